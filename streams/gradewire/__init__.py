@@ -1,0 +1,1 @@
+"""Live ratings that stay exact under duplicates, late results, corrections and crashes."""

@@ -1,0 +1,30 @@
+"""The entry point. A command's module is imported only when it runs, so that each starts quickly."""
+
+from importlib import import_module
+
+import click
+
+COMMANDS = {
+    "demo": "demo",
+    "up": "up",
+    "worker": "worker",
+}
+"""Each command's module in this package, in the order of the help page. The function has its name."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"gradewire.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gradewire")
+def main() -> None:
+    """Live game and bridge ratings that stay exact under corrections."""

@@ -1,0 +1,82 @@
+"""What the engine reads from and hands back. A store keeps it all as opaque bytes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypeVar
+
+FORMAT_VERSION = 1
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+Table = Literal["pool", "heads", "pages", "journal", "ids"]
+"""Each pool has these tables, each from a field to a value."""
+
+Board = Literal["all", "official", "all.private", "official.private", "names"]
+"""Each pool has these sorted sets. The first four hold players by grade, and "names" is for searching."""
+
+Request = tuple[str, Table, Sequence[bytes]]
+"""A pool, one of its tables, and at least one field."""
+
+
+class Source(Protocol):
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        """The value of each field of each request, or None where there is none."""
+
+
+@dataclass
+class PoolChanges:
+    """One batch's writes to one pool. A None removes the field or member."""
+
+    rows: defaultdict[Table, dict[bytes, bytes | None]] = field(default_factory=lambda: defaultdict(dict))
+    boards: defaultdict[Board, dict[str, float | None]] = field(default_factory=lambda: defaultdict(dict))
+    tally: dict[str, int] = field(default_factory=dict)  # Amounts to add to the pool's counters.
+
+
+Update = tuple[bytes, bytes | None, int]
+"""A key for a grade topic, the grade as JSON or None for a tombstone, and the version."""
+
+Outcome = Literal["rated", "unrated", "running", "replaced", "applied", "duplicate", "voided", "refused"]
+"""What became of a record. "applied" is for events other than results; "voided", for one that a void
+had already cancelled; and "duplicate" covers a revision lower than the one that stands."""
+
+
+@dataclass
+class Batch:
+    """Everything that one run of the engine gives."""
+
+    provisional: list[Update] = field(default_factory=list)
+    official: list[Update] = field(default_factory=list)
+    lists: list[tuple[bytes, bytes]] = field(default_factory=list)  # The pool, and a notice as JSON.
+    refused: list[tuple[int, str]] = field(default_factory=list)  # A record's offset, and the reason.
+    outcomes: list[Outcome] = field(default_factory=list)  # One for each record, in order.
+    changes: dict[str, PoolChanges] = field(default_factory=dict)
+
+
+class MemoryTable:
+    """A store in memory, for rating with no servers."""
+
+    def __init__(self) -> None:
+        self.rows: defaultdict[tuple[str, Table], dict[bytes, bytes]] = defaultdict(dict)
+        self.boards: defaultdict[tuple[str, Board], dict[str, float]] = defaultdict(dict)
+        self.tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        return [list(map(self.rows[pool, table].get, fields)) for pool, table, fields in requests]
+
+    def write(self, changes: dict[str, PoolChanges]) -> None:
+        for pool, change in changes.items():
+            for table, rows in change.rows.items():
+                _apply(self.rows[pool, table], rows)
+            for board, members in change.boards.items():
+                _apply(self.boards[pool, board], members)
+            self.tallies[pool].update(change.tally)
+
+
+def _apply(stored: dict[K, V], changed: dict[K, V | None]) -> None:
+    for key, value in changed.items():
+        if value is None:
+            stored.pop(key, None)
+        else:
+            stored[key] = value

@@ -1,0 +1,1 @@
+"""What goes in and what comes out: the models, their limits and their parsing."""

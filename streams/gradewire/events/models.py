@@ -1,0 +1,251 @@
+"""Every event that Gradewire accepts. The JSON Schema in schemas/ is generated from these."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from gradewire import limits
+from gradewire.events.fields import (
+    Boards,
+    Figure,
+    Id,
+    Played,
+    PoolName,
+    Reason,
+    Revision,
+    Score,
+    Sequence,
+    Text,
+    Time,
+    Year,
+)
+
+MOST_IMPS_A_BOARD = 24
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+
+class _Result(_Model):
+    id: Id
+    pool: PoolName
+    revision: Revision = 0
+    """The highest revision of an id stands."""
+    played_at: Time | None = None
+    """Defaults to the record's timestamp."""
+    sequence: Sequence = 0
+    """Orders results with the same time, such as the rounds of one day."""
+    rated: bool = True
+    reason: Reason | None = None
+    """Why the result is not rated, such as a forfeit."""
+    event: Text | None = None
+    """The name of the tournament or session."""
+    source: Id | None = None
+    """The file that the result came from. It is not part of the result's content."""
+
+
+class GameEvent(_Result):
+    """One game between two players."""
+
+    type: Literal["game"] = "game"
+    player_a: Id
+    player_b: Id
+    score: Score
+    """Player A's score."""
+    neutral: bool = False
+    """Player A has no advantage in this game."""
+    event_start: Time | None = None
+    rating_a: Figure | None = None
+    """Player A's starting grade, if they have none and this is their earliest result."""
+    rating_b: Figure | None = None
+
+    @model_validator(mode="after")
+    def _has_two_players(self) -> Self:
+        if self.player_a == self.player_b:
+            raise ValueError(f"{self.player_a!r} is both player_a and player_b")
+        return self
+
+
+class PairScore(_Model):
+    """One pair's result in a session, or in one round of a Swiss event."""
+
+    players: Annotated[list[Id | None], Field(min_length=1, max_length=2)]
+    """A null is a guest. An individual has one entry."""
+    score: Figure | None = None
+    """A percentage, or a total of IMPs. It may be left out while the pair has no boards."""
+    field: Text | None = None
+    """Pairs with the same field, or none, are compared."""
+    boards: Boards | None = None
+    """Defaults to the session's."""
+    round: Sequence | None = None
+
+
+class SessionEvent(_Result):
+    """One session of duplicate bridge."""
+
+    type: Literal["session"] = "session"
+    pairs: Annotated[list[PairScore], Field(min_length=2, max_length=limits.PAIRS)]
+    boards: Boards | None = None
+    scoring: Literal["matchpoints", "cross-imps", "butler"] = "matchpoints"
+    final: bool = True
+    """While false, the session moves provisional grades only."""
+    exempt: Annotated[list[Id], Field(max_length=2)] = []
+    """One host, or one pair, whose grades do not move."""
+
+    def boards_of(self, pair: PairScore) -> int:
+        return (self.boards or 0) if pair.boards is None else pair.boards
+
+    @model_validator(mode="after")
+    def _has_possible_scores(self) -> Self:
+        for index, pair in enumerate(self.pairs):
+            if problem := self._problem_with(pair):
+                names = " and ".join(player or "a guest" for player in pair.players)
+                raise ValueError(f"pairs.{index} ({names}) {problem}")
+        return self
+
+    def _problem_with(self, pair: PairScore) -> str | None:
+        boards = self.boards_of(pair)
+        if pair.boards is None and self.boards is None:
+            return "has no boards: give boards for the session or for each pair"
+        if pair.score is None:
+            return (
+                "has no score: give one, or boards 0 if it has not played" if boards and self.final else None
+            )
+        if self.scoring == "matchpoints" and not 0 <= pair.score <= 100:
+            return f"scored {pair.score:g}: matchpoints are a percentage, from 0 to 100"
+        if self.scoring != "matchpoints" and abs(pair.score) > MOST_IMPS_A_BOARD * boards:
+            return f"scored {pair.score:g} IMPs, which is more than {boards} boards can give"
+        return None
+
+    @model_validator(mode="after")
+    def _lists_each_player_once(self) -> Self:
+        seats = Counter((player, pair.round) for pair in self.pairs for player in pair.players if player)
+        for (player, round_), count in seats.items():
+            if count > 1:
+                where = "the session" if round_ is None else f"round {round_}"
+                raise ValueError(f"player {player!r} is listed twice in {where}")
+        return self
+
+    @model_validator(mode="after")
+    def _exempts_one_pair_at_most(self) -> Self:
+        if self.exempt and not any(set(self.exempt) <= set(pair.players) for pair in self.pairs):
+            raise ValueError(f"exempt must name one player or one pair of the session, not {self.exempt}")
+        return self
+
+
+class VoidEvent(_Model):
+    """Cancels the event with this id, even one that has not arrived yet."""
+
+    type: Literal["void"] = "void"
+    id: Id
+    pool: PoolName
+    revision: Revision | None = None
+    """Cancel only up to this revision. Without it the id is cancelled for good."""
+    reason: Reason | None = None
+
+
+class _Instruction(_Model):
+    pool: PoolName
+    id: Id | None = None
+    """With an id the event can be revised and voided."""
+    revision: Revision = 0
+
+
+class PoolEvent(_Instruction):
+    """Sets a pool's system, settings and visibility. What it leaves out stays as it was."""
+
+    type: Literal["pool"] = "pool"
+    system: Id | None = None
+    settings: dict[str, JsonValue] | None = None
+    """Replaces the settings. With effective_at it changes only those that it names."""
+    effective_at: Time | None = None
+    title: Text | None = None
+    hidden: bool | None = None
+    """Show the pool over HTTP only to the holder of the token."""
+    hide_provisional: bool | None = None
+
+
+class PlayerEvent(_Instruction):
+    """Changes the fields of a player that it names. A null drops a field."""
+
+    type: Literal["player"] = "player"
+    player: Id
+    name: Text | None = None
+    club: Text | None = None
+    born: Year | None = None
+    private: bool | None = None
+    grade: Figure | None = None
+    """The starting grade, or with effective_at the grade from then on."""
+    effective_at: Time | None = None
+    scale: Id | None = None
+    """A conversion to apply to the grade."""
+    played: Played | None = None
+    peak: Figure | None = None
+    deviation: Annotated[Figure, Field(gt=0)] | None = None
+    volatility: Annotated[Figure, Field(gt=0)] | None = None
+    state: dict[str, JsonValue] | None = None
+    """The rest of the system's state, as `gradewire export` writes it."""
+
+    @model_validator(mode="after")
+    def _has_a_grade_to_qualify(self) -> Self:
+        for field in ("effective_at", "scale"):
+            if self.grade is None and getattr(self, field) is not None:
+                raise ValueError(f"{field} applies to a grade: give grade too")
+        return self
+
+
+class MergeEvent(_Instruction):
+    """Counts one id's results as another's."""
+
+    type: Literal["merge"] = "merge"
+    player: Id
+    into: Id
+
+
+class ExcludeEvent(_Instruction):
+    """Unrates a player's results since a date, or all of them."""
+
+    type: Literal["exclude"] = "exclude"
+    player: Id
+    since: Time | None = None
+    reason: Reason | None = None
+
+
+class PublishEvent(_Instruction):
+    """Freezes the official list over the results played before a date."""
+
+    type: Literal["publish"] = "publish"
+    until: Time
+
+
+class TickEvent(_Instruction):
+    """Moves a quiet pool's date on."""
+
+    type: Literal["tick"] = "tick"
+    at: Time
+
+
+class ResendEvent(_Instruction):
+    """Publishes these players' grades again as they stand, with tombstones for those they lack."""
+
+    type: Literal["resend"] = "resend"
+    players: Annotated[list[Id], Field(max_length=limits.RESEND_PLAYERS)]
+
+
+Instruction = PoolEvent | PlayerEvent | MergeEvent | ExcludeEvent | PublishEvent | TickEvent | ResendEvent
+Event = GameEvent | SessionEvent | VoidEvent | Instruction
+
+MODELS: dict[str, type[Event]] = {
+    "game": GameEvent,
+    "session": SessionEvent,
+    "void": VoidEvent,
+    "pool": PoolEvent,
+    "player": PlayerEvent,
+    "merge": MergeEvent,
+    "exclude": ExcludeEvent,
+    "publish": PublishEvent,
+    "tick": TickEvent,
+    "resend": ResendEvent,
+}

@@ -1,0 +1,60 @@
+"""The grades and notices that Gradewire publishes."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["provisional", "official"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+class Cause(_Model):
+    type: str
+    """An event's type, or "close" for the end of a period."""
+    id: str | None
+
+
+class Grade(_Model):
+    """One player's grade in one pool."""
+
+    pool: str
+    player: str
+    system: str
+    status: Status
+    grade: float
+    previous: float | None
+    played: int
+    """All games or boards ever."""
+    at: datetime | None
+    """When the grade holds from. Null for a starting grade."""
+    version: int
+    """Only rises for a player, not always by one."""
+    cause: Cause
+    details: dict[str, Any]
+    """What is needed to check the change by hand. Under "provisional", why it is."""
+
+
+class Difference(_Model):
+    player: str
+    before: float | None
+    after: float | None
+
+
+class ListNotice(_Model):
+    """Announces one edition of a published list."""
+
+    pool: str
+    system: str
+    until: datetime
+    edition: int
+    players: int
+    changed: int
+    """How many rows differ from the edition before."""
+    differences: list[Difference]
+    """The first 250 of them."""
+    version: int
+    cause: Cause

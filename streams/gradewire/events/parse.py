@@ -1,0 +1,183 @@
+"""Turns a record's bytes, or a file reader's fields, into something the engine can take."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from pydantic import ValidationError
+
+from gradewire import limits
+from gradewire.events.fields import POOL_NAME, SCORES, Kind
+from gradewire.events.models import MODELS, GameEvent, Instruction, SessionEvent, VoidEvent
+from gradewire.events.results import Game, Result, from_event
+from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
+
+
+class Refusal(Struct, gc=False):
+    """A record that cannot be used. With a legible pool and id, its fate can still be looked up."""
+
+    reason: str
+    id: str | None = None
+
+
+Item = Result | VoidEvent | Instruction | Refusal
+
+
+class Record(Struct, gc=False):
+    offset: int
+    pool: str  # Empty for a refusal that names no valid pool.
+    item: Item
+
+
+def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> Record:
+    """Read one JSON record from the topic for `kind`. Whatever is wrong becomes a `Refusal`."""
+    if not value:
+        return Record(offset, "", Refusal("the record is empty: send one JSON event"))
+    if len(value) > limits.RECORD_BYTES:
+        reason = f"the record has {len(value):,} bytes, and the limit is {limits.RECORD_BYTES:,}"
+        return Record(offset, "", Refusal(reason))
+    if kind == "games":
+        try:
+            return _plain_record(_decode_plain(value), timestamp, offset)
+        except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
+            pass
+    try:
+        fields = json.loads(value.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {_clip(str(error))}"))
+    if not isinstance(fields, dict):
+        return Record(offset, "", Refusal("the record must be one JSON object"))
+    return check_with_models(fields, kind, timestamp, offset)
+
+
+def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
+    """As `parse`, for an event that is already decoded."""
+    if kind == "games":
+        try:
+            return _plain_record(msgspec.convert(fields, _PlainGame), timestamp, offset)
+        except (ValueError, KeyError, msgspec.DecodeError):
+            pass
+    return check_with_models(fields, kind, timestamp, offset)
+
+
+def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
+    try:
+        event = _validate(fields, kind)
+        if not isinstance(event, GameEvent | SessionEvent):
+            return Record(offset, event.pool, event)
+        result = from_event(event, timestamp)
+        _check_date(result.at, timestamp)
+        return Record(offset, event.pool, result)
+    except ValueError as error:
+        reason = explain(error) if isinstance(error, ValidationError) else str(error)
+    pool = fields.get("pool")
+    legible = isinstance(pool, str) and _is_pool_name(pool)
+    return Record(offset, str(pool) if legible else "", Refusal(_clip(reason), _legible_id(fields)))
+
+
+def explain(error: ValidationError) -> str:
+    """Name each wrong field, what is wrong with it and what was given."""
+    problems = []
+    for problem in error.errors(include_url=False)[:3]:
+        place = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            problems.append(f"{place} is missing")
+        elif place:
+            problems.append(f"{place}: {message[0].lower()}{message[1:]} (got {problem['input']!r:.60})")
+        else:
+            problems.append(message)
+    return "; ".join(problems)
+
+
+def _validate(fields: Mapping[str, Any], kind: Kind) -> GameEvent | SessionEvent | VoidEvent | Instruction:
+    name = fields.get("type")
+    name = kind.removesuffix("s") if name is None else name
+    if not isinstance(name, str) or name not in MODELS:
+        raise ValueError(f"type: {name!r:.60} is not one of {', '.join(MODELS)}")
+    event = MODELS[name].model_validate({**fields, "type": name})
+    if not isinstance(event, GameEvent | SessionEvent):
+        event.model_dump_json()  # Raises a ValueError for text in settings or state that cannot be stored.
+    return event
+
+
+def _check_date(at: int, timestamp: int) -> None:
+    if not EARLIEST <= at < LATEST:
+        raise ValueError("the record's timestamp is not a usable date: give played_at")
+    if at > timestamp + DAY:
+        sent = format_time(max(timestamp, EARLIEST))
+        raise ValueError(f"played_at: {format_time(at)} is over a day after the record was sent, at {sent}")
+
+
+def _legible_id(fields: Mapping[str, Any]) -> str | None:
+    id_ = fields.get("id")
+    if type(id_) not in (str, int) or fields.get("type") == "void":
+        return None
+    text = str(id_)
+    return text if text and len(text) <= limits.TEXT_CHARS and text == _clip(text) else None
+
+
+def _clip(text: str) -> str:
+    return text[: limits.REASON_CHARS].encode(errors="replace").decode()
+
+
+# Nearly every record is a well-formed game, which msgspec reads several times faster than the model.
+# It accepts only a subset of what `GameEvent` does, and the model words every refusal.
+
+_Id = Annotated[str, Meta(min_length=1, max_length=limits.TEXT_CHARS)]
+_Figure = Annotated[float, Meta(ge=-limits.GRADE, le=limits.GRADE)]
+
+
+class _PlainGame(Struct, gc=False):
+    id: _Id
+    pool: str
+    player_a: _Id
+    player_b: _Id
+    score: float | str
+    type: Literal["game"] = "game"
+    played_at: str | None = None
+    sequence: Annotated[int, Meta(ge=-limits.SEQUENCE, le=limits.SEQUENCE)] = 0
+    source: _Id | None = None
+    neutral: bool = False
+    event: _Id | None = None
+    event_start: str | None = None
+    rating_a: _Figure | None = None
+    rating_b: _Figure | None = None
+    revision: Annotated[int, Meta(ge=0, le=limits.REVISION)] = 0
+    rated: bool = True
+    reason: _Id | None = None
+
+
+_decode_plain = msgspec.json.Decoder(_PlainGame).decode
+_is_pool_name = re.compile(POOL_NAME).fullmatch
+
+
+def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:
+    dated = plain.played_at is not None
+    at = parse_time(plain.played_at) if dated else timestamp
+    if plain.player_a == plain.player_b or not _is_pool_name(plain.pool):
+        raise ValueError
+    if not dated or at > timestamp:
+        _check_date(at, timestamp)
+    game = Game(
+        plain.id,
+        at,
+        plain.player_a,
+        plain.player_b,
+        SCORES[plain.score],
+        dated,
+        plain.sequence,
+        plain.source,
+        plain.neutral,
+        plain.event,
+        None if plain.event_start is None else parse_time(plain.event_start),
+        plain.rating_a,
+        plain.rating_b,
+        plain.revision,
+        plain.rated,
+        plain.reason,
+    )
+    return Record(offset, plain.pool, game)

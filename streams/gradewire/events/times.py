@@ -1,0 +1,59 @@
+"""Times. Inside Gradewire a time is a whole number of microseconds since 1970, UTC."""
+
+from datetime import UTC, date, datetime, timedelta
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+# Rules look some years back and ahead, and must stay inside what `datetime` can hold.
+EARLIEST = (datetime(1000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+LATEST = (datetime(3000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+
+
+def to_micros(moment: datetime) -> int:
+    """A time with no zone is taken as UTC."""
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def to_datetime(micros: int) -> datetime:
+    return _EPOCH + _MICROSECOND * micros
+
+
+def parse_time(value: object) -> int:
+    """Read an ISO 8601 date or time. A bare date is midnight UTC."""
+    try:
+        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise ValueError("write an ISO 8601 date or time, such as 2026-01-05T19:00:00Z") from None
+    micros = to_micros(moment)
+    if not EARLIEST <= micros < LATEST:
+        raise ValueError("the year must be from 1000 to 2999")
+    return micros
+
+
+def format_time(micros: int) -> str:
+    return to_datetime(micros).isoformat().replace("+00:00", "Z")
+
+
+def format_date(micros: int) -> str:
+    """The date alone at midnight, and otherwise the whole time."""
+    return format_time(micros).removesuffix("T00:00:00Z")
+
+
+def midnight(micros: int) -> int:
+    return micros - micros % DAY
+
+
+def month_of(micros: int) -> int:
+    """Months since January of the year 0."""
+    moment = to_datetime(micros)
+    return moment.year * 12 + moment.month - 1
+
+
+def month_start(month: int) -> int:
+    return to_micros(datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC))

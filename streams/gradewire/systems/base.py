@@ -1,0 +1,145 @@
+"""What a rating system is: settings and a rule, with no I/O, no clock and no memory of its own.
+
+A subject is a player or a partnership. Its state is a fold of its own entries, one for each result:
+
+    entries = rule.rate(result, [the state of each of rule.subjects(result)])
+    state = rule.add(state, entry)
+
+States and entries are immutable, and the engine stores both, so they are `Packed` classes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+from pydantic import BaseModel, ConfigDict
+
+from gradewire.events.fields import Kind
+from gradewire.events.results import Game, Result
+from gradewire.systems.calendar import Calendar
+
+Subject = str | tuple[str, str]
+"""A player's id, or a partnership's two ids in order."""
+
+
+class Packed(Struct, array_like=True, frozen=True, gc=False):
+    """Stored by position: add fields at the end only, with defaults."""
+
+
+class Settings(BaseModel):
+    """Every setting has a default, bounds that keep the rule finite, and a docstring."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
+    )
+
+
+class Start(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What is known of a subject before its results, or from the date of a set grade."""
+
+    grade: float | None = None
+    played: int | None = None
+    born: int | None = None
+    peak: float | None = None
+    deviation: float | None = None
+    volatility: float | None = None
+    state: dict[str, Any] | None = None  # As `System.carry` writes it, but not to be trusted.
+
+
+class Reading(Struct, gc=False):
+    """A state's grade on some day."""
+
+    grade: float
+    played: int
+    official: bool  # In a list system: whether a list made on that day would hold it.
+    details: dict[str, Any]  # JSON values. If not official, "provisional" says why.
+    since: int | None = None  # When the passing of time last changed it.
+
+
+class Forecast(Struct, gc=False):
+    """What the grades before a result predicted, and what happened."""
+
+    gap: float  # The first player's lead, with any advantage; for a pair, par less 50.
+    score: float  # The first player's score; for a pair, its percentage.
+    level: float  # The mean grade of those concerned.
+    established: bool  # All of them had official grades.
+
+
+R = TypeVar("R", bound=Result)
+S = TypeVar("S", bound=Packed)
+E = TypeVar("E", bound=Packed)
+
+
+class System(ABC, Generic[R, S, E]):
+    name: ClassVar[str]
+    kind: ClassVar[Kind]
+    settings_type: ClassVar[type[Settings]]
+    state_type: ClassVar[type[Packed]]
+    entry_type: ClassVar[type[Packed]]
+    ages: ClassVar[bool] = False
+    """Grades can change with the date alone: see `due`."""
+    closes_together: ClassVar[bool] = False
+    """The end of a period needs everyone's state at once: see `close`."""
+    calendar: Calendar | None = None
+    """Set by a list system, whose official grades are those of its published lists."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def subjects(self, result: R) -> Sequence[Subject]:
+        """Everyone in the result, once each, whether or not they move. Settings play no part in it."""
+
+    @abstractmethod
+    def start(self, start: Start) -> S:
+        """The state before any result. Raises ValueError, with the cause, for a wrong `start.state`."""
+
+    @abstractmethod
+    def rate(self, result: R, before: Sequence[S]) -> Sequence[E | None] | str:
+        """An entry for each subject, or None to leave no trace on one; or why the result is not rated."""
+
+    @abstractmethod
+    def add(self, state: S, entry: E) -> S: ...
+
+    @abstractmethod
+    def read(self, state: S, at: int) -> Reading:
+        """The grade at a time not before the state's last entry. Only the day of `at` may matter."""
+
+    @abstractmethod
+    def reset(self, state: S, start: Start, at: int) -> S:
+        """The state once `start.grade` is set at a time. What `start` leaves out carries on."""
+
+    def carry(self, state: S) -> dict[str, Any]:
+        """What `start` needs as `Start.state`, beside the grade and the count, to give this state again."""
+        return {}
+
+    def due(self, state: S, at: int) -> int | None:
+        """The first midnight after `at` when `read` may give something else."""
+        return None
+
+    def close(self, end: int, states: Mapping[str, S]) -> Mapping[str, E]:
+        """Entries for the end of a period, given everyone who played in it, in order of id."""
+        return {}
+
+    def forecast(self, entry: E) -> Forecast | None:
+        """The prediction behind an entry. Only one entry of a game, or of a pair, gives it."""
+        return None
+
+
+class GameSystem(System[Game, S, E]):
+    kind = "games"
+
+    def subjects(self, result: Game) -> Sequence[Subject]:
+        return result.a, result.b
+
+    @abstractmethod
+    def expect(self, gap: float) -> float:
+        """The score expected of a player who leads by `gap`."""
+
+    @abstractmethod
+    def gap(self, first: S, second: S, at: int, neutral: bool) -> float:
+        """The first player's lead in a game at that time, as `expect` and `Forecast` take it."""
+
+
+AnySystem = System[Any, Any, Any]
