@@ -1,0 +1,17 @@
+"""Rounding as the regulations mean it. Python's `round` takes halves to the even neighbour."""
+
+from math import floor
+
+_NOISE = 1e-9  # A sum of hundredths that should be a half can fall a hair short of it.
+
+
+def half_up(x: float, places: int = 0) -> float:
+    """Halves go to the higher number: 2.5 to 3, and -2.5 to -2."""
+    scale: int = 10**places
+    return floor(x * scale + 0.5 + _NOISE) / scale
+
+
+def half_away(x: float) -> int:
+    """Halves go away from zero: 2.5 to 3, and -2.5 to -3."""
+    size = floor(abs(x) + 0.5 + _NOISE)
+    return size if x >= 0 else -size
