@@ -1,0 +1,117 @@
+"""From a subject's session values to their grade: weights, shrinkage and fading."""
+
+from bisect import bisect_right
+from calendar import isleap
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gradewire.events.times import DAY, to_datetime, to_micros
+from gradewire.systems.ngs_settings import NgsSettings
+
+Sitting = tuple[int | None, float, int]
+"""A session's day since 1970, its value and its boards. A starting grade has no day until a session."""
+
+Sittings = tuple[Sitting, ...]
+"""Oldest first."""
+
+_PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
+
+
+class Standing(NamedTuple):
+    grade: float
+    raw: float
+    boards: int  # In the window.
+
+
+class Window:
+    def __init__(self, settings: NgsSettings) -> None:
+        self._start = float(settings.start)
+        self._size = settings.window
+        self._shrinkage = settings.shrinkage
+        self._fill = settings.fill
+        self._fade_years = settings.fade_years
+
+    def weight(self, boards: int, later: int = 0) -> int:
+        """A board with k later boards weighs max(0, window − k), and a session the sum of its boards."""
+        newest = max(0, self._size - later)
+        counted = min(boards, newest)
+        return counted * (2 * newest - counted + 1) // 2
+
+    def standing(self, sittings: Sittings, at: int) -> Standing:
+        total, boards = 0.0, 0
+        for sums in self._sums(sittings[self._faded(sittings, at) :]):
+            total, boards = sums
+        return self._standing(total, boards)
+
+    def _sums(self, sittings: Sittings) -> Iterator[tuple[float, int]]:
+        """The weighted total and the boards of the newest session, the newest two, and so on."""
+        total, later = 0.0, 0
+        for _, value, boards in reversed(sittings):
+            total += value * self.weight(boards, later)
+            later += boards
+            yield total, later
+
+    def _standing(self, total: float, boards: int) -> Standing:
+        if not boards:
+            return Standing(self._start, self._start, 0)
+        boards = min(boards, self._size)
+        raw = total / self.weight(boards)
+        return Standing(round(self._start + (raw - self._start) * self._kept(boards), _PLACES), raw, boards)
+
+    def _kept(self, boards: int) -> float:
+        """The share of the raw grade's distance from the start that a grade keeps."""
+        used = self.weight(boards) / self.weight(self._size) if self._fill else 1
+        return used * boards / (boards + self._shrinkage)
+
+    def extended(self, sittings: Sittings, day: int, value: float, boards: int) -> Sittings:
+        """With one more session, and without those that it leaves no weight."""
+        if sittings:
+            newest, old_value, old_boards = sittings[-1]
+            if newest is None:
+                sittings = ((day, old_value, old_boards),)
+            else:
+                day = max(day, newest)  # A state that moved in may be ahead of its new pool.
+        first, later = len(sittings), boards
+        while first and later < self._size:
+            first -= 1
+            later += sittings[first][2]
+        return (*sittings[first:], (day, value, boards))
+
+    def one_session(self, grade: float, boards: int, day: int | None) -> Sittings:
+        """The old session that gives a grade. It needs a board to have any weight."""
+        boards = min(max(boards, 1), self._size)
+        return ((day, self._start + (grade - self._start) / self._kept(boards), boards),)
+
+    def giving(self, sittings: Sittings, grade: float) -> Sittings | None:
+        """As many of the newest sessions as give this grade, if any do. The others had faded."""
+        grades = [self._start, *(self._standing(*sums).grade for sums in self._sums(sittings))]
+        counts = [count for count, found in enumerate(grades) if abs(found - grade) < 1e-9]
+        return sittings[len(sittings) - counts[-1] :] if counts else None
+
+    def fadings(self, sittings: Sittings, at: int) -> tuple[int | None, int | None]:
+        """When a session last dropped out, if none was played since, and when the next one will."""
+        faded = self._faded(sittings, at)
+        last = self._drops(sittings[faded - 1]) if faded else None
+        if last is not None and last <= (sittings[-1][0] or 0) * DAY:
+            last = None
+        return last, self._drops(sittings[faded]) if faded < len(sittings) else None
+
+    def _faded(self, sittings: Sequence[Sitting], at: int) -> int:
+        first = self._drops(sittings[0]) if sittings else None
+        if first is None or first > at:
+            return 0
+        return bisect_right(sittings, at, key=lambda sitting: self._drops(sitting) or 0)
+
+    def _drops(self, sitting: Sitting) -> int | None:
+        day = sitting[0]
+        return None if day is None or self._fade_years is None else _day_after(day, self._fade_years)
+
+
+@lru_cache(maxsize=4096)
+def _day_after(day: int, years: int) -> int:
+    """The midnight from which a day is more than so many years ago."""
+    date = to_datetime(day * DAY)
+    if (date.month, date.day) == (2, 29) and not isleap(date.year + years):
+        date = date.replace(day=28)
+    return to_micros(date.replace(year=date.year + years)) + DAY
