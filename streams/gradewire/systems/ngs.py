@@ -19,7 +19,7 @@ from gradewire.systems.ngs_settings import (
     NgsSettings,
     PerformanceGradeSettings,
 )
-from gradewire.systems.ngs_window import Sittings, Window
+from gradewire.systems.ngs_window import PLACES, Sittings, Window
 
 BANDS = (
     *("Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten", "Jack", "Queen", "King"),
@@ -35,6 +35,7 @@ class State(Packed, omit_defaults=True):
 
 _Value = Annotated[float, Field(ge=-1e18, le=1e18)]  # A starting grade on few boards has a large value.
 _Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
+_Sitting = tuple[Time | None, _Value, _Boards]
 
 
 class _CarriedEntry(Settings):
@@ -50,7 +51,7 @@ class _CarriedEntry(Settings):
 
 
 class _Carried(Settings):
-    sessions: Annotated[list[tuple[Time | None, _Value, _Boards]], Field(max_length=MOST_WINDOW_BOARDS)] = []
+    sessions: Annotated[tuple[_Sitting, ...], Field(max_length=MOST_WINDOW_BOARDS)] = ()
     last: _CarriedEntry | None = None
 
     @model_validator(mode="after")
@@ -97,7 +98,7 @@ class Ngs(System[Session, State, Entry]):
         settings = self.settings
         grade, raw, boards = self._window.standing(state.sittings, at)
         details: dict[str, Any] = {"band": self.band(grade), "par": None, **_latest_session(state.last)}
-        details |= {"raw": raw, "window_boards": boards, "handicap": settings.average - grade}
+        details |= {"raw": raw, "window_boards": boards, "handicap": round(settings.average - grade, PLACES)}
         needed = min(settings.official_boards, settings.window)
         if boards < needed:
             faded = " are recent enough to count" if boards < state.played else ""

@@ -15,7 +15,7 @@ Sitting = tuple[int | None, float, int]
 Sittings = tuple[Sitting, ...]
 """Oldest first."""
 
-_PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
+PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
 
 
 class Standing(NamedTuple):
@@ -57,7 +57,7 @@ class Window:
             return Standing(self._start, self._start, 0)
         boards = min(boards, self._size)
         raw = total / self.weight(boards)
-        return Standing(round(self._start + (raw - self._start) * self._kept(boards), _PLACES), raw, boards)
+        return Standing(round(self._start + (raw - self._start) * self._kept(boards), PLACES), raw, boards)
 
     def _kept(self, boards: int) -> float:
         """The share of the raw grade's distance from the start that a grade keeps."""
