@@ -1,7 +1,9 @@
-"""The servers that tests share, and the `real_kafka` marker."""
+"""The servers that tests share, and the markers for tests that not every machine can run."""
 
 import os
+import shutil
 import uuid
+from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +13,7 @@ from gradewire.local.kafka import Kafka
 from gradewire.local.mock import MockKafka
 from gradewire.local.redis import Redis
 
-LEFT_OUT = "needs Apache Kafka"
+LEFT_OUT = "left out: "
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +22,7 @@ def kafka(tmp_path_factory):
     if address := os.environ.get("GRADEWIRE_TEST_KAFKA"):
         yield SimpleNamespace(address=address)
         return
-    fail_in_ci_without_kafka()
+    fail_in_ci(why_no_kafka())
     with MockKafka() if why_no_kafka() else Kafka(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
 
@@ -38,32 +40,35 @@ def prefix():
     return f"t{uuid.uuid4().hex[:10]}"
 
 
-def fail_in_ci_without_kafka():
-    if os.environ.get("CI") and (reason := why_no_kafka()):
+def why_not_here(item):
+    if item.get_closest_marker("real_kafka") and (reason := why_no_kafka()):
+        return reason
+    programs = (program for marker in item.iter_markers("needs") for program in marker.args)
+    return next((f"There is no {program} on PATH" for program in programs if not shutil.which(program)), None)
+
+
+def fail_in_ci(reason):
+    if reason and os.environ.get("CI"):
         pytest.fail(f"{reason}, and CI leaves no test out.", pytrace=False)
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_kafka: cannot run on librdkafka's mock broker")
-
-
-def pytest_collection_modifyitems(items):
-    if why_no_kafka() and not os.environ.get("CI"):
-        for item in items:
-            if item.get_closest_marker("real_kafka"):
-                item.add_marker(pytest.mark.skip(reason=LEFT_OUT))
+    config.addinivalue_line("markers", "needs(program, ...): cannot run without these programs on PATH")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("real_kafka"):
-        fail_in_ci_without_kafka()
+    if reason := why_not_here(item):
+        fail_in_ci(reason)
+        pytest.skip(LEFT_OUT + reason)
 
 
 def pytest_terminal_summary(terminalreporter):
-    skipped = terminalreporter.stats.get("skipped", [])
-    left_out = sorted({report.nodeid.split("[")[0] for report in skipped if LEFT_OUT in str(report.longrepr)})
-    if left_out:
+    left_out = defaultdict(set)
+    for report in terminalreporter.stats.get("skipped", []):
+        _, found, reason = report.longrepr[-1].partition(LEFT_OUT)
+        if found:
+            left_out[reason].add(report.nodeid.split("[")[0])
+    for reason, names in left_out.items():
         terminalreporter.section("tests left out", yellow=True)
-        terminalreporter.line(f"{why_no_kafka()}. These tests were left out:")
-        for name in left_out:
-            terminalreporter.line(f"  {name}")
+        terminalreporter.line("\n  ".join([f"{reason}. These tests were left out:", *sorted(names)]))

@@ -1,20 +1,18 @@
 """`python -m gradewire.local` runs a throwaway Kafka and Redis for development, until it is interrupted."""
 
-import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gradewire.local.kafka import Kafka
 from gradewire.local.process import LocalError
 from gradewire.local.redis import Redis
+from gradewire.local.service import until_interrupted
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
-        suppress(KeyboardInterrupt),
+        until_interrupted(),
         TemporaryDirectory(prefix="gradewire-") as folder,
         Redis(Path(folder, "redis")) as redis,
         Kafka(Path(folder, "kafka")) as kafka,

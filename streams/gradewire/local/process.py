@@ -119,11 +119,14 @@ class Process:
 
     def stop(self, timeout: float = 30) -> None:
         """Asks it to finish, and kills it if it has not in time."""
-        if self._child:
+        if self._child is None:
+            return
+        try:
             self.send_signal(signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(timeout)
-        self.kill()
+        finally:
+            self.kill()
 
     def kill(self) -> None:
         """Ends it at once, as a crash would."""

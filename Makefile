@@ -1,0 +1,36 @@
+# Everything is installed under .venv, except programs that come from the system's package manager.
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
+BIN := .venv/bin
+
+.PHONY: demo test lint schemas servers
+
+demo: .venv/installed servers
+	$(BIN)/gradewire demo $(ARGS)
+
+test: lint servers
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: .venv/installed
+	$(BIN)/python -m gradewire.schemas schemas
+
+servers: | $(BIN)/pip
+	@scripts/install-tools redis maven
+
+$(BIN)/pip:
+	@scripts/make-venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing Gradewire into .venv" >&2
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing Gradewire and its development tools into .venv" >&2
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch .venv/installed $@

@@ -1,0 +1,78 @@
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from gradewire.local.process import LocalError, Process, free_port, is_free
+from gradewire.local.redis import Redis
+from gradewire.local.service import Supervisor, supervised
+from tests.local.waiting import eventually
+
+
+def shell(tmp_path, script, name="The script"):
+    return Process(name, ["sh", "-c", script], tmp_path / "script.log")
+
+
+def test_a_server_dies_with_a_parent_that_is_killed(tmp_path):
+    port = free_port()
+    script = (
+        "import pathlib, sys, time; from gradewire.local.redis import Redis\n"
+        f"redis = Redis(pathlib.Path(sys.argv[1]), port={port}); redis.start()\n"
+        "print(flush=True); time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        assert not is_free(port)
+        parent.kill()
+    eventually(lambda: is_free(port))
+
+
+def test_killing_a_process_kills_its_children(tmp_path):
+    port = free_port()
+    listener = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(60)"
+    with shell(tmp_path, f'"{sys.executable}" -c "{listener}" & wait'):
+        eventually(lambda: not is_free(port))
+    eventually(lambda: is_free(port))
+
+
+def test_a_process_that_ignores_the_request_to_stop_is_killed(tmp_path):
+    with shell(tmp_path, "trap '' TERM; echo deaf; sleep 60") as process:
+        eventually(lambda: "deaf" in process.log_tail())
+        process.stop(timeout=0.1)
+        assert not process.running
+
+
+def test_a_server_that_cannot_start_shows_the_end_of_its_log(tmp_path):
+    with pytest.raises(LocalError, match=r"(?s)Redis stopped while starting.*no-such-setting"):
+        Redis(tmp_path, config=["no-such-setting yes"]).start()
+
+
+def test_another_program_on_the_port_is_not_taken_for_the_server(tmp_path):
+    port = free_port()
+    with socket.create_server(("127.0.0.1", port)), pytest.raises(LocalError, match=f"needs port {port}"):
+        Redis(tmp_path, port=port).start()
+
+
+def test_the_supervisor_restarts_a_dead_process_and_gives_up_on_one_that_keeps_dying(tmp_path):
+    said = []
+    process = shell(tmp_path, "echo the disk is full; exit 3")
+    supervisor = Supervisor([process], said.append)
+    process.launch()
+    with pytest.raises(LocalError, match=r"(?s)keeps stopping.*the disk is full"):
+        for _ in range(1000):
+            supervisor.check()
+            time.sleep(0.01)
+    assert len(said) == 5
+    assert "stopped with status 3" in said[0]
+
+
+def test_stages_stop_in_reverse(tmp_path):
+    first, second = (
+        shell(tmp_path, f"trap 'echo {name} stops; exit' TERM; echo up; sleep 60 & wait")
+        for name in ("a", "b")
+    )
+    with supervised([[first], [second]], print):
+        eventually(lambda: first.log_tail().count("up") == 2)
+    assert first.log.read_text().splitlines()[2:] == ["b stops", "a stops"]
