@@ -56,4 +56,4 @@ def worked_example(page):
     section = (DOCS / page).read_text().partition("## Example")[2].partition("\n## ")[0]
     events = [json.loads(line) for line in re.findall(r"^\{.*\}$", section, re.MULTILINE)]
     rows = re.findall(r"^\| (\w+) \|.*?([\d.]+) \|$", section, re.MULTILINE)
-    return events, {player: grade for player, grade in rows}
+    return events, dict(rows)
