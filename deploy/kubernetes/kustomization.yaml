@@ -1,0 +1,21 @@
+# Set the image and the servers here, then: kubectl apply -k deploy/kubernetes
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - worker.yaml
+  - api.yaml
+
+images:
+  - name: gradewire
+    newName: registry.example.org/gradewire
+    newTag: 1.0.0
+
+# Passwords and the token go in a Secret named gradewire, under their GRADEWIRE_ names.
+configMapGenerator:
+  - name: gradewire
+    literals:
+      - GRADEWIRE_KAFKA=kafka:9092
+      - GRADEWIRE_REDIS=redis://redis:6379
+      - GRADEWIRE_HTTP=0.0.0.0:8000
+      - GRADEWIRE_LOG_FORMAT=json

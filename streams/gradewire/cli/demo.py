@@ -1,0 +1,54 @@
+"""`gradewire demo`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from gradewire.settings import SettingsError
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@contextmanager
+def running_locally() -> Iterator[None]:
+    """Ends quietly when interrupted, and with a plain message when this machine cannot run the servers."""
+    if os.name != "posix":
+        raise click.ClickException(
+            "This command needs Linux or macOS. On Windows, use WSL or Docker Compose."
+        )
+
+    from gradewire.local.process import LocalError
+    from gradewire.local.service import until_interrupted
+
+    try:
+        with until_interrupted():
+            yield
+    except BrokenPipeError:
+        raise  # Click ends quietly when the reader of a pipe has had enough.
+    except (LocalError, SettingsError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.command()
+@click.option(
+    "--seconds",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Stop after this long of live play. Default: run until Ctrl-C.",
+)
+@click.option(
+    "--http", envvar="GRADEWIRE_HTTP", metavar="HOST:PORT", help="The dashboard. Default: a free port."
+)
+def demo(seconds: int | None, http: str | None) -> None:
+    """Start everything, feed it made-up results, and show grades moving.
+
+    Runs Kafka, Redis, a worker and the API in a temporary folder, and leaves nothing behind.
+    """
+    with running_locally():
+        from gradewire.local.demo.run import run_demo
+
+        run_demo(seconds, http, say)
