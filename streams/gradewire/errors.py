@@ -1,0 +1,21 @@
+"""What can go wrong with the servers. Each message is fit to show to a user."""
+
+
+class ServiceError(Exception):
+    """Kafka or Redis cannot do what was asked."""
+
+
+class KafkaAway(ServiceError):
+    """Kafka did not answer, or refused. Trying again may work."""
+
+
+class RedisAway(ServiceError):
+    """Redis did not answer, or refused. Trying again may work."""
+
+
+class Surprise(ServiceError):
+    """A partition is not as its worker left it. The worker takes it over again."""
+
+
+class Halt(ServiceError):
+    """Going on would lose or corrupt data. The message says what a person must do."""

@@ -1,0 +1,1 @@
+"""Kafka: connections, topics, transactions and the homes of pools."""

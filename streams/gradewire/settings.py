@@ -1,0 +1,141 @@
+"""Where the servers are and how to use them. docs/settings.md describes each field."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from gradewire.events.fields import Kind
+
+KINDS: tuple[Kind, ...] = ("games", "sessions")
+SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+REDIS_SCHEMES = (
+    *("redis", "rediss", "unix"),
+    *("redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"),
+)
+
+
+class SettingsError(ValueError):
+    """A setting cannot be used. The message never holds a secret."""
+
+
+class Home(NamedTuple):
+    """One partition of one input topic. Every pool lives in exactly one."""
+
+    kind: Kind
+    partition: int
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.partition}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Home":
+        kind, partition = text.split(":")
+        return cls(KINDS[KINDS.index(kind)], int(partition))
+
+
+class Topics(NamedTuple):
+    games: str
+    sessions: str
+    provisional: str
+    official: str
+    lists: str
+    rejected: str
+    homes: str
+
+    def input(self, kind: Kind) -> str:
+        return self.games if kind == "games" else self.sessions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    kafka: str = "127.0.0.1:9092"
+    redis: str = field(default="redis://127.0.0.1:6379", repr=False)
+    prefix: str = "gradewire"
+    http: str | None = None
+    token: str | None = field(default=None, repr=False)
+    cors_origins: tuple[str, ...] = ()
+    log_format: Literal["text", "json"] = "text"
+
+    partitions: int = 12
+    replication: int | None = None
+    auto_create_pools: bool = True
+    session_timeout: float = 10.0
+
+    kafka_tls: bool = False
+    kafka_ca: str | None = None
+    kafka_cert: str | None = None
+    kafka_key: str | None = None
+    kafka_sasl: str | None = None
+    kafka_username: str | None = None
+    kafka_password: str | None = field(default=None, repr=False)
+
+    redis_ca: str | None = None
+    redis_cert: str | None = None
+    redis_key: str | None = None
+    redis_password: str | None = field(default=None, repr=False)
+    redis_sentinel_password: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,199}", self.prefix):
+            raise SettingsError("--prefix takes up to 200 letters, digits, dots, dashes and underscores")
+        for server in self.kafka.split(","):
+            split_address(server, "--kafka", default_port=9092)
+        if self.http is not None:
+            split_address(self.http, "--http")
+        self._check_kafka_security()
+        self._check_redis()
+
+    def _check_kafka_security(self) -> None:
+        login = (self.kafka_sasl, self.kafka_username, self.kafka_password)
+        if any(login) and not all(login):
+            raise SettingsError("give --kafka-sasl, --kafka-username and a Kafka password together")
+        if self.kafka_key and not self.kafka_cert:
+            raise SettingsError("--kafka-key needs --kafka-cert")
+
+    def _check_redis(self) -> None:
+        scheme = self.redis.partition("://")[0]
+        if scheme not in REDIS_SCHEMES:
+            raise SettingsError("--redis takes a URL, such as redis://127.0.0.1:6379")
+        if (self.redis_ca or self.redis_cert) and not scheme.startswith("rediss"):
+            raise SettingsError("--redis-ca and --redis-cert need a URL that starts with rediss")
+        if self.redis_key and not self.redis_cert:
+            raise SettingsError("--redis-key needs --redis-cert")
+        try:
+            url = urlsplit(self.redis)
+            if scheme != "unix":
+                for server in url.netloc.rpartition("@")[2].split(","):
+                    split_address(server, "--redis", default_port=6379)
+            if "@" in url.path + url.fragment and scheme != "unix":
+                raise ValueError
+        except ValueError:
+            # What was taken for the host may be a piece of the password, so it is not shown.
+            message = "--redis has no valid host:port. Percent-encode any / ? # [ or ] in its password"
+            raise SettingsError(message) from None
+
+    @property
+    def topics(self) -> Topics:
+        names = ("games", "sessions", "grades.provisional", "grades.official", "lists", "rejected", "homes")
+        return Topics(*(f"{self.prefix}.{name}" for name in names))
+
+    @property
+    def group(self) -> str:
+        return f"{self.prefix}.workers"
+
+    @property
+    def redis_address(self) -> str:
+        """The Redis URL with nothing secret in it."""
+        url = urlsplit(self.redis)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    def http_address(self, default_port: int) -> tuple[str, int]:
+        return split_address(self.http or f":{default_port}", "--http")
+
+
+def split_address(address: str, flag: str, default_port: int | None = None) -> tuple[str, int]:
+    """Read host:port. With no host it is loopback."""
+    match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]*))(?::([0-9]{1,5}))?", address.strip())
+    port = match and (int(match[3]) if match[3] else default_port)
+    if not match or not match[0] or port is None or port > 65_535:
+        raise SettingsError(f"{flag} takes host:port, not {address!r}")
+    return match[1] or match[2] or "127.0.0.1", port

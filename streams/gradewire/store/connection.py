@@ -1,0 +1,118 @@
+"""One way to talk to a single Redis, a Sentinel's master or a Cluster."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import hiredis
+import redis
+from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode, RedisCluster
+from redis.exceptions import RedisClusterException
+from redis.retry import Retry
+from redis.sentinel import Sentinel
+
+from gradewire.errors import RedisAway
+from gradewire.settings import Settings, SettingsError, split_address
+
+Command = tuple[str | bytes | int | float, ...]
+
+CONNECT_SECONDS = 2.0
+
+
+class Connection:
+    """Thread-safe. Connects when first used, and never sends a command twice."""
+
+    def __init__(self, settings: Settings, timeout_seconds: float) -> None:
+        self._settings = settings
+        self._timeout_seconds = timeout_seconds
+        self._lock = threading.Lock()
+        self._client: redis.Redis | RedisCluster | None = None
+
+    @contextmanager
+    def node(self, key: str) -> Iterator[redis.Redis]:
+        """The server that holds a key. Any failure inside the block is raised as `RedisAway`."""
+        client = None
+        try:
+            client = self._connect()
+            if isinstance(client, RedisCluster):
+                yield client.get_redis_connection(client.get_node_from_key(key))  # type: ignore[arg-type]
+            else:
+                yield client
+        except (redis.RedisError, RedisClusterException) as error:
+            if isinstance(client, RedisCluster):
+                self._client = None  # The slot may have moved, so ask for the map again.
+            problem = "refused a command" if isinstance(error, redis.ResponseError) else "is away"
+            raise RedisAway(f"Redis at {self._settings.redis_address} {problem}: {error}") from error
+
+    def call(self, key: str, *command: str | bytes | int) -> Any:
+        return self._exchange(key, [command])
+
+    def atomically(self, key: str, commands: Sequence[Command]) -> list[Any]:
+        """Run commands on keys with one hash tag, as one step and in one round trip."""
+        replies: list[Any] = self._exchange(key, [("MULTI",), *commands, ("EXEC",)])
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise RedisAway(f"Redis at {self._settings.redis_address} refused a command: {reply}")
+        return replies
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+
+    def _exchange(self, key: str, commands: Sequence[Command]) -> Any:
+        """The reply to the last command."""
+        packed = b"".join(map(hiredis.pack_command, commands))
+        with self.node(key) as node:
+            link = node.connection_pool.get_connection()
+            try:
+                link.send_packed_command([packed], check_health=False)
+                return [link.read_response() for _ in commands][-1]
+            except BaseException:
+                link.disconnect()  # Replies may be left unread.
+                raise
+            finally:
+                node.connection_pool.release(link)
+
+    def _connect(self) -> redis.Redis | RedisCluster:
+        with self._lock:
+            client = self._client = self._client or _new_client(self._settings, self._timeout_seconds)
+        return client
+
+
+def _new_client(settings: Settings, timeout_seconds: float) -> redis.Redis | RedisCluster:
+    url = urlsplit(settings.redis)
+    scheme, _, layout = url.scheme.partition("+")
+    link: dict[str, Any] = {
+        "protocol": 2,
+        "socket_timeout": timeout_seconds,
+        "socket_connect_timeout": CONNECT_SECONDS,
+        "retry": Retry(NoBackoff(), 0),
+        "max_connections": 10_000,
+    }
+    if scheme == "rediss":
+        link |= {"ssl_ca_certs": settings.redis_ca, "ssl_check_hostname": True}
+        link |= {"ssl_certfile": settings.redis_cert, "ssl_keyfile": settings.redis_key}
+    if not layout:
+        return redis.Redis.from_url(settings.redis, password=settings.redis_password, **link)
+
+    link["ssl"] = scheme == "rediss"
+    login: dict[str, Any] = {
+        "username": unquote(url.username or "") or None,
+        "password": unquote(url.password or "") or settings.redis_password,
+    }
+    port = 6379 if layout == "cluster" else 26379
+    servers = [split_address(server, "--redis", port) for server in url.netloc.rpartition("@")[2].split(",")]
+    if layout == "cluster":
+        nodes = [ClusterNode(*server) for server in servers]
+        return RedisCluster(startup_nodes=nodes, require_full_coverage=False, **link, **login)
+
+    master, _, database = url.path.strip("/").partition("/")
+    if not master or not (database or "0").isdecimal():
+        raise SettingsError("--redis must name the master, as in redis+sentinel://host:26379/mymaster")
+    own = link | {"password": settings.redis_sentinel_password, "socket_timeout": CONNECT_SECONDS}
+    sentinel = Sentinel(servers, sentinel_kwargs=own)
+    client: redis.Redis = sentinel.master_for(master, db=int(database or 0), **link, **login)
+    return client

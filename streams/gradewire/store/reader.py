@@ -1,0 +1,195 @@
+"""The tables as commands and the API read them. Synchronous and thread-safe."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Self, TypeVar
+
+import redis
+
+from gradewire.engine.table import Board, Request, Table
+from gradewire.errors import RedisAway, ServiceError
+from gradewire.settings import Home, Settings
+from gradewire.store.connection import Command, Connection
+from gradewire.store.keys import Keys, applying_field, check_format, directory_key
+from gradewire.store.presence import Presence, read_presence
+
+T = TypeVar("T")
+
+SCAN_ROWS = 2_000
+
+
+class Busy(ServiceError):
+    """A pool did not hold still for long enough to be read."""
+
+
+class _Moment(NamedTuple):
+    cursor: int
+    stagings: int
+
+
+class Reader:
+    """Every method raises `RedisAway` at once if Redis is away, and `Halt` for a newer format."""
+
+    def __init__(self, settings: Settings, timeout_seconds: float = 5.0, patience_seconds: float = 60.0):
+        self._redis = Connection(settings, timeout_seconds)
+        self._prefix = settings.prefix
+        self._patience_seconds = patience_seconds
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def ping(self) -> None:
+        self._redis.call(directory_key(self._prefix), "PING")
+
+    def pools(self) -> dict[str, Home]:
+        """Every name with rows, in order. One that has had only voids or refusals is not yet a pool."""
+        key = directory_key(self._prefix)
+        flat = [text.decode() for text in self._redis.call(key, "HGETALL", key)]
+        return {pool: Home.parse(home) for pool, home in sorted(_pairs(flat))}
+
+    def home(self, pool: str) -> Home | None:
+        key = directory_key(self._prefix)
+        home = self._redis.call(key, "HGET", key, pool.encode(errors="replace"))
+        return Home.parse(home.decode()) if home else None
+
+    def pool(self, pool: str) -> "PoolTables | None":
+        home = self.home(pool)
+        return None if home is None else self.pool_at(pool, home)
+
+    def pool_at(self, pool: str, home: Home) -> "PoolTables":
+        return PoolTables(self._redis, Keys(self._prefix, home), pool, home, self._patience_seconds)
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        """A source for any pools. An unknown pool reads as empty. `pool` saves a round trip."""
+        rows: dict[int, Sequence[bytes | None]] = {}
+        for name in {request[0] for request in requests}:
+            own = {index: request for index, request in enumerate(requests) if request[0] == name}
+            if tables := self.pool(name):
+                rows.update(zip(own, tables.read(list(own.values())), strict=True))
+        return [rows.get(index) or [None] * len(request[2]) for index, request in enumerate(requests)]
+
+    def cursor(self, home: Home) -> int:
+        """The offset of the partition's first record that is not in the tables."""
+        key = Keys(self._prefix, home).state
+        version, cursor = self._redis.call(key, "HMGET", key, "format", "cursor")
+        check_format(version)
+        return int(cursor or 0)
+
+    def wait_for(self, cursors: Mapping[Home, int], timeout_seconds: float) -> bool:
+        """Whether each cursor got this far in time. To wait for a record, give its offset plus one."""
+        behind = dict(cursors)
+        for _ in _attempts(timeout_seconds):
+            behind = {home: offset for home, offset in behind.items() if self.cursor(home) < offset}
+            if not behind:
+                return True
+        return False
+
+    def workers(self) -> list[Presence]:
+        return read_presence(self._redis, self._prefix)
+
+
+class PoolTables:
+    """One pool's tables, and a source for the engine. Reads wait while a staged change is applied."""
+
+    def __init__(self, redis: Connection, keys: Keys, name: str, home: Home, patience_seconds: float):
+        self._redis = redis
+        self._keys = keys
+        self._patience_seconds = patience_seconds
+        self.name = name
+        self.home = home
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        table_key = self._keys.table
+        return self.run([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        """Raw replies to read commands on this pool's keys, from one instant and one round trip."""
+        return self._settled(commands)[1]
+
+    def board_key(self, board: Board) -> str:
+        return self._keys.board(self.name, board)
+
+    def client(self) -> AbstractContextManager[redis.Redis]:
+        """The server with this pool's boards. It does not wait, so use it inside `consistently`."""
+        return self._redis.node(self._keys.state)
+
+    def tally(self) -> dict[str, int]:
+        (flat,) = self.run([("HGETALL", self._keys.tally(self.name))])
+        return {counter.decode(): int(amount) for counter, amount in _pairs(flat)}
+
+    def table(self, table: Table) -> dict[bytes, bytes]:
+        """A whole table, read in pieces so that Redis is not held up. See `consistently`."""
+        key = self._keys.table(self.name, table)
+        rows: dict[bytes, bytes] = {}
+        position = b"0"
+        while True:
+            ((position, flat),) = self.run([("HSCAN", key, position, "COUNT", SCAN_ROWS)])
+            rows.update(_pairs(flat))
+            if position == b"0":
+                return rows
+
+    def cursor(self) -> int:
+        return self._settled([])[0].cursor
+
+    def consistently(self, work: Callable[[], T], strict: bool = False) -> T:
+        """Run `work` again until the pool's past did not change under it.
+
+        Results that arrive on time may still be added meanwhile, unless `strict`.
+        """
+        for _ in _attempts(self._patience_seconds):
+            before = self._now()
+            try:
+                result = work()
+            except RedisAway:
+                raise
+            except Exception:
+                if self._unchanged_since(before, strict=True):  # Otherwise a torn read may be the cause.
+                    raise
+            else:
+                if self._unchanged_since(before, strict):
+                    return result
+        raise Busy(f"pool {self.name} kept changing while it was read: try again when it is quieter")
+
+    def _now(self) -> tuple[_Moment, int]:
+        from gradewire.engine.view import read_epoch
+
+        return self._settled([])[0], read_epoch(self, self.name)
+
+    def _unchanged_since(self, before: tuple[_Moment, int], strict: bool) -> bool:
+        (then, old_epoch), (now, epoch) = before, self._now()
+        in_order = now.cursor == then.cursor if strict else now.cursor >= then.cursor
+        return in_order and now.stagings == then.stagings and epoch == old_epoch
+
+    def _settled(self, commands: Sequence[Command]) -> tuple[_Moment, list[Any]]:
+        key = self._keys.state
+        look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings")
+        for _ in _attempts(self._patience_seconds):
+            (version, applying, cursor, stagings), *replies = self._redis.atomically(key, [look, *commands])
+            check_format(version)
+            if not applying:
+                return _Moment(int(cursor or 0), int(stagings or 0)), replies
+        raise Busy(
+            f"a large change to pool {self.name} is still being stored: check that a worker is running"
+        )
+
+
+def _pairs(flat: list[T]) -> Iterator[tuple[T, T]]:
+    return zip(flat[::2], flat[1::2], strict=True)
+
+
+def _attempts(seconds: float) -> Iterator[None]:
+    """Yield at once, and then after growing pauses until the time is up."""
+    deadline = time.monotonic() + seconds
+    pause = 0.001
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.05)
+        yield

@@ -1,0 +1,162 @@
+"""One owner's access to one partition's tables.
+
+Every write goes through one script, which refuses unless the partition's stamp is the one that this
+owner last left. The stamp changes with every write, so a wipe, a rollback, a command sent twice and
+another owner all show as a wrong stamp. After any exception, throw the writer away.
+"""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+
+from gradewire.engine.table import FORMAT_VERSION, PoolChanges, Request
+from gradewire.errors import Halt, Surprise
+from gradewire.settings import Home
+from gradewire.store.chunks import WRITE_VALUES, Write, chunks_of
+from gradewire.store.connection import Connection
+from gradewire.store.keys import Keys, applying_field, check_format, directory_key
+
+# The first line makes Redis refuse the whole script when it is out of memory, not stop half way.
+# ARGV is the expected stamp, the new one, and for each write its command, its size and its arguments.
+_GUARDED_WRITE = """#!lua
+if (redis.call('HGET', KEYS[1], 'stamp') or '') ~= ARGV[1] then return 0 end
+local at = 3
+for key = 2, #KEYS do
+    local last = at + 1 + tonumber(ARGV[at + 1])
+    redis.call(ARGV[at], KEYS[key], unpack(ARGV, at + 2, last))
+    at = last + 1
+end
+redis.call('HSET', KEYS[1], 'stamp', ARGV[2])
+return 1
+"""
+
+
+class Fingerprint(NamedTuple):
+    """Tells one record from another that a topic made anew has at the same offset."""
+
+    offset: int
+    timestamp_ms: int
+    checksum: int
+
+
+class Cursor(NamedTuple):
+    offset: int = 0
+    last: Fingerprint | None = None
+
+
+class Writer:
+    """`read` and `check` may run in other threads while one thread writes."""
+
+    def __init__(self, redis: Connection, prefix: str, home: Home) -> None:
+        self._redis = redis
+        self._home = home
+        self._keys = Keys(prefix, home)
+        self._directory = directory_key(prefix)
+        self._owner = secrets.token_hex(8)
+        self._writes = 0
+        self._newest_pool: str | None = None
+        self.pools: set[str] = set()
+
+    def take_over(self) -> Cursor:
+        """Shut out the last owner, finish or drop what it staged, and say where it had got to."""
+        self._check_server()
+        keys = self._keys
+        fields = ("format", "stamp", "cursor", "last", "applying")
+        (version, stamp, offset, last, applying), pools = self._redis.atomically(
+            keys.state, [("HMGET", keys.state, *fields), ("SMEMBERS", keys.pools)]
+        )
+        check_format(version)
+        self._write([("HSET", keys.state, ("format", FORMAT_VERSION))], expected=stamp or b"")
+        if applying:
+            self._drain()
+        else:
+            self._write([("UNLINK", keys.staged, ())])
+        self._list_in_directory([pool.decode() for pool in pools])
+        return Cursor(int(offset or 0), Fingerprint(*map(int, last.split())) if last else None)
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        """The engine's source. Tables that lost a write must not be taken for tables that lack a row."""
+        keys, writes = self._keys, self._writes
+        reads = [("HMGET", keys.table(pool, table), *fields) for pool, table, fields in requests]
+        stamp, *rows = self._redis.atomically(keys.state, [("HGET", keys.state, "stamp"), *reads])
+        self.check_stamp(stamp, writes)
+        return rows
+
+    def check(self) -> None:
+        """Raise `Surprise` if Redis has lost anything, or has another owner."""
+        self.read([])
+        pool = self._newest_pool  # Under Cluster the directory is on another node, and can be lost alone.
+        if pool and not self._redis.call(self._directory, "HEXISTS", self._directory, pool):
+            raise Surprise("Redis has lost the directory of pools")
+
+    def check_stamp(self, stamp: bytes | None, writes: int) -> None:
+        owner, _, count = (stamp or b"").decode().partition(":")
+        if owner != self._owner or int(count) < writes:
+            raise Surprise("Redis has lost writes, or another worker has the partition")
+
+    def store(self, changes: Mapping[str, PoolChanges], cursor: Cursor) -> None:
+        """Write a batch's changes and move the cursor, so that readers see all of it or none."""
+        keys = self._keys
+        new_pools = [pool for pool in changes if pool not in self.pools]
+        self._list_in_directory(new_pools)
+        last = " ".join(map(str, cursor.last or ()))
+        commit: list[Write] = [("HSET", keys.state, ("cursor", cursor.offset, "last", last))]
+        commit += [("SADD", keys.pools, (pool,)) for pool in new_pools]
+        chunks = chunks_of(changes, keys)
+        first, second = next(chunks), next(chunks, None)
+        if second is None:
+            self._write(first + commit)
+            return
+        for chunk in chain([first, second], chunks):
+            self.stage(chunk)
+        marks = ["applying", *map(applying_field, changes)]
+        commit += [("HSET", keys.state, (mark, 1)) for mark in marks]
+        self._write([*commit, ("HINCRBY", keys.state, ("stagings", 1))])
+        self._drain()
+
+    def stage(self, chunk: list[Write]) -> None:
+        self._write([("RPUSH", self._keys.staged, (msgspec.msgpack.encode(chunk),))])
+
+    def apply(self, chunk: list[Write]) -> None:
+        self._write([*chunk, ("LTRIM", self._keys.staged, (1, -1))])
+
+    def _drain(self) -> None:
+        keys = self._keys
+        while staged := self._redis.call(keys.state, "LINDEX", keys.staged, 0):
+            self.apply(msgspec.msgpack.decode(staged))
+        fields = self._redis.call(keys.state, "HKEYS", keys.state)
+        self._write([("HDEL", keys.state, (field,)) for field in fields if field.startswith(b"applying")])
+
+    def _write(self, writes: list[Write], expected: bytes | None = None) -> None:
+        if expected is None:
+            expected = self.expected_stamp()
+        keys = [self._keys.state, *(key for _, key, _ in writes)]
+        arguments: list[Any] = [expected, f"{self._owner}:{self._writes + 1}"]
+        for command, _, values in writes:
+            arguments += (command, len(values))
+            arguments += values
+        if not self._redis.call(keys[0], "EVAL", _GUARDED_WRITE, len(keys), *keys, *arguments):
+            raise Surprise("Redis has lost writes, or another worker has the partition")
+        self._writes += 1
+
+    def expected_stamp(self) -> bytes:
+        return f"{self._owner}:{self._writes}".encode()
+
+    def _list_in_directory(self, pools: list[str]) -> None:
+        for start in range(0, len(pools), WRITE_VALUES):
+            part = pools[start : start + WRITE_VALUES]
+            entries: Iterable[str] = chain.from_iterable((pool, str(self._home)) for pool in part)
+            self._redis.call(self._directory, "HSET", self._directory, *entries)
+            self.pools.update(part)
+            self._newest_pool = part[-1]
+
+    def _check_server(self) -> None:
+        with self._redis.node(self._keys.state) as node:
+            info: Any = node.info()
+        if int(str(info["redis_version"]).split(".")[0]) < 7:
+            raise Halt(f"Redis is version {info['redis_version']}: Gradewire needs 7 or later")
+        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+            raise Halt(f"Redis may drop rows under maxmemory-policy {policy}: set it to noeviction")
