@@ -54,6 +54,8 @@ class GameEvent(_Result):
     player_b: Id
     score: Score
     """Player A's score."""
+    margin: Annotated[Figure, Field(ge=0)] | None = None
+    """The winning margin, in goals or points, for a system that is set to use it."""
     neutral: bool = False
     """Player A has no advantage in this game."""
     event_start: Time | None = None

@@ -149,6 +149,7 @@ class _PlainGame(Struct, gc=False):
     revision: Annotated[int, Meta(ge=0, le=limits.REVISION)] = 0
     rated: bool = True
     reason: _Id | None = None
+    margin: Annotated[float, Meta(ge=0, le=limits.GRADE)] | None = None
 
 
 _decode_plain = msgspec.json.Decoder(_PlainGame).decode
@@ -179,5 +180,7 @@ def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:
         plain.revision,
         plain.rated,
         plain.reason,
+        False,
+        plain.margin,
     )
     return Record(offset, plain.pool, game)

@@ -29,6 +29,7 @@ class Game(Struct, array_like=True, omit_defaults=True, gc=False, tag=0):
     rated: bool = True
     reason: str | None = None
     voided: bool = False
+    margin: float | None = None
 
 
 class Pair(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
@@ -59,7 +60,7 @@ class Session(Struct, array_like=True, omit_defaults=True, gc=False, tag=1):
 Result = Game | Session
 
 _SHARED = ("id", "sequence", "source", "event", "revision", "rated", "reason")
-_GAME_ONLY = ("score", "neutral", "event_start", "rating_a", "rating_b")
+_GAME_ONLY = ("score", "margin", "neutral", "event_start", "rating_a", "rating_b")
 
 
 def from_event(event: GameEvent | SessionEvent, timestamp: int) -> Result:

@@ -1,0 +1,68 @@
+"""The days on which grades may change with no result, and whose they are."""
+
+from gradewire.engine.books import Books
+from gradewire.engine.stored import AnyHead
+
+_DAYS = b"agenda"
+_PAGE = 256
+
+
+class Agenda:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._added: dict[int, list[str]] = {}
+
+    def add(self, head: AnyHead, due: int | None) -> None:
+        # An entry that comes too soon costs one needless look, and is then made anew.
+        if due is not None and (head.due is None or due < head.due):
+            meta = self._books.meta
+            head.due = due
+            meta.next_due = due if meta.next_due is None else min(due, meta.next_due)
+            self._books.roster.dirty[head.subject] = head
+            self._added.setdefault(due, []).append(str(head.subject))
+
+    def take_due(self, horizon: int) -> list[str]:
+        """The players whose day has come."""
+        meta, rows, roster = self._books.meta, self._books.rows, self._books.roster
+        if meta.next_due is None or meta.next_due > horizon:
+            return []
+        self.flush()
+        days = self._days()
+        come = [(day, days.pop(day)) for day in list(days) if day <= horizon]
+        fields = [_field(day, page) for day, count in come for page in range(-(-count // _PAGE))]
+        rows.fetch("pool", fields)
+        listed = dict.fromkeys(player for field in fields for player in self._players(field))
+        for field in fields:
+            rows.put("pool", field, None)
+        rows.save("pool", _DAYS, days)
+        meta.next_due = min(days, default=None)
+        roster.fetch(listed)
+        due = [player for player in listed if (day := roster.head(player).due) is not None and day <= horizon]
+        for player in due:
+            roster.change(player).due = None
+        return due
+
+    def flush(self) -> None:
+        if not self._added:
+            return
+        rows, days = self._books.rows, self._days()
+        rows.fetch("pool", (_field(day, days.get(day, 0) // _PAGE) for day in self._added))
+        for day, added in self._added.items():
+            first = days.get(day, 0) // _PAGE
+            players = self._players(_field(day, first)) + added
+            for page, start in enumerate(range(0, len(players), _PAGE), first):
+                rows.save("pool", _field(day, page), players[start : start + _PAGE])
+            days[day] = days.get(day, 0) + len(added)
+        rows.save("pool", _DAYS, days)
+        self._added.clear()
+
+    def _days(self) -> dict[int, int]:
+        """How many players are listed under each day."""
+        return self._books.rows.load("pool", _DAYS, dict[int, int], {})
+
+    def _players(self, field: bytes) -> list[str]:
+        return self._books.rows.load("pool", field, list[str], [])
+
+
+def _field(day: int, page: int) -> bytes:
+    return b"agenda/%d/%d" % (day, page)

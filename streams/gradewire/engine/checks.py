@@ -1,0 +1,109 @@
+"""Whether a pool, as it stands, can take an event. Nothing here changes anything."""
+
+from gradewire import limits
+from gradewire.engine.books import Books
+from gradewire.engine.notes import to_instruction
+from gradewire.engine.profiles import family, line_of, set_grade_of
+from gradewire.engine.register import Refused
+from gradewire.engine.rulebook import converted, fold_config
+from gradewire.engine.stored import Note, Slot
+from gradewire.events.models import (
+    ExcludeEvent,
+    Instruction,
+    MergeEvent,
+    PlayerEvent,
+    PoolEvent,
+    PublishEvent,
+)
+from gradewire.events.results import Session
+from gradewire.events.times import format_date
+
+
+def standing_pool_events(books: Books) -> dict[int, PoolEvent]:
+    """By arrival number."""
+    books.journal.fetch(books.config.notes)
+    notes = {arrival: books.journal.note(arrival) for arrival in books.config.notes}
+    events = {arrival: to_instruction(note) for arrival, note in notes.items() if not note.voided}
+    return {arrival: event for arrival, event in events.items() if isinstance(event, PoolEvent)}
+
+
+def repeats_the_last(books: Books, event: Instruction, note: Note) -> bool:
+    """Whether an event with no id says what the last of its kind said."""
+    if isinstance(event, MergeEvent):
+        return [*line_of(books.roster, event.player)][1:2] == [event.into]
+    if isinstance(event, PoolEvent):
+        notes = books.config.notes
+    elif isinstance(event, PlayerEvent | ExcludeEvent):
+        notes = _notes_on(books, event.player)
+    else:
+        return False
+    last = books.journal.note(notes[-1]) if notes else None
+    return last is not None and last.id is None and (last.type, last.digest) == (note.type, note.digest)
+
+
+def check(books: Books, slot: Slot, arrival: int | None) -> None:
+    """Raises `Refused`. `arrival` is the place of the event that this one revises."""
+    if isinstance(slot, Note):
+        try:
+            _check_instruction(books, to_instruction(slot), arrival)
+        except ValueError as error:
+            raise Refused(str(error)) from None
+    elif isinstance(slot, Session) and not slot.final:
+        running = books.meta.running
+        if len(running) >= limits.RUNNING_SESSIONS and arrival not in running:
+            raise Refused(f"the pool has {len(running):,} running sessions, the limit: finish or void some")
+
+
+def _check_instruction(books: Books, event: Instruction, arrival: int | None) -> None:
+    if isinstance(event, PoolEvent):
+        _check_room(books.config.notes, arrival, limits.POOL_EVENTS, "pool")
+        events = standing_pool_events(books) | {books.meta.arrivals if arrival is None else arrival: event}
+        fold_config(books.kind, (events[place] for place in sorted(events)), checking=event)
+    elif isinstance(event, PlayerEvent | ExcludeEvent):
+        if not (isinstance(event, PlayerEvent) and _only_hides(event)):
+            _check_room(_notes_on(books, event.player), arrival, limits.PLAYER_EVENTS, "player")
+        if isinstance(event, PlayerEvent):
+            converted(set_grade_of(event), event.scale, books.rulebook.at(event.effective_at))
+    elif isinstance(event, MergeEvent):
+        _check_merge(books, event, arrival)
+    elif isinstance(event, PublishEvent):
+        calendar = books.rulebook.base.calendar
+        if calendar and (end := calendar.end_after(event.until - 1)) != event.until:
+            start = calendar.start(calendar.period(event.until))
+            raise ValueError(f"until must end a period, such as {format_date(start)} or {format_date(end)}")
+
+
+def _only_hides(event: PlayerEvent) -> bool:
+    """A player can always be hidden, or have their name dropped."""
+    named = event.model_fields_set - {"type", "pool", "id", "revision", "player"}
+    return named <= {"name", "private"} and event.name is None and event.private is not False
+
+
+def _check_room(notes: list[int], arrival: int | None, limit: int, whose: str) -> None:
+    if len(notes) >= limit and arrival not in notes:
+        raise ValueError(f"this {whose} has {limit:,} events of their own, the limit: revise one instead")
+
+
+def _notes_on(books: Books, player: str) -> list[int]:
+    head = books.roster.find(player)
+    return head.profile.notes if head and head.profile else []
+
+
+def _check_merge(books: Books, event: MergeEvent, arrival: int | None) -> None:
+    revised = None if arrival is None else books.journal.note(arrival)
+    undone = to_instruction(revised) if revised and not revised.voided else None
+    freed = undone.player if isinstance(undone, MergeEvent) else None
+
+    def line(player: str) -> list[str]:
+        ids = list(line_of(books.roster, player))
+        return ids[: ids.index(freed) + 1] if freed in ids else ids
+
+    if event.player == event.into:
+        raise ValueError(f"{event.player!r} cannot be merged into itself")
+    if len(above := line(event.player)) > 1:
+        raise ValueError(f"{event.player!r} is already merged into {above[1]!r}: void that merge first")
+    if event.player in line(event.into):
+        raise ValueError(f"{event.into!r} is already merged into {event.player!r}: void that merge first")
+    heads = [books.roster.find(player) for player in (event.player, line(event.into)[-1])]
+    if sum(len(family(books.roster, head)) for head in heads if head) > limits.MERGED_IDS:
+        raise ValueError(f"one player can have at most {limits.MERGED_IDS:,} ids")

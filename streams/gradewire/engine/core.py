@@ -1,0 +1,125 @@
+"""The engine for one partition: records in, and one batch of grades and table changes out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+from gradewire.engine.books import CONFIG, META, Books
+from gradewire.engine.pool import Pool
+from gradewire.engine.register import Refused
+from gradewire.engine.rows import Rows, Unstored
+from gradewire.engine.table import Batch, Request, Source
+from gradewire.events.fields import Kind
+from gradewire.events.models import PoolEvent
+from gradewire.events.parse import Item, Record, Refusal
+from gradewire.events.results import Game, Session
+from gradewire.systems import SYSTEMS, system_type
+
+_RECORDS_A_READ = 10_000
+_ROWS_A_POOL = 16  # What an open pool weighs beside its heads.
+
+
+def kind_of(item: Item) -> Kind | None:
+    """The kind of pool that an item needs, or None if either will do."""
+    if isinstance(item, Game):
+        return "games"
+    if isinstance(item, Session):
+        return "sessions"
+    if isinstance(item, PoolEvent) and item.system in SYSTEMS:
+        return system_type(item.system).kind
+    return None
+
+
+class Engine:
+    """Not thread-safe, except for `stored`. After an exception its cache is not to be trusted."""
+
+    def __init__(self, source: Source, kind: Kind, cache_rows: int = 200_000) -> None:
+        self._source = Unstored(source)
+        self._kind: Kind = kind
+        self._cache_rows = cache_rows
+        self._pools: dict[str, Pool] = {}  # Least recently used first.
+        self._cached = 0
+
+    def run(
+        self, records: Iterable[Record], quiet: bool = False, declared_only: Collection[str] = ()
+    ) -> Batch:
+        """Take records in order of offset.
+
+        `quiet` nets each player's on-time updates, for a caller that wants only the tables. `declared_only`
+        names the pools that must be made by a `pool` event.
+        """
+        batch = Batch()
+        active: dict[str, Pool] = {}
+        records = iter(records)
+        while some := list(islice(records, _RECORDS_A_READ)):
+            self._prepare(some, active, batch, quiet)
+            for record in some:
+                try:
+                    if not record.pool and isinstance(record.item, Refusal):
+                        raise Refused(record.item.reason)
+                    outcome = active[record.pool].take(
+                        record.item, record.offset, record.pool in declared_only
+                    )
+                except Refused as refused:
+                    outcome = "refused"
+                    batch.refused.append((record.offset, str(refused)))
+                batch.outcomes.append(outcome)
+        for name, pool in active.items():
+            pool.grading.end_batch()
+            pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
+            batch.changes[name] = pool.books.end_batch()
+            self._pools[name] = pool
+            self._cached += _weight(pool)
+        self._source.changes.append(batch.changes)
+        self._evict()
+        return batch
+
+    def stored(self, batch: Batch) -> None:
+        """The oldest batch that was not yet stored now is."""
+        oldest = self._source.changes.popleft()
+        assert oldest is batch.changes, "batches are stored in the order that they ran"
+
+    def _prepare(self, records: list[Record], active: dict[str, Pool], batch: Batch, quiet: bool) -> None:
+        """Open the records' pools and read what they need, in two round trips at most."""
+        items: defaultdict[str, list[Item]] = defaultdict(list)
+        for record in records:
+            items[record.pool].append(record.item)
+        items.pop("", None)
+        joining = [name for name in items if name not in active]
+        closed = {name: Rows(name, self._source) for name in joining if name not in self._pools}
+        self._read(
+            closed, [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
+        )
+        for name in joining:
+            if name in closed:
+                active[name] = Pool(Books(closed[name], self._kind))
+            else:
+                active[name] = self._pools.pop(name)
+                self._cached -= _weight(active[name])
+            active[name].grading.start_batch(batch, quiet)
+        needs = [need for name in items for need in active[name].needs(items[name])]
+        self._read({name: active[name].books.rows for name in items}, needs)
+
+    def _read(self, rows: dict[str, Rows], requests: list[Request]) -> None:
+        if requests:
+            for request, values in zip(requests, self._source.read(requests), strict=True):
+                rows[request[0]].learn(request, values)
+
+    def _evict(self) -> None:
+        """Once the cache is full, free a quarter of it, from the pools that were used longest ago."""
+        if self._cached <= self._cache_rows:
+            return
+        for name, pool in list(self._pools.items()):
+            excess = self._cached - self._cache_rows * 3 // 4
+            if excess <= 0:
+                return
+            self._cached -= _weight(pool)
+            if excess >= len(pool.books.roster.heads):
+                del self._pools[name]
+            else:
+                pool.books.roster.evict(excess)
+                self._cached += _weight(pool)
+
+
+def _weight(pool: Pool) -> int:
+    return _ROWS_A_POOL + len(pool.books.roster.heads)

@@ -1,0 +1,55 @@
+"""A grade as it is published. `events.outputs.Grade` describes the same JSON, and a test holds them alike."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, json
+
+from gradewire.engine.stored import Cause, Standing
+from gradewire.events.times import to_datetime
+
+AWAITING_LIST = "only a published list is official"
+
+
+class Published(Struct, gc=False):
+    pool: str
+    player: str
+    system: str
+    status: str
+    grade: float
+    previous: float | None
+    played: int
+    at: datetime | None
+    version: int
+    cause: Cause
+    details: dict[str, Any]
+
+
+to_json = json.Encoder().encode
+from_json = json.Decoder(Published).decode
+
+
+def published(
+    pool: str, system: str, standing: Standing, previous: float | None, version: int, cause: Cause
+) -> Published:
+    status = "official" if standing.official else "provisional"
+    at = None if standing.at is None else to_datetime(standing.at)
+    return Published(
+        pool,
+        standing.player,
+        system,
+        status,
+        standing.grade,
+        previous,
+        standing.played,
+        at,
+        version,
+        cause,
+        standing.details,
+    )
+
+
+def as_provisional(standing: Standing, why: str) -> Standing:
+    """A reason that the rule gave is kept."""
+    details = {"provisional": why} | standing.details
+    return Standing(standing.player, standing.grade, standing.played, standing.at, False, details)

@@ -1,0 +1,248 @@
+"""When a pool's rows are rated and its grades shown.
+
+An on-time result is rated and shown at once. Corrections wait for the end of the batch, or for a list or a
+change of settings, and show only their net change. Each record shows a player at most once, at version
+2 * offset + 1, and the end of the batch once more, at the version after its last record's.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from gradewire import limits
+from gradewire.engine import keys, lists
+from gradewire.engine.agenda import Agenda
+from gradewire.engine.announcer import Announcer
+from gradewire.engine.books import Books
+from gradewire.engine.closes import carried_end, closing_calendar, ends_between
+from gradewire.engine.rerate import Rerate
+from gradewire.engine.rulebook import Rulebook
+from gradewire.engine.running import Running
+from gradewire.engine.seating import Seating, entries_for, seat, starting_states
+from gradewire.engine.stored import AnyHead, Cause, Config, Standing
+from gradewire.engine.table import Batch
+from gradewire.events.results import Result, Session
+from gradewire.events.times import DAY, EARLIEST, midnight
+from gradewire.systems.base import Subject
+
+
+class Grading:
+    def __init__(self, books: Books) -> None:
+        self.books = books
+        self.rerate = Rerate(books)
+        self._agenda = Agenda(books)
+        self._running = Running(books)
+        self.announcer = Announcer(books, self._agenda, self._running)
+        self.version = 0
+        self.unrated = False  # Whether the last result given to `rate` counts for nobody.
+        self._quiet = False
+        self._now: dict[Subject, Cause] = {}  # To show after this record.
+        self._later: dict[Subject, Cause] = {}  # To show once the corrections are settled.
+        self._everyone_later: Cause | None = None
+        self._resending = False
+        self._unshown: dict[Subject, tuple[Any, int, Cause]] = {}  # The last state before, version and cause.
+
+    def start_batch(self, batch: Batch, quiet: bool) -> None:
+        self.announcer.batch = batch
+        self._quiet = quiet
+
+    def end_record(self, cause: Cause) -> None:
+        if self.books.rulebook.base.calendar:
+            self._publish_due_lists(cause)
+        if self._now:
+            now, self._now = self._now, {}
+            if self._unshown:
+                self._show_unshown([subject for subject in now if subject in self._unshown], now)
+            self.announcer.show(now, self.version, self._resending)
+            self._resending = False
+
+    def end_batch(self) -> None:
+        self.version += 1
+        self._settle()
+        now, self._now = self._now, {}
+        self.announcer.show(now, self.version)
+        self._agenda.flush()
+
+    def touch(self, subject: Subject, cause: Cause) -> None:
+        self._now[subject] = cause
+
+    # Results
+
+    def rate(self, result: Result, arrival: int, cause: Cause, revised: bool = False) -> None:
+        """Rate a final result now if it is on time, and otherwise with the corrections."""
+        books, meta, at = self.books, self.books.meta, result.at
+        if meta.earliest is None or at < meta.earliest:
+            meta.earliest = at
+        closing = (meta.date is None or at > meta.date) and self.reach(at, cause)
+        key = keys.of_result(result, arrival)
+        seating = seat(books, result)
+        self.unrated = seating.unrated is not None
+        if revised or closing or self._is_late(seating, key):
+            self.rerate.add(key, cause)
+            if closing:
+                self._settle()
+            return
+        rule = books.rulebook.at(at)
+        before = [head.state for head in seating.heads]
+        if not all(before):
+            before = starting_states(books, seating, rule, before)
+        append, moved = books.timelines.append, []
+        for head, state, entry in zip(seating.heads, before, entries_for(seating, rule, before), strict=True):
+            append(head, key, at, rule, state, entry)
+            if entry is not None:
+                moved.append(head)
+                if self._quiet:
+                    self._unshown[head.subject] = state, self.version, cause
+        for head in seating.benched:
+            append(head, key, at, rule, None, None)
+        self.unrated = not moved
+        if not self._quiet:
+            self._show_moved(moved, at, cause)
+
+    def _is_late(self, seating: Seating, key: bytes) -> bool:
+        """Whether one of its own players has a later row, or its period has closed."""
+        for head in seating.heads:
+            if head.last >= key:
+                return True
+        if seating.benched and any(head.last >= key for head in seating.benched):
+            return True
+        rule = self.books.rulebook.base
+        if rule.closes_together and rule.calendar:
+            return rule.calendar.end_after(seating.result.at) <= self.books.horizon()
+        return False
+
+    def _show_moved(self, heads: list[AnyHead], at: int, cause: Cause) -> None:
+        books, date = self.books, self.books.meta.date
+        rule = books.rulebook.at(date)
+        same_day = at == date or not rule.ages or (date is not None and at // DAY == date // DAY)
+        if same_day and not (rule.calendar or books.meta.running or self._now):
+            self.announcer.show_moved(heads, rule, at, self.version, cause)
+        else:
+            self._now.update((head.subject, cause) for head in heads)
+
+    def set_running(self, arrival: int, session: Session, running: bool, cause: Cause) -> None:
+        meta = self.books.meta
+        meta.running = [other for other in meta.running if other != arrival] + [arrival] * running
+        self._running.forget()
+        self._now.update((head.subject, cause) for head in seat(self.books, session).heads)
+
+    def reseat_running(self, cause: Cause) -> None:
+        """Called before and after identities change, to show both the old players and the new."""
+        self._running.forget()
+        self._later.update(dict.fromkeys(self._running.players(), cause))
+
+    # The pool's date
+
+    def reach(self, date: int, cause: Cause) -> bool:
+        """Move the pool's date on, if this is later. Gives whether that left a period to close."""
+        meta = self.books.meta
+        if meta.date is not None and date <= meta.date:
+            return False
+        rulebook = self.books.rulebook
+        if meta.date is not None and date // DAY == meta.date // DAY and not rulebook.has_dates:
+            meta.date = date
+            return False
+        return self.move_date(date, cause)
+
+    def move_date(self, date: int | None, cause: Cause) -> bool:
+        was = self.books.horizon()
+        self.books.meta.date = date
+        return self._follow_horizon(was, cause)
+
+    def _follow_horizon(self, was: int, cause: Cause) -> bool:
+        books, now = self.books, self.books.horizon()
+        rule = books.rulebook.base
+        if books.rulebook.at(was) is not books.rulebook.at(now) or (rule.ages and now < midnight(was)):
+            self._everyone_later = cause
+        self._now.update(dict.fromkeys(self._agenda.take_due(now), cause))
+        calendar = closing_calendar(books)
+        if calendar and (reopened := calendar.end_after(now)) <= was:
+            for head in books.roster.everyone():
+                self.rerate.mark(head, keys.first_at(reopened), cause)
+            self._settle()
+        ends = ends_between(books, was, now)
+        for end in ends:
+            self.rerate.add(keys.first_at(end), cause)
+        return bool(ends)
+
+    def carry_in(self, head: AnyHead, cause: Cause) -> None:
+        """A player who moved in part-way through a period takes part in its close."""
+        if (end := carried_end(self.books, head)) is not None:
+            self.books.meta.carried_ends = sorted({*self.books.meta.carried_ends, end})
+            self.rerate.add(keys.first_at(end), cause)
+
+    # Lists and settings
+
+    def publish(self, until: int, cause: Cause) -> None:
+        books, was = self.books, self.books.horizon()
+        newest = books.meta.listed_until is None or until >= books.meta.listed_until
+        if newest:
+            books.meta.listed_until = until
+            self._follow_horizon(was, cause)
+        self._settle()
+        if notice := lists.freeze(books, until, self.version, cause):
+            books.meta.epoch = self.version
+            self.announcer.batch.lists.append((books.name.encode(), notice))
+            if newest and books.rulebook.base.calendar:
+                self.relist(lists.official_grades(books), cause)
+
+    def _publish_due_lists(self, cause: Cause) -> None:
+        meta, calendar = self.books.meta, self.books.rulebook.base.calendar
+        if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
+            return
+        first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
+        open_period = calendar.period(meta.date - calendar.grace_days * DAY)
+        for period in range(first, open_period)[-limits.LISTS_AT_ONCE :]:
+            meta.auto_listed_until = calendar.end(period)
+            self.publish(meta.auto_listed_until, cause)
+
+    def relist(self, official: dict[str, Standing], cause: Cause) -> None:
+        self.announcer.new_list = official
+        self._now = dict.fromkeys(self._subjects(), cause) | self._now
+
+    def configure(self, config: Config, cause: Cause) -> None:
+        books = self.books
+        since = books.rulebook.differs_from(Rulebook(config))
+        if since is None:
+            books.configure(config)
+            return
+        self._settle()
+        self.rerate.reopen_everyone(keys.BEGINNING if since == EARLIEST else keys.first_at(since), cause)
+        new_system = config.system != books.config.system
+        books.configure(config)
+        self._running.forget()
+        for head in books.roster.everyone():
+            self.carry_in(head, cause)
+        self._everyone_later = cause
+        self._settle()
+        if new_system and books.rulebook.base.calendar and books.meta.subjects:
+            self.relist(lists.official_grades(books), cause)
+
+    def resend(self, players: list[str], cause: Cause) -> None:
+        self._now.update(dict.fromkeys(players, cause))
+        self._resending = bool(players)
+
+    # Settling
+
+    def _settle(self) -> None:
+        """Run the waiting corrections. Those whom they reached are shown after this record."""
+        self._show_unshown(list(self._unshown), {})
+        if not (self.rerate or self._later or self._everyone_later):
+            return
+        everyone = dict.fromkeys(self._subjects(), self._everyone_later) if self._everyone_later else {}
+        self._now = everyone | self._later | self._now | self.rerate.run()
+        self._later, self._everyone_later = {}, None
+        self.books.meta.epoch = self.version
+
+    def _subjects(self) -> Iterable[Subject]:
+        return (head.subject for head in self.books.roster.everyone())
+
+    def _show_unshown(self, subjects: list[Subject], coming: dict[Subject, Cause]) -> None:
+        """Show what a quiet batch put off, as the last result of each subject would have shown it."""
+        books = self.books
+        for subject in subjects:
+            before, version, cause = self._unshown.pop(subject)
+            head = books.roster.head(subject)
+            if isinstance(subject, str) and head.at is not None:
+                head.grade = books.rulebook.at(head.at).read(before, head.at).grade
+                if subject not in coming and subject not in self._now:
+                    self.announcer.show({subject: cause}, version)

@@ -1,0 +1,97 @@
+"""Published lists. An edition is a snapshot, and never changes."""
+
+from msgspec import json, msgpack
+
+from gradewire import limits
+from gradewire.engine import keys
+from gradewire.engine.books import Books
+from gradewire.engine.rows import encode
+from gradewire.engine.stored import Cause, Edition, Standing
+from gradewire.events.times import to_datetime
+
+_INDEX = b"lists"
+_PAGE = 256
+
+Difference = tuple[str, float | None, float | None]
+"""A player, and their grades in the edition before and in this one."""
+
+
+def standings_at(books: Books, until: int) -> list[Standing]:
+    """Every player's grade over the results played before a time, highest first."""
+    cut = keys.before_results_at(until)
+    heads = [head for head in books.roster.everyone() if isinstance(head.subject, str)]
+    books.timelines.fetch(heads, cut)
+    standings = []
+    for head in heads:
+        place = books.timelines.place(head, cut)
+        if state := books.graded_state(head, place.state, until):
+            standings.append(books.standing(str(head.subject), state, place.at, until))
+    return sorted(standings, key=lambda standing: (-standing.grade, standing.player))
+
+
+def editions(books: Books) -> list[Edition]:
+    """In order of date, then of edition."""
+    return books.rows.load("pool", _INDEX, list[Edition], [])
+
+
+def rows_of(books: Books, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
+    end = edition.players if end is None else min(end, edition.players)
+    fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
+    books.rows.fetch("pool", fields)
+    rows: list[Standing] = []
+    for field in fields:
+        rows += books.rows.load("pool", field, list[Standing], [])
+    return rows[start % _PAGE :][: max(0, end - start)]
+
+
+def differences(before: list[Standing], after: list[Standing]) -> list[Difference]:
+    old, new = ({row.player: row for row in rows} for rows in (before, after))
+    return [
+        (player, old[player].grade if player in old else None, new[player].grade if player in new else None)
+        for player in new | old
+        if old.get(player) != new.get(player)
+    ]
+
+
+def official_grades(books: Books) -> dict[str, Standing]:
+    """In a list system: the newest list's latest edition, unless another system made it."""
+    newest = editions(books)[-1:]
+    if not newest or newest[0].system != books.config.system:
+        return {}
+    return {row.player: row for row in rows_of(books, newest[0])}
+
+
+def freeze(books: Books, until: int, version: int, cause: Cause) -> bytes | None:
+    """Store the list for a date, and give its notice. Gives None if its latest edition says the same."""
+    official = [standing for standing in standings_at(books, until) if standing.official]
+    rows = msgpack.decode(encode(official), type=list[Standing])  # As they will read back, to compare.
+    index = editions(books)
+    last = next((edition for edition in reversed(index) if edition.until == until), None)
+    changes = differences(rows_of(books, last), rows) if last else []
+    if last and not changes and last.system == books.config.system:
+        return None
+    number = last.edition + 1 if last else 1
+    edition = Edition(until, number, books.config.system, len(rows), len(changes), version, cause)
+    for page, start in enumerate(range(0, len(rows), _PAGE)):
+        books.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
+    books.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
+    return json.encode(notice(books.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
+
+
+def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:
+    """The fields of `events.outputs.ListNotice`."""
+    return {
+        "pool": pool,
+        "system": edition.system,
+        "until": to_datetime(edition.until),
+        "edition": edition.edition,
+        "players": edition.players,
+        "changed": edition.changed,
+        "differences": [{"player": player, "before": old, "after": new} for player, old, new in changes],
+        "version": edition.version,
+        "cause": {"type": edition.cause.type, "id": edition.cause.id},
+    }
+
+
+def _field(edition: Edition, page: int) -> bytes:
+    return b"list/%d/%d/%d" % (edition.until, edition.edition, page)

@@ -1,0 +1,112 @@
+"""What each id has been: the highest revision stands, unless a void covers it."""
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from gradewire import limits
+from gradewire.engine.journal import Journal
+from gradewire.engine.rows import Rows, decoder
+from gradewire.engine.stored import Dossier, Note, Slot
+from gradewire.engine.table import Request
+from gradewire.events.models import VoidEvent
+from gradewire.events.results import Game, same_content
+
+FOR_GOOD = limits.REVISION + 1
+
+
+class Refused(Exception):
+    """The event cannot be used. It is raised before anything has changed, with the reason."""
+
+
+def type_of(slot: Slot) -> str:
+    if isinstance(slot, Note):
+        return slot.type
+    return "game" if isinstance(slot, Game) else "session"
+
+
+def says_the_same(one: Slot, other: Slot) -> bool:
+    if isinstance(one, Note) or isinstance(other, Note):
+        return isinstance(one, Note) and isinstance(other, Note) and one.digest == other.digest
+    return same_content(one, other)
+
+
+class Register:
+    def __init__(self, rows: Rows, journal: Journal) -> None:
+        self._rows = rows
+        self._journal = journal
+        self._decode = decoder(int | Dossier).decode
+
+    def needs(self, ids: Iterable[str]) -> list[Request]:
+        return self._rows.request("ids", map(str.encode, ids))
+
+    def fetch(self, ids: list[str]) -> None:
+        """Read these ids, and the events that they name, in two goes."""
+        self._rows.fetch("ids", map(str.encode, ids))
+        dossiers = map(self.dossier, ids)
+        self._journal.fetch(dossier.arrival for dossier in dossiers if dossier.arrival is not None)
+
+    def dossier(self, id_: str) -> Dossier:
+        value = self._rows.get("ids", id_.encode())
+        found: int | Dossier = Dossier() if value is None else self._decode(value)
+        return Dossier(found) if isinstance(found, int) else found
+
+    def current(self, dossier: Dossier) -> Slot | None:
+        return None if dossier.arrival is None else self._journal[dossier.arrival]
+
+    def enter_if_new(self, id_: str, slot: Slot) -> int | None:
+        """The arrival number, if nothing was known of the id."""
+        field = id_.encode()
+        if self._rows.get("ids", field) is not None:
+            return None
+        arrival = self._journal.append(slot)
+        self._rows.save("ids", field, arrival)
+        return arrival
+
+    def supersedes(self, new: Slot, old: Slot) -> bool:
+        """Whether an event is a higher revision of the one that holds its id."""
+        if type_of(new) != type_of(old):
+            raise Refused(f"id {new.id!r} already names a {type_of(old)} event in this pool: use another id")
+        if new.revision == old.revision and not says_the_same(old, new):
+            raise Refused(
+                f"conflict: id {new.id!r} already has revision {old.revision} with other content; "
+                f"to correct it, send it with revision {old.revision + 1}"
+            )
+        return new.revision > old.revision
+
+    def enter(self, dossier: Dossier, slot: Slot) -> int:
+        """Put an event in its id's place, or in a new one. Gives the arrival number."""
+        old = self.current(dossier)
+        if dossier.arrival is None:
+            dossier.arrival = self._journal.append(slot)
+        else:
+            self._journal.replace(dossier.arrival, slot)
+        if old is not None and not isinstance(old, Note):
+            dossier.earlier = [*dossier.earlier, old][-limits.EARLIER_REVISIONS :]
+        dossier.refusal = None
+        if slot.id is not None:
+            self._save(slot.id, dossier)
+        return dossier.arrival
+
+    def void(self, event: VoidEvent, dossier: Dossier) -> Slot | None:
+        """Record a void. Gives the event that it cancelled, if one stood."""
+        dossier.voided_through = reach_of(event)
+        dossier.void_reason = event.reason
+        self._save(event.id, dossier)
+        old = self.current(dossier)
+        if old is None or dossier.arrival is None or old.voided or old.revision > dossier.voided_through:
+            return None
+        self._journal.replace(dossier.arrival, structs.replace(old, voided=True))
+        return old
+
+    def note_refusal(self, id_: str, reason: str) -> None:
+        self._save(id_, structs.replace(self.dossier(id_), refusal=reason))
+
+    def _save(self, id_: str, dossier: Dossier) -> None:
+        self._rows.save(
+            "ids", id_.encode(), dossier.arrival if dossier == Dossier(dossier.arrival) else dossier
+        )
+
+
+def reach_of(event: VoidEvent) -> int:
+    return FOR_GOOD if event.revision is None else event.revision

@@ -1,0 +1,105 @@
+"""A pool's subjects: a cache of their heads, and the list of all that there are."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+from gradewire.engine.rows import Rows, decoder, encode
+from gradewire.engine.search import search_entries
+from gradewire.engine.stored import AnyHead, Head, Meta
+from gradewire.engine.table import Request
+from gradewire.systems.base import AnySystem, Subject
+
+_PAGE = 128
+_HEADS_A_READ = 4096
+
+
+def field_of(subject: Subject) -> bytes:
+    return b"p" + subject.encode() if isinstance(subject, str) else b"q" + encode(subject)
+
+
+class Roster:
+    def __init__(self, rows: Rows, meta: Meta, rule: AnySystem) -> None:
+        self._rows = rows
+        self._meta = meta
+        self._names: dict[int, list[Subject]] = {}
+        self.heads: dict[Subject, AnyHead] = {}
+        self.dirty: dict[Subject, AnyHead] = {}
+        self.use(rule)
+
+    def use(self, rule: AnySystem) -> None:
+        self._decode = decoder(Head[rule.state_type]).decode  # type: ignore[name-defined]
+
+    def find(self, subject: Subject) -> AnyHead | None:
+        head = self.heads.get(subject)
+        if head is None and (value := self._rows.get("heads", field_of(subject))) is not None:
+            head = self.heads[subject] = self._decode(value)
+        return head
+
+    def head(self, subject: Subject) -> AnyHead:
+        """A subject's head, which is made if there is none."""
+        return self.heads.get(subject) or self.find(subject) or self._enrol(subject)
+
+    def change(self, subject: Subject) -> AnyHead:
+        head = self.dirty[subject] = self.head(subject)
+        return head
+
+    def root(self, player: str) -> AnyHead:
+        """The head that holds a player's results: their own, or the one that they are merged into."""
+        head = self.head(player)
+        while head.into is not None:
+            head = self.head(head.into)
+        return head
+
+    def needs(self, subjects: Iterable[Subject]) -> list[Request]:
+        return self._rows.request("heads", map(field_of, set(subjects).difference(self.heads)))
+
+    def fetch(self, subjects: Collection[Subject]) -> None:
+        self._rows.fetch("heads", (field_of(subject) for subject in subjects if subject not in self.heads))
+
+    def everyone(self) -> Iterator[AnyHead]:
+        numbers = range(-(-self._meta.subjects // _PAGE))
+        self._rows.fetch("pool", (_names_field(number) for number in numbers if number not in self._names))
+        subjects = (subject for number in numbers for subject in list(self._page(number)))
+        while some := list(islice(subjects, _HEADS_A_READ)):
+            self.fetch(some)
+            yield from map(self.head, some)
+
+    def flush(self) -> None:
+        if self.dirty:
+            rows = self._rows.changes.rows["heads"]
+            rows.update(zip(map(field_of, self.dirty), map(encode, self.dirty.values()), strict=True))
+            self.dirty.clear()
+        last = self._meta.subjects // _PAGE
+        for number, names in self._names.items():
+            if _names_field(number) in self._rows.changes.rows.get("pool", ()):
+                self._rows.save("pool", _names_field(number), names)
+        self._names = {last: self._names[last]} if last in self._names else {}
+
+    def evict(self, count: int) -> None:
+        """Drop the heads that were read longest ago. Only between batches."""
+        self.heads = dict(islice(self.heads.items(), count, None))
+
+    def _enrol(self, subject: Subject) -> AnyHead:
+        head: AnyHead = Head(subject)
+        self.heads[subject] = self.dirty[subject] = head
+        number, filled = divmod(self._meta.subjects, _PAGE)
+        if not filled:
+            self._names[number] = []
+        self._page(number).append(subject)
+        self._rows.put("pool", _names_field(number), None)  # Marks the page for `flush` to write.
+        self._meta.subjects += 1
+        if isinstance(subject, str):
+            self._rows.changes.boards["names"].update(dict.fromkeys(search_entries(subject, None), 0.0))
+        else:
+            for player, partner in subject, subject[::-1]:
+                self.change(player).partners += (partner,)
+        return head
+
+    def _page(self, number: int) -> list[Subject]:
+        if number not in self._names:
+            self._names[number] = self._rows.load("pool", _names_field(number), list[Subject], [])
+        return self._names[number]
+
+
+def _names_field(number: int) -> bytes:
+    return b"subjects/%d" % number

@@ -1,0 +1,89 @@
+"""Whose result it is, once merges and exclusions are taken into account, and what it does to them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+
+from gradewire.engine.books import Books
+from gradewire.engine.stored import AnyHead
+from gradewire.events.results import Game, Result, Session, players_of
+from gradewire.systems.base import AnySystem
+
+
+class Seating(Struct, gc=False):
+    result: Any  # As the rule sees it.
+    heads: list[AnyHead]  # The rule's subjects.
+    unrated: str | None = None  # Why the result counts for nobody.
+    # Players left out of the rating. They get an empty row, by which an undo finds the result.
+    benched: Sequence[AnyHead] = ()
+
+
+def seat(books: Books, result: Result) -> Seating:
+    benched: Sequence[AnyHead] = ()
+    if books.meta.has_identities:
+        roots = {player: books.roster.root(player) for player in players_of(result)}
+        if any(root.subject != player or _is_barred(root, result) for player, root in roots.items()):
+            if isinstance(result, Game):
+                if reason := _why_game_is_unrated(result, roots):
+                    return Seating(result, [], reason, _distinct(roots))
+                result = structs.replace(result, a=roots[result.a].subject, b=roots[result.b].subject)
+            else:
+                result = _session_of_roots(result, roots)
+                rated = set(players_of(result))
+                benched = [root for root in _distinct(roots) if root.subject not in rated]
+    heads = list(map(books.roster.head, books.rulebook.base.subjects(result)))
+    return Seating(
+        result, heads, None if result.rated else result.reason or "it was sent as unrated", benched
+    )
+
+
+def starting_states(books: Books, seating: Seating, rule: AnySystem, states: list[Any]) -> list[Any]:
+    """Fill in a starting state for each subject who has none."""
+    game = seating.result
+    ratings = {game.a: game.rating_a, game.b: game.rating_b} if isinstance(game, Game) else {}
+    return [
+        state or books.start_of(head, rule, ratings.get(head.subject))  # type: ignore[arg-type]
+        for head, state in zip(seating.heads, states, strict=True)
+    ]
+
+
+def entries_for(seating: Seating, rule: AnySystem, before: list[Any]) -> Sequence[Any]:
+    entries = seating.unrated or rule.rate(seating.result, before)
+    return [None] * len(before) if isinstance(entries, str) else entries
+
+
+def _is_barred(root: AnyHead, result: Result) -> bool:
+    return root.barred_since is not None and result.at >= root.barred_since
+
+
+def _distinct(roots: dict[str, AnyHead]) -> list[AnyHead]:
+    return list({root.subject: root for root in roots.values()}.values())
+
+
+def _why_game_is_unrated(game: Game, roots: dict[str, AnyHead]) -> str | None:
+    # The reasons name nobody, as they are shown to readers who may not see a private player.
+    if roots[game.a] is roots[game.b]:
+        return "its two players are merged into one"
+    return (
+        "one of its players is excluded" if any(_is_barred(root, game) for root in roots.values()) else None
+    )
+
+
+def _session_of_roots(session: Session, roots: dict[str, AnyHead]) -> Session:
+    """A pair plays as two guests if it has an excluded player, or one whom a merge has seated twice."""
+    seats = Counter(
+        (roots[player].subject, pair.round) for pair in session.pairs for player in pair.players if player
+    )
+    pairs = []
+    for pair in session.pairs:
+        heads = [roots[player] if player else None for player in pair.players]
+        out = any(
+            head and (_is_barred(head, session) or seats[head.subject, pair.round] > 1) for head in heads
+        )
+        pairs.append(
+            structs.replace(pair, players=tuple(h.subject if h and not out else None for h in heads))
+        )
+    exempt = tuple(roots[player].subject for player in session.exempt)
+    return structs.replace(session, pairs=tuple(pairs), exempt=exempt)
