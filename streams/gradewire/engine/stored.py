@@ -49,7 +49,7 @@ class Config(_Row):
     notes: list[int] = field(default_factory=list)  # The events' arrival numbers.
 
 
-class Note(_Row, tag=2):
+class Note(_Row, tag=2, tag_field="slot"):
     """Any event but a result or a void, as the journal keeps it."""
 
     id: str | None

@@ -11,7 +11,7 @@ from gradewire.events.models import GameEvent, SessionEvent
 from gradewire.events.times import format_time
 
 
-class Game(Struct, array_like=True, omit_defaults=True, gc=False, tag=0):
+class Game(Struct, array_like=True, omit_defaults=True, gc=False, tag=0, tag_field="slot"):
     id: str
     at: int
     a: str
@@ -40,7 +40,7 @@ class Pair(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     round: int | None = None
 
 
-class Session(Struct, array_like=True, omit_defaults=True, gc=False, tag=1):
+class Session(Struct, array_like=True, omit_defaults=True, gc=False, tag=1, tag_field="slot"):
     id: str
     at: int
     pairs: tuple[Pair, ...]
