@@ -1,0 +1,118 @@
+# promtool test rules deploy/prometheus/alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: One dead worker warns, and only the last one is critical
+    interval: 1m
+    input_series:
+      - {series: 'up{job="gradewire-worker", instance="a"}', values: 0x30}
+      - {series: 'up{job="gradewire-worker", instance="b"}', values: 1x19 0x10}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: GradewireWorkerNotReady}
+      - eval_time: 15m
+        alertname: GradewireWorkerNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gradewire-worker, instance: a}
+            exp_annotations: {summary: Worker a is down or not ready.}
+      - {eval_time: 21m, alertname: GradewireNoWorker}
+      - eval_time: 22m
+        alertname: GradewireNoWorker
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No worker answers, so nothing is being rated."}
+
+  - name: A worker that answers but stays unready warns
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_ready{instance="a"}', values: 0x15}
+      - {series: 'gradewire_ready{instance="b"}', values: 0x5 1x10}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: GradewireWorkerNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: Worker a is down or not ready.}
+
+  - name: A server's restart passes, and its absence alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_server_up{server="kafka"}', values: 1 1 1 0 1 1}
+      - {series: 'gradewire_server_up{server="redis"}', values: 1 0 0 0 0 0}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: GradewireServerAway
+        exp_alerts:
+          - exp_labels: {severity: critical, server: redis}
+            exp_annotations: {summary: A worker cannot use redis.}
+
+  - name: A slow batch passes, and a stuck partition alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_stalled_seconds{topic="g", partition="0"}', values: 0+60x10}
+      - {series: 'gradewire_stalled_seconds{topic="g", partition="1"}', values: 0 0 0 30 90 0}
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: GradewireStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: g, partition: "0"}
+            exp_annotations: {summary: Partition 0 of g has work but makes no progress.}
+
+  - name: An import that drains passes, and a lasting lag alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_lag{topic="g", partition="0"}', values: 50000x12}
+      - {series: 'gradewire_lag{topic="g", partition="1"}', values: 900000-100000x9 0 0 0}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: GradewireLag}
+      - eval_time: 11m
+        alertname: GradewireLag
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: g, partition: "0"}
+            exp_annotations: {summary: Partition 0 of g is 50k offsets behind.}
+
+  - name: A trickle of rejections passes, and a tenth alerts however many records are forwarded
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_results_total{outcome="rated"}', values: 0+900x60}
+      - {series: 'gradewire_results_total{outcome="forwarded"}', values: 0+1000x60}
+      - {series: 'gradewire_results_total{outcome="refused"}', values: 0+1x29 30+100x30}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: GradewireRejections}
+      - eval_time: 55m
+        alertname: GradewireRejections
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 10% of the last 15 minutes' records were rejected.}
+
+  - name: A rebalance passes, and a partition that is taken over again and again alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_lag{partition="0"}', values: 0x60}
+      - {series: 'gradewire_lag{partition="1"}', values: 0x60}
+      - {series: gradewire_takeovers_total, values: 2x9 4x19 4+3x30}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: GradewireTakeovers}
+      - eval_time: 50m
+        alertname: GradewireTakeovers
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: Workers keep taking partitions over again.}
+
+  - name: A wide interval passes, and a stretched or a squeezed pool alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_pool_stretch_low{pool="small"}', values: 0.8x70}
+      - {series: 'gradewire_pool_stretch_high{pool="small"}', values: 2.4x70}
+      - {series: 'gradewire_pool_stretch_low{pool="wide"}', values: 1.2x70}
+      - {series: 'gradewire_pool_stretch_high{pool="wide"}', values: 1.3x70}
+      - {series: 'gradewire_pool_stretch_low{pool="young"}', values: 0.6x70}
+      - {series: 'gradewire_pool_stretch_high{pool="young"}', values: 0.8x70}
+    alert_rule_test:
+      - eval_time: 65m
+        alertname: GradewirePoolStretched
+        exp_alerts:
+          - exp_labels: {severity: info, pool: wide}
+            exp_annotations: {summary: The gaps between grades in wide do not match its results.}
+          - exp_labels: {severity: info, pool: young}
+            exp_annotations: {summary: The gaps between grades in young do not match its results.}

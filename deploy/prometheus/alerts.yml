@@ -1,0 +1,66 @@
+# docs/operations.md says what to do about each alert. alerts.test.yml tests them with promtool.
+groups:
+  - name: gradewire
+    rules:
+      - alert: GradewireNoWorker
+        expr: absent(up{job="gradewire-worker"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker answers, so nothing is being rated.
+
+      - alert: GradewireWorkerNotReady
+        expr: up{job="gradewire-worker"} == 0 or gradewire_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Worker {{ $labels.instance }} is down or not ready.
+
+      - alert: GradewireServerAway
+        expr: min by (server) (gradewire_server_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker cannot use {{ $labels.server }}.
+
+      - alert: GradewireStalled
+        expr: max by (topic, partition) (gradewire_stalled_seconds) > 120
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Partition {{ $labels.partition }} of {{ $labels.topic }} has work but makes no progress.
+
+      - alert: GradewireLag
+        expr: max by (topic, partition) (gradewire_lag) > 10000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Partition {{ $labels.partition }} of {{ $labels.topic }} is {{ $value | humanize }} offsets behind.
+
+      # A share, so that one refusal alerts a club and a steady trickle does not alert a large site.
+      - alert: GradewireRejections
+        expr: >
+          sum(increase(gradewire_results_total{outcome="refused"}[15m]))
+          / sum(increase(gradewire_results_total{outcome!="forwarded"}[15m])) > 0.01
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the last 15 minutes' records were rejected."
+
+      # A start or a rebalance takes each partition over once.
+      - alert: GradewireTakeovers
+        expr: sum(increase(gradewire_takeovers_total[15m])) / count(gradewire_lag) > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers keep taking partitions over again.
+
+      # The whole 95% interval must be off, so that a small pool's noise does not alert.
+      - alert: GradewirePoolStretched
+        expr: >
+          max by (pool) (gradewire_pool_stretch_low) > 1.1
+          or min by (pool) (gradewire_pool_stretch_high) < 0.9
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: The gaps between grades in {{ $labels.pool }} do not match its results.
