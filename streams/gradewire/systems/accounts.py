@@ -1,0 +1,137 @@
+"""A player's record under Elo by periods, as `elo-season`, `fide` and `fide-2001` keep it.
+
+Like a `Packed` class, each named tuple is stored by position.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from gradewire.events.fields import Figure, Text, Year
+from gradewire.systems.base import Packed
+from gradewire.systems.periods import Count, Moment, Some, Sum
+
+OPEN_EVENTS = 20
+"""A period keeps this many events apart. Older ones are added together."""
+
+PAST_LISTS = 150
+
+EventKey = tuple[Text | None, Moment | None]
+"""An event's name and first day. A period's games that have neither are one event."""
+
+_EARLIER_EVENTS: EventKey = (None, None)
+
+
+class Entry(Packed, frozen=True, omit_defaults=True):
+    """One player's side of a game. It holds list ratings only, and None for an unrated player."""
+
+    at: int
+    event: EventKey
+    own: float | None
+    opponent: float | None
+    score: float
+    first: bool = False  # This is player A's side.
+    skipped: str | None = None  # Why the game does not count for this player.
+    unrated: bool = False  # Nor is it a game played.
+
+
+class Event(NamedTuple):
+    """The games that count, of one event within one period."""
+
+    key: EventKey
+    games: Count = 0
+    score: Sum = 0.0
+    opponents: Sum = 0.0  # The sum of their ratings.
+    expected: Sum = 0.0
+
+    def plus(self, games: int, score: float, opponents: float, expected: float = 0.0) -> "Event":
+        sums = self.score + score, self.opponents + opponents, self.expected + expected
+        return Event(self.key, self.games + games, *sums)
+
+
+class LastGame(NamedTuple):
+    own: Figure | None
+    opponent: Figure | None
+    score: Sum
+    skipped: Text | None
+
+
+class Period(NamedTuple):
+    """The latest period with a game, worked out as if it ended after that game."""
+
+    end: Moment
+    before: Figure | None  # The rating in force during it.
+    experience: Count | None  # At its start.
+    events: Annotated[tuple[Event, ...], Field(max_length=OPEN_EVENTS)] = ()
+    k: Sum = 0.0
+    last: LastGame | None = None
+
+    def event(self, key: EventKey) -> Event:
+        return next((event for event in self.events if event.key == key), Event(key))
+
+    def with_event(self, event: Event) -> "Period":
+        events = [other for other in self.events if other.key != event.key]
+        if len(events) >= OPEN_EVENTS:
+            events[:2] = [total(events[:2])]
+        return self._replace(events=(*events, event))
+
+
+class Pooled(NamedTuple):
+    """Games of one period that count toward a first rating."""
+
+    end: Moment
+    first_event: bool
+    games: Some
+    score: Sum
+    opponents: Sum
+    change: Sum
+
+
+class Tally(NamedTuple):
+    """All the games that count toward a first rating."""
+
+    games: int = 0
+    score: float = 0.0
+    opponents: float = 0.0
+    change: float = 0.0
+
+    @property
+    def average(self) -> float:
+        return self.opponents / self.games
+
+
+class Account(Packed, frozen=True):
+    played: Count = 0
+    born: Year | None = None
+    peak: Figure | None = None  # Over the lists in force so far.
+    experience: Count | None = 0  # Games that counted. None for an established player whose count is unknown.
+    # Each change of rating, with the date that it holds from. The last may be still to come.
+    lists: Annotated[tuple[tuple[Moment, Figure | None], ...], Field(max_length=PAST_LISTS + 2)] = ()
+    period: Period | None = None
+    # The end of each recent period, and the games that counted in it.
+    recent: Annotated[tuple[tuple[Moment, Count], ...], Field(max_length=PAST_LISTS)] = ()
+    pooled: Annotated[tuple[Pooled, ...], Field(max_length=2 * PAST_LISTS)] = ()
+    first_event: EventKey | None = None
+    fallen: Figure | None = None  # The figure under the floor that took the player off the list.
+
+    def rating(self, at: int) -> float | None:
+        """The rating on the list in force."""
+        for date, rating in reversed(self.lists):
+            if date <= at:
+                return rating
+        return None
+
+    def open_period(self, at: int) -> Period | None:
+        return self.period if self.period and at < self.period.end else None
+
+
+def total(events: Iterable[Event]) -> Event:
+    whole = Event(_EARLIER_EVENTS)
+    for event in events:
+        whole = whole.plus(*event[1:])
+    return whole
+
+
+def tally(pooled: Iterable[Pooled]) -> Tally:
+    return Tally(*(sum(column) for column in zip(*(batch[2:] for batch in pooled), strict=True)))

@@ -1,0 +1,85 @@
+"""Elo by the season: ratings stand still, and each event is judged against its average opponent."""
+
+from typing import Any
+
+from gradewire.events.fields import Figure
+from gradewire.events.results import Game
+from gradewire.systems.accounts import Account, Entry, Period, Tally
+from gradewire.systems.curves import CURVES, Curve
+from gradewire.systems.elo_lists import EloList, EloListSettings, K, KCap
+from gradewire.systems.periods import Games, Months
+from gradewire.systems.rounding import half_up
+
+
+class EloSeasonSettings(EloListSettings):
+    rating_games: Games = 20
+    """The games that turn a partial rating into a rating."""
+    pool_months: Months = 36
+    """Seasons are added together over this many months to reach rating_games."""
+    floor: Figure | None = None
+    """A player whose rating is under this is unrated."""
+    rounding: bool = False
+    """Keep ratings in whole numbers."""
+    lapse: bool = True
+    """A rated player with fewer than rating_games in pool_months becomes unrated."""
+    unrated_as: Figure = 2000
+    """The artificial rating of an unrated player."""
+    k_new: K = 25
+    """K until a player is rated."""
+    k: K = 15
+    """K for a rated player."""
+    k_top: K = 10
+    """K from top_rating."""
+    top_rating: Figure = 2400
+    """The rating from which k_top applies."""
+    k_cap: KCap | None = 700
+    """The most that K × a season's games can be."""
+    curve: Curve = "logistic"
+    """How a gap becomes an expected score: logistic, normal, fide-table or ratio."""
+
+
+class EloSeason(EloList):
+    name = "elo-season"
+    settings_type = EloSeasonSettings
+    settings: EloSeasonSettings
+
+    def __init__(self, settings: EloSeasonSettings) -> None:
+        super().__init__(settings)
+        self.unrated_as = float(settings.unrated_as)
+
+    def expect(self, gap: float) -> float:
+        return CURVES[self.settings.curve](gap)
+
+    def side(self, game: Game, own: Account, opponent: Account, score: float) -> Entry:
+        """Every game counts: an unrated player has the artificial rating."""
+        return Entry(game.at, self.event_of(game), own.rating(game.at), opponent.rating(game.at), score)
+
+    def k(self, player: Account, period: Period, games: int) -> float:
+        """K depends on the player's status at the start of the season."""
+        rules = self.settings
+        if period.before is None:
+            k = rules.k_new
+        else:
+            k = rules.k_top if period.before >= rules.top_rating else rules.k
+        return k if rules.k_cap is None else min(k, rules.k_cap / games)
+
+    def first_rating(self, games: Tally) -> float:
+        """A partial rating is the artificial rating plus the player's changes."""
+        partial = self.unrated_as + games.change
+        return half_up(partial) if self.settings.rounding else partial
+
+    def progress(self, games: Tally) -> dict[str, Any]:
+        details = super().progress(games)
+        details.pop("score_needed", None)
+        return details | {"partial_rating": self.first_rating(games) if games.games else None}
+
+    def lapse(self, player: Account) -> int | None:
+        """A player who cannot make up enough games over three years is unrated."""
+        if not self.settings.lapse:
+            return None
+        games = 0
+        for end, counted in reversed(player.recent):
+            games += counted
+            if games >= self.settings.rating_games:
+                return self.expiry(end)
+        return player.recent[-1][0]

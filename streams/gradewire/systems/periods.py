@@ -1,0 +1,129 @@
+"""What every list system shares: a calendar, a state that can be carried out and in, and dated readings."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterable
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+
+from msgspec import structs
+from pydantic import Field, create_model
+
+from gradewire import limits
+from gradewire.events.fields import NUMBER
+from gradewire.events.times import EARLIEST, LATEST, month_of, month_start
+from gradewire.systems.base import E, GameSystem, Packed, S, Settings, Start
+from gradewire.systems.calendar import Calendar
+from gradewire.systems.carrying import carried
+
+# For settings.
+PeriodMonths = Literal[1, 2, 3, 4, 6, 12]
+Month = Annotated[int, Field(ge=1, le=12), NUMBER]
+Months = Annotated[int, Field(ge=1, le=120), NUMBER]
+Games = Annotated[int, Field(ge=1, le=200), NUMBER]
+Points = Annotated[float, Field(ge=0, le=10_000), NUMBER]
+Age = Annotated[int, Field(ge=0, le=120), NUMBER]
+
+# For states. The bounds apply to one that is carried in, and are far outside what a pool can reach.
+_SLACK = (LATEST - EARLIEST) // 100
+Moment = Annotated[int, Field(ge=EARLIEST - _SLACK, le=LATEST + _SLACK)]
+Count = Annotated[int, Field(ge=0, le=limits.PLAYED * 1000)]
+Some = Annotated[int, Field(ge=1, le=limits.PLAYED * 1000)]
+Sum = Annotated[float, Field(ge=-1e18, le=1e18)]
+
+P = TypeVar("P", bound=Packed)
+
+
+class PeriodSettings(Settings):
+    period_months: PeriodMonths = 12
+    """The months from one list to the next: 1, 2, 3, 4, 6 or 12."""
+    first_month: Month = 1
+    """A month in which a period starts."""
+    auto_publish: bool = False
+    """Publish each list by itself as the pool's date passes."""
+    grace_days: Annotated[int, Field(ge=0, le=366), NUMBER] = 7
+    """With auto_publish, how long a list waits for late results."""
+
+
+class ListSystem(GameSystem[S, E]):
+    """A list's date is the end of its period, and it is in force from then until the next list."""
+
+    ages = True
+    calendar: Calendar
+
+    def __init__(self, settings: PeriodSettings) -> None:
+        super().__init__(settings)
+        grace_days = settings.grace_days if settings.auto_publish else None
+        self.calendar = Calendar(settings.period_months, settings.first_month, grace_days)
+
+    @abstractmethod
+    def turns(self, state: S) -> Iterable[int]:
+        """The dates of the lists at which the reading changes, if the player plays no more."""
+
+    def due(self, state: S, at: int) -> int | None:
+        turn = min((turn for turn in self.turns(state) if turn > at), default=None)
+        return None if turn is None else self.list_after(turn - 1)  # A state may be from another calendar.
+
+    def since(self, state: S, at: int) -> int | None:
+        return max((turn for turn in self.turns(state) if turn <= at), default=None)
+
+    def list_before(self, at: int) -> int:
+        """The date of the list in force."""
+        return _period_at(self.calendar, month_of(at))[0]
+
+    def list_after(self, at: int) -> int:
+        """The date of the list that a game at this time counts for."""
+        return _period_at(self.calendar, month_of(at))[1]
+
+    def list_later(self, date: int, months: int) -> int:
+        """The first list that is at least so many months after a list's date."""
+        return _period_at(self.calendar, month_of(date) + months - 1)[1]
+
+    def carry(self, state: S) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(json.dumps(structs.asdict(state)))
+        del fields["played"]
+        return fields
+
+
+@cache
+def _period_at(calendar: Calendar, month: int) -> tuple[int, int]:
+    period = calendar.period(month_start(month))
+    return calendar.start(period), calendar.end(period)
+
+
+def carried_in(state_type: type[P], start: Start) -> P:
+    """The state in `start.state`, or a blank one, with the count and year of birth that `start` gives."""
+    fields = dict(carried(_model_of(state_type), start)) if start.state else {}
+    return with_particulars(state_type(**fields), start)
+
+
+def with_particulars(state: P, start: Start) -> P:
+    given = {"played": start.played, "born": start.born}
+    return structs.replace(state, **{name: value for name, value in given.items() if value is not None})
+
+
+@cache
+def _model_of(state_type: type[Packed]) -> type[Settings]:
+    hints = get_type_hints(state_type, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints[name], blank) for name, blank in structs.asdict(state_type()).items()
+    }
+    return create_model("State", __base__=Settings, **fields)
+
+
+def same_grade(one: float, other: float) -> bool:
+    """Whether two figures agree as far as a spreadsheet keeps them."""
+    return abs(one - other) < 0.01
+
+
+def bounded(figure: float) -> float:
+    return float(max(-limits.GRADE, min(limits.GRADE, figure)))
+
+
+def age(born: int | None, date: int) -> int | None:
+    """The birthday in the year of the period that ends at a date."""
+    return None if born is None else (month_of(date) - 1) // 12 - born
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
