@@ -57,6 +57,7 @@ class Writer:
         self._directory = directory_key(prefix)
         self._owner = secrets.token_hex(8)
         self._writes = 0
+        self._closed = False
         self._newest_pool: str | None = None
         self.pools: set[str] = set()
 
@@ -92,9 +93,13 @@ class Writer:
         if pool and not self._redis.call(self._directory, "HEXISTS", self._directory, pool):
             raise Surprise("Redis has lost the directory of pools")
 
+    def close(self) -> None:
+        """Make a thread that is still using this writer fail at its next read or write."""
+        self._closed = True
+
     def check_stamp(self, stamp: bytes | None, writes: int) -> None:
         owner, _, count = (stamp or b"").decode().partition(":")
-        if owner != self._owner or int(count) < writes:
+        if self._closed or owner != self._owner or int(count) < writes:
             raise Surprise("Redis has lost writes, or another worker has the partition")
 
     def store(self, changes: Mapping[str, PoolChanges], cursor: Cursor) -> None:
@@ -131,6 +136,8 @@ class Writer:
         self._write([("HDEL", keys.state, (field,)) for field in fields if field.startswith(b"applying")])
 
     def _write(self, writes: list[Write], expected: bytes | None = None) -> None:
+        if self._closed:
+            raise Surprise("the partition has been given up")
         if expected is None:
             expected = self.expected_stamp()
         keys = [self._keys.state, *(key for _, key, _ in writes)]

@@ -1,0 +1,101 @@
+"""Brings one partition's records to its owner, a fetch at a time, by way of the Faust agent."""
+
+import asyncio
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aiokafka import TopicPartition
+
+from gradewire.errors import Halt
+from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.fetching import Fetch, Message, fetch
+from gradewire.store.writer import Cursor, Fingerprint
+
+POLL_MS = 500
+RESEND_SECONDS = 0.5
+
+_REMEDY = "Restore the topic, or send the events again under a new prefix"
+
+
+@dataclass
+class Delivery:
+    """What an agent receives: one fetch, stamped with the takeover that asked for it."""
+
+    place: TopicPartition
+    fetch: Fetch
+    arrived: asyncio.Event
+
+    def accept(self) -> None:
+        self.arrived.set()
+
+
+class Feed:
+    """Each partition has its own, so a slow or idle partition never holds up another's fetch."""
+
+    def __init__(self, brokers: Brokers, place: TopicPartition, send: Callable[[Delivery], None]) -> None:
+        self._brokers = brokers
+        self._place = place
+        self._send = send
+        self._name = f"partition {place.partition} of {place.topic}"
+        self._ahead: asyncio.Task[Fetch] | None = None
+        self._offset = 0
+        self.stable_end = 0
+
+    async def seek(self, cursor: Cursor, committed: int) -> None:
+        """Start at the cursor, if Kafka still has the log that the tables were made from."""
+        start = await self._brokers.offset(self._place, end=False)
+        end = await self._brokers.offset(self._place, end=True)
+        if cursor.offset < start:
+            raise Halt(
+                f"{self._name} starts at offset {start}, but Redis needs it from {cursor.offset}. Restore a "
+                "newer copy of Redis, or send the events again under a new prefix"
+            )
+        if (reached := max(cursor.offset, committed)) > end:
+            raise Halt(
+                f"{self._name} ends at offset {end}, but had been read up to {reached}: it was cut short or "
+                f"made anew. {_REMEDY}"
+            )
+        if cursor.last and cursor.last.offset >= start:
+            found = (await fetch(self._brokers, self._place, cursor.last.offset)).messages
+            if not found or fingerprint(found[0]) != cursor.last:
+                raise Halt(
+                    f"{self._name} has another record at offset {cursor.last.offset} than the one that was "
+                    f"rated: it was made anew. {_REMEDY}"
+                )
+        self._offset = cursor.offset
+        self.stable_end = max(cursor.offset, committed)
+
+    async def next(self) -> Fetch:
+        """Idle, that is one record as soon as it comes. Under load it is all that has gathered."""
+        ahead, self._ahead = self._ahead, None
+        fetched = await (ahead or self._fetch())
+        if fetched.end < fetched.stable_end:
+            self._ahead = asyncio.create_task(self._fetch())
+        return fetched
+
+    def close(self) -> None:
+        if self._ahead and not self._ahead.cancel() and not self._ahead.cancelled():
+            self._ahead.exception()  # Nobody wants it any more.
+
+    async def _fetch(self) -> Fetch:
+        while True:
+            fetched = await fetch(self._brokers, self._place, self._offset, POLL_MS)
+            self.stable_end = fetched.stable_end
+            if fetched.end > fetched.start:
+                self._offset = fetched.end
+                return await self._deliver(fetched)
+
+    async def _deliver(self, fetched: Fetch) -> Fetch:
+        delivery = Delivery(self._place, fetched, asyncio.Event())
+        while not delivery.arrived.is_set():  # Faust empties its queues in a rebalance.
+            self._send(delivery)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RESEND_SECONDS):
+                    await delivery.arrived.wait()
+        return fetched
+
+
+def fingerprint(message: Message) -> Fingerprint:
+    return Fingerprint(message.offset, message.timestamp, zlib.crc32(message.value or b""))

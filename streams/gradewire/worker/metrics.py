@@ -1,0 +1,68 @@
+"""What a worker tells Prometheus. Everything is counted once a batch, and no label names a player."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
+
+from gradewire.engine.table import Batch, Outcome
+from gradewire.kafka.fetching import Message
+from gradewire.worker.routing import Routes
+
+_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+
+
+class Counts(NamedTuple):
+    outcomes: Mapping[str, int]
+    grades: Mapping[str, int]
+    first_timestamp_ms: int | None
+
+
+def count(routes: Routes, batch: Batch, messages: Sequence[Message]) -> Counts:
+    outcomes: Tally[str] = Tally(batch.outcomes)
+    outcomes.update(refused=len(routes.rejections), forwarded=len(routes.forwards))
+    grades = {"official": len(batch.official), "provisional": len(batch.provisional)}
+    return Counts(outcomes, grades, messages[0].timestamp if messages else None)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        results = self._counter("results", "Input records, by what became of them.", "outcome")
+        grades = self._counter("grades", "Updates and tombstones published.", "status")
+        self._results = {name: results.labels(name) for name in (*get_args(Outcome), "forwarded")}
+        self._grades = {name: grades.labels(name) for name in ("official", "provisional")}
+        self.takeovers = self._counter("takeovers", "Times that a partition was taken over.")
+        self._latency = self._histogram("input_to_output", "From a batch's first record to its publication.")
+        self._batch = self._histogram("batch", "From a fetch to its tables being stored.")
+        self._commit = self._histogram("commit", "A batch's Kafka transaction.")
+        self._store = self._histogram("store", "A batch's writes to Redis.")
+        self.lag = self._gauge("lag", "Offsets that are not yet in the tables.", "topic", "partition")
+        self.stalled = self._gauge("stalled_seconds", "Time with work but no progress.", "topic", "partition")
+        self.server_up = self._gauge("server_up", "Whether Kafka or Redis answers.", "server")
+        self.ready = self._gauge("ready", "What /readyz says.")
+
+    def published(self, counts: Counts, seconds: float) -> None:
+        for counters, amounts in ((self._results, counts.outcomes), (self._grades, counts.grades)):
+            for name, amount in amounts.items():
+                if amount:
+                    counters[name].inc(amount)
+        self._commit.observe(seconds)
+        if counts.first_timestamp_ms is not None:
+            self._latency.observe(max(0.0, time.time() - counts.first_timestamp_ms / 1000))
+
+    def stored(self, seconds: float, batch_seconds: float) -> None:
+        self._store.observe(seconds)
+        self._batch.observe(batch_seconds)
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"gradewire_{name}", text, labels, registry=self.registry)
+
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(f"gradewire_{name}", text, labels, registry=self.registry)
+
+    def _histogram(self, name: str, text: str) -> Histogram:
+        return Histogram(f"gradewire_{name}_seconds", text, buckets=_SECONDS, registry=self.registry)

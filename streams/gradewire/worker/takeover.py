@@ -1,0 +1,196 @@
+"""One spell of owning a partition: taking it over, and then the steps of each batch.
+
+Any exception ends the spell. Nothing in it is kept, and the next one starts from what Kafka and Redis hold.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from aiokafka import TopicPartition
+
+from gradewire.engine.core import Engine
+from gradewire.engine.table import Batch
+from gradewire.errors import Halt
+from gradewire.events.parse import Record
+from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.fetching import Fetch
+from gradewire.kafka.homes import Homes
+from gradewire.kafka.producing import Outbox
+from gradewire.kafka.transactions import Transactions
+from gradewire.settings import Home, Settings
+from gradewire.store.connection import Connection
+from gradewire.store.writer import Cursor, Writer
+from gradewire.worker.feed import Delivery, Feed, fingerprint
+from gradewire.worker.metrics import Counts, Metrics, count
+from gradewire.worker.output import Packer
+from gradewire.worker.routing import Router
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 1.0
+
+
+@dataclass
+class Shared:
+    """What the partitions of one worker have in common."""
+
+    settings: Settings
+    redis: Connection
+    homes: Homes
+    packer: Packer
+    metrics: Metrics
+    slots: asyncio.Semaphore  # One for each batch in memory.
+    send: Callable[[Delivery], None]
+
+
+@dataclass
+class Work:
+    """A rated batch on its way out."""
+
+    batch: Batch
+    cursor: Cursor
+    outbox: Outbox | None  # None in a silent replay.
+    counts: Counts
+    started: float
+
+
+class Takeover:
+    def __init__(self, shared: Shared, home: Home, brokers: Brokers) -> None:
+        self._shared = shared
+        self.home = home
+        self._place = TopicPartition(shared.settings.topics.input(home.kind), home.partition)
+        self._brokers = brokers
+        self._feed = Feed(brokers, self._place, shared.send)
+        self._router = Router(home, shared.homes.claims)
+        self._transactions = Transactions(brokers, self._place)
+        self._tables = Writer(shared.redis, shared.settings.prefix, home)
+        self._engine = Engine(self._tables, home.kind)
+        # The engine and Redis block, and a re-rate is long. They run here, one thread each at most.
+        self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
+        self._in_hand, self._publishing, self._storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
+        self._slots_held = 0
+        self._rated = self.stored = Cursor()
+        self.committed = 0
+
+    async def start(self) -> None:
+        await self._transactions.start()  # Fences the last owner, so the committed offset stands still.
+        self.committed = await self._brokers.committed(self._place)
+        self._rated = self.stored = await self._in_thread(self._tables.take_over)
+        await self._feed.seek(self.stored, self.committed)
+        await self._check_homes()
+        if self.committed < self.stored.offset:  # Kafka lost the offset, which the next replay will need.
+            await self._transactions.publish(Outbox(transactional=True), self.stored.offset)
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        """Returns when asked to stop, after the batches in hand are stored."""
+        async with asyncio.TaskGroup() as tasks:
+            loops = [tasks.create_task(self._consume(tasks, stopping)), tasks.create_task(self._watch())]
+            await stopping.wait()
+            async with self._in_hand:
+                for loop in loops:
+                    loop.cancel()
+
+    async def _consume(self, tasks: asyncio.TaskGroup, stopping: asyncio.Event) -> None:
+        while not stopping.is_set():
+            fetched = await self._feed.next()  # 1. Take a whole fetch.
+            async with self._in_hand:
+                for part in fetched.cut(self.committed):
+                    await self._take_slot()
+                    work = await self.rate(part)  # 2 and 3. Load what the cache lacks, and run the engine.
+                    await self._publishing.acquire()
+                    tasks.create_task(self._commit(work))  # The next batch is rated meanwhile.
+
+    async def _commit(self, work: Work) -> None:
+        """A failure keeps its lock, so that no later batch can pass it."""
+        if work.outbox is not None:
+            await self.publish(work)  # 4. The output and the input offset, in one Kafka transaction.
+        await self._storing.acquire()
+        self._publishing.release()
+        await self.store(work)  # 5. The tables and the cursor, in one guarded Redis script.
+        self._storing.release()
+        self._free_slot()
+
+    def is_replay(self, fetched: Fetch) -> bool:
+        """Whether these records' output was published before, and only the tables lack them."""
+        return fetched.start < self.committed
+
+    async def rate(self, fetched: Fetch) -> Work:
+        started = time.monotonic()
+        records, homeless = await self._in_thread(self._parse, fetched)
+        if homeless is not None:
+            await self._shared.homes.claim(homeless, self.home)
+        return await self._in_thread(self._run_engine, fetched, records, started)
+
+    async def publish(self, work: Work) -> None:
+        assert work.outbox is not None
+        started = time.monotonic()
+        await self._transactions.publish(work.outbox, work.cursor.offset)
+        self._shared.metrics.published(work.counts, time.monotonic() - started)
+
+    async def store(self, work: Work) -> None:
+        started = time.monotonic()
+        await self._in_thread(self._store, work)
+        self.stored = work.cursor
+        now = time.monotonic()
+        self._shared.metrics.stored(now - started, now - work.started)
+
+    @property
+    def lag(self) -> int:
+        return max(0, self._feed.stable_end - self.stored.offset)
+
+    def close(self) -> None:
+        self._feed.close()
+        self._tables.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        while self._slots_held:
+            self._free_slot()
+
+    def _parse(self, fetched: Fetch) -> tuple[list[Record], Any]:
+        records = self._router.parse(fetched.messages)
+        return records, self._router.homeless(records)
+
+    def _run_engine(self, fetched: Fetch, records: list[Record], started: float) -> Work:
+        replay, messages = self.is_replay(fetched), fetched.messages
+        routes = self._router.route(messages, records)
+        batch = self._engine.run(routes.here, quiet=replay, declared_only=frozenset(routes.declared_only))
+        outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
+        counts = count(routes, batch, messages)
+        batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.
+        self._rated = Cursor(fetched.end, fingerprint(messages[-1]) if messages else self._rated.last)
+        return Work(batch, self._rated, outbox, counts, started)
+
+    def _store(self, work: Work) -> None:
+        self._tables.store(work.batch.changes, work.cursor)
+        self._engine.stored(work.batch)
+
+    async def _watch(self) -> None:
+        """Notice a wiped Redis even when no record comes."""
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            await self._in_thread(self._tables.check)
+
+    async def _check_homes(self) -> None:
+        homes = self._shared.homes
+        if not self._tables.pools <= homes.claims.keys():
+            await homes.refresh()
+        for pool in self._tables.pools:
+            if pool not in homes.claims or homes.claims[pool].home != self.home:
+                raise Halt(
+                    f"Redis has pool {pool} in {self.home}, but topic {self._shared.settings.topics.homes} "
+                    "does not: it was made anew. Restore it, or send the events again under a new prefix"
+                )
+
+    async def _take_slot(self) -> None:
+        await self._shared.slots.acquire()
+        self._slots_held += 1
+
+    def _free_slot(self) -> None:
+        self._slots_held -= 1
+        self._shared.slots.release()
+
+    def _in_thread(self, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+        return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
