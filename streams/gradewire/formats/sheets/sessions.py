@@ -1,10 +1,9 @@
 """Sheets with one pair a row. Rows with the same date, time and title make one session."""
 
-import re
 from collections.abc import Iterator
 
 from gradewire.formats import limits
-from gradewire.formats.bridge import (
+from gradewire.formats.bridge.session import (
     Pair,
     Seat,
     Session,
@@ -12,6 +11,7 @@ from gradewire.formats.bridge import (
     direction_of,
     field_named,
     session_items,
+    split_partners,
 )
 from gradewire.formats.dates import with_time
 from gradewire.formats.file import File
@@ -20,8 +20,6 @@ from gradewire.formats.items import Doubt, Item, UnreadableError
 from gradewire.formats.players import fold, tidy
 from gradewire.formats.sheets.sheet import Sheet
 from gradewire.formats.values import Memo, parse_count, parse_flag, parse_number, parse_round, unguarded
-
-_PARTNERS = re.compile(r"\s*[&/;+]\s*|\s(?:and|-|–)\s", re.IGNORECASE)
 
 
 def read_sessions(file: File, sheets: list[Sheet]) -> Iterator[Item]:
@@ -102,7 +100,7 @@ def _pair(line: int, cells: dict[str, str]) -> Pair:
         sides = "ab" if cells.keys() & {"player_b", "number_b"} else "a"
         seats = [Seat(cells.get(f"player_{side}", ""), cells.get(f"number_{side}", "")) for side in sides]
     else:
-        seats = [Seat(name) for name in _PARTNERS.split(cells.get("players", ""))]
+        seats = [Seat(name) for name in split_partners(cells.get("players", ""))]
     if len(seats) > 2:
         raise ValueError(f"{cells['players'][:60]!r} is not two names: put & between them")
     score = parse_number(cells.get("percentage") or cells.get("imps") or cells.get("score", ""))

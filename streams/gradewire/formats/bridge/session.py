@@ -1,5 +1,6 @@
 """What the readers of bridge sessions share: from pairs and their players to events."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from gradewire.formats.items import Doubt, Item, Note
 from gradewire.formats.players import fold, number_of, player_named, tidy
 
 USUAL_BOARDS = 24
+_PARTNERS = re.compile(r"[&/;]|\s(?:and|-|–)\s", re.IGNORECASE)
 _GUEST_NUMBER = "88888888"
 _NOBODY = {
     "guest",
@@ -34,7 +36,7 @@ class Seat:
     exempt: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Pair:
     label: str
     seats: list[Seat]
@@ -64,6 +66,14 @@ def direction_of(text: str) -> str | None:
     if letters in ("NS", "NORTHSOUTH", "NZ"):
         return "NS"
     return "EW" if letters in ("EW", "EASTWEST", "OW", "EO", "ØV", "ÖV") else None
+
+
+def split_partners(text: str) -> list[str]:
+    """The names in "Ann Lee & Bob Ray". A hyphen with no spaces parts them only if nothing else does."""
+    names = _PARTNERS.split(text)
+    if len(names) == 1 and text.count("-") == 1:
+        names = text.split("-")
+    return [name.strip() for name in names]
 
 
 def field_named(*parts: str | None) -> str | None:

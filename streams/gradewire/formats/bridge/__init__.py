@@ -1,0 +1,1 @@
+"""Files from bridge scoring programs: USEBIO and PBN."""

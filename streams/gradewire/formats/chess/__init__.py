@@ -1,0 +1,1 @@
+"""Files from chess arbiters and sites: TRF and PGN."""
