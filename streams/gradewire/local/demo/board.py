@@ -27,7 +27,7 @@ class Line:
 
 
 def figure(grade: Grade, value: float, sign: str = "") -> str:
-    return f"{value:{sign}.{0 if grade.system == 'elo' else 2}f}"
+    return f"{value:{sign}z.{0 if grade.system == 'elo' else 2}f}"
 
 
 def change(grade: Grade) -> float:
@@ -76,7 +76,7 @@ class Board:
         cause = f"{first.cause.type} {first.cause.id}"
         if len(grades) > _MOST_PLAYERS_A_LINE:
             most = max(grades, key=lambda grade: abs(change(grade)))
-            text = f"{cause}: {len(grades)} grades move, most of all {self._move(most)}"
+            text = f"{cause}: {len(grades)} grades move, led by {self._move(most)}"
             return Line(first.pool, text, notable=first.cause.type != "session")
         return Line(first.pool, f"{cause}: {', '.join(self._move(grade) for grade in grades)}")
 

@@ -27,7 +27,8 @@ class BridgeClub:
         self._random = random
         self._numbers = count(1)
         self.people = [Person(name, random.gauss(50, 6.5)) for name in islice(names(random), _REGULARS + 2)]
-        self._regulars = self.people[:_REGULARS]
+        # Neighbours in this list are partners, and like tends to partner like.
+        self._regulars = sorted(self.people[:_REGULARS], key=lambda one: random.gauss(one.strength, 3))
         self.newcomers: Pair = (self.people[-2], self.people[-1])
 
     def opening(self) -> list[Event]:

@@ -13,7 +13,7 @@ from rich.console import Console
 from gradewire.local.demo.board import Board, Line
 from gradewire.local.demo.screen import Screen
 from gradewire.local.demo.story import Story
-from gradewire.local.demo.wire import PREFIX, Wire
+from gradewire.local.demo.wire import Wire
 from gradewire.local.jars import why_no_kafka
 from gradewire.local.kafka import Kafka
 from gradewire.local.mock import MockKafka
@@ -36,7 +36,6 @@ def run_demo(seconds: float | None, http: str | None, say: Say) -> None:
             **{name: value for name, value in os.environ.items() if not name.startswith("GRADEWIRE_")},
             "GRADEWIRE_KAFKA": kafka.address,
             "GRADEWIRE_REDIS": redis.url,
-            "GRADEWIRE_PREFIX": PREFIX,
             "GRADEWIRE_TOKEN": token,
         }
         worker = Command("worker", f"{LOOPBACK}:{free_port()}", folder, env)

@@ -20,7 +20,7 @@ _TITLES = {chess.POOL: "Chess site (Elo)", bridge.POOL: "Bridge club (NGS)"}
 _WIDEST = 110
 _MOST_ROWS = 15
 _FINAL_ROWS = 10
-_FRAME_LINES = 8
+_FRAME_LINES = 6
 
 
 class Screen:
