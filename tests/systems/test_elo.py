@@ -146,3 +146,19 @@ def test_only_player_a_carries_the_forecast():
 def test_a_games_two_entries_pack_into_eighty_bytes():
     entries = Table("elo", ann=Start(1987.6, 50), bob=Start(1543.2, 50)).game("ann", "bob", 1)
     assert len(msgspec.msgpack.encode(list(entries.values()))) <= 80
+
+
+@pytest.mark.parametrize(
+    ("score", "margin", "counted"), [(1, 2, 0.75), (0, 4, 0.1), (0.5, 2, 0.5), (1, 0, 0.5), (1, None, 1)]
+)
+@pytest.mark.parametrize(("system", "full_change"), [("elo", 32), ("glicko2", 324.42)])
+def test_a_margin_decides_what_a_win_counts_as(system, full_change, score, margin, counted):
+    table = Table(system, {"margin_scale": 2})
+    entry = table.game("ann", "bob", score, margin=margin)["ann"]
+    assert table.grade("ann") == pytest.approx(1500 + full_change * (counted - 0.5), abs=0.01)
+    assert table.read("bob").details.get("counted_as", 0) == pytest.approx(1 - counted)
+    assert table.rule.forecast(entry).score == score
+
+
+def test_margins_are_ignored_unless_a_scale_is_set():
+    assert Table("elo").game("ann", "bob", 1, margin=1.0)["ann"].grade == 1516

@@ -49,7 +49,9 @@ wild_times = st.sampled_from([EARLIEST, -1, 0, MONDAY, MONDAY + 1, MONDAY + 1200
 def results(draw, name, times):
     seats = draw(st.permutations(PLAYERS))
     if system_type(name).kind == "games":
-        return Game("g", draw(times), *seats[:2], draw(st.sampled_from([0.0, 0.5, 1.0])))
+        return Game(
+            "g", draw(times), *seats[:2], draw(st.sampled_from([0.0, 0.5, 1.0])), margin=draw(positive)
+        )
     shapes = [(*seats[:2],), (*seats[2:4],), (seats[4], None), (seats[5],), (None, None), (*seats[1:3],)]
     scores, boards = st.sampled_from([0.0, 24.0]), st.sampled_from([0, 1, 24, limits.BOARDS])
     pairs = tuple(Pair(shape, draw(scores), draw(boards)) for shape in shapes)

@@ -12,10 +12,12 @@ from gradewire.events.results import Game
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Settings, Start
 from gradewire.systems.carrying import carried
 from gradewire.systems.curves import CURVES, Curve
+from gradewire.systems.margins import MarginScale, counted_score
 from gradewire.systems.rounding import half_up
 
 K = Annotated[float, Field(gt=0, le=10_000), NUMBER]
 Advantage = Annotated[float, Field(ge=-10_000, le=10_000), NUMBER]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Band(Settings):
@@ -38,6 +40,8 @@ class EloSettings(Settings):
     """How a gap becomes an expected score: logistic, normal, fide-table or ratio."""
     advantage: Advantage = 0
     """Points added to player A inside the expectation, unless the game is neutral."""
+    margin_scale: MarginScale | None = None
+    """The winning margin that counts as a score of 0.75. Null ignores margins."""
     rounding: bool = False
     """Round each change to a whole number, halves up."""
     floor: Figure | None = None
@@ -73,6 +77,7 @@ class Entry(Packed, omit_defaults=True):
     established: bool = False
     advantage: int | float = 0
     floored: bool = False
+    counted: float | None = None  # The score, as the margin made it count.
 
 
 class State(Packed, omit_defaults=True):
@@ -85,13 +90,14 @@ class State(Packed, omit_defaults=True):
 class _CarriedEntry(Settings):
     grade: Figure
     opponent: Figure
-    expected: Annotated[float, Field(ge=0, le=1)]
+    expected: Fraction
     k: K
     half_points: Annotated[int, Field(ge=0, le=2)]
     gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None
     established: bool = False
     advantage: Advantage = 0
     floored: bool = False
+    counted: Fraction | None = None
 
 
 class _Carried(Settings):
@@ -120,6 +126,7 @@ class Elo(GameSystem[State, Entry]):
         self._start = float(settings.start)
         self._curve = CURVES[settings.curve]
         self._advantage = _compact(settings.advantage)
+        self._margin_scale = settings.margin_scale
         self._rounding = settings.rounding
         self._floor = -inf if settings.floor is None else settings.floor
         self._official_games = settings.official_games
@@ -135,30 +142,24 @@ class Elo(GameSystem[State, Entry]):
         advantage = 0 if result.neutral else self._advantage
         gap = a.grade - b.grade + advantage
         expected = self._curve(gap)
-        surprise = result.score - expected
+        score, counted_a, counted_b = result.score, None, None
+        halves = int(score * 2)
+        if self._margin_scale and result.margin is not None:
+            score = counted_a = counted_score(score, result.margin, self._margin_scale)
+            counted_b = 1 - score
         k_a, k_b = (self._k(a), self._k(b)) if self._bands else (self._usual_k, self._usual_k)
-        change_a, change_b = k_a * surprise, k_b * -surprise
+        change_a, change_b = k_a * (score - expected), k_b * (expected - score)
         if self._rounding:
             change_a, change_b = half_up(change_a), half_up(change_b)
-        new_a, new_b, floor = a.grade + change_a, b.grade + change_b, self._floor
-        low_a, low_b = new_a < floor, new_b < floor
-        halves = int(result.score * 2)
+        new_a, new_b = a.grade + change_a, b.grade + change_b
+        if low_a := new_a < self._floor:
+            new_a = self._floor
+        if low_b := new_b < self._floor:
+            new_b = self._floor
         known = a.played >= self._official_games <= b.played
         return (
-            Entry(
-                floor if low_a else new_a, b.grade, expected, k_a, halves, round(gap), known, advantage, low_a
-            ),
-            Entry(
-                floor if low_b else new_b,
-                a.grade,
-                1 - expected,
-                k_b,
-                2 - halves,
-                None,
-                False,
-                -advantage,
-                low_b,
-            ),
+            Entry(new_a, b.grade, expected, k_a, halves, round(gap), known, advantage, low_a, counted_a),
+            Entry(new_b, a.grade, 1 - expected, k_b, 2 - halves, None, False, -advantage, low_b, counted_b),
         )
 
     def _k(self, player: State) -> int | float:
@@ -186,6 +187,8 @@ class Elo(GameSystem[State, Entry]):
             }
             if last.advantage:
                 details["advantage"] = last.advantage
+            if last.counted is not None:
+                details["counted_as"] = last.counted
             if last.floored:
                 details["floor"] = last.grade
         official = state.played >= self._official_games

@@ -13,8 +13,9 @@ from gradewire.events.times import DAY, LATEST, format_date, format_time, midnig
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Settings, Start
 from gradewire.systems.carrying import carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.elo import Advantage
+from gradewire.systems.elo import Advantage, Fraction
 from gradewire.systems.glickman import SCALE, grown, rate_period, trust
+from gradewire.systems.margins import MarginScale, counted_score
 
 _LEAST_VOLATILITY = 1e-6
 
@@ -46,6 +47,8 @@ class Glicko2Settings(Settings):
     """A rating is official while its deviation is under this."""
     advantage: Advantage = 0
     """Points added to player A inside the expectation, unless the game is neutral."""
+    margin_scale: MarginScale | None = None
+    """The winning margin that counts as a score of 0.75. Null ignores margins."""
 
     @model_validator(mode="after")
     def _starts_within_its_bounds(self) -> Self:
@@ -65,6 +68,7 @@ class Inputs(Packed, omit_defaults=True):
     expected: float
     half_points: int
     advantage: float = 0
+    counted: float | None = None  # The score, as the margin made it count.
 
 
 class Entry(Packed, omit_defaults=True):
@@ -91,9 +95,10 @@ class _CarriedGame(Settings):
     deviation: _Deviation
     opponent: Figure
     opponent_deviation: _Deviation
-    expected: Annotated[float, Field(ge=0, le=1)]
+    expected: Fraction
     half_points: Annotated[int, Field(ge=0, le=2)]
     advantage: Advantage = 0
+    counted: Fraction | None = None
 
 
 class _Carried(Settings):
@@ -130,9 +135,13 @@ class Glicko2(GameSystem[State, Entry]):
         advantage = 0 if result.neutral else self.settings.advantage
         doubt_a, doubt_b = self._deviation(a, at), self._deviation(b, at)
         lead = a.grade - b.grade + advantage
-        halves = int(score * 2)
-        game_a = Inputs(doubt_a, b.grade, doubt_b, logistic(lead * trust(doubt_b)), halves, advantage)
-        game_b = Inputs(doubt_b, a.grade, doubt_a, logistic(-lead * trust(doubt_a)), 2 - halves, -advantage)
+        halves, counted_a, counted_b = int(score * 2), None, None
+        if self.settings.margin_scale and result.margin is not None:
+            counted_a = counted_score(score, result.margin, self.settings.margin_scale)
+            counted_b = 1 - counted_a
+        expected_a, expected_b = logistic(lead * trust(doubt_b)), logistic(-lead * trust(doubt_a))
+        game_a = Inputs(doubt_a, b.grade, doubt_b, expected_a, halves, advantage, counted_a)
+        game_b = Inputs(doubt_b, a.grade, doubt_a, expected_b, 2 - halves, -advantage, counted_b)
         gap, level = round(lead * trust(hypot(doubt_a, doubt_b))), round((a.grade + b.grade) / 2)
         established = max(doubt_a, doubt_b) < self.settings.official_deviation
         return (
@@ -142,9 +151,8 @@ class Glicko2(GameSystem[State, Entry]):
 
     def _after(self, state: State, game: Inputs) -> tuple[float, float, float]:
         settings = self.settings
-        games = (
-            (state.grade - game.opponent + game.advantage, game.opponent_deviation, game.half_points / 2),
-        )
+        score = game.half_points / 2 if game.counted is None else game.counted
+        games = ((state.grade - game.opponent + game.advantage, game.opponent_deviation, score),)
         change, deviation, volatility = rate_period(
             game.deviation,
             state.volatility,
@@ -177,6 +185,8 @@ class Glicko2(GameSystem[State, Entry]):
             }
             if last.advantage:
                 details["advantage"] = last.advantage
+            if last.counted is not None:
+                details["counted_as"] = last.counted
         limit, lapses = self.settings.official_deviation, self._lapses(state)
         if state.deviation >= limit:
             details["provisional"] = f"deviation {int(state.deviation)} is not under {limit:g}"

@@ -19,7 +19,7 @@ from gradewire.systems.ngs_settings import (
     NgsSettings,
     PerformanceGradeSettings,
 )
-from gradewire.systems.ngs_window import PLACES, Sittings, Window
+from gradewire.systems.ngs_window import PLACES, Sittings, Standing, Window
 
 BANDS = (
     *("Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten", "Jack", "Queen", "King"),
@@ -81,14 +81,21 @@ class Ngs(System[Session, State, Entry]):
     def rate(self, result: Session, before: Sequence[State]) -> list[Entry | None] | str:
         if reason := unfit(result, self.settings):
             return reason
-        standings = {
-            subject: self._window.standing(state.sittings, result.at)
-            for subject, state in zip(self.subjects(result), before, strict=True)
-        }
+        standings = self._standings(result, before)
         entries = Grader(result, standings, self.settings).entries()
         if not entries:
             return "nobody can be graded: each pair is alone in its field, exempt, or has a guest"
         return [entries.get(subject) for subject in standings]
+
+    def pars(self, result: Session, before: Sequence[State]) -> list[tuple[float, float]]:
+        """The par and the percentage of each pair that has a field."""
+        return Grader(result, self._standings(result, before), self.settings).pars()
+
+    def _standings(self, result: Session, before: Sequence[State]) -> dict[Subject, Standing]:
+        return {
+            subject: self._window.standing(state.sittings, result.at)
+            for subject, state in zip(self.subjects(result), before, strict=True)
+        }
 
     def add(self, state: State, entry: Entry) -> State:
         sittings = self._window.extended(state.sittings, entry.day, entry.value, entry.boards)

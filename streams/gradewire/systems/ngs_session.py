@@ -82,6 +82,13 @@ class Grader:
             self._grade_partnership(pair, score, field)
         return {subject: self._entry(subject, rounds) for subject, rounds in self._rounds.items()}
 
+    def pars(self) -> list[tuple[float, float]]:
+        """Each pair's par and percentage, whether or not its players move."""
+        return [
+            (par(self._settings, self._grades(pair), field), self._percentage(pair))
+            for pair, field in self._pairs_and_field_strengths()
+        ]
+
     def _pairs_and_field_strengths(self) -> Iterator[tuple[Pair, float]]:
         """Field strength is the mean grade of the other pairs. A pair that is alone has none."""
         fields = defaultdict(list)
