@@ -1,0 +1,112 @@
+"""All that a pool's grades come from, and a plain loop that runs any rule over it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import structs
+
+from gradewire.engine.profiles import set_grade_of
+from gradewire.engine.rulebook import usable
+from gradewire.engine.seating import seat
+from gradewire.engine.stored import Profile
+from gradewire.engine.view import PoolView
+from gradewire.events.models import PlayerEvent
+from gradewire.events.results import Game, Result
+from gradewire.events.times import LATEST
+from gradewire.systems.base import AnySystem, Start, Subject
+
+
+def rated_results(view: PoolView) -> list[Result]:
+    """In order, and as the rule sees them: after merges and exclusions."""
+    results = [result for result in view.standing_results() if result.rated]
+    if not view.meta.has_identities:
+        return results
+    seatings = (seat(view.books, result) for result in results)
+    return [seating.result for seating in seatings if not seating.unrated]
+
+
+@dataclass(frozen=True)
+class History:
+    results: Sequence[Result]
+    profiles: dict[str, Profile]
+    set_grades: list[tuple[int, str, PlayerEvent]]  # In order of time.
+
+    @classmethod
+    def of(cls, view: PoolView) -> "History":
+        events = [event for event in view.instructions() if isinstance(event, PlayerEvent)][::-1]
+        dated = [(e.effective_at, view.identity(e.player), e) for e in events if e.effective_at is not None]
+        profiles = {player.id: player.profile for player in view.players()}
+        return cls(rated_results(view), profiles, sorted(dated, key=lambda row: row[0]))
+
+    @property
+    def has_given_grades(self) -> bool:
+        """Such grades tie a pool to its scale."""
+        return (
+            bool(self.set_grades)
+            or any(profile.start.grade is not None for profile in self.profiles.values())
+            or any(isinstance(r, Game) and (r.rating_a, r.rating_b) != (None, None) for r in self.results)
+        )
+
+
+class Replay:
+    def __init__(self, history: History, rule: AnySystem) -> None:
+        self._history = history
+        self._rule = rule
+        self._states: dict[Subject, Any] = {}
+        self._set_grades = history.set_grades[::-1]
+        self._period_end: int | None = None
+        self._in_period: set[Subject] = set()
+
+    def steps(self, count: int) -> Iterator[tuple[Any, list[Any]]]:
+        """Each of the first results, with its subjects' states before it."""
+        rule, states, due = self._rule, self._states, -LATEST
+        for result in self._history.results[:count]:
+            if result.at >= due:
+                due = self._pass_time(result.at)
+            subjects = rule.subjects(result)
+            before = [states.get(subject) or self._start(subject, result) for subject in subjects]
+            yield result, before
+            entries = rule.rate(result, before)
+            if not isinstance(entries, str):
+                for subject, state, entry in zip(subjects, before, entries, strict=True):
+                    if entry is not None:
+                        states[subject] = rule.add(state, entry)
+                if rule.closes_together:
+                    self._in_period.update(subjects)
+
+    def _start(self, subject: Subject, result: Result | None) -> Any:
+        profile = self._history.profiles.get(subject) if isinstance(subject, str) else None
+        start = usable(profile.start, profile.scale, self._rule) if profile else Start()
+        if start.grade is None and isinstance(result, Game):
+            start = structs.replace(start, grade=result.rating_a if subject == result.a else result.rating_b)
+        return self._rule.start(start)
+
+    def _pass_time(self, until: int) -> int:
+        """Set grades and close periods, in order. Gives the next time that there is such a thing to do."""
+        rule = self._rule
+        while self._set_grades and self._set_grades[-1][0] <= until:
+            at, player, event = self._set_grades.pop()
+            self._close_by(at)
+            start = usable(set_grade_of(event), event.scale, rule)
+            if start.grade is not None:
+                self._states[player] = rule.reset(
+                    self._states.get(player) or self._start(player, None), start, at
+                )
+                self._in_period.add(player)
+        self._close_by(until)
+        return min(
+            self._set_grades[-1][0] if self._set_grades else LATEST,
+            LATEST if self._period_end is None else self._period_end,
+        )
+
+    def _close_by(self, at: int) -> None:
+        rule = self._rule
+        if not (rule.closes_together and rule.calendar):
+            return
+        if self._period_end is not None and self._period_end <= at:
+            played = {p: self._states[p] for p in sorted(map(str, self._in_period)) if p in self._states}
+            for player, entry in rule.close(self._period_end, played).items():
+                self._states[player] = rule.add(played[player], entry)
+            self._in_period.clear()
+        self._period_end = rule.calendar.end_after(at)

@@ -1,0 +1,109 @@
+"""A pool's health, as JSON gives it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Verdict = Literal["healthy", "stretched", "compressed", "drifting", "unknown"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+
+class Stretch(_Model):
+    """How many times too wide the gaps between grades are, with a 95% interval. Null if nothing shows it."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    results: int = 0
+
+    def __str__(self) -> str:
+        return "unknown" if self.value is None else f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+class Scores(_Model):
+    """How far the predictions were from the results. Lower is better."""
+
+    results: int
+    """Games, or pairs' results."""
+    brier_score: float | None = None
+    log_loss: float | None = None
+    par_error: float | None = None
+    """The root mean square error of par."""
+    baseline: float | None = None
+    """The Brier score or the par error of predicting an even score every time."""
+
+
+class GapBand(_Model):
+    """How those with about the same lead did: as fractions for games, and percentages for pairs."""
+
+    low: float
+    high: float
+    results: int
+    expected: float
+    actual: float
+
+
+class Year(_Model):
+    year: int
+    scores: Scores
+    stretch: Stretch
+    mean_grade: float | None
+    """Of those who played, each counted once for each result."""
+
+
+class Figures(_Model):
+    """What a pool's counters show. The recent years are the last four that have results."""
+
+    since: int | None
+    """The first of the recent years."""
+    recent: Scores
+    all_time: Scores
+    stretch: Stretch
+    """Over the recent years."""
+    established: bool
+    """The stretch and the calibration leave out provisional players, as there are enough results without."""
+    drift: float | None
+    """How far the mean grade of those who play has moved in a year, over the recent years."""
+
+
+class Bar(_Model):
+    low: float
+    high: float
+    players: int
+
+
+class Deciles(_Model):
+    adults_only: bool
+    categories: str
+    """ECF categories taken together, such as "ABC", or else "official" or "all"."""
+    players: int
+    grades: list[float]
+    """The grade that 10%, 20% and so on to 90% of them reach."""
+
+
+class Group(_Model):
+    players: int
+    names: list[str]
+    """A few of them, and none who is private."""
+
+
+class Report(Figures):
+    """One pool's health."""
+
+    pool: str
+    system: str
+    verdict: Verdict
+    findings: list[str]
+    """The verdict in plain words, and then anything else worth knowing."""
+    players: int
+    calibration: list[GapBand]
+    years: list[Year]
+    histogram: list[Bar]
+    distribution: list[Deciles]
+    groups_apart: int
+    """How many groups no chain of results joins to the largest."""
+    groups: list[Group]
+    """The 20 largest of those."""
