@@ -104,10 +104,10 @@ tests:
     input_series:
       - {series: 'gradewire_pool_stretch_low{pool="small"}', values: 0.8x70}
       - {series: 'gradewire_pool_stretch_high{pool="small"}', values: 2.4x70}
-      - {series: 'gradewire_pool_stretch_low{pool="wide"}', values: 1.2x70}
-      - {series: 'gradewire_pool_stretch_high{pool="wide"}', values: 1.3x70}
+      - {series: 'gradewire_pool_stretch_low{pool="wide"}', values: 1.25x70}
+      - {series: 'gradewire_pool_stretch_high{pool="wide"}', values: 1.4x70}
       - {series: 'gradewire_pool_stretch_low{pool="young"}', values: 0.6x70}
-      - {series: 'gradewire_pool_stretch_high{pool="young"}', values: 0.8x70}
+      - {series: 'gradewire_pool_stretch_high{pool="young"}', values: 0.7x70}
     alert_rule_test:
       - eval_time: 65m
         alertname: GradewirePoolStretched

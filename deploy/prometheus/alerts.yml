@@ -56,10 +56,11 @@ groups:
           summary: Workers keep taking partitions over again.
 
       # The whole 95% interval must be off, so that a small pool's noise does not alert.
+      # Luck alone stretches a sound Elo pool a little, hence the margin.
       - alert: GradewirePoolStretched
         expr: >
-          max by (pool) (gradewire_pool_stretch_low) > 1.1
-          or min by (pool) (gradewire_pool_stretch_high) < 0.9
+          max by (pool) (gradewire_pool_stretch_low) > 1.2
+          or min by (pool) (gradewire_pool_stretch_high) < 0.8
         for: 1h
         labels: {severity: info}
         annotations:
