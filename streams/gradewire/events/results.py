@@ -1,6 +1,6 @@
 """Checked results in the compact form that rules read and the journal stores.
 
-Fields are stored by position, with trailing defaults left off: add new ones at the end only.
+Fields are stored by position: add new ones at the end only, with defaults.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from gradewire.events.models import GameEvent, SessionEvent
 from gradewire.events.times import format_time
 
 
-class Game(Struct, array_like=True, omit_defaults=True, gc=False, tag=0, tag_field="slot"):
+class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
     id: str
     at: int
     a: str
@@ -32,7 +32,7 @@ class Game(Struct, array_like=True, omit_defaults=True, gc=False, tag=0, tag_fie
     margin: float | None = None
 
 
-class Pair(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
+class Pair(Struct, array_like=True, frozen=True, gc=False):
     players: tuple[str | None, ...]
     score: float
     boards: int  # 0 for a pair that has not played.
@@ -40,7 +40,7 @@ class Pair(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     round: int | None = None
 
 
-class Session(Struct, array_like=True, omit_defaults=True, gc=False, tag=1, tag_field="slot"):
+class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
     id: str
     at: int
     pairs: tuple[Pair, ...]

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 _MEMO_ENTRIES = 200_000
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "null", "none", "nan", "unrated", "unr", "tbd"}
-_DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-"))
+_DASHES = str.maketrans(dict.fromkeys("−–—\N{HYPHEN}\N{NON-BREAKING HYPHEN}", "-"))
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "✓", "wahr", "vrai", "verdadero", "ja", "oui", "si", "sí"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "nee", "nei", "non"}
 
@@ -60,7 +60,7 @@ def parse_outcome(text: str) -> Outcome:
     if is_blank(text):
         return UNFINISHED
     plain = "".join(text.lower().translate(_DASHES).replace(":", "-").split()).lstrip("'")
-    plain = plain.replace("1/2", "½").replace("1⁄2", "½")
+    plain = plain.replace("1/2", "½").replace("1\N{FRACTION SLASH}2", "½")
     if plain in _OUTCOMES:
         return _OUTCOMES[plain]
     try:

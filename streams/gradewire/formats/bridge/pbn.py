@@ -41,16 +41,18 @@ def read(file: File) -> Iterator[Item]:
         if file.options.id:
             session.id = file.options.id + (f"-{count}" if count > 1 else "")
         remarks = list(_score(session, records))
-        counts = {name: int(number) for name, number in _PAIR_COUNT.findall(text)}
-        if len(played) == 1 and len(session.pairs) < (
-            expected := counts.get("Pair", 0) - counts.get("Phantom", 0)
-        ):
-            if records[-1].tables.keys() == {"totalscoretable"} and not text.endswith("\n\n"):
-                raise IncompleteError(
-                    f"the file is cut short: it has {len(session.pairs)} of {expected} pairs"
-                )
+        if len(played) == 1 and records[-1].tables.keys() == {"totalscoretable"}:
+            _check_pair_count(text, len(session.pairs))
         yield from session_items(file, session)
         yield from remarks
+
+
+def _check_pair_count(text: str, pairs: int) -> None:
+    """Where a comment counts the pairs, it shows a file that stops between two rows of its totals."""
+    counts = {name: int(number) for name, number in _PAIR_COUNT.findall(text)}
+    expected = counts.get("Pair", 0) - counts.get("Phantom", 0)
+    if pairs < expected and not text.endswith("\n\n"):
+        raise IncompleteError(f"the file is cut short: it has {pairs} of {expected} pairs")
 
 
 def _has_results(record: Record) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from gradewire.formats.items import IncompleteError, UnreadableError
 from gradewire.formats.tags import STARTS_A_TAG, split_tags
@@ -43,7 +44,7 @@ def read_records(text: str) -> list[Record]:
             if line == last_line:
                 raise IncompleteError(f"the file is cut short: {error}", line) from None
             raise UnreadableError(str(error), line) from None
-    for before, record in zip(records, records[1:], strict=False):
+    for before, record in pairwise(records):
         for name, value in before.tags.items():
             if record.tags.get(name) == "#" or (name in _INHERITED and not record.tags.get(name)):
                 record.tags[name] = value

@@ -19,7 +19,7 @@ _IMP_SCALE = (
 )
 _IMPS_FOR_TEN_PERCENT = 3  # Law 12C2: average plus is 60%, or 3 IMPs.
 _ADJUSTED = re.compile(r"A(\d\d)(\d\d)|(\d\d)%?/(\d\d)%?")
-_PERCENT_TOLERANCE = 1.0  # Programs factor boards with fewer results in different ways.
+_PERCENT_TOLERANCE = 1.5  # Programs factor boards with fewer results in different ways.
 _IMP_TOLERANCE = 0.5
 _SUMMED_RATIO = 1.5
 

@@ -53,7 +53,7 @@ class Entries:
             pair.score = None
 
     def remove_handicap(self, pair: Pair, points: list[float] | None) -> None:
-        """Some programs add half of HANDICAP to the percentage, some all and some none: the travellers tell."""
+        """A percentage may hold half of HANDICAP, all of it or none: the travellers tell which."""
         if pair.score is not None and (handicap := self._handicaps.get(pair)):
             readings = [pair.score - handicap * share for share in (0.5, 1, 0, -0.5, -1)]
             pair.score = (
@@ -156,7 +156,7 @@ def _line(board: str, node: Node, match: Node, section: Node, entries: Entries, 
     sides, points = [], []
     for side in ("NS", "EW"):
         pair = node.get(f"{side}_PAIR_NUMBER") or match.get(f"{side}_PAIR_NUMBER")
-        labels = [pair] if pair else [node.get(f"{seat}_PLAYER_NUMBER") for seat in side]
+        labels = [pair] if pair else [node.get(f"{seat}_PLAYER_NUMBER") for seat in _seats_in(node, side)]
         sides.append(tuple(found for label in labels for found in entries.find(section, label, side)))
         points.append(node.number(*(f"{side}_{tag}" for tag in _POINTS[scoring])))
     ns, ew = points
@@ -164,6 +164,12 @@ def _line(board: str, node: Node, match: Node, section: Node, entries: Entries, 
         ew = -ns
     score = node.get("SCORE") or ("0" if node.get("CONTRACT").upper().startswith("PASS") else "")
     return Line(board, sides[0], sides[1], score, None if ns is None or ew is None else (ns, ew))
+
+
+def _seats_in(line: Node, side: str) -> str:
+    """An individual that was scored as pairs names North and East only. South and West repeat them."""
+    north, south, east, west = (line.get(f"{seat}_PLAYER_NUMBER") for seat in "NSEW")
+    return side[0] if (south, west) == (f"{north}1", f"{east}2") else side
 
 
 def _key(label: str) -> str:

@@ -123,7 +123,8 @@ class _Report:
     def _game(self, white: Entry, black: Entry, index: int, date: str | None) -> Iterator[Item]:
         results = white.rounds[index].result, black.rounds[index].result
         if results not in _OUTCOMES:
-            text = f"round {index + 1}: the result {results[0]!r} disagrees with {results[1]!r} on line {black.line}"
+            own, other = results
+            text = f"round {index + 1}: the result {own!r} disagrees with {other!r} on line {black.line}"
             cut_short = self._stops_at(white, index) or self._stops_at(black, index)
             yield self._file.fault(white.line, text, cut_short=cut_short)
             return

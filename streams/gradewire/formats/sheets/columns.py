@@ -10,8 +10,8 @@ from gradewire.formats.items import UnreadableError
 
 SheetKind = Literal["games", "sessions", "players"]
 
-_A = "playera player1 playerone white whiteplayer hometeam home homeplayer team1 teama p1 a weiss blancs blancas"
-_B = "playerb player2 playertwo black blackplayer awayteam away awayplayer team2 teamb p2 b schwarz noirs negras"
+_A = "playera player1 playerone white whiteplayer hometeam home homeplayer team1 teama p1 a weiss"
+_B = "playerb player2 playertwo black blackplayer awayteam away awayplayer team2 teamb p2 b schwarz"
 _FIRST, _SECOND = f"{_A} 1 winner player", f"{_B} 2 visitor loser opponent"
 _NUMBER = "fideid fide nationalid memberid ebunumber ebu id number no"
 _RATING = "rating elo grade rtg"
@@ -23,8 +23,8 @@ def _of(sides: str, words: str) -> str:
 
 
 _WHEN_AND_WHERE = {
-    "date": "playedat date datetime gamedate matchdate sessiondate dateplayed playedon utcdate timestamp when "
-    "datum fecha dato data day",
+    "date": "playedat date datetime gamedate matchdate sessiondate dateplayed playedon utcdate timestamp "
+    "when datum fecha dato data day",
     "time": "time starttime utctime",
     "round": "round sequence rd rnd roundno roundnumber runde ronde",
     "pool": "pool",
@@ -52,7 +52,8 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
     },
     "sessions": {
         "player_a": f"playera player1 playerone p1 {_of('1 a player1 playera', 'name')} north player name",
-        "player_b": f"playerb player2 playertwo p2 {_of('2 b player2 playerb partner', 'name')} south partner",
+        "player_b": f"playerb player2 playertwo p2 {_of('2 b player2 playerb partner', 'name')} "
+        "south partner",
         "number_a": _of("1 a player1 playera player", _NUMBER),
         "number_b": _of("2 b player2 playerb partner", _NUMBER),
         "players": "players names pairnames partnership pair",

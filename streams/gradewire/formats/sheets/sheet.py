@@ -110,8 +110,8 @@ def no_headings(file: File, first_rows: list[Row]) -> UnreadableError:
         if plain(heading) not in present:
             return UnreadableError(f"--column: there is no heading {heading!r} among {found}", line)
     return UnreadableError(
-        f"no known headings among {found}: a sheet of games needs player_a, player_b and score, one of sessions "
-        "player_a, player_b and percentage, and one of grades player and grade. "
+        f"no known headings among {found}: a sheet of games needs player_a, player_b and score, "
+        "one of sessions player_a, player_b and percentage, and one of grades player and grade. "
         "Name other headings with --column FIELD=HEADING",
         line,
     )
