@@ -181,7 +181,7 @@ class Ecf(ListSystem[Card, Entry]):
             while date <= last:
                 yield date
                 date = self.list_after(date)
-        if given and given.until is not None:
+        if given and given.until is not None and all(given.until > end for end in ends):
             yield given.until
 
     def expect(self, gap: float) -> float:

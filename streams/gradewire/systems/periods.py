@@ -7,7 +7,7 @@ from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 from msgspec import structs
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from gradewire import limits
 from gradewire.events.fields import NUMBER
@@ -35,6 +35,8 @@ P = TypeVar("P", bound=Packed)
 
 
 class PeriodSettings(Settings):
+    model_config = ConfigDict(validate_default=True)
+
     period_months: PeriodMonths = 12
     """The months from one list to the next: 1, 2, 3, 4, 6 or 12."""
     first_month: Month = 1

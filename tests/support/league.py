@@ -1,0 +1,88 @@
+"""One pool on the real engine, with its tables in memory."""
+
+import json
+from itertools import count
+
+from gradewire.engine.core import Engine
+from gradewire.engine.table import MemoryTable
+from gradewire.engine.verify import verify
+from gradewire.engine.view import PoolView
+from gradewire.events.parse import check
+from gradewire.events.times import LATEST, format_time
+
+
+class League:
+    """Keyword arguments are the system's settings. Each step is a batch, on an engine with an empty cache."""
+
+    def __init__(self, system=None, pool="league", **settings):
+        self.pool = pool
+        self.table = MemoryTable()
+        self.official_updates = []
+        self._offsets, self._ids = count(), count()
+        if system:
+            self.send({"type": "pool", "system": system, "settings": settings})
+
+    def send(self, *events):
+        records = [check({"pool": self.pool} | e, "games", LATEST, next(self._offsets)) for e in events]
+        batch = Engine(self.table, "games").run(records)
+        assert batch.refused == []
+        self.table.write(batch.changes)
+        self.official_updates += [json.loads(value) for _, value, _ in batch.official if value]
+
+    def player(self, player, grade=None, **more):
+        self.send({"type": "player", "player": player, "grade": grade} | more)
+
+    def game(self, a, b, score, on, **more):
+        return {
+            "id": f"g{next(self._ids)}",
+            "player_a": a,
+            "player_b": b,
+            "score": score,
+            "played_at": on,
+        } | more
+
+    def play(self, a, b, scores, on, **more):
+        """One game, or one for each of a list of scores."""
+        scores = scores if isinstance(scores, list) else [scores]
+        self.send(*(self.game(a, b, score, on, **more) for score in scores))
+
+    def meet(self, player, results, on, **more):
+        """Games against strangers. Each result is an opponent's rating and the player's score."""
+        self.send(
+            *(
+                self.game(player, f"stranger {next(self._ids)}", score, on, rating_b=rating, **more)
+                for rating, score in results
+            )
+        )
+
+    def publish(self, until):
+        """The list's grades by player."""
+        self.send({"type": "publish", "until": until})
+        assert verify(self.view).differences == []
+        return {player.id: player.official for player in self.view.players() if player.official}
+
+    @property
+    def view(self):
+        return PoolView.open(self.table, self.pool)
+
+    def __getitem__(self, player):
+        return self.view.player(player).current
+
+    def moved(self):
+        """A new pool that starts from this one's grades and states."""
+        view = self.view
+        league = League(view.config.system, **view.config.settings)
+        league.send({"type": "tick", "at": format_time(view.books.horizon())})
+        for player in view.players():
+            grade, played = player.current.grade, player.current.played
+            league.player(player.id, grade, played=played, state=view.carried(player.id))
+        return league
+
+
+def scoring(score, games):
+    """Results that add up to a score."""
+    return [max(0, min(1, score - game)) for game in range(games)]
+
+
+def against(rating, score, games):
+    return [(rating, result) for result in scoring(score, games)]

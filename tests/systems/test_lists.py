@@ -1,0 +1,79 @@
+"""What the list systems share, on the engine."""
+
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support.league import League
+
+SYSTEMS = {"elo-season": 2000, "fide": 1500, "fide-2001": 2050, "ecf": 150}
+QUARTERLY = {"period_months": 3, "first_month": 1}
+RATED = ["ann", "bob", "cy"]
+
+
+def league_and_games(system):
+    league, chance = League(system, **QUARTERLY), random.Random(5)
+    for number, player in enumerate(RATED):
+        league.player(player, SYSTEMS[system] + 20 * number, played=25 * number, born=2010 - 20 * number)
+    games = []
+    for week in range(120):
+        a, b = chance.sample([*RATED, "di", "ed"], 2)
+        day = str(date(2024, 1, 1) + timedelta(weeks=week))
+        games.append(league.game(a, b, chance.choice([0, 0.5, 1]), day, event=f"Open {week // 9}"))
+    return league, games
+
+
+def figures(grades):
+    return {player: (row.grade, row.played, row.details) for player, row in grades.items()}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_list_does_not_depend_on_when_results_arrive(system):
+    orderly, games = league_and_games(system)
+    orderly.send(*games)
+    muddled, _ = league_and_games(system)
+    muddled.send(games[3] | {"score": 0.5, "played_at": "2025-05-05"}, games[4] | {"id": "mistake"})
+    games[3] |= {"revision": 1}
+    random.Random(6).shuffle(games)
+    for start in range(0, 120, 20):
+        muddled.send(*games[start : start + 25])
+    muddled.send({"type": "void", "id": "mistake"})
+    listed = figures(orderly.publish("2026-07-01"))
+    assert len(listed) >= 4
+    assert figures(muddled.publish("2026-07-01")) == listed
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("moved_after", [8, 50, 118])
+def test_a_pool_moves_mid_period_and_carries_on_the_same(system, moved_after):
+    old, games = league_and_games(system)
+    old.send(*games[:moved_after])
+    new = old.moved()
+    assert figures({p: new[p] for p in RATED}) == figures({p: old[p] for p in RATED})
+    for league in old, new:
+        league.send(*games[moved_after:])
+    assert figures(new.publish("2026-07-01")) == figures(old.publish("2026-07-01"))
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_lists_publish_themselves_after_the_grace_and_idle_rows_are_sent_once(system):
+    league = League(system, auto_publish=True, grace_days=5, **QUARTERLY)
+    league.play("ann", "bob", [0.5] * 30, "2026-01-10", rating_a=SYSTEMS[system], rating_b=SYSTEMS[system])
+    league.send({"type": "tick", "at": "2026-04-05"})
+    assert league["ann"].status == "provisional"
+    league.send({"type": "tick", "at": "2026-04-06"})
+    assert league["ann"].status == "official"
+    league.send({"type": "tick", "at": "2026-10-06"})
+    assert (len(league.view.editions()), len(league.official_updates)) == (3, 2)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_correction_in_an_open_period_moves_only_its_two_players(system):
+    league, games = league_and_games(system)
+    league.send(*games)
+    before = {player.id: player.current for player in league.view.players()}
+    game = games[-3]
+    league.send(game | {"revision": 1, "score": 0 if game["score"] else 1})
+    moved = {player for player, grade in before.items() if league[player] != grade}
+    assert moved == {game["player_a"], game["player_b"]}
