@@ -1,0 +1,133 @@
+"""After any history, with batches ending anywhere and the cache lost at any time, the engine equals the loop."""
+
+import json
+import os
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from gradewire.engine import journal, timelines
+from gradewire.engine.search import search_entries
+from gradewire.engine.tally import Tally
+from gradewire.engine.verify import verify
+from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, system_type
+from tests.support.histories import histories
+from tests.support.plain_loop import RESULTS, PlainLoop
+from tests.support.rig import Rig
+
+EXAMPLES = int(os.environ.get("GRADEWIRE_TEST_HISTORIES", "25"))
+
+
+@pytest.fixture(autouse=True)
+def small_pages(monkeypatch):
+    """So that short histories cross many pages."""
+    monkeypatch.setattr(timelines, "PAGE", 3)
+    monkeypatch.setattr(journal, "PAGE", 4)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@settings(max_examples=EXAMPLES, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(data=st.data(), random=st.randoms(use_true_random=True))
+def test_the_engine_equals_a_plain_loop(system, data, random):
+    simulate(system, data.draw(histories(system)), random)
+
+
+def simulate(system, events, random):
+    kind = system_type(system).kind
+    rig, loop = Rig(kind, cache_rows=random.choice([0, 22, 1000])), PlainLoop(DEFAULT_SYSTEM[kind])
+    while events:
+        size = random.choice([1, 1, 2, 5, 12, 100])
+        some, events = events[:size], events[size:]
+        before = {status: dict(topic) for status, topic in rig.topics.items()}
+        batch = rig.send(*some, store=random.random() < 0.5, quiet=random.random() < 0.2)
+        assert [outcome != "refused" for outcome in batch.outcomes] == [loop.take(event) for event in some]
+        if len(some) == 1:
+            assert_only_changes_were_sent(rig, before)
+        if not events or random.random() < 0.3:
+            assert_topics_agree(rig, loop)
+        if random.random() < 0.2:
+            rig.restart()
+    rig.store()
+    assert_tables_agree(rig, loop)
+    assert_boards_agree(rig, loop)
+    assert_lists_agree(rig, loop)
+    assert verify(rig.view).differences == []
+
+
+def pure(grade):
+    """Less what describes delivery, and the wording of why it is provisional."""
+    if grade is None:
+        return None
+    details = {
+        name: value for name, value in grade["details"].items() if name not in ("provisional", "running")
+    }
+    return json.loads(json.dumps([grade["status"], grade["grade"], grade["played"], grade["at"], details]))
+
+
+def all_pure(grades):
+    return {player: pure(grade) for player, grade in grades.items()}
+
+
+def assert_only_changes_were_sent(rig, before):
+    delivery = {"version": 0, "previous": 0, "cause": 0}
+    for status, player, grade in rig.updates:
+        old = before[status].get(player)
+        assert (old and old | delivery) != (grade and grade | delivery)
+        before[status][player] = grade
+
+
+def assert_topics_agree(rig, loop):
+    official, provisional = loop.topics()
+    assert all_pure(rig.topics["official"]) == all_pure(official)
+    assert all_pure(rig.topics["provisional"]) == all_pure(provisional)
+    assert all(grade["details"]["provisional"] for grade in rig.topics["provisional"].values())
+
+
+def assert_tables_agree(rig, loop):
+    view, outcome = rig.view, loop.run()
+    assert {
+        player.id: json.loads(player.current_json) for player in view.players() if player.current
+    } == rig.current
+    for subject in {player.id for player in view.players()} | set(outcome.history):
+        rows = [(row.cause.id, row.grade, row.played) for row in reversed(view.history(subject))]
+        assert rows == outcome.history[subject]
+    readings = loop.readings(outcome, loop.horizon())
+    partnerships = {pair: row["grade"] for pair, row in readings.items() if not isinstance(pair, str)}
+    assert {pair: grade.grade for pair, grade in view.partnerships()} == partnerships
+    for id_, event in loop.events.items():
+        if event["type"] in RESULTS:
+            status = "rated" if id_ in outcome.rated else "unrated" if event.get("final", True) else "running"
+            assert view.fate(id_).status == (status if loop.stands(event) else "voided")
+    tally = Tally(rig.kind)
+    for forecast, at in outcome.forecasts:
+        tally.count(forecast, at, 1)
+    assert {name: count for name, count in rig.table.tallies["p"].items() if count} == tally.flush()
+
+
+def assert_boards_agree(rig, loop):
+    for board, grades in ("all", rig.current), ("official", rig.topics["official"]):
+        for suffix, private in ("", False), (".private", True):
+            players = [player for player in grades if bool(loop.details(player).get("private")) == private]
+            assert rig.table.boards["p", board + suffix] == {
+                player: grades[player]["grade"] for player in players
+            }
+    for player in rig.view.players():
+        entries = {entry for entry in rig.table.boards["p", "names"] if entry.endswith(f"\0{player.id}")}
+        assert entries == search_entries(player.id, player.profile.name)
+
+
+def assert_lists_agree(rig, loop):
+    view = rig.view
+    stored = {
+        (edition.until, edition.edition): {
+            row.player: pure(row.model_dump(mode="json")) for row in view.list_rows(edition)
+        }
+        for edition in view.editions()
+    }
+    assert stored == {
+        (until, number): all_pure(rows)
+        for until, editions in loop.lists.items()
+        for number, (_, rows) in enumerate(editions, 1)
+    }
+    assert len(rig.notices) == len(stored)

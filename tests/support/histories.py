@@ -1,0 +1,149 @@
+"""Histories of every kind of event, over so few players, ids and dates that they keep colliding."""
+
+from datetime import date, timedelta
+
+from hypothesis import strategies as st
+
+from gradewire.systems import system_type
+
+# For each system: settings for all time, settings that may change from a date, and grades on its scale.
+CHOICES = {
+    "elo": (
+        [{"official_games": 3}, {"k": 20, "rounding": True, "official_games": 2}],
+        [{"k": 10}],
+        (1400, 2450),
+    ),
+    "glicko2": ([{}, {"advantage": 30}], [{"advantage": 60}], (1400, 2000)),
+    "elo-season": ([{}, {"auto_publish": True}], [{}], (1900, 2450)),
+    "fide": ([{}, {"auto_publish": True, "period_months": 6}], [{}], (1450, 2700)),
+    "fide-2001": ([{}, {"auto_publish": True}], [{}], (2050, 2450)),
+    "ecf": ([{}, {"auto_publish": True}], [{}], (100, 190)),
+    "ngs": (
+        [{"official_boards": 40}, {"official_boards": 20, "window": 100}],
+        [{"official_boards": 70}],
+        (44, 61),
+    ),
+    "ngs-ebu": ([{}, {"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
+    "performance-grade": ([{"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
+}
+
+
+class Author:
+    def __init__(self, random, system):
+        self.random, self.system = random, system
+        self.kind = system_type(system).kind
+        self.players = list("abcdefghijklmn"[: random.choice([3, 6] if self.kind == "games" else [8, 14])])
+        self.day = date(2024, 5, 20)
+        self.stride = random.choice([2, 20, 90])
+        self.dated_settings = random.random() < 0.5  # Otherwise the system changes, which would refuse them.
+        self.sent = []
+
+    def history(self, length):
+        settings = self.random.choice(CHOICES[self.system][0])
+        events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
+        writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
+        writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
+        while len(events) < length:
+            event = self.random.choice(writers)() if self.sent else self.result()
+            events.append({"id": f"e{len(events)}"} | event)
+            if event["type"] != "void":
+                self.sent.append(events[-1])
+        return events
+
+    def date(self):
+        if self.random.random() < 0.7:
+            self.day = min(self.day + timedelta(self.random.choice([0, 1, self.stride])), date(2031, 1, 1))
+            return self.day.isoformat()
+        return (self.day - timedelta(self.random.randrange(self.stride * 8))).isoformat()
+
+    def sometimes(self, chance, **fields):
+        return fields if self.random.random() < chance else {}
+
+    def grade(self):
+        return self.random.randint(*CHOICES[self.system][2])
+
+    def result(self):
+        event = self.game() if self.kind == "games" else self.session()
+        event |= {"played_at": self.date() + self.random.choice(["", "", "T19:30:00Z"])}
+        return (
+            event
+            | self.sometimes(0.2, sequence=self.random.randint(1, 3))
+            | self.sometimes(0.05, rated=False)
+        )
+
+    def game(self):
+        a, b = self.random.sample(self.players, 2)
+        event = {"type": "game", "player_a": a, "player_b": b, "score": self.random.choice([0, 0.5, 1])}
+        return event | self.sometimes(0.5, rating_a=self.grade()) | self.sometimes(0.3, rating_b=self.grade())
+
+    def session(self):
+        pairs = []
+        size = self.random.choice([2, 2, 2, 1])
+        for round_ in self.random.choice([[None], [None], [1, 2]]):
+            seats = self.random.sample([*self.players, None], self.random.choice([4, 8, len(self.players)]))
+            for index in range(0, len(seats), size):
+                pair = {"players": seats[index : index + size], "score": self.random.randint(30, 70)}
+                pair |= {"round": round_, "field": str(index // 4)} if round_ else {}
+                pairs.append(pair | self.sometimes(0.1, boards=self.random.choice([0, 12])))
+        host = [player for player in pairs[0]["players"][:1] if player]
+        event = {"type": "session", "boards": 24, "pairs": pairs}
+        return event | self.sometimes(0.2, final=False) | self.sometimes(0.1, exempt=host)
+
+    def repeat(self):
+        return self.random.choice(self.sent)
+
+    def revise(self):
+        old = self.random.choice(self.sent)
+        writer = self.result if old["type"] in ("game", "session") else getattr(self, old["type"])
+        new = self.random.choice([writer(), writer(), old])
+        if "played_at" in old and self.random.random() < 0.5:
+            new = new | {"played_at": old["played_at"]}
+        return new | {"id": old["id"], "revision": self.random.randint(0, 3)}
+
+    def void(self):
+        early = f"e{len(self.sent) + self.random.randint(1, 8)}"
+        id_ = self.random.choice([early, self.sent[-1]["id"], *[self.random.choice(self.sent)["id"]] * 3])
+        return {"type": "void", "id": id_} | self.sometimes(0.5, revision=self.random.randint(0, 2))
+
+    def player(self):
+        event = {"type": "player", "player": self.random.choice(self.players)}
+        if self.random.random() < 0.6:
+            event |= {"grade": self.grade()} | self.sometimes(0.5, played=40)
+            event |= self.sometimes(0.5, effective_at=self.date())
+        event |= self.sometimes(0.3, name=self.random.choice(["Ann Example", "Émile Test", None]))
+        return (
+            event | self.sometimes(0.2, born=2012) | self.sometimes(0.2, private=self.random.random() < 0.7)
+        )
+
+    def merge(self):
+        player, into = self.random.sample(self.players, 2)
+        return {"type": "merge", "player": player, "into": into}
+
+    def exclude(self):
+        return {"type": "exclude", "player": self.random.choice(self.players)} | self.sometimes(
+            0.7, since=self.date()
+        )
+
+    def tick(self):
+        return {"type": "tick", "at": (self.day + timedelta(self.random.choice([1, 200, 1100]))).isoformat()}
+
+    def publish(self):
+        year, month = self.day.year + self.random.choice([-1, 0, 0, 1]), self.random.choice([1, 6, 7])
+        return {"type": "publish", "until": f"{year}-{month:02}-01"}
+
+    def pool(self):
+        system = self.system
+        if not self.dated_settings:
+            system = self.random.choice([name for name in CHOICES if system_type(name).kind == self.kind])
+        elif self.random.random() < 0.7:
+            return {
+                "type": "pool",
+                "settings": self.random.choice(CHOICES[system][1]),
+                "effective_at": self.date(),
+            }
+        return {"type": "pool", "system": system, "settings": self.random.choice(CHOICES[system][0])}
+
+
+@st.composite
+def histories(draw, system, longest=90):
+    return Author(draw(st.randoms(use_true_random=True)), system).history(draw(st.integers(2, longest)))

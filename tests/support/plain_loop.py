@@ -1,0 +1,276 @@
+"""What a history of events must come to, worked out with nothing of the engine.
+
+It keeps the events that stand, and for every question sorts them and loops over them from the start.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from gradewire.events.models import MODELS
+from gradewire.events.results import from_event
+from gradewire.events.times import DAY, EARLIEST, format_time, parse_time
+from gradewire.systems import make_system
+from gradewire.systems.base import Start
+
+RESULTS = ("game", "session")
+
+
+@dataclass
+class Outcome:
+    states: dict = field(default_factory=dict)
+    moved_at: dict = field(default_factory=dict)
+    history: dict = field(default_factory=lambda: defaultdict(list))
+    rated: set = field(default_factory=set)
+    forecasts: list = field(default_factory=list)
+
+
+class PlainLoop:
+    def __init__(self, default_system):
+        self.default_system = default_system
+        self.events = {}  # By id, in order of first arrival.
+        self.voids = {}
+        self.lists = {}  # Each date's editions, as (system, rows).
+        self.auto_until = None
+        self.earliest = None
+
+    # Which events stand
+
+    def take(self, event):
+        """Gives False for an event that must be refused."""
+        id_ = event["id"]
+        if event["type"] == "void":
+            through = event.get("revision", float("inf"))
+            if through > self.voids.get(id_, -1):
+                if any(other["id"] == id_ for other in self.standing("publish")):
+                    return False
+                self.voids[id_] = through
+                self.publish_by_calendar()
+            return True
+        old, revision = self.events.get(id_), event.get("revision", 0)
+        if old and old["type"] != event["type"]:
+            return False
+        if old and revision <= old.get("revision", 0):
+            return revision < old.get("revision", 0) or content(old) == content(event)
+        repeat = old and self.stands(old) and content(old) == content(event)
+        if self.stands(event) and not repeat and not self.is_valid(event):
+            return False
+        self.events[id_] = event
+        if self.stands(event) and not repeat:
+            if event["type"] in RESULTS and event.get("final", True):
+                self.earliest = min(
+                    time_of(event), time_of(event) if self.earliest is None else self.earliest
+                )
+            if event["type"] == "publish":
+                self.publish(parse_time(event["until"]))
+            self.publish_by_calendar()
+        return True
+
+    def stands(self, event):
+        return event.get("revision", 0) > self.voids.get(event["id"], -1)
+
+    def standing(self, *types):
+        return [event for event in self.events.values() if event["type"] in types and self.stands(event)]
+
+    def is_valid(self, event):
+        if event["type"] == "merge":
+            into = {m["player"]: m["into"] for m in self.standing("merge") if m["id"] != event["id"]}
+            target = event["into"]
+            while target != event["player"] and target in into:
+                target = into[target]
+            return event["player"] not in into and target != event["player"]
+        if event["type"] == "publish":
+            calendar, until = self.rule(EARLIEST).calendar, parse_time(event["until"])
+            return not calendar or calendar.start(calendar.period(until)) == until
+        return True
+
+    # What they say
+
+    def rule(self, at):
+        system, settings, dated = self.default_system, {}, []
+        for event in self.standing("pool"):
+            if event.get("system", system) != system:
+                system, settings, dated = event["system"], {}, []
+            if "effective_at" in event:
+                dated.append((parse_time(event["effective_at"]), event["settings"]))
+            else:
+                settings = event.get("settings", settings)
+        for date, change in sorted(dated, key=lambda item: item[0]):
+            settings = settings | change if date <= at else settings
+        return make_system(system, settings)
+
+    def who(self, player):
+        into = {merge["player"]: merge["into"] for merge in self.standing("merge")}
+        while player in into:
+            player = into[player]
+        return player
+
+    def is_excluded(self, player, at):
+        return any(
+            self.who(event["player"]) == player and parse_time(event.get("since", "1000-01-01")) <= at
+            for event in self.standing("exclude")
+        )
+
+    def details(self, player):
+        found = {}
+        for event in self.standing("player"):
+            if event["player"] == player:
+                dated = ("grade", "played") if "effective_at" in event else ()
+                found |= {name: value for name, value in event.items() if name not in dated}
+        return found
+
+    def start(self, rule, player, rating=None):
+        known = self.details(player)
+        grade = rating if known.get("grade") is None else known["grade"]
+        return rule.start(
+            Start(None if grade is None else float(grade), known.get("played"), known.get("born"))
+        )
+
+    def date(self):
+        results = [time_of(event) for event in self.standing(*RESULTS) if event.get("final", True)]
+        return max([EARLIEST, *results, *(parse_time(tick["at"]) for tick in self.standing("tick"))])
+
+    def horizon(self):
+        return max([self.date(), *self.lists]) if self.rule(EARLIEST).calendar else self.date()
+
+    def seated(self, event):
+        """A result under its players' true ids, or None if it counts for nobody."""
+        at = time_of(event)
+        if event["type"] == "game":
+            a, b = self.who(event["player_a"]), self.who(event["player_b"])
+            if a == b or self.is_excluded(a, at) or self.is_excluded(b, at):
+                return None
+            return from_event(MODELS["game"](pool="p", **event | {"player_a": a, "player_b": b}), 0)
+        pairs = [pair | {"players": [p and self.who(p) for p in pair["players"]]} for pair in event["pairs"]]
+        seats = Counter((player, pair.get("round")) for pair in pairs for player in pair["players"])
+        for pair in pairs:
+            if any(
+                p and (seats[p, pair.get("round")] > 1 or self.is_excluded(p, at)) for p in pair["players"]
+            ):
+                pair["players"] = [None] * len(pair["players"])
+        session = from_event(MODELS["session"](pool="p", **event | {"pairs": pairs, "exempt": []}), 0)
+        session.exempt = tuple(self.who(player) for player in event.get("exempt", []))
+        return session
+
+    def entries(self, event, states):
+        """(subject, state before, entry) for everyone whom a result moves."""
+        result, rule = self.seated(event), self.rule(time_of(event))
+        if result is None or not result.rated:
+            return []
+        ratings = {result.a: result.rating_a, result.b: result.rating_b} if event["type"] == "game" else {}
+        subjects = rule.subjects(result)
+        before = [states.get(one) or self.start(rule, one, ratings.get(one)) for one in subjects]
+        entries = rule.rate(result, before)
+        moves = [] if isinstance(entries, str) else zip(subjects, before, entries, strict=True)
+        return [move for move in moves if move[2] is not None]
+
+    def run(self, until=None):
+        """The loop itself."""
+        base, outcome = self.rule(EARLIEST), Outcome()
+        finals = [event for event in self.standing(*RESULTS) if event.get("final", True)]
+        steps = [((time_of(event), 2, event.get("sequence", 0)), event) for event in finals]
+        steps += [
+            ((parse_time(e["effective_at"]), 1, 0), e) for e in self.standing("player") if "effective_at" in e
+        ]
+        played_in = defaultdict(set)
+        for event in finals if base.closes_together else []:
+            if result := self.seated(event):
+                played_in[base.calendar.end_after(result.at)] |= {result.a, result.b}
+        steps += [((end, 0, 0), {"type": "close", "id": None}) for end in played_in if end <= self.horizon()]
+
+        def move(subject, state, at, event):
+            outcome.states[subject], outcome.moved_at[subject] = state, at
+            reading = self.rule(at).read(state, at)
+            outcome.history[subject].append((event["id"], reading.grade, reading.played))
+
+        for (at, rank, _), event in sorted(steps, key=lambda step: step[0]):
+            if until is not None and (at, rank) >= (until, 2):
+                break
+            rule, states = self.rule(at), outcome.states
+            if event["type"] == "close":
+                closing = {player: states[player] for player in sorted(played_in[at]) if player in states}
+                for player, entry in self.rule(at - 1).close(at, closing).items() if closing else []:
+                    move(player, rule.add(states[player], entry), at, event)
+            elif event["type"] == "player":
+                if self.who(player := event["player"]) == player:
+                    start = Start(float(event["grade"]), event.get("played"))
+                    move(
+                        player,
+                        rule.reset(states.get(player) or self.start(rule, player), start, at),
+                        at,
+                        event,
+                    )
+            else:
+                for subject, before, entry in self.entries(event, states):
+                    move(subject, rule.add(before, entry), at, event)
+                    outcome.rated.add(event["id"])
+                    if forecast := rule.forecast(entry):
+                        outcome.forecasts.append((forecast, at))
+        return outcome
+
+    def reading(self, state, moved_at, as_of):
+        as_of = max(as_of, as_of if moved_at is None else moved_at)
+        reading = self.rule(as_of).read(state, as_of)
+        since = max((time for time in (moved_at, reading.since) if time is not None), default=None)
+        return {
+            "status": "official" if reading.official else "provisional",
+            "grade": reading.grade,
+            "played": reading.played,
+            "at": None if since is None else format_time(since),
+            "details": reading.details,
+        }
+
+    def readings(self, outcome, as_of):
+        named = {event["player"] for event in self.standing("player")}
+        starters = {p for p in named if self.details(p).get("grade") is not None and self.who(p) == p}
+        states = {player: self.start(self.rule(as_of), player) for player in starters} | outcome.states
+        return {one: self.reading(state, outcome.moved_at.get(one), as_of) for one, state in states.items()}
+
+    def publish(self, until):
+        editions = self.lists.setdefault(until, [])
+        readings = self.readings(self.run(until), until)
+        rows = {p: row for p, row in readings.items() if isinstance(p, str) and row["status"] == "official"}
+        if editions[-1:] != [(self.rule(until).name, rows)]:
+            editions.append((self.rule(until).name, rows))
+
+    def publish_by_calendar(self):
+        calendar = self.rule(EARLIEST).calendar
+        while calendar and calendar.grace_days is not None and self.earliest is not None:
+            end = calendar.end_after(self.earliest if self.auto_until is None else self.auto_until)
+            if end + calendar.grace_days * DAY > self.date():
+                return
+            self.auto_until = end
+            self.publish(end)
+
+    def topics(self):
+        """What the official and the provisional topic must hold."""
+        outcome, horizon, base = self.run(), self.horizon(), self.rule(EARLIEST)
+        live = {one: row for one, row in self.readings(outcome, horizon).items() if isinstance(one, str)}
+        if base.calendar:
+            system, rows = self.lists[max(self.lists)][-1] if self.lists else (None, {})
+            official = rows if system == base.name else {}
+            moving = {p: row for p, row in live.items() if figure(row) != figure(official.get(p))}
+            return official, {player: row | {"status": "provisional"} for player, row in moving.items()}
+        official = {player: row for player, row in live.items() if row["status"] == "official"}
+        provisional = {player: row for player, row in live.items() if player not in official}
+        running = [event for event in self.standing("session") if not event.get("final", True)]
+        ahead, moved_at = dict(outcome.states), dict(outcome.moved_at)
+        for event in sorted(running, key=lambda event: (time_of(event), event.get("sequence", 0))):
+            for subject, before, entry in self.entries(event, outcome.states):
+                ahead[subject] = self.rule(time_of(event)).add(ahead.get(subject, before), entry)
+                moved_at[subject] = max(time_of(event), moved_at.get(subject, EARLIEST))
+                if isinstance(subject, str):
+                    row = self.reading(ahead[subject], moved_at[subject], horizon)
+                    provisional[subject] = row | {"status": "provisional"}
+        return official, provisional
+
+
+def content(event):
+    return {name: value for name, value in event.items() if name != "revision"}
+
+
+def time_of(event):
+    return parse_time(event["played_at"])
+
+
+def figure(row):
+    return row and (row["grade"], row["played"])

@@ -1,0 +1,105 @@
+"""An engine over a table in memory, with a reader of its topics that holds it to the delivery promises."""
+
+import json
+
+from gradewire.engine.core import Engine
+from gradewire.engine.table import MemoryTable
+from gradewire.engine.view import PoolView
+from gradewire.events.parse import parse
+from gradewire.events.times import parse_time
+
+NOW = parse_time("2040-01-01")
+
+
+class CountingTable(MemoryTable):
+    def __init__(self):
+        super().__init__()
+        self.round_trips = self.fields_read = 0
+
+    def read(self, requests):
+        self.round_trips += 1
+        self.fields_read += sum(len(fields) for _, _, fields in requests)
+        return super().read(requests)
+
+
+class Rig:
+    def __init__(self, kind="games", pool="p", cache_rows=1000):
+        self.kind, self.pool, self.cache_rows = kind, pool, cache_rows
+        self.table = CountingTable()
+        self.engine = Engine(self.table, kind, cache_rows)
+        self.offset = 0
+        self.unstored = []
+        self.topics = {"official": {}, "provisional": {}}
+        self.versions = {}
+        self.updates, self.notices, self.refusals = [], [], []
+
+    def send(self, *events, store=True, **options):
+        """Run one batch. `updates` and `refusals` are then that batch's."""
+        values = [json.dumps({"pool": self.pool} | event).encode() for event in events]
+        records = [parse(value, self.kind, NOW, self.offset + index) for index, value in enumerate(values)]
+        self.offset += len(records)
+        batch = self.engine.run(records, **options)
+        self.updates = []
+        for status in self.topics:
+            for key, value, version in getattr(batch, status):
+                self._read(status, key.decode().partition("/")[2], value and json.loads(value), version)
+        self.notices += [json.loads(notice) for _, notice in batch.lists]
+        self.refusals = [reason for _, reason in batch.refused]
+        self.unstored.append(batch)
+        if store:
+            self.store()
+        return batch
+
+    def _read(self, status, player, grade, version):
+        assert self.versions.get((status, player), 0) < version <= 2 * self.offset
+        self.versions[status, player] = version
+        self.updates.append((status, player, grade))
+        if grade is None:
+            self.topics[status].pop(player, None)
+        else:
+            assert (grade["status"], grade["player"], grade["version"]) == (status, player, version)
+            self.topics[status][player] = grade
+
+    def store(self):
+        while self.unstored:
+            self.table.write(self.unstored[0].changes)
+            self.engine.stored(self.unstored.pop(0))
+
+    def restart(self):
+        self.store()
+        self.engine = Engine(self.table, self.kind, self.cache_rows)
+
+    @property
+    def current(self):
+        return self.topics["official"] | self.topics["provisional"]
+
+    @property
+    def grades(self):
+        return {player: round(grade["grade"], 2) for player, grade in self.current.items()}
+
+    @property
+    def view(self):
+        return PoolView.open(self.table, self.pool)
+
+
+def game(id_, a, b, score=1, day="2026-01-01", **fields):
+    return {
+        "type": "game",
+        "id": id_,
+        "played_at": day,
+        "player_a": a,
+        "player_b": b,
+        "score": score,
+    } | fields
+
+
+def session(id_, scores, day="2026-01-01", **fields):
+    """`scores` maps two letters, one for each player, to the pair's score. A "?" is a guest."""
+    pairs = [
+        {"players": [None if p == "?" else p for p in pair], "score": score} for pair, score in scores.items()
+    ]
+    return {"type": "session", "id": id_, "played_at": day, "boards": 24, "pairs": pairs} | fields
+
+
+def void(id_, **fields):
+    return {"type": "void", "id": id_} | fields
