@@ -1,0 +1,153 @@
+import signal
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+from redis import Redis
+
+from tests.support.service import (
+    assert_each_update_came_once,
+    assert_grades_are_those_of,
+    doomed,
+    eventually,
+    made_up_games,
+)
+
+pytestmark = pytest.mark.real_kafka
+
+POOLS = ("blitz", "rapid", "bullet", "daily")
+
+
+@contextmanager
+def load(service):
+    """Sends games until the block ends, and gives the list of them."""
+    games, done = [], threading.Event()
+
+    def feed():
+        producer = service.producer()
+        while not done.wait(0.03):
+            some = made_up_games(20, POOLS, start=len(games))
+            service.send(some, producer=producer)
+            games.extend(some)
+
+    thread = threading.Thread(target=feed)
+    thread.start()
+    try:
+        yield games
+    finally:
+        done.set()
+        thread.join()
+
+
+def wait_until_it_rates(worker):
+    def rated():
+        return worker.is_ready() and worker.metric("gradewire_results_total", outcome="rated")
+
+    before = eventually(rated, worker.log_tail)
+    eventually(lambda: rated() > before, worker.log_tail)
+
+
+def test_each_update_is_published_once_though_workers_die_mid_batch_and_redis_is_wiped(service, redis):
+    worker = service.start_worker(doomed("store", 30))
+    with load(service) as games:
+        assert worker.wait_exit() == -signal.SIGKILL
+        assert service.start_worker(doomed("commit", 20), wait=False).wait_exit() == -signal.SIGKILL
+        worker = service.start_worker()
+        wait_until_it_rates(worker)
+        takeovers = worker.metric("gradewire_takeovers_total")
+        Redis.from_url(redis.url).flushall()
+        eventually(lambda: worker.metric("gradewire_takeovers_total") >= takeovers + 4, service.logs)
+        wait_until_it_rates(worker)
+    service.drain()
+    assert_each_update_came_once(service, games)
+
+
+def test_two_workers_share_the_pools_and_one_that_froze_repeats_nothing(service):
+    first, second = service.start_worker(wait=False), service.start_worker(wait=False)
+
+    def shares():
+        return sorted(len(worker.partitions) for worker in service.reader.workers())
+
+    eventually(lambda: shares() == [2, 2], service.logs)
+    with load(service) as games:
+        wait_until_it_rates(first)
+        wait_until_it_rates(second)
+        first.send_signal(signal.SIGSTOP)
+        eventually(lambda: 4 in shares(), service.logs)
+        wait_until_it_rates(second)
+        first.send_signal(signal.SIGCONT)
+        eventually(lambda: shares() == [2, 2], service.logs)
+        wait_until_it_rates(first)
+        second.send_signal(signal.SIGTERM)
+        assert second.wait_exit() == 0
+        eventually(lambda: shares() == [4], service.logs)
+    service.drain()
+    assert_each_update_came_once(service, games)
+
+
+def test_a_worker_waits_for_redis_and_mends_it_when_it_is_rolled_back_or_wiped(service, redis):
+    games = made_up_games(300, POOLS)
+    worker = service.start_worker()
+    service.send(games[:100])
+    service.drain()
+
+    redis.stop()
+    older = {path: path.read_bytes() for path in redis.folder.glob("appendonlydir/*")}
+    service.send(games[100:101])
+    eventually(lambda: "Redis" in worker.get("/readyz")[1], service.logs)
+    assert worker.get("/readyz")[0] == 503
+    assert worker.get("/healthz")[0] == 200
+    redis.start()
+    service.send(games[101:200])
+    service.drain()
+
+    redis.stop()
+    for path, content in older.items():
+        path.write_bytes(content)
+    redis.start()
+    service.send(games[200:])
+    service.drain()
+
+    Redis.from_url(redis.url).flushall()  # No record follows, so the worker has to notice by itself.
+    service.drain()
+    assert_each_update_came_once(service, games)
+    assert "Redis at" in worker.log.read_text()
+
+
+def test_a_staged_re_rate_is_published_once_and_stored_whole_whenever_its_worker_dies(service, redis):
+    games = made_up_games(3_000, players=1_000)
+    worker = service.start_worker()
+    service.send(games)
+    service.drain()
+    worker.stop()
+    service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 16}}])
+
+    client = Redis.from_url(redis.url)
+    for step in ("stage", "apply"):
+        assert service.start_worker(doomed(step, 2), wait=False).wait_exit() == -signal.SIGKILL
+        assert client.keys("*:staged")
+    read = []
+    reading = threading.Thread(target=lambda: read.append(service.stored_grades()))
+    reading.start()
+    time.sleep(0.3)
+    assert not read
+
+    service.start_worker()
+    reading.join()
+    assert read == [service.stored_grades()]
+    assert not client.keys("*:staged")
+    assert {grade["details"]["k"] for grade in read[0].values()} == {16}
+    re_rated = [
+        [
+            record.json["grade"]
+            for record in records
+            if record.value and record.json["cause"]["type"] == "pool"
+        ]
+        for records in service.updates().values()
+    ]
+    assert sorted(re_rated) == sorted([grade["grade"]] for grade in read[0].values())
+
+    service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 32}}])
+    service.drain()
+    assert_grades_are_those_of(service, games)
