@@ -1,0 +1,116 @@
+"""Figures, dates and systems in a reader's words."""
+
+from datetime import datetime, time
+from typing import Any, NamedTuple
+
+from gradewire.systems.rounding import half_up
+
+_MINUS = "−"
+
+
+class Scale(NamedTuple):
+    """How a system's grades are spoken of."""
+
+    title: str
+    about: str
+    noun: str = "Rating"
+    unit: str = "game"
+    places: int = 0
+    change_places: int = 1
+    least_range: float = 40
+    """A chart spans at least this much, so that a small move looks small."""
+
+    def grade(self, value: float) -> str:
+        return fixed(value, self.places)
+
+    def change(self, value: float) -> str:
+        return signed(value, self.change_places)
+
+
+def _bridge(title: str, about: str) -> Scale:
+    return Scale(title, about, noun="Grade", unit="board", places=2, change_places=2, least_range=2)
+
+
+SCALES = {
+    "elo": Scale("Elo", "Each game moves a rating by K × (score − expected score)."),
+    "glicko2": Scale(
+        "Glicko-2", "Each rating has a deviation. The less certain a rating is, the further a game moves it."
+    ),
+    "elo-season": Scale(
+        "Elo by season", "Ratings stand still for a season, and its changes are added up for the next list."
+    ),
+    "fide": Scale(
+        "FIDE", "FIDE's regulations from March 2024. A period's changes are added up for the next list."
+    ),
+    "fide-2001": Scale(
+        "FIDE, 2001", "FIDE's regulations of 2001, with partial ratings on the way to a full one."
+    ),
+    "ecf": Scale(
+        "ECF",
+        "The three-digit grade: the mean of the points that a player's games scored, listed each season.",
+        noun="Grade",
+        change_places=0,
+        least_range=10,
+    ),
+    "ngs": _bridge(
+        "NGS",
+        "A pair that scores above its par rises. Par allows for the partner and the field, "
+        "and the latest boards weigh most.",
+    ),
+    "ngs-ebu": _bridge(
+        "NGS, EBU style",
+        "A pair that scores above its par rises. Newcomers start low, and a grade matures with boards played.",
+    ),
+    "performance-grade": _bridge(
+        "Performance grade",
+        "A weighted mean of a player's scores, allowing for the field but not for the partner.",
+    ),
+}
+
+SCORINGS = {"matchpoints": "Matchpoints", "cross-imps": "Cross-IMPs", "butler": "Butler IMPs"}
+
+
+def fixed(value: float, places: int) -> str:
+    rounded = half_up(value, places)
+    return f"{_MINUS * (rounded < 0)}{abs(rounded):.{places}f}"
+
+
+def signed(value: float, places: int) -> str:
+    size = half_up(abs(value), places)
+    return f"{'' if size == 0 else '+' if value > 0 else _MINUS}{size:.{places}f}"
+
+
+def figure(value: float) -> str:
+    """With no more decimals than it needs."""
+    return fixed(value, 3).rstrip("0").rstrip(".")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def game_score(score: float) -> str:
+    return ("0–1", "½–½", "1–0")[int(score * 2)]
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b} {moment.year}"
+
+
+def day_and_time(moment: datetime) -> str:
+    return day(moment) if moment.time() == time() else f"{day(moment)}, {moment:%H:%M} UTC"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def mark(details: dict[str, Any]) -> str | None:
+    """What stands beside a grade: its band, category or deviation."""
+    if "deviation" in details:
+        return f"±{fixed(details['deviation'], 0)}"
+    return details.get("band") or details.get("category")
+
+
+def mark_heading(details: dict[str, Any]) -> str | None:
+    return next((name.title() for name in ("band", "category", "deviation") if name in details), None)
