@@ -1,0 +1,130 @@
+"""Reads the rejected topic from its end, as a `read_committed` consumer would."""
+
+import heapq
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from aiokafka import TopicPartition
+
+from gradewire.events.times import EARLIEST, LATEST, to_datetime
+from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.fetching import Message, OutOfRange, fetch
+from gradewire.settings import Settings
+
+MOST_REJECTIONS = 100_000
+SEARCHED_OFFSETS = 200_000  # In each partition, when looking for one pool's.
+KEPT_BYTES = 256_000_000
+
+_WINDOW_OFFSETS = 1_000
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """`key`, `value` and `reason` come from the sender, and may hold anything."""
+
+    at: datetime
+    reason: str
+    origin: str  # topic:partition:offset
+    sent_at: datetime | None
+    key: bytes | None
+    value: bytes | None
+    cut: bool  # Only the start of the record was kept.
+    pool: str | None
+    id: str | None
+
+    @property
+    def text(self) -> str:
+        return (self.value or b"").decode("utf-8-sig", errors="replace")
+
+
+async def newest_rejections(settings: Settings, limit: int = 100, pool: str | None = None) -> list[Rejection]:
+    """Newest first. Fewer than `limit` come back if they pass `KEPT_BYTES`. Raises `KafkaAway`."""
+    newest = _Newest(min(limit, MOST_REJECTIONS), pool)
+    topic = settings.topics.rejected
+    async with Brokers(settings) as brokers:
+        await brokers.refresh([topic])
+        for partition in range(brokers.partitions(topic)):
+            with suppress(OutOfRange):  # Retention has just taken the older ones.
+                await _read_back(brokers, TopicPartition(topic, partition), newest)
+    return newest.in_order()
+
+
+def fields_of(value: bytes | None) -> dict[str, Any] | None:
+    """A record's fields, if it is a JSON object."""
+    try:
+        fields = json.loads((value or b"").decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return None
+    return fields if isinstance(fields, dict) else None
+
+
+class _Newest:
+    def __init__(self, limit: int, pool: str | None) -> None:
+        self.limit = limit
+        self._pool = pool
+        self._heap: list[tuple[int, int, int, Rejection]] = []
+        self._bytes = 0
+        self.too_old_ms = -2  # The time of the newest one that did not fit.
+
+    def add(self, partition: int, message: Message) -> None:
+        rejection = _rejection(message)
+        if self._pool not in (None, rejection.pool):
+            return
+        heapq.heappush(self._heap, (message.timestamp, partition, message.offset, rejection))
+        self._bytes += _size(rejection)
+        while len(self._heap) > self.limit or self._bytes > KEPT_BYTES:
+            at_ms, *_, dropped = heapq.heappop(self._heap)
+            self.too_old_ms = max(self.too_old_ms, at_ms)
+            self._bytes -= _size(dropped)
+
+    def in_order(self) -> list[Rejection]:
+        return [entry[-1] for entry in sorted(self._heap, reverse=True)]
+
+
+async def _read_back(brokers: Brokers, place: TopicPartition, newest: _Newest) -> None:
+    end = await brokers.offset(place, end=True)
+    floor = max(await brokers.offset(place, end=False), end - SEARCHED_OFFSETS)
+    while end > floor:
+        start = offset = max(floor, end - _WINDOW_OFFSETS)
+        oldest_ms = None
+        while offset < end:
+            fetched = await fetch(brokers, place, offset)
+            for message in fetched.messages:
+                if message.offset < end:
+                    oldest_ms = oldest_ms or message.timestamp
+                    newest.add(place.partition, message)
+            offset = fetched.end if fetched.end > offset else end  # The rest is in an open transaction.
+        if oldest_ms is not None and oldest_ms <= newest.too_old_ms:
+            return
+        end = start
+
+
+def _rejection(message: Message) -> Rejection:
+    # The worker's headers come after the sender's, and so replace any of the same name.
+    headers = {name: (value or b"").decode(errors="replace") for name, value in message.headers}
+    fields = fields_of(message.value) or {}
+    pool, id_, sent_ms = fields.get("pool"), fields.get("id"), headers.get("origin.timestamp", "")
+    sent = int(sent_ms) * 1000 if sent_ms.isdecimal() and len(sent_ms) < 20 else LATEST
+    return Rejection(
+        at=to_datetime(min(max(message.timestamp * 1000, EARLIEST), LATEST - 1)),
+        reason=headers.get("error", ""),
+        origin=":".join(headers.get(f"origin.{part}", "") for part in ("topic", "partition", "offset")),
+        sent_at=to_datetime(sent) if sent < LATEST else None,
+        key=message.key,
+        value=message.value,
+        cut=bool(message.headers) and message.headers[-1][0] == "cut",
+        pool=_storable(pool) if isinstance(pool, str) else None,
+        id=_storable(str(id_)) if type(id_) in (str, int) else None,
+    )
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which nothing can encode."""
+    return text.encode(errors="replace").decode()
+
+
+def _size(rejection: Rejection) -> int:
+    return len(rejection.key or b"") + len(rejection.value or b"")
