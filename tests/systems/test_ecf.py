@@ -104,6 +104,12 @@ def test_ungraded_players_are_graded_from_graded_ones_and_then_from_each_other()
     assert not any("unanchored" in row.details for row in listed.values())
 
 
+def test_a_setting_counts_ungraded_opponents_between_lists():
+    ecf = League("ecf", ungraded_as=130)
+    ecf.play("ann", "bob", 1, "2008-10-01", rating_a=150)
+    assert (ecf["ann"].grade, ecf["ann"].details["games_waiting"]) == (180, 0)
+
+
 def test_a_group_with_no_graded_player_is_anchored_and_reported():
     ecf = League("ecf", anchor=120)
     ecf.play("ann", "bob", [1] * 7 + [0] * 3, "2008-10-01")
@@ -137,7 +143,7 @@ def test_a_negative_grade_is_published_as_0():
     ecf = League("ecf")
     ecf.meet("ann", against(20, 0, 9), "2008-10-01")
     row = ecf.publish("2009-06-01")["ann"]
-    assert (row.grade, row.details["mean"]) == (0, -30)
+    assert (row.grade, row.details["starting_grade"], row.details["mean"]) == (0, 20 - 50, -30 + 40 - 50)
 
 
 @pytest.mark.parametrize(("played", "grade", "category"), [(200, 162, "E"), (9, 165, "E"), (None, 160, None)])

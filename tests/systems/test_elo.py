@@ -103,6 +103,16 @@ def test_the_advantage_counts_unless_the_game_is_neutral(neutral, expected):
     assert table.read("away").details.get("advantage") == (None if neutral else -65)
 
 
+@pytest.mark.parametrize(
+    ("home", "away", "neutral", "published"),
+    [(1715.623187, 1679.186255, False, 0.641968), (1703.303296, 1741.087279, True, 0.445838)],
+)
+def test_an_advantage_of_65_gives_fivethirtyeights_chances_for_two_nfl_games(home, away, neutral, published):
+    table = Table("elo", {"advantage": 65}, home=Start(home), away=Start(away))
+    table.game("home", "away", 1, neutral=neutral)
+    assert table.read("home").details["expected"] == pytest.approx(published, abs=1e-6)
+
+
 def test_rounding_makes_each_change_whole():
     table = Table("elo", {"rounding": True}, ann=Start(1700.0))
     table.game("ann", "bob", 1)

@@ -44,7 +44,7 @@ def test_a_partial_rating_becomes_a_rating_after_20_games_over_three_seasons():
     assert "ann" not in elo.publish("2026-01-01")
     progress = elo["ann"].details["first_rating"]
     assert (progress["games"], progress["partial_rating"], progress["games_needed"]) == (16, 2075, 4)
-    assert progress["performance"] == 2133
+    assert progress["performance"] == 2000 + 141
     elo.play("bob", "ann", [0.5] * 4, "2026-03-01", rating_a=2000)
     listed = elo.publish("2027-01-01")
     assert (listed["ann"].grade, listed["bob"].grade) == (2075, 2000)

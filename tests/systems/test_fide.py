@@ -135,7 +135,7 @@ def test_a_newcomer_sees_what_is_still_needed():
     ("events", "rating"),
     [
         ([against(1800, 0, 4), against(1800, 2.5, 5)], 1800),
-        ([against(1800, 2.5, 5), against(1800, 0, 4)], 1675),
+        ([against(1800, 2.5, 5), against(1800, 0, 4)], 1667),
         ([against(1800, 0, 4), against(1800, 2, 4)], None),
         ([against(2500, 5, 5)], 2200),
         ([against(1400, 0.5, 5)], None),

@@ -65,7 +65,8 @@ def test_lists_publish_themselves_after_the_grace_and_idle_rows_are_sent_once(sy
     league.send({"type": "tick", "at": "2026-04-06"})
     assert league["ann"].status == "official"
     league.send({"type": "tick", "at": "2026-10-06"})
-    assert (len(league.view.editions()), len(league.official_updates)) == (3, 2)
+    assert len(league.view.editions()) == 3
+    assert len(league.official_updates) == (4 if system == "ecf" else 2)  # The ECF grades everyone anew.
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
@@ -73,7 +74,7 @@ def test_a_correction_in_an_open_period_moves_only_its_two_players(system):
     league, games = league_and_games(system)
     league.send(*games)
     before = {player.id: player.current for player in league.view.players()}
-    game = games[-3]
+    game = games[-2]
     league.send(game | {"revision": 1, "score": 0 if game["score"] else 1})
     moved = {player for player, grade in before.items() if league[player] != grade}
     assert moved == {game["player_a"], game["player_b"]}

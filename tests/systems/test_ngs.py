@@ -142,11 +142,12 @@ def test_an_individuals_partner_is_the_mean_of_the_field():
     assert (entries["ann"].partner, entries["ann"].par, entries["ann"].value) == (48, 56, 68)
 
 
-def test_a_partnership_is_graded_on_its_score_and_the_field():
-    table = graded(cy=54, di=54)
+@pytest.mark.parametrize(("settings", "value"), [({}, 60 + 54 - 50), ({"partnership_gain": 2}, 78)])
+def test_a_partnership_is_graded_on_its_score_and_the_field(settings, value):
+    table = graded("ngs", settings, cy=54, di=54)
     table.session(pair("bob ann", 60), pair("cy di", 40))
-    assert table.read(("ann", "bob")).details["value"] == 64
-    assert table.grade(("ann", "bob")) == pytest.approx(50 + 14 * 24 / 324)
+    assert table.read(("ann", "bob")).details["value"] == value
+    assert table.grade(("ann", "bob")) == pytest.approx(50 + (value - 50) * 24 / 324)
 
 
 def test_each_pair_gives_one_forecast():

@@ -3,7 +3,7 @@
 Like a `Packed` class, each named tuple is stored by position.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
@@ -55,6 +55,7 @@ class LastGame(NamedTuple):
     opponent: Figure | None
     score: Sum
     skipped: Text | None
+    expected: Sum | None = None  # Where the regulation gives each game its own.
 
 
 class Period(NamedTuple):
@@ -135,3 +136,10 @@ def total(events: Iterable[Event]) -> Event:
 
 def tally(pooled: Iterable[Pooled]) -> Tally:
     return Tally(*(sum(column) for column in zip(*(batch[2:] for batch in pooled), strict=True)))
+
+
+def pooled_with(pooled: Sequence[Pooled], game: Pooled) -> tuple[Pooled, ...]:
+    """With one more game. Its `change` is its whole period's, so the period's other batch holds none."""
+    same = tally(batch for batch in (*pooled, game) if batch[:2] == game[:2])
+    others = (b._replace(change=0.0) if b.end == game.end else b for b in pooled if b[:2] != game[:2])
+    return (*others, game._replace(games=same.games, score=same.score, opponents=same.opponents))

@@ -103,12 +103,15 @@ class Ecf(ListSystem[Card, Entry]):
 
     def _so_far(self, state: Card, season: Open) -> Season:
         """Between lists only games against graded opponents count."""
-        against = [(met.grade, met) for met in season.met if met.grade is not None]
+        against = [(grade, met) for met in season.met if (grade := self._meanwhile(met.grade)) is not None]
         if not against or not self._is_new(state, season.grade, season.end):
             return self.grading.season(season, season.grade, against)
         points = sum(self.grading.points(grade, met) for grade, met in against)
         starting = round(bounded(points / sum(met.games for _, met in against)), 4)
         return self.grading.season(season, starting, against)._replace(starting=starting)
+
+    def _meanwhile(self, grade: float | None) -> float | None:
+        return self.settings.ungraded_as if grade is None else grade
 
     def _closed(self, state: Card, at: int) -> Card:
         """A season that ended without `close`, as in a dry run, stands as it did between lists."""
@@ -161,12 +164,13 @@ class Ecf(ListSystem[Card, Entry]):
     def _live(self, state: Card, season: Open) -> Reading:
         so_far = self._so_far(state, season)
         grade, details = self.grading.grade(self._with_season(state, so_far), season.end)
-        waiting = sum(met.games for met in season.met if met.grade is None)
+        waiting = sum(met.games for met in season.met if self._meanwhile(met.grade) is None)
         whole = self._with_season(state, so_far._replace(games=so_far.games + waiting))
         details |= self.grading.standing(whole, season.end) | {"games_waiting": waiting}
         if season.last:
             own = season.grade if so_far.starting is None else so_far.starting
-            details["last_game"] = self.grading.game(own, *season.last)
+            opponent, score = season.last
+            details["last_game"] = self.grading.game(own, self._meanwhile(opponent), score)
         details["provisional"] = f"until the list of {format_date(season.end)}"
         if grade is None or not so_far.games:
             grade = self._row(state, self.list_before(season.end - 1)).grade

@@ -82,6 +82,8 @@ class EcfSettings(PeriodSettings):
     """Each has under_age and points. The first that fits is added to a junior's grade."""
     anchor: Figure = 100
     """The mean starting grade of a group that has no path to a graded player."""
+    ungraded_as: Figure | None = None
+    """Between lists an ungraded opponent counts at this. Null leaves those games until the season ends."""
     iterations: Annotated[int, Field(ge=1, le=20_000), NUMBER] = 5000
     """The most rounds in which starting grades must settle."""
     lowest: Figure | None = 0

@@ -23,6 +23,8 @@ def working(period: Period) -> dict[str, Any]:
     details["events"] = [_event(event, period.k) for event in period.events if event.games]
     if last := period.last:
         details["last_game"] = {"rating": last.own, "opponent_rating": last.opponent, "score": last.score}
+        if last.expected is not None and period.k:
+            details["last_game"]["expected"] = last.expected
         if last.skipped:
             details["last_game"]["not_counted"] = last.skipped
     return details

@@ -19,11 +19,11 @@ from gradewire.systems.accounts import (
     PAST_LISTS,
     Account,
     Entry,
-    Event,
     LastGame,
     Period,
     Pooled,
     Tally,
+    pooled_with,
     tally,
     total,
 )
@@ -39,7 +39,7 @@ from gradewire.systems.periods import (
     same_grade,
     with_particulars,
 )
-from gradewire.systems.rounding import half_away
+from gradewire.systems.rounding import half_away, half_up
 
 K = Annotated[float, Field(gt=0, le=1000), NUMBER]
 KCap = Annotated[float, Field(ge=1, le=1_000_000), NUMBER]
@@ -79,9 +79,9 @@ class EloList(ListSystem[Account, Entry]):
         skipped = UNRATED_OPPONENT if theirs is None else None
         return Entry(game.at, self.event_of(game), own.rating(game.at), theirs, score, skipped=skipped)
 
-    def expected(self, event: Event, entry: Entry) -> float:
-        """An event's expected score once it holds this game: games × the expectation against the average."""
-        return event.games * self.expect(self.or_stand_in(entry.own) - event.opponents / event.games)
+    def chance(self, entry: Entry) -> float | None:
+        """One game's expected score. None where an event is judged against its average opponent instead."""
+        return None
 
     def counting(self, pooled: Sequence[Pooled]) -> Sequence[Pooled]:
         """Those of an unrated player's games that count."""
@@ -116,11 +116,16 @@ class EloList(ListSystem[Account, Entry]):
         period = state.open_period(entry.at)
         if period is None:
             state, period = self._opened(state, entry.at)
-        period = period._replace(last=LastGame(entry.own, entry.opponent, entry.score, entry.skipped))
+        chance = None if entry.skipped else self.chance(entry)
+        period = period._replace(last=LastGame(entry.own, entry.opponent, entry.score, entry.skipped, chance))
         if entry.skipped:
             return replace(state, played=state.played + (not entry.unrated), period=period)
         event = period.event(entry.event).plus(1, entry.score, self.or_stand_in(entry.opponent))
-        period = period.with_event(event._replace(expected=self.expected(event, entry)))
+        if chance is None:
+            expected = event.games * self.expect(self.or_stand_in(entry.own) - event.opponents / event.games)
+        else:
+            expected = half_up(event.expected + chance, 2)
+        period = period.with_event(event._replace(expected=expected))
         whole = total(period.events)
         k = float(self.k(state, period, whole.games))
         state = replace(
@@ -161,17 +166,11 @@ class EloList(ListSystem[Account, Entry]):
         return self._listed(replace(state, fallen=None), end, rating)
 
     def _toward_a_rating(self, state: Account, end: int, entry: Entry, change: float) -> Account:
-        """Pool the game. One batch of the period holds the period's whole change."""
         first_event = state.first_event or entry.event
-        place = (end, entry.event == first_event)
-        same = tally(batch for batch in state.pooled if batch[:2] == place)
-        others = [
-            batch._replace(change=0.0) if batch.end == end else batch
-            for batch in state.pooled
-            if batch[:2] != place
-        ]
-        opponents = same.opponents + self.or_stand_in(entry.opponent)
-        pooled = (*others, Pooled(*place, same.games + 1, same.score + entry.score, opponents, change))
+        game = Pooled(
+            end, entry.event == first_event, 1, entry.score, self.or_stand_in(entry.opponent), change
+        )
+        pooled = pooled_with(state.pooled, game)
         games = tally(self.counting(pooled))
         rating = bounded(self.first_rating(games))
         enough = games.games >= self.settings.rating_games and not self._under_floor(rating)

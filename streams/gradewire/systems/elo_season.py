@@ -7,6 +7,7 @@ from gradewire.events.results import Game
 from gradewire.systems.accounts import Account, Entry, Period, Tally
 from gradewire.systems.curves import CURVES, Curve
 from gradewire.systems.elo_lists import EloList, EloListSettings, K, KCap
+from gradewire.systems.fide_tables import dp
 from gradewire.systems.periods import Games, Months
 from gradewire.systems.rounding import half_up
 
@@ -69,8 +70,11 @@ class EloSeason(EloList):
         return half_up(partial) if self.settings.rounding else partial
 
     def progress(self, games: Tally) -> dict[str, Any]:
+        """The performance is the opponents' average + dp, from FIDE's table. It does not enter the rating."""
         details = super().progress(games)
         details.pop("score_needed", None)
+        if games.games:
+            details["performance"] = half_up(games.average + dp(games.score / games.games))
         return details | {"partial_rating": self.first_rating(games) if games.games else None}
 
     def lapse(self, player: Account) -> int | None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from gradewire.events.fields import NUMBER, Figure
 from gradewire.events.results import Game
 from gradewire.events.times import month_of, month_start, to_datetime
-from gradewire.systems.accounts import Account, Entry, Event, Period, Pooled, Tally
+from gradewire.systems.accounts import Account, Entry, Period, Pooled, Tally
 from gradewire.systems.base import Reading
 from gradewire.systems.elo_lists import UNRATED_OPPONENT, EloList, EloListSettings, K, KCap
 from gradewire.systems.fide_tables import dp, expectancy
@@ -118,15 +118,14 @@ class Fide(EloList):
 
     def expect(self, gap: float) -> float:
         """A gap of more than 400 points counts as 400."""
-        return expectancy(max(-self.settings.gap_cap, min(self.settings.gap_cap, gap)))
+        return expectancy(gap, self.settings.gap_cap)
 
-    def expected(self, event: Event, entry: Entry) -> float:
+    def chance(self, entry: Entry) -> float:
         """Game by game. At standard, from October 2025, a player rated 2650 or more uses the real gap."""
         rules, own = self.settings, self.or_stand_in(entry.own)
         gap = own - self.or_stand_in(entry.opponent)
         elite = rules.speed == "standard" and own >= rules.real_gap_rating
-        chance = expectancy(gap) if elite and _in_force(rules.real_gap_from, entry.at) else self.expect(gap)
-        return half_up(event.expected + chance, 2)
+        return expectancy(gap) if elite and _in_force(rules.real_gap_from, entry.at) else self.expect(gap)
 
     def k(self, player: Account, period: Period, games: int) -> float:
         """The development coefficient. If K × games is over 700, it is the largest whole number that fits."""
@@ -157,7 +156,7 @@ class Fide(EloList):
             return self.unrated_as
         count = games.games + rules.added_draws
         average = (games.opponents + rules.added_draws * rules.added_rating) / count
-        rating = average + dp(max(0, min(1, (games.score + rules.added_draws / 2) / count)))
+        rating = average + dp((games.score + rules.added_draws / 2) / count)
         return min(half_up(rating) if rules.rounding else rating, rules.highest_first_rating)
 
     def _inactive_from(self, state: Account) -> int | None:

@@ -52,7 +52,7 @@ class Fide2001(EloList):
 
     def expect(self, gap: float) -> float:
         """A gap of more than 350 points counts as 350."""
-        return expectancy(max(-self.settings.gap_cap, min(self.settings.gap_cap, gap)))
+        return expectancy(gap, self.settings.gap_cap)
 
     def k(self, player: Account, period: Period, games: int) -> float:
         """25 for 30 games, then 15, and 10 from 2400."""
@@ -69,7 +69,7 @@ class Fide2001(EloList):
             return self.unrated_as
         half_points_over = 2 * games.score - games.games
         if half_points_over < 0:
-            performance = games.average + dp(max(0, games.score / games.games))
+            performance = games.average + dp(games.score / games.games)
         else:
             performance = games.average + self.settings.half_point_bonus * half_points_over
         return half_up(performance) if self.settings.rounding else performance

@@ -1,6 +1,7 @@
 """The two tables of the FIDE Rating Regulations, section 8.1."""
 
 from bisect import bisect_left
+from math import inf
 
 from gradewire.systems.rounding import half_away, half_up
 
@@ -49,13 +50,13 @@ _HIGHER = [*sorted(_EXPECTANCY.values()), 1.0]
 _LOWER = [half_up(1 - chance, 2) for chance in _HIGHER]
 
 
-def expectancy(gap: float) -> float:
-    """The score expected of a player who leads by `gap`, taken to the nearest point."""
-    row = bisect_left(_ROW_ENDS, half_away(abs(gap)))
+def expectancy(gap: float, cap: float = inf) -> float:
+    """The score expected of a player who leads by `gap`, taken to the nearest point and at most `cap`."""
+    row = bisect_left(_ROW_ENDS, half_away(min(abs(gap), cap)))
     return _HIGHER[row] if gap >= 0 else _LOWER[row]
 
 
 def dp(fraction: float) -> int:
     """The lead that a score from 0 to 1 shows, with the score rounded half up to two places."""
-    p = half_up(fraction, 2)
+    p = half_up(max(0, min(1, fraction)), 2)
     return _DP[p] if p >= 0.5 else -_DP[half_up(1 - p, 2)]

@@ -11,7 +11,7 @@ from gradewire.events.fields import NUMBER, Figure, Time
 from gradewire.events.results import Game
 from gradewire.events.times import DAY, LATEST, format_date, format_time, midnight
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Settings, Start
-from gradewire.systems.carrying import carried
+from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
 from gradewire.systems.elo import Advantage, Fraction
 from gradewire.systems.glickman import SCALE, grown, rate_period, trust
@@ -62,13 +62,13 @@ class Glicko2Settings(Settings):
 class Inputs(Packed, omit_defaults=True):
     """The figures that went into a game."""
 
-    deviation: float
-    opponent: float
-    opponent_deviation: float
-    expected: float
-    half_points: int
-    advantage: float = 0
-    counted: float | None = None  # The score, as the margin made it count.
+    deviation: _Deviation
+    opponent: Figure
+    opponent_deviation: _Deviation
+    expected: Fraction
+    half_points: Annotated[int, Field(ge=0, le=2)]
+    advantage: Advantage = 0
+    counted: Fraction | None = None  # The score, as the margin made it count.
 
 
 class Entry(Packed, omit_defaults=True):
@@ -91,21 +91,11 @@ class State(Packed, omit_defaults=True):
     last: Inputs | None = None
 
 
-class _CarriedGame(Settings):
-    deviation: _Deviation
-    opponent: Figure
-    opponent_deviation: _Deviation
-    expected: Fraction
-    half_points: Annotated[int, Field(ge=0, le=2)]
-    advantage: Advantage = 0
-    counted: Fraction | None = None
-
-
 class _Carried(Settings):
     deviation: _Deviation | None = None
     volatility: _Volatility | None = None
     at: Time | None = None
-    last: _CarriedGame | None = None
+    last: Annotated[Inputs, BY_NAME] | None = None
 
 
 class Glicko2(GameSystem[State, Entry]):
@@ -234,7 +224,7 @@ class Glicko2(GameSystem[State, Entry]):
             ),
             state.played if start.played is None else start.played,
             state.at if rest.at is None else rest.at,
-            Inputs(**rest.last.model_dump()) if rest.last else None,
+            rest.last,
         )
 
     def carry(self, state: State) -> dict[str, Any]:

@@ -6,13 +6,12 @@ from typing import Annotated, Any, Self
 from msgspec import structs
 from pydantic import Field, model_validator
 
-from gradewire import limits
 from gradewire.events.fields import Time
 from gradewire.events.results import Session, players_of
 from gradewire.events.times import DAY, format_date
 from gradewire.systems.base import Forecast, Packed, Reading, Settings, Start, Subject, System
-from gradewire.systems.carrying import carried
-from gradewire.systems.ngs_session import Entry, Grader, par, partnership, unfit
+from gradewire.systems.carrying import BY_NAME, carried
+from gradewire.systems.ngs_session import Boards, Entry, Grader, Value, par, partnership, unfit
 from gradewire.systems.ngs_settings import (
     MOST_WINDOW_BOARDS,
     NgsEbuSettings,
@@ -33,26 +32,11 @@ class State(Packed, omit_defaults=True):
     last: Entry | None = None
 
 
-_Value = Annotated[float, Field(ge=-1e18, le=1e18)]  # A starting grade on few boards has a large value.
-_Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
-_Sitting = tuple[Time | None, _Value, _Boards]
-
-
-class _CarriedEntry(Settings):
-    day: Annotated[int, Field(ge=-(10**6), le=10**6)]
-    boards: _Boards
-    value: _Value
-    score: _Value
-    par: _Value
-    field: _Value
-    partner: _Value | None = None
-    level: _Value | None = None
-    established: bool = False
-
-
 class _Carried(Settings):
-    sessions: Annotated[tuple[_Sitting, ...], Field(max_length=MOST_WINDOW_BOARDS)] = ()
-    last: _CarriedEntry | None = None
+    sessions: Annotated[
+        tuple[tuple[Time | None, Value, Boards], ...], Field(max_length=MOST_WINDOW_BOARDS)
+    ] = ()
+    last: Annotated[Entry, BY_NAME] | None = None
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -153,7 +137,7 @@ class Ngs(System[Session, State, Entry]):
             brought = tuple((at if at is None else at // DAY, value, n) for at, value, n in rest.sessions)
             kept = brought if start.grade is None else self._window.giving(brought, start.grade)
             if kept is not None:
-                return State(played, kept, Entry(**rest.last.model_dump()) if rest.last else None)
+                return State(played, kept, rest.last)
         grade = self.settings.start if start.grade is None else start.grade
         if grade == self.settings.start and not boards:
             return State(played, ())

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from gradewire import limits
 from gradewire.events.results import Pair, Session
@@ -13,18 +15,21 @@ from gradewire.systems.ngs_window import Standing
 
 SEATS_AT_A_TABLE = 4
 
+Value = Annotated[float, Field(ge=-1e18, le=1e18)]  # A starting grade on few boards has a large value.
+Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
+
 
 class Entry(Packed, omit_defaults=True):
     """Over several rounds, each figure is the mean by boards."""
 
-    day: int
-    boards: int
-    value: float
-    score: float
-    par: float
-    field: float
-    partner: float | None = None  # None for a partnership.
-    level: float | None = None  # The pair's mean grade. Only one of its players has it, for the forecast.
+    day: Annotated[int, Field(ge=-(10**6), le=10**6)]
+    boards: Boards
+    value: Value
+    score: Value
+    par: Value
+    field: Value
+    partner: Value | None = None  # None for a partnership.
+    level: Value | None = None  # The pair's mean grade. Only one of its players has it, for the forecast.
     established: bool = False
 
 
@@ -147,10 +152,13 @@ class Grader:
         return player is not None and self._before[player].boards >= min(boards, self._settings.window)
 
     def _grade_partnership(self, pair: Pair, score: float, field: float) -> None:
+        """With a gain of 1, a partnership's value is its score + field strength − 50."""
         both = partnership(pair)
         if both and not any(player in self._session.exempt for player in both):
-            own, lead = self._before[both].grade, field - self._settings.average
-            self._rounds[both].append(_Round(pair.boards, score + lead, score, own - lead, field, own, own))
+            own = self._before[both].grade
+            own_par = par(self._settings, (own, own), field)
+            value = own + self._settings.partnership_gain * (score - own_par)
+            self._rounds[both].append(_Round(pair.boards, value, score, own_par, field, own, own))
 
     def _entry(self, subject: Subject, rounds: list[_Round]) -> Entry:
         mean = rounds[0] if len(rounds) == 1 else _mean_by_boards(rounds)

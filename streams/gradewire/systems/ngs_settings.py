@@ -23,6 +23,8 @@ class NgsSettings(Settings):
     """A session's value: own + gain × (score − par), or by the field alone with no partner term."""
     gain: _Factor = 2
     """The factor on the score over par."""
+    partnership_gain: _Factor = 1
+    """The same factor for a partnership's own grade."""
     weigh_field: bool = False
     """Weigh the other pairs by their boards in the field strength."""
     window: Annotated[int, Field(ge=1, le=MOST_WINDOW_BOARDS), NUMBER] = 2000

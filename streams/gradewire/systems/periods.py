@@ -4,17 +4,17 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import structs
-from pydantic import ConfigDict, Field, create_model
+from pydantic import ConfigDict, Field
 
 from gradewire import limits
 from gradewire.events.fields import NUMBER
 from gradewire.events.times import EARLIEST, LATEST, month_of, month_start
 from gradewire.systems.base import E, GameSystem, Packed, S, Settings, Start
 from gradewire.systems.calendar import Calendar
-from gradewire.systems.carrying import carried
+from gradewire.systems.carrying import carried, model_of
 
 # For settings.
 PeriodMonths = Literal[1, 2, 3, 4, 6, 12]
@@ -95,22 +95,13 @@ def _period_at(calendar: Calendar, month: int) -> tuple[int, int]:
 
 def carried_in(state_type: type[P], start: Start) -> P:
     """The state in `start.state`, or a blank one, with the count and year of birth that `start` gives."""
-    fields = dict(carried(_model_of(state_type), start)) if start.state else {}
+    fields = dict(carried(model_of(state_type), start)) if start.state else {}
     return with_particulars(state_type(**fields), start)
 
 
 def with_particulars(state: P, start: Start) -> P:
     given = {"played": start.played, "born": start.born}
     return structs.replace(state, **{name: value for name, value in given.items() if value is not None})
-
-
-@cache
-def _model_of(state_type: type[Packed]) -> type[Settings]:
-    hints = get_type_hints(state_type, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (hints[name], blank) for name, blank in structs.asdict(state_type()).items()
-    }
-    return create_model("State", __base__=Settings, **fields)
 
 
 def same_grade(one: float, other: float) -> bool:
