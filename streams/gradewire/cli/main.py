@@ -8,6 +8,7 @@ COMMANDS = {
     "demo": "demo",
     "up": "up",
     "worker": "worker",
+    "api": "api",
 }
 """Each command's module in this package, in the order of the help page. The function has its name."""
 

@@ -1,0 +1,84 @@
+"""Errors, as RFC 9457 problem+json."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from gradewire.errors import KafkaAway, RedisAway, ServiceError
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Fault(BaseModel):
+    """One event that cannot be accepted."""
+
+    index: int
+    detail: str
+
+
+class Problem(BaseModel):
+    """Every error's body."""
+
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault] | None = None
+
+
+class NotFound(HTTPException):
+    """What is hidden from a viewer is worded exactly as what does not exist."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(404, detail)
+
+
+class Invalid(HTTPException):
+    def __init__(self, detail: str, errors: list[Fault] | None = None) -> None:
+        super().__init__(422, detail)
+        self.errors = errors
+
+
+def problem(status: int, detail: str, headers: Any = None, errors: list[Fault] | None = None) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors)
+    headers = {"Cache-Control": "no-store", **(headers or {})}
+    if status == 503:
+        headers["Retry-After"] = "2"
+    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def in_public(error: ServiceError) -> str:
+    """A server's address is for the log, and not for whoever asked."""
+    if isinstance(error, RedisAway | KafkaAway):
+        return f"{'Redis' if isinstance(error, RedisAway) else 'Kafka'} is away: try again shortly"
+    return str(error)
+
+
+def answer_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def _refused(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers, getattr(error, "errors", None))
+
+    @app.exception_handler(RequestValidationError)
+    async def _invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, "; ".join(map(_explain, error.errors()[:3])))
+
+    @app.exception_handler(ServiceError)
+    async def _away(_: Request, error: ServiceError) -> Response:
+        return problem(503, in_public(error))
+
+    @app.exception_handler(Exception)
+    async def _fault(_: Request, __: Exception) -> Response:
+        return problem(500, "Gradewire failed: its log has the cause")
+
+
+def _explain(error: dict[str, Any]) -> str:
+    place, message = error["loc"][:2][-1], error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        return f"{place} is missing"
+    return f"{place}: {message[0].lower()}{message[1:]} (got {error['input']!r:.60})"

@@ -1,0 +1,1 @@
+"""Reading pools for one viewer. `sight.Sight` alone decides what that viewer may see."""

@@ -1,0 +1,128 @@
+"""What the read layer gives, and the API answers with."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from gradewire.engine import fates
+from gradewire.events.fields import Kind
+from gradewire.events.outputs import Cause, Grade
+
+T = TypeVar("T")
+
+Among = Literal["official", "all"]
+"""Official grades, or everyone's current grade."""
+
+
+@dataclass(frozen=True)
+class Slice(Generic[T]):
+    """`next` is the value of the paging argument that goes on from here."""
+
+    items: list[T]
+    next: int | str | None = None
+    total: int | None = None
+    offset: int = 0
+
+    @staticmethod
+    def of(rows: list[T], limit: int, offset: int) -> "Slice[T]":
+        end = offset + limit
+        return Slice(rows[offset:end], end if end < len(rows) else None, len(rows), offset)
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+class PoolSummary(Answer):
+    pool: str
+    title: str | None
+    kind: Kind
+    system: str
+    settings: dict[str, Any]
+    """Those in force at the pool's date, with the defaults."""
+    date: datetime | None
+    """The latest among the standing results and ticks."""
+    players: int
+    official_players: int
+    running: list[str]
+    """The ids of sessions that are not final."""
+    hidden: bool
+    hide_provisional: bool
+
+
+class Ranked(Grade):
+    """A grade and its place. Equal grades share a rank."""
+
+    rank: int
+    ranked_among: Among
+    name: str | None
+    club: str | None
+
+
+class Part(Answer):
+    """One player's part in a result."""
+
+    event: str | None
+    score: float | None
+    """Null for a player with several scores in one session."""
+    opponent: str | None = None
+    partner: str | None = None
+    """Null for a guest. Both are null for a private player."""
+
+
+class HistoryRow(Grade):
+    """The grade after one change. Its version is its place in the player's history, from 1."""
+
+    result: Part | None
+
+
+class Partnership(Grade):
+    players: tuple[str, str]
+
+
+class Fate(Answer):
+    """What became of a result."""
+
+    id: str
+    status: fates.Status
+    reason: str | None
+    result: dict[str, Any] | None
+    """The highest revision, as an event. A private player in it is null."""
+
+
+class FullFate(Fate):
+    earlier: list[dict[str, Any]]
+    """The revisions that it replaced, oldest first."""
+    refusal: str | None
+    """Why a later record with this id was refused."""
+    changes: list[Grade]
+    """The grade that it gave each of its players."""
+
+
+class ListEdition(Answer):
+    """One edition of a published list."""
+
+    until: datetime
+    edition: int
+    system: str
+    players: int
+    changed: int
+    """How many rows differ from the edition before."""
+    cause: Cause
+
+
+class Prediction(Answer):
+    player_a: str
+    player_b: str
+    expected: float
+    """Player A's expected score, from 0 to 1."""
+    gap: float
+    """Player A's lead, with any advantage."""
+
+
+class Par(Answer):
+    players: list[str | None]
+    par: float
+    """The percentage that leaves the pair's grades as they are."""

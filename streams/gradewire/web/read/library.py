@@ -1,0 +1,129 @@
+"""The way in to every pool. Synchronous and thread-safe."""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from gradewire.engine.view import PoolView
+from gradewire.errors import RedisAway
+from gradewire.health.models import Report
+from gradewire.settings import Settings
+from gradewire.store.keys import Keys
+from gradewire.store.reader import PoolTables, Reader
+from gradewire.web.problems import NotFound
+from gradewire.web.read.answers import PoolSummary, Slice
+from gradewire.web.read.pool import Pool
+
+T = TypeVar("T")
+
+REDIS_SECONDS = 2.0
+PATIENCE_SECONDS = 10.0
+REPORT_SECONDS = 30.0
+_REPORTS_KEPT = 256
+
+_log = logging.getLogger(__name__)
+
+
+class Library:
+    """Raises `NotFound` for what a viewer may not see, and `ServiceError` when it cannot answer."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.reader = Reader(settings, REDIS_SECONDS, PATIENCE_SECONDS)
+        self._prefix = settings.prefix
+        self._away = False
+        self._probing = threading.Lock()
+        self._reporting = threading.Lock()
+        self._reports: OrderedDict[str, tuple[int, float, Report]] = OrderedDict()
+
+    def read(self, name: str, trusted: bool, work: Callable[[Pool], T], unmade: bool = False) -> T:
+        """Run `work`, again if a correction landed under it. `unmade` admits a pool with only refusals."""
+        with self._redis():
+            tables = self.reader.pool(name)
+            if tables is None:
+                raise no_pool(name)
+
+            def attempt() -> T:
+                pool = self._open(tables, trusted)
+                if pool is None or not (pool.view.meta.exists or unmade):
+                    raise no_pool(name)
+                return work(pool)
+
+            return tables.consistently(attempt)
+
+    def pools(self, trusted: bool, limit: int = 50, after: str = "") -> Slice[PoolSummary]:
+        """In order of name."""
+        found: list[PoolSummary] = []
+        with self._redis():
+            for name, home in self.reader.pools().items():
+                pool = self._open(self.reader.pool_at(name, home), trusted) if name > after else None
+                if pool and pool.view.meta.exists:
+                    if len(found) == limit:
+                        return Slice(found, found[-1].pool)
+                    found.append(pool.summary())
+        return Slice(found)
+
+    def health(self, name: str, trusted: bool) -> Report:
+        """A report takes a while, so one is made at a time, and kept while it is fresh."""
+        report = self.read(name, trusted, self._report)
+        if trusted:
+            return report
+        # Someone may have gone private since it was made.
+        return report.model_copy(
+            update={"groups": [g.model_copy(update={"names": []}) for g in report.groups]}
+        )
+
+    def ping(self) -> None:
+        with self._redis():
+            self.reader.ping()
+
+    def _open(self, tables: PoolTables, trusted: bool) -> Pool | None:
+        view = PoolView.open(tables, tables.name)
+        heads_key = Keys(self._prefix, tables.home).table(tables.name, "heads")
+        pool = view and Pool(tables, heads_key, view, trusted)
+        return pool if pool and pool.sight.sees_pool else None
+
+    def _report(self, pool: Pool) -> Report:
+        from gradewire.health.report import health_report
+
+        cursor = pool.tables.cursor()
+        with self._reporting:
+            made_at, fresh_until, report = self._reports.get(pool.name, (-1, 0.0, None))
+            if report is None or (made_at != cursor and time.monotonic() > fresh_until):
+                started = time.monotonic()
+                report = health_report(pool.view, pool.tables.tally())
+                now = time.monotonic()
+                self._reports[pool.name] = cursor, now + min(10 * (now - started), REPORT_SECONDS), report
+            self._reports.move_to_end(pool.name)
+            if len(self._reports) > _REPORTS_KEPT:
+                self._reports.popitem(last=False)
+        return report
+
+    @contextmanager
+    def _redis(self) -> Iterator[None]:
+        """While Redis is away one request at a time looks for it, and the rest fail at once."""
+        try:
+            if self._away:
+                self._probe()
+            yield
+        except RedisAway as error:
+            if not self._away:
+                _log.warning("%s", error)
+            self._away = True
+            raise
+
+    def _probe(self) -> None:
+        if not self._probing.acquire(timeout=0.05):
+            raise RedisAway("Redis is away")
+        try:
+            self.reader.ping()
+            self._away = False
+        finally:
+            self._probing.release()
+
+
+def no_pool(name: str) -> NotFound:
+    return NotFound(f"there is no pool {name!r:.80}")

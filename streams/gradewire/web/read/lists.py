@@ -1,0 +1,93 @@
+"""Published lists and their editions."""
+
+from bisect import bisect_left
+
+from gradewire.engine import lists
+from gradewire.engine.stored import Edition
+from gradewire.engine.view import PoolView
+from gradewire.events.outputs import Cause, Difference
+from gradewire.events.times import format_date, to_datetime
+from gradewire.store.reader import PoolTables
+from gradewire.web.problems import NotFound
+from gradewire.web.read.answers import ListEdition, Ranked, Slice
+from gradewire.web.read.ranking import ranked, shared_ranks
+from gradewire.web.read.sight import Sight
+
+
+class Lists:
+    """`until` of None is the newest list, and `edition` of None is its latest edition."""
+
+    def __init__(self, tables: PoolTables, view: PoolView, sight: Sight) -> None:
+        self._tables = tables
+        self._view = view
+        self._sight = sight
+
+    def editions(self) -> list[ListEdition]:
+        """Newest first."""
+        return [_described(edition) for edition in reversed(self._view.editions())]
+
+    def edition(self, until: int | None = None, edition: int | None = None) -> ListEdition:
+        return _described(self._find(until, edition))
+
+    def rows(
+        self, until: int | None = None, edition: int | None = None, limit: int = 50, offset: int = 0
+    ) -> Slice[Ranked]:
+        """A page is short by the private players in it."""
+        found, end = self._find(until, edition), offset + limit
+        rows = self._sight.grades(self._view.list_rows(found, offset, end))
+        players = {player.id: player for player in self._view.players(row.player for row in rows)}
+        ranks = (
+            shared_ranks([row.grade for row in rows], *self._places(found, offset, rows[0].grade))
+            if rows
+            else []
+        )
+        items = [
+            ranked(row.model_dump_json().encode(), rank, "official", players.get(row.player))
+            for row, rank in zip(rows, ranks, strict=True)
+        ]
+        return Slice(items, end if end < found.players else None, found.players, offset)
+
+    def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:
+        """From the edition before."""
+        changes = self._view.notice(self._find(until, edition)).differences
+        unseen = self._sight.unseen(change.player for change in changes)
+        return [change for change in changes if change.player not in unseen]
+
+    def _find(self, until: int | None, edition: int | None) -> Edition:
+        editions = self._view.editions()
+        if until is None and editions:
+            until = editions[-1].until
+        for one in reversed(editions):
+            if one.until == until and edition in (None, one.edition):
+                return one
+        what = "list" if edition is None else f"edition {edition} of a list"
+        date = "" if until is None else f" for {format_date(until)}"
+        raise NotFound(f"pool {self._view.name} has no {what}{date}")
+
+    def _places(self, edition: Edition, offset: int, grade: float) -> tuple[int, int]:
+        """How many visible rows come before an offset, and how many of those are over a grade."""
+        books, board = self._view.books, self._sight.unseen_board()
+        if (
+            offset
+            and board
+            and (unseen := set(self._tables.run([("ZRANGE", self._tables.board_key(board), 0, -1)])[0]))
+        ):
+            seen = [
+                row for row in lists.rows_of(books, edition, 0, offset) if row.player.encode() not in unseen
+            ]
+            return len(seen), sum(row.grade > grade for row in seen)
+        higher = bisect_left(
+            range(offset), -grade, key=lambda at: -lists.rows_of(books, edition, at, at + 1)[0].grade
+        )
+        return offset, higher
+
+
+def _described(edition: Edition) -> ListEdition:
+    return ListEdition(
+        until=to_datetime(edition.until),
+        edition=edition.edition,
+        system=edition.system,
+        players=edition.players,
+        changed=edition.changed,
+        cause=Cause(type=edition.cause.type, id=edition.cause.id),
+    )
