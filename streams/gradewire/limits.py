@@ -6,6 +6,7 @@ REASON_CHARS = 1_000
 PAIRS = 5_000
 BOARDS = 1_000
 POOLS = 100_000
+EVENTS = 4_000_000_000  # In one pool. An arrival number is stored in four bytes.
 GRADE = 1_000_000
 PLAYED = 1_000_000_000
 SEQUENCE = 2_000_000_000

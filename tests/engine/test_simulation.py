@@ -1,4 +1,4 @@
-"""After any history, with batches ending anywhere and the cache lost at any time, the engine equals the loop."""
+"""After any history, with batches ending anywhere and the cache lost at any time, it equals the loop."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gradewire.engine import journal, timelines
+from gradewire.engine import journal, rerate, timelines
 from gradewire.engine.search import search_entries
 from gradewire.engine.tally import Tally
 from gradewire.engine.verify import verify
@@ -24,6 +24,7 @@ def small_pages(monkeypatch):
     """So that short histories cross many pages."""
     monkeypatch.setattr(timelines, "PAGE", 3)
     monkeypatch.setattr(journal, "PAGE", 4)
+    monkeypatch.setattr(rerate, "FEW_SUBJECTS", 0)  # Each history sets it, and this puts it back.
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
@@ -35,6 +36,7 @@ def test_the_engine_equals_a_plain_loop(system, data, random):
 
 def simulate(system, events, random):
     kind = system_type(system).kind
+    rerate.FEW_SUBJECTS = random.choice([0, 8])
     rig, loop = Rig(kind, cache_rows=random.choice([0, 22, 1000])), PlainLoop(DEFAULT_SYSTEM[kind])
     while events:
         size = random.choice([1, 1, 2, 5, 12, 100])
@@ -73,7 +75,7 @@ def assert_only_changes_were_sent(rig, before):
     delivery = {"version": 0, "previous": 0, "cause": 0}
     for status, player, grade in rig.updates:
         old = before[status].get(player)
-        assert (old and old | delivery) != (grade and grade | delivery)
+        assert (old and old | delivery) != (grade and grade | delivery), (status, player, old, grade)
         before[status][player] = grade
 
 

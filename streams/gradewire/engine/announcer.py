@@ -1,6 +1,6 @@
 """Keeps the grade topics and the leaderboards equal to the grades that stand."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
@@ -10,6 +10,7 @@ from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, fr
 from gradewire.engine.running import Running
 from gradewire.engine.stored import AnyHead, Cause, Standing
 from gradewire.engine.table import Batch, Board
+from gradewire.events.results import Game, Result
 from gradewire.events.times import to_datetime
 from gradewire.systems.base import AnySystem, Subject
 
@@ -22,7 +23,8 @@ class Announcer:
         self._books = books
         self._agenda = agenda
         self._running = running
-        self._prefix = f"{books.name}/"
+        self._pool = books.name
+        self._rows = books.rows
         self.batch = Batch()
         self.new_list: Mapping[str, Standing] | None = None
         """In a list system, the official grades that the next `show` must bring in, for everyone."""
@@ -39,37 +41,27 @@ class Announcer:
                 self._show(self._books.roster.head(subject), subject, horizon, version, cause, resend)
         self.new_list = None
 
-    def show_moved(self, heads: list[AnyHead], rule: AnySystem, at: int, version: int, cause: Cause) -> None:
-        """A quicker `show`, for the players whom the pool's latest result has just moved.
+    def show_moved(self, heads: Sequence[AnyHead], rule: AnySystem, result: Result, version: int) -> None:
+        """A quicker `show`, for the players whom a result of the pool's latest day has just moved.
 
         It serves only a pool with no calendar and no running session.
         """
-        pool, batch, boards = self._books.name, self.batch, self._books.rows.changes.boards
-        moment = to_datetime(at)
+        pool, name, at = self._pool, rule.name, result.at
+        batch, boards = self.batch, self._rows.changes.boards
+        moment, cause = to_datetime(at), Cause("game" if type(result) is Game else "session", result.id)
         for head in heads:
             player = head.subject
-            if not isinstance(player, str):
+            if type(player) is not str:
                 continue
             reading = rule.read(head.state, at)
-            grade, official = float(reading.grade), reading.official
-            previous = rule.read(head.origin, at).grade if head.grade is None else head.grade
-            status = "official" if official else "provisional"
+            grade, official, previous = float(reading.grade), reading.official, head.grade
+            if previous is None:
+                previous = rule.read(head.origin, at).grade
+            status, played, why = "official" if official else "provisional", reading.played, reading.details
             value = to_json(
-                Published(
-                    pool,
-                    player,
-                    rule.name,
-                    status,
-                    grade,
-                    previous,
-                    reading.played,
-                    moment,
-                    version,
-                    cause,
-                    reading.details,
-                )
+                Published(pool, player, name, status, grade, previous, played, moment, version, cause, why)
             )
-            key = (self._prefix + player).encode()
+            key = f"{pool}/{player}".encode()
             everyone, officials = _PRIVATE if head.profile and head.profile.private else _PUBLIC
             head.grade = boards[everyone][player] = grade
             if official:
@@ -114,7 +106,7 @@ class Announcer:
             )
         elif official is head.official and provisional is head.provisional:
             return
-        key = (self._prefix + player).encode()
+        key = f"{self._pool}/{player}".encode()
         if resend or official is not head.official:
             self.batch.official.append((key, official, version))
         if resend or provisional is not head.provisional:
@@ -161,12 +153,15 @@ class Announcer:
         grade = published(books.name, books.config.system, standing, head.grade, version, cause)
         if old is not None:
             was = from_json(old)
-            if was.grade == grade.grade and to_json(_delivered_as(grade, was)) == old:
+            if was.grade == grade.grade and from_json(to_json(_delivered_as(grade, was))) == was:
                 return old
             if standing.official:
                 grade.previous = was.grade
-        elif head.grade is None and head.origin is not None and head.at is not None:
-            grade.previous = books.rulebook.at(head.at).read(head.origin, head.at).grade
+        before = (books.timelines.before or {}).get(head.subject)
+        if before is None and head.grade is None:
+            before = head.origin
+        if before is not None and head.at is not None and not (standing.official and self.new_list):
+            grade.previous = books.rulebook.at(head.at).read(before, head.at).grade
         return to_json(grade)
 
 

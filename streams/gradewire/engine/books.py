@@ -22,7 +22,7 @@ META, CONFIG = b"meta", b"config"
 
 
 class Books:
-    def __init__(self, rows: Rows, kind: Kind) -> None:
+    def __init__(self, rows: Rows, kind: Kind, writing: bool = False) -> None:
         """`kind` matters only for a pool that has no rows yet."""
         rows.fetch("pool", [META, CONFIG])
         self.name = rows.pool
@@ -33,7 +33,7 @@ class Books:
         self.rulebook = Rulebook(self.config)
         self.journal = Journal(rows, self.meta)
         self.register = Register(rows, self.journal)
-        self.roster = Roster(rows, self.meta, self.rulebook.base)
+        self.roster = Roster(rows, self.meta, self.rulebook.base, writing)
         self._tally = Tally(self.kind)
         self.timelines = Timelines(rows, self.roster, self._tally, self.rulebook)
 
@@ -79,7 +79,10 @@ class Books:
         )
 
     def end_batch(self) -> PoolChanges:
-        self.journal.flush()
+        if self.timelines.keeps_rows:
+            self.journal.flush()
+        else:
+            self.rows.changes.rows.pop("ids", None)
         self.roster.flush()
         self.timelines.end_batch()
         self.rows.save("pool", META, self.meta)

@@ -32,7 +32,7 @@ def closers(books: Books, end: int) -> dict[str, AnyHead]:
     calendar = closing_calendar(books)
     if calendar is None or end != calendar.end_after(end - 1) or end > books.horizon():
         return {}
-    results = books.journal.results_between(calendar.start(calendar.period(end - 1)), end)
+    results = books.journal.results_between(calendar.start(calendar.period(end - 1)), end).values()
     heads = {str(head.subject): head for result in results for head in seat(books, result).heads}
     if end in books.meta.carried_ends:
         heads |= {

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import islice
+from itertools import islice, repeat
+from operator import attrgetter
 
 from gradewire.engine.books import CONFIG, META, Books
 from gradewire.engine.pool import Pool
-from gradewire.engine.register import Refused
 from gradewire.engine.rows import Rows, Unstored
 from gradewire.engine.table import Batch, Request, Source
 from gradewire.events.fields import Kind
@@ -17,6 +17,8 @@ from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
 _ROWS_A_POOL = 16  # What an open pool weighs beside its heads.
+
+_pool_of = attrgetter("pool")
 
 
 def kind_of(item: Item) -> Kind | None:
@@ -41,31 +43,35 @@ class Engine:
         self._cached = 0
 
     def run(
-        self, records: Iterable[Record], quiet: bool = False, declared_only: Collection[str] = ()
+        self,
+        records: Iterable[Record],
+        quiet: bool = False,
+        declared_only: Collection[str] = (),
+        last: bool = False,
     ) -> Batch:
         """Take records in order of offset.
 
-        `quiet` nets each player's on-time updates, for a caller that wants only the tables. `declared_only`
-        names the pools that must be made by a `pool` event.
+        `quiet` shows only each player's net change, and suits a few large batches in any order of date.
+        `declared_only` names the pools that must be made by a `pool` event. `last` promises that no batch
+        follows this quiet one and that only grades and lists will be read, so history may be left out.
         """
         batch = Batch()
         active: dict[str, Pool] = {}
         records = iter(records)
         while some := list(islice(records, _RECORDS_A_READ)):
-            self._prepare(some, active, batch, quiet)
-            for record in some:
-                try:
-                    if not record.pool and isinstance(record.item, Refusal):
-                        raise Refused(record.item.reason)
-                    outcome = active[record.pool].take(
-                        record.item, record.offset, record.pool in declared_only
-                    )
-                except Refused as refused:
-                    outcome = "refused"
-                    batch.refused.append((record.offset, str(refused)))
-                batch.outcomes.append(outcome)
+            shares = _by_pool(some)
+            poolless = shares.pop("", [])
+            self._prepare(shares, active, batch, quiet)
+            outcomes = {
+                name: iter(active[name].take(iter(share), name in declared_only, batch))
+                for name, share in shares.items()
+            }
+            outcomes[""] = repeat("refused", len(poolless))
+            batch.refused += [(one.offset, one.item.reason) for one in poolless if type(one.item) is Refusal]
+            batch.outcomes += map(next, map(outcomes.__getitem__, map(_pool_of, some)))
+        batch.refused.sort()
         for name, pool in active.items():
-            pool.grading.end_batch()
+            pool.grading.end_batch(last and quiet)
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
             batch.changes[name] = pool.books.end_batch()
             self._pools[name] = pool
@@ -79,24 +85,23 @@ class Engine:
         oldest = self._source.changes.popleft()
         assert oldest is batch.changes, "batches are stored in the order that they ran"
 
-    def _prepare(self, records: list[Record], active: dict[str, Pool], batch: Batch, quiet: bool) -> None:
+    def _prepare(
+        self, shares: dict[str, list[Record]], active: dict[str, Pool], batch: Batch, quiet: bool
+    ) -> None:
         """Open the records' pools and read what they need, in two round trips at most."""
-        items: defaultdict[str, list[Item]] = defaultdict(list)
-        for record in records:
-            items[record.pool].append(record.item)
-        items.pop("", None)
-        joining = [name for name in items if name not in active]
+        joining = [name for name in shares if name not in active]
         closed = {name: Rows(name, self._source) for name in joining if name not in self._pools}
         self._read(
             closed, [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
         )
         for name in joining:
             if name in closed:
-                active[name] = Pool(Books(closed[name], self._kind))
+                active[name] = Pool(Books(closed[name], self._kind, writing=True))
             else:
                 active[name] = self._pools.pop(name)
                 self._cached -= _weight(active[name])
             active[name].grading.start_batch(batch, quiet)
+        items = {name: [record.item for record in share] for name, share in shares.items()}
         needs = [need for name in items for need in active[name].needs(items[name])]
         self._read({name: active[name].books.rows for name in items}, needs)
 
@@ -119,6 +124,13 @@ class Engine:
             else:
                 pool.books.roster.evict(excess)
                 self._cached += _weight(pool)
+
+
+def _by_pool(records: list[Record]) -> dict[str, list[Record]]:
+    shares: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        shares[record.pool].append(record)
+    return shares
 
 
 def _weight(pool: Pool) -> int:

@@ -9,7 +9,7 @@ from gradewire.engine.checks import standing_pool_events
 from gradewire.engine.grading import Grading
 from gradewire.engine.journal import date_of
 from gradewire.engine.notes import to_instruction
-from gradewire.engine.profiles import drops_name, fold_profile, update_bar, with_event
+from gradewire.engine.profiles import drops_name, fold_profile, set_grade_keys, update_bar, with_event
 from gradewire.engine.rulebook import fold_config
 from gradewire.engine.search import search_entries
 from gradewire.engine.stored import AnyHead, Cause, Note, Profile, Slot
@@ -89,9 +89,8 @@ class Effects:
         head.into, target.merged = (event.into, (*others, event.player)) if stands else (None, others)
         for player in event.player, event.into:
             update_bar(roster, player)
-        for arrival in head.profile.notes if head.profile else ():
-            if (at := self._books.journal.note(arrival).at) is not None:
-                self._rerate.add(keys.of_set_grade(at, arrival), cause)
+        for key in set_grade_keys(self._books, [head]):
+            self._rerate.add(key, cause)
         self._rerate.mark(head, keys.BEGINNING, cause)
         self._grading.carry_in(head, cause)
         self._grading.reseat_running(cause)

@@ -6,7 +6,8 @@ change of settings, and show only their net change. Each record shows a player a
 """
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import count
+from typing import cast
 
 from gradewire import limits
 from gradewire.engine import keys, lists
@@ -14,15 +15,21 @@ from gradewire.engine.agenda import Agenda
 from gradewire.engine.announcer import Announcer
 from gradewire.engine.books import Books
 from gradewire.engine.closes import carried_end, closing_calendar, ends_between
+from gradewire.engine.lane import rate_in_order
 from gradewire.engine.rerate import Rerate
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.running import Running
 from gradewire.engine.seating import Seating, entries_for, seat, starting_states
 from gradewire.engine.stored import AnyHead, Cause, Config, Standing
-from gradewire.engine.table import Batch
-from gradewire.events.results import Result, Session
+from gradewire.engine.table import Batch, Outcome
+from gradewire.events.parse import Record
+from gradewire.events.results import Game, Result, Session
 from gradewire.events.times import DAY, EARLIEST, midnight
 from gradewire.systems.base import Subject
+
+
+def version_of(offset: int) -> int:
+    return 2 * offset + 1
 
 
 class Grading:
@@ -39,24 +46,23 @@ class Grading:
         self._later: dict[Subject, Cause] = {}  # To show once the corrections are settled.
         self._everyone_later: Cause | None = None
         self._resending = False
-        self._unshown: dict[Subject, tuple[Any, int, Cause]] = {}  # The last state before, version and cause.
 
     def start_batch(self, batch: Batch, quiet: bool) -> None:
         self.announcer.batch = batch
         self._quiet = quiet
+        self.books.timelines.before = {} if quiet else None
 
     def end_record(self, cause: Cause) -> None:
         if self.books.rulebook.base.calendar:
             self._publish_due_lists(cause)
         if self._now:
             now, self._now = self._now, {}
-            if self._unshown:
-                self._show_unshown([subject for subject in now if subject in self._unshown], now)
             self.announcer.show(now, self.version, self._resending)
             self._resending = False
 
-    def end_batch(self) -> None:
+    def end_batch(self, last: bool = False) -> None:
         self.version += 1
+        self.books.timelines.keeps_rows = not (last and self.rerate.sweeps_all())
         self._settle()
         now, self._now = self._now, {}
         self.announcer.show(now, self.version)
@@ -66,6 +72,45 @@ class Grading:
         self._now[subject] = cause
 
     # Results
+
+    def rate_games(self, records: list[Record], first: int) -> list[Outcome]:
+        """Rate new games with arrival numbers from `first` on, in a pool with no calendar."""
+        games = cast(list[Game], [record.item for record in records])
+        if self._quiet:
+            self.version = version_of(records[-1].offset)
+            return self._put_off(games)
+        outcomes: list[Outcome] = ["rated"] * len(games)
+        queue = zip(games, count(first), [version_of(record.offset) for record in records], strict=False)
+        while unusual := rate_in_order(self.books, queue, *self._uneventful(), self.announcer.show_moved):
+            game, arrival, self.version = unusual
+            cause = Cause("game", game.id)
+            self.rate(game, arrival, cause)
+            self.end_record(cause)
+            outcomes[arrival - first] = "unrated" if self.unrated else "rated"
+        self.version = version_of(records[-1].offset)
+        return outcomes
+
+    def _uneventful(self) -> tuple[int, int]:
+        """The times at which a game needs nothing but to be rated and shown."""
+        meta, rulebook = self.books.meta, self.books.rulebook
+        if meta.date is None or meta.earliest is None:
+            return EARLIEST, EARLIEST
+        since, until = rulebook.span_around(meta.date)
+        if rulebook.base.ages:
+            since, until = max(since, midnight(meta.date)), min(until, midnight(meta.date) + DAY)
+        return max(since, meta.earliest), until
+
+    def _put_off(self, games: list[Game]) -> list[Outcome]:
+        """Leave games to one pass in order of date."""
+        meta, times, cause = self.books.meta, [game.at for game in games], Cause("game", games[-1].id)
+        earliest = min(times)
+        meta.earliest = earliest if meta.earliest is None else min(earliest, meta.earliest)
+        self.rerate.sweep_from(earliest, cause)
+        self.reach(max(times), cause)
+        self.end_record(cause)
+        if meta.has_identities:
+            return ["unrated" if seat(self.books, game).unrated else "rated" for game in games]
+        return ["rated" if game.rated else "unrated" for game in games]
 
     def rate(self, result: Result, arrival: int, cause: Cause, revised: bool = False) -> None:
         """Rate a final result now if it is on time, and otherwise with the corrections."""
@@ -90,13 +135,13 @@ class Grading:
             append(head, key, at, rule, state, entry)
             if entry is not None:
                 moved.append(head)
-                if self._quiet:
-                    self._unshown[head.subject] = state, self.version, cause
         for head in seating.benched:
             append(head, key, at, rule, None, None)
         self.unrated = not moved
-        if not self._quiet:
-            self._show_moved(moved, at, cause)
+        if self._quiet:
+            self._later.update((head.subject, cause) for head in moved)
+        else:
+            self._show_moved(moved, result, cause)
 
     def _is_late(self, seating: Seating, key: bytes) -> bool:
         """Whether one of its own players has a later row, or its period has closed."""
@@ -110,12 +155,12 @@ class Grading:
             return rule.calendar.end_after(seating.result.at) <= self.books.horizon()
         return False
 
-    def _show_moved(self, heads: list[AnyHead], at: int, cause: Cause) -> None:
-        books, date = self.books, self.books.meta.date
+    def _show_moved(self, heads: list[AnyHead], result: Result, cause: Cause) -> None:
+        books, date, at = self.books, self.books.meta.date, result.at
         rule = books.rulebook.at(date)
         same_day = at == date or not rule.ages or (date is not None and at // DAY == date // DAY)
         if same_day and not (rule.calendar or books.meta.running or self._now):
-            self.announcer.show_moved(heads, rule, at, self.version, cause)
+            self.announcer.show_moved(heads, rule, result, self.version)
         else:
             self._now.update((head.subject, cause) for head in heads)
 
@@ -225,7 +270,6 @@ class Grading:
 
     def _settle(self) -> None:
         """Run the waiting corrections. Those whom they reached are shown after this record."""
-        self._show_unshown(list(self._unshown), {})
         if not (self.rerate or self._later or self._everyone_later):
             return
         everyone = dict.fromkeys(self._subjects(), self._everyone_later) if self._everyone_later else {}
@@ -235,14 +279,3 @@ class Grading:
 
     def _subjects(self) -> Iterable[Subject]:
         return (head.subject for head in self.books.roster.everyone())
-
-    def _show_unshown(self, subjects: list[Subject], coming: dict[Subject, Cause]) -> None:
-        """Show what a quiet batch put off, as the last result of each subject would have shown it."""
-        books = self.books
-        for subject in subjects:
-            before, version, cause = self._unshown.pop(subject)
-            head = books.roster.head(subject)
-            if isinstance(subject, str) and head.at is not None:
-                head.grade = books.rulebook.at(head.at).read(before, head.at).grade
-                if subject not in coming and subject not in self._now:
-                    self.announcer.show({subject: cause}, version)

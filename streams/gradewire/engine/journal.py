@@ -1,7 +1,8 @@
 """A pool's events in order of first arrival. A revision takes the place of the one before it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from gradewire.engine.rows import Rows
 from gradewire.engine.spans import Span, Spans, span_of
@@ -31,38 +32,38 @@ class Journal:
         self._pages: dict[int, list[Slot]] = {}
         self._dirty: dict[int, list[Slot]] = {}
         self._unspanned: set[int] = set()
-        self._sources: defaultdict[str, set[int]] = defaultdict(set)
         self._read_up_to = 0
         self._read_ahead = 1
 
     def __getitem__(self, arrival: int) -> Slot:
         return (self._pages.get(arrival // PAGE) or self._page(arrival // PAGE))[arrival % PAGE]
 
+    @property
+    def length(self) -> int:
+        return self._meta.arrivals
+
     def note(self, arrival: int) -> Note:
         slot = self[arrival]
         assert isinstance(slot, Note)
         return slot
 
-    def append(self, slot: Slot) -> int:
-        arrival = self._meta.arrivals
-        number = arrival // PAGE
-        if not arrival % PAGE:
-            self._pages[number] = []
-        elif number not in self._dirty:
-            self._page(number)
-        self._meta.arrivals = arrival + 1
-        self._change(number, slot).append(slot)
-        return arrival
+    def extend(self, slots: Sequence[Slot]) -> int:
+        """Gives the first one's arrival number."""
+        first, taken = self._meta.arrivals, 0
+        while taken < len(slots):
+            number, filled = divmod(self._meta.arrivals, PAGE)
+            some = slots[taken : taken + PAGE - filled]
+            self._change(number).extend(some)
+            self._meta.arrivals += len(some)
+            taken += len(some)
+        return first
 
     def replace(self, arrival: int, slot: Slot) -> None:
-        self._page(arrival // PAGE)
-        self._change(arrival // PAGE, slot)[arrival % PAGE] = slot
+        self._change(arrival // PAGE)[arrival % PAGE] = slot
 
-    def _change(self, number: int, slot: Slot) -> list[Slot]:
-        if not isinstance(slot, Note) and slot.source is not None:
-            self._sources[slot.source].add(number)
+    def _change(self, number: int) -> list[Slot]:
         self._unspanned.add(number)
-        page = self._dirty[number] = self._pages[number]
+        page = self._dirty[number] = self._pages[number] = self._page(number)
         return page
 
     def fetch(self, arrivals: Iterable[int]) -> None:
@@ -70,7 +71,7 @@ class Journal:
         self._fetch({arrival // PAGE for arrival in arrivals})
 
     def needs(self) -> list[Request]:
-        """What `append` will read."""
+        """What `extend` will read."""
         number, filled = divmod(self._meta.arrivals, PAGE)
         return self._rows.request("journal", [_field(number)]) if filled and number not in self._pages else []
 
@@ -79,12 +80,17 @@ class Journal:
         spanned, tail = self._spans.latest(), self._span(self._meta.arrivals // PAGE)
         return spanned if tail is None else max(tail[1], tail[1] if spanned is None else spanned)
 
-    def results_between(self, start: int, end: int) -> Iterator[Result]:
-        """The standing, final results of a period."""
-        self._span_full_pages()
-        for _, slot in self._slots([*self._spans.pages_between(start, end), self._meta.arrivals // PAGE]):
-            if not isinstance(slot, Note) and date_of(slot) is not None and start <= slot.at < end:
-                yield slot
+    def results_between(self, start: int, end: int) -> dict[int, Result]:
+        """The standing, final results of a period, by arrival number and in its order."""
+        tail = self._meta.arrivals // PAGE
+        numbers = sorted({*self._spans.pages_between(start, end), *self._unspanned, tail})
+        return {
+            arrival: slot
+            for arrival, slot in self._slots(numbers)
+            if (type(slot) is Game or (type(slot) is Session and slot.final))
+            and start <= slot.at < end
+            and not slot.voided
+        }
 
     def results_from(self, source: str) -> Iterator[Result]:
         for _, slot in self._slots(self._rows.load("pool", _source_field(source), list[int], [])):
@@ -93,27 +99,33 @@ class Journal:
 
     def flush(self) -> None:
         self._span_full_pages()
+        sources: defaultdict[str | None, set[int]] = defaultdict(set)
         for number, page in self._dirty.items():
             self._rows.save("journal", _field(number), page)
-        self._rows.fetch("pool", map(_source_field, self._sources))
-        for source, numbers in self._sources.items():
-            known: list[int] = self._rows.load("pool", _source_field(source), list[int], [])
-            if not numbers.issubset(known):
-                self._rows.save("pool", _source_field(source), sorted(numbers.union(known)))
+            for source in {slot.source for slot in page if not isinstance(slot, Note)}:
+                sources[source].add(number)
+        self._index({source: numbers for source, numbers in sources.items() if source is not None})
         tail = self._meta.arrivals // PAGE
         self._pages = {tail: self._pages[tail]} if tail in self._pages else {}
         self._dirty = {}
-        self._sources.clear()
         self._spans.trim()
         self._read_ahead = 1
 
+    def _index(self, sources: dict[str, set[int]]) -> None:
+        self._rows.fetch("pool", map(_source_field, sources))
+        for source, numbers in sources.items():
+            known: list[int] = self._rows.load("pool", _source_field(source), list[int], [])
+            if not numbers.issubset(known):
+                self._rows.save("pool", _source_field(source), sorted(numbers.union(known)))
+
     def _slots(self, numbers: list[int]) -> Iterator[tuple[int, Slot]]:
         self._fetch(numbers)
-        for number in numbers:
-            yield from enumerate(self._page(number), number * PAGE)
+        return chain.from_iterable(enumerate(self._page(number), number * PAGE) for number in numbers)
 
     def _span(self, number: int) -> Span:
-        return span_of([date for date in map(date_of, self._page(number)) if date is not None])
+        page = self._page(number)
+        dates = [slot.at if type(slot) is Game and not slot.voided else date_of(slot) for slot in page]
+        return span_of([date for date in dates if date is not None] if None in dates else dates)  # type: ignore[arg-type]
 
     def _span_full_pages(self) -> None:
         # The last page is left out until it is full, so that most batches need not touch the tree.

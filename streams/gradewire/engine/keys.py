@@ -6,7 +6,7 @@ from struct import Struct
 
 from gradewire.events.results import Result
 
-_LAYOUT = Struct(">QIQ")
+_LAYOUT = Struct(">QII")
 _TIME_BIAS = 1 << 62
 
 # At one instant a period closes first, then set grades take effect, then results follow by sequence.
@@ -41,6 +41,10 @@ def unpack(key: bytes) -> tuple[int, int | None]:
     """A key's time, and its event's arrival number or None for a close."""
     time, rank, arrival = _LAYOUT.unpack(key)
     return time - _TIME_BIAS, None if rank == _CLOSE else arrival
+
+
+def times(packed: bytes) -> list[int]:
+    return [time - _TIME_BIAS for time, _, _ in _LAYOUT.iter_unpack(packed)]
 
 
 def split(packed: bytes | bytearray) -> Iterator[bytes]:

@@ -1,19 +1,19 @@
 """One pool's writer: decides what each record means, and answers with its outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from msgspec import structs
 
 from gradewire.engine import checks
 from gradewire.engine.books import Books
 from gradewire.engine.effects import Effects
-from gradewire.engine.grading import Grading
+from gradewire.engine.grading import Grading, version_of
 from gradewire.engine.notes import to_note
 from gradewire.engine.register import Refused, reach_of, says_the_same, type_of
 from gradewire.engine.stored import Cause, Dossier, Note, Slot
-from gradewire.engine.table import Outcome, Request
+from gradewire.engine.table import Batch, Outcome, Request
 from gradewire.events.models import ExcludeEvent, Instruction, PlayerEvent, PoolEvent, VoidEvent
-from gradewire.events.parse import Item, Refusal
+from gradewire.events.parse import Item, Record, Refusal
 from gradewire.events.results import Game, Session
 from gradewire.systems.base import Subject
 
@@ -24,39 +24,42 @@ class Pool:
         self.grading = Grading(books)
         self.effects = Effects(self.grading)
 
-    def needs(self, items: Iterable[Item]) -> list[Request]:
+    def needs(self, items: list[Item]) -> list[Request]:
         """What these items are sure to read, so that one round trip can serve many pools."""
         books = self.books
-        ids: list[str] = []
-        subjects: list[Subject] = []
-        for item in items:
-            if item.id is not None:
-                ids.append(item.id)
-            if type(item) is Game:
-                subjects += item.a, item.b
-            elif isinstance(item, Session) and books.kind == "sessions":
-                subjects += books.rulebook.base.subjects(item)
+        games = [item for item in items if type(item) is Game]
+        subjects: set[Subject] = set()
+        if not books.roster.is_all_cached():
+            subjects = {game.a for game in games} | {game.b for game in games}
+        for item in items if len(games) < len(items) else ():
+            if isinstance(item, Session) and books.kind == "sessions":
+                subjects.update(books.rulebook.base.subjects(item))
             elif isinstance(item, PlayerEvent | ExcludeEvent):
-                subjects.append(item.player)
+                subjects.add(item.player)
+        ids = [item.id for item in items if item.id is not None]
         return books.register.needs(ids) + books.roster.needs(subjects) + books.journal.needs()
 
-    def take(self, item: Item, offset: int, declared_only: bool) -> Outcome:
-        """Raises `Refused`, having noted the reason under the record's id."""
-        books, grading = self.books, self.grading
-        grading.version = 2 * offset + 1
-        if type(item) is Game and books.meta.exists and books.kind == "games":
-            arrival = books.register.enter_if_new(item.id, item)
-            if arrival is not None:
-                cause = Cause("game", item.id)
-                grading.rate(item, arrival, cause)
-                grading.end_record(cause)
-                return "unrated" if grading.unrated else "rated"
-        try:
-            return self._take(item, declared_only)
-        except Refused as refused:
-            if item.id is not None and not isinstance(item, VoidEvent):
-                books.register.note_refusal(item.id, str(refused))
-            raise
+    def take(self, records: Iterator[Record], declared_only: bool, batch: Batch) -> list[Outcome]:
+        """Each record's outcome. What they need must have been read."""
+        books, outcomes = self.books, list[Outcome]()
+        while True:
+            if books.meta.exists and books.kind == "games" and not books.rulebook.base.calendar:
+                first = books.journal.length
+                games, record = books.register.enter_new_games(records)
+                if games:
+                    outcomes += self.grading.rate_games(games, first)
+            else:
+                record = next(records, None)
+            if record is None:
+                return outcomes
+            self.grading.version = version_of(record.offset)
+            try:
+                outcomes.append(self._take(record.item, declared_only))
+            except Refused as refused:
+                if record.item.id is not None and not isinstance(record.item, VoidEvent):
+                    books.register.note_refusal(record.item.id, str(refused))
+                batch.refused.append((record.offset, str(refused)))
+                outcomes.append("refused")
 
     def _take(self, item: Item, declared_only: bool) -> Outcome:
         books = self.books
@@ -92,8 +95,9 @@ class Pool:
             register.enter(dossier, _renumbered(stood, slot))
             return "duplicate"
         checks.check(books, slot, dossier.arrival)
+        arrival = register.enter(dossier, slot)
         books.meta.exists = True
-        self._stand(register.enter(dossier, slot), stood, slot, Cause(type_of(slot), slot.id))
+        self._stand(arrival, stood, slot, Cause(type_of(slot), slot.id))
         if isinstance(slot, Note):
             return "applied"
         if isinstance(slot, Session) and not slot.final:

@@ -1,10 +1,11 @@
 """What `player`, `exclude` and `merge` events say about who a player is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import structs
 
+from gradewire.engine import keys
 from gradewire.engine.books import Books
 from gradewire.engine.notes import to_instruction, without_name
 from gradewire.engine.roster import Roster
@@ -18,6 +19,13 @@ _OF_A_GRADE = ("grade", "played", "peak", "deviation", "volatility", "state")
 
 def set_grade_of(event: PlayerEvent) -> Start:
     return Start(**{name: getattr(event, name) for name in _OF_A_GRADE})
+
+
+def set_grade_keys(books: Books, heads: Iterable[AnyHead]) -> list[bytes]:
+    arrivals = [arrival for head in heads if head.profile for arrival in head.profile.notes]
+    books.journal.fetch(arrivals)
+    times = {arrival: books.journal.note(arrival).at for arrival in arrivals}
+    return [keys.of_set_grade(at, arrival) for arrival, at in times.items() if at is not None]
 
 
 def with_event(profile: Profile, event: Instruction) -> Profile:

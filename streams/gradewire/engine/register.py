@@ -1,15 +1,16 @@
 """What each id has been: the highest revision stands, unless a void covers it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
 from gradewire import limits
 from gradewire.engine.journal import Journal
-from gradewire.engine.rows import Rows, decoder
+from gradewire.engine.rows import Rows, decoder, encode
 from gradewire.engine.stored import Dossier, Note, Slot
 from gradewire.engine.table import Request
 from gradewire.events.models import VoidEvent
+from gradewire.events.parse import Record
 from gradewire.events.results import Game, same_content
 
 FOR_GOOD = limits.REVISION + 1
@@ -54,14 +55,26 @@ class Register:
     def current(self, dossier: Dossier) -> Slot | None:
         return None if dossier.arrival is None else self._journal[dossier.arrival]
 
-    def enter_if_new(self, id_: str, slot: Slot) -> int | None:
-        """The arrival number, if nothing was known of the id."""
-        field = id_.encode()
-        if self._rows.get("ids", field) is not None:
-            return None
-        arrival = self._journal.append(slot)
-        self._rows.save("ids", field, arrival)
-        return arrival
+    def enter_new_games(self, records: Iterator[Record]) -> tuple[list[Record], Record | None]:
+        """Enter records for as long as they are games with new ids. Gives those, and the one after them.
+
+        Their ids must have been read, as `needs` asks.
+        """
+        known, written = self._rows.unguarded("ids")
+        taken: list[Record] = []
+        games: list[Game] = []
+        after, arrival = None, self._journal.length
+        for record in records:
+            game = record.item
+            if type(game) is not Game or known[field := game.id.encode()] or arrival >= limits.EVENTS:
+                after = record
+                break
+            known[field] = written[field] = encode(arrival)
+            arrival += 1
+            taken.append(record)
+            games.append(game)
+        self._journal.extend(games)
+        return taken, after
 
     def supersedes(self, new: Slot, old: Slot) -> bool:
         """Whether an event is a higher revision of the one that holds its id."""
@@ -78,7 +91,9 @@ class Register:
         """Put an event in its id's place, or in a new one. Gives the arrival number."""
         old = self.current(dossier)
         if dossier.arrival is None:
-            dossier.arrival = self._journal.append(slot)
+            if self._journal.length >= limits.EVENTS:
+                raise Refused(f"the pool has {limits.EVENTS:,} events, the limit: start a new one")
+            dossier.arrival = self._journal.extend([slot])
         else:
             self._journal.replace(dossier.arrival, slot)
         if old is not None and not isinstance(old, Note):

@@ -2,25 +2,32 @@
 
 Corrections only leave marks, and one pass serves them all. Reopening a subject cuts its timeline and queues
 the rows that were cut. Rating one again reopens each other subject whose entry comes out differently.
+Once that has reached half of those who played since, it is quicker to sweep: to rate all that follows.
 """
 
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
-from typing import Any
+from itertools import repeat
+from math import inf
+from operator import attrgetter
+from typing import Any, cast
 
 from gradewire.engine import keys
 from gradewire.engine.books import Books
 from gradewire.engine.closes import carried_end, closers, closing_calendar
 from gradewire.engine.journal import date_of
+from gradewire.engine.lane import Queued, rate_in_order
 from gradewire.engine.notes import to_instruction
-from gradewire.engine.profiles import set_grade_of
+from gradewire.engine.profiles import set_grade_keys, set_grade_of
+from gradewire.engine.register import type_of
 from gradewire.engine.rows import encode
 from gradewire.engine.rulebook import usable
 from gradewire.engine.seating import entries_for, seat, starting_states
 from gradewire.engine.stored import AnyHead, Cause, Note
 from gradewire.engine.timelines import Place
 from gradewire.events.models import PlayerEvent
-from gradewire.events.results import Result
+from gradewire.events.results import Game, Result
+from gradewire.events.times import LATEST
 from gradewire.systems.base import AnySystem, Subject
 from gradewire.systems.calendar import Calendar
 
@@ -30,6 +37,7 @@ Trail = tuple[Iterator[bytes], Cause]
 # One round trip costs about as much as reading this many more subjects in it. Once a pass has reopened
 # that share of the pool one by one, reading the rest at once can at most double what it has spent.
 _SUBJECTS_A_ROUND_TRIP = 64
+FEW_SUBJECTS = 8
 
 
 class Rerate:
@@ -39,10 +47,18 @@ class Rerate:
         self._heap: list[bytes] = []
         self._trails: dict[bytes, list[Trail]] = {}
         self._reached: dict[Subject, Cause] = {}
-        self._read_everyone = False
+        self._put_off: tuple[int, Cause] | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._marks or self._heap or self._reached)
+        return bool(self._marks or self._heap or self._reached or self._put_off)
+
+    def sweep_from(self, at: int, cause: Cause) -> None:
+        """Results from this time on are in the journal, and have not been rated."""
+        self._put_off = min(at, self._put_off[0]) if self._put_off else at, cause
+
+    def sweeps_all(self) -> bool:
+        """Whether `run` will only ever append rows, and so needs to read none."""
+        return self._put_off is not None
 
     def add(self, key: bytes, cause: Cause) -> None:
         """Rate the row with this key, at its place in time."""
@@ -68,19 +84,64 @@ class Rerate:
     def run(self) -> dict[Subject, Cause]:
         """Gives the subjects whose rows may have changed."""
         self._reopen_marked()
-        heap, trails, roster_size = self._heap, self._trails, self._books.meta.subjects
-        calendar = closing_calendar(self._books)
+        if self._put_off:
+            (at, cause), self._put_off = self._put_off, None
+            self._sweep(min(at, keys.unpack(self._heap[0])[0]) if self._heap else at, cause)
+            self._blame_last_rows()
+        self._follow_trails()
+        reached, self._reached = self._reached, {}
+        return reached
+
+    def _follow_trails(self) -> None:
+        heap, trails, books = self._heap, self._trails, self._books
+        calendar = closing_calendar(books)
+        read_at, sweep_at = FEW_SUBJECTS + books.meta.subjects / _SUBJECTS_A_ROUND_TRIP, inf
         while heap:
-            key = heappop(heap)
-            waiting = trails.pop(key)
+            key = heap[0]
+            if len(self._reached) > read_at:
+                playing = sum(head.last >= key for head in self._fetch_everyone(key))
+                read_at = inf
+                if books.kind == "games" and not calendar:
+                    sweep_at = (len(self._reached) + playing) / 2
+            if len(self._reached) > sweep_at:
+                self._sweep(keys.unpack(key)[0], trails[key][0][1])
+                return
+            waiting = trails.pop(heappop(heap))
             for trail in waiting:
                 self._follow(trail)
-            if not self._read_everyone and len(self._reached) > 8 + roster_size // _SUBJECTS_A_ROUND_TRIP:
-                self._fetch_everyone(key)
             self._redo(key, waiting[0][1], calendar)
-        reached, self._reached = self._reached, {}
-        self._read_everyone = False
-        return reached
+
+    def _sweep(self, at: int, cause: Cause) -> None:
+        """Cut every timeline at a time, and rate all games from then on in order."""
+        books, start = self._books, keys.first_at(at)
+        heads = self._fetch_everyone(start)
+        for head in heads:
+            if books.timelines.cut(head, start):
+                self._reached.setdefault(head.subject, cause)
+        self._heap.clear()
+        self._trails.clear()
+        set_grades = sorted((key for key in set_grade_keys(books, heads) if key >= start), reverse=True)
+        queue = _in_order(cast(dict[int, Game], books.journal.results_between(at, LATEST)))
+        while at < LATEST:
+            since, until = books.rulebook.span_around(at)
+            until = min(until, keys.unpack(set_grades[-1])[0]) if set_grades else until
+            unusual = rate_in_order(books, queue, since, until)
+            at = unusual[0].at if unusual else LATEST
+            while set_grades and keys.unpack(set_grades[-1])[0] <= at:
+                self._redo(set_grades.pop(), cause, None)
+            if unusual:
+                self._redo_result(keys.of_result(unusual[0], unusual[1]), unusual[0], cause)
+        for subject, head in books.roster.dirty.items():
+            if head.last >= start:
+                self._reached.setdefault(subject, cause)
+
+    def _blame_last_rows(self) -> None:
+        """What was put off is no correction: a grade's cause is the event that last moved it."""
+        books = self._books
+        for subject in books.timelines.before or ():
+            if (last := books.roster.head(subject).last) and (arrival := keys.unpack(last)[1]) is not None:
+                slot = books.journal[arrival]
+                self._reached[subject] = Cause(type_of(slot), slot.id)
 
     def _reopen_marked(self) -> None:
         marks, self._marks = self._marks, {}
@@ -92,7 +153,6 @@ class Rerate:
                 self._reopen(head, *marks[head.subject])
 
     def _fetch_everyone(self, key: bytes) -> list[AnyHead]:
-        self._read_everyone = True
         heads = list(self._books.roster.everyone())
         self._books.timelines.fetch(heads, key)
         return heads
@@ -194,3 +254,9 @@ class Rerate:
     def _cut_for(self, head: AnyHead, key: bytes, cause: Cause) -> None:
         later = self._books.timelines.cut(head, key)
         self._follow((keys.split(later.removeprefix(key)), cause))
+
+
+def _in_order(games: dict[int, Game]) -> Iterator[Queued]:
+    places = dict(zip(games, map(attrgetter("at", "sequence"), games.values()), strict=True))
+    arrivals = sorted(games, key=places.__getitem__)
+    return zip(map(games.__getitem__, arrivals), arrivals, repeat(0))

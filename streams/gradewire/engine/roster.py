@@ -1,6 +1,6 @@
 """A pool's subjects: a cache of their heads, and the list of all that there are."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 
 from gradewire.engine.rows import Rows, decoder, encode
@@ -18,8 +18,9 @@ def field_of(subject: Subject) -> bytes:
 
 
 class Roster:
-    def __init__(self, rows: Rows, meta: Meta, rule: AnySystem) -> None:
+    def __init__(self, rows: Rows, meta: Meta, rule: AnySystem, writing: bool) -> None:
         self._rows = rows
+        self._writing = writing  # A reader may meet subjects who are newer than its `meta`.
         self._meta = meta
         self._names: dict[int, list[Subject]] = {}
         self.heads: dict[Subject, AnyHead] = {}
@@ -31,7 +32,11 @@ class Roster:
 
     def find(self, subject: Subject) -> AnyHead | None:
         head = self.heads.get(subject)
-        if head is None and (value := self._rows.get("heads", field_of(subject))) is not None:
+        if (
+            head is None
+            and not self.is_all_cached()
+            and (value := self._rows.get("heads", field_of(subject)))
+        ):
             head = self.heads[subject] = self._decode(value)
         return head
 
@@ -50,14 +55,22 @@ class Roster:
             head = self.head(head.into)
         return head
 
-    def needs(self, subjects: Iterable[Subject]) -> list[Request]:
-        return self._rows.request("heads", map(field_of, set(subjects).difference(self.heads)))
+    def is_all_cached(self) -> bool:
+        """If so, a subject who is not in `heads` is new."""
+        return self._writing and len(self.heads) >= self._meta.subjects
+
+    def needs(self, subjects: set[Subject]) -> list[Request]:
+        lacking = () if self.is_all_cached() else subjects.difference(self.heads)
+        return self._rows.request("heads", map(field_of, lacking))
 
     def fetch(self, subjects: Collection[Subject]) -> None:
-        self._rows.fetch("heads", (field_of(subject) for subject in subjects if subject not in self.heads))
+        if not self.is_all_cached():
+            self._rows.fetch("heads", (field_of(one) for one in subjects if one not in self.heads))
 
-    def everyone(self) -> Iterator[AnyHead]:
-        numbers = range(-(-self._meta.subjects // _PAGE))
+    def everyone(self, most: int | None = None) -> Iterator[AnyHead]:
+        """With `most`, an even sample of about that many."""
+        count = self._meta.subjects
+        numbers = range(0, -(-count // _PAGE), max(1, -(-count // most)) if most else 1)
         self._rows.fetch("pool", (_names_field(number) for number in numbers if number not in self._names))
         subjects = (subject for number in numbers for subject in list(self._page(number)))
         while some := list(islice(subjects, _HEADS_A_READ)):

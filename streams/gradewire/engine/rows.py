@@ -73,6 +73,10 @@ class Rows:
         value = self.get(table, field)
         return default if value is None else decoder(shape).decode(value)
 
+    def unguarded(self, table: Table) -> tuple[dict[bytes, bytes | None], dict[bytes, bytes | None]]:
+        """What is known and what has been written, for a loop that keeps both as `put` does."""
+        return self._known[table], self.changes.rows[table]
+
     def put(self, table: Table, field: bytes, value: bytes | None) -> None:
         self._known[table][field] = self.changes.rows[table][field] = value
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from gradewire.engine.stored import Config
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
-from gradewire.events.times import EARLIEST, format_date
+from gradewire.events.times import EARLIEST, LATEST, format_date
 from gradewire.systems import DEFAULT_SYSTEM, make_system, system_type
 from gradewire.systems.base import AnySystem, Start
 from gradewire.systems.conversions import convert
@@ -39,6 +39,12 @@ class Rulebook:
         if not self._dates or time is None:
             return self.base
         return self._rules[bisect_right(self._dates, time)]
+
+    def span_around(self, time: int) -> tuple[int, int]:
+        """From when and until when the settings at a time are in force."""
+        dates = [EARLIEST, *self._dates, LATEST]
+        index = bisect_right(self._dates, time)
+        return dates[index], dates[index + 1]
 
     def differs_from(self, other: "Rulebook") -> int | None:
         """The first time at which two rulebooks rate differently."""

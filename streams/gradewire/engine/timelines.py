@@ -54,6 +54,9 @@ class Timelines:
         self._dirty = roster.dirty
         self._tally = tally
         self._read: dict[Subject, list[Page[Any]]] = {}  # The full pages, from some page to the last.
+        self.keeps_rows = True
+        self.before: dict[Subject, Any] | None = None
+        """If set, it is given each subject's state before the last row that was added."""
         self.use(rulebook)
 
     def use(self, rulebook: Rulebook) -> None:
@@ -64,23 +67,27 @@ class Timelines:
 
     def append(self, head: AnyHead, key: bytes, at: int, rule: AnySystem, before: Any, entry: Any) -> None:
         """Add a row after the last. `before` is the head's state, or its starting state if it has none."""
-        if head.count and not head.count % PAGE:
-            self._turn_page(head)
-        head.count += 1
         head.last = key
-        head.keys += key
-        _encode_into(entry, head.entries, -1)
         self._dirty[head.subject] = head
+        if self.keeps_rows:
+            count = head.count
+            if not count % PAGE and count:
+                self._turn_page(head)
+            head.count = count + 1
+            head.keys += key
+            _encode_into(entry, head.entries, -1)
         if entry is None:
             return
         if head.state is None:
             head.origin = before
+        if self.before is not None:
+            self.before[head.subject] = before
         head.at = at
         if type(entry) is bytes:
             head.state = applied(rule, before, entry, at)
             return
         head.state = rule.add(before, entry)
-        if (forecast := rule.forecast(entry)) is not None:
+        if self.keeps_rows and (forecast := rule.forecast(entry)):
             self._tally.count(forecast, at, 1)
 
     def place(self, head: AnyHead, key: bytes) -> Place:
@@ -184,14 +191,10 @@ class Timelines:
                 yield Step(index, key, before, state)
 
     def _take_back(self, packed: bytes, entries: list[Any]) -> None:
-        forecast_of = self._rulebook.base.forecast
-        for key, entry in zip(keys.split(packed), entries, strict=True):
-            if (
-                entry is not None
-                and type(entry) is not bytes
-                and (forecast := forecast_of(entry)) is not None
-            ):
-                self._tally.count(forecast, keys.unpack(key)[0], -1)
+        forecast_of, count = self._rulebook.base.forecast, self._tally.count
+        for at, entry in zip(keys.times(packed), entries, strict=True):
+            if entry is not None and type(entry) is not bytes and (forecast := forecast_of(entry)):
+                count(forecast, at, -1)
 
     def _turn_page(self, head: AnyHead) -> None:
         self._rows.save("pages", _field(head, _full_pages(head)), _last_page(head))

@@ -56,13 +56,12 @@ def verify(view: PoolView) -> Verdict:
 
 def _recompute(view: PoolView) -> Books:
     """The standing events, each in its own place in a new journal, rated in one pass over empty tables."""
-    pool = Pool(Books(Rows(view.name, MemoryTable()), view.kind))
+    pool = Pool(Books(Rows(view.name, MemoryTable()), view.kind, writing=True))
     books, grading = pool.books, pool.grading
     grading.start_batch(Batch(), quiet=True)
     books.meta.listed_until = view.meta.listed_until
     slots = [slot for _, slot in view.slots()][::-1]
-    for slot in slots:
-        books.journal.append(slot)
+    books.journal.extend(slots)
     standing = [(arrival, slot) for arrival, slot in enumerate(slots) if not slot.voided]
     notes = [(arrival, slot) for arrival, slot in standing if isinstance(slot, Note)]
     results = [(arrival, slot) for arrival, slot in standing if not isinstance(slot, Note)]

@@ -73,11 +73,14 @@ class PoolView:
 
     # Players
 
-    def players(self, ids: Iterable[str] | None = None) -> list[Player]:
-        """Those of the ids that the pool knows, in their order; or everyone. Some may have no grade."""
+    def players(self, ids: Iterable[str] | None = None, most: int | None = None) -> list[Player]:
+        """The ids that the pool knows, in their order; or everyone, or an even sample of about `most`.
+
+        Some may have no grade.
+        """
         roster = self.books.roster
         if ids is None:
-            heads: Iterable[AnyHead | None] = roster.everyone()
+            heads: Iterable[AnyHead | None] = roster.everyone(most)
         else:
             ids = list(ids)
             roster.fetch(ids)

@@ -65,7 +65,7 @@ _NUMBER: TypeAdapter[float] = TypeAdapter(K)
 _BANDS: TypeAdapter[tuple[Band, ...]] = TypeAdapter(Bands)
 
 
-class Entry(Packed, omit_defaults=True):
+class Entry(Packed):
     """One is stored for each player of each game, so whole numbers are kept as ints."""
 
     grade: float
@@ -80,7 +80,7 @@ class Entry(Packed, omit_defaults=True):
     counted: float | None = None  # The score, as the margin made it count.
 
 
-class State(Packed, omit_defaults=True):
+class State(Packed):
     grade: float
     played: int
     peak: float

@@ -1,0 +1,50 @@
+"""The short way to rate a game: both players are themselves, and neither has a later row.
+
+Nearly every game is such a one, when it arrives and when a correction rates it again. This loop does for
+them what `seating` does for any result, with no detours, and hands back the first game that needs one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gradewire.engine import keys
+from gradewire.engine.books import Books
+from gradewire.engine.stored import AnyHead
+from gradewire.events.results import Game
+from gradewire.systems.base import AnySystem
+
+Queued = tuple[Game, int, int]
+"""A game, its arrival number and the version to show it at."""
+
+Show = Callable[[Sequence[AnyHead], AnySystem, Game, int], None]
+
+
+def rate_in_order(
+    books: Books, queue: Iterator[Queued], since: int, until: int, show: Show | None = None
+) -> Queued | None:
+    """Rate games for as long as they fall between two times, over which one rule must hold."""
+    rule, meta, roster = books.rulebook.at(since), books.meta, books.roster
+    find, rate, append, key_of = roster.heads.get, rule.rate, books.timelines.append, keys.of_result
+    has_identities, date = meta.has_identities, books.horizon()
+    for game, arrival, version in queue:
+        at, key = game.at, key_of(game, arrival)
+        a, b = find(game.a) or roster.head(game.a), find(game.b) or roster.head(game.b)
+        if not (since <= at < until and game.rated and a.last < key > b.last) or (
+            has_identities and not (_is_plain(a) and _is_plain(b))
+        ):
+            return game, arrival, version
+        before_a = a.state or books.start_of(a, rule, game.rating_a)
+        before_b = b.state or books.start_of(b, rule, game.rating_b)
+        entries = rate(game, (before_a, before_b))
+        if type(entries) is str or entries[0] is None or entries[1] is None:
+            return game, arrival, version
+        append(a, key, at, rule, before_a, entries[0])
+        append(b, key, at, rule, before_b, entries[1])
+        if at > date:
+            meta.date = date = at
+        if show:
+            show((a, b), rule, game, version)
+    return None
+
+
+def _is_plain(head: AnyHead) -> bool:
+    return head.into is None and head.barred_since is None
