@@ -7,14 +7,18 @@ from typing import Any
 from msgspec import structs
 
 from gradewire.engine.profiles import set_grade_of
-from gradewire.engine.rulebook import usable
+from gradewire.engine.rulebook import Rulebook, usable
 from gradewire.engine.seating import seat
-from gradewire.engine.stored import Profile
+from gradewire.engine.stored import Config, Profile
 from gradewire.engine.view import PoolView
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Result
 from gradewire.events.times import LATEST
 from gradewire.systems.base import AnySystem, Start, Subject
+
+
+class Unfit(ValueError):
+    """The pool cannot be used as asked. The message is fit to show."""
 
 
 def rated_results(view: PoolView) -> list[Result]:
@@ -50,23 +54,24 @@ class History:
 
 
 class Replay:
-    def __init__(self, history: History, rule: AnySystem) -> None:
+    def __init__(self, history: History, config: Config) -> None:
         self._history = history
-        self._rule = rule
+        self._rulebook = Rulebook(config)
+        self._changes = sorted(at for at, _ in config.changes)
         self._states: dict[Subject, Any] = {}
         self._set_grades = history.set_grades[::-1]
         self._period_end: int | None = None
         self._in_period: set[Subject] = set()
 
-    def steps(self, count: int) -> Iterator[tuple[Any, list[Any]]]:
-        """Each of the first results, with its subjects' states before it."""
-        rule, states, due = self._rule, self._states, -LATEST
+    def steps(self, count: int) -> Iterator[tuple[AnySystem, Any, list[Any]]]:
+        """Each of the first results, between the rule in force and its subjects' states before it."""
+        rule, states, due = self._rulebook.base, self._states, -LATEST
         for result in self._history.results[:count]:
             if result.at >= due:
-                due = self._pass_time(result.at)
+                rule, due = self._rulebook.at(result.at), self._pass_time(result.at)
             subjects = rule.subjects(result)
-            before = [states.get(subject) or self._start(subject, result) for subject in subjects]
-            yield result, before
+            before = [states.get(subject) or self._start(rule, subject, result) for subject in subjects]
+            yield rule, result, before
             entries = rule.rate(result, before)
             if not isinstance(entries, str):
                 for subject, state, entry in zip(subjects, before, entries, strict=True):
@@ -75,33 +80,34 @@ class Replay:
                 if rule.closes_together:
                     self._in_period.update(subjects)
 
-    def _start(self, subject: Subject, result: Result | None) -> Any:
+    def _start(self, rule: AnySystem, subject: Subject, result: Result | None) -> Any:
         profile = self._history.profiles.get(subject) if isinstance(subject, str) else None
-        start = usable(profile.start, profile.scale, self._rule) if profile else Start()
+        start = usable(profile.start, profile.scale, rule) if profile else Start()
         if start.grade is None and isinstance(result, Game):
             start = structs.replace(start, grade=result.rating_a if subject == result.a else result.rating_b)
-        return self._rule.start(start)
+        return rule.start(start)
 
     def _pass_time(self, until: int) -> int:
         """Set grades and close periods, in order. Gives the next time that there is such a thing to do."""
-        rule = self._rule
         while self._set_grades and self._set_grades[-1][0] <= until:
             at, player, event = self._set_grades.pop()
             self._close_by(at)
+            rule = self._rulebook.at(at)
             start = usable(set_grade_of(event), event.scale, rule)
             if start.grade is not None:
                 self._states[player] = rule.reset(
-                    self._states.get(player) or self._start(player, None), start, at
+                    self._states.get(player) or self._start(rule, player, None), start, at
                 )
                 self._in_period.add(player)
         self._close_by(until)
         return min(
             self._set_grades[-1][0] if self._set_grades else LATEST,
             LATEST if self._period_end is None else self._period_end,
+            *(at for at in self._changes if at > until),
         )
 
     def _close_by(self, at: int) -> None:
-        rule = self._rule
+        rule = self._rulebook.at(self._period_end)
         if not (rule.closes_together and rule.calendar):
             return
         if self._period_end is not None and self._period_end <= at:

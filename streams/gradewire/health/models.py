@@ -99,11 +99,14 @@ class Report(Figures):
     findings: list[str]
     """The verdict in plain words, and then anything else worth knowing."""
     players: int
+    """Those in the histogram and the distribution."""
+    players_sampled: bool
+    """The pool is large, and those players are an even sample of it."""
     calibration: list[GapBand]
     years: list[Year]
     histogram: list[Bar]
     distribution: list[Deciles]
-    groups_apart: int
-    """How many groups no chain of results joins to the largest."""
+    groups_apart: int | None
+    """How many groups no chain of results joins to the largest. Null if the pool is too large to look."""
     groups: list[Group]
     """The 20 largest of those."""

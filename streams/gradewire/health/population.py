@@ -9,45 +9,48 @@ import numpy as np
 
 from gradewire.engine.view import PoolView
 from gradewire.events.results import Result, players_of
-from gradewire.events.times import month_of
+from gradewire.events.times import month_of, month_start
 from gradewire.health.figures import round_step
 from gradewire.health.models import Bar, Deciles, Group
+from gradewire.systems.base import AnySystem
 from gradewire.systems.ecf_cards import EcfSettings
+from gradewire.systems.periods import age
 
 JUNIOR_AGE = 18
 
 _BARS = 24
 _NAMES_A_GROUP = 5
+_LOOKED_UP = 50
 
 
 class Member(NamedTuple):
-    id: str
-    name: str | None  # None for a private player.
     grade: float
     official: bool
     played: int
     last_year: int | None
-    born: int | None
     junior: bool
     details: dict[str, Any]
 
 
-def members_of(view: PoolView) -> list[Member]:
-    """Everyone with a grade: their official one, if they have it."""
-    year, found = month_of(view.books.horizon()) // 12, []
-    for player in view.players():
+def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
+    """By their birthday in the year in which the season ends, if the system has seasons."""
+    years = age(born, rule.calendar.end_after(at) if rule.calendar else month_start(month_of(at) + 1))
+    return years is not None and years < getattr(rule.settings, "junior_age", JUNIOR_AGE)
+
+
+def members_of(view: PoolView, most: int | None) -> list[Member]:
+    """Those with a grade: their official one, if they have it."""
+    rule, date, found = view.rule, view.books.horizon(), []
+    for player in view.players(most=most) if most else view.players():
         if grade := player.official or player.current:
             born = player.profile.start.born
             found.append(
                 Member(
-                    player.id,
-                    None if player.profile.private else player.profile.name or player.id,
                     grade.grade,
                     grade.status == "official",
                     grade.played,
                     None if player.last_played is None else month_of(player.last_played) // 12,
-                    born,
-                    grade.details.get("junior", born is not None and year - born < JUNIOR_AGE),
+                    grade.details.get("junior", is_junior(rule, born, date)),
                     grade.details,
                 )
             )
@@ -89,7 +92,7 @@ def distribution(members: Sequence[Member], settings: object) -> list[Deciles]:
     return rows
 
 
-def groups_apart(results: Iterable[Result], members: Sequence[Member]) -> list[Group]:
+def groups_apart(results: Iterable[Result]) -> list[list[str]]:
     """Every group but the largest, by size. Two players are in one group if a chain of results joins them."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -106,8 +109,10 @@ def groups_apart(results: Iterable[Result], members: Sequence[Member]) -> list[G
     groups = defaultdict(list)
     for player, group in zip(number, connected_components(links, directed=False)[1].tolist(), strict=True):
         groups[group].append(player)
-    names = {member.id: member.name for member in members}
-    return [
-        Group(players=len(group), names=sorted(filter(None, map(names.get, group)))[:_NAMES_A_GROUP])
-        for group in sorted(groups.values(), key=len, reverse=True)[1:]
-    ]
+    return sorted(groups.values(), key=len, reverse=True)[1:]
+
+
+def described(view: PoolView, group: Sequence[str]) -> Group:
+    profiles = {player.id: player.profile for player in view.players(group[:_LOOKED_UP])}
+    names = sorted(profile.name or id_ for id_, profile in profiles.items() if not profile.private)
+    return Group(players=len(group), names=names[:_NAMES_A_GROUP])

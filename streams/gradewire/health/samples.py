@@ -14,7 +14,7 @@ from gradewire.health.models import GapBand, Scores, Stretch
 
 WIDEST_STRETCH = 10
 
-_Z_95 = 1.959964
+Z_95 = 1.959964
 _FEWEST_RESULTS = 10
 
 
@@ -93,7 +93,7 @@ class Games(Sample):
             factors = np.geomspace(least, most, points)
             losses = self._losses(factors)
             best = float(factors[losses.argmin()])
-            near = np.flatnonzero(losses <= losses.min() + _Z_95**2 / 2 * self._dispersion(best))
+            near = np.flatnonzero(losses <= losses.min() + Z_95**2 / 2 * self._dispersion(best))
             least, most = factors[max(near[0] - 1, 0)], factors[min(near[-1] + 1, points - 1)]
         return self._stretch(best, least, most)
 
@@ -132,7 +132,7 @@ class Pairs(Sample):
         if self.results < _FEWEST_RESULTS or self._xx <= 0:
             return Stretch(results=self.results)
         factor = self._xy / self._xx
-        margin = _Z_95 * sqrt(self._squared_error(factor) / (self.results - 1) / self._xx)
+        margin = Z_95 * sqrt(self._squared_error(factor) / (self.results - 1) / self._xx)
         return self._stretch(factor, factor - margin, factor + margin)
 
     def calibration(self, step: float) -> list[GapBand]:

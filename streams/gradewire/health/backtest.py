@@ -1,0 +1,163 @@
+"""Compares systems and settings on a pool's history. Every choice is made on its earlier part alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradewire.engine.rulebook import Rulebook
+from gradewire.engine.stored import Config
+from gradewire.health.curve import Floats, class_gap, log_losses
+from gradewire.health.history import History, Replay, Unfit
+from gradewire.health.models import Scores
+from gradewire.health.samples import Z_95
+from gradewire.health.search import Settings, Space, search
+from gradewire.systems import SYSTEMS, make_system, system_type
+from gradewire.systems.base import GameSystem
+from gradewire.systems.ngs import Ngs
+
+FEWEST_RESULTS = {"games": 50, "sessions": 5}
+
+_SEARCHED = {"games": ("elo", "glicko2"), "sessions": ("ngs",)}
+
+
+class Predictions(NamedTuple):
+    """For each game or pair. A game's figures are from 0 to 1, and a pair's are percentages."""
+
+    expected: Floats
+    actual: Floats
+
+    @property
+    def squared_errors(self) -> Floats:
+        return (self.expected - self.actual) ** 2
+
+
+def predict(history: History, config: Config, start: int, end: int) -> Predictions:
+    """What the grades before each of some results expected of it."""
+    rows: list[tuple[float, float]] = []
+    for rule, result, before in islice(Replay(history, config).steps(end), start, None):
+        if isinstance(rule, GameSystem):
+            gap = rule.gap(before[0], before[1], result.at, result.neutral)
+            rows.append((rule.expect(gap), result.score))
+        else:
+            assert isinstance(rule, Ngs)
+            rows += rule.pars(result, before)
+    if not rows:
+        raise Unfit("no pair in these sessions has a field to be compared with")
+    return Predictions(*np.array(rows).T)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    origin: str  # current, given, default or searched.
+    system: str
+    settings: Settings
+    earlier_error: float
+    later: Scores
+
+
+@dataclass(frozen=True)
+class Backtest:
+    earlier: int
+    later: int
+    later_from: int
+    baseline: Scores
+    entrants: list[Entrant]  # Best on the earlier part first, so the first is the winner.
+    gain: tuple[float, float]  # The 95% interval of the winner's gain on the pool, in mean squared error.
+
+
+class Bench:
+    def __init__(self, history: History, config: Config, earlier: int) -> None:
+        self._history, self._config, self._earlier = history, config, earlier
+        self._kind = system_type(config.system).kind
+        self._later = len(history.results) - earlier
+        if min(earlier, self._later) < (fewest := FEWEST_RESULTS[self._kind]):
+            raise Unfit(
+                f"there is too little data: a backtest needs {fewest} rated {self._kind} in each part, "
+                f"and has {earlier:,} in the earlier and {self._later:,} in the later"
+            )
+
+    def run(
+        self, given: Sequence[tuple[str, Settings]], trials: int, on_trial: Callable[[str], None]
+    ) -> Backtest:
+        for system, settings in given:
+            self._check(system, settings)
+        own = self._config
+        field = [("current", own.system, own.settings), *(("given", *one) for one in given)]
+        systems = [system for system in SYSTEMS if self._suits(system)]
+        field += [("default", system, {}) for system in systems]
+        for system in systems if trials else ():
+            if system == own.system or system in _SEARCHED[self._kind]:
+                field.append(("searched", system, self._search(system, trials, on_trial)))
+        entrants: list[tuple[Entrant, Floats]] = []
+        for origin, system, settings in field:
+            if all((system, settings) != (other.system, other.settings) for other, _ in entrants):
+                on_trial(system)
+                entrants.append(self._enter(origin, system, settings))
+        current = entrants[0][1]
+        entrants.sort(key=lambda entrant: entrant[0].earlier_error)
+        gains = current - entrants[0][1]
+        margin = Z_95 * gains.std() / sqrt(len(gains))
+        actual = predict(self._history, own, self._earlier, len(self._history.results)).actual
+        return Backtest(
+            self._earlier,
+            self._later,
+            self._history.results[self._earlier].at,
+            self._scores(Predictions(np.full(len(actual), 0.5 if self._kind == "games" else 50), actual)),
+            [entrant for entrant, _ in entrants],
+            (float(gains.mean() - margin), float(gains.mean() + margin)),
+        )
+
+    def _check(self, system: str, settings: Settings) -> None:
+        try:
+            Rulebook(self._as_applied(system, settings))
+        except ValueError as error:
+            raise Unfit(str(error)) from None
+        if system_type(system).kind != self._kind:
+            raise Unfit(f"{system} does not rate {self._kind}")
+
+    def _suits(self, system: str) -> bool:
+        """Grades that were given to players tie the pool to systems on their scale."""
+        if system_type(system).kind != self._kind:
+            return False
+        ratio = class_gap(make_system(system, {})) / class_gap(Rulebook(self._config).base)
+        return 0.5 < ratio < 2 or not self._history.has_given_grades
+
+    def _as_applied(self, system: str, settings: Settings) -> Config:
+        """A `pool` event keeps the dated changes of settings, unless it changes the system."""
+        return Config(system, settings, self._config.changes if system == self._config.system else [])
+
+    def _search(self, system: str, trials: int, on_trial: Callable[[str], None]) -> Settings:
+        def error_of(settings: Settings) -> float:
+            on_trial(system)
+            try:
+                self._check(system, settings)
+            except Unfit:  # The search has stepped past a setting's bounds.
+                return float("inf")
+            return self._earlier_error(system, settings)
+
+        given = self._config.settings if system == self._config.system else {}
+        return search(Space(system, given, self._history, self._earlier), error_of, trials)
+
+    def _earlier_error(self, system: str, settings: Settings) -> float:
+        """The first half of the earlier part only warms the grades up."""
+        config = self._as_applied(system, settings)
+        error = float(predict(self._history, config, self._earlier // 2, self._earlier).squared_errors.mean())
+        return error if self._kind == "games" else sqrt(error)
+
+    def _enter(self, origin: str, system: str, settings: dict[str, Any]) -> tuple[Entrant, Floats]:
+        config = self._as_applied(system, settings)
+        later = predict(self._history, config, self._earlier, len(self._history.results))
+        entrant = Entrant(
+            origin, system, settings, self._earlier_error(system, settings), self._scores(later)
+        )
+        return entrant, later.squared_errors
+
+    def _scores(self, predictions: Predictions) -> Scores:
+        results, error = len(predictions.actual), float(predictions.squared_errors.mean())
+        if self._kind == "games":
+            return Scores(results=results, brier_score=error, log_loss=log_losses(*predictions).mean())
+        return Scores(results=results, par_error=sqrt(error))
