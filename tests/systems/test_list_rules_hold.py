@@ -5,32 +5,24 @@ from itertools import pairwise
 
 import msgspec
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from gradewire import limits
 from gradewire.events.results import Game
 from gradewire.events.times import DAY, EARLIEST, LATEST
-from gradewire.systems import make_system, system_type
+from gradewire.systems import make_system
 from gradewire.systems.base import Start
 from tests.support.rules import MONDAY, Table
-from tests.systems.test_rules_hold import assert_storable, extremes
+from tests.systems.test_rules_hold import assert_storable, edge_settings, quick
 
 NAMES = ["elo-season", "fide", "fide-2001", "ecf"]
 PLAYERS = ["a", "b", "c", "d"]
-
-quick = settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 wild_figures = st.sampled_from([-limits.GRADE, 0, 55.5, 2000, 2700, limits.GRADE]).map(float)
 wild_times = st.sampled_from([EARLIEST, -1, 0, MONDAY, MONDAY + 90 * DAY, MONDAY + 1200 * DAY, LATEST - 1])
 usual_figures = st.sampled_from([150.0, 1405.0, 2005.0, 2400.0])
 usual_times = st.integers(0, 60).map(lambda weeks: MONDAY + weeks * 28 * DAY)
-
-
-def edge_settings(name):
-    properties = system_type(name).settings_type.model_json_schema()["properties"]
-    edges = {setting: st.sampled_from(found) for setting, v in properties.items() if (found := extremes(v))}
-    return st.fixed_dictionaries({}, optional=edges)
 
 
 def starts(figures):

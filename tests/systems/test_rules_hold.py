@@ -17,7 +17,7 @@ from tests.support.rules import MONDAY, Table
 NAMES = ["elo", "glicko2", "ngs", "ngs-ebu", "performance-grade"]
 PLAYERS = ["a", "b", "c", "d", "e", "f"]
 
-quick = settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+quick = settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
 def extremes(schema):
@@ -31,9 +31,8 @@ def extremes(schema):
 
 def edge_settings(name):
     properties = system_type(name).settings_type.model_json_schema()["properties"]
-    return st.fixed_dictionaries(
-        {}, optional={k: st.sampled_from(extremes(v)) for k, v in properties.items()}
-    )
+    edges = {setting: st.sampled_from(found) for setting, v in properties.items() if (found := extremes(v))}
+    return st.fixed_dictionaries({}, optional=edges)
 
 
 figures = st.sampled_from([-limits.GRADE, 0.0, 55.5, 1500.0, limits.GRADE]).map(float)

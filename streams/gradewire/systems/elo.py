@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter, field_validator
 from gradewire.events.fields import NUMBER, Figure, Played
 from gradewire.events.results import Game
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Settings, Start
-from gradewire.systems.carrying import carried
+from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import CURVES, Curve
 from gradewire.systems.margins import MarginScale, counted_score
 from gradewire.systems.rounding import half_up
@@ -18,6 +18,7 @@ from gradewire.systems.rounding import half_up
 K = Annotated[float, Field(gt=0, le=10_000), NUMBER]
 Advantage = Annotated[float, Field(ge=-10_000, le=10_000), NUMBER]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+HalfPoints = Annotated[int, Field(ge=0, le=2)]
 
 
 class Band(Settings):
@@ -68,16 +69,16 @@ _BANDS: TypeAdapter[tuple[Band, ...]] = TypeAdapter(Bands)
 class Entry(Packed):
     """One is stored for each player of each game, so whole numbers are kept as ints."""
 
-    grade: float
-    opponent: float
-    expected: float
-    k: int | float
-    half_points: int
-    gap: int | None = None  # Only player A's entry has the forecast.
+    grade: Figure
+    opponent: Figure
+    expected: Fraction
+    k: Annotated[int | float, Field(gt=0, le=10_000)]
+    half_points: HalfPoints
+    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None  # Only player A's entry has the forecast.
     established: bool = False
-    advantage: int | float = 0
+    advantage: Annotated[int | float, Field(ge=-10_000, le=10_000)] = 0
     floored: bool = False
-    counted: float | None = None  # The score, as the margin made it count.
+    counted: Fraction | None = None  # The score, as the margin made it count.
 
 
 class State(Packed):
@@ -87,22 +88,9 @@ class State(Packed):
     last: Entry | None = None
 
 
-class _CarriedEntry(Settings):
-    grade: Figure
-    opponent: Figure
-    expected: Fraction
-    k: K
-    half_points: Annotated[int, Field(ge=0, le=2)]
-    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None
-    established: bool = False
-    advantage: Advantage = 0
-    floored: bool = False
-    counted: Fraction | None = None
-
-
 class _Carried(Settings):
     peak: Figure | None = None
-    last: _CarriedEntry | None = None
+    last: Annotated[Entry, BY_NAME] | None = None
 
 
 class Elo(GameSystem[State, Entry]):
@@ -214,7 +202,7 @@ class Elo(GameSystem[State, Entry]):
             rest = carried(_Carried, start)
             peak = rest.peak if peak is None else peak
             if rest.last and rest.last.grade == grade:
-                last = Entry(**rest.last.model_dump())
+                last = rest.last
         return State(grade, played, max(grade, state.peak if peak is None else peak), last)
 
     def carry(self, state: State) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from gradewire.events.times import DAY, LATEST, format_date, format_time, midnig
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Settings, Start
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.elo import Advantage, Fraction
+from gradewire.systems.elo import Advantage, Fraction, HalfPoints
 from gradewire.systems.glickman import SCALE, grown, rate_period, trust
 from gradewire.systems.margins import MarginScale, counted_score
 
@@ -59,19 +59,19 @@ class Glicko2Settings(Settings):
         return self
 
 
-class Inputs(Packed, omit_defaults=True):
+class Inputs(Packed, frozen=True, omit_defaults=True):
     """The figures that went into a game."""
 
     deviation: _Deviation
     opponent: Figure
     opponent_deviation: _Deviation
     expected: Fraction
-    half_points: Annotated[int, Field(ge=0, le=2)]
+    half_points: HalfPoints
     advantage: Advantage = 0
     counted: Fraction | None = None  # The score, as the margin made it count.
 
 
-class Entry(Packed, omit_defaults=True):
+class Entry(Packed, frozen=True, omit_defaults=True):
     grade: float
     deviation: float
     volatility: float
@@ -82,7 +82,7 @@ class Entry(Packed, omit_defaults=True):
     established: bool = False
 
 
-class State(Packed, omit_defaults=True):
+class State(Packed, frozen=True, omit_defaults=True):
     grade: float
     deviation: float
     volatility: float

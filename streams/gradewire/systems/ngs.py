@@ -26,7 +26,7 @@ BANDS = (
 )
 
 
-class State(Packed, omit_defaults=True):
+class State(Packed, frozen=True, omit_defaults=True):
     played: int
     sittings: Sittings
     last: Entry | None = None

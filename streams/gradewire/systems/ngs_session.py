@@ -19,7 +19,7 @@ Value = Annotated[float, Field(ge=-1e18, le=1e18)]  # A starting grade on few bo
 Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
 
 
-class Entry(Packed, omit_defaults=True):
+class Entry(Packed, frozen=True, omit_defaults=True):
     """Over several rounds, each figure is the mean by boards."""
 
     day: Annotated[int, Field(ge=-(10**6), le=10**6)]
