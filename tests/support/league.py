@@ -1,45 +1,35 @@
-"""One pool on the real engine, with its tables in memory."""
+"""One pool on the real engine, in a grading officer's words."""
 
-import json
 from itertools import count
 
-from gradewire.engine.core import Engine
-from gradewire.engine.table import MemoryTable
 from gradewire.engine.verify import verify
-from gradewire.engine.view import PoolView
-from gradewire.events.parse import check
-from gradewire.events.times import LATEST, format_time
+from gradewire.events.times import format_time
+from gradewire.systems import system_type
+from tests.support.rig import Rig, game
 
 
-class League:
+class League(Rig):
     """Keyword arguments are the system's settings. Each step is a batch, on an engine with an empty cache."""
 
-    def __init__(self, system=None, pool="league", **settings):
-        self.pool = pool
-        self.table = MemoryTable()
+    def __init__(self, system, pool="league", **settings):
+        super().__init__(system_type(system).kind, pool)
         self.official_updates = []
-        self._offsets, self._ids = count(), count()
-        if system:
-            self.send({"type": "pool", "system": system, "settings": settings})
+        self._ids = count()
+        self.send({"type": "pool", "system": system, "settings": settings})
 
     def send(self, *events):
-        records = [check({"pool": self.pool} | e, "games", LATEST, next(self._offsets)) for e in events]
-        batch = Engine(self.table, "games").run(records)
-        assert batch.refused == []
-        self.table.write(batch.changes)
-        self.official_updates += [json.loads(value) for _, value, _ in batch.official if value]
+        self.restart()
+        super().send(*events)
+        assert self.refusals == []
+        self.official_updates += [
+            grade for status, _, grade in self.updates if grade and status == "official"
+        ]
 
     def player(self, player, grade=None, **more):
         self.send({"type": "player", "player": player, "grade": grade} | more)
 
     def game(self, a, b, score, on, **more):
-        return {
-            "id": f"g{next(self._ids)}",
-            "player_a": a,
-            "player_b": b,
-            "score": score,
-            "played_at": on,
-        } | more
+        return game(f"g{next(self._ids)}", a, b, score, on, **more)
 
     def play(self, a, b, scores, on, **more):
         """One game, or one for each of a list of scores."""
@@ -60,10 +50,6 @@ class League:
         self.send({"type": "publish", "until": until})
         assert verify(self.view).differences == []
         return {player.id: player.official for player in self.view.players() if player.official}
-
-    @property
-    def view(self):
-        return PoolView.open(self.table, self.pool)
 
     def __getitem__(self, player):
         return self.view.player(player).current

@@ -1,15 +1,10 @@
 """Runs a rule over results in the order given, with no engine."""
 
-import json
-import re
-from pathlib import Path
-
 from gradewire.events.results import Game, Pair, Session
 from gradewire.events.times import parse_time
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
 
-DOCS = Path(__file__).parents[2] / "docs"
 MONDAY = parse_time("2026-01-05")
 
 
@@ -49,11 +44,3 @@ class Table:
 def pair(names, score, boards=24, **more):
     """A dash is a guest."""
     return Pair(tuple(None if name == "-" else name for name in names.split()), float(score), boards, **more)
-
-
-def worked_example(page):
-    """A docs page's block of events, and its table of the grades that they give."""
-    section = (DOCS / page).read_text().partition("## Example")[2].partition("\n## ")[0]
-    events = [json.loads(line) for line in re.findall(r"^\{.*\}$", section, re.MULTILINE)]
-    rows = re.findall(r"^\| (\w+) \|.*?([\d.]+) \|$", section, re.MULTILINE)
-    return events, dict(rows)

@@ -34,12 +34,8 @@ def test_11_14_and_17_games_take_five_seventeenths_of_the_oldest_season():
     row = ecf.publish("2009-06-01")["ann"]
     assert [(s["games"], s["games_used"]) for s in row.details["seasons"]] == [(11, 11), (14, 14), (17, 5)]
     assert row.details["mean"] == approx((11 * 160 + 14 * 150 + 17 * 120 * 5 / 17) / 30, abs=1e-4)
-    assert (row.grade, row.played, row.details["games_counted"], row.details["category"]) == (
-        149,
-        42,
-        30,
-        "C",
-    )
+    assert (row.grade, row.played) == (149, 42)
+    assert (row.details["games_counted"], row.details["category"]) == (30, "C")
 
 
 @pytest.mark.parametrize(
@@ -86,11 +82,8 @@ def test_a_juniors_old_grade_is_ignored_by_them_and_by_their_opponents():
     ecf.play("kid", "ann", [0.5] * 20, "2008-10-01", rating_b=170)
     assert ecf["ann"].grade == 130
     listed = ecf.publish("2009-06-01")
-    assert (listed["kid"].details["starting_grade"], listed["kid"].grade, listed["ann"].grade) == (
-        170,
-        175,
-        170,
-    )
+    assert listed["kid"].details["starting_grade"] == 170
+    assert (listed["kid"].grade, listed["ann"].grade) == (175, 170)
 
 
 def test_ungraded_players_are_graded_from_graded_ones_and_then_from_each_other():

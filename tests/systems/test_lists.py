@@ -57,6 +57,40 @@ def test_a_pool_moves_mid_period_and_carries_on_the_same(system, moved_after):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
+def test_a_figure_is_provisional_after_each_game_and_official_on_its_list(system):
+    league, start = League(system, **QUARTERLY), SYSTEMS[system]
+    for player in "ann", "bob":
+        league.player(player, start, played=40)
+    league.publish("2026-01-01")
+    live = []
+    for day in "2026-01-10", "2026-03-31T23:59:59Z":
+        league.play("ann", "bob", 1, day)
+        assert league["ann"].details["provisional"] == "until the list of 2026-04-01"
+        assert (league["ann"].status, league.view.player("ann").official.grade) == ("provisional", start)
+        live.append(league["ann"].grade)
+    assert start < live[0] < live[1]
+    league.play("ann", "cy", 0, "2026-04-01", rating_b=start)
+    assert league.publish("2026-04-01")["ann"].grade == live[1]
+    assert (league["ann"].status, league["ann"].grade < live[1]) == ("provisional", True)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_late_result_is_on_its_own_periods_list_if_it_comes_within_the_grace(system):
+    league, start = League(system, auto_publish=True, grace_days=5, **QUARTERLY), SYSTEMS[system]
+    league.play("ann", "bob", [0.5] * 30, "2026-01-10", rating_a=start, rating_b=start)
+    league.play("cy", "di", 1, "2026-04-03")
+    league.play("ann", "bob", 1, "2026-03-30")
+    league.play("cy", "di", 1, "2026-04-06")
+    league.play("ann", "bob", 1, "2026-03-31")
+    assert league.view.player("ann").official.played == 31
+    assert league.publish("2026-04-01")["ann"].played == 32
+    assert [(notice["until"][:10], notice["edition"]) for notice in league.notices] == [
+        ("2026-04-01", 1),
+        ("2026-04-01", 2),
+    ]
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_lists_publish_themselves_after_the_grace_and_idle_rows_are_sent_once(system):
     league = League(system, auto_publish=True, grace_days=5, **QUARTERLY)
     league.play("ann", "bob", [0.5] * 30, "2026-01-10", rating_a=SYSTEMS[system], rating_b=SYSTEMS[system])
