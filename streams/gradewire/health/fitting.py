@@ -77,7 +77,7 @@ class Fitter:
         self._slopes = (wide[1] - wide[0]) / (self._class / 2)
 
     def fit(self, games: Crosstable, grades: Floats, free: Mask, spread: float = _LOOSE) -> Floats:
-        """Grade the free players. Each is presumed to be within about `spread` classes of where they start."""
+        """Grade the free players. Each is presumed to be about `spread` classes from where they start."""
         centres = grades
         for _ in range(_ROUNDS):
             step, _ = self._step(games, grades, free, centres, spread)

@@ -41,7 +41,7 @@ def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
 def members_of(view: PoolView, most: int | None) -> list[Member]:
     """Those with a grade: their official one, if they have it."""
     rule, date, found = view.rule, view.books.horizon(), []
-    for player in view.players(most=most) if most else view.players():
+    for player in view.players(most=most):
         if grade := player.official or player.current:
             born = player.profile.start.born
             found.append(
@@ -78,7 +78,8 @@ def distribution(members: Sequence[Member], settings: object) -> list[Deciles]:
             for count in range(1, len(names) + 1)
         }
     else:
-        sets = {"official": [member for member in members if member.official], "all": list(members)}
+        sets = {"official": [member for member in members if member.official]}
+    sets["all"] = list(members)
     rows = []
     for adults_only in (False, True) if any(member.junior for member in members) else (False,):
         for categories, chosen in sets.items():

@@ -128,8 +128,8 @@ def regrade(view: PoolView, method: Method, match: PoolView | None = None) -> Re
     period = _Period(view, games, until, method)
     if period.core.sum() < FEWEST_IN_CORE:
         raise Unfit(
-            f"there is too little data: a regrade needs {FEWEST_IN_CORE} adults with {method.core_games} games "
-            f"each among themselves from {format_date(period.since)} to {format_date(until)}; "
+            f"there is too little data: a regrade needs {FEWEST_IN_CORE} adults with {method.core_games} "
+            f"games each among themselves from {format_date(period.since)} to {format_date(until)}; "
             "try more --years or fewer --core-games"
         )
     old, new = period.old, period.new_grades()

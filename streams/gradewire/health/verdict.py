@@ -6,7 +6,6 @@ from statistics import fmean, median, pvariance
 from gradewire.health.figures import ENOUGH_RESULTS, Counters
 from gradewire.health.models import Figures, Verdict
 from gradewire.health.population import Member
-from gradewire.health.samples import WIDEST_STRETCH
 from gradewire.systems.base import AnySystem, GameSystem
 from gradewire.systems.glickman import SCALE
 
@@ -14,6 +13,7 @@ TOLERANCE = 1.1
 """A stretch within this factor of what a healthy pool would show is no cause for alarm."""
 
 _WIDEST_TELLING_INTERVAL = 1.35
+_MOST_FROM_NOISE = 1.5
 _SETTLED_AFTER = {"games": 300, "sessions": 2000}
 _DRIFT_IN_CLASSES_A_YEAR = 0.05
 _DRIFT_MONTHS = 24
@@ -57,7 +57,7 @@ def _judge_stretch(
             return "unknown", [f"It is too early to tell: the grades are still spreading out. {example}"]
         cure = "gradewire backtest may find settings that keep up."
         return "compressed", [f"The pool is compressed: its gaps are too narrow. {example} {cure}"]
-    if high / low > _WIDEST_TELLING_INTERVAL or low >= WIDEST_STRETCH:
+    if high / low > _WIDEST_TELLING_INTERVAL or not 1 / TOLERANCE <= value <= from_noise * TOLERANCE:
         return "unknown", [f"{too_little}: its stretch could be anything from {low:.2f} to {high:.2f}."]
     findings = [f"The pool is healthy: no more stretch shows than its system allows for. {example}"]
     if low > TOLERANCE:
@@ -72,7 +72,7 @@ def _stretch_from_noise(rule: AnySystem, active: Sequence[Member]) -> float:
     """Luck widens the gaps of even a sound pool, as the part of a gap that is luck predicts nothing."""
     spread = pvariance([member.grade for member in active])
     noise = fmean(_luck_variance(rule, member) for member in active)
-    return 1 / max(1 - noise / spread, 1 / WIDEST_STRETCH) if spread else 1
+    return 1 / max(1 - noise / spread, 1 / _MOST_FROM_NOISE) if spread else 1
 
 
 def _luck_variance(rule: AnySystem, member: Member) -> float:
