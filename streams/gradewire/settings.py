@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from gradewire.events.fields import Kind
 
@@ -13,6 +13,7 @@ REDIS_SCHEMES = (
     *("redis", "rediss", "unix"),
     *("redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"),
 )
+_REDIS_QUERY = ("db", "username", "password", "ssl_cert_reqs")
 
 
 class SettingsError(ValueError):
@@ -101,17 +102,36 @@ class Settings:
             raise SettingsError("--redis-ca and --redis-cert need a URL that starts with rediss")
         if self.redis_key and not self.redis_cert:
             raise SettingsError("--redis-key needs --redis-cert")
+        self._check_redis_url(scheme)
+
+    def _check_redis_url(self, scheme: str) -> None:
         try:
             url = urlsplit(self.redis)
             if scheme != "unix":
                 for server in url.netloc.rpartition("@")[2].split(","):
                     split_address(server, "--redis", default_port=6379)
-            if "@" in url.path + url.fragment and scheme != "unix":
+            if "@" in url.path + url.query + url.fragment and scheme != "unix":
                 raise ValueError
         except ValueError:
             # What was taken for the host may be a piece of the password, so it is not shown.
             message = "--redis has no valid host:port. Percent-encode any / ? # [ or ] in its password"
             raise SettingsError(message) from None
+        # Others could make the client send a command twice, or decode the tables as text.
+        if url.query and ("+" in scheme or not parse_qs(url.query, True).keys() <= set(_REDIS_QUERY)):
+            raise SettingsError(
+                f"--redis takes only {', '.join(_REDIS_QUERY)} after ?, and only for one server"
+            )
+        database = url.path.lstrip("/")
+        if "sentinel" in scheme:
+            master, _, database = database.partition("/")
+            if not master:
+                raise SettingsError(
+                    "--redis must name the master, as in redis+sentinel://host:26379/mymaster"
+                )
+        if scheme != "unix" and not re.fullmatch("0?" if "cluster" in scheme else "[0-9]{0,9}", database):
+            raise SettingsError("--redis may end only in a database's number, which for a Cluster is 0")
+        if "," in url.netloc.rpartition("@")[2] and "+" not in scheme:
+            raise SettingsError("--redis takes several servers only as redis+sentinel:// or redis+cluster://")
 
     @property
     def topics(self) -> Topics:
@@ -137,5 +157,6 @@ def split_address(address: str, flag: str, default_port: int | None = None) -> t
     match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]*))(?::([0-9]{1,5}))?", address.strip())
     port = match and (int(match[3]) if match[3] else default_port)
     if not match or not match[0] or port is None or port > 65_535:
-        raise SettingsError(f"{flag} takes host:port, not {address!r}")
+        shown = "with no login in it" if "@" in address else f"not {address!r}"
+        raise SettingsError(f"{flag} takes host:port, {shown}")
     return match[1] or match[2] or "127.0.0.1", port

@@ -15,7 +15,7 @@ from redis.retry import Retry
 from redis.sentinel import Sentinel
 
 from gradewire.errors import RedisAway
-from gradewire.settings import Settings, SettingsError, split_address
+from gradewire.settings import Settings, split_address
 
 Command = tuple[str | bytes | int | float, ...]
 
@@ -110,8 +110,6 @@ def _new_client(settings: Settings, timeout_seconds: float) -> redis.Redis | Red
         return RedisCluster(startup_nodes=nodes, require_full_coverage=False, **link, **login)
 
     master, _, database = url.path.strip("/").partition("/")
-    if not master or not (database or "0").isdecimal():
-        raise SettingsError("--redis must name the master, as in redis+sentinel://host:26379/mymaster")
     own = link | {"password": settings.redis_sentinel_password, "socket_timeout": CONNECT_SECONDS}
     sentinel = Sentinel(servers, sentinel_kwargs=own)
     client: redis.Redis = sentinel.master_for(master, db=int(database or 0), **link, **login)
