@@ -34,6 +34,21 @@ def test_the_engine_equals_a_plain_loop(system, data, random):
     simulate(system, data.draw(histories(system)), random)
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+@settings(
+    max_examples=EXAMPLES // 2, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+@given(data=st.data())
+def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system, data):
+    events, kind = data.draw(histories(system)), system_type(system).kind
+    rig, loop = Rig(kind), PlainLoop(DEFAULT_SYSTEM[kind])
+    rig.send(*events, quiet=True, last=True)
+    for event in events:
+        loop.take(event)
+    assert_topics_agree(rig, loop)
+    assert_lists_agree(rig, loop)
+
+
 def simulate(system, events, random):
     kind = system_type(system).kind
     rerate.FEW_SUBJECTS = random.choice([0, 8])
@@ -88,9 +103,9 @@ def assert_topics_agree(rig, loop):
 
 def assert_tables_agree(rig, loop):
     view, outcome = rig.view, loop.run()
-    assert {
-        player.id: json.loads(player.current_json) for player in view.players() if player.current
-    } == rig.current
+    assert rig.current.keys() <= {player.id for player in view.players()}
+    for player in view.players():
+        assert (player.current and player.current.model_dump(mode="json")) == rig.current.get(player.id)
     for subject in {player.id for player in view.players()} | set(outcome.history):
         rows = [(row.cause.id, row.grade, row.played) for row in reversed(view.history(subject))]
         assert rows == outcome.history[subject]

@@ -27,7 +27,7 @@ class Rig:
         self.kind, self.pool, self.cache_rows = kind, pool, cache_rows
         self.table = CountingTable()
         self.engine = Engine(self.table, kind, cache_rows)
-        self.offset = 0
+        self.offset, self.now = 0, NOW
         self.unstored = []
         self.topics = {"official": {}, "provisional": {}}
         self.versions = {}
@@ -36,13 +36,15 @@ class Rig:
     def send(self, *events, store=True, **options):
         """Run one batch. `updates` and `refusals` are then that batch's."""
         values = [json.dumps({"pool": self.pool} | event).encode() for event in events]
-        records = [parse(value, self.kind, NOW, self.offset + index) for index, value in enumerate(values)]
+        records = [parse(value, self.kind, self.now, at) for at, value in enumerate(values, self.offset)]
         self.offset += len(records)
         batch = self.engine.run(records, **options)
         self.updates = []
         for status in self.topics:
             for key, value, version in getattr(batch, status):
-                self._read(status, key.decode().partition("/")[2], value and json.loads(value), version)
+                self._read(
+                    status, key.decode().removeprefix(f"{self.pool}/"), value and json.loads(value), version
+                )
         self.notices += [json.loads(notice) for _, notice in batch.lists]
         self.refusals = [reason for _, reason in batch.refused]
         self.unstored.append(batch)
@@ -57,7 +59,8 @@ class Rig:
         if grade is None:
             self.topics[status].pop(player, None)
         else:
-            assert (grade["status"], grade["player"], grade["version"]) == (status, player, version)
+            assert (grade["status"], grade["version"]) == (status, version)
+            assert player in (grade["player"], f"{grade['pool']}/{grade['player']}")
             self.topics[status][player] = grade
 
     def store(self):

@@ -30,7 +30,7 @@ class Pool:
         games = [item for item in items if type(item) is Game]
         subjects: set[Subject] = set()
         if not books.roster.is_all_cached():
-            subjects = {game.a for game in games} | {game.b for game in games}
+            subjects.update([game.a for game in games], [game.b for game in games])
         for item in items if len(games) < len(items) else ():
             if isinstance(item, Session) and books.kind == "sessions":
                 subjects.update(books.rulebook.base.subjects(item))

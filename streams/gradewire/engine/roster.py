@@ -32,11 +32,9 @@ class Roster:
 
     def find(self, subject: Subject) -> AnyHead | None:
         head = self.heads.get(subject)
-        if (
-            head is None
-            and not self.is_all_cached()
-            and (value := self._rows.get("heads", field_of(subject)))
-        ):
+        if head is not None or self.is_all_cached():
+            return head
+        if value := self._rows.get("heads", field_of(subject)):
             head = self.heads[subject] = self._decode(value)
         return head
 

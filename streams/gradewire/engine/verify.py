@@ -1,6 +1,7 @@
 """Recomputes a pool from its standing events, and names what differs from its tables."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,7 +42,8 @@ def verify(view: PoolView) -> Verdict:
     heads = {head.subject: head for head in stored.roster.everyone()}
     subjects = list(heads | {head.subject: head for head in fresh.roster.everyone()})
     pairs = [(stored.roster.head(subject), fresh.roster.head(subject)) for subject in subjects]
-    stored.timelines.fetch((head for head, _ in pairs), keys.BEGINNING)
+    with suppress(LookupError):  # Each subject that lacks a page is named below.
+        stored.timelines.fetch((head for head, _ in pairs), keys.BEGINNING)
     for head, right in pairs:
         verdict.subjects += bool(right.count or right.grade is not None)
         verdict.rows += right.count

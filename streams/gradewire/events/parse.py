@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -57,7 +58,9 @@ def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0
     """As `parse`, for an event that is already decoded."""
     if kind == "games":
         try:
-            return _plain_record(msgspec.convert(fields, _PlainGame), timestamp, offset)
+            plain = msgspec.convert(fields, _PlainGame)
+            _encode(plain)  # Raises for half of a surrogate pair, which JSON's reader would have refused.
+            return _plain_record(plain, timestamp, offset)
         except (ValueError, KeyError, msgspec.DecodeError):
             pass
     return check_with_models(fields, kind, timestamp, offset)
@@ -74,7 +77,7 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
     except ValueError as error:
         reason = explain(error) if isinstance(error, ValidationError) else str(error)
     pool = fields.get("pool")
-    legible = isinstance(pool, str) and _is_pool_name(pool)
+    legible = isinstance(pool, str) and _is_pool_name(pool[: limits.TEXT_CHARS])
     return Record(offset, str(pool) if legible else "", Refusal(_clip(reason), _legible_id(fields)))
 
 
@@ -133,7 +136,7 @@ _Figure = Annotated[float, Meta(ge=-limits.GRADE, le=limits.GRADE)]
 
 class _PlainGame(Struct, gc=False):
     id: _Id
-    pool: str
+    pool: _Id
     player_a: _Id
     player_b: _Id
     score: float | str
@@ -153,7 +156,8 @@ class _PlainGame(Struct, gc=False):
 
 
 _decode_plain = msgspec.json.Decoder(_PlainGame).decode
-_is_pool_name = re.compile(POOL_NAME).fullmatch
+_encode = msgspec.msgpack.Encoder().encode
+_is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
 
 
 def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:

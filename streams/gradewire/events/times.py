@@ -1,12 +1,14 @@
 """Times. Inside Gradewire a time is a whole number of microseconds since 1970, UTC."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ZONELESS_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
+_from_iso = datetime.fromisoformat
 
 # Rules look some years back and ahead, and must stay inside what `datetime` can hold.
 EARLIEST = (datetime(1000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -27,10 +29,11 @@ def to_datetime(micros: int) -> datetime:
 def parse_time(value: object) -> int:
     """Read an ISO 8601 date or time. A bare date is midnight UTC."""
     try:
-        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        moment = _from_iso(value if type(value) is str else value.isoformat())  # type: ignore[attr-defined]
+    except (AttributeError, ValueError):
         raise ValueError("write an ISO 8601 date or time, such as 2026-01-05T19:00:00Z") from None
-    micros = to_micros(moment)
+    since = moment - (_EPOCH if moment.tzinfo else _ZONELESS_EPOCH)
+    micros = (since.days * 86_400 + since.seconds) * SECOND + since.microseconds
     if not EARLIEST <= micros < LATEST:
         raise ValueError("the year must be from 1000 to 2999")
     return micros

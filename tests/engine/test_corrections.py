@@ -1,0 +1,157 @@
+"""Faults that users of other rating software reported, with K 20 and everyone starting at 1500."""
+
+import pytest
+
+from tests.support.rig import Rig, game, void
+
+
+@pytest.fixture
+def rig():
+    rig = Rig()
+    rig.send({"type": "pool", "system": "elo", "settings": {"k": 20}})
+    return rig
+
+
+def test_a_game_sent_three_times_counts_once(rig):
+    batch = rig.send(*[game("g", "a", "b")] * 2)
+    assert batch.outcomes == ["rated", "duplicate"]
+    assert rig.send(game("g", "a", "b")).outcomes == ["duplicate"]
+    assert (rig.grades, rig.updates, len(rig.view.history("a"))) == ({"a": 1510, "b": 1490}, [], 1)
+
+
+def test_the_same_id_with_another_score_is_a_conflict(rig):
+    rig.send(game("g", "a", "b"), game("g", "a", "b", 0))
+    assert "send it with revision 1" in rig.refusals[0]
+    assert (rig.grades["a"], rig.view.fate("g").status) == (1510, "rated")
+
+
+def test_a_repeat_with_no_date_is_a_duplicate_whenever_it_comes(rig):
+    undated = game("g", "a", "b", day=None)
+    rig.send(undated)
+    rig.now += 1_000_000
+    assert rig.send(undated).outcomes == ["duplicate"]
+
+
+def test_the_highest_revision_stands_in_any_order(rig):
+    rig.send(game("g", "a", "b", 0, revision=2), game("g", "a", "b", 0.5, revision=1), game("g", "a", "b"))
+    assert rig.grades == {"a": 1490, "b": 1510}
+
+
+def test_voiding_a_game_rates_the_later_ones_again(rig):
+    rig.send(game("1", "a", "b"), game("2", "a", "c", day="2026-01-02"), game("3", "d", "e"))
+    rig.send({"type": "player", "player": "b", "grade": 1500})
+    rig.send(void("1"))
+    assert rig.grades == {"a": 1510, "b": 1500, "c": 1490, "d": 1510, "e": 1490}
+    causes = {player: grade["cause"] for _, player, grade in rig.updates}
+    assert causes == {player: {"type": "void", "id": "1"} for player in "abc"}
+
+
+def test_a_player_whose_only_game_is_voided_has_no_grade(rig):
+    rig.send(game("1", "a", "b"))
+    rig.send(void("1"))
+    assert (rig.grades, sorted(rig.updates)) == ({}, [("provisional", "a", None), ("provisional", "b", None)])
+
+
+def test_a_void_may_come_before_its_game(rig):
+    assert rig.send(void("g"), game("g", "a", "b")).outcomes == ["applied", "voided"]
+    assert rig.grades == {}
+
+
+def test_a_revision_above_a_voids_brings_the_game_back(rig):
+    rig.send(game("g", "a", "b"), void("g", revision=0), game("g", "a", "b", revision=1))
+    assert rig.grades["a"] == 1510
+    rig.send(void("g"), game("g", "a", "b", revision=9))
+    assert rig.grades == {}
+
+
+def test_a_late_game_takes_its_place_in_time(rig):
+    rig.send(game("2", "a", "b", day="2026-01-02"))
+    rig.send(game("1", "a", "c", 0))
+    assert rig.grades == {"a": 1500.29, "b": 1489.71, "c": 1510}
+
+
+def test_a_merge_can_be_undone(rig):
+    rig.send(game("1", "a1", "b"), game("2", "a2", "c", day="2026-01-02"))
+    before = rig.grades
+    rig.send({"type": "merge", "id": "m", "player": "a2", "into": "a1"})
+    assert (rig.grades["a1"], rig.current["a1"]["played"], "a2" in rig.grades) == (1519.71, 2, False)
+    rig.send(void("m"))
+    assert rig.grades == before
+
+
+def test_an_exclusion_unrates_later_arrivals_too_and_can_be_undone(rig):
+    rig.send(game("1", "cheat", "b"), {"type": "exclude", "id": "x", "player": "cheat"})
+    assert rig.send(game("2", "cheat", "c", day="2026-01-02")).outcomes == ["unrated"]
+    assert rig.grades == {}
+    rig.send(void("x"))
+    assert rig.grades["cheat"] == 1519.71
+
+
+def test_after_a_voided_loss_the_history_adds_up(rig):
+    rig.send(
+        *(game(str(n), "a", f"o{n}", score, f"2026-01-0{n + 1}") for n, score in enumerate([1, 0, 1, 0]))
+    )
+    rig.send(void("1"))
+    rows, now = rig.view.history("a"), rig.current["a"]
+    assert 1500 + sum(row.grade - row.previous for row in rows) == pytest.approx(now["grade"])
+    assert (now["played"], len(rows), now["details"]["peak"]) == (3, 3, max(row.grade for row in rows))
+
+
+def test_a_hidden_player_stays_hidden_through_a_correction(rig):
+    rig.send(game("g", "a", "b"), {"type": "player", "player": "a", "private": True})
+    rig.send(game("g", "a", "b", 0, revision=1))
+    assert (rig.table.boards["p", "all"], rig.table.boards["p", "all.private"]) == ({"b": 1510}, {"a": 1490})
+
+
+def test_every_fate_can_be_looked_up(rig):
+    rig.send(
+        game("forfeit", "a", "b", rated=False, reason="forfeit"),
+        game("gone", "c", "d"),
+        game("gone", "c", "d", 0, revision=1),
+        void("gone", reason="engine use"),
+        game("bad", "a", "a"),
+    )
+    fates = [rig.view.fate(id_) for id_ in ("forfeit", "gone", "bad")]
+    assert [(fate.status, fate.reason) for fate in fates] == [
+        ("unrated", "forfeit"),
+        ("voided", "engine use"),
+        ("refused", "'a' is both player_a and player_b"),
+    ]
+    assert ([old.score for old in fates[1].earlier], rig.grades) == ([1], {})
+
+
+def test_a_grade_set_from_a_date_moves_only_later_games(rig):
+    rig.send(game("1", "a", "b"), game("2", "a", "c", day="2026-01-03"))
+    rig.send({"type": "player", "player": "a", "grade": 1900, "effective_at": "2026-01-02"})
+    assert rig.grades == {"a": 1901.82, "b": 1490, "c": 1498.18}
+
+
+def test_settings_change_from_a_date_or_for_all_time(rig):
+    rig.send(game("1", "a", "b"), game("2", "c", "d", day="2026-01-03"))
+    rig.send({"type": "pool", "id": "k", "settings": {"k": 40}, "effective_at": "2026-01-02"})
+    assert (rig.grades["a"], rig.grades["c"]) == (1510, 1520)
+    rig.send(void("k"), {"type": "pool", "settings": {"k": 10}})
+    assert (rig.grades["a"], rig.grades["c"]) == (1505, 1505)
+
+
+def test_a_list_stays_frozen_and_a_second_edition_names_its_differences(rig):
+    publish = {"type": "publish", "until": "2026-02-01"}
+    rig.send({"type": "pool", "settings": {"k": 20, "official_games": 1}})
+    rig.send(game("1", "a", "b"), game("2", "c", "d"), publish, game("1", "a", "b", 0.5, revision=1), publish)
+    rig.send(publish)
+    first, second = rig.view.editions()
+    assert {row.player: row.grade for row in rig.view.list_rows(first)}["a"] == 1510
+    assert [notice["edition"] for notice in rig.notices] == [1, 2]
+    assert rig.notices[1]["differences"] == [
+        {"player": "a", "before": 1510, "after": 1500},
+        {"player": "b", "before": 1490, "after": 1500},
+    ]
+    assert rig.view.notice(second).model_dump(mode="json") == rig.notices[1]
+
+
+def test_a_dropped_name_is_in_no_table(rig):
+    named = {"type": "player", "player": "a", "name": "Zebedee"}
+    rig.send(named | {"id": "n"}, game("g", "a", "b"), named | {"id": "n", "revision": 1, "club": "x"})
+    assert "Zebedee" in repr(rig.table.rows)
+    rig.send({"type": "player", "player": "a", "name": None}, named | {"id": "n", "revision": 1, "club": "x"})
+    assert "zebedee" not in repr([rig.table.rows, rig.table.boards]).lower()

@@ -1,0 +1,55 @@
+"""What the engine reads, counted in rows and round trips."""
+
+import random
+from datetime import date, timedelta
+
+from gradewire.engine.verify import verify
+from tests.support.rig import Rig, game, void
+
+
+def league(prefix, players, games):
+    chance = random.Random(1)
+    for number in range(games):
+        a, b = (f"{prefix}{player}" for player in chance.sample(range(players), 2))
+        day = date(2020, 1, 1) + timedelta(number // 20)
+        yield game(f"{prefix}{number}", a, b, chance.choice([0, 1]), day.isoformat())
+
+
+def cost(history, *events):
+    rig = Rig(cache_rows=10_000)
+    rig.send(*history)
+    rig.restart()
+    rig.table.fields_read = rig.table.round_trips = 0
+    rig.send(*events)
+    return rig.table.fields_read, rig.table.round_trips, rig
+
+
+def test_a_correction_costs_what_it_reaches_and_not_the_size_of_the_pool():
+    small, large = ([*league("a", 6, 40), *league("b", size, size * 10)] for size in (40, 400))
+    assert cost(large, void("a0"))[0] <= cost(small, void("a0"))[0] + 2 < 40
+
+
+def test_a_hundred_voids_in_one_batch_cost_about_one():
+    history = list(league("a", 100, 4000))
+    one = cost(history, void("a0"))[0]
+    hundred, _, rig = cost(history, *(void(f"a{number * 7}") for number in range(100)))
+    assert hundred <= one + 110
+    assert len(rig.updates) == 100
+    assert verify(rig.view).differences == []
+
+
+def test_a_correction_that_reaches_everyone_takes_few_round_trips():
+    assert cost(list(league("a", 400, 8000)), void("a0"))[1] < 100
+
+
+def test_jitter_between_unrelated_games_reads_no_history():
+    history = list(league("a", 50, 2000))
+    on_time, early = (game("new", "x", "y", day=day) for day in ("2030-01-01", "2020-01-02"))
+    assert cost(history, early)[:2] == cost(history, on_time)[:2]
+
+
+def test_a_batch_for_many_pools_takes_two_round_trips():
+    def games(id_):
+        return [game(id_, "a", "b", pool=f"p{number}") for number in range(50)]
+
+    assert cost(games("1"), *games("2"))[1] == 2

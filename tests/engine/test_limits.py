@@ -1,0 +1,36 @@
+"""An event past a pool's limits is refused, and changes nothing."""
+
+import pytest
+
+from gradewire import limits
+from tests.support.rig import Rig, game, session
+
+CASES = {
+    "EVENTS": lambda n: game(f"g{n}", "a", "b"),
+    "POOL_EVENTS": lambda n: {"type": "pool", "settings": {"k": 10 + n}},
+    "PLAYER_EVENTS": lambda n: {"type": "player", "player": "a", "grade": 1000 + n},
+    "RUNNING_SESSIONS": lambda n: session(f"s{n}", {"ab": 60, "cd": 40}, final=False),
+}
+
+
+@pytest.mark.parametrize("limit", CASES)
+def test_one_too_many_is_refused(limit, monkeypatch):
+    monkeypatch.setattr(limits, limit, 3)
+    rig = Rig("sessions" if limit == "RUNNING_SESSIONS" else "games")
+    assert "refused" not in rig.send(*map(CASES[limit], range(3))).outcomes
+    assert (rig.send(CASES[limit](3)).outcomes, rig.updates) == (["refused"], [])
+    assert "has 3 " in rig.refusals[0]
+
+
+def test_a_player_at_the_limit_can_still_be_hidden(monkeypatch):
+    monkeypatch.setattr(limits, "PLAYER_EVENTS", 1)
+    hide = {"type": "player", "player": "a", "private": True, "name": None}
+    assert Rig().send(CASES["PLAYER_EVENTS"](0), hide).outcomes == ["applied", "applied"]
+
+
+def test_one_player_has_only_so_many_ids(monkeypatch):
+    monkeypatch.setattr(limits, "MERGED_IDS", 3)
+    rig = Rig()
+    rig.send(*(game(str(n), f"a{n}", "b") for n in range(4)))
+    batch = rig.send(*({"type": "merge", "player": f"a{n}", "into": "a0"} for n in (1, 2, 3)))
+    assert batch.outcomes == ["applied", "applied", "refused"]

@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gradewire import limits
+from gradewire.events.models import MODELS, PairScore
+from gradewire.events.outputs import Grade
+from gradewire.events.parse import Refusal, check, check_with_models, parse
+from gradewire.events.results import to_event
+from gradewire.events.times import parse_time
+from tests.support.rig import NOW, Rig, game, session
+
+GAME = game("g", "a", "b", pool="p")
+SESSION = session("s", {"ab": 60, "cd": 40}, pool="p")
+
+_ODD = [None, True, 0, 1, -1, 0.5, 2**70, 1e400, "", "a", "1", "1-0", "½-½", "\ud800", "x" * 257, [], {}]
+_DATES = ["2026-01-05", "2026-01-05T19:00:00+01:00", "2026-01-05 19:00", "0001-01-01T00:00Z", "2999-01-01"]
+_VALUES = st.sampled_from([*_ODD, *_DATES, *MODELS])
+_FIELDS = st.sampled_from(sorted({name for model in MODELS.values() for name in model.model_fields}))
+_CHANGES = st.dictionaries(_FIELDS, _VALUES, max_size=3)
+
+
+def read(event, kind="games"):
+    return parse(json.dumps(event).encode(), kind, NOW)
+
+
+@settings(max_examples=600, derandomize=True, deadline=None)
+@given(st.dictionaries(st.sampled_from(sorted(MODELS["game"].model_fields)), _VALUES, max_size=2))
+def test_the_quick_reader_agrees_with_the_model(changes):
+    event = GAME | changes
+    assert read(event) == check(event, "games", NOW) == check_with_models(event, "games", NOW)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.sampled_from(["games", "sessions"]), st.lists(st.tuples(st.sampled_from(list(MODELS)), _CHANGES)))
+def test_no_record_stops_the_engine(kind, changes):
+    whole = GAME | SESSION | {"player": "a", "into": "b", "until": "2026-02-01", "at": "2026-02-01"}
+    events = [whole | {"type": type_, "id": str(n)} | change for n, (type_, change) in enumerate(changes)]
+    rig = Rig(kind)
+    outcomes = rig.send(*events).outcomes
+    assert (len(outcomes), outcomes.count("refused")) == (len(events), len(rig.refusals))
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (None, "the record is empty"),
+        (b"\xff\xfe", "not JSON"),
+        (b"[" * 100_000, "not JSON"),
+        (b"[1]", "must be one JSON object"),
+        (b" " * (limits.RECORD_BYTES + 1), "the limit is 900,000"),
+        (GAME | {"score": float("nan")}, "score: "),
+        (GAME | {"score": 2}, "score: "),
+        (GAME | {"player_b": "a"}, "'a' is both player_a and player_b"),
+        (GAME | {"id": "x" * 257}, "id: "),
+        (GAME | {"pool": "Blitz"}, "pool: "),
+        (GAME | {"pool": "blitz\n"}, "pool: "),
+        (GAME | {"played_at": "5/1/2026"}, "played_at: write an ISO 8601"),
+        (GAME | {"played_at": "2040-01-03"}, "over a day after the record was sent"),
+        (GAME | {"type": "match"}, "type: 'match' is not one of game, session"),
+        ({"pool": "p", "id": "g"}, "player_a is missing"),
+        (SESSION | {"boards": None}, "pairs.0 (a and b) has no boards"),
+        (SESSION | {"pairs": SESSION["pairs"] * limits.PAIRS}, "at most 5000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_place_and_the_cause(value, reason):
+    item = (read(value) if isinstance(value, dict) else parse(value, "games", NOW)).item
+    assert isinstance(item, Refusal)
+    assert reason in item.reason
+
+
+@pytest.mark.parametrize(("spelling", "score"), [("1-0", 1), ("0-1", 0), ("1/2-1/2", 0.5), ("½-½", 0.5)])
+def test_a_score_may_be_spelled_as_in_chess(spelling, score):
+    assert read(GAME | {"score": spelling}).item.score == score
+
+
+def test_a_result_takes_its_type_from_the_topic_and_its_time_from_the_record():
+    bare = {name: value for name, value in SESSION.items() if name not in ("type", "played_at")}
+    assert read(bare | {"unknown": 1}, "sessions").item.at == NOW
+
+
+def test_a_time_with_a_zone_is_turned_to_utc():
+    assert read(GAME | {"played_at": "2026-01-05T01:00:00+01:00"}).item.at == parse_time("2026-01-05")
+
+
+@pytest.mark.parametrize("event", [GAME | {"margin": 2, "event_start": "2025-12-31"}, SESSION])
+def test_a_result_written_as_an_event_reads_back_the_same(event):
+    record = read(event)
+    assert read(to_event(record.item, "p")) == record
+
+
+def test_the_docs_show_valid_events_and_name_every_field():
+    page = (Path(__file__).parents[2] / "docs/events.md").read_text()
+    examples = [json.loads(line) for line in page.splitlines() if line.startswith('{"')]
+    assert {type(read(event).item) is Refusal for event in examples} == {False}
+    models = [*MODELS.values(), PairScore, Grade]
+    assert [name for model in models for name in model.model_fields if f"`{name}`" not in page] == []
