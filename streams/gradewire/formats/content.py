@@ -14,6 +14,7 @@ from gradewire.formats.items import IncompleteError, UnreadableError
 
 CHUNK_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
+_NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
 _PADDING = re.compile("[\ufeff\x1a]")  # Byte order marks of joined files, and the DOS end of file.
 
 
@@ -41,8 +42,8 @@ class Content:
         self.first_bytes = b""
         self.head = ""
         """The start of the text, to tell the format by."""
-        self.ends_mid_line = False
-        """True from when `lines` yields a last line that has no line ending."""
+        self.unended_line = 0
+        """The number of a last line that has no line ending, from when it has been read."""
 
     @property
     def position(self) -> int:
@@ -56,7 +57,7 @@ class Content:
             if live or len(self.first_bytes) >= CHUNK_BYTES:
                 break
         self._encoding = encoding or guess_encoding(self.first_bytes)
-        self.head = _tidy(self._decoder().decode(self.first_bytes))
+        self.head = next(self.pieces())
 
     def whole_bytes(self, limit: int) -> bytes:
         data = bytearray(self.first_bytes)
@@ -68,9 +69,12 @@ class Content:
 
     def pieces(self) -> Iterator[str]:
         decoder = self._decoder()
-        for chunk in chain([self.first_bytes], self._chunks):
-            yield _tidy(decoder.decode(chunk))
-        yield _tidy(decoder.decode(b"", final=True))
+        try:
+            for chunk in chain([self.first_bytes], self._chunks):
+                yield _tidy(decoder.decode(chunk))
+            yield _tidy(decoder.decode(b"", final=True))
+        except UnicodeError as error:
+            raise UnreadableError(f"the text is not {self._encoding}: {error}") from None
 
     def text(self) -> str:
         pieces, size = [], 0
@@ -83,26 +87,29 @@ class Content:
         return "".join(pieces)
 
     def lines(self) -> Iterator[str]:
-        """Lines without their endings. One that is over the limit is cut, but stays over it."""
-        return chain.from_iterable(self._batches_of_lines())
+        return chain.from_iterable(self.batches_of_lines())
 
-    def _batches_of_lines(self) -> Iterator[list[str]]:
-        rest = ""
+    def batches_of_lines(self) -> Iterator[list[str]]:
+        """Lines without their endings. One that is over the limit is cut, but stays over it."""
+        rest, count = "", 0
         for piece in self.pieces():
             lines = (rest + piece).split("\n")
             rest = lines.pop()[: limits.LINE_CHARS + 1]
+            count += len(lines)
             yield lines
         if rest:
-            self.ends_mid_line = True
+            self.unended_line = count + 1
             yield [rest]
 
     def _decoder(self) -> io.IncrementalNewlineDecoder:
         try:
+            if codecs.lookup(self._encoding).name in _NOT_CHARACTER_SETS:
+                raise LookupError
             b" ".decode(self._encoding, "ignore")  # Refuses codecs that are not for text, such as zip.
             errors = "gradewire-western" if self._encoding == "utf-8" else "replace"
             decoder = codecs.getincrementaldecoder(self._encoding)(errors)
         except (LookupError, ValueError):
-            raise UnreadableError(f"--encoding: {self._encoding!r} is not a known encoding") from None
+            raise UnreadableError(f"{self._encoding!r} is not a known encoding: give --encoding") from None
         return io.IncrementalNewlineDecoder(decoder, translate=True)
 
     def _unpacked(self) -> Iterator[bytes]:

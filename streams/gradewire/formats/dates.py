@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+
+from gradewire.formats.players import number_of
+from gradewire.formats.values import is_blank
 
 _MONTH_NAMES = (
     "jan ene gen",
@@ -26,7 +29,10 @@ _CLOCK = re.compile(
 )
 _HOUR = re.compile(r"(\d{1,2})(?:[.h](\d\d))?\s*([ap]m)?|(\d\d)(\d\d)", re.IGNORECASE | re.ASCII)
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de|at)\b")
+_is_timestamp = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|\+00:00)?", re.ASCII).fullmatch
+_is_unknown = re.compile(r"[-?./ 0]*|(?:\d{0,3}\?+|0000)(?:[-./][\d?]+)*").fullmatch
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
+_MIDNIGHT = "T00:00:00Z"
 _LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
 
 
@@ -36,17 +42,17 @@ class AmbiguousDateError(ValueError):
 
 
 def parse_date(text: str, day_first: bool | None = None) -> str | None:
-    """A date, with its time if it has one. None for a blank or an unknown year."""
-    text = text.strip()
-    if not text.strip("?.-/ 0") or text.startswith("????"):
-        return None
+    """A date, with its time in UTC if it has one. None for a blank or an unknown year."""
     try:
-        moment = _moment(text, day_first)
+        if _is_timestamp(text):  # A long file has a new one in every row, so they take the short way.
+            datetime.fromisoformat(text)
+            return f"{text[:10]}T{text[11:19]}Z".removesuffix(_MIDNIGHT)
+        text = text.strip()
+        return None if _is_unknown(text) else _written(_moment(text, day_first))
     except AmbiguousDateError:
         raise
     except (ValueError, OverflowError):
         raise ValueError(f"{text[:60]!r} is not a date: write it like 2026-01-31") from None
-    return moment.isoformat().removesuffix("T00:00:00")
 
 
 def shows_day_first(text: str) -> bool | None:
@@ -69,8 +75,8 @@ def with_time(day: str | None, clock: str) -> str | None:
     if day is None or not (match := _CLOCK.search(clock)):
         return day
     try:
-        return f"{day[:10]}T{_time(match).isoformat()}".removesuffix("T00:00:00")
-    except ValueError:
+        return _written(datetime.combine(date.fromisoformat(day[:10]), _time(match)))
+    except (ValueError, OverflowError):
         return day
 
 
@@ -78,6 +84,24 @@ def year_of(text: str) -> int | None:
     """The year in a date of birth, however much of the rest is known."""
     match = re.search(r"(?<!\d)(1[6-9]\d\d|20\d\d)(?:\d{4})?(?!\d)", text, re.ASCII)
     return int(match[1]) if match else None
+
+
+def parse_born(text: str) -> int | None:
+    """The year from a sheet's column of birth years or dates."""
+    if is_blank(text) or not text.strip(" 0"):
+        return None
+    if year := year_of(text) or year_of(number_of(text) or ""):
+        return year
+    if (day := parse_date(text, shows_day_first(text) is not False)) is None:
+        return None
+    year = int(day[:4])
+    return year - 100 if year > datetime.now(UTC).year else year
+
+
+def _written(moment: datetime) -> str:
+    """One spelling for each moment, since ids are made from it."""
+    utc = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    return f"{utc.isoformat()}Z".removesuffix(_MIDNIGHT)
 
 
 def _moment(text: str, day_first: bool | None) -> datetime:

@@ -14,7 +14,7 @@ from gradewire.formats.sheets import delimited, workbook
 Reader = Callable[[File], Iterator[Item]]
 
 SUFFIXES = (
-    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm"),
+    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls"),
     *(".xml", ".pbn", ".pgn", ".trf", ".trfx", ".tab", ".txt"),
 )
 

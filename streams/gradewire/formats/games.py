@@ -7,7 +7,7 @@ from gradewire.formats.file import File
 from gradewire.formats.ids import GameIds, name_source, scope_of, stem
 from gradewire.formats.items import Doubt, Event, Item, Note
 from gradewire.formats.players import fold, number_of, player_named, tidy
-from gradewire.formats.values import Memo
+from gradewire.formats.values import Memo, unguarded
 
 _BYES = {"bye", "(bye)", "-bye-", "spielfrei", "freilos", "exempt", "not paired"}
 _UNKNOWN = {"", "?", "??", "-", "nn", "n.n.", "n. n.", "unknown", "anonymous"}
@@ -17,6 +17,7 @@ class Side(NamedTuple):
     player: str
     key: str
     """What goes into a game's id: the same for every spelling."""
+    name: str
     absent: str | None = None
     """Why this is nobody to rate."""
 
@@ -40,7 +41,7 @@ class Games:
         if named.absent == "bye":
             return named
         if number and (player := number_of(number)):
-            side = Side(player, player)
+            side = Side(player, player, player if named.absent else named.name)
             if not named.absent:
                 self._numbered[named.key] = side
         else:
@@ -72,18 +73,18 @@ class Games:
     def _named(self, name: str) -> Side:
         key = fold(name)
         if key in _BYES or key in _UNKNOWN:
-            return Side(tidy(name), key, "bye" if key in _BYES else "unknown player")
-        player = player_named(name, self.file.spellings)
-        return Side(player, fold(player))
+            return Side(tidy(name), key, tidy(name), "bye" if key in _BYES else "unknown player")
+        player = player_named(unguarded(name), self.file.spellings)
+        return Side(player, fold(player), player)
 
 
 def unpaired(line: int, a: Side, b: Side) -> Note:
     if "bye" in (a.absent, b.absent):
-        return Note(line, "bye", f"{b.player if a.absent else a.player} had a bye")
-    return Note(line, "unknown player", f"{a.player or '?'} v {b.player or '?'}: a player is not named")
+        return Note(line, "bye", f"{b.name if a.absent else a.name} had a bye")
+    return Note(line, "unknown player", f"{a.name or '?'} v {b.name or '?'}: a player is not named")
 
 
-def unrated(line: int, fields: dict[str, Any], why: str) -> Iterator[Item]:
+def unrated(line: int, fields: dict[str, Any], why: str, a: Side, b: Side) -> Iterator[Item]:
     """A game that does not count is sent all the same, so that its fate can be looked up."""
     yield Event(line, fields | {"rated": False, "reason": why})
-    yield Note(line, why, f"{fields['player_a']} v {fields['player_b']}: {why}", fields["id"])
+    yield Note(line, why, f"{a.name} v {b.name}: {why}", fields["id"])

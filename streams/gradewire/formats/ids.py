@@ -5,9 +5,12 @@ They are stored for good: a change to how one is made would count every file tha
 
 import re
 from array import array
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
+from itertools import count
 from pathlib import PurePath
 
+from gradewire.events.results import Pair
 from gradewire.formats.file import File
 from gradewire.formats.players import fold
 
@@ -16,7 +19,7 @@ _MADE_SOURCE = re.compile("file-[0-9a-f]{16}")
 
 def digest(*parts: object) -> str:
     text = "\n".join(fold(str(part or "")) for part in parts)
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def stem(file: File) -> str:
@@ -26,6 +29,31 @@ def stem(file: File) -> str:
 
 def session_id(date: str | None, *parts: object) -> str:
     return f"{date[:10] if date else 'undated'}-{digest(date, *parts)[:10]}"
+
+
+def numbered(id_: str, place: int) -> str:
+    """For the sessions of one file that would share an id."""
+    return id_ if place == 1 else f"{id_}.{place}"
+
+
+def session_ids(id_: str) -> Iterator[str]:
+    """The ids for sessions that nothing in their files tells apart, in the order that they are taken."""
+    yield id_
+    yield from (f"{id_}-{number}" for number in count(2))
+
+
+def same_session(one: Sequence[Pair], other: Sequence[Pair]) -> bool:
+    """Whether one could be a correction of the other, and is not that day's other session.
+
+    A correction changes scores or names, but seldom both: most pairs keep one or the other.
+    """
+    fewer, more = sorted((one, other), key=len)
+    partners = {frozenset(pair.players) for pair in more if any(pair.players)}
+    scores = {(round(pair.score, 2), pair.boards) for pair in more}
+    kept = sum(
+        frozenset(pair.players) in partners or (round(pair.score, 2), pair.boards) in scores for pair in fewer
+    )
+    return 2 * kept >= len(fewer)
 
 
 def name_source(file: File, *parts: object) -> str:
@@ -65,7 +93,7 @@ class GameIds:
 
     def _turn_to(self, day: str) -> None:
         if self._day not in self._revisited:
-            ids = "".join([id_ * count for id_, count in self._today.items()])
+            ids = "".join([id_ * times for id_, times in self._today.items()])
             self._packed[self._day] = array("Q", bytes.fromhex(ids))
         self._day = day
         if day in self._packed:

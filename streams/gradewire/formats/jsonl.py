@@ -14,19 +14,17 @@ _STARTING_FIELDS = ("player", "name", "club", "born", "private", "grade", "playe
 
 
 def read_lines(file: File) -> Iterator[Item]:
-    content, has_default_pool = file.content, file.options.pool is not None
+    """Nearly every line is a game, which is passed on undecoded."""
+    content, pool = file.content, file.options.pool
+    opening = "" if pool is None else f'{{"pool":{json.dumps(pool)},'
     for line, text in enumerate(content.lines(), 1):
         if len(text) > limits.LINE_CHARS:
             yield file.fault(line, f"the line is over the limit of {limits.LINE_CHARS:,} characters")
-        elif not text or text.isspace():
-            continue
-        elif (
-            '"pairs"' in text
-            or '"grade"' in text
-            or content.ends_mid_line
-            or (has_default_pool and '"pool"' not in text)
-        ):
-            yield _decoded(file, line, text)
+        elif not text.startswith('{"') or '"pairs"' in text or '"grade"' in text or content.unended_line:
+            if text.strip():
+                yield _decoded(file, line, text)
+        elif opening and '"pool"' not in text:
+            yield Raw(line, (opening + text[1:]).encode())
         else:
             yield Raw(line, text.encode())
 
@@ -35,7 +33,7 @@ def _decoded(file: File, line: int, text: str) -> Item:
     try:
         return _event(file, line, json.loads(text))
     except (ValueError, RecursionError) as error:
-        return file.fault(line, _not_json(error), cut_short=file.content.ends_mid_line)
+        return file.fault(line, _not_json(error), cut_short=line == file.content.unended_line)
 
 
 def read_document(file: File) -> Iterator[Item]:

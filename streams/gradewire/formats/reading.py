@@ -16,7 +16,7 @@ from gradewire.events.fields import Kind
 from gradewire.formats.content import Content
 from gradewire.formats.detect import SUFFIXES, detect
 from gradewire.formats.file import File
-from gradewire.formats.items import Event, Fault, IncompleteError, Item, Options, Raw, UnreadableError
+from gradewire.formats.items import Doubt, Event, Fault, IncompleteError, Item, Options, Raw, UnreadableError
 from gradewire.formats.players import Spellings
 
 STANDARD_INPUT = "-"
@@ -42,7 +42,9 @@ class Reading:
         for item in self._items:
             self._first.append(item)
             if isinstance(item, Event | Raw) or len(self._first) == _ITEMS_BEFORE_AN_EVENT:
-                break
+                return
+        if not self._first:
+            self._first.append(Doubt(0, "the file holds no results and no players"))
 
     def __iter__(self) -> Iterator[Item]:
         return chain(self._first, self._items)

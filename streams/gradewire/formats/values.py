@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
@@ -33,14 +34,16 @@ class Outcome(NamedTuple):
     """The first player's."""
     unrated: str | None = None
     """Why the game does not count."""
+    margin: float | None = None
 
 
 UNFINISHED = Outcome(0, "unfinished")
 _OUTCOMES = {
     spelling: outcome
     for outcome, spellings in {
-        Outcome(1): "w win won a h home white whitewins 1",
-        Outcome(0): "l loss lost lose b away black blackwins 0",
+        # Excel takes 1-0 for a month and 1:0 for a time of day.
+        Outcome(1): "w win won a h home white whitewins 1 jan-00 01-00-00 1-00-00",
+        Outcome(0): "l loss lost lose b away black blackwins 0 00-01-00 0-01-00",
         Outcome(0.5): "d draw drawn drew tie tied t x = =-= remis 0.5",
         Outcome(1, "forfeit"): "+ +- +-- +/- 1f 1-0f 1f-0f 1-0ff 1-f 1-0(f) 1-0def 1-0forfeit w/o wo",
         Outcome(0, "forfeit"): "-+ --+ -/+ 0f 0-1f 0f-1f 0-1ff f-1 0-1(f) 0-1def 0-1forfeit forfeit",
@@ -64,19 +67,21 @@ def parse_outcome(text: str) -> Outcome:
     if plain in _OUTCOMES:
         return _OUTCOMES[plain]
     try:
-        scores = [parse_number(part) for part in plain.split("-")]
+        scores = [parse_number(part) for part in re.split("(?<!e)-", plain)]
     except ValueError:
         scores = []
     match scores:
         case [float(score)] if score in (0, 0.5, 1):
             return Outcome(score)
         case [float(one), float(other)]:
-            return compare(one, other)
-    raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1")
+            return Outcome(one) if one + other == 1 and one in (0, 0.5, 1) else compare(one, other)
+    is_percentage = len(scores) == 1 and 10 < (scores[0] or 0) < 100
+    hint = ", or for bridge give --column percentage=HEADING" if is_percentage else ""
+    raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1{hint}")
 
 
 def compare(one: float, other: float) -> Outcome:
-    return Outcome(1 if one > other else 0 if one < other else 0.5)
+    return Outcome(1 if one > other else 0 if one < other else 0.5, None, abs(one - other))
 
 
 def parse_number(text: str) -> float | None:
@@ -84,7 +89,7 @@ def parse_number(text: str) -> float | None:
     if is_blank(text):
         return None
     plain = "".join(text.translate(_DASHES).split()).replace("'", "").replace("’", "").removesuffix("%")
-    plain = plain.replace("½", ".5")
+    plain = unicodedata.normalize("NFKC", plain.replace("½", ".5"))
     if plain.startswith("(") and plain.endswith(")"):
         plain = f"-{plain[1:-1]}"
     elif plain.endswith("-"):

@@ -18,7 +18,7 @@ from gradewire.formats.bridge.session import (
 from gradewire.formats.bridge.travellers import Line, award, points_by_pair, reconcile
 from gradewire.formats.dates import parse_date, with_time
 from gradewire.formats.file import File
-from gradewire.formats.ids import session_id, stem
+from gradewire.formats.ids import numbered, session_id, stem
 from gradewire.formats.items import Doubt, IncompleteError, Item, UnreadableError
 from gradewire.formats.players import fold, number_of
 from gradewire.formats.values import parse_number
@@ -39,7 +39,7 @@ def read(file: File) -> Iterator[Item]:
     for count, records in enumerate(played, 1):
         session = _heading(file, records)
         if file.options.id:
-            session.id = file.options.id + (f"-{count}" if count > 1 else "")
+            session.id = numbered(file.options.id, count)
         remarks = list(_score(session, records))
         if len(played) == 1 and records[-1].tables.keys() == {"totalscoretable"}:
             _check_pair_count(text, len(session.pairs))
@@ -56,7 +56,7 @@ def _check_pair_count(text: str, pairs: int) -> None:
 
 
 def _has_results(record: Record) -> bool:
-    return bool(record.tables or _own_row(record))
+    return bool(record.tables or record.problem or _own_row(record))
 
 
 def _heading(file: File, records: list[Record]) -> Session:
@@ -88,6 +88,11 @@ def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
     rows = [
         (record, row) for record in records for row in record.tables.get("scoretable") or _own_row(record)
     ]
+    if problem := next((record.problem for record in records if record.problem), None):
+        if not totals:
+            raise problem
+        yield Doubt(problem.line, f"{problem}: using the totals unchecked")
+        rows = []
     entries = _Entries(totals, rows, session.scoring)
     points = points_by_pair(award([entries.line(*row) for row in rows], session.scoring))
     most_boards = max(map(len, points.values()), default=0)

@@ -22,6 +22,8 @@ class Record:
     line: int
     tags: dict[str, str] = field(default_factory=dict)
     tables: dict[str, list[Row]] = field(default_factory=dict)
+    problem: UnreadableError | None = None
+    """A row of its ScoreTable that cannot be read, which the totals may make up for."""
 
 
 def read_records(text: str) -> list[Record]:
@@ -38,12 +40,15 @@ def read_records(text: str) -> list[Record]:
             if STARTS_A_TAG(rest):
                 raise ValueError("a tag does not end")
             if rest and columns:
-                rows = records[-1].tables.setdefault(table, [])
+                rows = records[-1].tables.get(table, [])
                 rows.append((line, _cells(rest, columns, rows[-1][1] if rows else {})))
+                records[-1].tables[table] = rows
         except ValueError as error:
             if line == last_line:
                 raise IncompleteError(f"the file is cut short: {error}", line) from None
-            raise UnreadableError(str(error), line) from None
+            if table != "scoretable" or STARTS_A_TAG(rest):
+                raise UnreadableError(str(error), line) from None
+            records[-1].problem = records[-1].problem or UnreadableError(str(error), line)
     for before, record in pairwise(records):
         for name, value in before.tags.items():
             if record.tags.get(name) == "#" or (name in _INHERITED and not record.tags.get(name)):

@@ -62,10 +62,10 @@ class Session:
 
 
 def direction_of(text: str) -> str | None:
-    letters = "".join(filter(str.isalpha, text.upper()))
-    if letters in ("NS", "NORTHSOUTH", "NZ"):
+    letters = "".join(filter(str.isalpha, fold(text)))
+    if letters in ("ns", "northsouth", "nz"):
         return "NS"
-    return "EW" if letters in ("EW", "EASTWEST", "OW", "EO", "ØV", "ÖV") else None
+    return "EW" if letters in ("ew", "eastwest", "ow", "eo", "øv", "öv") else None
 
 
 def split_partners(text: str) -> list[str]:

@@ -8,8 +8,8 @@ from gradewire.formats.bridge.usebio_tables import Entries, read_lines
 from gradewire.formats.bridge.xml_tree import Node, parse_xml
 from gradewire.formats.dates import parse_date, with_time
 from gradewire.formats.file import File
-from gradewire.formats.ids import session_id, stem
-from gradewire.formats.items import Doubt, IncompleteError, Item, Note, UnreadableError
+from gradewire.formats.ids import numbered, session_id, stem
+from gradewire.formats.items import Doubt, Item, Note, UnreadableError
 from gradewire.formats.players import number_of
 from gradewire.formats.values import parse_round
 
@@ -38,17 +38,16 @@ def read(file: File) -> Iterator[Item]:
     for count, (event, part, shared) in enumerate(sessions, 1):
         session = _heading(file, club, event, part)
         if file.options.id or session.id in ids:
-            session.id = (file.options.id or session.id) + (f"-{count}" if count > 1 else "")
+            session.id = numbered(file.options.id or session.id, count)
         ids.add(session.id)
         file.kind, file.source = "sessions", file.source or session.id
         try:
             remarks = list(_score(session, event, part, shared))
-        except IncompleteError:
-            raise
         except UnreadableError as error:
             yield file.fault(error.line, str(error))
             continue
-        yield from session_items(file, session)
+        if session.pairs:
+            yield from session_items(file, session)
         yield from remarks
 
 
@@ -92,11 +91,15 @@ def _scoring(event: Node, part: Node) -> str:
 def _score(session: Session, event: Node, part: Node, shared: bool) -> Iterator[Doubt | Note]:
     entries = Entries(event, part, session.scoring, shared)
     if not entries.pairs:
-        raise UnreadableError(entries.why_empty(), part.line)
+        if not any(event.all("TEAM")):
+            raise UnreadableError("the event has no PARTICIPANTS", part.line)
+        yield Note(part.line, "no pairs", "the teams do not say who partnered whom: export them with pairs")
+        return
     lines = award(list(read_lines(part, entries, session.scoring)), session.scoring)
     if entries.unknown:
         unknown = ", ".join(sorted(entries.unknown)[:10])
         yield Doubt(part.line, f"the travellers name pairs that are not among the participants: {unknown}")
+    entries.settle_directions(lines)
     points = points_by_pair(lines)
     kind = event.get("EVENT_TYPE").upper()
     is_swiss = "SWISS" in kind or ("TEAM" not in kind and any(part.all("MATCH")))

@@ -1,6 +1,6 @@
 """A USEBIO session's participants and travellers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
@@ -28,6 +28,7 @@ class Entries:
         self.byes: list[tuple[int, str]] = []
         self._labelled: dict[str, list[tuple[Node, str | None, Pair]]] = defaultdict(list)
         self._handicaps: dict[Pair, float] = {}
+        self._undirected: list[Pair] = []
         sections = sections_of(part)
         for index, section in enumerate(sections, 1):
             name = (section.get("SECTION_ID") or str(index)) if len(sections) > 1 else None
@@ -60,10 +61,13 @@ class Entries:
                 min(readings, key=lambda score: abs(score - fmean(points))) if points else readings[0]
             )
 
-    def why_empty(self) -> str:
-        if any(self._event.all("TEAM")):
-            return "the teams do not say who partnered whom, so no pair can be graded: export them with pairs"
-        return "the event has no PARTICIPANTS"
+    def settle_directions(self, lines: list[Line]) -> None:
+        """With two winners, a pair that has no DIRECTION is ranked in the one that it mostly sat in."""
+        sat_ns = Counter(pair for line in lines for pair in line.ns)
+        sat_ew = Counter(pair for line in lines for pair in line.ew)
+        for pair in self._undirected:
+            if sat_ns[pair] != sat_ew[pair]:
+                pair.field = field_named(pair.field, "NS" if sat_ns[pair] > sat_ew[pair] else "EW")
 
     def _add(self, section: Node, lists: Iterator[Node], name: str | None, part: Node) -> None:
         def setting(tag: str) -> Node:
@@ -82,6 +86,8 @@ class Entries:
                 )
                 pair.field = field_named(name, direction if two_winners else None)
                 self.pairs.append(pair)
+                if two_winners and not direction and node.tag == "PAIR":
+                    self._undirected.append(pair)
                 self._labelled[_key(label)].append((section, direction, pair))
                 if self._scoring == "matchpoints":
                     self._handicaps[pair] = node.number("HANDICAP") or 0

@@ -13,6 +13,7 @@ from gradewire.formats import limits
 from gradewire.formats.items import IncompleteError, UnreadableError
 from gradewire.formats.values import parse_number
 
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")  # XML forbids them, but writers pad names with them.
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[[^\]]{0,1000}\]\]>)|&(?!#?\w{1,20};)")
 
 
@@ -83,7 +84,7 @@ def parse_xml(text: str) -> Node:
     skipped = text.count("\n", 0, len(text) - len(body))
     if declaration := re.match(r"<\?xml[^>]*>", body):  # The text is decoded, whatever this claims.
         body = body[declaration.end() :]
-    body = _BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", body.rstrip("\0"))
+    body = _BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", _CONTROLS.sub("", body))
     builder, fed = _Builder(), False
     try:
         builder.parser.feed("\n" * skipped + body)

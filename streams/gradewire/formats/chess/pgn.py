@@ -1,7 +1,7 @@
 """PGN, one game at a time. The moves are passed over."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from gradewire.formats import limits
@@ -11,7 +11,7 @@ from gradewire.formats.games import Games, unpaired, unrated
 from gradewire.formats.items import Doubt, Item
 from gradewire.formats.players import fold, tidy
 from gradewire.formats.tags import STARTS_A_TAG, split_tags
-from gradewire.formats.values import UNFINISHED, Memo, Outcome, parse_outcome, parse_rating, parse_round
+from gradewire.formats.values import UNFINISHED, Memo, Outcome, T, parse_outcome, parse_rating, parse_round
 
 _ENDING = re.compile(r"(?:^|[\s})])(1-0|0-1|1/2-1/2|½-½|0-0|\*|[+-][-/:][+-])\s*(?:\{[^}]*\})?$")
 _LICHESS = re.compile(r"https?://lichess\.org/(?!training|analysis)([A-Za-z0-9]{8})(?:/white|/black)?")
@@ -30,7 +30,8 @@ class _Game:
     @property
     def ending(self) -> str:
         match = _ENDING.search(self.last_moves[-200:])
-        return match[1] if match else ""
+        is_castling = match and match[1] == "0-0" and self.tags.get("result", "0-0") != "0-0"
+        return match[1] if match and not is_castling else ""
 
 
 def read(file: File) -> Iterator[Item]:
@@ -49,7 +50,7 @@ def read(file: File) -> Iterator[Item]:
             if lacks_ending and before:
                 raise ValueError("its last game's moves do not end")
         except ValueError as error:
-            cut_short = game.is_last and not game.ending and (lacks_ending or file.content.ends_mid_line)
+            cut_short = game.is_last and not game.ending and bool(lacks_ending or file.content.unended_line)
             yield file.fault(game.line, str(error), cut_short=cut_short)
         before = game
 
@@ -90,10 +91,10 @@ def _items(games: Games, game: _Game, dates: Memo[str | None]) -> Iterator[Item]
     for colour in ("white", "black"):
         if colour not in tags:
             raise ValueError(f"the game has no {colour.title()} tag")
-    score, why_unrated = _outcome(game)
+    score, why_unrated, _ = _outcome(game)
     site_id = _site_id(tags)
-    when = _when(tags, dates, online=site_id is not None) or file.options.date
-    event_start = dates[tags.get("eventdate", "")]
+    event_start = _leniently(dates.__getitem__, tags.get("eventdate", ""))
+    when = _when(tags, dates, online=site_id is not None) or event_start or file.options.date
     a, b = (games.side(line, tags[colour], tags.get(f"{colour}fideid", "")) for colour in ("white", "black"))
     if a.absent or b.absent:
         yield unpaired(line, a, b)
@@ -115,11 +116,11 @@ def _items(games: Games, game: _Game, dates: Memo[str | None]) -> Iterator[Item]
         score=score,
         event=event[:200] or None,
         event_start=event_start,
-        rating_a=_rating(tags.get("whiteelo", "")),
-        rating_b=_rating(tags.get("blackelo", "")),
+        rating_a=_leniently(parse_rating, tags.get("whiteelo", "")),
+        rating_b=_leniently(parse_rating, tags.get("blackelo", "")),
     )
     yield from games.introduce()
-    yield from unrated(line, result.fields, why_unrated) if why_unrated else [result]
+    yield from unrated(line, result.fields, why_unrated, a, b) if why_unrated else [result]
     if when is None:
         yield from games.undated(line)
     if not why_unrated and game.ending not in ("", "*") and parse_outcome(game.ending).score != score:
@@ -156,11 +157,12 @@ def _when(tags: dict[str, str], dates: Memo[str | None], online: bool) -> str | 
     local, utc = dates[tags.get("date", "")], dates[tags.get("utcdate", "")]
     if utc and (online or local in (None, utc)):
         return with_time(utc, tags.get("utctime", ""))
-    return local or dates[tags.get("eventdate", "")]
+    return local
 
 
-def _rating(text: str) -> float | None:
+def _leniently(parse: Callable[[str], T], text: str) -> T | None:
+    """For a tag that a game can do without."""
     try:
-        return parse_rating(text)
+        return parse(text)
     except ValueError:
         return None

@@ -31,7 +31,7 @@ _OWN_POINT_SYSTEMS = {"XXS", "BBW", "BBD", "162", "299"}
 def read(file: File) -> Iterator[Item]:
     header: dict[str, tuple[int, str]] = {}
     entries: dict[int, Entry] = {}
-    faults, lines = [], file.content.text().split("\n")
+    faults, lines = [], file.content.text().replace("\xa0", " ").split("\n")
     for line, text in enumerate(lines, 1):
         if not text.startswith("001"):
             header.setdefault(text[:3], (line, text))
@@ -58,7 +58,9 @@ class _Report:
         try:
             start, end = event_dates(self._said("042"), self._said("052"), file.options.day_first)
         except ValueError as error:
-            raise UnreadableError(str(error), header["042"][0]) from None
+            if file.options.date is None:
+                raise UnreadableError(f"{error}, or give --date", header["042"][0]) from None
+            start, end = file.options.date, None
         self._dates = round_dates(header.get("132", (0, ""))[1], start, end)
         self._start = start or next(filter(None, self._dates), end) or file.options.date
         name_source(file, self._title, self._start, "" if self._title and self._start else stem(file))
@@ -132,7 +134,7 @@ class _Report:
         if a.absent or b.absent:
             yield unpaired(white.line, a, b)
             return
-        score, why_unrated = _OUTCOMES[results]
+        score, why_unrated, _ = _OUTCOMES[results]
         event = self._file.event(
             white.line,
             "game",
@@ -149,7 +151,7 @@ class _Report:
             rating_a=white.rating,
             rating_b=black.rating,
         )
-        yield from unrated(white.line, event.fields, why_unrated) if why_unrated else [event]
+        yield from unrated(white.line, event.fields, why_unrated, a, b) if why_unrated else [event]
 
     def _totals(self) -> Iterator[Doubt]:
         for entry in self._entries.values():

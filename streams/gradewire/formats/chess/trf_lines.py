@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from itertools import permutations
 from typing import NamedTuple
 
-from gradewire.events.times import DAY, parse_time
-from gradewire.formats.dates import AmbiguousDateError, parse_date, shows_day_first, year_of
+from gradewire.formats.dates import parse_date, shows_day_first, year_of
 from gradewire.formats.values import parse_number, parse_rating
 
 _NAME_END, _POINTS_END, _FIRST_ROUND, _ROUND_WIDTH = 47, 84, 91, 10
 _POINTS = re.compile(r"(?<= )\d{1,3}[.,]\d(?= |$)")
 _ROUND = re.compile(r" *(\d*) +([wbs-]?) *([-+=10wdlhfuz½*]?) *")
-_LONGEST_USUAL_EVENT = 25 * DAY
+_SHORT_DATE = re.compile(r"\d\d[-/.]\d\d[-/.]\d\d")
+_LONGEST_USUAL_DAYS = 25
 
 
 class Round(NamedTuple):
@@ -70,22 +71,24 @@ def _round(number: int, cell: str) -> Round:
 
 
 def event_dates(start: str, end: str, day_first: bool | None) -> tuple[str | None, str | None]:
-    """The first and last days. Either may show whether the day comes first, and so may the time between."""
-    shown = [order for text in (start, end) if (order := shows_day_first(text)) is not None]
-    if day_first is None and shown:
-        day_first = shown[0]
-    try:
-        return parse_date(start, day_first), _leniently(end, day_first)
-    except AmbiguousDateError:
-        readings = [(parse_date(start, order), _leniently(end, order)) for order in (True, False)]
+    """The first and last days. Either may show the order of their parts, and so may the time between."""
+    if day_first is None:
+        readings = {(_leniently(start, order), _leniently(end, order)) for order in (True, False)}
+        if _SHORT_DATE.fullmatch(start) and start != end:  # The year may come first, as on line 132.
+            readings.add((_leniently(f"20{start}", None), _leniently(f"20{end}", None)))
         likely = [dates for dates in readings if _is_usual_span(*dates)]
-        if len(likely) != 1:
-            raise
-        return likely[0]
+        if len(likely) == 1:
+            return likely[0]
+        day_first = next(
+            (order for text in (start, end) if (order := shows_day_first(text)) is not None), None
+        )
+    return parse_date(start, day_first), _leniently(end, day_first)
 
 
 def _is_usual_span(start: str | None, end: str | None) -> bool:
-    return bool(start and end) and 0 <= parse_time(end) - parse_time(start) <= _LONGEST_USUAL_EVENT
+    if not (start and end):
+        return False
+    return 0 <= (date.fromisoformat(end[:10]) - date.fromisoformat(start[:10])).days <= _LONGEST_USUAL_DAYS
 
 
 def round_dates(text: str, start: str | None, end: str | None) -> list[str | None]:
@@ -97,8 +100,8 @@ def round_dates(text: str, start: str | None, end: str | None) -> list[str | Non
     ]
     for order in permutations(range(3)):
         dates = [_in_order(parts, order) for parts in cells]
-        given = [date for date, parts in zip(dates, cells, strict=True) if parts]
-        known = [date for date in given if date and (start or date) <= date <= (end or date)]
+        given = [day for day, parts in zip(dates, cells, strict=True) if parts]
+        known = [day for day in given if day and (start or day)[:10] <= day <= (end or day)]
         if known == sorted(known) and len(known) == len(given):
             return dates
     return []

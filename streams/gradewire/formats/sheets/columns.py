@@ -40,6 +40,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "score_a": f"{_of(_FIRST, _POINTS)} fthg",
         "score_b": f"{_of(_SECOND, _POINTS)} ftag",
         "score": "result result1 resulta outcome res ftr ergebnis resultat resultado score",
+        "margin": "margin",
         "winner": "winner wonby",
         "loser": "loser",
         "rating_a": _of(_FIRST, _RATING),

@@ -7,22 +7,9 @@ from gradewire.formats.dates import with_time
 from gradewire.formats.games import Games, Side, unpaired, unrated
 from gradewire.formats.items import Doubt, Event, Item
 from gradewire.formats.players import fold, tidy
+from gradewire.formats.sheets.outcomes import ABSENT, Outcomes
 from gradewire.formats.sheets.sheet import Sheet
-from gradewire.formats.values import (
-    UNFINISHED,
-    Memo,
-    Outcome,
-    compare,
-    parse_flag,
-    parse_number,
-    parse_outcome,
-    parse_rating,
-    parse_round,
-    unguarded,
-)
-
-_ABSENT = -1  # Every row is given an empty last cell, which stands for any column that the sheet lacks.
-_WIN, _LOSS, _DRAW = Outcome(1), Outcome(0), Outcome(0.5)
+from gradewire.formats.values import Memo, parse_flag, parse_number, parse_rating, parse_round, unguarded
 
 
 class GameRows:
@@ -36,30 +23,30 @@ class GameRows:
         elif "score_a" in columns and not columns.keys() & {"score_b", "score"}:
             columns["score"] = columns.pop("score_a")
         self._dates = sheet.dates()
-        self._outcomes = Memo(self._parse_outcome)
+        self._outcome_of = Outcomes(columns, sheet.layout.heading("player_a")).reader()
         self._extras = self._extra_columns()
 
     def read(self) -> Iterator[Item]:
         sheet, games, file = self._sheet, self._games, self._file
         at_a, at_b, at_date, at_time, at_event, at_round, at_id = (
-            self._columns.get(field, _ABSENT)
+            self._columns.get(field, ABSENT)
             for field in ("player_a", "player_b", "date", "time", "event", "round", "id")
         )
         pool = file.options.pool if "pool" in self._columns else file.pool
         width, numbered = len(sheet.layout.headings), self._columns.keys() & {"number_a", "number_b"}
-        named, dates, outcome_of, extras = games.named, self._dates, self._outcome_reader(), self._extras
+        named, dates, outcome_of, extras = games.named, self._dates, self._outcome_of, self._extras
         events, rounds = Memo(lambda text: (tidy(unguarded(text)), fold(text))), Memo(parse_round)
         make_id, scope, source, default_date = games.make_id, games.scope, "", file.options.date
         for line, row in sheet.rows:
             try:
                 if len(row) != width:
-                    sheet.fit(row)
+                    sheet.fit(line, row)
                 row.append("")
                 a, b = self._sides(line, row) if numbered else (named[row[at_a]], named[row[at_b]])
                 if a.absent or b.absent:
                     yield from self._unpaired(line, row, a, b)
                     continue
-                score, why_unrated = outcome_of(row)
+                score, why_unrated, margin = outcome_of(row)
                 when = dates[row[at_date]] or default_date
                 fields: dict[str, Any] = {
                     "type": "game",
@@ -68,10 +55,12 @@ class GameRows:
                     "player_b": b.player,
                     "score": score,
                 }
+                if margin is not None:
+                    fields["margin"] = margin
                 for field, index, values in extras:
                     if (value := values[row[index]]) is not None:
                         fields[field] = value
-                if when is None and at_date != _ABSENT:
+                if when is None and at_date != ABSENT:
                     raise ValueError("the date is missing: fill it in, or give --date")
             except ValueError as error:
                 yield from sheet.trouble(line, row[:-1] if len(row) == width + 1 else row, error)
@@ -95,7 +84,7 @@ class GameRows:
             if games.introductions:
                 yield from games.introduce()
             if why_unrated:
-                yield from unrated(line, fields, why_unrated)
+                yield from unrated(line, fields, why_unrated, a, b)
             else:
                 yield Event(line, fields)
 
@@ -103,6 +92,7 @@ class GameRows:
         parsers: dict[str, Callable[[str], object]] = {
             "neutral": lambda text: parse_flag(text) or None,
             "rated": lambda text: False if parse_flag(text) is False else None,
+            "margin": lambda text: (margin := parse_number(text)) and abs(margin),
             "rating_a": parse_rating,
             "rating_b": parse_rating,
             "event_start": self._dates.__getitem__,
@@ -116,7 +106,7 @@ class GameRows:
         sides = []
         for side in "ab":
             name, number = (
-                row[self._columns.get(f"{field}_{side}", _ABSENT)] for field in ("player", "number")
+                row[self._columns.get(f"{field}_{side}", ABSENT)] for field in ("player", "number")
             )
             sides.append(
                 self._games.side(line, name if f"player_{side}" in self._columns else number, number)
@@ -125,7 +115,7 @@ class GameRows:
 
     def _unpaired(self, line: int, row: list[str], a: Side, b: Side) -> Iterator[Item]:
         filled = [cell for cell in row if cell.strip()]
-        if len(filled) == 1 and not any(char.isdigit() for char in row[self._columns.get("score", _ABSENT)]):
+        if len(filled) == 1 and not any(char.isdigit() for char in row[self._columns.get("score", ABSENT)]):
             yield Doubt(line, f"passed over a row that holds only {filled[0].strip()[:60]!r}")
         elif (a.key and b.key) or "bye" in (a.absent, b.absent, *map(fold, filled)):
             yield unpaired(line, a, b if a.key and b.key else b._replace(absent="bye"))
@@ -139,49 +129,3 @@ class GameRows:
             yield Doubt(
                 line, f"the ids start at {id_.strip()}: if other files reuse them, give each its own --id"
             )
-
-    def _outcome_reader(self) -> Callable[[list[str]], Outcome]:
-        at_score, at_a, at_b = (
-            self._columns.get(field, _ABSENT) for field in ("score", "score_a", "score_b")
-        )
-        outcomes = self._outcomes
-        pairs = Memo(lambda both: self._compare(*both.split("\0", 1)))
-
-        def from_points(row: list[str]) -> Outcome:
-            return outcomes[row[at_score]] if row[at_score] else pairs[f"{row[at_a]}\0{row[at_b]}"]
-
-        if _ABSENT not in (at_a, at_b):
-            return from_points
-        if at_score != _ABSENT:
-            return lambda row: outcomes[row[at_score]]
-        return self._from_winner
-
-    def _compare(self, text_a: str, text_b: str) -> Outcome:
-        try:
-            one, other = parse_number(text_a), parse_number(text_b)
-        except ValueError:
-            return parse_outcome(f"{text_a}-{text_b}")
-        if one is None or other is None:
-            if one != other:
-                raise ValueError("one of the two scores is missing")
-            return UNFINISHED
-        return parse_outcome("0-0") if one == other == 0 and self._is_chess() else compare(one, other)
-
-    def _parse_outcome(self, text: str) -> Outcome:
-        spelling, first = "".join(text.split()).lower(), self._sheet.layout.heading("player_a")
-        if spelling == "a" and first.startswith("home"):  # Away, and not player A.
-            return _LOSS
-        if spelling in ("0-0", "0:0", "0–0") and first.startswith(("home", "team")):
-            return _DRAW
-        return parse_outcome(text)
-
-    def _is_chess(self) -> bool:
-        return self._sheet.layout.heading("player_a").startswith("white")
-
-    def _from_winner(self, row: list[str]) -> Outcome:
-        winner, a, b = (
-            row[self._columns.get(field, _ABSENT)] for field in ("winner", "player_a", "player_b")
-        )
-        if fold(winner) == fold(a):
-            return _WIN
-        return _LOSS if fold(winner) == fold(b) else self._outcomes[winner]

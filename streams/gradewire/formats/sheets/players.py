@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from gradewire.formats.dates import year_of
+from gradewire.formats.dates import parse_born
 from gradewire.formats.items import Doubt, Event, Item, UnreadableError
 from gradewire.formats.players import player_named, tidy
 from gradewire.formats.sheets.sheet import Sheet, parsed
@@ -22,7 +22,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "peak": parse_figure,
     "deviation": parse_number,
     "volatility": parse_number,
-    "born": year_of,
+    "born": parse_born,
     "private": parse_flag,
     "club": lambda text: tidy(text) or None,
     "scale": lambda text: tidy(text) or None,
@@ -38,7 +38,7 @@ def read_players(sheet: Sheet) -> Iterator[Item]:
         if sheet.is_filler(row):
             continue
         try:
-            sheet.fit(row)
+            sheet.fit(line, row)
             event = _player(sheet, line, {field: unguarded(cell) for field, cell in sheet.cells(row).items()})
         except ValueError as error:
             yield from sheet.trouble(line, row, error)

@@ -19,7 +19,17 @@ from gradewire.formats.ids import name_source, scope_of, session_id, stem
 from gradewire.formats.items import Doubt, Item, UnreadableError
 from gradewire.formats.players import fold, tidy
 from gradewire.formats.sheets.sheet import Sheet
-from gradewire.formats.values import Memo, parse_count, parse_flag, parse_number, parse_round, unguarded
+from gradewire.formats.values import (
+    Memo,
+    is_blank,
+    parse_count,
+    parse_flag,
+    parse_number,
+    parse_round,
+    unguarded,
+)
+
+_SEATS = {"n": "NS", "north": "NS", "e": "EW", "east": "EW"}
 
 
 def read_sessions(file: File, sheets: list[Sheet]) -> Iterator[Item]:
@@ -48,7 +58,7 @@ def _gather(sheet: Sheet, sessions: dict[str, Session]) -> Iterator[Item]:
         filled = [cell.strip() for cell in row if cell.strip()]
         if sheet.is_filler(row):
             continue
-        if len(filled) == 1 and not sheet.file.content.ends_mid_line:
+        if len(filled) == 1 and line != sheet.file.content.unended_line:
             yield Doubt(line, f"passed over a row that holds only {filled[0][:60]!r}")
             continue
         cells = {field: unguarded(cell.strip()) for field, cell in sheet.cells(row).items()}
@@ -61,7 +71,7 @@ def _gather(sheet: Sheet, sessions: dict[str, Session]) -> Iterator[Item]:
         try:
             session = _session(sheet, line, cells, dates)
             session = sessions.setdefault(session.id, session)
-            sheet.fit(row)
+            sheet.fit(line, row)
             session.pairs.append(_pair(line, cells))
         except ValueError as error:
             yield from sheet.trouble(line, row, error)
@@ -80,7 +90,8 @@ def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | N
     # With no title or time, only the file's name tells an afternoon's sheet from the evening's.
     named = date is not None and (title or time or "T" in date)
     clock = "" if date and "T" in date else time
-    id_ = id_ or session_id(date, scope, title, clock, sheet.title, "" if named or scope else stem(file))
+    place = "" if named else f"{'' if scope else stem(file)} {sheet.title}"
+    id_ = id_ or session_id(date, scope, title, clock, place)
     unrated = (
         ("not rated", "the sheet marks it as not rated")
         if parse_flag(cells.get("rated", "")) is False
@@ -108,6 +119,9 @@ def _pair(line: int, cells: dict[str, str]) -> Pair:
     if score is None and boards != 0:
         raise ValueError("the score is missing")
     direction, section = cells.get("direction", ""), cells.get("field", "")
+    direction = _SEATS.get(fold(direction), direction)
+    if not (direction_of(direction) or is_blank(direction)):
+        raise ValueError(f"{direction[:60]!r} is not a direction: write NS or EW, or leave it empty")
     field = field_named(direction_of(section) or tidy(section).upper(), direction_of(direction))
     label = " & ".join(tidy(seat.name or seat.number) or "?" for seat in seats)
     return Pair(label, seats, line, score, boards, field, parse_round(cells.get("round", "")) or None)

@@ -25,12 +25,12 @@ class Sheet:
     layout: Layout
     rows: Iterator[Row]
     title: str = ""
-    """Its tab's name, in a workbook that has several."""
+    """Its tab's name, in a workbook."""
 
     def cells(self, row: list[str]) -> dict[str, str]:
         return {field: row[index] for field, index in self.layout.columns.items() if index < len(row)}
 
-    def fit(self, row: list[str]) -> None:
+    def fit(self, line: int, row: list[str]) -> None:
         """Give a row as many cells as the headings, unless its cells have slipped."""
         width = len(self.layout.headings)
         if any(cell.strip() for cell in row[width:]):
@@ -38,7 +38,7 @@ class Sheet:
                 f"the row has {len(row)} cells and the headings {width}: "
                 "put quotes round a cell that holds the separator"
             )
-        if len(row) < width and self.file.content.ends_mid_line:
+        if len(row) < width and line == self.file.content.unended_line:
             raise ValueError(f"its last row has {len(row)} cells and the headings {width}")
         row[:] = row[:width] + [""] * (width - len(row))
 
@@ -55,7 +55,7 @@ class Sheet:
         """What to say of a row that could not be read."""
         if not self.is_filler(row):
             where = f"sheet {self.title!r}: " if self.title else ""
-            cut_short = self.file.content.ends_mid_line and len(row) < len(self.layout.headings)
+            cut_short = line == self.file.content.unended_line and len(row) < len(self.layout.headings)
             yield self.file.fault(line, f"{where}{error}", cut_short=cut_short)
 
     def dates(self) -> Memo[str | None]:
@@ -63,7 +63,7 @@ class Sheet:
         day_first = self.file.options.day_first
         if day_first is None and "date" in self.layout.columns:
             day_first = self._settle_order(self.layout.columns["date"])
-        return Memo(lambda text: None if is_blank(text) else parse_date(text, day_first))
+        return Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
 
     def _settle_order(self, column: int) -> bool | None:
         seen: list[Row] = []

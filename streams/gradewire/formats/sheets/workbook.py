@@ -46,12 +46,20 @@ def _open(data: bytes) -> list[Any]:
             raise UnreadableError(
                 f"the workbook unpacks to over the limit of {limits.WORKBOOK_UNPACKED_BYTES:,} bytes"
             )
+        if sum(_loaded_whole(part) for part in archive.infolist()) > limits.WORKBOOK_TABLES_BYTES:
+            limit = f"{limits.WORKBOOK_TABLES_BYTES:,} bytes"
+            raise UnreadableError(f"the workbook's texts and styles are over the limit of {limit}")
         if not any(name.startswith("xl/") for name in archive.namelist()):
             raise UnreadableError(
                 "the file is a zip archive but no .xlsx workbook: unpack it, or save it as .xlsx"
             )
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         return [tab for tab in book.worksheets if tab.sheet_state == "visible"]
+
+
+def _loaded_whole(part: zipfile.ZipInfo) -> int:
+    """Sheets are read row by row, and pictures not at all."""
+    return 0 if part.filename.startswith(("xl/worksheets/", "xl/media/")) else part.file_size
 
 
 def _rows(tab: Any) -> Iterator[Row]:
