@@ -15,10 +15,7 @@ def api(settings: Settings) -> None:
     It keeps no state, so any number can run. Writes are off without a token. Each flag is also a
     variable: --token is GRADEWIRE_TOKEN.
     """
-    import uvicorn
-
-    from gradewire.web.app import create_app
+    from gradewire.web.server import serve
 
     logs.configure(settings.log_format)
-    host, port = settings.http_address(8000)
-    uvicorn.run(create_app(settings), host=host, port=port, log_config=None)
+    serve(settings)

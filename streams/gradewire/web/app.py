@@ -1,25 +1,56 @@
-"""The application: the API under /v1, the probes, and the dashboard for everything else."""
+"""The application: the API under /v1, the probes, and the dashboard for every other path."""
+
+from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gradewire.settings import Settings
+from gradewire.web import problems
 from gradewire.web.context import Context
-from gradewire.web.problems import answer_errors
+from gradewire.web.middleware import EncodedPaths, ETags
+from gradewire.web.routes import players, pools, probes, stream
+
+_OURS = ("v1", "healthz", "readyz")
 
 
-def create_app(settings: Settings) -> FastAPI:
-    context = Context(settings)
-    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
-    app.state.context = context
-    answer_errors(app)
+def create_app(context: Context) -> ASGIApp:
+    routes = _routes()
+    routes.state.context = context
+    api: ASGIApp = EncodedPaths(ETags(routes))
+    if origins := context.settings.cors_origins:
+        api = CORSMiddleware(
+            api,
+            allow_origins=origins,
+            allow_methods=["GET", "HEAD", "POST"],
+            allow_headers=["Authorization", "If-None-Match", "Last-Event-ID"],
+            expose_headers=["ETag", "Retry-After"],
+        )
+    pages = api
 
-    @app.get("/healthz")
-    def healthz() -> str:
-        return "ok"
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        is_ours = scope["type"] == "http" and scope["path"][1:].partition("/")[0] in _OURS
+        await (api if is_ours else pages)(scope, receive, send)
 
-    @app.get("/readyz")
-    def readyz() -> str:
-        context.library.ping()
-        return "ok"
+    return app
 
+
+def openapi() -> dict[str, Any]:
+    return _routes().openapi()
+
+
+def _routes() -> FastAPI:
+    app = FastAPI(
+        title="Gradewire",
+        version=version("gradewire"),
+        openapi_url="/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for part in pools, players, stream, probes:
+        app.include_router(part.router)
+    problems.answer_errors(app)
     return app

@@ -1,17 +1,20 @@
 """The way in to every pool. Synchronous and thread-safe."""
 
+import asyncio
 import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
+
+from anyio import to_thread
 
 from gradewire.engine.view import PoolView
 from gradewire.errors import RedisAway
 from gradewire.health.models import Report
-from gradewire.settings import Settings
+from gradewire.settings import Home, Settings
 from gradewire.store.keys import Keys
 from gradewire.store.reader import PoolTables, Reader
 from gradewire.web.problems import NotFound
@@ -75,6 +78,20 @@ class Library:
         return report.model_copy(
             update={"groups": [g.model_copy(update={"names": []}) for g in report.groups]}
         )
+
+    async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
+        """As `Reader.wait_for`, but it holds no thread while it waits."""
+
+        def look() -> bool:
+            with self._redis():
+                return self.reader.wait_for(cursors, 0)
+
+        started = time.monotonic()
+        while not await to_thread.run_sync(look):
+            if (waited := time.monotonic() - started) > seconds:
+                return False
+            await asyncio.sleep(min(0.001 + waited / 4, 0.1))
+        return True
 
     def ping(self) -> None:
         with self._redis():

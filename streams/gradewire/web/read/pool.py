@@ -56,7 +56,7 @@ class Pool:
     def predict(self, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
         rule = self.view.rule
         if not isinstance(rule, GameSystem):
-            raise Invalid(f"pool {self.name} is graded by sessions: give pair, once for each pair")
+            raise Invalid(f"pool {self.name} is graded by sessions: ask for /par")
         first, second = self._states([player_a, player_b])
         gap = rule.gap(first, second, self.view.books.horizon(), neutral)
         return Prediction(player_a=player_a, player_b=player_b, expected=rule.expect(gap), gap=gap)
@@ -65,7 +65,7 @@ class Pool:
         """Each pair's par against the others, or that of one alone against an average field."""
         rule, at = self.view.rule, self.view.books.horizon()
         if not isinstance(rule, Ngs):
-            raise Invalid(f"pool {self.name} is rated by games: give player_a and player_b")
+            raise Invalid(f"pool {self.name} is rated by games: ask for /predict")
         self.sight.players({player for pair in pairs for player in pair if player})
         states = [self._states(pair) for pair in pairs]
         return [

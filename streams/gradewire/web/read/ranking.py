@@ -100,6 +100,12 @@ class Ranking:
         chosen = Slice.of([player for *_, player in sorted(graded)], limit, offset)
         return Slice(self._rank(chosen.items, among), chosen.next, chosen.total, offset)
 
+    def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
+        """Where to go on from, and some ids, not censored. A scan from "0" meets everyone at least once."""
+        command = "HSCAN", self._heads_key, position, "MATCH", _FIELD_PREFIX + b"*", "COUNT", limits.PAGE_ROWS
+        ((following, flat),) = self._tables.run([command])
+        return None if following == b"0" else following, self._learn(flat[::2], flat[1::2])
+
     def _candidates(self, words: list[str]) -> set[str]:
         """The players under the rarest word."""
         if not words:
@@ -137,15 +143,19 @@ class Ranking:
         offset, total, places, fields, *heads = reply
         if not fields:
             return Slice([], None, total, offset)
-        self._view.books.rows.learn((self._view.name, "heads", fields), heads[0])
-        ids = [field.removeprefix(_FIELD_PREFIX).decode() for field in fields]
-        for id_ in ids:
-            self._view.books.roster.heads.pop(id_, None)
-        players = self._view.players(ids)
+        players = self._view.players(self._learn(fields, heads[0]))
         grades = [from_json(self._sight.grade_json(player, among) or b"").grade for player in players]
         end = offset + len(players)
         rows = list(zip(shared_ranks(grades, *places), players, strict=True))
         return Slice(rows, end if end < total else None, total, offset)
+
+    def _learn(self, fields: list[bytes], heads: list[bytes]) -> list[str]:
+        """Give the view these heads in place of any that it has read."""
+        self._view.books.rows.learn((self._view.name, "heads", fields), heads)
+        ids = [field.removeprefix(_FIELD_PREFIX).decode() for field in fields]
+        for id_ in ids:
+            self._view.books.roster.heads.pop(id_, None)
+        return ids
 
     def _answer(self, among: Among, window: Slice[tuple[int, Player]]) -> Slice[Ranked]:
         rows = [self._ranked(among, player, rank) for rank, player in window.items]

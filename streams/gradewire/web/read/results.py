@@ -70,7 +70,7 @@ class Results:
         rows = [
             Partnership(**dict(grade), players=pair)
             for pair, grade in found
-            if unseen.isdisjoint(pair) and self._sight.sees_grade(grade)
+            if unseen.isdisjoint(pair) and self._sight.sees_status(grade.status)
         ]
         return Slice.of(rows, limit, offset)
 

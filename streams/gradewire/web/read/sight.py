@@ -9,7 +9,7 @@ from typing import Any
 from gradewire.engine.profiles import line_of
 from gradewire.engine.table import Board
 from gradewire.engine.view import Player, PoolView
-from gradewire.events.outputs import Grade
+from gradewire.events.outputs import Grade, Status
 from gradewire.events.results import Result, players_of, to_event
 from gradewire.web.read.answers import Among
 
@@ -56,12 +56,20 @@ class Sight:
     def grade_json(self, player: Player, wanted: Among = "all") -> bytes | None:
         return player.official_json if self.among(wanted) == "official" else player.current_json
 
-    def sees_grade(self, grade: Grade) -> bool:
-        return self.sees_provisional or grade.status == "official"
+    def published(self, player: Player) -> list[tuple[Status, bytes]]:
+        """What the grade topics hold for a player."""
+        both: dict[Status, bytes | None] = {
+            "official": player.official_json,
+            "provisional": player.provisional_json,
+        }
+        return [(status, grade) for status, grade in both.items() if grade and self.sees_status(status)]
+
+    def sees_status(self, status: Status) -> bool:
+        return self.sees_provisional or status == "official"
 
     def grades(self, grades: list[Grade]) -> list[Grade]:
         unseen = self.unseen(grade.player for grade in grades)
-        return [grade for grade in grades if grade.player not in unseen and self.sees_grade(grade)]
+        return [grade for grade in grades if grade.player not in unseen and self.sees_status(grade.status)]
 
     def event(self, result: Result) -> dict[str, Any]:
         """A result as an event, with a null for each private player."""

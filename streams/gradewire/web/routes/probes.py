@@ -1,0 +1,19 @@
+"""What a supervisor asks."""
+
+from fastapi import APIRouter, Request
+from starlette.responses import PlainTextResponse
+
+router = APIRouter(default_response_class=PlainTextResponse)
+
+
+@router.get("/healthz")
+async def healthz() -> str:
+    """The process answers."""
+    return "ok\n"
+
+
+@router.get("/readyz")
+def readyz(request: Request) -> str:
+    """Redis answers too. Kafka is left out, since reading goes on without it."""
+    request.app.state.context.library.ping()
+    return "ok\n"

@@ -1,0 +1,63 @@
+"""The stream's route."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Header
+from starlette.responses import StreamingResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from gradewire.errors import KafkaAway
+from gradewire.web import limits
+from gradewire.web.routes.common import PlayerIds, Segment, Visitor
+from gradewire.web.stream.follower import Follower
+
+OPENING_SECONDS = 20
+
+router = APIRouter()
+
+
+class EventStream(StreamingResponse):
+    """Gives its place back however it ends, and drops a reader who takes nothing."""
+
+    media_type = "text/event-stream"
+
+    def __init__(self, content: AsyncIterator[bytes], held: ExitStack, status_code: int = 200) -> None:
+        super().__init__(content, status_code, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+        self._held = held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def in_time(message: Message) -> None:
+            async with asyncio.timeout(limits.STALLED_SECONDS):
+                await send(message)
+
+        with self._held, suppress(TimeoutError):
+            await super().__call__(scope, receive, in_time)
+
+
+@router.get("/v1/pools/{pool}/stream", response_class=EventStream)
+async def stream(
+    visit: Visitor,
+    pool: Segment,
+    player: PlayerIds,
+    snapshot: bool = True,
+    last_event_id: Annotated[str, Header()] = "",
+) -> EventStream:
+    """Server-sent events: every grade that stands, and then each new grade or removal."""
+    home = await to_thread.run_sync(visit.read, pool, lambda it: it.tables.home)
+    with ExitStack() as held:
+        feed = held.enter_context(visit.context.stream_place())
+        try:
+            async with asyncio.timeout(OPENING_SECONDS):
+                await feed.started()
+                follower = Follower(feed, visit.context.library, pool, home, visit.trusted, player)
+                resumed = await follower.resume(last_event_id)
+                if snapshot and not resumed:
+                    await follower.join()
+        except TimeoutError:
+            raise KafkaAway("the stream could not be opened in time") from None
+        events = follower.events(reset=bool(last_event_id) and not resumed, snapshot=snapshot and not resumed)
+        return EventStream(events, held.pop_all())

@@ -1,0 +1,1 @@
+"""Server-sent events: a snapshot from Redis, joined to the grade topics with no gap."""
