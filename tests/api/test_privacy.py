@@ -1,0 +1,146 @@
+import pytest
+
+from tests.api.served import TRUSTED, player
+from tests.support.rig import game, session, void
+
+SECRET = "zed's"
+PRIVATE = {"type": "player", "player": SECRET, "name": "Zed Hidden", "private": True}
+PUBLISH = {"type": "publish", "until": "2026-02-01"}
+
+
+def assert_only_the_token_shows(pool, word, path, **params):
+    assert word in pool.ask(path, TRUSTED, **params).text.lower()
+    assert word not in str(pool.get(path, **params)).lower()
+
+
+@pytest.fixture(scope="module")
+def games(new_pool):
+    pool = new_pool()
+    pool.send(
+        player("ann", 1500),
+        player(SECRET, 1600),
+        game("won", SECRET, "ann", rating_a=1234),
+        game("apart", SECRET + "2", "loner"),
+        game("voided", "ann", SECRET),
+        PUBLISH,
+        PRIVATE,
+        {"type": "merge", "player": SECRET + "2", "into": SECRET},
+        game("won", SECRET, "ann", 0.5, revision=1),
+        void("voided", reason="Zed used an engine"),
+        game("unrated", "ann", SECRET, rated=False, reason="Zed came late"),
+        game("refused", SECRET, SECRET),
+        PUBLISH,
+    )
+    return pool
+
+
+@pytest.mark.parametrize(
+    ("path", "params"),
+    [
+        ("/leaderboard", {}),
+        ("/leaderboard", {"status": "all", "played_since": "2020-01-01"}),
+        ("/leaderboard", {"around": "ann"}),
+        ("/players", {"q": "hidden"}),
+        ("/players", {"player": ["ann", SECRET]}),
+        ("/players/ann/history", {}),
+        ("/players/loner/history", {}),
+        ("/results", {}),
+        *((f"/results/{id_}", {}) for id_ in ("won", "apart", "voided", "unrated", "refused")),
+        ("/lists/latest", {"edition": 1}),
+        ("/lists/latest/differences", {}),
+    ],
+)
+def test_a_private_player_stays_hidden_after_their_games_are_corrected(games, path, params):
+    assert_only_the_token_shows(games, "zed", path, **params)
+
+
+def test_a_private_players_rating_is_cut_from_their_games(games):
+    assert_only_the_token_shows(games, "rating_a", "/results/won")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/players/{}",
+        "/players/{}2",
+        "/players/{}/history",
+        "/players/{}/partnerships",
+        "/leaderboard?around={}",
+        "/predict?player_a=ann&player_b={}",
+    ],
+)
+def test_a_private_player_is_answered_for_as_one_who_does_not_exist(games, api, path):
+    private, unknown = (api.get(games.path + path.format(id_)) for id_ in (SECRET, "amy's"))
+    assert private.status_code == 404
+    assert private.text.replace("zed", "amy") == unknown.text
+
+
+def test_a_private_player_takes_no_rank_and_is_not_counted(games):
+    assert (games.ranks(), games.get("")["official_players"]) == ({"ann": 1}, 1)
+    assert games.ranks(headers=TRUSTED) == {SECRET: 1, "ann": 2}
+
+
+def test_a_private_partner_is_shown_as_a_guest(pool):
+    scores = {"aZ": 60, "cd": 40}
+    pool.send(
+        session("s", scores),
+        session("host", scores, exempt=["Z"]),
+        session("running", scores, final=False),
+        PRIVATE | {"player": "Z"},
+        session("twice", {"aZ": 60, "cZ": 40}),
+        session("too-high", {"aZ": 160, "cd": 40}),
+        kind="sessions",
+    )
+    for path in "/results", "/players/a/history", "/players/a/partnerships", "/results/s", "/results/running":
+        assert_only_the_token_shows(pool, '"z"', path)
+        assert "'Z'" not in str(pool.get(path))
+    for id_ in "twice", "too-high":
+        assert "Z" in pool.get(f"/results/{id_}", TRUSTED)["reason"]
+        assert "Z" not in pool.get(f"/results/{id_}")["reason"]
+    assert pool.get("/results/s")["result"]["pairs"][0]["players"] == ["a", None]
+
+
+def test_a_hidden_pool_is_answered_for_as_one_that_does_not_exist(pool, api):
+    pool.send(game("g", "a", "b"), {"type": "pool", "hidden": True}, PUBLISH)
+    routes = [path for path in api.get("/v1/openapi.json").json()["paths"] if "{pool}" in path]
+    assert len(routes) > 10
+    for route in routes:
+        path = route.format(pool=pool.name, player="a", id="g", until="latest")
+        answer = api.get(path, params={"player": ["a", "b"], "player_a": "a", "player_b": "b"})
+        assert (answer.status_code, answer.json()["detail"]) == (404, f"there is no pool '{pool.name}'")
+    assert pool.name not in api.get("/v1/pools?limit=1000").text
+    assert pool.name in api.get("/v1/pools?limit=1000", headers=TRUSTED).text
+    assert pool.get("/players/a", TRUSTED)["grade"] == 1516
+
+
+@pytest.mark.parametrize(
+    ("path", "params"),
+    [
+        ("/leaderboard", {"status": "all"}),
+        ("/players", {"player": ["old", "new"], "status": "all"}),
+        ("/players", {"q": "new"}),
+        ("/players/new/history", {}),
+        ("/results/g", {}),
+    ],
+)
+def test_a_pool_can_hide_its_provisional_grades(shy, path, params):
+    assert_only_the_token_shows(shy, "provisional", path, **params)
+
+
+def test_a_hidden_provisional_grade_cannot_be_had_by_asking_for_it(shy):
+    assert shy.ask("/players/new").status_code == 404
+    assert shy.ask("/predict", player_a="old", player_b="new").status_code == 404
+    assert shy.get("/players/old")["status"] == "official"
+
+
+@pytest.fixture(scope="module")
+def shy(new_pool):
+    pool = new_pool()
+    pool.send({"type": "pool", "hide_provisional": True}, player("old", 1500), game("g", "old", "new"))
+    return pool
+
+
+def test_a_dropped_name_is_gone_even_for_the_token(pool):
+    pool.send(player("1", 1500, name="Ann Example"), PUBLISH, {"type": "player", "player": "1", "name": None})
+    assert pool.items("/players", TRUSTED, q="example") == []
+    assert pool.items("/lists/latest", TRUSTED)[0]["name"] is None
