@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup, CoordinationType
-from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
@@ -25,7 +24,12 @@ REQUEST_SECONDS = 15
 Codes = Callable[[Any], Iterable[int]]
 """Finds the error codes in a response."""
 
-_BUSY = {errors.ConcurrentTransactions.errno, errors.CoordinatorLoadInProgressError.errno}
+_UNSTABLE_OFFSET_COMMIT = 88
+_BUSY = {
+    errors.ConcurrentTransactions.errno,
+    errors.CoordinatorLoadInProgressError.errno,
+    _UNSTABLE_OFFSET_COMMIT,
+}
 _MOVED = {
     errors.CoordinatorNotAvailableError.errno,
     errors.NotCoordinatorError.errno,
@@ -70,6 +74,7 @@ class Brokers:
         self._coordinators: dict[tuple[int, str], int] = {}
         self.count = 0
         self.controller = -1
+        self.upsets = 0  # How often a leader or coordinator was not where it had been.
         self._is_mock = False
 
     async def __aenter__(self) -> Self:
@@ -124,14 +129,6 @@ class Brokers:
         request = OffsetRequest(-1, 0, [(place.topic, [(place.partition, -1 if end else -2)])])
         response = await self.ask_leader(place, request, lambda reply: [reply.topics[0][1][0][1]])
         return int(response.topics[0][1][0][-1])
-
-    async def committed(self, place: TopicPartition) -> int:
-        """The offset that the workers' group has committed, or 0."""
-        request = OffsetFetchRequest(self.settings.group, [(place.topic, [place.partition])])
-        response = await self.ask_group(
-            request, lambda reply: [getattr(reply, "error_code", 0), *last_codes(reply.topics)]
-        )
-        return max(0, int(response.topics[0][1][0][1]))
 
     async def ask_leader(self, place: TopicPartition, request: Any, codes: Codes, link: Any = 0) -> Any:
         """Requests with different `link`s go over different connections, and so do not wait in line."""
@@ -189,6 +186,7 @@ class Brokers:
         raise self.refusal(what, max(codes(response)))
 
     def _forget(self) -> None:
+        self.upsets += 1
         self._coordinators.clear()
         self._leaders = {topic: dict.fromkeys(leaders, -1) for topic, leaders in self._leaders.items()}
 

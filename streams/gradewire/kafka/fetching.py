@@ -4,11 +4,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, Protocol
+from struct import unpack_from
+from typing import Any, Protocol, Self
 
 from aiokafka import TopicPartition, errors
 from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
+from aiokafka.record.util import decode_varint_py
 
 from gradewire.errors import KafkaAway, Surprise
 from gradewire.kafka.brokers import Brokers, Refused
@@ -55,9 +58,12 @@ class Fetch:
         ]
 
 
-async def fetch(brokers: Brokers, place: TopicPartition, offset: int, wait_ms: int = 0) -> Fetch:
-    wanted = [(place.topic, [(place.partition, offset, FETCH_BYTES)])]
-    request = FetchRequest(wait_ms, 1, FETCH_BYTES, _READ_COMMITTED, wanted)
+async def fetch(
+    brokers: Brokers, place: TopicPartition, offset: int, wait_ms: int = 0, most_bytes: int = FETCH_BYTES
+) -> Fetch:
+    """Kafka gives the first batch whole, however large it is."""
+    wanted = [(place.topic, [(place.partition, offset, most_bytes)])]
+    request = FetchRequest(wait_ms, 1, most_bytes, _READ_COMMITTED, wanted)
     try:
         response = await brokers.ask_leader(place, request, _codes, link="fetch")
     except Refused as refusal:
@@ -68,11 +74,10 @@ async def fetch(brokers: Brokers, place: TopicPartition, offset: int, wait_ms: i
     reply = dict(zip(names, response.topics[0][1][0], strict=True))
     messages: list[Message] = []
     end, size = offset, 0
-    for batch, wanted_by_readers in _batches(
-        reply["message_set"] or b"", reply["aborted_transactions"] or []
-    ):
-        if wanted_by_readers:
-            unpacked = _unpack(batch, offset)
+    data = reply["message_set"] or b""
+    for batch, is_committed in _batches(data, reply["aborted_transactions"] or []):
+        if is_committed:
+            unpacked = _unpack(batch, offset, data)
             messages += unpacked
             size += sum(len(message.value or b"") for message in unpacked) if batch.compression_type else 0
         end = max(end, batch.next_offset)
@@ -103,10 +108,42 @@ def _batches(data: bytes, aborted: list[tuple[int, int]]) -> Iterator[tuple[Any,
         )
 
 
-def _unpack(batch: Any, offset: int) -> list[Message]:
+def _unpack(batch: Any, offset: int, data: bytes) -> list[Message]:
     if not batch.validate_crc():
         raise KafkaAway(f"Kafka sent a damaged batch at offset {batch.base_offset}")
-    messages: list[Message] = list(batch)
+    try:
+        messages: list[Message] = list(batch)
+    except (UnicodeDecodeError, errors.CorruptRecordException):
+        messages = list(_LenientBatch.find(data, batch.base_offset))
     if batch.base_offset < offset:
         return [message for message in messages if message.offset >= offset]
     return messages
+
+
+class _LenientBytes(bytes):
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return _LenientBytes(part) if isinstance(part, bytes) else part
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]
+    """Kafka accepts a header whose name is not UTF-8, and aiokafka can then read nothing in its batch."""
+
+    _buffer: bytes | bytearray
+
+    @classmethod
+    def find(cls, data: bytes, base_offset: int) -> Self:
+        start = 0
+        while True:
+            offset, size = unpack_from(">qi", data, start)
+            if offset == base_offset:
+                return cls(data[start : start + 12 + size])
+            start += 12 + size
+
+    def _read_msg(self) -> Any:
+        if not isinstance(self._buffer, _LenientBytes):
+            self._buffer = _LenientBytes(self._buffer)
+        return super()._read_msg(decode_varint_py)

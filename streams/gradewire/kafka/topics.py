@@ -48,7 +48,7 @@ async def _create(brokers: Brokers, missing: list[str]) -> None:
     replicas = settings.replication or min(3, brokers.count)
     safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
     configs = topic_configs(settings.topics)
-    wanted = [
+    wanted: list[tuple[object, ...]] = [
         (topic, partitions, replicas, [], list((configs[topic] | safety).items()))
         for topic in missing
         for partitions in [1 if topic == settings.topics.homes else settings.partitions]

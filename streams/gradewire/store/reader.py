@@ -171,13 +171,28 @@ class PoolTables:
         key = self._keys.state
         look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings")
         for _ in _attempts(self._patience_seconds):
-            (version, applying, cursor, stagings), *replies = self._redis.atomically(key, [look, *commands])
+            (version, applying, cursor, stagings), *replies = self._at_one_instant([look, *commands])
             check_format(version)
             if not applying:
                 return _Moment(int(cursor or 0), int(stagings or 0)), replies
         raise Busy(
             f"a large change to pool {self.name} is still being stored: check that a worker is running"
         )
+
+    def _at_one_instant(self, commands: Sequence[Command]) -> list[Any]:
+        key = self._keys.state
+        try:
+            return self._redis.atomically(key, commands)
+        except RedisAway as error:
+            if not isinstance(error.__cause__, redis.exceptions.OutOfMemoryError):
+                raise
+            # A full Redis refuses a transaction even of reads. It refuses writes too, so nothing moves.
+            stamp = ("HGET", key, "stamp")
+            one_by_one: list[Any] = [stamp, *commands, stamp]
+            before, *replies, after = [self._redis.call(key, *command) for command in one_by_one]
+            if before != after:
+                raise
+            return replies
 
 
 def _pairs(flat: list[T]) -> Iterator[tuple[T, T]]:

@@ -6,6 +6,7 @@ another owner all show as a wrong stamp. After any exception, throw the writer a
 """
 
 import secrets
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,8 +17,10 @@ from gradewire.engine.table import FORMAT_VERSION, PoolChanges, Request
 from gradewire.errors import Halt, Surprise
 from gradewire.settings import Home
 from gradewire.store.chunks import WRITE_VALUES, Write, chunks_of
-from gradewire.store.connection import Connection
+from gradewire.store.connection import Command, Connection
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key
+
+SERVER_CHECK_SECONDS = 5.0
 
 # The first line makes Redis refuse the whole script when it is out of memory, not stop half way.
 # ARGV is the expected stamp, the new one, and for each write its command, its size and its arguments.
@@ -58,6 +61,7 @@ class Writer:
         self._owner = secrets.token_hex(8)
         self._writes = 0
         self._closed = False
+        self._server_checked_at = 0.0
         self._newest_pool: str | None = None
         self.pools: set[str] = set()
 
@@ -80,15 +84,20 @@ class Writer:
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
         """The engine's source. Tables that lost a write must not be taken for tables that lack a row."""
-        keys, writes = self._keys, self._writes
-        reads = [("HMGET", keys.table(pool, table), *fields) for pool, table, fields in requests]
-        stamp, *rows = self._redis.atomically(keys.state, [("HGET", keys.state, "stamp"), *reads])
+        table_key = self._keys.table
+        return self._read([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
+
+    def _read(self, commands: Sequence[Command]) -> list[Any]:
+        state, writes = self._keys.state, self._writes
+        stamp, *replies = self._redis.atomically(state, [("HGET", state, "stamp"), *commands])
         self.check_stamp(stamp, writes)
-        return rows
+        return replies
 
     def check(self) -> None:
         """Raise `Surprise` if Redis has lost anything, or has another owner."""
         self.read([])
+        if time.monotonic() - self._server_checked_at > SERVER_CHECK_SECONDS:
+            self._check_server()  # Its eviction policy can be changed while it runs.
         pool = self._newest_pool  # Under Cluster the directory is on another node, and can be lost alone.
         if pool and not self._redis.call(self._directory, "HEXISTS", self._directory, pool):
             raise Surprise("Redis has lost the directory of pools")
@@ -130,16 +139,16 @@ class Writer:
 
     def _drain(self) -> None:
         keys = self._keys
-        while staged := self._redis.call(keys.state, "LINDEX", keys.staged, 0):
+        while staged := self._read([("LINDEX", keys.staged, 0)])[0]:
             self.apply(msgspec.msgpack.decode(staged))
-        fields = self._redis.call(keys.state, "HKEYS", keys.state)
+        (fields,) = self._read([("HKEYS", keys.state)])
         self._write([("HDEL", keys.state, (field,)) for field in fields if field.startswith(b"applying")])
 
     def _write(self, writes: list[Write], expected: bytes | None = None) -> None:
         if self._closed:
             raise Surprise("the partition has been given up")
         if expected is None:
-            expected = self.expected_stamp()
+            expected = f"{self._owner}:{self._writes}".encode()
         keys = [self._keys.state, *(key for _, key, _ in writes)]
         arguments: list[Any] = [expected, f"{self._owner}:{self._writes + 1}"]
         for command, _, values in writes:
@@ -148,9 +157,6 @@ class Writer:
         if not self._redis.call(keys[0], "EVAL", _GUARDED_WRITE, len(keys), *keys, *arguments):
             raise Surprise("Redis has lost writes, or another worker has the partition")
         self._writes += 1
-
-    def expected_stamp(self) -> bytes:
-        return f"{self._owner}:{self._writes}".encode()
 
     def _list_in_directory(self, pools: list[str]) -> None:
         for start in range(0, len(pools), WRITE_VALUES):
@@ -163,6 +169,7 @@ class Writer:
     def _check_server(self) -> None:
         with self._redis.node(self._keys.state) as node:
             info: Any = node.info()
+        self._server_checked_at = time.monotonic()
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise Halt(f"Redis is version {info['redis_version']}: Gradewire needs 7 or later")
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":

@@ -37,9 +37,10 @@ class Group:
         for topic, kind in kinds.items():
             self._app.agent(self._app.topic(topic, acks=False, schema=_AsItIs()), name=kind)(_agent)
 
-        @self._app.on_partitions_assigned.connect
         async def on_assigned(app: Any, places: Iterable[TP], **_: Any) -> None:
             assigned({Home(kinds[place.topic], place.partition) for place in places})
+
+        self._app.on_partitions_assigned.connect(on_assigned)
 
     async def join(self) -> None:
         await self._app.start()
@@ -80,7 +81,7 @@ async def _agent(deliveries: Any) -> None:
         delivery.accept()
 
 
-class _AsItIs(faust.Schema):
+class _AsItIs(faust.Schema):  # type: ignore[type-arg]
     def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
         return None
 
@@ -96,7 +97,7 @@ class _NoTables(TableManager):
 
 
 class _App(faust.App):
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_kafka_producer = False
 
     def __init__(self, settings: Settings) -> None:

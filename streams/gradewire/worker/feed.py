@@ -1,6 +1,7 @@
 """Brings one partition's records to its owner, a fetch at a time, by way of the Faust agent."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
-from gradewire.errors import Halt
+from gradewire.errors import Halt, Surprise
 from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.fetching import Fetch, Message, fetch
 from gradewire.store.writer import Cursor, Fingerprint
 
 POLL_MS = 500
 RESEND_SECONDS = 0.5
+UNWATCHED_SECONDS = 0.75
 
 _REMEDY = "Restore the topic, or send the events again under a new prefix"
 
@@ -41,6 +43,8 @@ class Feed:
         self._name = f"partition {place.partition} of {place.topic}"
         self._ahead: asyncio.Task[Fetch] | None = None
         self._offset = 0
+        self._last: Fingerprint | None = None
+        self._answered = (0.0, 0)  # When the last fetch came, and the brokers' upsets until then.
         self.stable_end = 0
 
     async def seek(self, cursor: Cursor, committed: int) -> None:
@@ -58,12 +62,8 @@ class Feed:
                 f"made anew. {_REMEDY}"
             )
         if cursor.last and cursor.last.offset >= start:
-            found = (await fetch(self._brokers, self._place, cursor.last.offset)).messages
-            if not found or fingerprint(found[0]) != cursor.last:
-                raise Halt(
-                    f"{self._name} has another record at offset {cursor.last.offset} than the one that was "
-                    f"rated: it was made anew. {_REMEDY}"
-                )
+            self._last = cursor.last
+        await self._check_log()
         self._offset = cursor.offset
         self.stable_end = max(cursor.offset, committed)
 
@@ -82,10 +82,26 @@ class Feed:
     async def _fetch(self) -> Fetch:
         while True:
             fetched = await fetch(self._brokers, self._place, self._offset, POLL_MS)
+            await self._check_log()
             self.stable_end = fetched.stable_end
             if fetched.end > fetched.start:
                 self._offset = fetched.end
+                self._last = fingerprint(fetched.messages[-1]) if fetched.messages else self._last
                 return await self._deliver(fetched)
+
+    async def _check_log(self) -> None:
+        """A fetch names its topic, so after any pause or upset it may have come from one made anew."""
+        (then, upsets), self._answered = self._answered, (time.monotonic(), self._brokers.upsets)
+        if not self._last or (upsets == self._brokers.upsets and time.monotonic() - then < UNWATCHED_SECONDS):
+            return
+        found = await fetch(self._brokers, self._place, self._last.offset, most_bytes=1)
+        if found.end == found.start:
+            raise Surprise(f"{self._name} cannot yet be read at offset {self._last.offset}")
+        if not found.messages or fingerprint(found.messages[0]) != self._last:
+            raise Halt(
+                f"{self._name} has another record at offset {self._last.offset} than the one that was "
+                f"rated: it was made anew. {_REMEDY}"
+            )
 
     async def _deliver(self, fetched: Fetch) -> Fetch:
         delivery = Delivery(self._place, fetched, asyncio.Event())

@@ -17,14 +17,14 @@ _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 
 class Counts(NamedTuple):
     outcomes: Mapping[str, int]
     grades: Mapping[str, int]
-    first_timestamp_ms: int | None
+    first_timestamp_ms: int  # Negative if there is none.
 
 
 def count(routes: Routes, batch: Batch, messages: Sequence[Message]) -> Counts:
     outcomes: Tally[str] = Tally(batch.outcomes)
     outcomes.update(refused=len(routes.rejections), forwarded=len(routes.forwards))
     grades = {"official": len(batch.official), "provisional": len(batch.provisional)}
-    return Counts(outcomes, grades, messages[0].timestamp if messages else None)
+    return Counts(outcomes, grades, messages[0].timestamp if messages else -1)
 
 
 class Metrics:
@@ -51,7 +51,7 @@ class Metrics:
                 if amount:
                     counters[name].inc(amount)
         self._commit.observe(seconds)
-        if counts.first_timestamp_ms is not None:
+        if counts.first_timestamp_ms >= 0:
             self._latency.observe(max(0.0, time.time() - counts.first_timestamp_ms / 1000))
 
     def stored(self, seconds: float, batch_seconds: float) -> None:

@@ -62,7 +62,7 @@ class Packer:
         partition_of = self._known.setdefault(count, _Partitions(count))
         shares: list[list[Outgoing]] = [[] for _ in range(count)]
         for key, grade, version in updates:
-            headers = _NO_HEADERS if grade else [("version", b"%d" % version)]
+            headers: Headers = _NO_HEADERS if grade else [("version", b"%d" % version)]
             shares[partition_of[key]].append((key, grade, headers))
         for partition, share in enumerate(shares):
             if share:

@@ -19,6 +19,8 @@ from gradewire.settings import Home
 FORWARDED = "gradewire.forwarded"
 """The header on a forwarded record. It holds the record's `Origin`."""
 
+_NO_TIMESTAMP = 2**63 - 1  # After every date and not one itself, so a result must say when it was played.
+
 
 class Origin(NamedTuple):
     """Where and when a record first arrived. Its kind says what a missing `type` means."""
@@ -58,8 +60,8 @@ class Router:
     def parse(self, messages: Sequence[Message]) -> list[Record]:
         kind = self._home.kind
         return [
-            self._parse_with_headers(message)
-            if message.headers
+            self._parse_unusual(message)
+            if message.headers or message.timestamp < 0
             else parse(message.value, kind, message.timestamp * 1000, message.offset)
             for message in messages
         ]
@@ -106,6 +108,7 @@ class Router:
         else:
             routes.here.append(record)
 
-    def _parse_with_headers(self, message: Message) -> Record:
+    def _parse_unusual(self, message: Message) -> Record:
         origin = origin_of(message, self._home)
-        return parse(message.value, origin.home.kind, origin.timestamp_ms * 1000, message.offset)
+        timestamp = _NO_TIMESTAMP if origin.timestamp_ms < 0 else origin.timestamp_ms * 1000
+        return parse(message.value, origin.home.kind, timestamp, message.offset)

@@ -44,7 +44,7 @@ class Servers:
 
 
 class TopicWatch:
-    """Keeps the count of each topic's partitions current. Under a live worker a deleted topic just vanishes."""
+    """Keeps each topic's count of partitions current. Under a live worker a deleted topic just vanishes."""
 
     def __init__(self, brokers: Brokers, partitions: dict[str, int]) -> None:
         self._brokers = brokers

@@ -21,11 +21,13 @@ from gradewire.kafka.topics import ensure_topics
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.presence import Presence, announce, withdraw
+from gradewire.store.reader import Reader
 from gradewire.worker import probes
 from gradewire.worker.faust_app import Group
 from gradewire.worker.metrics import Metrics
 from gradewire.worker.output import Packer
 from gradewire.worker.partition import Complaints, Partition
+from gradewire.worker.pool_health import PoolHealth
 from gradewire.worker.servers import ANSWER_SECONDS, Servers, TopicWatch
 from gradewire.worker.takeover import Shared
 
@@ -63,6 +65,8 @@ class Worker:
         self._servers = Servers(self._metrics)
         self._complaints = Complaints()
         self._redis = Connection(settings, ANSWER_SECONDS)
+        self._pool_health = PoolHealth(Reader(settings, patience_seconds=0))
+        self._metrics.registry.register(self._pool_health)
         self._partitions: dict[Home, tuple[Partition, asyncio.Task[None]]] = {}
         self._group: Group | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -80,6 +84,7 @@ class Worker:
         async with AsyncExitStack() as connections:
             self._spawn(self._report())
             self._spawn(self._servers.watch("Redis", self._announce))
+            self._spawn(self._pool_health.keep_current())
             self._spawn(self._start(connections))
             await self._stopping.wait()
             await self._stop()
@@ -100,17 +105,17 @@ class Worker:
         self._spawn(self._servers.watch("Kafka", TopicWatch(brokers, counts).look))
         group = self._group = Group(settings, lambda assigned: self._assign(assigned, shared, group))
         redis, slots = Connection(settings, REDIS_SECONDS), asyncio.Semaphore(BATCHES_IN_MEMORY)
-        shared = Shared(
-            settings, redis, homes, Packer(settings.topics, counts), self._metrics, slots, group.send
-        )
+        packer = Packer(settings.topics, counts)
+        shared = Shared(settings, redis, homes, packer, self._metrics, self._pool_health, slots, group.send)
         await group.join()
 
     def _assign(self, assigned: set[Home], shared: Shared, group: Group) -> None:
-        """A partition that stays is not disturbed. If it had another owner meanwhile, it finds itself fenced."""
+        """A partition that stays is not disturbed. If another had it meanwhile, it finds itself fenced."""
         if self._stopping.is_set():
             return
         for home in self._partitions.keys() - assigned:
             self._partitions.pop(home)[1].cancel()
+            self._pool_health.drop(home)
             for gauge in (self._metrics.lag, self._metrics.stalled):
                 gauge.remove(*self._labels(home))
         for home in sorted(assigned - self._partitions.keys()):
@@ -142,9 +147,9 @@ class Worker:
         if self._servers.problems:
             return list(self._servers.problems.values())
         if self._group and (refusal := self._group.refusal):
-            problem = f"Kafka keeps the worker out of group {self._settings.group}: {refusal}"
-            self._complaints.add(problem)
-            return [problem]
+            kept_out = f"Kafka keeps the worker out of group {self._settings.group}: {refusal}"
+            self._complaints.add(kept_out)
+            return [kept_out]
         if not (self._group and self._group.settled):
             return ["the worker is joining its group"]
         return [problem for partition, _ in self._partitions.values() if (problem := partition.problem)]

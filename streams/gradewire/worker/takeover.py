@@ -19,6 +19,7 @@ from gradewire.events.parse import Record
 from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.fetching import Fetch
 from gradewire.kafka.homes import Homes
+from gradewire.kafka.offsets import committed_offset
 from gradewire.kafka.producing import Outbox
 from gradewire.kafka.transactions import Transactions
 from gradewire.settings import Home, Settings
@@ -27,6 +28,7 @@ from gradewire.store.writer import Cursor, Writer
 from gradewire.worker.feed import Delivery, Feed, fingerprint
 from gradewire.worker.metrics import Counts, Metrics, count
 from gradewire.worker.output import Packer
+from gradewire.worker.pool_health import PoolHealth
 from gradewire.worker.routing import Router
 
 T = TypeVar("T")
@@ -43,6 +45,7 @@ class Shared:
     homes: Homes
     packer: Packer
     metrics: Metrics
+    pool_health: PoolHealth
     slots: asyncio.Semaphore  # One for each batch in memory.
     send: Callable[[Delivery], None]
 
@@ -78,12 +81,13 @@ class Takeover:
 
     async def start(self) -> None:
         await self._transactions.start()  # Fences the last owner, so the committed offset stands still.
-        self.committed = await self._brokers.committed(self._place)
+        self.committed = await committed_offset(self._brokers, self._place)
         self._rated = self.stored = await self._in_thread(self._tables.take_over)
         await self._feed.seek(self.stored, self.committed)
         await self._check_homes()
         if self.committed < self.stored.offset:  # Kafka lost the offset, which the next replay will need.
             await self._transactions.publish(Outbox(transactional=True), self.stored.offset)
+        self._shared.pool_health.changed(self.home, self._tables.pools)
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Returns when asked to stop, after the batches in hand are stored."""
@@ -135,6 +139,7 @@ class Takeover:
         started = time.monotonic()
         await self._in_thread(self._store, work)
         self.stored = work.cursor
+        self._shared.pool_health.changed(self.home, work.batch.changes)
         now = time.monotonic()
         self._shared.metrics.stored(now - started, now - work.started)
 
@@ -156,7 +161,7 @@ class Takeover:
     def _run_engine(self, fetched: Fetch, records: list[Record], started: float) -> Work:
         replay, messages = self.is_replay(fetched), fetched.messages
         routes = self._router.route(messages, records)
-        batch = self._engine.run(routes.here, quiet=replay, declared_only=frozenset(routes.declared_only))
+        batch = self._engine.run(routes.here, declared_only=frozenset(routes.declared_only))
         outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
         counts = count(routes, batch, messages)
         batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.
