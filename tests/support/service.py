@@ -11,13 +11,13 @@ import time
 import urllib.error
 import urllib.request
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from gradewire.engine.view import PoolView
@@ -25,6 +25,7 @@ from gradewire.kafka.clients import librdkafka_options
 from gradewire.local.process import LOOPBACK, Process, free_port
 from gradewire.settings import KINDS, Home, Settings
 from gradewire.store.reader import Reader
+from tests.support.histories import Author
 
 
 class Published(NamedTuple):
@@ -149,16 +150,17 @@ class Service:
 
     def ends(self):
         """Where each input partition ends."""
-        consumer = self._consumer(isolation="read_uncommitted")
-        try:
-            return {
-                Home(kind, partition): consumer.get_watermark_offsets(TopicPartition(topic, partition), 30)[1]
-                for kind in KINDS
-                for topic in [self.topics.input(kind)]
-                for partition in self.partitions(topic)
-            }
-        finally:
-            consumer.close()
+        return {
+            Home(kind, partition): end
+            for kind in KINDS
+            for partition, end in self._ends(self.topics.input(kind)).items()
+        }
+
+    def _ends(self, topic):
+        """Counting the records of open transactions."""
+        places = {TopicPartition(topic, number): OffsetSpec.latest() for number in self.partitions(topic)}
+        answers = self.admin.list_offsets(places, request_timeout=60)
+        return {place.partition: answer.result().offset for place, answer in answers.items()}
 
     def drain(self, timeout=60):
         """Wait until everything sent, and everything forwarded, is in the tables."""
@@ -168,11 +170,12 @@ class Service:
             reached = ends
 
     def read(self, topic):
-        """Every committed record, in order within each partition."""
-        consumer = self._consumer(isolation="read_committed")
-        places = [TopicPartition(topic, partition, 0) for partition in self.partitions(topic)]
-        consumer.assign(places)
-        records, unfinished = [], {place.partition for place in places}
+        """Every committed record, in order within each partition. Waits for open transactions to end."""
+        ends = self._ends(topic)
+        records, unfinished = [], {partition for partition, end in ends.items() if end}
+        config = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True}
+        consumer = Consumer(self._options | config | {"fetch.wait.max.ms": 10})
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unfinished])
         deadline = time.monotonic() + 60
         try:
             while unfinished:
@@ -182,10 +185,10 @@ class Service:
                         where = (message.partition(), message.offset(), message.timestamp()[1])
                         headers = dict(message.headers() or ())
                         records.append(Published(*where, message.key(), message.value(), headers))
-                    elif message.error().code() == KafkaError._PARTITION_EOF:
-                        unfinished.discard(message.partition())
-                    else:
+                    elif message.error().code() != KafkaError._PARTITION_EOF:
                         raise KafkaException(message.error())
+                    elif message.offset() >= ends[message.partition()]:
+                        unfinished.discard(message.partition())
         finally:
             consumer.close()
         return records
@@ -222,14 +225,17 @@ class Service:
     def logs(self):
         return "\n".join(f"{worker.log.name}:\n{worker.log_tail(30)}" for worker in self.workers)
 
-    def _consumer(self, isolation):
-        config = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True}
-        return Consumer(self._options | config | {"isolation.level": isolation, "fetch.wait.max.ms": 10})
+
+def rigged(*orders):
+    """A launcher for a worker that carries out orders, which rigged_worker.py lists."""
+    return (Path(__file__).with_name("rigged_worker.py"), *orders)
 
 
-def doomed(step, nth):
-    """A launcher for a worker that kills itself the nth time that it reaches a step."""
-    return (Path(__file__).with_name("doomed_worker.py"), step, nth)
+def made_up_history(pool, system, seed, length=60):
+    """Events of every kind, none of them dated after today."""
+    author = Author(random.Random(seed), system)
+    author.day = date(2014, 5, 20)
+    return [event | {"pool": pool} for event in author.history(length)]
 
 
 def made_up_games(count, pools=("blitz",), players=40, start=0):

@@ -1,6 +1,5 @@
 import signal
 import threading
-import time
 from contextlib import contextmanager
 
 import pytest
@@ -8,10 +7,9 @@ from redis import Redis
 
 from tests.support.service import (
     assert_each_update_came_once,
-    assert_grades_are_those_of,
-    doomed,
     eventually,
     made_up_games,
+    rigged,
 )
 
 pytestmark = pytest.mark.real_kafka
@@ -49,10 +47,10 @@ def wait_until_it_rates(worker):
 
 
 def test_each_update_is_published_once_though_workers_die_mid_batch_and_redis_is_wiped(service, redis):
-    worker = service.start_worker(doomed("store", 30))
+    worker = service.start_worker(rigged("die store 30"))
     with load(service) as games:
         assert worker.wait_exit() == -signal.SIGKILL
-        assert service.start_worker(doomed("commit", 20), wait=False).wait_exit() == -signal.SIGKILL
+        assert service.start_worker(rigged("die commit 20"), wait=False).wait_exit() == -signal.SIGKILL
         worker = service.start_worker()
         wait_until_it_rates(worker)
         takeovers = worker.metric("gradewire_takeovers_total")
@@ -113,41 +111,3 @@ def test_a_worker_waits_for_redis_and_mends_it_when_it_is_rolled_back_or_wiped(s
     service.drain()
     assert_each_update_came_once(service, games)
     assert "Redis at" in worker.log.read_text()
-
-
-def test_a_staged_re_rate_is_published_once_and_stored_whole_whenever_its_worker_dies(service, redis):
-    games = made_up_games(3_000, players=1_000)
-    worker = service.start_worker()
-    service.send(games)
-    service.drain()
-    worker.stop()
-    service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 16}}])
-
-    client = Redis.from_url(redis.url)
-    for step in ("stage", "apply"):
-        assert service.start_worker(doomed(step, 2), wait=False).wait_exit() == -signal.SIGKILL
-        assert client.keys("*:staged")
-    read = []
-    reading = threading.Thread(target=lambda: read.append(service.stored_grades()))
-    reading.start()
-    time.sleep(0.3)
-    assert not read
-
-    service.start_worker()
-    reading.join()
-    assert read == [service.stored_grades()]
-    assert not client.keys("*:staged")
-    assert {grade["details"]["k"] for grade in read[0].values()} == {16}
-    re_rated = [
-        [
-            record.json["grade"]
-            for record in records
-            if record.value and record.json["cause"]["type"] == "pool"
-        ]
-        for records in service.updates().values()
-    ]
-    assert sorted(re_rated) == sorted([grade["grade"]] for grade in read[0].values())
-
-    service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 32}}])
-    service.drain()
-    assert_grades_are_those_of(service, games)

@@ -1,11 +1,15 @@
 """What a worker will not go on from."""
 
+import signal
+
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewTopic
 from redis import Redis
 
-from tests.support.service import eventually, made_up_games
+from gradewire.settings import Home
+from gradewire.store.keys import Keys
+from tests.support.service import eventually, made_up_games, rigged
 
 pytestmark = pytest.mark.real_kafka
 
@@ -38,6 +42,32 @@ def test_a_topic_that_is_deleted_and_made_anew_stops_the_worker_however_long_it_
 
     service.send(made_up_games(20, start=100))
     assert "another record at offset 9" in last_words(service.start_worker(wait=False))
+
+
+def test_a_topic_made_anew_and_filled_while_the_worker_is_not_looking_is_not_read(service):
+    topic = service.topics.games
+    worker = service.start_worker(rigged("freeze store 1"))
+    service.send(made_up_games(1))
+    eventually(lambda: "SIGSTOP" in worker.log_tail(), service.logs)
+    finish(service.admin.delete_topics([topic]))
+    eventually(lambda: make(service, topic), "the topic")
+    service.send(made_up_games(20, start=100))
+    worker.send_signal(signal.SIGCONT)
+    assert "made anew" in last_words(worker)
+    assert len(service.read(service.topics.provisional)) == 2
+
+
+def test_a_redis_that_is_told_to_evict_stops_the_worker(service, redis):
+    worker = service.start_worker(rigged("set store.writer.SERVER_CHECK_SECONDS 0"))
+    Redis.from_url(redis.url).config_set("maxmemory-policy", "allkeys-lru")
+    assert "set it to noeviction" in last_words(worker)
+
+
+def test_tables_in_a_newer_format_stop_the_worker_and_are_left_alone(service, redis):
+    client, state = Redis.from_url(redis.url), Keys(service.settings.prefix, Home("games", 0)).state
+    client.hset(state, "format", 99)
+    assert "have format 99" in last_words(service.start_worker(wait=False))
+    assert client.hgetall(state) == {b"format": b"99"}
 
 
 def test_a_topic_may_lose_its_start_only_until_redis_needs_it(service, redis):

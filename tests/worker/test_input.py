@@ -5,9 +5,13 @@ import random
 import uuid
 
 import pytest
+from aiokafka import TopicPartition
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka.admin import NewPartitions
 
+from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.partitioner import partition_for
+from gradewire.kafka.producing import produce
 from gradewire.settings import Home
 from tests.support.service import Service, eventually, made_up_games, plain_elo
 
@@ -57,6 +61,37 @@ def test_records_with_no_key_or_on_any_partition_reach_their_pool_and_count_once
         service.send(games[partition::3], key=None, partition=partition)
     service.send(games, producer=service.producer(partitioner="consistent_random"))
     assert_rated(service, games)
+
+
+def test_two_losses_sent_to_different_partitions_both_count(service):
+    service.send([{"type": "pool", "pool": "split", "settings": {"k": 20}}])
+    service.drain()
+    for partition, winner in enumerate("bc"):
+        game = {"id": winner, "pool": "split", "player_a": "a", "player_b": winner, "score": 0}
+        service.send([game], partition=partition)
+    service.drain()
+    assert round(service.published_grades()["split/a"]["grade"], 2) == 1480.29
+
+
+@pytest.mark.parametrize("compression", ["none", "zstd"])
+def test_a_header_whose_name_is_not_text_stops_nothing(service, compression):
+    games = made_up_games(10, [f"headed-{compression}"])
+    service.send(games, producer=service.producer(compression_type=compression), headers=[(b"\xff", b"1")])
+    assert_rated(service, games)
+
+
+async def test_a_record_with_no_timestamp_must_say_when_it_was_played(service):
+    dated, undated = made_up_games(2, ["timeless"])
+    del undated["played_at"]
+    place = TopicPartition(service.topics.games, away_from_home(service, "timeless"))
+    batch = _DefaultRecordBatchBuilderPy(2, 0, False, -1, -1, -1, 10_000)
+    for offset, game in enumerate([dated, undated]):
+        batch.append(offset, -1, b"timeless", json.dumps(game).encode(), [])
+    async with Brokers(service.settings) as brokers:
+        await produce(brokers, {place: bytes(batch.build())}, None)
+    (record,) = rejected(service, b"timeless")
+    assert b"give played_at" in record.headers["error"]
+    assert_rated(service, [dated])
 
 
 def test_a_forwarded_game_is_dated_by_its_first_timestamp(service):

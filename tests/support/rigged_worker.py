@@ -1,0 +1,107 @@
+"""The real worker, rigged for a test: python rigged_worker.py ORDER...
+
+die STEP NTH       kill itself the nth time from now that it reaches a step
+freeze STEP NTH    the same, but stop until it is woken
+set NAME NUMBER    change a constant, such as limits.POOLS
+toil FILE          make each `pool` event burn the processor for as long as a file exists
+without GUARD      switch off one of the things that the guarantees rest on
+obey FILE          on SIGUSR1, carry out the order in a file
+"""
+
+import importlib
+import itertools
+import os
+import signal
+import sys
+from pathlib import Path
+
+from gradewire.cli.worker import worker
+from gradewire.engine.core import Engine
+from gradewire.events.models import PoolEvent
+from gradewire.kafka.producing import Outbox, produce
+from gradewire.kafka.transactions import Transactions
+from gradewire.store import writer
+from gradewire.worker import output
+from gradewire.worker.takeover import Takeover
+
+STEPS = {
+    "rate": (Takeover, "rate"),
+    "publish": (Takeover, "publish"),
+    "commit": (Transactions, "commit"),  # The records and the offset are sent, and the transaction is open.
+    "store": (Takeover, "store"),  # Published, and not yet stored.
+    "stage": (writer.Writer, "stage"),
+    "apply": (writer.Writer, "apply"),  # The cursor has moved, and staged chunks remain.
+}
+
+
+def signal_before(number, step, nth):
+    owner, name = STEPS[step]
+    method, calls = getattr(owner, name), itertools.count(1)
+
+    def rigged(*arguments):
+        if next(calls) == int(nth):
+            print(f"rigged: {number.name} before {step}", flush=True)
+            os.kill(os.getpid(), number)
+        return method(*arguments)
+
+    setattr(owner, name, rigged)
+
+
+def set_constant(name, number):
+    module, _, constant = name.rpartition(".")
+    module = importlib.import_module(f"gradewire.{module}")
+    assert hasattr(module, constant)
+    setattr(module, constant, int(number))
+
+
+def toil(file):
+    run = Engine.run
+
+    def slowly(engine, records, **options):
+        if any(isinstance(record.item, PoolEvent) for record in records):
+            print("rigged: toiling", flush=True)
+            while Path(file).exists():
+                sum(number * number for number in range(100_000))
+        return run(engine, records, **options)
+
+    Engine.run = slowly
+
+
+def without(guard):
+    async def send_plainly(transactions, outbox):
+        for place, batches in outbox.batches.items():
+            for packed in batches:
+                await produce(transactions._brokers, {place: packed.builder.build()}, None)
+
+    match guard:
+        case "transaction":
+            output.Outbox = lambda transactional: Outbox(transactional=False)
+            Transactions.send = send_plainly
+        case "cursor-check":
+            writer._GUARDED_WRITE = writer._GUARDED_WRITE.replace("then return 0 end", "then end")
+            writer.Writer.check = writer.Writer.check_stamp = lambda *_: None
+        case "silent-replay":
+            Takeover.is_replay = lambda *_: False
+        case _:
+            raise ValueError(guard)
+
+
+def carry_out(order):
+    verb, _, rest = order.partition(" ")
+    match verb:
+        case "die":
+            signal_before(signal.SIGKILL, *rest.split())
+        case "freeze":
+            signal_before(signal.SIGSTOP, *rest.split())
+        case "set":
+            set_constant(*rest.split())
+        case "obey":
+            signal.signal(signal.SIGUSR1, lambda *_: carry_out(Path(rest).read_text()))
+        case _:
+            {"toil": toil, "without": without}[verb](rest)
+
+
+if __name__ == "__main__":
+    for given in sys.argv[1:]:
+        carry_out(given)
+    worker([])
