@@ -66,7 +66,7 @@ _NUMBER: TypeAdapter[float] = TypeAdapter(K)
 _BANDS: TypeAdapter[tuple[Band, ...]] = TypeAdapter(Bands)
 
 
-class Entry(Packed):
+class Entry(Packed, frozen=True):
     """One is stored for each player of each game, so whole numbers are kept as ints."""
 
     grade: Figure
@@ -81,7 +81,7 @@ class Entry(Packed):
     counted: Fraction | None = None  # The score, as the margin made it count.
 
 
-class State(Packed):
+class State(Packed, frozen=True):
     grade: float
     played: int
     peak: float
