@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
 BIN := .venv/bin
 
-.PHONY: demo test lint schemas servers
+.PHONY: demo test lint schemas public-names format-dump servers
 
 demo: .venv/installed servers
 	$(BIN)/gradewire demo $(ARGS)
@@ -18,6 +18,12 @@ lint: .venv/installed-dev
 
 schemas: .venv/installed
 	$(BIN)/python -m gradewire.schemas schemas
+
+public-names: .venv/installed-dev
+	$(BIN)/python -m tests.ops.public_names
+
+format-dump: .venv/installed-dev servers
+	$(BIN)/python -m tests.ops.format_dump
 
 servers: | $(BIN)/pip
 	@scripts/install-tools redis maven

@@ -1,6 +1,5 @@
 # The whole stack on one machine, with every port on loopback: docker compose up --build
 # Set GRADEWIRE_TOKEN first to allow writes over HTTP.
-name: gradewire
 
 x-gradewire: &gradewire
   build: .

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from gradewire.cli.main import main
+from tests.ops.manual import table_rows
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
@@ -43,6 +44,19 @@ def test_each_alert_fires_when_it_should_and_not_before():
     assert set(alerts) == set(
         re.findall(r"alertname: (\w+)", (ROOT / "deploy/prometheus/alerts.test.yml").read_text())
     )
+
+
+@pytest.mark.needs("docker-compose")
+def test_compose_accepts_its_file():
+    run = subprocess.run(["docker-compose", "config"], cwd=ROOT, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+    services = {"kafka", "redis", "worker", "api", "prometheus", "grafana"}
+    assert yaml.safe_load(run.stdout)["services"].keys() == services
+
+
+def test_the_manual_says_what_to_do_for_each_alert():
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "deploy/prometheus/alerts.yml").read_text())
+    assert [f"`{alert}`" for alert in alerts] == [row[0] for row in table_rows("operations.md", "Alert")]
 
 
 def test_compose_publishes_ports_on_loopback_only():
