@@ -1,8 +1,13 @@
 """Figures, dates and systems in a reader's words."""
 
+import json
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any, NamedTuple
 
+from gradewire.events.outputs import Grade
+from gradewire.events.times import format_date, to_micros
 from gradewire.systems.rounding import half_up
 
 _MINUS = "−"
@@ -70,6 +75,10 @@ SCALES = {
 SCORINGS = {"matchpoints": "Matchpoints", "cross-imps": "Cross-IMPs", "butler": "Butler IMPs"}
 
 
+def scale_of(system: str) -> Scale:
+    return SCALES.get(system) or Scale(system, "")
+
+
 def fixed(value: float, places: int) -> str:
     rounded = half_up(value, places)
     return f"{_MINUS * (rounded < 0)}{abs(rounded):.{places}f}"
@@ -89,8 +98,31 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def session_score(score: float, scoring: str) -> str:
+    return f"{fixed(score, 2)}%" if scoring == "matchpoints" else signed(score, 2)
+
+
 def game_score(score: float) -> str:
     return ("0–1", "½–½", "1–0")[int(score * 2)]
+
+
+def entries(pairs: list[dict[str, Any]]) -> str:
+    """A session's size. In a Swiss event a pair has an entry for each round."""
+    rounds = Counter(pair["round"] for pair in pairs)
+    size = count(max(rounds.values()), "player" if len(pairs[0]["players"]) == 1 else "pair")
+    return size if len(rounds) == 1 else f"{size}, {len(rounds)} rounds"
+
+
+def field(name: str | None) -> str:
+    return {None: "Others", "NS": "North–South", "EW": "East–West"}.get(name) or str(name)
+
+
+def setting(value: object) -> str:
+    return json.dumps(value).removesuffix(".0").strip('"')
+
+
+def iso(moment: datetime) -> str:
+    return format_date(to_micros(moment))
 
 
 def day(moment: datetime) -> str:
@@ -112,5 +144,6 @@ def mark(details: dict[str, Any]) -> str | None:
     return details.get("band") or details.get("category")
 
 
-def mark_heading(details: dict[str, Any]) -> str | None:
-    return next((name.title() for name in ("band", "category", "deviation") if name in details), None)
+def mark_heading(grades: Iterable[Grade]) -> str | None:
+    marks = (name for grade in grades for name in ("band", "category", "deviation") if name in grade.details)
+    return next(map(str.title, marks), None)

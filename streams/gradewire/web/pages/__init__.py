@@ -1,0 +1,20 @@
+"""The dashboard: pages rendered on the server from the read layer. docs/dashboard.md lists them."""
+
+from fastapi import FastAPI
+from starlette.staticfiles import StaticFiles
+
+from gradewire.web.context import Context
+from gradewire.web.pages import lists, officers, players, pools, results
+from gradewire.web.pages.templating import STATIC
+from gradewire.web.pages.troubles import show_errors
+
+
+def dashboard(context: Context) -> FastAPI:
+    """An application of its own, so that its errors are pages."""
+    app = FastAPI(openapi_url=None)
+    app.state.context = context
+    show_errors(app)
+    for module in (pools, players, results, lists, officers):
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app

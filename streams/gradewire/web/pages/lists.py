@@ -1,0 +1,46 @@
+"""Published lists and their editions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from starlette.responses import Response
+
+from gradewire.events.fields import Time
+from gradewire.web.pages.visit import ROWS, Offset, Values, Visitor
+from gradewire.web.read.answers import Slice
+from gradewire.web.read.pool import Pool
+
+_LIST_ROWS = 200
+
+router = APIRouter()
+
+
+@router.get("/pools/{name}/lists")
+def lists(visit: Visitor, name: str, offset: Offset = 0) -> Response:
+    def look(pool: Pool) -> Values:
+        return {"editions": Slice.of(pool.lists.editions(), ROWS, offset), "limit": ROWS}
+
+    return visit.page("lists", **visit.read(name, look))
+
+
+@router.get("/pools/{name}/list")
+def one_list(
+    visit: Visitor,
+    name: str,
+    until: Annotated[Time | None, Query()] = None,
+    edition: int | None = None,
+    offset: Offset = 0,
+) -> Response:
+    def look(pool: Pool) -> Values:
+        shown = pool.lists.edition(until, edition)
+        differences = [] if offset else pool.lists.differences(until, edition)
+        return {
+            "shown": shown,
+            "editions": [one for one in reversed(pool.lists.editions()) if one.until == shown.until],
+            "board": pool.lists.rows(until, edition, _LIST_ROWS, offset),
+            "limit": _LIST_ROWS,
+            "differences": differences,
+            "names": pool.names(difference.player for difference in differences),
+        }
+
+    return visit.page("list", **visit.read(name, look))

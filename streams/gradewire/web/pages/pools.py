@@ -1,0 +1,110 @@
+"""The pools, a pool's leaderboard, and its health."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field, FiniteFloat
+from starlette.responses import Response
+
+from gradewire.events.fields import Text, Time
+from gradewire.web import limits
+from gradewire.web.pages.results import latest
+from gradewire.web.pages.visit import BLANK_IS_NONE, ROWS, Values, Visitor
+from gradewire.web.read.answers import Among, Ranked, Slice
+from gradewire.web.read.pool import Pool
+from gradewire.web.read.ranking import Filters
+
+_POOLS_A_PAGE = 24
+_LEADERS = 5
+_LATEST_RESULTS = 8
+
+router = APIRouter()
+
+
+class Choice(BaseModel):
+    """The rows of a leaderboard that a reader asks for."""
+
+    status: Among = "all"
+    q: Text = ""
+    min_grade: Annotated[FiniteFloat | None, BLANK_IS_NONE] = None
+    max_grade: Annotated[FiniteFloat | None, BLANK_IS_NONE] = None
+    club: Annotated[Text | None, BLANK_IS_NONE] = None
+    played_since: Annotated[Time | None, BLANK_IS_NONE] = None
+    around: Text = ""
+    offset: int = Field(0, ge=0, le=limits.OFFSET)
+    limit: int = Field(ROWS, ge=1, le=limits.PAGE_ROWS)
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.min_grade, self.max_grade, self.club, self.played_since)
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.filters != Filters()
+
+    def query(self, **changes: object) -> Values:
+        """For a link to other rows of the same choice."""
+        return self.model_dump(exclude_defaults=True, exclude={"around", "offset"}) | changes
+
+    def rows(self, pool: Pool) -> Slice[Ranked]:
+        if self.q.strip():
+            return pool.ranking.search(self.q, self.status, self.limit, self.offset)
+        if self.around:
+            return pool.ranking.around(self.around, self.status, min(self.limit, 21))
+        return pool.ranking.page(self.status, self.limit, self.offset, self.filters)
+
+
+class EmbedChoice(Choice):
+    limit: int = Field(10, ge=1, le=limits.PAGE_ROWS)
+    theme: Literal["light", "dark", "auto"] = "light"
+
+
+@router.get("/")
+def pools(visit: Visitor, after: str = "") -> Response:
+    library = visit.context.library
+    page = library.pools(visit.trusted, _POOLS_A_PAGE, after)
+    cards = [visit.read(summary.pool, _leaders) for summary in page.items]
+    return visit.page("pools", cards=cards, after=after, next=page.next)
+
+
+@router.get("/pools/{name}")
+def leaderboard(visit: Visitor, name: str, choice: Annotated[Choice, Query()]) -> Response:
+    def look(pool: Pool) -> Values:
+        return {
+            "board": choice.rows(pool),
+            "sees_provisional": pool.sight.sees_provisional,
+            **latest(pool, _LATEST_RESULTS),
+        }
+
+    return visit.page("leaderboard", choice=choice, **visit.read(name, look))
+
+
+@router.get("/pools/{name}/embed")
+def embed(visit: Visitor, name: str, choice: Annotated[EmbedChoice, Query()]) -> Response:
+    visit.for_the_public()
+    return visit.page("embed", choice=choice, **visit.read(name, lambda pool: {"board": choice.rows(pool)}))
+
+
+@router.get("/pools/{name}/share")
+def share(visit: Visitor, name: str) -> Response:
+    origin = str(visit.request.base_url).removesuffix("/")
+    return visit.page("share", origin=origin, **visit.read(name, lambda _: {}))
+
+
+@router.get("/pools/{name}/health")
+def health(visit: Visitor, name: str) -> Response:
+    from gradewire.health.pages import fragment  # It loads numpy.
+
+    report = visit.context.library.health(name, visit.trusted)
+    return visit.page("health", fragment=fragment(report), **visit.read(name, lambda _: {}))
+
+
+@router.get("/static/health.css")
+def health_style() -> Response:
+    from gradewire.health.pages import STYLE
+
+    return Response(STYLE, media_type="text/css")
+
+
+def _leaders(pool: Pool) -> Values:
+    return {"leaders": pool.ranking.page("all", _LEADERS).items}

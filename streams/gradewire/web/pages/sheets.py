@@ -1,0 +1,63 @@
+"""A session as its score sheets: one for each field, best pair first."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from gradewire.events.outputs import Grade
+from gradewire.web.read.ranking import shared_ranks
+
+Pair = Mapping[str, Any]
+
+
+class Line(NamedTuple):
+    key: str
+    players: list[str | None]
+    boards: int
+    score: float
+    place: int = 0
+    percentage: float | None = None
+    par: float | None = None
+
+
+class Sheet(NamedTuple):
+    field: str | None
+    lines: list[Line]
+
+
+def sheets(session: Mapping[str, Any], changes: Mapping[str, Grade]) -> list[Sheet]:
+    """`changes` has the grade that the session gave each of its players."""
+    fields: defaultdict[str | None, list[Line]] = defaultdict(list)
+    for key, rounds in _entrants(session["pairs"]).items():
+        field = rounds[0]["field"] if rounds[0]["round"] is None else None
+        fields[field].append(_line(key, rounds, session["scoring"], changes))
+    return [Sheet(field, _placed(lines)) for field, lines in fields.items()]
+
+
+def _entrants(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
+    """Each pair's rounds. In a Swiss event nothing joins those of a pair with no known player."""
+    entrants = defaultdict(list)
+    for index, pair in enumerate(pairs):
+        if known := sorted(filter(None, pair["players"])):
+            entrants[repr(known)].append(pair)
+        elif pair["round"] is None:
+            entrants[str(index)].append(pair)
+    return entrants
+
+
+def _line(key: str, rounds: list[Pair], scoring: str, changes: Mapping[str, Grade]) -> Line:
+    players, boards = rounds[0]["players"], sum(pair["boards"] for pair in rounds)
+    if scoring == "matchpoints" and len(rounds) > 1:
+        score = sum(pair["score"] * pair["boards"] for pair in rounds) / max(boards, 1)
+    else:
+        score = sum(pair["score"] for pair in rounds)
+    graded = next((changes[player].details for player in players if player in changes), {})
+    return Line(key, players, boards, score, percentage=graded.get("score"), par=graded.get("par"))
+
+
+def _placed(lines: list[Line]) -> list[Line]:
+    """A pair that has not played comes last, with no place."""
+    played = sorted((line for line in lines if line.boards), key=lambda line: -line.score)
+    places = shared_ranks([line.score for line in played], 0, 0)
+    placed = [line._replace(place=place) for line, place in zip(played, places, strict=True)]
+    return placed + [line for line in lines if not line.boards]

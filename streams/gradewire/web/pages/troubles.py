@@ -1,0 +1,64 @@
+"""Errors, as pages."""
+
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from gradewire.errors import ServiceError
+from gradewire.web.pages.visit import Visit
+from gradewire.web.pages.wording import sentence
+from gradewire.web.problems import in_public
+
+_RETRY_SECONDS = 5
+_HEADINGS = {
+    403: "That is not allowed",
+    404: "There is nothing here",
+    413: "That is too large",
+    422: "That cannot be used",
+    500: "Something went wrong",
+    503: "Grades are out of reach for now",
+}
+
+
+def show_errors(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    async def _refused(request: Request, error: HTTPException) -> Response:
+        no_route = error.detail == HTTPStatus.NOT_FOUND.phrase
+        page = _page(request, error.status_code, "no page has this address" if no_route else error.detail)
+        page.headers.update(error.headers or {})
+        return page
+
+    @app.exception_handler(RequestValidationError)
+    async def _invalid(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        return _page(request, 422, f"check “{first['loc'][:2][-1]}” in the address. {sentence(cause)}")
+
+    @app.exception_handler(ServiceError)
+    async def _away(request: Request, error: ServiceError) -> Response:
+        page = _page(request, 503, in_public(error))
+        page.headers["Retry-After"] = str(_RETRY_SECONDS)
+        return page
+
+    @app.exception_handler(Exception)
+    async def _fault(request: Request, _: Exception) -> Response:
+        return _page(request, 500, "Gradewire failed, and its log has the cause")
+
+
+def _page(request: Request, status: int, detail: str) -> Response:
+    visit = Visit(request)
+    if request.scope["path"].endswith(("/wall", "/embed")):
+        visit.for_the_public()
+    # Nobody is there to reload a wall, which may also be switched on before its pool has a result.
+    retries = request.method == "GET" and (status == 503 or visit.may_be_framed)
+    return visit.page(
+        "trouble",
+        status,
+        status=status,
+        heading=_HEADINGS.get(status) or HTTPStatus(status).phrase,
+        detail=sentence(detail),
+        retry_seconds=_RETRY_SECONDS if retries else None,
+    )
