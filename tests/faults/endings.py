@@ -1,0 +1,51 @@
+"""Faults that no worker may go on from. Each ends a round, and gives the seconds until all have stopped."""
+
+import time
+
+from confluent_kafka import OFFSET_END, TopicPartition
+from confluent_kafka.admin import NewTopic
+
+from tests.support.service import made_up_games
+
+
+def make_topic_anew(round_):
+    """With more records in each partition than the old one had."""
+    service, topic = round_.service, round_.service.topics.games
+    ends = {home.partition: end for home, end in service.ends().items() if home.kind == "games"}
+    service.admin.delete_topics([topic])[topic].result()
+    round_.wait(lambda: service.admin.create_topics([NewTopic(topic, len(ends))])[topic].exception() is None)
+    for partition, end in ends.items():
+        service.send(made_up_games(end + 10, ["anew"]), partition=partition)
+    return "made anew"
+
+
+def cut_topic_short(round_):
+    """Of records that no worker has read."""
+    service, topic = round_.service, round_.service.topics.games
+    while round_.workers:
+        round_.dismiss().stop()
+    service.send(made_up_games(10, ["unread"]), partition=0)
+    (cut,) = service.admin.delete_records([TopicPartition(topic, 0, OFFSET_END)]).values()
+    cut.result()
+    service.send(made_up_games(10, ["unread"], start=10), partition=0)
+    round_.hire()
+    return "but Redis needs it from"
+
+
+def end(round_, ending):
+    service = round_.service
+    before = service.updates()
+    reason = ending(round_)
+    started = time.monotonic()
+    for worker in round_.workers:
+        assert worker.wait_exit(120) == 1
+        assert reason in worker.log_tail(1), worker.log_tail()
+    seconds = time.monotonic() - started
+    assert service.updates() == before
+    return seconds
+
+
+ENDINGS = {
+    "Topic made anew (workers stop)": make_topic_anew,
+    "Topic cut short (workers stop)": cut_topic_short,
+}

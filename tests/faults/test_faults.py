@@ -1,0 +1,70 @@
+"""A short run of the fault suite, and proof that its checker can fail."""
+
+import pytest
+
+from tests.faults import stages
+from tests.faults.faults import PROXIED
+from tests.faults.rounds import playing
+
+pytestmark = pytest.mark.real_kafka
+
+SHORT_RUN = [
+    "Reply lost: EndTxn",
+    "Reply lost: EVAL",
+    "Request delivered late: Produce",
+    "Request delivered late: EVAL",
+    "Worker frozen, then woken: store",
+    "Redis out of memory",
+    "Input transaction aborted",
+    "Redis rolled back",
+    "Links cut: Kafka",
+    "Worker killed: commit",
+]
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    with stages.proxied(tmp_path_factory.mktemp("stage")) as stage:
+        yield stage
+
+
+def test_the_guarantees_hold_through_a_short_run_of_faults(stage, tmp_path):
+    with playing(stage, tmp_path, seed=1, size=2) as round_:
+        for name in SHORT_RUN:
+            round_.settle()
+            PROXIED[name](round_)
+        findings = round_.check()
+    assert findings.problems == []
+    assert findings.updates > findings.records > 100
+
+
+def findings_without(guard, strike, stage, folder):
+    with playing(stage, folder, seed=1, size=1, orders=[f"without {guard}"]) as round_:
+        round_.traffic.burst()
+        round_.recovery()
+        strike(round_)
+        return round_.check()
+
+
+def test_without_the_transaction_the_checker_finds_repeats(stage, tmp_path):
+    def lose_commit(round_):
+        with round_.traffic.turn:
+            round_.service.drain()
+            stage.proxies["Kafka"].set_trap(lambda data: data[4:6] == bytes([0, 26]), hold=True)
+            round_.recovery()
+
+    assert findings_without("transaction", lose_commit, stage, tmp_path).repeated
+
+
+def test_without_the_silent_replay_the_checker_finds_repeats(stage, tmp_path):
+    assert findings_without("silent-replay", PROXIED["Redis wiped: busy"], stage, tmp_path).repeated
+
+
+def test_without_the_cursor_check_the_checker_finds_wrong_tables(stage, tmp_path):
+    def wipe(round_):
+        round_.traffic.stop()
+        round_.recovery()
+        round_.service.drain()
+        stage.client().flushall()
+
+    assert findings_without("cursor-check", wipe, stage, tmp_path).lost
