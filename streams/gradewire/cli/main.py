@@ -8,7 +8,11 @@ COMMANDS = {
     "demo": "demo",
     "up": "up",
     "worker": "worker",
+    "rate": "rate",
     "api": "api",
+    "status": "status",
+    "rejected": "rejected",
+    "rebuild": "rebuild",
 }
 """Each command's module in this package, in the order of the help page. The function has its name."""
 

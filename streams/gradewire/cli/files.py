@@ -1,0 +1,148 @@
+"""The flags of every command that reads files, and what such a command says of them."""
+
+import functools
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gradewire.cli.output import printable, say
+from gradewire.cli.values import POOL, TIME, assignments, settings_of
+from gradewire.delivery.parcels import Progress, Terms, text_encoding
+from gradewire.delivery.pools import Unfit
+from gradewire.delivery.report import FileReport, Report, summary
+from gradewire.formats.items import Options
+from gradewire.formats.reading import Reading, files_in, read
+from gradewire.offline import Offline
+from gradewire.systems import SYSTEMS
+
+Command = Callable[..., Any]
+
+DEFAULT_POOL = "default"
+_REMARKS_SHOWN = 10
+_QUIET_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+_LOG_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: Sequence[str]
+    options: Options
+    terms: Terms
+
+    def read(self) -> Iterator[Reading]:
+        return read(self.paths, self.options)
+
+    def each(self) -> list[str]:
+        """The paths, with each folder's files in its place."""
+        inside = (files_in(Path(path)) if os.path.isdir(path) else [] for path in self.paths)
+        return [str(file) for path, files in zip(self.paths, inside, strict=True) for file in files or [path]]
+
+    def rate(self, grades_only: bool = False) -> tuple[Offline, Report]:
+        """Rate them in memory, and say on standard error what became of them."""
+        offline, paths = Offline(), self.each()
+        options = replace(self.options, pool=self.options.pool or DEFAULT_POOL)
+        count = len(paths) if grades_only else None
+        with progress_line() as progress:
+            report = offline.rate(read(paths, options), self.terms, progress, count)
+        tell(report)
+        return offline, report
+
+
+def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    try:
+        return None if name is None else text_encoding(name)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+_OPTIONS = (
+    click.argument("paths", metavar="FILE...", nargs=-1),
+    click.option("--pool", type=POOL, help="The pool, for files that don't say."),
+    click.option("--system", type=click.Choice(list(SYSTEMS)), metavar="NAME", help="The pool's system."),
+    click.option("--set", "set_", multiple=True, metavar="NAME=VALUE", help="A setting of that system."),
+    click.option("--id", "id_", help="Names the file's session or games, in place of its content."),
+    click.option("--column", multiple=True, metavar="FIELD=HEADING", help="Which column holds a field."),
+    click.option("--day-first/--month-first", default=None, help="How to read a date such as 03/04/2026."),
+    click.option("--date", type=TIME, help="The date of results that have none."),
+    click.option("--encoding", callback=_encoding, help="For text that is neither Unicode nor Western."),
+)
+
+
+def with_files(command: Command) -> Command:
+    """Add FILE... and the flags about files to a command, and pass it `files`. There may be no paths."""
+
+    @functools.wraps(command)
+    def run(*args: Any, **given: Any) -> Any:
+        paths, id_ = given.pop("paths"), given.pop("id_")
+        if id_ is not None and (len(paths) > 1 or any(map(os.path.isdir, paths))):
+            raise click.UsageError("--id names one file: give the files one at a time")
+        options = Options(
+            id=id_,
+            columns=assignments(given.pop("column"), "--column"),
+            **{name: given.pop(name) for name in ("pool", "day_first", "date", "encoding")},
+        )
+        terms = Terms(given.pop("system"), settings_of(given.pop("set_")))
+        try:
+            return command(*args, files=Files(paths, options, terms), **given)
+        except Unfit as error:
+            raise click.ClickException(str(error)) from None
+
+    for option in reversed(_OPTIONS):
+        option(run)
+    return run
+
+
+def tell(report: Report, everything: bool = False) -> None:
+    """Every refusal and warning, the first few other remarks, and the counts."""
+    for file in report.files:
+        _tell_file(file, everything)
+    if len(report.files) > 1:
+        say(f"{len(report.files):,} files: {summary(report.counts)}")
+    for caveat in report.caveats:
+        say(f"Note: {caveat}")
+
+
+def _tell_file(file: FileReport, everything: bool) -> None:
+    remarks = 0
+    for receipt in sorted(file.receipts, key=lambda receipt: receipt.line):
+        urgent = receipt.status in ("refused", "warning")
+        remarks += not urgent
+        if urgent or everything or remarks <= _REMARKS_SHOWN:
+            what = " ".join(filter(None, (receipt.id and receipt.type, receipt.id, receipt.status)))
+            say(": ".join(filter(None, (file.place(receipt), what, receipt.reason))))
+    if remarks > _REMARKS_SHOWN and not everything:
+        say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")
+    causes = ", ".join(f"{why} {count:,}" for why, count in file.not_graded.items())
+    say(f"{file.name}: {summary(file.counts)}" + (f" ({causes})" if causes else ""))
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    """Nothing for short work. Then one line that is redrawn in a terminal, or else a line now and then."""
+    terminal, due, drawn = sys.stderr.isatty(), time.monotonic() + _QUIET_SECONDS, 0
+
+    def progress(doing: str, done: int, total: int | None) -> None:
+        nonlocal due, drawn
+        if time.monotonic() < due:
+            return
+        due = time.monotonic() + (_REDRAW_SECONDS if terminal else _LOG_SECONDS)
+        line = f"{printable(doing)[-60:]}: " + (f"{min(done / total, 1):.0%}" if total else f"{done:,} bytes")
+        if terminal:
+            click.echo(f"\r{line:<{drawn}}", nl=False, err=True)
+            drawn = len(line)
+        else:
+            say(line)
+
+    try:
+        yield progress
+    finally:
+        if drawn:
+            click.echo(f"\r{' ' * drawn}\r", nl=False, err=True)

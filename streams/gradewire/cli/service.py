@@ -1,0 +1,74 @@
+"""How commands reach the running service: a pool to read, a player in it, and a line to send on."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from gradewire.cli.output import printable
+from gradewire.engine.view import Player, PoolView
+from gradewire.formats.players import fold
+from gradewire.settings import Settings
+from gradewire.store.reader import Reader
+
+if TYPE_CHECKING:
+    from gradewire.delivery.live import Live
+
+T = TypeVar("T")
+
+_NAMED = 8
+
+
+def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T], strict: bool = False) -> T:
+    """One look at a pool that no correction tears. `work` may run more than once."""
+    with Reader(settings) as reader:
+        tables = reader.pool(pool)
+
+        def look() -> T:
+            view = PoolView.open(tables, pool) if tables else None
+            if view is None or not view.meta.exists:
+                raise no_such_pool(reader, pool)
+            return work(view)
+
+        return tables.consistently(look, strict) if tables else look()
+
+
+def no_such_pool(reader: Reader, pool: str) -> click.ClickException:
+    others = [name for name in reader.pools() if name != pool]
+    there_are = f"there are {_some(others)}" if others else "the service has none yet"
+    return click.ClickException(f"there is no pool {pool}; {there_are}")
+
+
+def find_player(view: PoolView, text: str) -> Player:
+    """By id, or else by an id or a name that differs only in case and spacing."""
+    if player := view.player(text):
+        return player
+    spelled = [(one, {fold(one.id), fold(one.profile.name or one.id)}) for one in view.players()]
+    found = [one for one, names in spelled if fold(text) in names]
+    if len(found) == 1:
+        return found[0]
+    near = found or [one for one, names in spelled if any(fold(text) in name for name in names)]
+    labels = [f"{one.id} ({one.profile.name})" if one.profile.name else one.id for one in near]
+    problem = f"{len(found)} players called" if found else "no player"
+    raise click.ClickException(
+        f"pool {view.name} has {problem} {text!r}" + (f"; try {_some(labels)}" if near else "")
+    )
+
+
+@contextmanager
+def connected(settings: Settings) -> Iterator[Callable[..., "Live"]]:
+    """Gives a maker of destinations, one for each delivery. It takes the seconds to wait."""
+    from gradewire.delivery.line import Line  # Kafka's client is slow to import, and readers need none.
+    from gradewire.delivery.live import Live
+
+    for library in "aiokafka", "asyncio":  # They would log what our own error says in one line.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    with Line(settings) as line, Reader(settings) as reader:
+        yield lambda *wait: Live(line, reader, *wait)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return printable(", ".join(names[:_NAMED]) + more)

@@ -1,0 +1,57 @@
+"""The kinds of value that flags and arguments take."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from gradewire.events.fields import POOL_NAME
+from gradewire.events.times import format_date, parse_time
+
+
+class _Pool(click.ParamType):
+    name = "pool"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not re.fullmatch(POOL_NAME, value):
+            self.fail("a pool's name is up to 64 small letters, digits, dots, dashes and underscores")
+        return value
+
+
+class _Time(click.ParamType):
+    name = "date"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return format_date(parse_time(value))
+        except ValueError as error:
+            self.fail(str(error))
+
+
+POOL = _Pool()
+TIME = _Time()
+"""ISO 8601 text."""
+
+
+def assignments(given: Iterable[str], flag: str) -> dict[str, str]:
+    found = {}
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not equals or not name.strip():
+            raise click.UsageError(f"{flag} takes NAME=VALUE, not {text!r}")
+        found[name.strip()] = value.strip()
+    return found
+
+
+def settings_of(given: Iterable[str]) -> dict[str, Any]:
+    """The values of --set: JSON, or else text."""
+    return {name: _json_or_text(value) for name, value in assignments(given, "--set").items()}
+
+
+def _json_or_text(value: str) -> Any:
+    try:
+        return json.loads(value, parse_constant=str)
+    except (ValueError, RecursionError):
+        return value

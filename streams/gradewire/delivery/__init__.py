@@ -1,0 +1,1 @@
+"""Takes files and events to a pool, and tells what became of each."""

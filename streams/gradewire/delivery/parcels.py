@@ -1,0 +1,146 @@
+"""Events on their way to a pool, and the places that they can be taken to."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from gradewire import limits
+from gradewire.delivery.report import FileReport, Receipt, Status
+from gradewire.engine.register import type_of
+from gradewire.engine.view import PoolView
+from gradewire.events.fields import Kind
+from gradewire.events.parse import Record, Refusal, check, parse
+from gradewire.events.results import Game, Session
+from gradewire.formats import items
+
+CHUNK = 5_000
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being done, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the sender says beside the files."""
+
+    system: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    running: bool = False
+    """Sessions from scoring programs' files are still being played."""
+
+
+class Parcel(Struct, gc=False):
+    report: FileReport
+    line: int
+    record: Record
+    content: dict[str, Any] | bytes
+    status: Status | None = None
+    """What the plan expects. None for an event that is new."""
+
+    def payload(self) -> bytes:
+        if isinstance(self.content, bytes):
+            return self.content
+        if isinstance(self.record.item, Refusal):  # It may hold NaN or broken text, which must stay so.
+            return json.dumps(self.content).encode()
+        return msgspec.json.encode(self.content)
+
+    def pack(self) -> bool:
+        """Encode it for good. One that is too large for Kafka is refused here."""
+        self.content = self.payload()
+        if len(self.content) > limits.RECORD_BYTES:
+            size = f"{len(self.content):,} bytes"
+            self.close("refused", f"the event has {size}, and the limit is {limits.RECORD_BYTES:,}")
+            return False
+        return True
+
+    def amend(self, **fields: Any) -> None:
+        assert isinstance(self.content, dict)
+        self.content |= fields
+        self.record = check(self.content, "games", now())
+
+    def close(self, status: Status, reason: str | None = None) -> None:
+        item = self.record.item
+        if isinstance(item, Game | Session):
+            type_: str | None = type_of(item)
+        else:
+            type_ = None if isinstance(item, Refusal) else item.type
+        self.report.add(Receipt(self.line, status, reason, self.record.pool or None, type_, item.id))
+
+
+class Destination(Protocol):
+    """The running service, or an engine in memory."""
+
+    caveats: list[str]
+
+    @property
+    def readable(self) -> bool:
+        """Whether `view` can tell what a pool holds."""
+
+    def kind(self, pool: str) -> Kind | None:
+        """None for a pool that has had no events."""
+
+    def view(self, pool: str) -> PoolView | None: ...
+
+    def put(self, parcels: Sequence[Parcel], kinds: Mapping[str, Kind]) -> None: ...
+
+    def settle(self, progress: Progress) -> Mapping[bytes, str] | None:
+        """Wait for all that was put. Gives the reasons for refusals by payload, or None if none can tell."""
+
+
+def now() -> int:
+    return time.time_ns() // 1_000
+
+
+def text_encoding(name: str) -> str:
+    """Raises ValueError unless Python can read text in it."""
+    try:
+        b"text".decode(name, errors="ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding, such as cp1250 or koi8-r") from None
+    return name
+
+
+def no_progress(doing: str, done: int, total: int | None) -> None:
+    pass
+
+
+def parcel_of(report: FileReport, line: int, fields: dict[str, Any], status: Status | None = None) -> Parcel:
+    return Parcel(report, line, check(fields, "games", now()), fields, status)
+
+
+def chunks_of(contents: Iterable[items.Item], report: FileReport) -> Iterator[list[Parcel]]:
+    """A file's events, checked. Whatever else it has to say goes into the report."""
+    chunk: list[Parcel] = []
+    timestamp, raw, event = now(), items.Raw, items.Event
+    for item in contents:
+        if type(item) is raw:
+            chunk.append(Parcel(report, item.line, parse(item.value, item.kind, timestamp), item.value))
+        elif type(item) is event:
+            fields = item.fields
+            if fields.get("type") is None:
+                fields["type"] = item.kind.removesuffix("s")
+            chunk.append(Parcel(report, item.line, check(fields, item.kind, timestamp), fields))
+        else:
+            _remark(item, report)
+        if len(chunk) == CHUNK:
+            yield chunk
+            chunk, timestamp = [], now()
+    if chunk:
+        yield chunk
+
+
+def _remark(item: items.Item, report: FileReport) -> None:
+    if isinstance(item, items.Note):
+        report.not_graded[item.why] = report.not_graded.get(item.why, 0) + 1
+        if item.id is None:  # One with an id is sent, and has its own receipt.
+            report.add(Receipt(item.line, "not graded", item.text))
+    elif isinstance(item, items.Doubt):
+        report.add(Receipt(item.line, "warning", item.text))
+    elif isinstance(item, items.Fault):
+        report.incomplete |= isinstance(item, items.Incomplete)
+        report.add(Receipt(item.line, "refused", item.text))

@@ -1,0 +1,126 @@
+"""Works out what one file does to its pools, from what they hold.
+
+JSON events carry their own ids and revisions, and go as they are. Any other file is the whole truth about
+its results: one that differs goes in as the next revision, and one that is gone is withdrawn.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, now, parcel_of
+from gradewire.delivery.players import Spellings, plan_players
+from gradewire.delivery.report import FileReport
+from gradewire.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
+from gradewire.engine.stored import Dossier, Note, Slot
+from gradewire.engine.view import PoolView
+from gradewire.events.models import PlayerEvent
+from gradewire.events.results import Game, Result, Session, same_content
+from gradewire.formats.ids import same_session, session_ids
+from gradewire.formats.reading import Reading
+
+
+def plan(reading: Reading, report: FileReport, to: Destination, terms: Terms) -> Iterator[list[Parcel]]:
+    """The events to send, some at a time. Those that need not go are closed in the report."""
+    chunks = chunks_of(reading, report)
+    if reading.format in ("jsonl", "json"):
+        yield from chunks
+        return
+    pools: dict[str, _PoolPlan] = {}
+    for chunk in chunks:
+        for pool, parcels in by_pool(chunk).items():
+            if pool not in pools:
+                pools[pool] = _PoolPlan(pool, reading, to, terms)
+            yield pools[pool].take(parcels)
+    if reading.whole:
+        for pool_plan in pools.values():
+            yield list(pool_plan.withdrawals(report))
+
+
+def by_pool(parcels: list[Parcel]) -> dict[str, list[Parcel]]:
+    if len(pools := {parcel.record.pool for parcel in parcels}) == 1:
+        return {pools.pop(): parcels}
+    groups = defaultdict(list)
+    for parcel in parcels:
+        groups[parcel.record.pool].append(parcel)
+    return groups
+
+
+class _PoolPlan:
+    def __init__(self, pool: str, reading: Reading, to: Destination, terms: Terms) -> None:
+        self._pool, self._reading, self._to, self._running = pool, reading, to, terms.running
+        self._is_new = not pool or to.view(pool) is None
+        self._spellings = Spellings()
+        self._withdrawals = Withdrawals()
+        self._revisions: dict[str, int] = {}
+        # With the tables out of sight, the clock gives a revision above any that was sent before.
+        self._first_revision = 0 if to.readable else now() // 1_000
+
+    def take(self, parcels: list[Parcel]) -> list[Parcel]:
+        view = None if self._is_new else self._to.view(self._pool)
+        if view:
+            self._spellings.apply(view, parcels)
+        players = [parcel for parcel in parcels if type(parcel.record.item) is PlayerEvent]
+        if players:
+            parcels = [parcel for parcel in parcels if type(parcel.record.item) is not PlayerEvent]
+            is_sheet = self._reading.kind is None
+            players = plan_players(view, players, PurePath(self._reading.name).stem if is_sheet else None)
+        if view or self._running or self._first_revision:
+            parcels = list(self._revise(view, parcels))
+        return players + parcels
+
+    def withdrawals(self, report: FileReport) -> Iterator[Parcel]:
+        view = None if self._is_new else self._to.view(self._pool)
+        for result in self._withdrawals.gone(view, self._reading.source) if view else ():
+            void = {"type": "void", "pool": self._pool, "id": result.id, "revision": result.revision}
+            yield parcel_of(report, 0, void | {"reason": WITHDRAWN}, "withdrawn")
+
+    def _revise(self, view: PoolView | None, parcels: list[Parcel]) -> Iterator[Parcel]:
+        for parcel in parcels:
+            _set_apart(view, parcel)
+        for parcel, (old, dossier) in zip(parcels, look_up(view, parcels), strict=True):
+            item = parcel.record.item
+            result = item if isinstance(item, Game | Session) else None
+            stored = None if isinstance(old, Note) else old
+            self._withdrawals.see(item.id or "", result, stored)
+            if result is None or stored is not old or self._goes(parcel, result, stored, dossier):
+                yield parcel
+
+    def _goes(self, parcel: Parcel, result: Result, old: Result | None, dossier: Dossier) -> bool:
+        assert isinstance(parcel.content, dict)
+        standing = None if old is None or old.voided else old
+        was_final = isinstance(standing, Session) and standing.final
+        if self._running and isinstance(result, Session) and not was_final:
+            parcel.content["final"] = result.final = False
+        if result.id not in self._revisions:
+            if not standing and dossier.voided_through >= 0 and dossier.void_reason != WITHDRAWN:
+                parcel.close("voided", dossier.void_reason)
+                return False
+            if standing and same_content(standing, result):
+                self._revisions[result.id] = standing.revision
+                parcel.close("duplicate")
+                return False
+            above = max(dossier.voided_through, old.revision if old else -1) + 1
+            self._revisions[result.id] = max(self._first_revision, above)
+        # An id that the file repeats keeps its revision, so that other content under it is a conflict.
+        if revision := self._revisions[result.id]:
+            parcel.content["revision"] = result.revision = revision
+        return True
+
+
+def _set_apart(view: PoolView | None, parcel: Parcel) -> None:
+    """Two sessions of one day may have nothing but their pairs to tell them apart. The second is ID-2."""
+    session = parcel.record.item
+    if view is None or not isinstance(session, Session) or not is_made(session.id):
+        return
+    for id_ in session_ids(session.id):
+        ((old, _),) = view.lookup([id_])
+        if not isinstance(old, Session) or not old.final or same_session(old.pairs, session.pairs):
+            if id_ != session.id:
+                parcel.amend(id=id_, source=id_ if session.source == session.id else session.source)
+            return
+
+
+def look_up(view: PoolView | None, parcels: list[Parcel]) -> list[tuple[Slot | None, Dossier]]:
+    ids = [parcel.record.item.id or "" for parcel in parcels]
+    return view.lookup(ids) if view else [(None, Dossier())] * len(ids)

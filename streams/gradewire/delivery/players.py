@@ -1,0 +1,136 @@
+"""What a file may say about players whom a pool already knows."""
+
+import json
+from hashlib import blake2b
+from typing import Any
+
+from gradewire.delivery.parcels import Parcel
+from gradewire.engine.notes import to_instruction, to_note
+from gradewire.engine.profiles import drops_name
+from gradewire.engine.stored import Note, Profile
+from gradewire.engine.view import PoolView
+from gradewire.events.models import PlayerEvent
+from gradewire.events.results import Game, Session, players_of
+from gradewire.formats.players import fold
+
+_DETAILS = ("name", "club", "born", "private")
+_NAMING = ("type", "pool", "player")
+
+
+class Spellings:
+    """Keeps each name as the pool first spelled it."""
+
+    def __init__(self) -> None:
+        self._by_fold: dict[str, str] | None = None
+        self._settled: dict[str, str] = {}
+
+    def apply(self, view: PoolView, parcels: list[Parcel]) -> None:
+        named = [(parcel, _players_in(parcel)) for parcel in parcels]
+        self._learn(view, {player for _, players in named for player in players} - self._settled.keys())
+        for parcel, players in named:
+            if any(self._settled[player] != player for player in players):
+                assert isinstance(parcel.content, dict)
+                parcel.amend(**self._respelled(parcel.content))
+
+    def _learn(self, view: PoolView, players: set[str]) -> None:
+        known = {player.id for player in view.players(players)}
+        for player in players:
+            if player in known or player.isdigit():
+                self._settled[player] = player
+                continue
+            if self._by_fold is None:
+                self._by_fold = {fold(other.id): other.id for other in reversed(view.players())}
+            self._settled[player] = self._by_fold.get(fold(player), player)
+
+    def _respelled(self, fields: dict[str, Any]) -> dict[str, Any]:
+        spell = self._settled.get
+        changes: dict[str, Any] = {
+            name: spell(fields[name]) for name in ("player", "player_a", "player_b") if name in fields
+        }
+        if "pairs" in fields:
+            changes["pairs"] = [
+                pair | {"players": [*map(spell, pair["players"])]} for pair in fields["pairs"]
+            ]
+            changes["exempt"] = [*map(spell, fields.get("exempt", ()))]
+        return changes
+
+
+def _players_in(parcel: Parcel) -> list[str]:
+    item = parcel.record.item
+    if isinstance(item, PlayerEvent):
+        return [item.player] if item.state is None else []  # An export's ids are exact.
+    return players_of(item) if isinstance(item, Game | Session) else []
+
+
+def plan_players(view: PoolView | None, parcels: list[Parcel], sheet: str | None) -> list[Parcel]:
+    """The player events that change something, each with an id.
+
+    `sheet` names a sheet of players, whose details replace the pool's. Other files only fill gaps.
+    """
+    events = [(parcel, item) for parcel in parcels if isinstance(item := parcel.record.item, PlayerEvent)]
+    profiles = {one.id: one.profile for one in view.players(e.player for _, e in events)} if view else {}
+    if view and sheet:
+        view.lookup([_start_id(sheet, event) for _, event in events])
+    planned = []
+    for parcel, event in events:
+        profile = profiles.get(event.player, Profile())
+        if event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
+            planned.append(parcel)
+        elif details := _new_details(view, event, profile, replacing=sheet is not None):
+            id_ = f"player-{_digest(event.player, details, len(profile.notes))}"
+            parcel.content = {name: getattr(event, name) for name in _NAMING}
+            parcel.amend(id=id_, **details)
+            planned.append(parcel)
+    return planned
+
+
+def _start_id(sheet: str, event: PlayerEvent) -> str:
+    return f"start-{_digest(sheet, event.player)}"
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()
+
+
+def _starts(view: PoolView | None, parcel: Parcel, profile: Profile, sheet: str) -> bool:
+    """Whether a starting grade goes in: to a player with none, or with one from this same sheet."""
+    event = parcel.record.item
+    assert isinstance(event, PlayerEvent) and isinstance(parcel.content, dict)
+    id_ = _start_id(sheet, event)
+    old = view.lookup([id_])[0][0] if view else None
+    if isinstance(old, Note):
+        if old.voided or old.digest == to_note(event).digest:
+            parcel.close("voided" if old.voided else "duplicate")
+            return False
+        parcel.status = "replaced"
+    elif profile.start.grade is not None:
+        if profile.start.grade != event.grade:
+            kept = f"{event.player} keeps the starting grade {profile.start.grade:g}"
+            parcel.close("kept", f"{kept}: `gradewire player` changes it")
+        return False
+    if view and _name_was_dropped(view, profile):
+        parcel.content.pop("name", None)
+    parcel.amend(id=id_, revision=old.revision + 1 if old else 0)
+    return True
+
+
+def _new_details(
+    view: PoolView | None, event: PlayerEvent, profile: Profile, replacing: bool
+) -> dict[str, Any]:
+    held = {
+        "name": profile.name,
+        "club": profile.club,
+        "born": profile.start.born,
+        "private": profile.private,
+    }
+    given = {name: value for name in _DETAILS if (value := getattr(event, name)) not in (None, held[name])}
+    details = {name: value for name, value in given.items() if replacing or held[name] is None}
+    if "name" in details and view and _name_was_dropped(view, profile):
+        del details["name"]
+    return details
+
+
+def _name_was_dropped(view: PoolView, profile: Profile) -> bool:
+    """Then no file brings it back."""
+    notes = map(view.books.journal.note, profile.notes if profile.name is None else ())
+    return any(drops_name(to_instruction(note)) for note in notes if not note.voided)

@@ -1,0 +1,84 @@
+"""Gives each pool its kind, and the system and settings that the sender asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from secrets import token_hex
+from typing import Any
+
+from gradewire.delivery.parcels import Destination, Parcel, Terms, parcel_of
+from gradewire.engine.core import kind_of
+from gradewire.events.fields import Kind
+from gradewire.events.parse import Refusal
+from gradewire.systems import DEFAULT_SYSTEM, make_system, system_type
+
+MOST_HELD = 200_000
+
+
+class Unfit(ValueError):
+    """The sender's system or settings do not suit a pool. None of the pool's events has been sent."""
+
+
+class Pools:
+    """A new pool's first event fixes its kind for good, so those that suit either kind are held back."""
+
+    def __init__(self, destination: Destination, terms: Terms) -> None:
+        self._destination = destination
+        self._terms = terms
+        self._held: defaultdict[str, list[Parcel]] = defaultdict(list)
+        self.kinds: dict[str, Kind] = {}
+
+    def admit(self, parcels: list[Parcel]) -> list[Parcel]:
+        """What can go now, in order."""
+        if {parcel.record.pool for parcel in parcels} <= self.kinds.keys():
+            return parcels
+        return [admitted for parcel in parcels for admitted in self._admit(parcel)]
+
+    def release(self) -> list[Parcel]:
+        """All that is still held, for pools whose kind nothing told."""
+        return [parcel for pool in list(self._held) for parcel in self._open(pool, "games")]
+
+    def _admit(self, parcel: Parcel) -> Iterator[Parcel]:
+        pool, item = parcel.record.pool, parcel.record.item
+        if pool in self.kinds:
+            yield parcel
+            return
+        kind = None if pool in self._held or not pool else self._destination.kind(pool)
+        if kind is None and isinstance(item, Refusal):
+            parcel.close("refused", item.reason)
+            return
+        self._held[pool].append(parcel)
+        system = self._terms.system
+        kind = kind or kind_of(item) or (system_type(system).kind if system else None)
+        if kind or len(self._held[pool]) == MOST_HELD:
+            yield from self._open(pool, kind or "games")
+
+    def _open(self, pool: str, kind: Kind) -> Iterator[Parcel]:
+        held = self._held.pop(pool)
+        if event := self._pool_event(pool, kind):
+            yield parcel_of(held[0].report, 0, event)
+        self.kinds[pool] = kind
+        yield from held
+
+    def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
+        terms = self._terms
+        if terms.system is None and not terms.settings:
+            return None
+        event = {"type": "pool", "pool": pool, "id": new_id("pool"), "system": terms.system}
+        view = self._destination.view(pool)
+        config = view.config if view and view.meta.exists else None
+        system = terms.system or (config.system if config else DEFAULT_SYSTEM[kind])
+        settings = (config.settings if config and config.system == system else {}) | dict(terms.settings)
+        if system_type(system).kind != kind:
+            raise Unfit(f"{system} does not rate {kind}, which pool {pool} holds: give another --system")
+        if terms.system or self._destination.readable:
+            try:
+                make_system(system, settings)
+            except ValueError as error:
+                raise Unfit(str(error)) from None
+        if config and (config.system, config.settings) == (system, settings):
+            return None
+        return event | ({"settings": settings} if terms.settings else {})
+
+
+def new_id(type_: str) -> str:
+    return f"{type_}-{token_hex(5)}"

@@ -1,0 +1,47 @@
+"""Finds the results that a corrected file no longer holds."""
+
+import re
+from collections.abc import Iterator
+
+from gradewire.engine.view import PoolView
+from gradewire.events.results import Result
+from gradewire.events.times import EARLIEST, LATEST
+
+WITHDRAWN = "no longer in its file"
+
+is_made = re.compile(r"file-[0-9a-f]{16}|(\d{4}-\d\d-\d\d|undated)-[0-9a-f]{10}([.-]\d+)*").fullmatch
+"""Whether an id or a source came from a file's content, and not from its sender."""
+
+
+class Withdrawals:
+    """A made source rests on a file's first game, which a correction may change and another file may share.
+
+    So the file that this one corrects is known by the results that they have in common.
+    """
+
+    def __init__(self) -> None:
+        self._held: set[str] = set()
+        self._sources: set[str] = set()
+        self._first, self._last = LATEST, EARLIEST
+
+    def see(self, id_: str, result: Result | None, stored: Result | None) -> None:
+        """The file holds this id. `result` is None if it is refused."""
+        self._held.add(id_)
+        if result is not None:
+            self._first, self._last = min(self._first, result.at), max(self._last, result.at)
+        if stored is not None and stored.source is not None:
+            self._sources.add(stored.source)
+
+    def gone(self, view: PoolView, source: str | None) -> Iterator[Result]:
+        named = source is not None and not is_made(source)
+        for other in [source] if named and source else sorted(filter(is_made, self._sources)):
+            earlier = [result for result in view.results_from(other) if not result.voided]
+            lacking = [result for result in earlier if result.id not in self._held]
+            if lacking and (other == source or self._corrects(earlier, lacking)):
+                yield from lacking
+
+    def _corrects(self, earlier: list[Result], lacking: list[Result]) -> bool:
+        """An export of the latest results loses its oldest and gains newer ones, and is no correction."""
+        gains_newer = self._last > max(result.at for result in earlier)
+        moved_on = gains_newer and max(result.at for result in lacking) <= self._first
+        return 2 * len(lacking) <= len(earlier) and not moved_on
