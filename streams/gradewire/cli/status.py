@@ -1,0 +1,66 @@
+"""`gradewire status`."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from gradewire.admin.status import Lag, PoolLine, Status, read_status
+from gradewire.cli.options import with_settings
+from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
+from gradewire.settings import Settings
+
+_TABLE_POOLS = 30
+
+
+@click.command()
+@format_option
+@with_settings("kafka", "redis")
+def status(settings: Settings, format_: str) -> None:
+    """Show the workers, the lag and the pools, and name unsafe settings.
+
+    Exits 1 if a server is away or no worker is ready. As CSV it prints each partition's lag.
+    """
+    found = read_status(settings)
+    if format_ == "json":
+        show_json(found)
+    elif format_ == "csv":
+        show("csv", _columns(Lag), map(astuple, found.partitions))
+    else:
+        show_text(_report(found))
+    for problem in found.problems:
+        say(f"Error: {problem}")
+    if found.problems:
+        raise SystemExit(1)
+
+
+def _report(found: Status) -> Iterator[str]:
+    workers = [
+        (one.worker, one.version, one.http, one.partitions, one.problems[0] if one.problems else "ready")
+        for one in found.workers
+    ]
+    yield from _section(
+        f"Workers: {len(workers)}", ["worker", "version", "address", "partitions", "state"], workers
+    )
+    if found.partitions:
+        heading = (
+            f"Lag: {sum(one.lag for one in found.partitions):,} offsets in {len(found.partitions)} partitions"
+        )
+        yield from _section(heading, _columns(Lag), [astuple(one) for one in found.partitions if one.lag])
+    pools = [astuple(one) for one in found.pools[:_TABLE_POOLS]]
+    total = len(found.pools) + found.more_pools
+    shown = f", of which {len(pools)} are shown" if len(pools) < total else ""
+    yield from _section(f"Pools: {total:,}{shown}", _columns(PoolLine), pools)
+    yield f"Unsafe settings: {len(found.unsafe)}"
+    for unsafe in found.unsafe:
+        yield f"  {unsafe.subject.capitalize()}: {unsafe.problem}"
+        yield f"    {', '.join(unsafe.places)}"
+
+
+def _section(heading: str, columns: list[str], rows: Sequence[Row]) -> list[str]:
+    return [heading, *(f"  {line}" for line in as_table(columns, rows) if rows), ""]
+
+
+def _columns(kind: type[Struct]) -> list[str]:
+    return list(kind.__struct_fields__)

@@ -1,0 +1,17 @@
+import pytest
+
+from gradewire.local.redis import Redis
+from tests.support.service import Service
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with Redis(tmp_path / "redis") as server:
+        yield server
+
+
+@pytest.fixture
+def service(kafka, redis, prefix, tmp_path):
+    """With a Redis of its own, and no worker yet."""
+    with Service(kafka.address, redis.url, prefix, tmp_path, partitions=2) as service:
+        yield service
