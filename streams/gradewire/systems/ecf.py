@@ -21,6 +21,8 @@ class Row(NamedTuple):
 
 
 class Ecf(ListSystem[Card, Entry]):
+    """The English Chess Federation's three-digit grade of 2009."""
+
     name = "ecf"
     settings_type = EcfSettings
     state_type = Card

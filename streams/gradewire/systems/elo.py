@@ -94,6 +94,8 @@ class _Carried(Settings):
 
 
 class Elo(GameSystem[State, Entry]):
+    """Elo, after every game."""
+
     name = "elo"
     settings_type = EloSettings
     state_type = State

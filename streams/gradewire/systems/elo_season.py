@@ -40,6 +40,8 @@ class EloSeasonSettings(EloListSettings):
 
 
 class EloSeason(EloList):
+    """Elo by the season, with partial ratings."""
+
     name = "elo-season"
     settings_type = EloSeasonSettings
     settings: EloSeasonSettings

@@ -78,6 +78,8 @@ class FideSettings(EloListSettings):
 
 
 class Fide(EloList):
+    """FIDE's regulations from March 2024, in monthly lists."""
+
     name = "fide"
     settings_type = FideSettings
     settings: FideSettings

@@ -40,7 +40,10 @@ class Fide2001Settings(EloListSettings):
 
 
 class Fide2001(EloList):
-    """Only rated opponents count, each at their rating on the day of the game."""
+    """FIDE's quarterly lists of 2001, with partial ratings.
+
+    Only rated opponents count, each at their rating on the day of the game.
+    """
 
     name = "fide-2001"
     settings_type = Fide2001Settings

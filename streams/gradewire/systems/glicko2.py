@@ -99,6 +99,8 @@ class _Carried(Settings):
 
 
 class Glicko2(GameSystem[State, Entry]):
+    """Glicko-2, after every game, with a deviation that grows in idle time."""
+
     name = "glicko2"
     settings_type = Glicko2Settings
     state_type = State

@@ -47,6 +47,8 @@ class _Carried(Settings):
 
 
 class Ngs(System[Session, State, Entry]):
+    """Bridge grades from each pair's score against its par."""
+
     name = "ngs"
     kind = "sessions"
     settings_type = NgsSettings
@@ -154,11 +156,15 @@ class Ngs(System[Session, State, Entry]):
 
 
 class NgsEbu(Ngs):
+    """What is known of the English Bridge Union's National Grading Scheme."""
+
     name = "ngs-ebu"
     settings_type = NgsEbuSettings
 
 
 class PerformanceGrade(Ngs):
+    """The Performance Grade of bridgeranking.net, read literally."""
+
     name = "performance-grade"
     settings_type = PerformanceGradeSettings
 

@@ -1,0 +1,191 @@
+"""Results that have not been played: what they would do to a grade, and the score that a goal needs.
+
+The pool's own rule rates them, on copies of the players' states. Nothing is stored.
+"""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+from gradewire.events.results import Game, Pair, Result, Session
+from gradewire.systems.base import AnySystem, Reading, Start, Subject
+
+MOST_GAMES = 100
+ESTABLISHED = Start(played=2000, deviation=60)
+"""What is assumed of someone who is only a grade."""
+
+Side = Literal["home", "away"]
+_EVENT = "what if"
+_NOISE = 1e-9
+
+
+class Person(NamedTuple):
+    id: str
+    state: Any
+    stranger: bool = False  # Only a grade: each game is against another like them.
+
+
+class Outcome(NamedTuple):
+    score: float
+    after: Reading
+
+
+@dataclass(frozen=True)
+class Prospect(ABC):
+    """A player, and what they are about to play."""
+
+    rule: AnySystem
+    at: int
+    player: Person
+
+    @property
+    @abstractmethod
+    def opposition(self) -> float:
+        """The mean grade of the opponents, or of the field."""
+
+    @abstractmethod
+    def outcome(self, scores: Sequence[float]) -> Outcome:
+        """Raises ValueError for scores that cannot happen."""
+
+    @abstractmethod
+    def outcomes(self) -> list[Outcome]:
+        """From a poor score to a good one."""
+
+    @abstractmethod
+    def needed(self, target: float) -> Outcome:
+        """The least score that reaches a grade, or the highest score if none does."""
+
+    @property
+    def before(self) -> Reading:
+        return self.rule.read(self.player.state, self.at)
+
+    @property
+    def seeks_a_rating(self) -> bool:
+        return "first_rating" in self.before.details and not self.before.official
+
+    def grade_of(self, person: Person) -> float:
+        return self.rule.read(person.state, self.at).grade
+
+    def usual_target(self) -> float:
+        """The lowest rating for a player who seeks a first one, and otherwise the grade that they have."""
+        floor = getattr(self.rule.settings, "floor", None)
+        return float(floor) if self.seeks_a_rating and floor is not None else self.before.grade
+
+    def _after(self, results: Sequence[Result], states: dict[Subject, Any]) -> Reading:
+        for result in results:
+            subjects = self.rule.subjects(result)
+            before = [states.get(subject) or self.rule.start(Start()) for subject in subjects]
+            entries = self.rule.rate(result, before)
+            if isinstance(entries, str):
+                raise ValueError(f"that would not be rated: {entries}")
+            for subject, state, entry in zip(subjects, before, entries, strict=True):
+                states[subject] = state if entry is None else self.rule.add(state, entry)
+        return self.rule.read(states[_key(self.player, "player")], self.at)
+
+
+@dataclass(frozen=True)
+class Games(Prospect):
+    """One event, with an opponent for each game."""
+
+    opponents: Sequence[Person]
+    side: Side | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.opponents) <= MOST_GAMES:
+            raise ValueError(f"there must be from 1 to {MOST_GAMES} games")
+        _meet_others(self.player, self.opponents)
+
+    @property
+    def opposition(self) -> float:
+        return fmean(map(self.grade_of, self.opponents))
+
+    def outcome(self, scores: Sequence[float]) -> Outcome:
+        """Give a score for each game, or one total."""
+        own = _key(self.player, "player")
+        states: dict[Subject, Any] = {own: self.player.state}
+        games = []
+        for number, (opponent, score) in enumerate(zip(self.opponents, self._each(scores), strict=True)):
+            other = _key(opponent, number)
+            states[other] = opponent.state
+            sides = (other, own, 1 - score) if self.side == "away" else (own, other, score)
+            games.append(Game(_EVENT, self.at, *sides, neutral=self.side is None, event=_EVENT))
+        return Outcome(sum(scores), self._after(games, states))
+
+    def _each(self, scores: Sequence[float]) -> Sequence[float]:
+        """A total is spread as evenly as it can be, since a per-game system depends a little on the order."""
+        games = len(self.opponents)
+        if len(scores) not in (1, games):
+            raise ValueError(f"give one total score, or one score for each of the {games} games")
+        most = games // len(scores)
+        for score in scores:
+            if not 0 <= score <= most or score % 0.5:
+                raise ValueError(f"a score of {score:g} cannot happen: give 0 to {most}, in steps of 0.5")
+        if len(scores) == games:
+            return scores
+        halves = round(2 * scores[0])
+        return [(halves * (game + 1) // games - halves * game // games) / 2 for game in range(games)]
+
+    def outcomes(self) -> list[Outcome]:
+        return [self.outcome([halves / 2]) for halves in range(2 * len(self.opponents) + 1)]
+
+    def needed(self, target: float) -> Outcome:
+        outcomes = self.outcomes()
+        return next((outcome for outcome in outcomes if reaches(outcome, target)), outcomes[-1])
+
+
+@dataclass(frozen=True)
+class Boards(Prospect):
+    """One session of bridge, scored as a percentage."""
+
+    partner: Person
+    field: Sequence[Person]
+    boards: int
+
+    def __post_init__(self) -> None:
+        _meet_others(self.player, [self.partner, *self.field])
+        _meet_others(self.partner, self.field)
+
+    @property
+    def opposition(self) -> float:
+        return fmean(map(self.grade_of, self.field)) if self.field else float(self.rule.settings.average)
+
+    def outcome(self, scores: Sequence[float]) -> Outcome:
+        if len(scores) != 1 or not 0 <= scores[0] <= 100:
+            raise ValueError("give one score, as a percentage from 0 to 100")
+        ours = _key(self.player, "player"), _key(self.partner, "partner")
+        states: dict[Subject, Any] = {ours[0]: self.player.state, ours[1]: self.partner.state}
+        pairs = [Pair(ours, scores[0], self.boards)]
+        typical = self.rule.start(Start(self.opposition, ESTABLISHED.played))
+        for number in range(max(1, ceil(2 * self.rule.settings.min_tables))):
+            others = f"north {number}", f"south {number}"
+            states |= dict.fromkeys(others, typical)
+            pairs.append(Pair(others, 50.0, self.boards))
+        return Outcome(scores[0], self._after([Session(_EVENT, self.at, tuple(pairs))], states))
+
+    def outcomes(self) -> list[Outcome]:
+        return [self.outcome([float(score)]) for score in range(35, 75, 5)]
+
+    def needed(self, target: float) -> Outcome:
+        """To a hundredth of one percent."""
+        least = bisect_left(range(100_00), True, key=lambda n: reaches(self.outcome([n / 100]), target))
+        return self.outcome([least / 100])
+
+
+def reaches(outcome: Outcome, target: float) -> bool:
+    """Games that do not count toward a first rating, such as a first event's zero, reach nothing."""
+    counted = outcome.after.details.get("first_rating", {}).get("games", 1)
+    return bool(counted) and outcome.after.grade >= target - _NOISE
+
+
+def _key(person: Person, place: object) -> str:
+    """The id that a rule sees, which no made-up player can share with a real one."""
+    return f"stranger {place}" if person.stranger else f"player {person.id}"
+
+
+def _meet_others(person: Person, others: Sequence[Person]) -> None:
+    if not person.stranger and any(other.id == person.id and not other.stranger for other in others):
+        raise ValueError(f"{person.id!r} cannot be in two seats")

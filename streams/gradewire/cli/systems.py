@@ -1,0 +1,61 @@
+"""`gradewire systems`"""
+
+import json
+
+import click
+
+from gradewire.cli.output import format_option, show
+from gradewire.systems import SYSTEMS, make_system, system_type
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1, type=click.Choice(list(SYSTEMS)))
+@format_option
+def systems(names: tuple[str, ...], format_: str) -> None:
+    """List the rating systems, with their settings and defaults.
+
+    Name a system to see what each of its settings means.
+    """
+    if format_ == "table" and not names:
+        return _overview()
+    rows = [
+        (name, setting, default, system_type(name).settings_type.model_fields[setting].description)
+        for name in names or SYSTEMS
+        for setting, default in _defaults(name).items()
+    ]
+    if format_ != "json":
+        rows = [(name, setting, _as_set(default), meaning) for name, setting, default, meaning in rows]
+    if format_ == "table":  # A long default goes last, where it widens no column.
+        rows = [(*row[:2], "", f"{row[3]} Default: {row[2]}") if len(row[2]) > 20 else row for row in rows]
+    return show(format_, ("system", "setting", "default", "meaning"), rows)
+
+
+def _overview() -> None:
+    formatter = click.HelpFormatter()
+    for name in SYSTEMS:
+        system = system_type(name)
+        with formatter.section(f"{name}, for {system.kind}"):
+            formatter.write_text((system.__doc__ or "").partition("\n")[0])
+            formatter.write_text(
+                " ".join(f"{key}={_as_set(value)}" for key, value in _defaults(name).items())
+            )
+    click.echo(formatter.getvalue(), nl=False)
+
+
+def _defaults(name: str) -> dict[str, object]:
+    defaults: dict[str, object] = make_system(name, {}).settings.model_dump(mode="json", warnings=False)
+    return {setting: _plain(value) for setting, value in defaults.items()}
+
+
+def _plain(value: object) -> object:
+    """Without the fractions of whole numbers, and the fields that a band leaves out."""
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_plain(inner) for inner in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_set(value: object) -> str:
+    """As --set takes it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
