@@ -28,11 +28,14 @@ class _Untitled(GenerateJsonSchema):
 
 def documents() -> dict[str, str]:
     """Each file's name and text."""
+    from gradewire.web.app import openapi
+
     generated = {
         "event.schema.json": _event_schema(),
         "grade.schema.json": _schema_of(Grade),
         "list-notice.schema.json": _schema_of(ListNotice),
         "asyncapi.json": _asyncapi(),
+        "openapi.json": openapi(),
     }
     return {name: json.dumps(value, indent=2, ensure_ascii=False) + "\n" for name, value in generated.items()}
 
@@ -41,18 +44,18 @@ def _schema_of(model: type[BaseModel]) -> Json:
     return {"$schema": _Untitled.schema_dialect, **model.model_json_schema(schema_generator=_Untitled)}
 
 
-def _definitions(place: str, *outputs: type[BaseModel]) -> Json:
+def definitions(place: str, *outputs: type[BaseModel]) -> Json:
     _, schema = models_json_schema(
         [(model, "validation") for model in [*MODELS.values(), *outputs]],
         ref_template=f"#/{place}/{{model}}",
         schema_generator=_Untitled,
     )
-    definitions: Json = schema["$defs"]
+    found: Json = schema["$defs"]
     for name, model in MODELS.items():
         if name not in _RESULTS.values():  # Only a result may leave out its type.
-            definitions[model.__name__]["required"].insert(0, "type")
-            del definitions[model.__name__]["properties"]["type"]["default"]
-    return definitions
+            found[model.__name__]["required"].insert(0, "type")
+            del found[model.__name__]["properties"]["type"]["default"]
+    return found
 
 
 def _event_schema() -> Json:
@@ -62,7 +65,7 @@ def _event_schema() -> Json:
         "description": "One record of the games or sessions topic. The service also checks what a schema "
         "cannot, such as that no player meets themselves.",
         "anyOf": [_ref(f"$defs/{model.__name__}") for model in MODELS.values()],
-        "$defs": _definitions("$defs"),
+        "$defs": definitions("$defs"),
     }
 
 
@@ -95,7 +98,7 @@ def _asyncapi() -> Json:
         "components": {
             "parameters": {"prefix": {"description": "GRADEWIRE_PREFIX.", "default": "gradewire"}},
             "messages": _messages(),
-            "schemas": _definitions("components/schemas", Grade, ListNotice),
+            "schemas": definitions("components/schemas", Grade, ListNotice),
         },
     }
 

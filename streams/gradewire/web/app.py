@@ -1,5 +1,6 @@
 """The application: the API under /v1, the probes, and the dashboard for every other path."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -10,7 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gradewire.web import problems
 from gradewire.web.context import Context
 from gradewire.web.middleware import EncodedPaths, ETags
-from gradewire.web.routes import players, pools, probes, stream
+from gradewire.web.openapi import completed
+from gradewire.web.pages import dashboard
+from gradewire.web.routes import players, pools, probes, stream, writes
 
 _OURS = ("v1", "healthz", "readyz")
 
@@ -27,7 +30,7 @@ def create_app(context: Context) -> ASGIApp:
             allow_headers=["Authorization", "If-None-Match", "Last-Event-ID"],
             expose_headers=["ETag", "Retry-After"],
         )
-    pages = api
+    pages = dashboard(context)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         is_ours = scope["type"] == "http" and scope["path"][1:].partition("/")[0] in _OURS
@@ -36,21 +39,21 @@ def create_app(context: Context) -> ASGIApp:
     return app
 
 
+@cache
 def openapi() -> dict[str, Any]:
-    return _routes().openapi()
+    return completed(_routes().openapi())
 
 
 def _routes() -> FastAPI:
     app = FastAPI(
         title="Gradewire",
         version=version("gradewire"),
-        openapi_url="/v1/openapi.json",
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for part in pools, players, stream, probes:
+    for part in pools, players, stream, writes, probes:
         app.include_router(part.router)
+    app.add_api_route("/v1/openapi.json", openapi, include_in_schema=False)
     problems.answer_errors(app)
     return app

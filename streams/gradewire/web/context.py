@@ -4,18 +4,23 @@ import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from anyio import CapacityLimiter
 from starlette.exceptions import HTTPException
 
 from gradewire.settings import Settings
 from gradewire.web import limits
 from gradewire.web.read.library import Library
 from gradewire.web.stream.feed import Feed
+from gradewire.web.writing import Writer
 
 
 class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.library = Library(settings)
+        self.writer = Writer(settings, self.library)
+        # Each kind of write has threads of its own, so that none holds up the others, or reading.
+        self.sending, self.waiting, self.uploading = map(CapacityLimiter, (32, 64, 4))
         self._feed: Feed | None = None
         self._streams = 0
 

@@ -32,6 +32,8 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.context.end_streams()
         await super().shutdown(sockets)
+        self.context.writer.close()
+        self.context.library.reader.close()
 
 
 def serve(settings: Settings) -> None:

@@ -9,6 +9,7 @@ from anyio import to_thread
 
 from gradewire.errors import ServiceError
 from gradewire.kafka.fetching import OutOfRange
+from gradewire.kafka.offsets import committed_offset
 from gradewire.settings import Home
 from gradewire.store.reader import Busy
 from gradewire.web import limits
@@ -58,7 +59,9 @@ class Follower:
         # A worker with a backlog will not reach the input's end soon, and what it has committed is enough.
         if not (
             await self._library.reaches({self._home: await brokers.offset(place, end=True)}, RETRY_SECONDS)
-            or await self._library.reaches({self._home: await brokers.committed(place)}, TRAIL_SECONDS)
+            or await self._library.reaches(
+                {self._home: await committed_offset(brokers, place)}, TRAIL_SECONDS
+            )
         ):
             raise Busy(f"pool {self._pool} is being replayed into Redis: try again shortly")
         self._mark.floor = 2 * await to_thread.run_sync(self._library.reader.cursor, self._home)

@@ -1,0 +1,69 @@
+"""Completes what FastAPI can tell from the routes."""
+
+from typing import Any
+
+import msgspec
+
+from gradewire.delivery.report import Report
+from gradewire.events.models import MODELS
+from gradewire.schemas import definitions
+from gradewire.web import limits
+from gradewire.web.problems import MEDIA_TYPE, Problem
+
+Json = dict[str, Any]
+
+SCHEMAS = "#/components/schemas/"
+
+_EVENT = {"$ref": f"{SCHEMAS}Event"}
+_ONE_OR_MANY = {"anyOf": [_EVENT, {"type": "array", "items": _EVENT, "maxItems": limits.EVENTS}]}
+_BYTES = {"type": "string", "format": "binary"}
+
+EVENTS_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": _ONE_OR_MANY}}}}
+FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _BYTES}}}}
+FILE_REPORT = {
+    "description": "What became of the file's events. Some may have been refused.",
+    "content": {"application/json": {"schema": {"$ref": f"{SCHEMAS}Delivery"}}},
+}
+
+_ERRORS = {
+    "401": "The token is wrong, or is needed.",
+    "404": "It does not exist, or it is hidden.",
+    "422": "A parameter or an event cannot be used.",
+    "503": "Redis or Kafka is away, or the server is full. Try again.",
+}
+_WRITE_ERRORS = {
+    "400": "The body cannot be read.",
+    "403": "Writes are off.",
+    "408": "The body came too slowly.",
+    "413": "The body is too large.",
+}
+
+
+def completed(document: Json) -> Json:
+    schemas = document["components"]["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    schemas |= definitions("components/schemas", Problem)
+    schemas["Event"] = {"anyOf": [{"$ref": SCHEMAS + model.__name__} for model in MODELS.values()]}
+    delivery = msgspec.json.schema_components([Report], ref_template=SCHEMAS + "{name}")[1]
+    schemas["Delivery"] = delivery.pop("Report")  # A pool's health has that name.
+    schemas |= delivery
+    document["components"]["responses"] = {
+        status: {"description": text, "content": {MEDIA_TYPE: {"schema": {"$ref": f"{SCHEMAS}Problem"}}}}
+        for status, text in (_ERRORS | _WRITE_ERRORS).items()
+    }
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            _complete(path, method, operation)
+    return document
+
+
+def _complete(path: str, method: str, operation: Json) -> None:
+    statuses = [*_ERRORS] if path.startswith("/v1") else ["503"]
+    responses = operation["responses"]
+    if method == "post":
+        statuses += _WRITE_ERRORS
+    elif "security" in operation:
+        operation["security"] = [{}, *operation["security"]]  # Reading needs no token.
+        if "application/json" in responses["200"]["content"]:
+            responses["304"] = {"description": "If-None-Match has the ETag of what would be sent."}
+    responses |= {status: {"$ref": f"#/components/responses/{status}"} for status in sorted(statuses)}

@@ -1,0 +1,183 @@
+"""Events from HTTP on their way to Kafka. Synchronous and thread-safe."""
+
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec import DecodeError, json, structs
+from starlette.exceptions import HTTPException
+
+from gradewire.delivery.deliver import deliver_events
+from gradewire.delivery.line import Line
+from gradewire.delivery.live import Live
+from gradewire.delivery.parcels import now
+from gradewire.delivery.report import Status
+from gradewire.engine.core import kind_of
+from gradewire.errors import ServiceError
+from gradewire.events.fields import Kind
+from gradewire.events.models import PoolEvent, VoidEvent
+from gradewire.events.outputs import Grade
+from gradewire.events.parse import Item, Record, Refusal, parse
+from gradewire.events.results import Game, Session, players_of
+from gradewire.limits import POOLS
+from gradewire.settings import Home, Settings
+from gradewire.systems import make_system
+from gradewire.web import limits
+from gradewire.web.problems import Fault, Invalid, NotFound
+from gradewire.web.read.answers import Answer
+from gradewire.web.read.library import Library
+from gradewire.web.read.pool import Pool
+
+_FAULTS_SHOWN = 100
+
+
+class Outcome(Answer):
+    """What became of one event."""
+
+    pool: str | None
+    type: str | None
+    id: str | None
+    status: Status
+    reason: str | None
+
+
+class Accepted(Answer):
+    accepted: int
+    """How many events Kafka now has."""
+    results: list[Outcome] | None = None
+    """One for each event, in order. Null unless they were waited for, and answered."""
+    grades: list[Grade] | None = None
+    """The current grade of each player whom the events concern."""
+
+
+class Checked(NamedTuple):
+    fields: dict[str, Any]
+    payload: bytes
+    record: Record
+
+
+class Writer:
+    def __init__(self, settings: Settings, library: Library) -> None:
+        self._library = library
+        self._line = Line(settings)
+        # Until a worker has seen a new pool, only this keeps its next events on the same topic.
+        self._unclaimed: dict[str, Kind] = {}
+
+    def close(self) -> None:
+        self._line.close()
+
+    def live(self) -> Live:
+        """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
+        self._library.ping()
+        return Live(self._line, self._library.reader, limits.WAIT_SECONDS)
+
+    def post(self, body: bytes, wait: bool) -> Accepted:
+        """If any event is invalid, none is sent."""
+        events = list(map(_checked, _decoded(body)))
+        _refuse([_flaw(event.record.item) for event in events])
+        homes = self._homes([event.record for event in events])
+        if wait:
+            return self._send_and_wait(events, homes)
+        records = defaultdict(list)
+        for _, payload, record in events:
+            records[homes[record.pool]].append((record.pool.encode(), payload))
+        self._line.send(records)
+        return Accepted(accepted=len(events))
+
+    def _homes(self, records: list[Record]) -> dict[str, Home]:
+        needs = [(record.pool, kind_of(record.item)) for record in records]
+        first_needs = {pool: kind for pool, kind in reversed(needs) if kind}
+        claimed = {pool: self._line.claimed(pool) for pool in dict(needs)}
+        homes = {
+            pool: home or self._line.home(pool, self._unclaimed.get(pool) or first_needs.get(pool, "games"))
+            for pool, home in claimed.items()
+        }
+        _refuse([_mismatch(pool, kind, homes[pool].kind) for pool, kind in needs])
+        if len(self._unclaimed) > POOLS:
+            self._unclaimed.clear()
+        self._unclaimed |= {pool: homes[pool].kind for pool, home in claimed.items() if home is None}
+        return homes
+
+    def _send_and_wait(self, events: list[Checked], homes: dict[str, Home]) -> Accepted:
+        self._library.ping()
+        to = _Routed(self._line, self._library, homes)
+        receipts = deliver_events([event.fields for event in events], to).files[0].receipts
+        with suppress(ServiceError):
+            if all(receipt.status != "sent" for receipt in receipts):
+                results = [Outcome.model_validate(structs.asdict(receipt)) for receipt in receipts]
+                return Accepted(accepted=len(events), results=results, grades=list(self._grades(events)))
+        return Accepted(accepted=len(events))
+
+    def _grades(self, events: list[Checked]) -> Iterator[Grade]:
+        items = defaultdict(list)
+        for event in events:
+            items[event.record.pool].append(event.record.item)
+        for pool, some in items.items():
+            with suppress(NotFound):
+                yield from self._library.read(pool, True, partial(_grades_of, some))
+
+
+class _Routed(Live):
+    def __init__(self, line: Line, library: Library, homes: dict[str, Home]) -> None:
+        super().__init__(line, library.reader, limits.WAIT_SECONDS)
+        self._chosen = homes
+
+    def kind(self, pool: str) -> Kind:
+        return self._chosen[pool].kind
+
+
+def _decoded(body: bytes) -> list[Any]:
+    try:
+        value = json.decode(body.removeprefix(BOM_UTF8))
+    except (DecodeError, ValueError, RecursionError) as error:
+        raise HTTPException(
+            400, f"the body must be one event or an array, as JSON in UTF-8: {error}"
+        ) from None
+    events = value if isinstance(value, list) else [value]
+    if len(events) > limits.EVENTS:
+        raise HTTPException(413, f"the body has {len(events):,} events, and the limit is {limits.EVENTS:,}")
+    return events
+
+
+def _checked(fields: Any) -> Checked:
+    if isinstance(fields, dict) and fields.get("type") is None:
+        fields["type"] = "session" if "pairs" in fields else "game"
+    payload = json.encode(fields)
+    return Checked(fields, payload, parse(payload, "games", now()))
+
+
+def _flaw(item: Item) -> str | None:
+    """What is wrong with an event, whatever its pool holds."""
+    if isinstance(item, PoolEvent) and item.system is not None:
+        try:
+            make_system(item.system, item.settings or {} if item.effective_at is None else {})
+        except ValueError as error:
+            return str(error)
+    return item.reason if isinstance(item, Refusal) else None
+
+
+def _mismatch(pool: str, needed: Kind | None, kind: Kind) -> str | None:
+    return None if needed in (None, kind) else f"pool {pool} is rated by {kind}, and this is for {needed}"
+
+
+def _refuse(flaws: list[str | None]) -> None:
+    if faults := [Fault(index=index, detail=flaw) for index, flaw in enumerate(flaws) if flaw]:
+        count = f"{len(faults):,} of {len(flaws):,} events cannot be used, so none was sent"
+        raise Invalid(f"{count}. Event {faults[0].index}: {faults[0].detail}", faults[:_FAULTS_SHOWN])
+
+
+def _grades_of(items: list[Item], pool: Pool) -> list[Grade]:
+    view = pool.view
+    voided = [slot for slot, _ in view.lookup([item.id for item in items if isinstance(item, VoidEvent)])]
+    ids: list[str] = []
+    for one in *items, *voided:
+        if isinstance(one, Game | Session):
+            ids += players_of(one)
+        elif player := getattr(one, "player", None):
+            ids.append(player)
+    view.players(ids)
+    players = view.players(dict.fromkeys(map(view.identity, ids)))
+    return [grade for player in players if (grade := player.current)]

@@ -1,0 +1,141 @@
+import json
+import socket
+from dataclasses import replace
+
+import pytest
+
+from gradewire.local.process import free_port
+from gradewire.web import limits
+from tests.api.served import TRUSTED, player, served
+from tests.support.rig import game, session, void
+
+K20 = {"type": "pool", "system": "elo", "settings": {"k": 20}}
+
+
+def post(pool, *events, api=None, **params):
+    body = [{"pool": pool.name} | event for event in events]
+    return (api or pool.api).post("/v1/events", json=body, params=params, headers=TRUSTED)
+
+
+def in_kafka(pool, kind="games"):
+    records = pool.service.read(pool.service.topics.input(kind))
+    return [record.json for record in records if record.key == pool.name.encode()]
+
+
+def statuses(answer):
+    assert answer.status_code == 200, answer.text
+    return [result["status"] for result in answer.json()["results"]]
+
+
+def grades(answer):
+    return {grade["player"]: grade["grade"] for grade in answer.json()["grades"]}
+
+
+def test_one_event_is_in_kafka_by_the_time_it_is_answered(pool, api):
+    event = {"pool": pool.name, "id": "g", "player_a": "a", "player_b": "b", "score": "1-0"}
+    answer = api.post("/v1/events", json=event, headers=TRUSTED)
+    assert (answer.status_code, answer.json()["accepted"]) == (202, 1)
+    assert in_kafka(pool) == [event | {"type": "game"}]
+
+
+def test_waiting_gives_each_events_fate_and_the_new_grades(pool):
+    first = post(pool, K20, game("g", "a", "b"), game("g", "a", "b"), wait=True)
+    assert (statuses(first), grades(first)) == (["applied", "rated", "duplicate"], {"a": 1510, "b": 1490})
+    second = post(pool, game("g", "a", "b", 0), game("h", "a", "c", rated=False), wait=True)
+    assert statuses(second) == ["refused", "unrated"]
+    assert second.json()["results"][0]["reason"].startswith("conflict")
+    third = post(pool, player("c", 1700), game("i", "a", "b"), void("g"), wait=True)
+    assert grades(third) == {"a": 1510, "b": 1490, "c": 1700}
+    assert grades(post(pool, player("a", 1600), void("i"), wait=True)) == {"a": 1600}
+
+
+def test_a_new_pools_events_all_go_where_its_sessions_do(pool):
+    assert post(pool, player("a", 55), session("s", {"ab": 60, "cd": 40})).status_code == 202
+    assert post(pool, void("other")).status_code == 202
+    assert [event["type"] for event in in_kafka(pool, "sessions")] == ["player", "session", "void"]
+    refused = post(pool, game("g", "a", "b"))
+    assert (refused.status_code, "is rated by sessions" in refused.text) == (422, True)
+
+
+def test_if_any_event_is_invalid_none_is_sent_and_each_fault_is_named(pool):
+    faults = {
+        "score: ": game("g2", "a", "b", 7),
+        "over a day after": game("g3", "a", "b", day="2999-01-01"),
+        "kk": K20 | {"settings": {"kk": 20}},
+        "the limit is 900,000": game("g4", "a", "b", padding="x" * 900_000),
+    }
+    answer = post(pool, game("g1", "a", "b"), *faults.values())
+    assert answer.status_code == 422
+    errors = answer.json()["errors"]
+    assert [error["index"] for error in errors] == [1, 2, 3, 4]
+    assert all(words in error["detail"] for words, error in zip(faults, errors, strict=True))
+    assert in_kafka(pool) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b"", 400),
+        (b"{", 400),
+        (b'{"id": "\xff"}', 400),
+        (b'{"id": "\\ud800"}', 400),
+        (b'{"score": NaN}', 400),
+        (b"[" * 100_000, 400),
+        (b"[1, null, []]", 422),
+        (json.dumps([{}] * 10_001).encode(), 413),
+        (b"\xef\xbb\xbf[]", 202),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_a_body_that_is_not_events_is_refused(api, body, status):
+    assert api.post("/v1/events", content=body, headers=TRUSTED).status_code == status
+
+
+def test_a_body_over_the_limit_is_refused_whether_or_not_it_says_its_length(api, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_BYTES", 100)
+    for content in b" " * 101, iter([b" " * 60] * 2):
+        assert api.post("/v1/events", content=content, headers=TRUSTED).status_code == 413
+
+
+def test_a_body_that_stops_coming_is_given_up_on(api, monkeypatch):
+    monkeypatch.setattr(limits, "STALLED_SECONDS", 0.05)
+    head = f"POST /v1/events HTTP/1.1\r\nHost: test\r\nAuthorization: {TRUSTED['Authorization']}\r\n"
+    with socket.create_connection((api.base_url.host, api.base_url.port), 60) as link:
+        link.sendall(f"{head}Content-Length: 9\r\n\r\n[".encode())
+        assert link.recv(12) == b"HTTP/1.1 408"
+
+
+@pytest.mark.parametrize("path", ["/v1/events", "/v1/files"])
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer guess"}, {"Authorization": "Bearer"}])
+def test_writing_needs_the_token(api, path, headers):
+    assert api.post(path, content=b"[]", headers=headers).status_code == 401
+
+
+def test_with_kafka_away_writes_answer_503_and_reading_goes_on(pool, settings):
+    pool.send(game("g", "a", "b"))
+    with served(replace(settings, kafka=f"127.0.0.1:{free_port()}")) as api:
+        for answer in post(pool, game("h", "a", "b"), api=api), api.get(f"{pool.path}/stream"):
+            assert (answer.status_code, answer.json()["detail"]) == (503, "Kafka is away: try again shortly")
+        assert api.get(f"{pool.path}/players/a").status_code == 200
+
+
+def test_with_redis_away_events_are_still_taken_but_cannot_be_waited_for(pool, settings):
+    with served(replace(settings, redis=f"redis://127.0.0.1:{free_port()}")) as api:
+        assert post(pool, game("g", "a", "b"), api=api).status_code == 202
+        assert post(pool, game("h", "a", "b"), api=api, wait=True).status_code == 503
+    assert [event["id"] for event in in_kafka(pool)] == ["g"]
+
+
+def test_a_corrected_file_replaces_and_withdraws_what_it_sent_before(pool, api):
+    def upload(rows, **params):
+        asked = {"name": "club.csv", "pool": pool.name, "id": "week-1"} | params
+        answer = api.post(
+            "/v1/files", params=asked, content=f"date,white,black,result\n{rows}", headers=TRUSTED
+        )
+        return answer.json()["files"][0]["counts"] if answer.status_code == 200 else answer.status_code
+
+    assert upload("2026-01-05,Ann,Bob,1-0\n2026-01-05,Cy,Di,0-1\n") == {"rated": 2}
+    corrected = "2026-01-05,Ann,Bob,0-1\n"
+    assert upload(corrected, dry_run=True) == upload(corrected) == {"replaced": 1, "withdrawn": 1}
+    assert pool.ranks(status="all") == {"Bob": 1, "Ann": 2}
+    assert upload("2026-01-06,Cy,Di,0-1\n", system="ngs") == upload(corrected, colour="red") == 422
