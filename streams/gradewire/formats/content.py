@@ -61,11 +61,11 @@ class Content:
 
     def whole_bytes(self, limit: int) -> bytes:
         data = bytearray(self.first_bytes)
-        for chunk in self._chunks:
+        while len(data) <= limit:
+            if not (chunk := next(self._chunks, b"")):
+                return bytes(data)
             data += chunk
-            if len(data) > limit:
-                raise UnreadableError(f"the file is over the limit of {limit:,} bytes for its format")
-        return bytes(data)
+        raise UnreadableError(f"the file is over the limit of {limit:,} bytes for its format")
 
     def pieces(self) -> Iterator[str]:
         decoder = self._decoder()

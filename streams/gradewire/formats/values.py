@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
+_LARGEST = 1e15
 _MEMO_ENTRIES = 200_000
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "null", "none", "nan", "unrated", "unr", "tbd"}
 _DASHES = str.maketrans(dict.fromkeys("−–—\N{HYPHEN}\N{NON-BREAKING HYPHEN}", "-"))
@@ -100,7 +101,7 @@ def parse_number(text: str) -> float | None:
         number = float(plain.replace(",", "."))
     except ValueError:
         number = math.nan
-    if not math.isfinite(number) or "_" in plain:
+    if not abs(number) < _LARGEST or "_" in plain:
         raise ValueError(f"{text.strip()[:60]!r} is not a number")
     return number
 
@@ -108,7 +109,7 @@ def parse_number(text: str) -> float | None:
 def parse_figure(text: str) -> float | None:
     """A rating or a count, where 1,850 and 1.850 have a mark for thousands: neither is ever under 10."""
     try:
-        if 10 <= (number := float(text)) < 1e15:
+        if 10 <= (number := float(text)) < _LARGEST:
             return number
     except ValueError:
         pass

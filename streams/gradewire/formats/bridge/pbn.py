@@ -15,7 +15,7 @@ from gradewire.formats.bridge.session import (
     session_items,
     split_partners,
 )
-from gradewire.formats.bridge.travellers import Line, award, points_by_pair, reconcile
+from gradewire.formats.bridge.travellers import Line, Travellers
 from gradewire.formats.dates import parse_date, with_time
 from gradewire.formats.file import File
 from gradewire.formats.ids import numbered, session_id, stem
@@ -94,8 +94,8 @@ def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
         yield Doubt(problem.line, f"{problem}: using the totals unchecked")
         rows = []
     entries = _Entries(totals, rows, session.scoring)
-    points = points_by_pair(award([entries.line(*row) for row in rows], session.scoring))
-    most_boards = max(map(len, points.values()), default=0)
+    travellers = Travellers([entries.line(*row) for row in rows], session.scoring)
+    points = travellers.points
     session.pairs = list(entries.pairs.values())
     for pair in session.pairs:
         # A file may hold only some of its boards, and travellers know nothing of penalties.
@@ -103,7 +103,7 @@ def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
             pair in points and pair.boards in (None, len(points[pair])) and pair not in entries.penalised
         )
         if complete or (pair in points and pair.score is None):
-            yield from reconcile(pair, points[pair], session.scoring, most_boards)
+            yield from travellers.reconcile(pair)
         elif pair.score is None:
             pair.boards = 0
     if not any(seat.name or seat.number for pair in session.pairs for seat in pair.seats):

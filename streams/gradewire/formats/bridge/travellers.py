@@ -21,6 +21,7 @@ _IMPS_FOR_TEN_PERCENT = 3  # Law 12C2: average plus is 60%, or 3 IMPs.
 _ADJUSTED = re.compile(r"A(\d\d)(\d\d)|(\d\d)%?/(\d\d)%?")
 _PERCENT_TOLERANCE = 1.5  # Programs factor boards with fewer results in different ways.
 _IMP_TOLERANCE = 0.5
+_LEAST_TOP = 0.01
 _SUMMED_RATIO = 1.5
 
 
@@ -38,7 +39,7 @@ class Line:
     round: int = 0
 
 
-def award(lines: list[Line], scoring: str) -> list[Line]:
+def _award(lines: list[Line], scoring: str) -> list[Line]:
     """The lines that have a result, with their points as percentages or as IMPs for one comparison."""
     boards: dict[str, list[Line]] = defaultdict(list)
     for line in lines:
@@ -63,23 +64,33 @@ def total(points: list[float], scoring: str) -> float:
     return fmean(points) if scoring == "matchpoints" else sum(points)
 
 
-def reconcile(pair: Pair, points: list[float], scoring: str, most_boards: int) -> Iterator[Doubt]:
-    """Set a pair's boards and score from its stated total and its travellers.
+class Travellers:
+    """A session's lines with their awards, and each pair's share of them."""
 
-    A stated percentage stands. Stated IMPs may be scaled up for a sit-out, so the travellers stand.
-    """
-    stated, counted = pair.score, total(points, scoring)
-    pair.boards = len(points)
-    if stated is None:
-        pair.score = counted
-    elif scoring == "matchpoints":
-        if abs(stated - counted) > _PERCENT_TOLERANCE:
-            yield _disagreement(pair, f"{stated:.2f}%", f"{counted:.2f}%", "the total")
-    elif abs(stated - counted) > _IMP_TOLERANCE:
-        pair.score = counted
-        scaled_up, a_board = counted * most_boards / len(points), counted / len(points)
-        if abs(stated - scaled_up) > _IMP_TOLERANCE and abs(stated - a_board) > 0.01:
-            yield _disagreement(pair, f"{stated:.2f} IMPs", f"{counted:.2f}", "the travellers")
+    def __init__(self, lines: list[Line], scoring: str) -> None:
+        self._scoring, self._as_written = scoring, points_by_pair(lines)
+        self.lines = _award(lines, scoring)
+        self.points = points_by_pair(self.lines)
+        self._most_boards = max(map(len, self.points.values()), default=0)
+
+    def reconcile(self, pair: Pair) -> Iterator[Doubt]:
+        """Set a pair's boards and score from its stated total and its travellers.
+
+        A stated percentage stands. Stated IMPs may be scaled up for a sit-out, so the travellers stand.
+        """
+        stated, counted = pair.score, total(self.points[pair], self._scoring)
+        pair.boards = boards = len(self.points[pair])
+        if stated is None:
+            pair.score = counted
+        elif self._scoring == "matchpoints":
+            if abs(stated - counted) > _PERCENT_TOLERANCE:
+                yield _disagreement(pair, f"{stated:.2f}%", f"{counted:.2f}%", "the total")
+        elif abs(stated - counted) > _IMP_TOLERANCE:
+            pair.score = counted
+            other_totals = (counted * self._most_boards / boards, sum(self._as_written.get(pair, [counted])))
+            is_average = abs(stated - counted / boards) <= 0.01
+            if not is_average and all(abs(stated - other) > _IMP_TOLERANCE for other in other_totals):
+                yield _disagreement(pair, f"{stated:.2f} IMPs", f"{counted:.2f}", "the travellers")
 
 
 def by_match(lines: list[Line], scoring: str) -> list[Pair]:
@@ -113,7 +124,7 @@ def _disagreement(pair: Pair, stated: str, counted: str, used: str) -> Doubt:
 def _as_percentages(board: list[Line]) -> list[Line]:
     given = [line.points for line in board if line.points]
     top = median(sum(points) for points in given) if given else 0
-    if top > 0:
+    if top >= _LEAST_TOP:
         return [
             replace(line, points=(100 * line.points[0] / top, 100 * line.points[1] / top))
             for line in board

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gradewire.formats.bridge.session import Session, assume_boards, session_items
-from gradewire.formats.bridge.travellers import award, by_match, points_by_pair, reconcile
+from gradewire.formats.bridge.travellers import Travellers, by_match
 from gradewire.formats.bridge.usebio_tables import Entries, read_lines
 from gradewire.formats.bridge.xml_tree import Node, parse_xml
 from gradewire.formats.dates import parse_date, with_time
@@ -95,12 +95,12 @@ def _score(session: Session, event: Node, part: Node, shared: bool) -> Iterator[
             raise UnreadableError("the event has no PARTICIPANTS", part.line)
         yield Note(part.line, "no pairs", "the teams do not say who partnered whom: export them with pairs")
         return
-    lines = award(list(read_lines(part, entries, session.scoring)), session.scoring)
+    travellers = Travellers(list(read_lines(part, entries, session.scoring)), session.scoring)
+    lines, points = travellers.lines, travellers.points
     if entries.unknown:
         unknown = ", ".join(sorted(entries.unknown)[:10])
         yield Doubt(part.line, f"the travellers name pairs that are not among the participants: {unknown}")
     entries.settle_directions(lines)
-    points = points_by_pair(lines)
     kind = event.get("EVENT_TYPE").upper()
     is_swiss = "SWISS" in kind or ("TEAM" not in kind and any(part.all("MATCH")))
     if is_swiss and (matches := by_match(lines, session.scoring)):
@@ -109,11 +109,10 @@ def _score(session: Session, event: Node, part: Node, shared: bool) -> Iterator[
         return
     if is_swiss and "TEAM" not in kind and session.scoring != "matchpoints":
         entries.drop_totals()  # They are victory points.
-    most_boards = max(map(len, points.values()), default=0)
     for pair in entries.pairs:
         entries.remove_handicap(pair, points.get(pair))
         if pair in points:
-            yield from reconcile(pair, points[pair], session.scoring, most_boards)
+            yield from travellers.reconcile(pair)
         elif pair.score is None or (points and not pair.score):
             pair.score, pair.boards = None, 0
     session.pairs = [

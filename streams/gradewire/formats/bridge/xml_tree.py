@@ -39,7 +39,8 @@ class Node:
         try:
             return parse_number(self.get(*names))
         except ValueError as error:
-            raise UnreadableError(f"{names[0]}: {error}", self.line) from None
+            at = next((child for child in self.children if child.tag in names and child.text), None)
+            raise UnreadableError(f"{at.tag if at else names[0]}: {error}", (at or self).line) from None
 
     def all(self, tag: str, outside: tuple[str, ...] = ()) -> Iterator["Node"]:
         """The outermost elements with this tag, at any depth, but not inside the `outside` tags."""

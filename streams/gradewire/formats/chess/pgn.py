@@ -14,6 +14,7 @@ from gradewire.formats.tags import STARTS_A_TAG, split_tags
 from gradewire.formats.values import UNFINISHED, Memo, Outcome, T, parse_outcome, parse_rating, parse_round
 
 _ENDING = re.compile(r"(?:^|[\s})])(1-0|0-1|1/2-1/2|½-½|0-0|\*|[+-][-/:][+-])\s*(?:\{[^}]*\})?$")
+_MARKS = re.compile("[{};]")
 _LICHESS = re.compile(r"https?://lichess\.org/(?!training|analysis)([A-Za-z0-9]{8})(?:/white|/black)?")
 _CHESS_COM = re.compile(r"https?://(?:www\.)?chess\.com/(?:game/(live|daily)|(live|daily)/game)/(\d+)")
 _UNPLAYED = re.compile(r"(?<!time )forfeit(?!s on time)|unplayed|default|walkover|no.show", re.IGNORECASE)
@@ -77,13 +78,25 @@ def _games(lines: Iterator[str]) -> Iterator[_Game]:
                     game.tags[name] = value
             if broken or not text or text[0] == ";":
                 continue
+        if ";" in text:
+            text = _without_remark(text, in_comment)
         if "{" in text or "}" in text:
             in_comment = text.rfind("{") > text.rfind("}")
-        if game and not (game.last_moves and text[0] not in "123456789" and game.ending):
+        if game and text and not (game.last_moves and text[0] not in "123456789" and game.ending):
             game.last_moves = text
     if game:
         game.is_last = True
         yield game
+
+
+def _without_remark(text: str, in_comment: bool) -> str:
+    """A semicolon outside braces starts a remark that runs to the end of its line."""
+    for mark in _MARKS.finditer(text):
+        if mark[0] != ";":
+            in_comment = mark[0] == "{"
+        elif not in_comment:
+            return text[: mark.start()].rstrip()
+    return text
 
 
 def _items(games: Games, game: _Game, dates: Memo[str | None]) -> Iterator[Item]:

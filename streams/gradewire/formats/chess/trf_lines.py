@@ -7,6 +7,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from gradewire.formats.dates import parse_date, shows_day_first, year_of
+from gradewire.formats.players import number_of
 from gradewire.formats.values import parse_number, parse_rating
 
 _NAME_END, _POINTS_END, _FIRST_ROUND, _ROUND_WIDTH = 47, 84, 91, 10
@@ -39,7 +40,7 @@ class Entry:
 
 def parse_entry(line: int, text: str) -> Entry:
     text = _aligned(text.expandtabs().rstrip())
-    if not text[4:8].strip().isdecimal() or not text[14:_NAME_END].strip():
+    if not (rank := number_of(text[4:8])) or not text[14:_NAME_END].strip():
         raise ValueError("a player's line needs a starting rank in columns 5-8 and a name in 15-47")
     cells = [text[at : at + _ROUND_WIDTH] for at in range(_FIRST_ROUND, len(text), _ROUND_WIDTH)]
     rounds = [_round(number, cell) for number, cell in enumerate(cells, 1)]
@@ -48,7 +49,7 @@ def parse_entry(line: int, text: str) -> Entry:
     except ValueError as error:
         raise ValueError(f"{error}: the rating belongs in columns 49-52, and the points in 81-84") from None
     return Entry(
-        line, int(text[4:8]), text[14:_NAME_END], text[57:68], rating, year_of(text[69:79]), points, rounds
+        line, int(rank), text[14:_NAME_END], text[57:68], rating, year_of(text[69:79]), points, rounds
     )
 
 

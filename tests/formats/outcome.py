@@ -1,0 +1,93 @@
+"""Reads a file's content, and sorts what comes out."""
+
+import json
+from dataclasses import dataclass
+
+from gradewire.events.parse import Refusal, check
+from gradewire.events.times import parse_time
+from gradewire.formats.items import Doubt, Event, Fault, Incomplete, Note, Options, Raw
+from gradewire.formats.reading import Reading, read_bytes
+
+NOW = parse_time("2030-01-01")
+
+
+@dataclass
+class Outcome:
+    reading: Reading
+    items: list
+
+    @property
+    def events(self):
+        events = [item for item in self.items if isinstance(item, Event | Raw)]
+        return [item.fields if isinstance(item, Event) else json.loads(item.value) for item in events]
+
+    @property
+    def games(self):
+        return [event for event in self.events if "player_a" in event]
+
+    @property
+    def results(self):
+        return [(game["player_a"], game["player_b"], game["score"]) for game in self.games]
+
+    @property
+    def players(self):
+        events = [event for event in self.events if event.get("type") == "player"]
+        return {
+            e["player"]: {k: v for k, v in e.items() if k not in ("type", "pool", "player")} for e in events
+        }
+
+    @property
+    def sessions(self):
+        return [event for event in self.events if "pairs" in event]
+
+    @property
+    def session(self):
+        (session,) = self.sessions
+        return session
+
+    def of_pairs(self, field):
+        return [pair.get(field) for pair in self.session["pairs"]]
+
+    @property
+    def ids(self):
+        return [event["id"] for event in self.events if "id" in event]
+
+    @property
+    def reasons(self):
+        return [item.why for item in self.items if isinstance(item, Note)]
+
+    @property
+    def doubts(self):
+        return [item.text for item in self.items if isinstance(item, Doubt)]
+
+    @property
+    def faults(self):
+        return [f"{item.line}: {item.text}" for item in self.items if isinstance(item, Fault)]
+
+    @property
+    def fault(self):
+        (fault,) = self.faults
+        return fault
+
+    @property
+    def incomplete(self):
+        return any(isinstance(item, Incomplete) for item in self.items)
+
+    @property
+    def refusals(self):
+        checked = [check(event, "games", NOW).item for event in self.events]
+        return [item.reason for item in checked if isinstance(item, Refusal)]
+
+
+def read(content, name="results", **options):
+    data = content.encode() if isinstance(content, str) else content
+    reading = read_bytes(name, data, Options(**{"pool": "club", **options}))
+    return Outcome(reading, list(reading))
+
+
+def clean(content, name="results", **options):
+    """For a file that must give no error and no warning, and only events that the engine takes."""
+    outcome = read(content, name, **options)
+    assert outcome.faults + outcome.doubts + outcome.refusals == []
+    assert outcome.reading.whole
+    return outcome
