@@ -14,7 +14,7 @@ from tests.support.rig import session
 
 def backtest(view, trials, given=(), history=None):
     history = history or History.of(view)
-    return Bench(history, view.config, len(history.results) // 2).run(given, trials, lambda _: None)
+    return Bench(history, view.config, len(history.results) // 2).run(given, trials, lambda *_: None)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_the_search_finds_a_true_advantage_and_beats_the_pool_and_the_baseline()
     assert winner.settings["advantage"] == pytest.approx(120, abs=45)
     assert winner.later.brier_score < current.later.brier_score < found.baseline.brier_score
     assert winner.later.results == found.later == 600
-    assert found.gain[0] > 0
+    assert found.gain_low > 0
     assert "ecf" not in {one.system for one in found.entrants}, "its scale is not that of the given grades"
 
 

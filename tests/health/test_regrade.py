@@ -9,10 +9,16 @@ from gradewire.events.times import parse_time
 from gradewire.health.applying import new_name, set_grades, voids
 from gradewire.health.curve import Curve
 from gradewire.health.history import Unfit
-from gradewire.health.regrade import Method, regrade
+from gradewire.health.period import Method
+from gradewire.health.regrade import Survey
 from gradewire.health.samples import Games
 from tests.health.pools import FROZEN, Club
 from tests.support.league import League
+
+
+def regrade(view, method, match=None):
+    survey = Survey(view, method)
+    return survey.regrade(match and survey.grades_to_match(match))
 
 
 def apply(club, found):

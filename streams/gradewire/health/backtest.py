@@ -1,16 +1,17 @@
 """Compares systems and settings on a pool's history. Every choice is made on its earlier part alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gradewire.delivery.parcels import Progress
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.stored import Config
-from gradewire.health.curve import Floats, class_gap, log_losses
+from gradewire.health.curve import Floats, log_losses, same_scale
 from gradewire.health.history import History, Replay, Unfit
 from gradewire.health.models import Scores
 from gradewire.health.samples import Z_95
@@ -66,7 +67,9 @@ class Backtest:
     later_from: int
     baseline: Scores
     entrants: list[Entrant]  # Best on the earlier part first, so the first is the winner.
-    gain: tuple[float, float]  # The 95% interval of the winner's gain on the pool, in mean squared error.
+    # The 95% interval of the winner's gain on the pool's own settings, in later mean squared error.
+    gain_low: float
+    gain_high: float
 
 
 class Bench:
@@ -80,9 +83,7 @@ class Bench:
                 f"and has {earlier:,} in the earlier and {self._later:,} in the later"
             )
 
-    def run(
-        self, given: Sequence[tuple[str, Settings]], trials: int, on_trial: Callable[[str], None]
-    ) -> Backtest:
+    def run(self, given: Sequence[tuple[str, Settings]], trials: int, progress: Progress) -> Backtest:
         for system, settings in given:
             self._check(system, settings)
         own = self._config
@@ -91,11 +92,11 @@ class Bench:
         field += [("default", system, {}) for system in systems]
         for system in systems if trials else ():
             if system == own.system or system in _SEARCHED[self._kind]:
-                field.append(("searched", system, self._search(system, trials, on_trial)))
+                field.append(("searched", system, self._search(system, trials, progress)))
         entrants: list[tuple[Entrant, Floats]] = []
-        for origin, system, settings in field:
+        for done, (origin, system, settings) in enumerate(field):
             if all((system, settings) != (other.system, other.settings) for other, _ in entrants):
-                on_trial(system)
+                progress("scoring", done, len(field))
                 entrants.append(self._enter(origin, system, settings))
         current = entrants[0][1]
         entrants.sort(key=lambda entrant: entrant[0].earlier_error)
@@ -108,7 +109,8 @@ class Bench:
             self._history.results[self._earlier].at,
             self._scores(Predictions(np.full(len(actual), 0.5 if self._kind == "games" else 50), actual)),
             [entrant for entrant, _ in entrants],
-            (float(gains.mean() - margin), float(gains.mean() + margin)),
+            float(gains.mean() - margin),
+            float(gains.mean() + margin),
         )
 
     def _check(self, system: str, settings: Settings) -> None:
@@ -123,16 +125,20 @@ class Bench:
         """Grades that were given to players tie the pool to systems on their scale."""
         if system_type(system).kind != self._kind:
             return False
-        ratio = class_gap(make_system(system, {})) / class_gap(Rulebook(self._config).base)
-        return 0.5 < ratio < 2 or not self._history.has_given_grades
+        return (
+            same_scale(make_system(system, {}), Rulebook(self._config).base)
+            or not self._history.has_given_grades
+        )
 
     def _as_applied(self, system: str, settings: Settings) -> Config:
         """A `pool` event keeps the dated changes of settings, unless it changes the system."""
         return Config(system, settings, self._config.changes if system == self._config.system else [])
 
-    def _search(self, system: str, trials: int, on_trial: Callable[[str], None]) -> Settings:
+    def _search(self, system: str, trials: int, progress: Progress) -> Settings:
+        done = count()
+
         def error_of(settings: Settings) -> float:
-            on_trial(system)
+            progress(f"searching {system}", next(done), trials)
             try:
                 self._check(system, settings)
             except Unfit:  # The search has stepped past a setting's bounds.
@@ -148,7 +154,7 @@ class Bench:
         error = float(predict(self._history, config, self._earlier // 2, self._earlier).squared_errors.mean())
         return error if self._kind == "games" else sqrt(error)
 
-    def _enter(self, origin: str, system: str, settings: dict[str, Any]) -> tuple[Entrant, Floats]:
+    def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Floats]:
         config = self._as_applied(system, settings)
         later = predict(self._history, config, self._earlier, len(self._history.results))
         entrant = Entrant(

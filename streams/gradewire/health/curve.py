@@ -21,6 +21,10 @@ def class_gap(rule: AnySystem) -> float:
     return float(next(gap for gap in range(1, 2001) if rule.expect(gap) >= wanted - 5e-4))
 
 
+def same_scale(one: AnySystem, other: AnySystem) -> bool:
+    return 0.5 < class_gap(one) / class_gap(other) < 2
+
+
 class Curve:
     def __init__(self, rule: AnySystem) -> None:
         assert isinstance(rule, GameSystem)

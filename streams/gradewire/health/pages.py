@@ -33,12 +33,11 @@ def fragment(report: Report) -> str:
     """Everything under a page's own title. It has no inline styles, so it suits a strict security policy."""
     verdict, *others = map(escape, report.findings)
     figures = (plot(report) for plot in (plots.calibration, plots.stretch, plots.drift, plots.histogram))
-    tables = (sections.summary, sections.calibration, sections.years, sections.distribution, sections.groups)
     parts = [
         f'<p class="health-verdict {report.verdict}">{verdict}</p>',
         *(f"<p>{finding}</p>" for finding in others),
         f'<div class="health-plots">{"".join(figures)}</div>',
-        *(_table(section(report)) for section in tables),
+        *map(_table, sections.of(report)),
     ]
     return f'<div class="health">{"".join(parts)}</div>'
 
@@ -54,8 +53,6 @@ def page(report: Report) -> str:
 
 
 def _table(section: sections.Section) -> str:
-    if not section.rows:
-        return ""
     head = "".join(f'<th scope="col">{escape(heading)}</th>' for heading in section.headings)
     body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in section.rows)
     return (

@@ -13,6 +13,11 @@ class Section(NamedTuple):
     rows: list[list[str]]
 
 
+def of(report: Report) -> list[Section]:
+    tables = (table(report) for table in (summary, calibration, years, distribution, groups))
+    return [table for table in tables if table.rows]
+
+
 def is_bridge(report: Report) -> bool:
     return report.all_time.par_error is not None
 

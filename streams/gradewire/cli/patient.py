@@ -1,0 +1,73 @@
+"""The pool that `report`, `backtest` and `regrade` examine: one in the files, or else in the service."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeVar
+
+import click
+
+from gradewire.cli.files import Files
+from gradewire.cli.service import read_pool
+from gradewire.engine.view import PoolView
+from gradewire.health.history import Unfit
+from gradewire.offline import Offline, collector_paused
+from gradewire.settings import Settings
+from gradewire.store.reader import Reader
+
+T = TypeVar("T")
+
+
+class Patient:
+    def __init__(self, files: Files, settings: Settings) -> None:
+        self._settings = settings
+        self._offline: Offline | None = None
+        self.had_refusals = False
+        if files.paths:
+            self._offline, report = files.rate()
+            self.had_refusals = report.failed
+            self.name = _choose(files.options.pool, report.pools)
+        elif files.options.pool is None:
+            raise click.UsageError("give a file, a folder, or --pool alone for a pool in the service")
+        elif files.terms.system or files.terms.settings:
+            raise click.UsageError("--system and --set are for files: a pool in the service has its own")
+        else:
+            self.name = files.options.pool
+
+    def read(self, work: Callable[[PoolView], T], pool: str | None = None) -> T:
+        """With `pool`, another pool from the same place."""
+        with collector_paused():
+            if self._offline is None:
+                return read_pool(self._settings, pool or self.name, work)
+            view = self._offline.view(pool or self.name)
+            if view is None or not view.meta.exists:
+                raise click.ClickException(f"the files have nothing to rate in pool {pool or self.name}")
+            return work(view)
+
+    def tally(self) -> Mapping[str, int]:
+        if self._offline:
+            return self._offline.table.tallies[self.name]
+        with Reader(self._settings) as reader:
+            tables = reader.pool(self.name)
+            return tables.tally() if tables else {}
+
+
+@contextmanager
+def examining(files: Files, settings: Settings) -> Iterator[Patient]:
+    """If the files had a refused record, the command exits 1 after the rest is done."""
+    try:
+        yield (patient := Patient(files, settings))
+    except Unfit as error:
+        raise click.ClickException(str(error)) from None
+    if patient.had_refusals:
+        sys.exit(1)
+
+
+def _choose(asked: str | None, pools: list[str]) -> str:
+    if not pools:
+        raise click.ClickException("the files have nothing to rate")
+    if asked in pools or len(pools) == 1:
+        return asked if asked in pools else pools[0]
+    raise click.UsageError(
+        f"the files hold several pools: choose with --pool among {', '.join(sorted(pools)[:20])}"
+    )
