@@ -89,12 +89,13 @@ def test_a_private_partner_is_shown_as_a_guest(pool):
         PRIVATE | {"player": "Z"},
         session("twice", {"aZ": 60, "cZ": 40}),
         session("too-high", {"aZ": 160, "cd": 40}),
+        session("three", {"acZ": 60, "de": 40}),
         kind="sessions",
     )
     for path in "/results", "/players/a/history", "/players/a/partnerships", "/results/s", "/results/running":
         assert_only_the_token_shows(pool, '"z"', path)
         assert "'Z'" not in str(pool.get(path))
-    for id_ in "twice", "too-high":
+    for id_ in "twice", "too-high", "three":
         assert "Z" in pool.get(f"/results/{id_}", TRUSTED)["reason"]
         assert "Z" not in pool.get(f"/results/{id_}")["reason"]
     assert pool.get("/results/s")["result"]["pairs"][0]["players"] == ["a", None]

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import uvicorn
 
+from gradewire.kafka.clients import aiokafka_options
 from gradewire.settings import Settings, SettingsError
 from gradewire.web import limits
 from gradewire.web.app import create_app
@@ -38,6 +39,7 @@ class Server(uvicorn.Server):
 
 def serve(settings: Settings) -> None:
     host, port = settings.http_address(DEFAULT_PORT)
+    aiokafka_options(settings)  # Unusable TLS files should stop it now, and not at the first write.
     server = Server(settings)
     try:
         listener = socket.create_server(

@@ -42,7 +42,7 @@ class Results:
         return FullFate(
             **dict(self._brief(fate)),
             earlier=[self._sight.event(result) for result in fate.earlier],
-            refusal=self._reason(fate, fate.refusal),
+            refusal=self._sight.refusal(fate.refusal, _revisions(fate)),
             changes=self._sight.grades(self._changes(fate)),
         )
 
@@ -80,10 +80,10 @@ class Results:
 
     def _brief(self, fate: fates.Fate) -> Fate:
         result = None if fate.result is None else self._sight.event(fate.result)
-        return Fate(id=fate.id, status=fate.status, reason=self._reason(fate, fate.reason), result=result)
-
-    def _reason(self, fate: fates.Fate, text: str | None) -> str | None:
-        return self._sight.reason(text, [fate.result, *fate.earlier] if fate.result else [])
+        censor = self._sight.refusal if fate.status == "refused" else self._sight.reason
+        return Fate(
+            id=fate.id, status=fate.status, reason=censor(fate.reason, _revisions(fate)), result=result
+        )
 
     def _changes(self, fate: fates.Fate) -> list[Grade]:
         if fate.status != "running" or fate.result is None:
@@ -107,3 +107,7 @@ class Results:
 
     def _seen(self, id_: str | None) -> str | None:
         return None if id_ is None or self._sight.unseen([id_]) else self._view.identity(id_)
+
+
+def _revisions(fate: fates.Fate) -> list[Result]:
+    return [fate.result, *fate.earlier] if fate.result else []

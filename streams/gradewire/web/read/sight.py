@@ -94,6 +94,10 @@ class Sight:
         named = [*_ids_in(text), *(player for result in results for player in players_of(result))]
         return WITHHELD if self.unseen(named) else text
 
+    def refusal(self, text: str | None, results: Iterable[Result]) -> str | None:
+        """A refusal may end by quoting the record, which could hold anything."""
+        return self.reason(text if self.trusted or text is None else text.partition(" (got ")[0], results)
+
     def _is_private(self, player: str) -> bool:
         roster = self._view.books.roster
         return any(
