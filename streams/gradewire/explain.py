@@ -34,7 +34,7 @@ def _working(grade: Grade) -> Iterator[str]:
     elif {"k", "score", "expected", "opponent_grade"} <= details.keys():
         yield from _elo(grade, details)
     elif grade.at is not None:
-        figures = (f"{name} {_n(value)}" for name, value in details.items() if type(value) in (int, float))
+        figures = (f"{name} {_n(value)}" for name, value in details.items() if isinstance(value, int | float))
         yield f"{_move(grade)}. {', '.join(figures).replace('_', ' ').capitalize()}".rstrip(". ") + "."
 
 
@@ -42,7 +42,8 @@ def _elo(grade: Grade, details: Details) -> Iterator[str]:
     yield _game(details, _n(details["opponent_grade"]))
     score = details.get("counted_as", details["score"])
     change = details["k"] * (score - details["expected"])
-    yield f"K {_n(details['k'])} × ({_n(score, 3)} − {_n(details['expected'], 4)}) = {_signed(change)}."
+    surprise = f"{_n(score, 3)} − {_n(details['expected'], 4)}"
+    yield f"Change = K {_n(details['k'])} × ({surprise}) = {_signed(change)}."
     if "floor" in details:
         yield f"The rating stops at the floor of {_n(details['floor'])}."
 
@@ -61,13 +62,12 @@ def _glicko(grade: Grade, details: Details) -> Iterator[str]:
 
 
 def _game(details: Details, opponent: str) -> str:
-    text = f"{_outcome(details['score'])} {opponent}"
+    text = f"{_outcome(details['score'])} an opponent rated {opponent}"
     if advantage := details.get("advantage"):
-        text += f" with {'an advantage' if advantage > 0 else 'a disadvantage'} of {_n(abs(advantage))}"
-    text += f", expecting {_n(details['expected'], 4)}"
+        text += f", with {'an advantage' if advantage > 0 else 'a disadvantage'} of {_n(abs(advantage))}"
     if "counted_as" in details:
-        text += f"; the margin makes the score {_n(details['counted_as'], 3)}"
-    return f"{text}."
+        text += f", by a margin that counts as a score of {_n(details['counted_as'], 3)}"
+    return f"{text}. The expected score was {_n(details['expected'], 4)}."
 
 
 def _period(grade: Grade, details: Details) -> Iterator[str]:
@@ -111,7 +111,8 @@ def _season(grade: Grade, details: Details) -> Iterator[str]:
 
 
 def _last_game(last: Details, opponent: float | None) -> str:
-    text = f"{_outcome(last['score'])} {'a newcomer' if opponent is None else _n(opponent)}"
+    whom = "an opponent with no rating" if opponent is None else f"an opponent rated {_n(opponent)}"
+    text = f"{_outcome(last['score'])} {whom}"
     if "not_counted" in last:
         return f"{text}, which does not count: {last['not_counted']}."
     if last.get("counted_as", opponent) != opponent:

@@ -76,8 +76,8 @@ class Offline:
         report, pools = Report(), Pools(self, terms)
 
         def chunks(reading: Reading, file: FileReport, last: bool) -> Iterator[list[Parcel]]:
-            for parcels in plan(reading, file, self, terms):
-                yield pools.admit(parcels)
+            for parcels in plan(reading, file, pools):
+                yield parcels
                 progress(f"rating {reading.name}", reading.position, reading.size)
             if last:
                 yield pools.release()

@@ -13,12 +13,12 @@ from typing import Any
 import click
 
 from gradewire.cli.output import printable, say
-from gradewire.cli.values import POOL, TIME, assignments, settings_of
+from gradewire.cli.values import POOL, TEXT, TIME, assignments, settings_of
 from gradewire.delivery.parcels import Progress, Terms, text_encoding
 from gradewire.delivery.pools import Unfit
 from gradewire.delivery.report import FileReport, Report, summary
 from gradewire.formats.items import Options
-from gradewire.formats.reading import Reading, files_in, read
+from gradewire.formats.reading import STANDARD_INPUT, Reading, files_in, read, read_bytes
 from gradewire.offline import Offline
 from gradewire.systems import SYSTEMS
 
@@ -36,14 +36,26 @@ class Files:
     paths: Sequence[str]
     options: Options
     terms: Terms
+    data: bytes | None = None
+    """The content of the one path, if it has been read already."""
 
     def read(self) -> Iterator[Reading]:
+        if self.data is not None:
+            return iter([read_bytes(self.paths[0], self.data, self.options)])
         return read(self.paths, self.options)
+
+    def bytes_of(self, path: str) -> tuple[str, bytes]:
+        """A file's name and content. Raises OSError."""
+        if path == STANDARD_INPUT:
+            return "standard input", sys.stdin.buffer.read()
+        return printable(path), Path(path).read_bytes() if self.data is None else self.data
 
     def each(self) -> list[str]:
         """The paths, with each folder's files in its place."""
         inside = (files_in(Path(path)) if os.path.isdir(path) else [] for path in self.paths)
-        return [str(file) for path, files in zip(self.paths, inside, strict=True) for file in files or [path]]
+        return [
+            str(file) for path, files in zip(self.paths, inside, strict=True) for file in files or (path,)
+        ]
 
     def rate(self, grades_only: bool = False) -> tuple[Offline, Report]:
         """Rate them in memory, and say on standard error what became of them."""
@@ -68,7 +80,9 @@ _OPTIONS = (
     click.option("--pool", type=POOL, help="The pool, for files that don't say."),
     click.option("--system", type=click.Choice(list(SYSTEMS)), metavar="NAME", help="The pool's system."),
     click.option("--set", "set_", multiple=True, metavar="NAME=VALUE", help="A setting of that system."),
-    click.option("--id", "id_", help="Names the file's session or games, in place of its content."),
+    click.option(
+        "--id", "id_", type=TEXT, help="Names the file's session or games, in place of its content."
+    ),
     click.option("--column", multiple=True, metavar="FIELD=HEADING", help="Which column holds a field."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 03/04/2026."),
     click.option("--date", type=TIME, help="The date of results that have none."),
@@ -100,17 +114,17 @@ def with_files(command: Command) -> Command:
     return run
 
 
-def tell(report: Report, everything: bool = False) -> None:
+def tell(report: Report, everything: bool = False, prefix: str = "") -> None:
     """Every refusal and warning, the first few other remarks, and the counts."""
     for file in report.files:
-        _tell_file(file, everything)
+        _tell_file(file, everything, prefix)
     if len(report.files) > 1:
         say(f"{len(report.files):,} files: {summary(report.counts)}")
     for caveat in report.caveats:
         say(f"Note: {caveat}")
 
 
-def _tell_file(file: FileReport, everything: bool) -> None:
+def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
     remarks = 0
     for receipt in sorted(file.receipts, key=lambda receipt: receipt.line):
         urgent = receipt.status in ("refused", "warning")
@@ -121,7 +135,7 @@ def _tell_file(file: FileReport, everything: bool) -> None:
     if remarks > _REMARKS_SHOWN and not everything:
         say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")
     causes = ", ".join(f"{why} {count:,}" for why, count in file.not_graded.items())
-    say(f"{file.name}: {summary(file.counts)}" + (f" ({causes})" if causes else ""))
+    say(f"{prefix}{file.name}: {summary(file.counts)}" + (f" ({causes})" if causes else ""))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -34,13 +34,31 @@ def show(format_: str, columns: Sequence[str], rows: Iterable[Row], places: int 
     if format_ == "json":
         show_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif format_ == "csv":
-        write(as_csv(columns, rows))
+        save(None, as_csv(columns, rows))
     else:
         show_text(as_table(columns, rows, places))
 
 
+def show_fields(format_: str, fields: Mapping[str, object]) -> None:
+    """Print one thing. A table has a line for each field that has a value."""
+    if format_ == "json":
+        show_json(fields)
+    elif format_ == "csv":
+        show("csv", list(fields), [list(fields.values())])
+    else:
+        rows = [
+            (
+                name.replace("_", " ").capitalize(),
+                f"{value:.2f}" if isinstance(value, float) else text_of(value),
+            )
+            for name, value in fields.items()
+            if value is not None and value != {}
+        ]
+        show_text(as_table(("", ""), rows)[1:])
+
+
 def show_json(value: object) -> None:
-    write(as_json(value))
+    save(None, as_json(value))
 
 
 def show_text(lines: Iterable[str]) -> None:
@@ -52,21 +70,19 @@ def say(line: str) -> None:
     _write_text(sys.stderr, f"{printable(line)}\n")
 
 
-def write(data: bytes) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
-
-
-def save(path: str | None, data: bytes) -> None:
+def save(path: str | None, data: bytes | Iterable[bytes]) -> None:
     """To a file, or with none to standard output."""
+    pieces = [data] if isinstance(data, bytes) else data
     if path is None:
-        return write(data)
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+        return
     try:
-        Path(path).write_bytes(data)
+        with Path(path).open("wb") as file:
+            file.writelines(pieces)
     except OSError as error:
         raise click.ClickException(f"{path} cannot be written: {error.strerror}") from None
-    return None
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from gradewire.cli.output import printable
 from gradewire.engine.view import Player, PoolView
 from gradewire.formats.players import fold
 from gradewire.settings import Settings
-from gradewire.store.reader import Reader
+from gradewire.store.reader import PoolTables, Reader
 
 if TYPE_CHECKING:
     from gradewire.delivery.live import Live
@@ -21,18 +21,22 @@ T = TypeVar("T")
 _NAMED = 8
 
 
-def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T], strict: bool = False) -> T:
+def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T:
     """One look at a pool that no correction tears. `work` may run more than once."""
+    return read_tables(settings, pool, lambda view, _: work(view))
+
+
+def read_tables(settings: Settings, pool: str, work: Callable[[PoolView, PoolTables], T]) -> T:
     with Reader(settings) as reader:
         tables = reader.pool(pool)
 
         def look() -> T:
             view = PoolView.open(tables, pool) if tables else None
-            if view is None or not view.meta.exists:
+            if tables is None or view is None or not view.meta.exists:
                 raise no_such_pool(reader, pool)
-            return work(view)
+            return work(view, tables)
 
-        return tables.consistently(look, strict) if tables else look()
+        return tables.consistently(look) if tables else look()
 
 
 def no_such_pool(reader: Reader, pool: str) -> click.ClickException:
@@ -41,7 +45,7 @@ def no_such_pool(reader: Reader, pool: str) -> click.ClickException:
     return click.ClickException(f"there is no pool {pool}; {there_are}")
 
 
-def find_player(view: PoolView, text: str) -> Player:
+def find_player(view: PoolView, text: str, advice: str = "") -> Player:
     """By id, or else by an id or a name that differs only in case and spacing."""
     if player := view.player(text):
         return player
@@ -53,7 +57,7 @@ def find_player(view: PoolView, text: str) -> Player:
     labels = [f"{one.id} ({one.profile.name})" if one.profile.name else one.id for one in near]
     problem = f"{len(found)} players called" if found else "no player"
     raise click.ClickException(
-        f"pool {view.name} has {problem} {text!r}" + (f"; try {_some(labels)}" if near else "")
+        f"pool {view.name} has {problem} {text!r}" + (f"; try {_some(labels)}" if near else "") + advice
     )
 
 
@@ -63,10 +67,15 @@ def connected(settings: Settings) -> Iterator[Callable[..., "Live"]]:
     from gradewire.delivery.line import Line  # Kafka's client is slow to import, and readers need none.
     from gradewire.delivery.live import Live
 
-    for library in "aiokafka", "asyncio":  # They would log what our own error says in one line.
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    quiet_libraries()
     with Line(settings) as line, Reader(settings) as reader:
         yield lambda *wait: Live(line, reader, *wait)
+
+
+def quiet_libraries() -> None:
+    """They would log at length what our own error says in one line."""
+    for library in "aiokafka", "asyncio":
+        logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
 def _some(names: list[str]) -> str:

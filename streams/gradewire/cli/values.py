@@ -30,6 +30,16 @@ class _Time(click.ParamType):
             self.fail(str(error))
 
 
+class _Text(click.ParamType):
+    name = "text"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value or value != value.encode(errors="replace").decode():
+            self.fail("it is empty, or is not in this terminal's encoding")
+        return value
+
+
+TEXT = _Text()
 POOL = _Pool()
 TIME = _Time()
 """ISO 8601 text."""

@@ -27,7 +27,7 @@ def deliver(
     for reading in readings:
         file = FileReport(reading.name, reading.format, every_event)
         run.report.files.append(file)
-        for parcels in plan(reading, file, to, terms):
+        for parcels in plan(reading, file, run.pools):
             run.send(parcels)
             progress(f"sending {reading.name}", reading.position, reading.size)
         run.settle()
@@ -42,7 +42,7 @@ def deliver_events(events: Iterable[dict[str, Any]], to: Destination) -> Report:
         Event(n, event, "sessions" if "pairs" in event else "games") for n, event in enumerate(events, 1)
     )
     for parcels in chunks_of(numbered, file):
-        run.send(parcels)
+        run.send(run.pools.admit(parcels))
     return run.finish()
 
 
@@ -50,12 +50,12 @@ class _Run:
     def __init__(self, to: Destination, terms: Terms, progress: Progress) -> None:
         self.report = Report()
         self._to, self._progress = to, progress
-        self._pools = Pools(to, terms)
+        self.pools = Pools(to, terms)
         self._expectations = Expectations(to)
         self._unanswered: list[Parcel] = []
 
     def send(self, parcels: list[Parcel]) -> None:
-        self._put(self._pools.admit(parcels))
+        self._put(parcels)
         if len(self._unanswered) >= MOST_UNANSWERED:
             self.settle()
 
@@ -65,16 +65,16 @@ class _Run:
             self._unanswered, self._expectations = [], Expectations(self._to)
 
     def finish(self) -> Report:
-        self._put(self._pools.release())
+        self._put(self.pools.release())
         self.settle()
         for file in self.report.files:
             file.receipts.sort(key=lambda receipt: receipt.line)
-        self.report.pools = list(self._pools.kinds)
+        self.report.pools = list(self.pools.kinds)
         self.report.caveats = list(self._to.caveats)
         return self.report
 
     def _put(self, parcels: list[Parcel]) -> None:
         if parcels := [parcel for parcel in parcels if parcel.pack()]:
             self._expectations.mark(parcels)
-            self._to.put(parcels, self._pools.kinds)
+            self._to.put(parcels, self.pools.kinds)
             self._unanswered += parcels

@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Self, TypeVar
 
 from aiokafka import TopicPartition
@@ -10,8 +11,8 @@ from aiokafka import TopicPartition
 from gradewire.errors import KafkaAway
 from gradewire.events.fields import Kind
 from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.fetching import fetch
-from gradewire.kafka.homes import Homes
+from gradewire.kafka.fetching import Fetch, Message, fetch
+from gradewire.kafka.homes import Claim, Homes
 from gradewire.kafka.offsets import committed_offset
 from gradewire.kafka.partitioner import partition_for
 from gradewire.kafka.producing import Outbox, produce
@@ -48,11 +49,11 @@ class Line:
         self._thread.join()
         self._loop.close()
 
-    def claimed(self, pool: str) -> Home | None:
-        async def work(brokers: Brokers, homes: Homes) -> Home | None:
+    def claim(self, pool: str) -> Claim | None:
+        async def work(brokers: Brokers, homes: Homes) -> Claim | None:
             if pool not in homes.claims:
                 await homes.refresh()
-            return homes.claims[pool].home if pool in homes.claims else None
+            return homes.claims.get(pool)
 
         return self._call(work)
 
@@ -77,6 +78,16 @@ class Line:
                 await produce(brokers, batches, None)
 
         self._call(work)
+
+    def scan(self, home: Home, end: int) -> Iterator[Sequence[Message]]:
+        """A partition's records from its first up to an offset."""
+        offset = 0
+        while offset < end:
+            fetched = self._call(partial(self._fetch, self._place(home), offset)).cut(end)[0]
+            if fetched.end == offset:
+                raise KafkaAway(f"Kafka at {self.settings.kafka} holds less than the tables: check --kafka")
+            offset = fetched.end
+            yield fetched.messages
 
     def mark(self, pool: str) -> Mark:
         async def work(brokers: Brokers, _: Homes) -> Mark:
@@ -104,6 +115,10 @@ class Line:
             return found
 
         return self._call(work)
+
+    @staticmethod
+    async def _fetch(place: TopicPartition, offset: int, brokers: Brokers, _: Homes) -> Fetch:
+        return await fetch(brokers, place, offset, wait_ms=1_000)
 
     def _place(self, home: Home) -> TopicPartition:
         return TopicPartition(self.settings.topics.input(home.kind), home.partition)

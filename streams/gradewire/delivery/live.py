@@ -91,8 +91,8 @@ class Live:
         return None
 
     def _home(self, pool: str) -> Home | None:
-        if pool not in self._homes and (home := self._line.claimed(pool)):
-            self._homes[pool] = home
+        if pool not in self._homes and (claim := self._line.claim(pool)):
+            self._homes[pool] = claim.home
         return self._homes.get(pool)
 
     def _mark(self, pool: str) -> Mark | None:

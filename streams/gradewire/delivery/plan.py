@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, now, parcel_of
 from gradewire.delivery.players import Spellings, plan_players
+from gradewire.delivery.pools import Pools
 from gradewire.delivery.report import FileReport
 from gradewire.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
 from gradewire.engine.stored import Dossier, Note, Slot
@@ -20,20 +21,21 @@ from gradewire.formats.ids import same_session, session_ids
 from gradewire.formats.reading import Reading
 
 
-def plan(reading: Reading, report: FileReport, to: Destination, terms: Terms) -> Iterator[list[Parcel]]:
+def plan(reading: Reading, report: FileReport, pools: Pools) -> Iterator[list[Parcel]]:
     """The events to send, some at a time. Those that need not go are closed in the report."""
     chunks = chunks_of(reading, report)
     if reading.format in ("jsonl", "json"):
-        yield from chunks
+        yield from map(pools.admit, chunks)
         return
-    pools: dict[str, _PoolPlan] = {}
+    plans: dict[str, _PoolPlan] = {}
     for chunk in chunks:
         for pool, parcels in by_pool(chunk).items():
-            if pool not in pools:
-                pools[pool] = _PoolPlan(pool, reading, to, terms)
-            yield pools[pool].take(parcels)
+            if pool not in plans:
+                plans[pool] = _PoolPlan(pool, reading, pools.destination, pools.terms)
+                yield pools.meet(pool, report)
+            yield pools.admit(plans[pool].take(parcels))
     if reading.whole:
-        for pool_plan in pools.values():
+        for pool_plan in plans.values():
             yield list(pool_plan.withdrawals(report))
 
 

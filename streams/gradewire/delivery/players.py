@@ -13,6 +13,9 @@ from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Session, players_of
 from gradewire.formats.players import fold
 
+FROM_FILES = ("details-", "start-")
+"""How the ids of player events from files begin."""
+
 _DETAILS = ("name", "club", "born", "private")
 _NAMING = ("type", "pool", "player")
 
@@ -77,7 +80,7 @@ def plan_players(view: PoolView | None, parcels: list[Parcel], sheet: str | None
         if event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
             planned.append(parcel)
         elif details := _new_details(view, event, profile, replacing=sheet is not None):
-            id_ = f"player-{_digest(event.player, details, len(profile.notes))}"
+            id_ = f"details-{_digest(event.player, details, len(profile.notes))}"
             parcel.content = {name: getattr(event, name) for name in _NAMING}
             parcel.amend(id=id_, **details)
             planned.append(parcel)

@@ -6,6 +6,7 @@ from secrets import token_hex
 from typing import Any
 
 from gradewire.delivery.parcels import Destination, Parcel, Terms, parcel_of
+from gradewire.delivery.report import FileReport
 from gradewire.engine.core import kind_of
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Refusal
@@ -22,8 +23,8 @@ class Pools:
     """A new pool's first event fixes its kind for good, so those that suit either kind are held back."""
 
     def __init__(self, destination: Destination, terms: Terms) -> None:
-        self._destination = destination
-        self._terms = terms
+        self.destination = destination
+        self.terms = terms
         self._held: defaultdict[str, list[Parcel]] = defaultdict(list)
         self.kinds: dict[str, Kind] = {}
 
@@ -33,44 +34,53 @@ class Pools:
             return parcels
         return [admitted for parcel in parcels for admitted in self._admit(parcel)]
 
+    def meet(self, pool: str, report: FileReport) -> list[Parcel]:
+        """Set up a pool that exists, though its file may turn out to hold nothing new."""
+        kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
+        return list(self._open(pool, kind, report)) if kind else []
+
     def release(self) -> list[Parcel]:
         """All that is still held, for pools whose kind nothing told."""
-        return [parcel for pool in list(self._held) for parcel in self._open(pool, "games")]
+        return [
+            parcel
+            for pool, held in [*self._held.items()]
+            for parcel in self._open(pool, "games", held[0].report)
+        ]
 
     def _admit(self, parcel: Parcel) -> Iterator[Parcel]:
         pool, item = parcel.record.pool, parcel.record.item
         if pool in self.kinds:
             yield parcel
             return
-        kind = None if pool in self._held or not pool else self._destination.kind(pool)
+        kind = None if pool in self._held or not pool else self.destination.kind(pool)
         if kind is None and isinstance(item, Refusal):
             parcel.close("refused", item.reason)
             return
         self._held[pool].append(parcel)
-        system = self._terms.system
+        system = self.terms.system
         kind = kind or kind_of(item) or (system_type(system).kind if system else None)
         if kind or len(self._held[pool]) == MOST_HELD:
-            yield from self._open(pool, kind or "games")
+            yield from self._open(pool, kind or "games", parcel.report)
 
-    def _open(self, pool: str, kind: Kind) -> Iterator[Parcel]:
-        held = self._held.pop(pool)
+    def _open(self, pool: str, kind: Kind, report: FileReport) -> Iterator[Parcel]:
+        held = self._held.pop(pool, [])
         if event := self._pool_event(pool, kind):
-            yield parcel_of(held[0].report, 0, event)
+            yield parcel_of(report, 0, event)
         self.kinds[pool] = kind
         yield from held
 
     def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
-        terms = self._terms
+        terms = self.terms
         if terms.system is None and not terms.settings:
             return None
         event = {"type": "pool", "pool": pool, "id": new_id("pool"), "system": terms.system}
-        view = self._destination.view(pool)
+        view = self.destination.view(pool)
         config = view.config if view and view.meta.exists else None
         system = terms.system or (config.system if config else DEFAULT_SYSTEM[kind])
         settings = (config.settings if config and config.system == system else {}) | dict(terms.settings)
         if system_type(system).kind != kind:
             raise Unfit(f"{system} does not rate {kind}, which pool {pool} holds: give another --system")
-        if terms.system or self._destination.readable:
+        if terms.system or self.destination.readable:
             try:
                 make_system(system, settings)
             except ValueError as error:

@@ -1,0 +1,62 @@
+"""`gradewire export`"""
+
+import click
+
+from gradewire.cli.grades import Choice, lines_of, with_choice, write_grades
+from gradewire.cli.options import with_settings
+from gradewire.cli.output import save, show
+from gradewire.cli.service import quiet_libraries, read_pool
+from gradewire.cli.values import POOL
+from gradewire.engine.view import PoolView
+from gradewire.errors import ServiceError
+from gradewire.events.times import format_date
+from gradewire.offline import collector_paused
+from gradewire.settings import Settings
+from gradewire.store.reader import Reader
+
+
+@click.command()
+@click.argument("pool", type=POOL)
+@with_choice
+@click.option("--lists", is_flag=True, help="Name the published lists and their editions.")
+@click.option("--events", is_flag=True, help="The pool's events as JSON lines, for another installation.")
+@with_settings("redis", "kafka")
+def export(
+    pool: str, choice: Choice, format_: str, output: str | None, lists: bool, events: bool, settings: Settings
+) -> None:
+    """Print every player's current grade from the service.
+
+    As CSV, xlsx or JSON they carry each player's whole state, and `send` takes them as starting grades.
+    """
+    if lists + events + any(choice) > 1:
+        raise click.UsageError("--lists and --events go with no other choice of grades")
+    if lists:
+        if output or format_ == "xlsx":
+            raise click.UsageError("--lists prints a table, CSV or JSON on standard output")
+        show(format_, ("list", "edition", "system", "players", "changed"), read_pool(settings, pool, _lists))
+    elif events:
+        _export_events(settings, pool, output)
+    else:
+        with collector_paused():
+            lines = read_pool(settings, pool, lambda view: lines_of(view, choice, format_ != "table"))
+            write_grades(format_, output, lines)
+
+
+def _lists(view: PoolView) -> list[tuple[object, ...]]:
+    return [
+        (format_date(one.until), one.edition, one.system, one.players, one.changed) for one in view.editions()
+    ]
+
+
+def _export_events(settings: Settings, pool: str, output: str | None) -> None:
+    from gradewire.delivery.archive import events_of  # Kafka's client is slow to import.
+    from gradewire.delivery.line import Line
+
+    quiet_libraries()
+    with Line(settings) as line, Reader(settings) as reader:
+        claim = line.claim(pool)
+        end = reader.cursor(claim.home) if claim else 0  # First, so that no name is newer than its drop.
+        names = read_pool(settings, pool, lambda view: {one.id: one.profile.name for one in view.players()})
+        if claim is None:
+            raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")
+        save(output, events_of(line, claim, end, names))

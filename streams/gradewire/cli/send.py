@@ -1,0 +1,124 @@
+"""`gradewire send`"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from gradewire.cli.files import Files, progress_line, tell, with_files
+from gradewire.cli.options import with_settings
+from gradewire.cli.output import format_option, say, show, show_json
+from gradewire.cli.service import connected
+from gradewire.cli.watch import watch
+from gradewire.delivery.deliver import deliver
+from gradewire.delivery.live import WAIT_SECONDS
+from gradewire.delivery.report import FileReport, Receipt, Report
+from gradewire.offline import collector_paused
+from gradewire.settings import Settings
+
+Sender = Callable[[Files], Report]
+
+
+@click.command()
+@with_files
+@click.option("--dry-run", is_flag=True, help="Tell what would happen, and send nothing.")
+@click.option("--running", is_flag=True, help="The sessions are still being played.")
+@click.option(
+    "--watch", "folder", type=click.Path(exists=True, file_okay=False), help="Send as files change."
+)
+@click.option("--url", envvar="GRADEWIRE_URL", help="Send through the API at this address.")
+@click.option("--token", envvar="GRADEWIRE_TOKEN", help="The API's token.")
+@click.option(
+    "--wait", type=click.FloatRange(0), default=WAIT_SECONDS, help="Seconds to wait on a still worker."
+)
+@click.option("-v", "--verbose", is_flag=True, help="Name every event, with what became of it.")
+@format_option
+@with_settings("kafka", "redis")
+def send(
+    files: Files,
+    settings: Settings,
+    *,
+    dry_run: bool,
+    running: bool,
+    folder: str | None,
+    url: str | None,
+    token: str | None,
+    wait: float,
+    verbose: bool,
+    format_: str,
+) -> None:
+    """Send files to the service, and report what became of their events.
+
+    FILE may be a folder, or - for standard input. A file sent again changes nothing, and a corrected one
+    replaces the first.
+    """
+    if bool(files.paths) == bool(folder):
+        raise click.UsageError("give either files or --watch FOLDER")
+    if folder and files.options.id:
+        raise click.UsageError("--id names one file, and cannot go with --watch")
+    if url and not token:
+        raise click.UsageError("--url needs the API's token: give --token, or set GRADEWIRE_TOKEN")
+    files = replace(files, terms=replace(files.terms, running=running))
+    sender = _by_http(url, token, dry_run) if url and token else _by_kafka(settings, dry_run, wait, verbose)
+    with sender as send_files:
+        if folder:
+            watch(Path(folder), files, send_files)
+        with collector_paused():
+            report = send_files(files)
+    _print(report, format_, verbose)
+    if dry_run:
+        say("This was a dry run: nothing was sent.")
+    sys.exit(int(report.failed))
+
+
+@contextmanager
+def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool) -> Iterator[Sender]:
+    with connected(settings) as live:
+
+        def send_files(files: Files) -> Report:
+            to = live(wait).rehearsal() if dry_run else live(wait)
+            with progress_line() as progress:
+                return deliver(files.read(), to, files.terms, every_event, progress)
+
+        yield send_files
+
+
+@contextmanager
+def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
+    from gradewire.delivery.remote import Rejected, upload  # httpx is slow to import.
+    from gradewire.delivery.upload import Upload
+
+    def send_file(path: str, files: Files) -> Report:
+        try:
+            name, data = files.bytes_of(path)
+            asked = Upload.of(name, files.options, files.terms, dry_run)
+            return upload(url, token, data, asked, lambda why: say(f"{name}: {why}; trying again"))
+        except (Rejected, OSError) as error:
+            reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+            return Report([FileReport(path, counts={"refused": 1}, receipts=[Receipt(0, "refused", reason)])])
+
+    def send_files(files: Files) -> Report:
+        reports = [send_file(path, files) for path in files.each()]
+        return Report(
+            [file for report in reports for file in report.files],
+            [*dict.fromkeys(pool for report in reports for pool in report.pools)],
+            [*dict.fromkeys(caveat for report in reports for caveat in report.caveats)],
+        )
+
+    yield send_files
+
+
+def _print(report: Report, format_: str, verbose: bool) -> None:
+    tell(report, verbose and format_ == "table")
+    if format_ == "json":
+        show_json({"counts": report.counts, "files": report.files, "caveats": report.caveats})
+    elif format_ == "csv":
+        rows = (
+            (file.name, *(getattr(receipt, field) for field in Receipt.__struct_fields__))
+            for file in report.files
+            for receipt in file.receipts
+        )
+        show("csv", ("file", *Receipt.__struct_fields__), rows)

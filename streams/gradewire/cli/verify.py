@@ -1,0 +1,78 @@
+"""`gradewire verify`"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import get_args
+
+import click
+
+from gradewire.cli.options import with_settings
+from gradewire.cli.output import format_option, say, show, show_json, show_text
+from gradewire.cli.service import read_tables
+from gradewire.cli.values import POOL
+from gradewire.engine import verify as recomputing
+from gradewire.engine.table import Board, PoolChanges
+from gradewire.engine.view import PoolView
+from gradewire.offline import collector_paused
+from gradewire.settings import Settings
+from gradewire.store.reader import PoolTables
+
+_SHOWN = 100
+
+
+@click.command()
+@click.argument("pool", type=POOL)
+@format_option
+@with_settings("redis")
+def verify(pool: str, format_: str, settings: Settings) -> None:
+    """Recompute a pool from its results, and compare. Exits 1 on a difference."""
+    with collector_paused():
+        verdict, held_still = read_tables(settings, pool, _check)
+    differences = verdict.differences
+    if format_ == "json":
+        counts = {name: getattr(verdict, name) for name in ("events", "subjects", "rows")}
+        show_json({"pool": pool, "equal": not differences, **counts, "differences": differences})
+    elif format_ == "csv":
+        show("csv", ["difference"], zip(differences))
+    else:
+        more = [f"and {len(differences) - _SHOWN:,} more"] * (len(differences) > _SHOWN)
+        checked = f"{verdict.events:,} events, {verdict.subjects:,} grades and {verdict.rows:,} history rows"
+        outcome = f"differences: {len(differences):,}" if differences else "all equal"
+        show_text([*differences[:_SHOWN], *more, f"{pool}: recomputed {checked}; {outcome}"])
+    if not held_still:
+        say("Note: results arrived meanwhile, so their players' grades and the rankings were not compared.")
+    if differences:
+        say("`gradewire rebuild` makes the tables again from Kafka.")
+    sys.exit(int(bool(differences)))
+
+
+def _check(view: PoolView, tables: PoolTables) -> tuple[recomputing.Verdict, bool]:
+    """Rankings and counters cover the whole pool, so they compare only if it held still."""
+    rankings = {board: _ranking(tables, board) for board in get_args(Board)}
+    tally, now = tables.tally(), PoolView.open(tables, view.name)
+    held_still = now is not None and now.meta == view.meta
+    verdict = recomputing.verify(view)
+    if held_still:
+        verdict.differences += _compare(rankings, tally, verdict.expected)
+    return verdict, held_still and not verdict.moved_on
+
+
+def _ranking(tables: PoolTables, board: Board) -> dict[str, float]:
+    with tables.client() as client:
+        return {
+            member.decode(): score
+            for member, score in client.zscan_iter(tables.board_key(board), count=5_000)
+        }
+
+
+def _compare(
+    rankings: Mapping[Board, Mapping[str, float]], tally: Mapping[str, int], expected: PoolChanges
+) -> Iterator[str]:
+    for board, stored in rankings.items():
+        right = expected.boards[board]
+        for member in sorted(stored.keys() | right.keys()):
+            if stored.get(member) != right.get(member):
+                yield f"{member!r}: index {board} has {stored.get(member)}, and not {right.get(member)}"
+    for name in sorted(tally.keys() | expected.tally.keys()):
+        if tally.get(name, 0) != expected.tally.get(name, 0):
+            yield f"counter {name} is {tally.get(name, 0)}, and should be {expected.tally.get(name, 0)}"

@@ -1,0 +1,67 @@
+"""`gradewire send --watch`"""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from gradewire.cli.files import Files, tell
+from gradewire.cli.output import say
+from gradewire.delivery.folder import FINAL, Folder
+from gradewire.delivery.pools import Unfit
+from gradewire.delivery.report import Report
+from gradewire.errors import KafkaAway, RedisAway
+from gradewire.formats.items import Incomplete
+from gradewire.formats.reading import read_bytes
+from gradewire.store.reader import Busy
+
+
+def watch(path: Path, files: Files, send_files: Callable[[Files], Report]) -> NoReturn:
+    with suppress(OSError):
+        (path / FINAL).mkdir(exist_ok=True)
+    say(f"Watching {path}. To make a session final, move its file into {path / FINAL}. Ctrl-C stops.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        Folder(path).watch(Feed(files, send_files).send)
+    sys.exit(0)
+
+
+class Feed:
+    def __init__(self, files: Files, send_files: Callable[[Files], Report]) -> None:
+        self._files = replace(files, options=replace(files.options, lock_seconds=0))
+        self._send_files = send_files
+        self._troubles: dict[Path, str] = {}
+
+    def send(self, path: Path, final: bool) -> bool:
+        """False if it should be tried again though it does not change."""
+        try:
+            data = path.read_bytes()
+        except OSError as error:  # On Windows, the scoring program's lock.
+            self._wait(path, f"cannot be read ({error.strerror})")
+            return False
+        # Checked and sent from one copy, since the program may write again at any moment.
+        for item in read_bytes(str(path), data, self._files.options):
+            if isinstance(item, Incomplete):
+                self._wait(path, item.text)
+                return True
+        terms = replace(self._files.terms, running=not final)
+        try:
+            report = self._send_files(replace(self._files, paths=[str(path)], terms=terms, data=data))
+        except (KafkaAway, RedisAway, Busy) as error:
+            self._wait(path, str(error))
+            return False
+        except Unfit as error:
+            say(f"{path}: refused: {error}")
+            return True
+        self._troubles.pop(path, None)
+        tell(report, prefix=time.strftime("%H:%M:%S "))
+        return True
+
+    def _wait(self, path: Path, trouble: str) -> None:
+        if self._troubles.get(path) != trouble:
+            self._troubles[path] = trouble
+            say(f"{time.strftime('%H:%M:%S')} {path}: {trouble}; waiting")
