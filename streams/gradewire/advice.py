@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from gradewire.events.results import Game, Pair, Result, Session
 from gradewire.systems.base import AnySystem, Reading, Start, Subject
+from gradewire.systems.ngs_session import par
 
 MOST_GAMES = 100
 ESTABLISHED = Start(played=2000, deviation=60)
@@ -152,6 +153,10 @@ class Boards(Prospect):
     @property
     def opposition(self) -> float:
         return fmean(map(self.grade_of, self.field)) if self.field else float(self.rule.settings.average)
+
+    @property
+    def par(self) -> float:
+        return par(self.rule.settings, [self.before.grade, self.grade_of(self.partner)], self.opposition)
 
     def outcome(self, scores: Sequence[float]) -> Outcome:
         if len(scores) != 1 or not 0 <= scores[0] <= 100:

@@ -14,6 +14,7 @@ from tests.support.league import against
 from tests.support.published import FIRST_RATING, FROM_2054, FROM_2813, results
 from tests.support.rig import game, session
 from tests.support.service import Service
+from tests.systems.test_commands import gradewire, rows
 
 
 class Case(NamedTuple):
@@ -111,7 +112,6 @@ def test_a_system_reaches_its_figure_through_a_duplicate_a_correction_and_a_list
     assert grade["grade"] != wrong[key]["grade"]
     places = len(str(case.figure).partition(".")[2])
     live = grade["details"][case.detail] if case.detail else grade["grade"]
-    print(f"{case.system}: {live} live, {case.figure} at the source")
     assert (round(live, places or 6), grade["status"], grade["system"]) == (
         case.figure,
         "official",
@@ -120,3 +120,22 @@ def test_a_system_reaches_its_figure_through_a_duplicate_a_correction_and_a_list
     assert notices[pool]["until"].startswith(case.until)
     assert {row.player: row.grade for row in view.list_rows(view.editions()[0])}["a"] == grade["grade"]
     assert verify(view).differences == []
+
+
+def test_advice_reads_a_live_pool(run):
+    flags = "--pool fide.1922 --player a --against 1922"
+    assert rows(f"what-if {flags} --score 1", env=run[0].env())[0]["grade"] == 1942
+    assert rows(f"needed {flags} --games 9 --target 2000", env=run[0].env())[0]["score"] == 6.5
+
+
+@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_an_export_gives_a_new_pool_the_same_prospects(run, pool, form, tmp_path):
+    case, env, path = POOLS[pool], run[0].env(), tmp_path / f"grades.{form}"
+    assert gradewire(f"export {pool} --output {path}", env=env).exit_code == 0
+    settings = " ".join(f"--set {name}={value}" for name, value in (case.settings or {}).items())
+    opponent = 150 if case.system == "ecf" else 2000
+    field = f"--against {opponent} --games 3" if system_type(case.system).kind == "games" else "--partner b"
+    question = f"what-if --player a --on {case.until} {field}"
+    moved = rows(f"{question} {path} --pool new --system {case.system} {settings}")
+    assert moved == rows(f"{question} --pool {pool}", env=env)

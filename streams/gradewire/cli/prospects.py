@@ -33,10 +33,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "player": {"metavar": "WHO", "help": "An id, a name or a grade. Default: a newcomer."},
     "against": {"metavar": "WHO", "multiple": True, "help": "An opponent, or one of the field. Repeat it."},
     "games": {"type": click.IntRange(1, MOST_GAMES), "help": "Default: one against each opponent."},
-    "side": {"type": click.Choice(["home", "away"]), "help": "For a pool's advantage. Default: neutral."},
+    "side": {"type": click.Choice(["home", "away"]), "metavar": None, "help": "Default: neutral ground."},
     "partner": {"metavar": "WHO", "help": "In bridge. Default: someone of the player's grade."},
     "boards": {"type": click.IntRange(1, limits.BOARDS), "help": f"In bridge. Default: {_USUAL_BOARDS}."},
-    "on": {"type": TIME, "help": "The day of play. Default: the pool's date, or today."},
+    "on": {"type": TIME, "metavar": "DATE", "help": "The day of play. Default: the pool's date, or today."},
     "played": {"type": click.IntRange(0, limits.PLAYED), "help": "For a bare grade: its games or boards."},
     "born": {"type": click.IntRange(1000, 2999), "help": "For a bare grade or a newcomer: the year."},
     "deviation": {"type": click.IntRange(1, 2000), "help": "For a bare Glicko-2 rating. Default: 60."},
@@ -112,9 +112,10 @@ def with_question(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         command(Question(**{name: given.pop(name) for name in ("files", "settings", *_OPTIONS)}), **given)
 
-    for name, spec in _OPTIONS.items():
-        click.option(f"--{name}", **spec)(run)
-    return with_files(format_option(with_settings("redis")(run)))
+    asks = with_files(format_option(with_settings("redis")(run)))
+    for name, spec in reversed(_OPTIONS.items()):
+        click.option(f"--{name}", **({"metavar": "N"} | spec))(asks)
+    return asks
 
 
 def describe(prospect: Prospect) -> str:
@@ -123,7 +124,8 @@ def describe(prospect: Prospect) -> str:
     who = player.id if player.stranger else f"{player.id} ({figure(prospect.before.grade)})"
     if isinstance(prospect, Boards):
         partner, field = figure(prospect.grade_of(prospect.partner)), figure(prospect.opposition)
-        return f"{who}, over {prospect.boards} boards with a partner of {partner} in a field of {field}"
+        where = f"with a partner of {partner} in a field of {field}, where par is {figure(prospect.par)}%"
+        return f"{who}, over {prospect.boards} boards {where}"
     assert isinstance(prospect, Games)
     games = len(prospect.opponents)
     what = "a game against" if games == 1 else f"{games} games against an average of"

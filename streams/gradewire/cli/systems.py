@@ -1,10 +1,12 @@
 """`gradewire systems`"""
 
 import json
+import textwrap
+from collections.abc import Iterator
 
 import click
 
-from gradewire.cli.output import format_option, show
+from gradewire.cli.output import format_option, show, show_text
 from gradewire.systems import SYSTEMS, make_system, system_type
 
 
@@ -17,7 +19,7 @@ def systems(names: tuple[str, ...], format_: str) -> None:
     Name a system to see what each of its settings means.
     """
     if format_ == "table" and not names:
-        return _overview()
+        return show_text(_overview())
     rows = [
         (name, setting, default, system_type(name).settings_type.model_fields[setting].description)
         for name in names or SYSTEMS
@@ -30,16 +32,13 @@ def systems(names: tuple[str, ...], format_: str) -> None:
     return show(format_, ("system", "setting", "default", "meaning"), rows)
 
 
-def _overview() -> None:
-    formatter = click.HelpFormatter()
+def _overview() -> Iterator[str]:
     for name in SYSTEMS:
-        system = system_type(name)
-        with formatter.section(f"{name}, for {system.kind}"):
-            formatter.write_text((system.__doc__ or "").partition("\n")[0])
-            formatter.write_text(
-                " ".join(f"{key}={_as_set(value)}" for key, value in _defaults(name).items())
-            )
-    click.echo(formatter.getvalue(), nl=False)
+        summary, _, _ = (system_type(name).__doc__ or "").partition("\n")
+        yield f"{name}: {summary}"
+        defaults = " ".join(f"{setting}={_as_set(value)}" for setting, value in _defaults(name).items())
+        lines = textwrap.wrap(defaults, 76, break_long_words=False, break_on_hyphens=False)
+        yield from (f"    {line}" for line in lines)
 
 
 def _defaults(name: str) -> dict[str, object]:
