@@ -16,7 +16,13 @@ Json = dict[str, Any]
 
 _RESULTS = {"games": "game", "sessions": "session"}
 _TEXT = {"type": "string"}
-_REJECTED_HEADERS = {"error": "Why the record was rejected."}
+_REJECTED_HEADERS = {
+    "error": "Why the record was rejected.",
+    "origin.topic": "The topic where it first arrived.",
+    "origin.partition": "Its partition there, in decimal digits.",
+    "origin.offset": "Its offset there.",
+    "origin.timestamp": "Its timestamp there, in milliseconds.",
+}
 
 
 class _Untitled(GenerateJsonSchema):
