@@ -16,7 +16,7 @@ from gradewire.local.demo.story import Story
 from gradewire.local.demo.wire import Wire
 from gradewire.local.process import Process, free_port
 from gradewire.local.service import Command
-from tests.local.waiting import eventually
+from tests.support.service import eventually
 
 pytestmark = [pytest.mark.real_kafka, pytest.mark.needs("prometheus")]
 
@@ -68,10 +68,10 @@ def ask(kafka, redis_url, tmp_path_factory):
         stack.enter_context(Process("Prometheus", command, folder / "prometheus.log"))
         stack.enter_context(worker)
         wire = stack.enter_context(Wire(kafka.address, prefix))
-        eventually(lambda: ask("gradewire_ready == 1"))
+        eventually(lambda: ask("gradewire_ready == 1"), "the first scrape")
         wire.send(Story(time.time_ns() // 1000).history)
         wire.send({"pool": "blitz", "id": f"no-players-{number}"} for number in range(100))
-        eventually(lambda: ask('gradewire_results_total{outcome="refused"} == 100'))
+        eventually(lambda: ask('gradewire_results_total{outcome="refused"} == 100'), "the refusals")
         yield ask
 
 
@@ -82,7 +82,7 @@ def test_every_query_of_the_dashboard_returns_data(ask):
         queries = [query.replace(name, value) for query in queries]
     assert queries
     with suppress(AssertionError):
-        eventually(lambda: all(map(ask, queries)))
+        eventually(lambda: all(map(ask, queries)), "every query")
     assert [query for query in queries if not ask(query)] == []
 
 
@@ -95,5 +95,6 @@ def test_every_series_that_an_alert_reads_exists(ask):
 
 def test_the_rejections_raise_their_alert_and_a_healthy_worker_raises_no_other(ask):
     eventually(
-        lambda: [alert["alertname"] for alert in ask('ALERTS{severity!="info"}')] == ["GradewireRejections"]
+        lambda: [alert["alertname"] for alert in ask('ALERTS{severity!="info"}')] == ["GradewireRejections"],
+        "the one alert",
     )

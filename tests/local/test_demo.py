@@ -16,7 +16,7 @@ from gradewire.events.parse import Refusal, check
 from gradewire.events.times import SECOND, parse_time
 from gradewire.local.demo.story import KINDS, Story
 from gradewire.local.process import is_free
-from tests.local.waiting import eventually
+from tests.support.service import eventually
 
 DEMO = [sys.executable, "-m", "gradewire", "demo"]
 NOW = parse_time("2026-06-01T12:00:00Z")
@@ -78,12 +78,18 @@ def test_on_a_terminal_the_demo_serves_its_dashboard_and_ctrl_c_leaves_nothing(t
     with subprocess.Popen([*DEMO, "--seconds", "120"], env=env, stdin=its, stdout=its, stderr=its) as demo:
         os.close(its)
         watcher.start()
-        eventually(lambda: b"grades move" in shown or demo.poll() is not None, timeout=180)
-        text = shown.decode(errors="replace")
-        assert "What happened" in text
-        dashboard = re.search(r"Dashboard: (\S+)", text)[1]
-        assert "Quayside Bridge Club" in httpx.get(dashboard, follow_redirects=True).text
-        demo.send_signal(signal.SIGINT)
+        try:
+            eventually(
+                lambda: b"grades move" in shown or demo.poll() is not None,
+                "grades on the screen",
+                timeout=180,
+            )
+            text = shown.decode(errors="replace")
+            assert "What happened" in text
+            dashboard = re.search(r"Dashboard: (\S+)", text)[1]
+            assert "Quayside Bridge Club" in httpx.get(dashboard, follow_redirects=True).text
+        finally:
+            demo.send_signal(signal.SIGINT)
     watcher.join()
     assert demo.returncode == 0
     assert b"Traceback" not in shown

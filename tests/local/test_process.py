@@ -8,7 +8,7 @@ import pytest
 from gradewire.local.process import LocalError, Process, free_port, is_free
 from gradewire.local.redis import Redis
 from gradewire.local.service import Supervisor, supervised
-from tests.local.waiting import eventually
+from tests.support.service import eventually
 
 
 def shell(tmp_path, script, name="The script"):
@@ -26,20 +26,20 @@ def test_a_server_dies_with_a_parent_that_is_killed(tmp_path):
         parent.stdout.readline()
         assert not is_free(port)
         parent.kill()
-    eventually(lambda: is_free(port))
+    eventually(lambda: is_free(port), "Redis to end")
 
 
 def test_killing_a_process_kills_its_children(tmp_path):
     port = free_port()
     listener = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(60)"
     with shell(tmp_path, f'"{sys.executable}" -c "{listener}" & wait'):
-        eventually(lambda: not is_free(port))
-    eventually(lambda: is_free(port))
+        eventually(lambda: not is_free(port), "the child to listen")
+    eventually(lambda: is_free(port), "the child to end")
 
 
 def test_a_process_that_ignores_the_request_to_stop_is_killed(tmp_path):
     with shell(tmp_path, "trap '' TERM; echo deaf; sleep 60") as process:
-        eventually(lambda: "deaf" in process.log_tail())
+        eventually(lambda: "deaf" in process.log_tail(), "the trap")
         process.stop(timeout=0.1)
         assert not process.running
 
@@ -74,5 +74,5 @@ def test_stages_stop_in_reverse(tmp_path):
         for name in ("a", "b")
     )
     with supervised([[first], [second]], print):
-        eventually(lambda: first.log_tail().count("up") == 2)
+        eventually(lambda: first.log_tail().count("up") == 2, "both to start")
     assert first.log.read_text().splitlines()[2:] == ["b stops", "a stops"]

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from gradewire.local.process import Process, free_port, is_free
-from tests.local.waiting import eventually
+from tests.support.service import eventually
 
 CLEAN_ENV = {name: value for name, value in os.environ.items() if not name.startswith("GRADEWIRE_")}
 
@@ -24,7 +24,7 @@ def refusal(folder, *flags, env=CLEAN_ENV):
 
 
 def wait_until_ready(up):
-    eventually(lambda: "is ready" in up.log.read_text() or not up.running, timeout=180)
+    eventually(lambda: "is ready" in up.log.read_text() or not up.running, "up to be ready", timeout=180)
     assert up.running, up.log_tail()
 
 
@@ -54,11 +54,13 @@ def test_up_keeps_its_grades_and_ports_through_a_dead_child_and_a_restart(tmp_pa
         wait_until_ready(up)
         assert "in use by another `gradewire up`" in refusal(folder)
         ann_wins(api, "g1")
-        assert eventually(lambda: anns(api).get("grade")) == 1516
+        assert eventually(lambda: anns(api).get("grade"), "the first grade") == 1516
         redis_pid = re.match(r"\d+", (folder / "redis" / "redis.log").read_text())[0]
         os.kill(int(redis_pid), signal.SIGKILL)
-        eventually(lambda: "Redis stopped with status -9; starting it again" in up.log.read_text())
-        eventually(lambda: anns(api).get("grade") == 1516)
+        eventually(
+            lambda: "Redis stopped with status -9; starting it again" in up.log.read_text(), "the restart"
+        )
+        eventually(lambda: anns(api).get("grade") == 1516, "the grade again")
         up.send_signal(signal.SIGTERM)
         assert up.wait() == 0
     assert all(map(is_free, ports))
@@ -68,9 +70,9 @@ def test_up_keeps_its_grades_and_ports_through_a_dead_child_and_a_restart(tmp_pa
         wait_until_ready(up)
         assert exports in up.log.read_text()
         ann_wins(api, "g2")
-        eventually(lambda: anns(api)["played"] == 2)
+        eventually(lambda: anns(api)["played"] == 2, "the second grade")
         assert anns(api)["grade"] == pytest.approx(1516 + 32 * (1 - 1 / (1 + 10 ** (-32 / 400))))
-    eventually(lambda: all(map(is_free, ports)))
+    eventually(lambda: all(map(is_free, ports)), "everything to end")
 
 
 def test_up_never_keeps_data_on_the_mock_broker(tmp_path):
