@@ -4,7 +4,7 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
 from gradewire.web.context import Context
-from gradewire.web.pages import lists, officers, players, pools, results
+from gradewire.web.pages import lists, officers, players, pools, results, upload
 from gradewire.web.pages.templating import STATIC
 from gradewire.web.pages.troubles import show_errors
 
@@ -14,7 +14,7 @@ def dashboard(context: Context) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.context = context
     show_errors(app)
-    for module in (pools, players, results, lists, officers):
+    for module in (pools, players, results, lists, officers, upload):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

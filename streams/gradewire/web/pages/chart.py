@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from gradewire.web.pages import wording
@@ -48,7 +49,7 @@ class Chart:
     def spots(self) -> list[Spot]:
         last_in_strip = {round(point.x * _MOST_SPOTS / 100): point for point in self.points}
         points = list(last_in_strip.values())
-        edges = [0, *((one.x + other.x) / 2 for one, other in zip(points, points[1:], strict=False)), 100]
+        edges = [0, *((one.x + other.x) / 2 for one, other in pairwise(points)), 100]
         return [
             Spot(round(left, 2), round(right - left, 2), point)
             for left, right, point in zip(edges, edges[1:], points, strict=False)

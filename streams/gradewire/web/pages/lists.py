@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from starlette.responses import Response
 
 from gradewire.events.fields import Time
+from gradewire.web.pages.moves import Move, largest_first
 from gradewire.web.pages.visit import ROWS, Offset, Values, Visitor
 from gradewire.web.read.answers import Slice
 from gradewire.web.read.pool import Pool
@@ -39,7 +40,7 @@ def one_list(
             "editions": [one for one in reversed(pool.lists.editions()) if one.until == shown.until],
             "board": pool.lists.rows(until, edition, _LIST_ROWS, offset),
             "limit": _LIST_ROWS,
-            "differences": differences,
+            "differences": largest_first(Move(one.player, one.before, one.after) for one in differences),
             "names": pool.names(difference.player for difference in differences),
         }
 

@@ -7,6 +7,7 @@ from starlette.responses import RedirectResponse, Response
 
 from gradewire.events.outputs import Grade
 from gradewire.web.pages.chart import Chart, chart
+from gradewire.web.pages.moves import by_play, last_played
 from gradewire.web.pages.templating import pool_url
 from gradewire.web.pages.visit import Before, Values, Visitor
 from gradewire.web.pages.wording import scale_of
@@ -40,13 +41,14 @@ def player(visit: Visitor, name: str, id: str, before: Before = None) -> Respons
 
 
 def _player(pool: Pool, id_: str, before: int | None) -> Values:
-    player = pool.ranking.player(id_)
+    (player,) = by_play(pool, [pool.ranking.player(id_)])
     charted = pool.results.history(id_, _CHARTED_CHANGES)
     history = pool.results.history(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.results.partnerships(id_, _PARTNERSHIPS).items
     others = [row.result.opponent or row.result.partner for row in history.items if row.result]
     return {
         "player": player,
+        "last_played": last_played(pool, [player]).get(id_),
         "official": next(iter(pool.ranking.players([id_], "official")), None),
         "progress": _progress(player, pool),
         "chart": _chart(charted.items, player),

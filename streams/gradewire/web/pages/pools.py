@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from gradewire.events.fields import Text, Time
 from gradewire.web import limits
+from gradewire.web.pages.moves import board_values
 from gradewire.web.pages.results import latest
 from gradewire.web.pages.visit import BLANK_IS_NONE, ROWS, Values, Visitor
 from gradewire.web.read.answers import Among, Ranked, Slice
@@ -71,7 +72,7 @@ def pools(visit: Visitor, after: str = "") -> Response:
 def leaderboard(visit: Visitor, name: str, choice: Annotated[Choice, Query()]) -> Response:
     def look(pool: Pool) -> Values:
         return {
-            "board": choice.rows(pool),
+            **board_values(pool, choice.rows(pool)),
             "sees_provisional": pool.sight.sees_provisional,
             **latest(pool, _LATEST_RESULTS),
         }
@@ -82,7 +83,8 @@ def leaderboard(visit: Visitor, name: str, choice: Annotated[Choice, Query()]) -
 @router.get("/pools/{name}/embed")
 def embed(visit: Visitor, name: str, choice: Annotated[EmbedChoice, Query()]) -> Response:
     visit.for_the_public()
-    return visit.page("embed", choice=choice, **visit.read(name, lambda pool: {"board": choice.rows(pool)}))
+    values = visit.read(name, lambda pool: board_values(pool, choice.rows(pool)))
+    return visit.page("embed", choice=choice, **values)
 
 
 @router.get("/pools/{name}/share")

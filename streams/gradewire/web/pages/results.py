@@ -6,13 +6,14 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from gradewire.web.pages.sheets import sheets
+from gradewire.web.pages.moves import board_values, by_play
+from gradewire.web.pages.sheets import columns, sheets
 from gradewire.web.pages.visit import ROWS, Before, Values, Visitor
 from gradewire.web.read.answers import Fate
 from gradewire.web.read.pool import Pool
 
 _WALL_LEADERS = 14
-_WALL_RESULTS = 10
+_WALL_RESULTS = 8
 
 router = APIRouter()
 
@@ -33,8 +34,9 @@ def result(visit: Visitor, name: str, id: str) -> Response:
 def wall(visit: Visitor, name: str, id: str | None = None) -> Response:
     def look(pool: Pool) -> Values:
         if pool.view.kind == "sessions" and (shown := id or _tonight(pool)):
-            return _result(pool, shown)
-        return {"board": pool.ranking.page("all", _WALL_LEADERS), **latest(pool, _WALL_RESULTS)}
+            values = _result(pool, shown)
+            return values | {"columns": columns(values["sheets"])}
+        return board_values(pool, pool.ranking.page("all", _WALL_LEADERS)) | latest(pool, _WALL_RESULTS)
 
     visit.for_the_public()
     return visit.page("wall", **visit.read(name, look))
@@ -49,7 +51,8 @@ def latest(pool: Pool, limit: int, before: int | None = None) -> Values:
 def _result(pool: Pool, id_: str) -> Values:
     fate = pool.results.fate(id_)
     names = pool.names(player for event in [fate.result, *fate.earlier] for player in _players_in(event))
-    given = {grade.player: grade for grade in fate.changes}
+    grades = by_play(pool, fate.changes) if fate.status == "running" else fate.changes
+    given = {grade.player: grade for grade in grades}
     changes = {player: given[own] for player in names if (own := pool.view.identity(player)) in given}
     is_session = fate.result and fate.result["type"] == "session"
     return {

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from gradewire.events.outputs import Grade
 from gradewire.web.read.ranking import shared_ranks
 
+_LINES_IN_ONE_COLUMN = 7
+
 Pair = Mapping[str, Any]
 
 
@@ -32,6 +34,14 @@ def sheets(session: Mapping[str, Any], changes: Mapping[str, Grade]) -> list[She
         field = rounds[0]["field"] if rounds[0]["round"] is None else None
         fields[field].append(_line(key, rounds, session["scoring"], changes))
     return [Sheet(field, _placed(lines)) for field, lines in fields.items()]
+
+
+def columns(fields: list[Sheet]) -> list[Sheet]:
+    """For a wide screen, a long single field is cut in two."""
+    if len(fields) != 1 or len(lines := fields[0].lines) <= _LINES_IN_ONE_COLUMN:
+        return fields
+    half = (len(lines) + 1) // 2
+    return [Sheet(None, lines[:half]), Sheet(None, lines[half:])]
 
 
 def _entrants(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:

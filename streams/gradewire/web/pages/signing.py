@@ -1,4 +1,4 @@
-"""Signing in with the token. The cookie holds a signed pass and never the token, and no server keeps state."""
+"""Signing in with the token. The cookie holds a signed pass, never the token. No server keeps state."""
 
 import hmac
 import secrets

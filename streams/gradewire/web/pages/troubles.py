@@ -1,5 +1,6 @@
 """Errors, as pages."""
 
+import re
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
@@ -8,11 +9,14 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from gradewire.errors import ServiceError
+from gradewire.events.fields import POOL_NAME
+from gradewire.web.pages.templating import pool_url
 from gradewire.web.pages.visit import Visit
 from gradewire.web.pages.wording import sentence
 from gradewire.web.problems import in_public
 
 _RETRY_SECONDS = 5
+_POOL_PAGE = re.compile(f"/pools/({POOL_NAME})/.")
 _HEADINGS = {
     403: "That is not allowed",
     404: "There is nothing here",
@@ -60,5 +64,6 @@ def _page(request: Request, status: int, detail: str) -> Response:
         status=status,
         heading=_HEADINGS.get(status) or HTTPStatus(status).phrase,
         detail=sentence(detail),
+        back=pool_url(pool[1]) if (pool := _POOL_PAGE.match(request.scope["path"])) else None,
         retry_seconds=_RETRY_SECONDS if retries else None,
     )

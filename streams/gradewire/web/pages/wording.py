@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any, NamedTuple
 
+from gradewire.delivery.report import Status
 from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, to_micros
 from gradewire.systems.rounding import half_up
@@ -27,9 +28,6 @@ class Scale(NamedTuple):
 
     def grade(self, value: float) -> str:
         return fixed(value, self.places)
-
-    def change(self, value: float) -> str:
-        return signed(value, self.change_places)
 
 
 def _bridge(title: str, about: str) -> Scale:
@@ -64,12 +62,28 @@ SCALES = {
     ),
     "ngs-ebu": _bridge(
         "NGS, EBU style",
-        "A pair that scores above its par rises. Newcomers start low, and a grade matures with boards played.",
+        "A pair that scores above its par rises. Newcomers start low, and grades mature with play.",
     ),
     "performance-grade": _bridge(
         "Performance grade",
         "A weighted mean of a player's scores, allowing for the field but not for the partner.",
     ),
+}
+
+FATES: dict[Status, str] = {
+    "rated": "Rated",
+    "running": "Still running",
+    "replaced": "Corrected",
+    "withdrawn": "Withdrawn",
+    "unrated": "Unrated",
+    "applied": "Details set",
+    "duplicate": "Already there",
+    "voided": "Voided before",
+    "sent": "Sent",
+    "kept": "Grade kept",
+    "not graded": "Not graded",
+    "warning": "Warning",
+    "refused": "Refused",
 }
 
 SCORINGS = {"matchpoints": "Matchpoints", "cross-imps": "Cross-IMPs", "butler": "Butler IMPs"}

@@ -102,7 +102,7 @@ function follow(button) {
 
   // A browser gives a host few connections, so a tab out of sight gives its stream back.
   function listen() {
-    if (!running()) return stream?.close();
+    if (!running() || !button.dataset.stream) return stream?.close();
     if (stream && stream.readyState !== EventSource.CLOSED) return;
     stream = new EventSource(button.dataset.stream);
     for (const type of ["open", "message"]) stream.addEventListener(type, changed);
@@ -126,7 +126,7 @@ function follow(button) {
     fetching = false;
     if (!paused) say(state);
     const pause = Math.max(PAUSE_MS, 3 * (Date.now() - started)); // A slow server is asked less often.
-    const heard = state === "live" && stream.readyState === EventSource.OPEN;
+    const heard = state === "live" && stream?.readyState === EventSource.OPEN;
     notBefore = Date.now() + Math.min(pause, QUIET_MS);
     schedule(stale ? notBefore - Date.now() : heard ? QUIET_MS : NO_STREAM_MS);
     listen();
@@ -165,6 +165,12 @@ function attendWall(button) {
 }
 
 function acceptDrops(zone) {
+  const input = zone.querySelector("input");
+  const checkSize = () => {
+    const large = input.files[0]?.size > Number(input.dataset.mostBytes);
+    input.setCustomValidity(large ? "This file is too large. Use gradewire send for it." : "");
+  };
+  input.addEventListener("change", checkSize);
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
     zone.classList.add("over");
@@ -176,7 +182,8 @@ function acceptDrops(zone) {
     if (!event.dataTransfer.files.length) return;
     const one = new DataTransfer();
     one.items.add(event.dataTransfer.files[0]);
-    zone.querySelector("input").files = one.files;
+    input.files = one.files;
+    checkSize();
   });
 }
 
