@@ -107,6 +107,16 @@ def test_common_headings_are_known(headings, row, score, margin):
     assert (outcome.results, outcome.games[0].get("margin")) == ([("A", "B", score)], margin)
 
 
+def test_a_time_gives_the_same_event_in_any_spelling():
+    for utc, other in [
+        ("13T19:30:00Z", "13 20:30+01:00"),
+        ("13T00:00:00Z", "13"),
+        ("31T19:30:00Z", "31 19:30"),
+    ]:
+        one, same = (clean(f"date,white,black,result\n2026-01-{time},A,B,1\n") for time in (utc, other))
+        assert one.events == same.events
+
+
 def test_a_flag_maps_other_headings():
     text = "Tag,Heim,Gast,Punkte\n13.1.2026,A,B,1\n"
     assert "--column FIELD=HEADING" in read(text).fault

@@ -30,6 +30,12 @@ _CLOCK = re.compile(
 _HOUR = re.compile(r"(\d{1,2})(?:[.h](\d\d))?\s*([ap]m)?|(\d\d)(\d\d)", re.IGNORECASE | re.ASCII)
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de|at)\b")
 _is_timestamp = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|\+00:00)?", re.ASCII).fullmatch
+SETTLED_CHARS = 20
+is_settled = re.compile(
+    r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?!00:00:00)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ",
+    re.ASCII,
+).fullmatch
+"""True of most times that `parse_date` would give back as they are, and of nothing else."""
 _is_unknown = re.compile(r"[-?./ 0]*|(?:\d{0,3}\?+|0000)(?:[-./][\d?]+)*").fullmatch
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 _MIDNIGHT = "T00:00:00Z"

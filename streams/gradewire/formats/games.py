@@ -1,7 +1,9 @@
 """What the readers of games share: players, ids, the file's source, and games that do not count."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from gradewire.formats.file import File
 from gradewire.formats.ids import GameIds, name_source, scope_of, stem
@@ -13,7 +15,7 @@ _BYES = {"bye", "(bye)", "-bye-", "spielfrei", "freilos", "exempt", "not paired"
 _UNKNOWN = {"", "?", "??", "-", "nn", "n.n.", "n. n.", "unknown", "anonymous"}
 
 
-class Side(NamedTuple):
+class Side(Struct, frozen=True, gc=False):
     player: str
     key: str
     """What goes into a game's id: the same for every spelling."""

@@ -14,6 +14,7 @@ from gradewire.events.results import Pair
 from gradewire.formats.file import File
 from gradewire.formats.players import fold
 
+_new_hasher = blake2b(digest_size=8).copy  # Faster than making one.
 _MADE_SOURCE = re.compile("file-[0-9a-f]{16}")
 
 
@@ -83,8 +84,9 @@ class GameIds:
     def make(self, day: str, key: str) -> str:
         if day != self._day:
             self._turn_to(day)
-        id_ = blake2b(key.encode(), digest_size=8).hexdigest()
-        today = self._today
+        hasher = _new_hasher()
+        hasher.update(key.encode())
+        id_, today = hasher.hexdigest(), self._today
         if id_ not in today:
             today[id_] = 1
             return id_

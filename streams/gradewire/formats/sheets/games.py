@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gradewire.formats.dates import with_time
+from msgspec import structs
+
+from gradewire.formats.dates import SETTLED_CHARS, is_settled, with_time
 from gradewire.formats.games import Games, Side, unpaired, unrated
 from gradewire.formats.items import Doubt, Event, Item
 from gradewire.formats.players import fold, tidy
 from gradewire.formats.sheets.outcomes import ABSENT, Outcomes
 from gradewire.formats.sheets.sheet import Sheet
 from gradewire.formats.values import Memo, parse_flag, parse_number, parse_rating, parse_round, unguarded
+
+_Extra = tuple[str, int, Memo[Any]]
+"""A field, its column and its parser."""
 
 
 class GameRows:
@@ -36,7 +41,7 @@ class GameRows:
         width, numbered = len(sheet.layout.headings), self._columns.keys() & {"number_a", "number_b"}
         named, dates, outcome_of, extras = games.named, self._dates, self._outcome_of, self._extras
         events, rounds = Memo(lambda text: (tidy(unguarded(text)), fold(text))), Memo(parse_round)
-        make_id, scope, source, default_date = games.make_id, games.scope, "", file.options.date
+        make_id, scope, source = games.make_id, games.scope, ""
         for line, row in sheet.rows:
             try:
                 if len(row) != width:
@@ -47,40 +52,43 @@ class GameRows:
                     yield from self._unpaired(line, row, a, b)
                     continue
                 score, why_unrated, margin = outcome_of(row)
-                when = dates[row[at_date]] or default_date
-                fields: dict[str, Any] = {
-                    "type": "game",
-                    "pool": pool,
-                    "player_a": a.player,
-                    "player_b": b.player,
-                    "score": score,
-                }
-                if margin is not None:
-                    fields["margin"] = margin
-                for field, index, values in extras:
-                    if (value := values[row[index]]) is not None:
-                        fields[field] = value
-                if when is None and at_date != ABSENT:
-                    raise ValueError("the date is missing: fill it in, or give --date")
+                when: str | None = row[at_date]
+                if len(row[at_date]) != SETTLED_CHARS or not is_settled(row[at_date]):
+                    when = dates[row[at_date]] or self._given_date()
+                details = _details(row, extras) if extras else None
             except ValueError as error:
                 yield from sheet.trouble(line, row[:-1] if len(row) == width + 1 else row, error)
                 continue
             if row[at_time]:
                 when = with_time(when, row[at_time])
             event, event_key = events[row[at_event]]
-            if event:
-                fields["event"] = event
-            if sequence := rounds[row[at_round]]:
-                fields["sequence"] = sequence
+            sequence = rounds[row[at_round]]
             if not source:
                 source = games.begin(when, event, a, b)
                 yield from self._doubts(line, when, row[at_id])
-            if row[at_id] and (id_ := row[at_id].strip()):
-                fields["id"] = f"{scope}:{id_}" if scope else id_
-            else:
+            if not (id_ := row[at_id].strip()):
                 key = f"{scope}\n{when or source}\n{event_key}\n{sequence}\n{a.key}\n{b.key}"
-                fields["id"] = make_id(when[:10] if when else "", key)
-            fields["played_at"], fields["source"] = when, source
+                id_ = make_id(when[:10] if when else "", key)
+            elif scope:
+                id_ = f"{scope}:{id_}"
+            fields: dict[str, Any] = {
+                "type": "game",
+                "pool": pool,
+                "id": id_,
+                "source": source,
+                "played_at": when,
+                "player_a": a.player,
+                "player_b": b.player,
+                "score": score,
+            }
+            if event:
+                fields["event"] = event
+            if sequence:
+                fields["sequence"] = sequence
+            if margin is not None:
+                fields["margin"] = margin
+            if details:
+                fields |= details
             if games.introductions:
                 yield from games.introduce()
             if why_unrated:
@@ -88,7 +96,12 @@ class GameRows:
             else:
                 yield Event(line, fields)
 
-    def _extra_columns(self) -> list[tuple[str, int, Memo[Any]]]:
+    def _given_date(self) -> str | None:
+        if self._file.options.date is None and "date" in self._columns:
+            raise ValueError("the date is missing: fill it in, or give --date")
+        return self._file.options.date
+
+    def _extra_columns(self) -> list[_Extra]:
         parsers: dict[str, Callable[[str], object]] = {
             "neutral": lambda text: parse_flag(text) or None,
             "rated": lambda text: False if parse_flag(text) is False else None,
@@ -118,7 +131,7 @@ class GameRows:
         if len(filled) == 1 and not any(char.isdigit() for char in row[self._columns.get("score", ABSENT)]):
             yield Doubt(line, f"passed over a row that holds only {filled[0].strip()[:60]!r}")
         elif (a.key and b.key) or "bye" in (a.absent, b.absent, *map(fold, filled)):
-            yield unpaired(line, a, b if a.key and b.key else b._replace(absent="bye"))
+            yield unpaired(line, a, b if a.key and b.key else structs.replace(b, absent="bye"))
         else:
             raise ValueError("a player is missing: write BYE for a bye")
 
@@ -129,3 +142,7 @@ class GameRows:
             yield Doubt(
                 line, f"the ids start at {id_.strip()}: if other files reuse them, give each its own --id"
             )
+
+
+def _details(row: list[str], extras: list[_Extra]) -> dict[str, Any]:
+    return {field: value for field, at, values in extras if (value := values[row[at]]) is not None}
