@@ -84,6 +84,12 @@ def test_recent_play_is_a_filter(pool):
     assert set(pool.ranks(status="all", played_since="2026-01-01")) == {"b", "c"}
 
 
+def test_a_seasons_close_is_not_recent_play(pool):
+    early, late = game("1", "a", "b", day="2005-07-01"), game("2", "b", "c", day="2006-03-01")
+    pool.send({"type": "pool", "system": "ecf"}, early, late, {"type": "tick", "at": "2006-09-01"})
+    assert set(pool.ranks(status="all", played_since="2006-01-01")) == {"b", "c"}
+
+
 def test_a_scan_that_reaches_its_limit_hands_over_to_the_next_page(pool, monkeypatch):
     pool.send(*(player(f"p{n}", 2000 - n, club="far" if n in (3, 29) else "near") for n in range(30)))
     monkeypatch.setattr(limits, "PAGE_ROWS", 5)

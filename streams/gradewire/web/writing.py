@@ -90,15 +90,17 @@ class Writer:
     def _homes(self, records: list[Record]) -> dict[str, Home]:
         needs = [(record.pool, kind_of(record.item)) for record in records]
         first_needs = {pool: kind for pool, kind in reversed(needs) if kind}
-        claimed = {pool: self._line.claimed(pool) for pool in dict(needs)}
+        claims = {pool: self._line.claim(pool) for pool in dict(needs)}
+        new = [pool for pool, claim in claims.items() if claim is None]
+        kinds = {pool: self._unclaimed.get(pool) or first_needs.get(pool, "games") for pool in new}
         homes = {
-            pool: home or self._line.home(pool, self._unclaimed.get(pool) or first_needs.get(pool, "games"))
-            for pool, home in claimed.items()
+            pool: claim.home if claim else self._line.home(pool, kinds[pool])
+            for pool, claim in claims.items()
         }
         _refuse([_mismatch(pool, kind, homes[pool].kind) for pool, kind in needs])
         if len(self._unclaimed) > POOLS:
             self._unclaimed.clear()
-        self._unclaimed |= {pool: homes[pool].kind for pool, home in claimed.items() if home is None}
+        self._unclaimed |= kinds
         return homes
 
     def _send_and_wait(self, events: list[Checked], homes: dict[str, Home]) -> Accepted:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -20,13 +19,12 @@ from gradewire.store.reader import PoolTables, Reader
 from gradewire.web.problems import NotFound
 from gradewire.web.read.answers import PoolSummary, Slice
 from gradewire.web.read.pool import Pool
+from gradewire.web.read.reports import Reports
 
 T = TypeVar("T")
 
 REDIS_SECONDS = 2.0
 PATIENCE_SECONDS = 10.0
-REPORT_SECONDS = 30.0
-_REPORTS_KEPT = 256
 
 _log = logging.getLogger(__name__)
 
@@ -39,8 +37,7 @@ class Library:
         self._prefix = settings.prefix
         self._away = False
         self._probing = threading.Lock()
-        self._reporting = threading.Lock()
-        self._reports: OrderedDict[str, tuple[int, float, Report]] = OrderedDict()
+        self._reports = Reports()
 
     def read(self, name: str, trusted: bool, work: Callable[[Pool], T], unmade: bool = False) -> T:
         """Run `work`, again if a correction landed under it. `unmade` admits a pool with only refusals."""
@@ -70,14 +67,7 @@ class Library:
         return Slice(found)
 
     def health(self, name: str, trusted: bool) -> Report:
-        """A report takes a while, so one is made at a time, and kept while it is fresh."""
-        report = self.read(name, trusted, self._report)
-        if trusted:
-            return report
-        # Someone may have gone private since it was made.
-        return report.model_copy(
-            update={"groups": [g.model_copy(update={"names": []}) for g in report.groups]}
-        )
+        return self.read(name, trusted, self._reports.of)
 
     async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
         """As `Reader.wait_for`, but it holds no thread while it waits."""
@@ -102,22 +92,6 @@ class Library:
         heads_key = Keys(self._prefix, tables.home).table(tables.name, "heads")
         pool = view and Pool(tables, heads_key, view, trusted)
         return pool if pool and pool.sight.sees_pool else None
-
-    def _report(self, pool: Pool) -> Report:
-        from gradewire.health.report import health_report
-
-        cursor = pool.tables.cursor()
-        with self._reporting:
-            made_at, fresh_until, report = self._reports.get(pool.name, (-1, 0.0, None))
-            if report is None or (made_at != cursor and time.monotonic() > fresh_until):
-                started = time.monotonic()
-                report = health_report(pool.view, pool.tables.tally())
-                now = time.monotonic()
-                self._reports[pool.name] = cursor, now + min(10 * (now - started), REPORT_SECONDS), report
-            self._reports.move_to_end(pool.name)
-            if len(self._reports) > _REPORTS_KEPT:
-                self._reports.popitem(last=False)
-        return report
 
     @contextmanager
     def _redis(self) -> Iterator[None]:

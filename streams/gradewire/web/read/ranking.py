@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from msgspec import json
 
+from gradewire.engine import keys
 from gradewire.engine.grades import from_json
 from gradewire.engine.roster import field_of
 from gradewire.engine.search import search_words
@@ -33,11 +34,10 @@ class Filters:
     def need_a_scan(self) -> bool:
         return self.club is not None or self.played_since is not None
 
-    def admit(self, player: Player) -> bool:
+    def admit(self, view: PoolView, player: Player) -> bool:
         if self.club is not None and (player.profile.club or "").casefold() != self.club.casefold():
             return False
-        last = player.last_played
-        return self.played_since is None or (last is not None and last >= self.played_since)
+        return self.played_since is None or _has_played(view, player, self.played_since)
 
 
 _NO_FILTERS = Filters()
@@ -64,7 +64,7 @@ class Ranking:
         while more and at < offset + limits.SCANNED_ROWS:
             window = self._window(among, at, limits.PAGE_ROWS, filters)
             for rank, player in window.items:
-                if filters.admit(player):
+                if filters.admit(self._view, player):
                     if len(found) == limit:
                         return Slice(list(found.values()), at, offset=offset)
                     found.setdefault(player.id, self._ranked(among, player, rank))
@@ -133,11 +133,11 @@ class Ranking:
         self, among: Among, offset: int, count: int, filters: Filters, centre: str | None = None
     ) -> Slice[tuple[int, Player]]:
         """Ranks and players, in work that does not grow with the pool."""
-        keys = [self._heads_key, *self._keys(among)]
+        named = [self._heads_key, *self._keys(among)]
         low = "-inf" if filters.min_grade is None else repr(filters.min_grade)
         high = "+inf" if filters.max_grade is None else repr(filters.max_grade)
         arguments = [offset, count, low, high, _FIELD_PREFIX, *([] if centre is None else [centre])]
-        (reply,) = self._tables.run([("EVAL_RO", _SCRIPT, len(keys), *keys, *arguments)])  # type: ignore[list-item]
+        (reply,) = self._tables.run([("EVAL_RO", _SCRIPT, len(named), *named, *arguments)])  # type: ignore[list-item]
         if reply is None:
             raise self._no_grade(centre or "", among)
         offset, total, places, fields, *heads = reply
@@ -186,6 +186,15 @@ def ranked(grade: bytes, rank: int, among: Among, player: Player | None) -> Rank
     name, club = (player.profile.name, player.profile.club) if player else (None, None)
     more = {"rank": rank, "ranked_among": among, "name": name, "club": club}
     return Ranked.model_validate(json.decode(grade) | more)
+
+
+def _has_played(view: PoolView, player: Player, since: int) -> bool:
+    if player.last_played is None or player.last_played < since:
+        return False
+    if not view.books.rulebook.base.closes_together:
+        return True
+    rows = view.books.timelines.rows(view.books.roster.head(player.id), keys.first_at(since))
+    return any(keys.unpack(key)[1] is not None for key, _ in rows)  # A season's close is no play.
 
 
 def _matches(player: Player, words: list[str]) -> bool:

@@ -11,6 +11,7 @@ from gradewire.engine.table import Board
 from gradewire.engine.view import Player, PoolView
 from gradewire.events.outputs import Grade, Status
 from gradewire.events.results import Result, players_of, to_event
+from gradewire.health.models import Report
 from gradewire.web.read.answers import Among
 
 WITHHELD = "the reason concerns a private player"
@@ -97,6 +98,11 @@ class Sight:
     def refusal(self, text: str | None, results: Iterable[Result]) -> str | None:
         """A refusal may end by quoting the record, which could hold anything."""
         return self.reason(text if self.trusted or text is None else text.partition(" (got ")[0], results)
+
+    def report(self, report: Report) -> Report:
+        """A kept report may name someone who has gone private since."""
+        groups = [group.model_copy(update={"names": []}) for group in report.groups]
+        return report if self.trusted else report.model_copy(update={"groups": groups})
 
     def _is_private(self, player: str) -> bool:
         roster = self._view.books.roster
