@@ -25,6 +25,12 @@ class _Formatter(logging.Formatter):
         return json.dumps(line) if self._as_json else " ".join(line.values())
 
 
+def quiet_libraries() -> None:
+    """For a command that keeps no log. They would say at length what its own error says in one line."""
+    for name in ("aiokafka", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
 def configure(log_format: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=log_format == "json"))

@@ -98,7 +98,7 @@ class SecuredKafka(Kafka):
             for name in quoted(names)
             if resource != leave_out
         ]
-        finish(self.admin.create_acls([*rights, _right("site", "Read", "Group", f"site-{prefix}*")]))
+        finish(self.admin.create_acls([*rights, _right("site", "Read", "Group", "tests")]))
 
 
 def make_topics(admin, prefix, partitions=2, **changed):

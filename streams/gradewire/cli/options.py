@@ -8,6 +8,7 @@ from typing import Any, Literal
 import click
 
 from gradewire.errors import ServiceError
+from gradewire.logs import quiet_libraries
 from gradewire.settings import SASL_MECHANISMS, Settings, SettingsError
 
 Group = Literal["kafka", "redis", "http", "api", "worker", "logs"]
@@ -77,6 +78,8 @@ def with_settings(*groups: Group) -> Callable[[Command], Command]:
         @functools.wraps(command)
         def run(*args: Any, **kwargs: Any) -> Any:
             given = {name: kwargs.pop(name) for name in options}
+            if "logs" not in groups:
+                quiet_libraries()
             try:
                 return command(*args, settings=_settings(given), **kwargs)
             except (SettingsError, ServiceError) as error:

@@ -6,7 +6,7 @@ import click
 
 from gradewire.admin.mending import as_lines, find_mended
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import format_option, say, show, write
+from gradewire.cli.output import format_option, save, say, show
 from gradewire.cli.values import POOL
 from gradewire.kafka.rejected import MOST_REJECTIONS, newest_rejections
 from gradewire.settings import Settings
@@ -40,9 +40,8 @@ def rejected(settings: Settings, pool: str | None, limit: int | None, events: bo
     with Reader(settings) as reader:
         found = list(zip(rejections, find_mended(reader, rejections), strict=True))
     if events:
-        write(
-            "".join(f"{line}\n" for line in as_lines([one for one, mended in found if not mended])).encode()
-        )
+        lines = as_lines([one for one, mended in found if not mended])
+        save(None, (f"{line}\n".encode() for line in lines))
     elif found or format_ != "table":
         rows = [(one.at, one.pool, one.id, mended, one.reason, one.origin, one.text) for one, mended in found]
         width = -1 if format_ == "table" else None  # A record is too long for a line.
