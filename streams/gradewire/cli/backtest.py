@@ -15,11 +15,13 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
 from gradewire.cli.patient import examining
 from gradewire.cli.values import TIME, settings_of
+from gradewire.engine.stored import Config
 from gradewire.events.times import format_date, parse_time
 from gradewire.health.backtest import Backtest, Bench, Entrant
 from gradewire.health.history import History
 from gradewire.health.models import Scores
 from gradewire.settings import Settings
+from gradewire.systems import make_system
 
 _COLUMNS = ("system", "origin", "earlier_error", "brier_score", "log_loss", "par_error", "settings")
 
@@ -52,7 +54,7 @@ def backtest(
             earlier = bisect_left(history.results, parse_time(split), key=attrgetter("at"))
         with progress_line() as progress:
             found = Bench(history, config, earlier).run(given, trials, progress)
-        command = _command(patient.name, found.entrants[0])
+        command = _command(patient.name, config, found.entrants[0])
         if format_ == "json":
             show_json(asdict(found) | {"later_from": format_date(found.later_from), "command": command})
         elif format_ == "csv":
@@ -69,12 +71,15 @@ def _entrant(text: str) -> tuple[str, dict[str, Any]]:
     return system, settings_of(assignments)
 
 
-def _assignments(entrant: Entrant) -> list[str]:
-    return [f"{name}={json.dumps(value, separators=(',', ':'))}" for name, value in entrant.settings.items()]
+def _assignments(settings: dict[str, Any]) -> list[str]:
+    return [f"{name}={json.dumps(value, separators=(',', ':'))}" for name, value in settings.items()]
 
 
-def _command(pool: str, winner: Entrant) -> str:
-    flags = [part for assignment in _assignments(winner) for part in ("--set", assignment)]
+def _command(pool: str, config: Config, winner: Entrant) -> str:
+    """The command keeps the settings that it does not name, so it names those that go back to defaults."""
+    own = config.settings if winner.system == config.system else {}
+    defaults = make_system(winner.system, winner.settings).settings.model_dump(mode="json", include=set(own))
+    flags = [part for one in _assignments(defaults | winner.settings) for part in ("--set", one)]
     return shlex.join(["gradewire", "pool", pool, "--system", winner.system, *flags])
 
 
@@ -83,7 +88,13 @@ def _rows(found: Backtest) -> Iterator[Row]:
         return scores.brier_score, scores.log_loss, scores.par_error
 
     for one in found.entrants:
-        yield one.system, one.origin, one.earlier_error, *figures(one.later), " ".join(_assignments(one))
+        yield (
+            one.system,
+            one.origin,
+            one.earlier_error,
+            *figures(one.later),
+            " ".join(_assignments(one.settings)),
+        )
     yield "know nothing", "baseline", None, *figures(found.baseline), None
 
 
@@ -100,6 +111,6 @@ def _lines(found: Backtest, command: str) -> Iterator[str]:
     elif found.gain_high < 0:
         yield "The winner did worse than the pool's own settings on the later results. To apply it anyway:"
     else:
-        yield "On the later results the winner differs from the pool's own settings by no more than luck would."
-        yield "To apply it anyway:"
+        yield "On the later results, luck could explain the winner's difference. To apply it anyway:"
     yield f"  {command}"
+    yield "For files, gradewire rate takes the same --system and --set."

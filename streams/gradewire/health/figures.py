@@ -66,6 +66,7 @@ class Counters:
             stretch=self._recent(self.established).stretch(),
             established=self.established,
             drift=drift.a_year if drift else None,
+            drift_margin=round(2 * drift.error, 4) if drift else None,
         )
 
     def calibration(self) -> list[GapBand]:

@@ -67,6 +67,8 @@ class Figures(_Model):
     """The stretch and the calibration leave out provisional players, as there are enough results without."""
     drift: float | None
     """How far the mean grade of those who play has moved in a year, over the recent years."""
+    drift_margin: float | None
+    """Two standard errors of the drift."""
 
 
 class Bar(_Model):

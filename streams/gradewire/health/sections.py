@@ -30,7 +30,10 @@ def summary(report: Report) -> Section:
         for s in (report.recent, report.all_time)
     ]
     rows += map(list, zip(["Results", *names, f"{names[0]}, knowing nothing"], *columns, strict=True))
-    rows.append(["Drift a year", "unknown" if report.drift is None else f"{report.drift:+.1f}", ""])
+    drift = (
+        "unknown" if report.drift is None else f"{report.drift:+.1f} (give or take {report.drift_margin:.1f})"
+    )
+    rows.append(["Drift a year", drift, ""])
     return Section(
         "Predictions", ["Figure", f"Since {report.since}" if report.since else "Recent", "All time"], rows
     )
