@@ -45,13 +45,13 @@ def by_play(pool: Pool, grades: Sequence[G]) -> list[G]:
 
 
 def board_values(pool: Pool, board: Slice[Ranked]) -> dict[str, Any]:
-    return {
-        "board": replace(board, items=by_play(pool, board.items)),
-        "played": last_played(pool, board.items),
-    }
+    rows = by_play(pool, board.items)
+    return {"board": replace(board, items=rows), "played": last_played(pool, rows)}
 
 
 def last_played(pool: Pool, grades: Sequence[Grade]) -> dict[str, datetime]:
+    if pool.view.rule.closes_together:  # The end of each period would pass for play.
+        return {}
     players = pool.sight.players([grade.player for grade in grades])
     final = {one.id: to_datetime(one.last_played) for one in players if one.last_played is not None}
     return final | {grade.player: grade.at for grade in grades if grade.at and "running" in grade.details}
