@@ -41,8 +41,8 @@ def play(stage, faults, names, ending, folder, seed):
 
     def strike(name, fault):
         outcome.seconds.append((name, None))
-        outcome.seconds[-1] = (name, seconds := fault())
-        print(f"{folder.name}: {name}, {seconds:.1f} s", file=sys.stderr)
+        print(f"{folder.name}: {name}", file=sys.stderr)
+        outcome.seconds[-1] = (name, fault())
 
     try:
         with playing(stage, folder, seed) as round_:
@@ -76,12 +76,12 @@ def report(outcomes):
     rows = defaultdict(list)
     for outcome in outcomes:
         for name, seconds in outcome.seconds:
-            rows[name.partition(":")[0]].append(None if outcome.findings.problems else seconds)
+            rows[name.partition(":")[0]].append((not outcome.findings.problems, seconds))
     print("| Fault | Struck | Survived | Median recovery | Longest |\n|---|--:|--:|--:|--:|")
-    for name, all_seconds in sorted(rows.items()):
-        survived = [seconds for seconds in all_seconds if seconds is not None]
-        times = f"{median(survived):.1f} s | {max(survived):.1f} s" if survived else "- | -"
-        print(f"| {name} | {len(all_seconds)} | {len(survived)} | {times} |")
+    for name, strikes in sorted(rows.items()):
+        timed = [seconds for _, seconds in strikes if seconds is not None]
+        times = f"{median(timed):.1f} s | {max(timed):.1f} s" if timed else "- | -"
+        print(f"| {name} | {len(strikes)} | {sum(survived for survived, _ in strikes)} | {times} |")
     rounds = [outcome.findings for outcome in outcomes]
     records, updates = sum(one.records for one in rounds), sum(one.updates for one in rounds)
     print(f"\n{sum(map(len, rows.values()))} faults, {records:,} records in, {updates:,} updates out")

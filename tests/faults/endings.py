@@ -1,6 +1,4 @@
-"""Faults that no worker may go on from. Each ends a round, and gives the seconds until all have stopped."""
-
-import time
+"""Faults that no worker may go on from. Each ends a round, and gives what the workers must say."""
 
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import NewTopic
@@ -36,13 +34,10 @@ def end(round_, ending):
     service = round_.service
     before = service.updates()
     reason = ending(round_)
-    started = time.monotonic()
     for worker in round_.workers:
         assert worker.wait_exit(120) == 1
         assert reason in worker.log_tail(1), worker.log_tail()
-    seconds = time.monotonic() - started
     assert service.updates() == before
-    return seconds
 
 
 ENDINGS = {

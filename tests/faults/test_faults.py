@@ -2,6 +2,10 @@
 
 import pytest
 
+from gradewire.errors import KafkaAway
+from gradewire.kafka.brokers import Brokers
+from gradewire.settings import Settings
+from gradewire.worker import servers
 from tests.faults import stages
 from tests.faults.faults import PROXIED
 from tests.faults.rounds import playing
@@ -17,7 +21,6 @@ SHORT_RUN = [
     "Redis out of memory",
     "Input transaction aborted",
     "Redis rolled back",
-    "Links cut: Kafka",
     "Worker killed: commit",
 ]
 
@@ -36,6 +39,17 @@ def test_the_guarantees_hold_through_a_short_run_of_faults(stage, tmp_path):
         findings = round_.check()
     assert findings.problems == []
     assert findings.updates > findings.records > 100
+
+
+async def test_a_link_to_kafka_that_goes_silent_is_replaced_though_nothing_else_uses_it(stage, monkeypatch):
+    async with Brokers(Settings(kafka=stage.for_workers["kafka"])) as brokers:
+        await brokers.refresh(brokers.settings.topics)
+        watch = servers.TopicWatch(brokers, {})
+        stage.proxies["Kafka"].silence()
+        with monkeypatch.context() as patch, pytest.raises(KafkaAway, match="does not answer"):
+            patch.setattr(servers, "ANSWER_SECONDS", 0.1)
+            await watch.look()
+        await watch.look()
 
 
 def findings_without(guard, strike, stage, folder):

@@ -90,6 +90,11 @@ class Brokers:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(self._client.close(), return_exceptions=True)
 
+    def hang_up(self) -> None:
+        """Drop every connection. aiokafka keeps a silent one for as long as its callers give up first."""
+        for connection in list(self._client._conns.values()):
+            connection.close()
+
     async def refresh(self, topics: Sequence[str]) -> dict[str, int]:
         """Ask how many partitions each topic has. One that does not exist is left out."""
         request = MetadataRequest(list(topics), allow_auto_topic_creation=self._is_mock)

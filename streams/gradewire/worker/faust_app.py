@@ -61,7 +61,7 @@ class Group:
 
     @property
     def settled(self) -> bool:
-        return bool(self._app.rebalancing_count and not self._app.rebalancing)
+        return bool(self._app.settled)
 
     @property
     def crash(self) -> BaseException | None:
@@ -115,6 +115,10 @@ class _App(faust.App):
             stream_recovery_delay=0,
             TableManager=_NoTables,
         )
+
+    @property
+    def settled(self) -> bool:
+        return bool(self.rebalancing_count and not self.rebalancing)
 
     def _create_directories(self) -> None:
         """A worker keeps nothing on disk."""
@@ -212,3 +216,6 @@ class _Member(driver.AIOKafkaConsumerThread):
                 self.refusal = repr(error)
                 if coordinator._coordination_task.done():
                     self.lost = error
+                coordinator.request_rejoin()  # Nothing else starts the heartbeats again if they have failed.
+            else:
+                self.refusal = None if self.app.settled else self.refusal

@@ -105,7 +105,7 @@ class Partition:
             raise error
         if isinstance(error, KafkaAway | RedisAway | Surprise):
             self._trouble = f"is waiting: {error}"
-            self._complaints.add(f"{error}. Taking over again")
+            self._complaints.add(f"{str(error).rstrip('.')}. Taking over again")
             return None
         self._trouble = f"cannot get past a batch: {type(error).__name__}"
         log.error("%s %s, and will try it again", self._home, self._trouble, exc_info=error)

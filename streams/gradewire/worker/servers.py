@@ -56,6 +56,7 @@ class TopicWatch:
             async with asyncio.timeout(ANSWER_SECONDS):
                 found = await self._brokers.refresh(self._brokers.settings.topics)
         except TimeoutError:
+            self._brokers.hang_up()
             raise KafkaAway(f"Kafka at {self._brokers.settings.kafka} is away: it does not answer") from None
         gone = [topic for topic, count in self._partitions.items() if found.get(topic, 0) < count]
         self._misses = self._misses + 1 if gone else 0  # One broker's view may be out of date.

@@ -121,7 +121,7 @@ class Worker:
         for home in sorted(assigned - self._partitions.keys()):
             partition = Partition(shared, home, group.is_ours, self._complaints)
             self._partitions[home] = (partition, self._spawn(partition.keep()))
-        log.info("This worker has %d partitions", len(assigned))
+        log.info("This worker has %d of the partitions", len(assigned))
 
     async def _report(self) -> None:
         """Keeps the probes and gauges current, and gives up on a group that is lost for good."""
