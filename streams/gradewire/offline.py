@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
+from pathlib import PurePath
 
 from gradewire.delivery.parcels import Parcel, Progress, Terms, no_progress
 from gradewire.delivery.plan import plan
@@ -78,7 +79,7 @@ class Offline:
         def chunks(reading: Reading, file: FileReport, last: bool) -> Iterator[list[Parcel]]:
             for parcels in plan(reading, file, pools):
                 yield parcels
-                progress(f"rating {reading.name}", reading.position, reading.size)
+                progress(f"rating {PurePath(reading.name).name}", reading.position, reading.size)
             if last:
                 yield pools.release()
 

@@ -5,7 +5,7 @@ import click
 from gradewire.cli.grades import Choice, lines_of, with_choice, write_grades
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, show
-from gradewire.cli.service import quiet_libraries, read_pool
+from gradewire.cli.service import read_pool
 from gradewire.cli.values import POOL
 from gradewire.engine.view import PoolView
 from gradewire.errors import ServiceError
@@ -52,7 +52,6 @@ def _export_events(settings: Settings, pool: str, output: str | None) -> None:
     from gradewire.delivery.archive import events_of  # Kafka's client is slow to import.
     from gradewire.delivery.line import Line
 
-    quiet_libraries()
     with Line(settings) as line, Reader(settings) as reader:
         claim = line.claim(pool)
         end = reader.cursor(claim.home) if claim else 0  # First, so that no name is newer than its drop.

@@ -130,7 +130,7 @@ def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
         urgent = receipt.status in ("refused", "warning")
         remarks += not urgent
         if urgent or everything or remarks <= _REMARKS_SHOWN:
-            what = " ".join(filter(None, (receipt.id and receipt.type, receipt.id, receipt.status)))
+            what = " ".join(filter(None, (receipt.id and (receipt.type or "id"), receipt.id, receipt.status)))
             say(": ".join(filter(None, (file.place(receipt), what, receipt.reason))))
     if remarks > _REMARKS_SHOWN and not everything:
         say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")
@@ -145,10 +145,10 @@ def progress_line() -> Iterator[Progress]:
 
     def progress(doing: str, done: int, total: int | None) -> None:
         nonlocal due, drawn
-        if time.monotonic() < due:
+        if time.monotonic() < due or done == total:
             return
         due = time.monotonic() + (_REDRAW_SECONDS if terminal else _LOG_SECONDS)
-        line = f"{printable(doing)[-60:]}: " + (f"{min(done / total, 1):.0%}" if total else f"{done:,} bytes")
+        line = f"{printable(doing)[:60]}: " + (f"{min(done / total, 1):.0%}" if total else f"{done:,} bytes")
         if terminal:
             click.echo(f"\r{line:<{drawn}}", nl=False, err=True)
             drawn = len(line)

@@ -1,6 +1,5 @@
 """How commands reach the running service: a pool to read, a player in it, and a line to send on."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -67,15 +66,8 @@ def connected(settings: Settings) -> Iterator[Callable[..., "Live"]]:
     from gradewire.delivery.line import Line  # Kafka's client is slow to import, and readers need none.
     from gradewire.delivery.live import Live
 
-    quiet_libraries()
     with Line(settings) as line, Reader(settings) as reader:
         yield lambda *wait: Live(line, reader, *wait)
-
-
-def quiet_libraries() -> None:
-    """They would log at length what our own error says in one line."""
-    for library in "aiokafka", "asyncio":
-        logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
 def _some(names: list[str]) -> str:

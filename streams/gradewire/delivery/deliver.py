@@ -1,6 +1,7 @@
 """Plan, send, wait, and report."""
 
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from gradewire.delivery.fates import Expectations, close_all
@@ -29,7 +30,7 @@ def deliver(
         run.report.files.append(file)
         for parcels in plan(reading, file, run.pools):
             run.send(parcels)
-            progress(f"sending {reading.name}", reading.position, reading.size)
+            progress(f"sending {PurePath(reading.name).name}", reading.position, reading.size)
         run.settle()
     return run.finish()
 

@@ -4,6 +4,8 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, repeat
+from operator import attrgetter
 from typing import Any, Protocol
 
 import msgspec
@@ -13,12 +15,13 @@ from gradewire import limits
 from gradewire.delivery.report import FileReport, Receipt, Status
 from gradewire.engine.register import type_of
 from gradewire.engine.view import PoolView
+from gradewire.events.bulk import check_games, parse_games
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record, Refusal, check, parse
 from gradewire.events.results import Game, Session
 from gradewire.formats import items
 
-CHUNK = 5_000
+CHUNK = 1_000
 
 Progress = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and how much there is."""
@@ -115,23 +118,32 @@ def parcel_of(report: FileReport, line: int, fields: dict[str, Any], status: Sta
 
 def chunks_of(contents: Iterable[items.Item], report: FileReport) -> Iterator[list[Parcel]]:
     """A file's events, checked. Whatever else it has to say goes into the report."""
-    chunk: list[Parcel] = []
-    timestamp, raw, event = now(), items.Raw, items.Event
-    for item in contents:
-        if type(item) is raw:
-            chunk.append(Parcel(report, item.line, parse(item.value, item.kind, timestamp), item.value))
-        elif type(item) is event:
-            fields = item.fields
-            if fields.get("type") is None:
-                fields["type"] = item.kind.removesuffix("s")
-            chunk.append(Parcel(report, item.line, check(fields, item.kind, timestamp), fields))
+    contents = iter(contents)
+    while some := list(islice(contents, CHUNK)):
+        if parcels := _all_games(some, report) or list(_one_by_one(some, report)):
+            yield parcels
+
+
+def _all_games(some: list[Any], report: FileReport) -> list[Parcel] | None:
+    shapes = set(map(type, some))
+    if shapes not in ({items.Raw}, {items.Event}) or set(map(attrgetter("kind"), some)) != {"games"}:
+        return None
+    contents = list(map(attrgetter("value" if items.Raw in shapes else "fields"), some))
+    records = (parse_games if items.Raw in shapes else check_games)(contents, now())
+    return records and list(map(Parcel, repeat(report), map(attrgetter("line"), some), records, contents))
+
+
+def _one_by_one(some: list[items.Item], report: FileReport) -> Iterator[Parcel]:
+    timestamp = now()
+    for item in some:
+        if isinstance(item, items.Raw):
+            yield Parcel(report, item.line, parse(item.value, item.kind, timestamp), item.value)
+        elif isinstance(item, items.Event):
+            if item.fields.get("type") is None:
+                item.fields["type"] = item.kind.removesuffix("s")
+            yield Parcel(report, item.line, check(item.fields, item.kind, timestamp), item.fields)
         else:
             _remark(item, report)
-        if len(chunk) == CHUNK:
-            yield chunk
-            chunk, timestamp = [], now()
-    if chunk:
-        yield chunk
 
 
 def _remark(item: items.Item, report: FileReport) -> None:

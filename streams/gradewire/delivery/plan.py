@@ -11,7 +11,7 @@ from pathlib import PurePath
 from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, now, parcel_of
 from gradewire.delivery.players import Spellings, plan_players
 from gradewire.delivery.pools import Pools
-from gradewire.delivery.report import FileReport
+from gradewire.delivery.report import FileReport, Receipt
 from gradewire.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
 from gradewire.engine.stored import Dossier, Note, Slot
 from gradewire.engine.view import PoolView
@@ -19,6 +19,11 @@ from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Result, Session, same_content
 from gradewire.formats.ids import same_session, session_ids
 from gradewire.formats.reading import Reading
+
+_SECOND_SESSION = (
+    "session {} has the same date and title but other pairs, so this one counts beside it, as {}: "
+    "if it was meant as a correction, void the first"
+)
 
 
 def plan(reading: Reading, report: FileReport, pools: Pools) -> Iterator[list[Parcel]]:
@@ -119,7 +124,11 @@ def _set_apart(view: PoolView | None, parcel: Parcel) -> None:
         ((old, _),) = view.lookup([id_])
         if not isinstance(old, Session) or not old.final or same_session(old.pairs, session.pairs):
             if id_ != session.id:
-                parcel.amend(id=id_, source=id_ if session.source == session.id else session.source)
+                parcel.amend(id=id_, source=id_)
+                if old is None:
+                    parcel.report.add(
+                        Receipt(parcel.line, "warning", _SECOND_SESSION.format(session.id, id_))
+                    )
             return
 
 

@@ -1,0 +1,151 @@
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from gradewire.cli.files import Files
+from gradewire.cli.watch import Feed
+from gradewire.delivery import remote
+from gradewire.delivery.folder import Folder
+from gradewire.delivery.parcels import Terms
+from gradewire.delivery.report import Report
+from gradewire.errors import KafkaAway
+from gradewire.formats.items import Options
+from tests.api.served import TOKEN, served
+from tests.cli.running import EVENING, events, games, session, write
+from tests.support.rig import game
+from tests.support.service import eventually
+
+WEEK = ("1 A B 1-0", "2 A C 1-0", "3 B C 1-0")
+CORRECTED = (WEEK[0], "2 A C 0-1")
+
+
+@pytest.fixture
+def dead_address():
+    """A port of our own, on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_a_file_and_its_correction_give_what_rate_gives(live, pool):
+    assert live.counts(games(*WEEK), "--pool", pool) == {"rated": 3}
+    assert live.counts(games(*CORRECTED), "--pool", pool) == {"duplicate": 1, "replaced": 1, "withdrawn": 1}
+    assert live.grades("export", pool) == live.grades("rate", "games.csv")
+
+
+def test_a_dry_run_tells_the_same_and_sends_nothing(live, pool):
+    assert live.counts(games(*WEEK), "--pool", pool, "--dry-run") == {"rated": 3}
+    assert "there is no pool" in live.error("export", pool)
+    live("send", "games.csv", "--pool", pool)
+    before = live.json("export", pool)
+    rehearsed = live.counts(games(*CORRECTED), "--pool", pool, "--dry-run")
+    assert live.json("export", pool) == before
+    assert live.counts("games.csv", "--pool", pool) == rehearsed
+
+
+def test_refusals_by_the_worker_name_their_lines_and_the_rest_goes_in(live, pool):
+    file = events(
+        game("1", "A", "B"),
+        {"type": "pool", "settings": {"kk": 1}},
+        game("1", "A", "B", 0),
+        game("2", "C", "C"),
+    )
+    said = live("send", file, "--pool", pool, code=1).stderr
+    assert "events.jsonl:2: refused: elo has no setting 'kk'" in said
+    assert "events.jsonl:3: game 1 refused: conflict" in said
+    assert "events.jsonl: 1 rated, 3 refused" in said
+    assert live.json("result", pool, "2")["status"] == "refused"
+
+
+@pytest.mark.real_kafka
+def test_with_only_kafka_it_corrects_and_sees_refusals_and_says_what_it_cannot_tell(live, pool, dead_address):
+    blind = ("--pool", pool, "--redis", f"redis://{dead_address}")
+    live("send", games(*WEEK), *blind)
+    report = live.json(
+        "send", games(*CORRECTED, WEEK[2]), events(game("x", "A", "B"), game("x", "B", "A")), *blind, code=1
+    )
+    assert report["counts"] == {"sent": 4, "refused": 1}
+    assert "cannot tell new results from repeats" in report["caveats"][0]
+    eventually(lambda: live.grades("export", pool) == live.grades("rate", ".", code=1), "the tables")
+
+
+def test_with_kafka_away_it_says_so_in_one_line(live, pool, dead_address):
+    assert f"Kafka at {dead_address} is away" in live.error(
+        "send", games(*WEEK), "--pool", pool, "--kafka", dead_address
+    )
+
+
+def test_it_sends_through_the_api_and_keeps_trying_while_that_is_down(
+    live, pool, cli_service, dead_address, monkeypatch
+):
+    with served(replace(cli_service.settings, token=TOKEN)) as api:
+        urls, attempt = [f"http://{dead_address}"] * 2, remote._attempt
+        monkeypatch.setattr(
+            remote, "_attempt", lambda url, *rest: attempt(urls.pop() if urls else url, *rest)
+        )
+        flags = ("--pool", pool, "--set", "k=20", "--url", api.base_url)
+        said = live("send", games(*WEEK), *flags, "--token", TOKEN).stderr
+        assert said.count("the API does not answer") == 1
+        assert live.counts(games(*CORRECTED), *flags, "--token", TOKEN)["withdrawn"] == 1
+        assert "401" in live.error("send", "games.csv", *flags, "--token", "wrong")
+    assert live.grades("export", pool) == live.grades("rate", "games.csv", "--set", "k=20")
+
+
+def test_a_watched_folder_moves_provisional_grades_until_its_file_is_made_final(live, pool):
+    Path("club").mkdir()
+    command = [sys.executable, "-m", "gradewire", "send", "--watch", "club", "--pool", pool]
+    with subprocess.Popen(command, env=live.env, stderr=subprocess.PIPE, text=True) as watcher:
+
+        def wait_for(text):
+            assert any(text in line for line in watcher.stderr), f"the watcher ended before {text!r}"
+
+        try:
+            for scores in EVENING | {"ab": 70, "kl": 30}, EVENING:
+                session(scores, "club/tuesday.csv")
+                wait_for("1 running")
+                assert live.grades("export", pool) == live.grades("rate", "club/tuesday.csv")
+            assert live.json("history", pool, "a") == []
+            Path("club/tuesday.csv").rename("club/final/tuesday.csv")
+            wait_for("1 rated")
+            assert len(live.json("history", pool, "a")) == 1
+        finally:
+            watcher.terminate()
+    assert watcher.returncode == 0
+
+
+def test_a_watched_file_is_given_once_it_holds_still_and_again_when_it_changes():
+    folder = Folder(Path())
+    games(WEEK[0])
+    assert list(folder.look()) == []
+    games(*WEEK[:2])
+    assert [list(folder.look()) for _ in range(3)] == [[], [Path("games.csv")], []]
+    games(*WEEK)
+    assert [list(folder.look()) for _ in range(2)] == [[], [Path("games.csv")]]
+
+
+def test_a_watched_file_waits_while_it_is_half_written_or_locked_or_kafka_is_away(monkeypatch, capsys):
+    sent, away = [], [KafkaAway("Kafka is away")] * 2
+
+    def send_files(files):
+        if away:
+            raise away.pop()
+        sent.append(files.data)
+        return Report()
+
+    feed = Feed(Files([], Options(pool="p"), Terms()), send_files)
+    feed.send(Path(write("half.xml", '<USEBIO Version="1.2"><EVENT EVENT_TYPE="MP_PAIRS"><PARTI')), False)
+    whole = Path(games(*WEEK))
+    with monkeypatch.context() as locked:
+        locked.setattr(Path, "read_bytes", _refuse_as_windows_does)
+        assert feed.send(whole, False) is False
+    assert [feed.send(whole, False) for _ in range(3)] == [False, False, True]
+    assert sent == [whole.read_bytes()]
+    assert capsys.readouterr().err.count("; waiting") == 3
+
+
+def _refuse_as_windows_does(path):
+    raise PermissionError(13, "Permission denied")
