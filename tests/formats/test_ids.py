@@ -102,6 +102,7 @@ def test_sessions_that_share_an_id_are_told_apart_by_who_played_and_what_they_sc
     assert same_session(afternoon, pairs_of(60, 55, 45, 40, guests=True))
     assert same_session(afternoon, pairs_of(61, 39))
     assert not same_session(afternoon, pairs_of(58, 52, 50, 40, first=41))
+    assert not same_session(afternoon, (*pairs_of(58, 52), *pairs_of(49, 41, first=70)))
     assert list(islice(session_ids("s"), 3)) == ["s", "s-2", "s-3"]
 
 

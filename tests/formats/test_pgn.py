@@ -1,10 +1,9 @@
-import io
-import tracemalloc
+from itertools import islice
 
 import pytest
 
-from gradewire.formats.items import Event, Options
-from gradewire.formats.reading import Reading
+from gradewire.formats.items import Options
+from gradewire.formats.reading import read_bytes
 from tests.formats.making import PGN, pgn
 from tests.formats.outcome import clean, read
 
@@ -112,18 +111,7 @@ def test_a_bad_game_names_its_line_and_the_others_go_in():
     assert len(outcome.games) == 2
 
 
-def peak_while_reading(games):
-    moves = "1. e4 e5 " * 200
-    stream = io.BytesIO(
-        "".join(pgn(Round=n, moves=moves, Date=2000 + n // 100) for n in range(games)).encode()
-    )
-    tracemalloc.start()
-    try:
-        assert sum(isinstance(item, Event) for item in Reading("big", stream, Options(pool="p"), {})) == games
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-def test_a_large_file_is_not_held_in_memory():
-    assert peak_while_reading(1000) < 1.5 * peak_while_reading(150)
+def test_a_large_file_is_read_only_as_far_as_its_games_are_taken():
+    reading = read_bytes("big", pgn(moves="1. e4 e5 " * 200).encode() * 2000, Options(pool="club"))
+    assert len(list(islice(reading, 200))) == 200
+    assert reading.position < reading.size / 5

@@ -236,3 +236,11 @@ def test_a_bad_grade_names_its_column_and_a_repeated_player_gives_a_warning():
 
 def test_the_guard_that_an_export_puts_before_a_formula_is_taken_off():
     assert list(clean("player,grade\n'=Ann,1500\n").players) == ["=Ann"]
+
+
+def test_the_ids_in_an_export_are_exact():
+    assert list(clean("player,grade,system\n007,1500,elo\nAnn,1500,elo\nann,1500,elo\n").players) == [
+        "007",
+        "Ann",
+        "ann",
+    ]

@@ -46,15 +46,20 @@ def session_ids(id_: str) -> Iterator[str]:
 def same_session(one: Sequence[Pair], other: Sequence[Pair]) -> bool:
     """Whether one could be a correction of the other, and is not that day's other session.
 
-    A correction changes scores or names, but seldom both: most pairs keep one or the other.
+    A correction changes scores or names, but seldom both: three pairs in four keep one or the other.
     """
     fewer, more = sorted((one, other), key=len)
-    partners = {frozenset(pair.players) for pair in more if any(pair.players)}
+    pair_of = {player: set(pair.players) - {None} for pair in more for player in pair.players if player}
     scores = {(round(pair.score, 2), pair.boards) for pair in more}
-    kept = sum(
-        frozenset(pair.players) in partners or (round(pair.score, 2), pair.boards) in scores for pair in fewer
-    )
-    return 2 * kept >= len(fewer)
+
+    def is_kept(pair: Pair) -> bool:
+        named = {player for player in pair.players if player}  # A guest may have been named since.
+        same_players = any(
+            named <= known or known <= named for known in filter(None, map(pair_of.get, named))
+        )
+        return same_players or not named or (round(pair.score, 2), pair.boards) in scores
+
+    return sum(not is_kept(pair) for pair in fewer) <= max(1, len(fewer) // 4)
 
 
 def name_source(file: File, *parts: object) -> str:

@@ -83,7 +83,7 @@ def _scoring(records: list[Record]) -> str:
 
 
 def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
-    totals = next((rows for record in records[::-1] if (rows := record.tables.get("totalscoretable"))), [])
+    totals = next(filter(None, (record.tables.get("totalscoretable") for record in records[::-1])), [])
     totals = [row for row in totals if "teamid" not in row[1] or "pairid" in row[1]]
     rows = [
         (record, row) for record in records for row in record.tables.get("scoretable") or _own_row(record)

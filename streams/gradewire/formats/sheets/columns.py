@@ -86,6 +86,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "scale": "scale",
         "private": "private",
         "state": "state",
+        "system": "system",
         "pool": "pool",
     },
 }

@@ -56,7 +56,7 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> Event:
     file = sheet.file
     name = tidy(cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}")
     given = cells.get("player", "")
-    if "state" in cells and sheet.layout.heading("player") == "player" and given.strip():
+    if cells.keys() & {"state", "system"} and sheet.layout.heading("player") == "player" and given.strip():
         player = given  # An export's ids are exact: "007" is not "7", nor "Ann" "ann".
     else:
         player = player_named(name if is_blank(given) or not given.strip(" 0") else given, file.spellings)
