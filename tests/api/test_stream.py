@@ -3,6 +3,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+import redis
 
 from gradewire.web import limits
 from gradewire.web.stream import marks
@@ -150,6 +151,29 @@ def test_a_stream_hides_what_the_pool_hides_from_the_batch_that_hides_it(pool):
         assert [event.data["player"] for event in public.until_cause("g3", "a")] == ["a"]
         pool.send({"type": "pool", "hidden": True}, game("g4", "a", "x"))
         assert public.rest() == []
+
+
+def test_while_redis_trails_the_topics_a_stream_neither_misses_a_grade_nor_shows_a_hidden_one(
+    pool, redis_url
+):
+    pool.send(game("g1", "a", "b"))
+    with pool.stream() as earlier, redis.Redis.from_url(redis_url) as client:
+        earlier.opening()
+        client.client_pause(60_000, all=False)
+        catch_up = threading.Timer(0.4, client.client_unpause)
+        try:
+            with_b_hidden = {"type": "player", "player": "b", "private": True}, game("g2", "b", "a")
+            pool.api.post(
+                "/v1/events", json=[{"pool": pool.name} | one for one in with_b_hidden], headers=TRUSTED
+            )
+            eventually(lambda: len(published_versions(pool)["a", "provisional"]) == 2, "the second grade")
+        finally:
+            catch_up.start()
+        with pool.stream() as later:
+            assert [event.data["cause"]["id"] for event in later.opening()] == ["g2"]
+        catch_up.join()
+        pool.send(game("g3", "a", "b"))
+        assert [event.data["player"] for event in earlier.until_cause("g3", "a")] == ["a", "a"]
 
 
 def test_a_reader_who_falls_behind_what_is_kept_still_gets_everything(pool, monkeypatch):
