@@ -47,7 +47,7 @@ class Offline:
         self._opened: set[str] = set()
         self._parcels: list[Parcel] = []
 
-    def view(self, pool: str) -> PoolView | None:
+    def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         return PoolView.open(self._source, pool)
 
     def kind(self, pool: str) -> Kind | None:

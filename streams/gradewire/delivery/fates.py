@@ -1,8 +1,9 @@
 """What became of events: told from the tables as they were before, and as they are after."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
-from gradewire.delivery.parcels import Destination, Parcel
+from gradewire.delivery.parcels import Destination, Parcel, ids_of
 from gradewire.delivery.plan import by_pool, look_up
 from gradewire.delivery.report import Status
 from gradewire.delivery.withdrawals import WITHDRAWN
@@ -15,6 +16,8 @@ from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Refusal
 from gradewire.events.results import Game, Result, Session
 
+_LOOKS = 5
+
 
 class Expectations:
     """Marks repeats and replacements before they are sent, since afterwards they look like the rest."""
@@ -26,7 +29,7 @@ class Expectations:
 
     def mark(self, parcels: list[Parcel]) -> None:
         for pool, some in by_pool(parcels).items():
-            view = self._destination.view(pool)
+            view = self._destination.view(pool, ids_of(some))
             for parcel, (old, dossier) in zip(some, look_up(view, some), strict=True):
                 status = self._expect(parcel, view, old, dossier)
                 parcel.status = parcel.status or status
@@ -59,14 +62,9 @@ class Expectations:
 
 def close_all(parcels: list[Parcel], destination: Destination, refusals: Mapping[bytes, str] | None) -> None:
     """Write each parcel's receipt. `refusals` is None if the events have not been answered for."""
-    found: dict[tuple[str, str], tuple[Status, str | None]] = {}
     answered = refusals is not None and destination.readable
-    for pool, some in by_pool(parcels).items() if answered else ():
-        if view := destination.view(pool):
-            ids = [item.id for parcel in some if isinstance(item := parcel.record.item, Game | Session)]
-            for id_, (slot, _) in zip(ids, view.lookup(ids), strict=True):
-                if isinstance(slot, Game | Session):
-                    found[pool, id_] = _standing(view, slot)
+    pools = by_pool(parcels) if answered else {}
+    found = {pool: _standings(destination, pool, ids_of(some)) for pool, some in pools.items()}
     for parcel in parcels:
         item = parcel.record.item
         reason = refusals.get(parcel.payload()) if refusals else None
@@ -77,9 +75,20 @@ def close_all(parcels: list[Parcel], destination: Destination, refusals: Mapping
         elif not isinstance(item, Game | Session):
             parcel.close(parcel.status or "applied", WITHDRAWN if parcel.status == "withdrawn" else None)
         else:
-            status, reason = found.get((parcel.record.pool, item.id), ("sent", None))
+            status, reason = found[parcel.record.pool].get(item.id, ("sent", None))
             expected = parcel.status if status != "running" or parcel.status == "duplicate" else None
             parcel.close(expected or status, reason)
+
+
+def _standings(destination: Destination, pool: str, ids: list[str]) -> dict[str, tuple[Status, str | None]]:
+    for _ in range(_LOOKS):
+        view = destination.view(pool, ids)
+        with suppress(LookupError):  # Someone else's correction rewrote a timeline as it was being read.
+            slots = (slot for slot, _ in view.lookup(ids)) if view else ()
+            return {
+                slot.id: _standing(view, slot) for slot in slots if view and isinstance(slot, Game | Session)
+            }
+    return {}
 
 
 def _standing(view: PoolView, result: Result) -> tuple[Status, str | None]:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from gradewire.delivery.line import Line, Mark
 from gradewire.delivery.parcels import Parcel, Progress, no_progress
+from gradewire.engine.books import CONFIG, META, Books
+from gradewire.engine.rows import Rows
 from gradewire.engine.view import PoolView
 from gradewire.errors import KafkaAway, RedisAway
 from gradewire.events.fields import Kind
@@ -45,14 +47,17 @@ class Live:
         home = self._home(pool)
         return home.kind if home else None
 
-    def view(self, pool: str) -> PoolView | None:
+    def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         home = self._home(pool) if self.readable else None
         if home is None:
             return None
         if pool not in self._caught_up:  # A plan must know of what was sent a moment ago.
             self._caught_up.add(pool)
             self._wait(home, self._line.end(home), no_progress)
-        return PoolView.open(self._reader.pool_at(pool, home), pool)
+        rows = Rows(pool, self._reader.pool_at(pool, home))
+        rows.fetch("ids", map(str.encode, ids))  # First, so that the journal's length covers what they name.
+        rows.fetch("pool", [META, CONFIG])
+        return None if rows.get("pool", META) is None else PoolView(Books(rows, home.kind))
 
     def rehearsal(self) -> Offline:
         """A destination that starts from the live tables, and changes nothing. Raises `RedisAway`."""

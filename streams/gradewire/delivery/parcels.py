@@ -87,12 +87,17 @@ class Destination(Protocol):
     def kind(self, pool: str) -> Kind | None:
         """None for a pool that has had no events."""
 
-    def view(self, pool: str) -> PoolView | None: ...
+    def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
+        """`ids` are those that will be looked up, though a worker may be storing them now."""
 
     def put(self, parcels: Sequence[Parcel], kinds: Mapping[str, Kind]) -> None: ...
 
     def settle(self, progress: Progress) -> Mapping[bytes, str] | None:
         """Wait for all that was put. Gives the reasons for refusals by payload, or None if none can tell."""
+
+
+def ids_of(parcels: Iterable[Parcel]) -> list[str]:
+    return [parcel.record.item.id or "" for parcel in parcels]
 
 
 def now() -> int:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, now, parcel_of
+from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, ids_of, now, parcel_of
 from gradewire.delivery.players import Spellings, plan_players
 from gradewire.delivery.pools import Pools
 from gradewire.delivery.report import FileReport, Receipt
@@ -64,7 +64,7 @@ class _PoolPlan:
         self._first_revision = 0 if to.readable else now() // 1_000
 
     def take(self, parcels: list[Parcel]) -> list[Parcel]:
-        view = None if self._is_new else self._to.view(self._pool)
+        view = None if self._is_new else self._to.view(self._pool, ids_of(parcels))
         if view:
             self._spellings.apply(view, parcels)
         players = [parcel for parcel in parcels if type(parcel.record.item) is PlayerEvent]
@@ -133,5 +133,4 @@ def _set_apart(view: PoolView | None, parcel: Parcel) -> None:
 
 
 def look_up(view: PoolView | None, parcels: list[Parcel]) -> list[tuple[Slot | None, Dossier]]:
-    ids = [parcel.record.item.id or "" for parcel in parcels]
-    return view.lookup(ids) if view else [(None, Dossier())] * len(ids)
+    return view.lookup(ids_of(parcels)) if view else [(None, Dossier())] * len(parcels)
