@@ -134,8 +134,10 @@ class Games(Prospect):
         return [self.outcome([halves / 2]) for halves in range(2 * len(self.opponents) + 1)]
 
     def needed(self, target: float) -> Outcome:
-        outcomes = self.outcomes()
-        return next((outcome for outcome in outcomes if reaches(outcome, target)), outcomes[-1])
+        for halves in range(2 * len(self.opponents) + 1):
+            if reaches(outcome := self.outcome([halves / 2]), target):
+                break
+        return outcome
 
 
 @dataclass(frozen=True)

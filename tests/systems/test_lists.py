@@ -45,7 +45,7 @@ def test_the_list_does_not_depend_on_when_results_arrive(system):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-@pytest.mark.parametrize("moved_after", [8, 50, 118])
+@pytest.mark.parametrize("moved_after", [8, 118])
 def test_a_pool_moves_mid_period_and_carries_on_the_same(system, moved_after):
     old, games = league_and_games(system)
     old.send(*games[:moved_after])

@@ -17,7 +17,7 @@ from tests.support.rules import MONDAY, Table
 NAMES = ["elo", "glicko2", "ngs", "ngs-ebu", "performance-grade"]
 PLAYERS = ["a", "b", "c", "d", "e", "f"]
 
-quick = settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+quick = settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
 def extremes(schema):

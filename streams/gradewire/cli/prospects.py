@@ -114,7 +114,8 @@ def with_question(command: Callable[..., None]) -> Callable[..., None]:
 
     asks = with_files(format_option(with_settings("redis")(run)))
     for name, spec in reversed(_OPTIONS.items()):
-        click.option(f"--{name}", **({"metavar": "N"} | spec))(asks)
+        with_metavar: dict[str, Any] = {"metavar": "N"} | spec
+        click.option(f"--{name}", **with_metavar)(asks)
     return asks
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from gradewire.cli.output import format_option, show, show_text
+from gradewire.cli.output import Row, format_option, show, show_text
 from gradewire.systems import SYSTEMS, make_system, system_type
 
 
@@ -20,16 +20,15 @@ def systems(names: tuple[str, ...], format_: str) -> None:
     """
     if format_ == "table" and not names:
         return show_text(_overview())
-    rows = [
-        (name, setting, default, system_type(name).settings_type.model_fields[setting].description)
-        for name in names or SYSTEMS
-        for setting, default in _defaults(name).items()
-    ]
-    if format_ != "json":
-        rows = [(name, setting, _as_set(default), meaning) for name, setting, default, meaning in rows]
-    if format_ == "table":  # A long default goes last, where it widens no column.
-        rows = [(*row[:2], "", f"{row[3]} Default: {row[2]}") if len(row[2]) > 20 else row for row in rows]
+    rows = (_row(name, *setting, format_) for name in names or SYSTEMS for setting in _defaults(name).items())
     return show(format_, ("system", "setting", "default", "meaning"), rows)
+
+
+def _row(name: str, setting: str, default: object, format_: str) -> Row:
+    meaning, text = system_type(name).settings_type.model_fields[setting].description, _as_set(default)
+    if format_ == "table" and len(text) > 20:  # It goes last, where it widens no column.
+        return name, setting, "", f"{meaning} Default: {text}"
+    return name, setting, default if format_ == "json" else text, meaning
 
 
 def _overview() -> Iterator[str]:
