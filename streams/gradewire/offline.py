@@ -25,7 +25,6 @@ from gradewire.events.parse import Record
 from gradewire.formats.reading import Reading
 
 _NO_TERMS = Terms()
-_NEVER_EVICT = 2**62
 _PAST_ANY_LIVE_OFFSET = 2**48
 
 
@@ -42,13 +41,16 @@ class Offline:
         """With `live`, the topic key of each grade that was published."""
         self._overlay = None if live is None else Unstored(live)
         self._source: Source = self._overlay or self.table
-        self._engine = Engine(self._source, "games", _NEVER_EVICT)
+        self._engine = Engine(self._source, "games")
         self._offset = 0 if live is None else _PAST_ANY_LIVE_OFFSET
         self._opened: set[str] = set()
         self._parcels: list[Parcel] = []
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         return PoolView.open(self._source, pool)
+
+    def catch_up(self, pool: str, kind: Kind) -> bool:
+        return True
 
     def kind(self, pool: str) -> Kind | None:
         view = self.view(pool)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gradewire.events.times import parse_time
 from tests.support.rig import Rig, game, void
 
 
@@ -124,6 +125,11 @@ def test_a_grade_set_from_a_date_moves_only_later_games(rig):
     rig.send(game("1", "a", "b"), game("2", "a", "c", day="2026-01-03"))
     rig.send({"type": "player", "player": "a", "grade": 1900, "effective_at": "2026-01-02"})
     assert rig.grades == {"a": 1901.82, "b": 1490, "c": 1498.18}
+
+
+def test_a_grade_that_was_set_is_not_play(rig):
+    rig.send(game("1", "a", "b"), {"type": "player", "player": "a", "grade": 9, "effective_at": "2026-03-01"})
+    assert rig.view.player("a").last_played == parse_time("2026-01-01")
 
 
 def test_settings_change_from_a_date_or_for_all_time(rig):

@@ -3,6 +3,8 @@
 import random
 from datetime import date, timedelta
 
+from gradewire.engine.cache import Allowance
+from gradewire.engine.core import Engine
 from gradewire.engine.verify import verify
 from tests.support.rig import Rig, game, void
 
@@ -16,7 +18,7 @@ def league(prefix, players, games):
 
 
 def cost(history, *events):
-    rig = Rig(cache_rows=10_000)
+    rig = Rig()
     rig.send(*history)
     rig.restart()
     rig.table.fields_read = rig.table.round_trips = 0
@@ -53,3 +55,13 @@ def test_a_batch_for_many_pools_takes_two_round_trips():
         return [game(id_, "a", "b", pool=f"p{number}") for number in range(50)]
 
     assert cost(games("1"), *games("2"))[1] == 2
+
+
+def test_an_idle_engine_gives_up_memory_to_a_busy_one():
+    allowance, idle, busy = Allowance(400_000), Rig(), Rig()
+    for rig in idle, busy:
+        rig.engine = Engine(rig.table, "games", allowance)
+        rig.send(*league("a", 200, 600))
+    idle.engine.cache.trim()
+    rosters = [rig.engine.cache.take("p").books.roster for rig in (idle, busy)]
+    assert all(120_000 < len(roster.heads) * roster.head_bytes < 200_000 for roster in rosters)

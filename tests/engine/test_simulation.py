@@ -52,7 +52,7 @@ def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system, 
 def simulate(system, events, random):
     kind = system_type(system).kind
     rerate.FEW_SUBJECTS = random.choice([0, 8])
-    rig, loop = Rig(kind, cache_rows=random.choice([0, 22, 1000])), PlainLoop(DEFAULT_SYSTEM[kind])
+    rig, loop = Rig(kind, cache_bytes=random.choice([0, 27_000, 1e9])), PlainLoop(DEFAULT_SYSTEM[kind])
     while events:
         size = random.choice([1, 1, 2, 5, 12, 100])
         some, events = events[:size], events[size:]

@@ -1,7 +1,9 @@
 """An engine over a table in memory, with a reader of its topics that holds it to the delivery promises."""
 
 import json
+import math
 
+from gradewire.engine.cache import Allowance
 from gradewire.engine.core import Engine
 from gradewire.engine.table import MemoryTable
 from gradewire.engine.view import PoolView
@@ -23,10 +25,10 @@ class CountingTable(MemoryTable):
 
 
 class Rig:
-    def __init__(self, kind="games", pool="p", cache_rows=1000):
-        self.kind, self.pool, self.cache_rows = kind, pool, cache_rows
+    def __init__(self, kind="games", pool="p", cache_bytes=math.inf):
+        self.kind, self.pool, self.cache_bytes = kind, pool, cache_bytes
         self.table = CountingTable()
-        self.engine = Engine(self.table, kind, cache_rows)
+        self.engine = Engine(self.table, kind, Allowance(cache_bytes))
         self.offset, self.now = 0, NOW
         self.unstored = []
         self.topics = {"official": {}, "provisional": {}}
@@ -70,7 +72,7 @@ class Rig:
 
     def restart(self):
         self.store()
-        self.engine = Engine(self.table, self.kind, self.cache_rows)
+        self.engine = Engine(self.table, self.kind, Allowance(self.cache_bytes))
 
     @property
     def current(self):

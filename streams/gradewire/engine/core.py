@@ -6,6 +6,7 @@ from itertools import islice, repeat
 from operator import attrgetter
 
 from gradewire.engine.books import CONFIG, META, Books
+from gradewire.engine.cache import Allowance, Cache
 from gradewire.engine.pool import Pool
 from gradewire.engine.rows import Rows, Unstored
 from gradewire.engine.table import Batch, Request, Source
@@ -16,7 +17,6 @@ from gradewire.events.results import Game, Session
 from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
-_ROWS_A_POOL = 16  # What an open pool weighs beside its heads.
 
 _pool_of = attrgetter("pool")
 
@@ -35,12 +35,11 @@ def kind_of(item: Item) -> Kind | None:
 class Engine:
     """Not thread-safe, except for `stored`. After an exception its cache is not to be trusted."""
 
-    def __init__(self, source: Source, kind: Kind, cache_rows: int = 200_000) -> None:
+    def __init__(self, source: Source, kind: Kind, allowance: Allowance | None = None) -> None:
+        """With no allowance it forgets nothing."""
         self._source = Unstored(source)
         self._kind: Kind = kind
-        self._cache_rows = cache_rows
-        self._pools: dict[str, Pool] = {}  # Least recently used first.
-        self._cached = 0
+        self.cache = Cache(allowance or Allowance())
 
     def run(
         self,
@@ -74,10 +73,9 @@ class Engine:
             pool.grading.end_batch(last and quiet)
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
             batch.changes[name] = pool.books.end_batch()
-            self._pools[name] = pool
-            self._cached += _weight(pool)
+            self.cache.keep(name, pool)
         self._source.changes.append(batch.changes)
-        self._evict()
+        self.cache.trim()
         return batch
 
     def stored(self, batch: Batch) -> None:
@@ -89,17 +87,12 @@ class Engine:
         self, shares: dict[str, list[Record]], active: dict[str, Pool], batch: Batch, quiet: bool
     ) -> None:
         """Open the records' pools and read what they need, in two round trips at most."""
-        joining = [name for name in shares if name not in active]
-        closed = {name: Rows(name, self._source) for name in joining if name not in self._pools}
-        self._read(
-            closed, [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
-        )
-        for name in joining:
-            if name in closed:
-                active[name] = Pool(Books(closed[name], self._kind, writing=True))
-            else:
-                active[name] = self._pools.pop(name)
-                self._cached -= _weight(active[name])
+        joining = {name: self.cache.take(name) for name in shares if name not in active}
+        closed = {name: Rows(name, self._source) for name, pool in joining.items() if pool is None}
+        needs = [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
+        self._read(closed, needs)
+        for name, pool in joining.items():
+            active[name] = pool or Pool(Books(closed[name], self._kind, writing=True))
             active[name].grading.start_batch(batch, quiet)
         items = {name: [record.item for record in share] for name, share in shares.items()}
         needs = [need for name in items for need in active[name].needs(items[name])]
@@ -110,28 +103,9 @@ class Engine:
             for request, values in zip(requests, self._source.read(requests), strict=True):
                 rows[request[0]].learn(request, values)
 
-    def _evict(self) -> None:
-        """Once the cache is full, free a quarter of it, from the pools that were used longest ago."""
-        if self._cached <= self._cache_rows:
-            return
-        for name, pool in list(self._pools.items()):
-            excess = self._cached - self._cache_rows * 3 // 4
-            if excess <= 0:
-                return
-            self._cached -= _weight(pool)
-            if excess >= len(pool.books.roster.heads):
-                del self._pools[name]
-            else:
-                pool.books.roster.evict(excess)
-                self._cached += _weight(pool)
-
 
 def _by_pool(records: list[Record]) -> dict[str, list[Record]]:
     shares: defaultdict[str, list[Record]] = defaultdict(list)
     for record in records:
         shares[record.pool].append(record)
     return shares
-
-
-def _weight(pool: Pool) -> int:
-    return _ROWS_A_POOL + len(pool.books.roster.heads)

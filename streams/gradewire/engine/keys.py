@@ -43,6 +43,12 @@ def unpack(key: bytes) -> tuple[int, int | None]:
     return time - _TIME_BIAS, None if rank == _CLOSE else arrival
 
 
+def last_played(packed: bytes | bytearray) -> int | None:
+    """The time of the last result among some keys."""
+    times = [time for time, rank, _ in _LAYOUT.iter_unpack(packed) if rank >= _AFTER_SET_GRADES]
+    return times[-1] - _TIME_BIAS if times else None
+
+
 def times(packed: bytes) -> list[int]:
     return [time - _TIME_BIAS for time, _, _ in _LAYOUT.iter_unpack(packed)]
 

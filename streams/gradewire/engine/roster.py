@@ -25,6 +25,8 @@ class Roster:
         self._names: dict[int, list[Subject]] = {}
         self.heads: dict[Subject, AnyHead] = {}
         self.dirty: dict[Subject, AnyHead] = {}
+        self.head_bytes = _weight(1_000)
+        """About how much memory each takes."""
         self.use(rule)
 
     def use(self, rule: AnySystem) -> None:
@@ -79,6 +81,8 @@ class Roster:
         if self.dirty:
             rows = self._rows.changes.rows["heads"]
             rows.update(zip(map(field_of, self.dirty), map(encode, self.dirty.values()), strict=True))
+            sample = list(islice(rows.values(), 16))
+            self.head_bytes = _weight(sum(len(row or b"") for row in sample) // len(sample))
             self.dirty.clear()
         last = self._meta.subjects // _PAGE
         for number, names in self._names.items():
@@ -110,6 +114,10 @@ class Roster:
         if number not in self._names:
             self._names[number] = self._rows.load("pool", _names_field(number), list[Subject], [])
         return self._names[number]
+
+
+def _weight(stored_bytes: int) -> int:
+    return 300 + 2 * stored_bytes
 
 
 def _names_field(number: int) -> bytes:

@@ -256,9 +256,10 @@ def _is_known(head: AnyHead) -> bool:
 
 
 def _player(head: AnyHead) -> Player:
-    return Player(
-        str(head.subject), head.profile or Profile(), head.official, head.provisional, head.into, head.at
-    )
+    played = keys.last_played(head.keys)
+    played = head.page_at if played is None else played
+    profile = head.profile or Profile()
+    return Player(str(head.subject), profile, head.official, head.provisional, head.into, played)
 
 
 def _label(subject: Subject) -> str:

@@ -1,6 +1,6 @@
 """The Faust app, and everything that depends on Faust's internals.
 
-Faust keeps the worker's place in the group and carries each fetch to its topic's agent. Its own fetcher is
+Faust keeps the worker's place in the group and its agents rate each fetch. Its own fetcher is
 not used: it shares one long poll among all partitions, so a busy one waits on the idle ones, and it does not
 say how far it has read past markers and aborted records. Nor are its commits, its producer or its tables.
 """
@@ -21,7 +21,7 @@ from faust.types.tuples import ConsumerMessage
 from gradewire.errors import KafkaAway
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.settings import KINDS, Home, Settings
-from gradewire.worker.feed import Delivery
+from gradewire.worker.delivery import BATCHES_IN_MEMORY, Delivery
 
 METADATA_SECONDS = 5  # How soon added partitions are noticed.
 _FOR_EVER_MS = 2**31 - 1
@@ -35,7 +35,8 @@ class Group:
         self._app: Any = _App(settings)
         kinds = {settings.topics.input(kind): kind for kind in KINDS}
         for topic, kind in kinds.items():
-            self._app.agent(self._app.topic(topic, acks=False, schema=_AsItIs()), name=kind)(_agent)
+            channel = self._app.topic(topic, acks=False, schema=_AsItIs())
+            self._app.agent(channel, name=kind, concurrency=BATCHES_IN_MEMORY)(_agent)
 
         async def on_assigned(app: Any, places: Iterable[TP], **_: Any) -> None:
             assigned({Home(kinds[place.topic], place.partition) for place in places})
@@ -48,7 +49,7 @@ class Group:
     async def leave(self) -> None:
         await self._app.stop()
 
-    def send(self, delivery: Delivery) -> None:
+    def send(self, delivery: Delivery[Any]) -> None:
         self._app.deliveries.put_nowait(delivery)
 
     async def is_ours(self, home: Home) -> bool:
@@ -78,7 +79,7 @@ class Group:
 
 async def _agent(deliveries: Any) -> None:
     async for delivery in deliveries:
-        delivery.accept()
+        await delivery.rate()
 
 
 class _AsItIs(faust.Schema):  # type: ignore[type-arg]
@@ -102,7 +103,7 @@ class _App(faust.App):
 
     def __init__(self, settings: Settings) -> None:
         self.gradewire = settings
-        self.deliveries: asyncio.Queue[Delivery] = asyncio.Queue()
+        self.deliveries: asyncio.Queue[Delivery[Any]] = asyncio.Queue()
         super().__init__(
             settings.group,
             loop=asyncio.get_running_loop(),

@@ -1,11 +1,8 @@
-"""Brings one partition's records to its owner, a fetch at a time, by way of the Faust agent."""
+"""Brings one partition's records to its owner, a fetch at a time."""
 
 import asyncio
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
@@ -15,31 +12,17 @@ from gradewire.kafka.fetching import Fetch, Message, fetch
 from gradewire.store.writer import Cursor, Fingerprint
 
 POLL_MS = 500
-RESEND_SECONDS = 0.5
 UNWATCHED_SECONDS = 0.75
 
 _REMEDY = "Restore the topic, or send the events again under a new prefix"
 
 
-@dataclass
-class Delivery:
-    """What an agent receives: one fetch, stamped with the takeover that asked for it."""
-
-    place: TopicPartition
-    fetch: Fetch
-    arrived: asyncio.Event
-
-    def accept(self) -> None:
-        self.arrived.set()
-
-
 class Feed:
     """Each partition has its own, so a slow or idle partition never holds up another's fetch."""
 
-    def __init__(self, brokers: Brokers, place: TopicPartition, send: Callable[[Delivery], None]) -> None:
+    def __init__(self, brokers: Brokers, place: TopicPartition) -> None:
         self._brokers = brokers
         self._place = place
-        self._send = send
         self._name = f"partition {place.partition} of {place.topic}"
         self._ahead: asyncio.Task[Fetch] | None = None
         self._offset = 0
@@ -87,7 +70,7 @@ class Feed:
             if fetched.end > fetched.start:
                 self._offset = fetched.end
                 self._last = fingerprint(fetched.messages[-1]) if fetched.messages else self._last
-                return await self._deliver(fetched)
+                return fetched
 
     async def _check_log(self) -> None:
         """A fetch names its topic, so after any pause or upset it may have come from one made anew."""
@@ -102,15 +85,6 @@ class Feed:
                 f"{self._name} has another record at offset {self._last.offset} than the one that was "
                 f"rated: it was made anew. {_REMEDY}"
             )
-
-    async def _deliver(self, fetched: Fetch) -> Fetch:
-        delivery = Delivery(self._place, fetched, asyncio.Event())
-        while not delivery.arrived.is_set():  # Faust empties its queues in a rebalance.
-            self._send(delivery)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RESEND_SECONDS):
-                    await delivery.arrived.wait()
-        return fetched
 
 
 def fingerprint(message: Message) -> Fingerprint:

@@ -21,6 +21,9 @@ FORWARDED = "gradewire.forwarded"
 
 _NO_TIMESTAMP = 2**63 - 1  # After every date and not one itself, so a result must say when it was played.
 
+Homeless = dict[str, tuple[Kind, int]]
+"""Pools to claim, each with its kind and the offset of its first record."""
+
 
 class Origin(NamedTuple):
     """Where and when a record first arrived. Its kind says what a missing `type` means."""
@@ -66,12 +69,12 @@ class Router:
             for message in messages
         ]
 
-    def homeless(self, records: Sequence[Record]) -> dict[str, tuple[Kind, int]] | None:
+    def homeless(self, records: Sequence[Record]) -> Homeless | None:
         """The pools to claim, or None if every pool named is known. A refusal claims nothing."""
         unknown = {pool for pool in {record.pool for record in records} if pool and pool not in self._claims}
         if not unknown:
             return None
-        wanted: dict[str, tuple[Kind, int]] = {}
+        wanted: Homeless = {}
         for record in records:
             if record.pool in unknown and record.pool not in wanted and not isinstance(record.item, Refusal):
                 wanted[record.pool] = (kind_of(record.item) or self._home.kind, record.offset)

@@ -14,6 +14,7 @@ from contextlib import AsyncExitStack, suppress
 from importlib.metadata import version
 from typing import Any
 
+from gradewire.engine.cache import Allowance
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.homes import Homes
@@ -23,6 +24,7 @@ from gradewire.store.connection import Connection
 from gradewire.store.presence import Presence, announce, withdraw
 from gradewire.store.reader import Reader
 from gradewire.worker import probes
+from gradewire.worker.delivery import BATCHES_IN_MEMORY
 from gradewire.worker.faust_app import Group
 from gradewire.worker.metrics import Metrics
 from gradewire.worker.output import Packer
@@ -33,7 +35,7 @@ from gradewire.worker.takeover import Shared
 
 log = logging.getLogger(__name__)
 
-BATCHES_IN_MEMORY = 8
+CACHE_BYTES = 200_000_000
 REDIS_SECONDS = 15.0
 REPORT_SECONDS = 0.1
 FINISH_SECONDS = 20.0
@@ -105,8 +107,10 @@ class Worker:
         self._spawn(self._servers.watch("Kafka", TopicWatch(brokers, counts).look))
         group = self._group = Group(settings, lambda assigned: self._assign(assigned, shared, group))
         redis, slots = Connection(settings, REDIS_SECONDS), asyncio.Semaphore(BATCHES_IN_MEMORY)
-        packer = Packer(settings.topics, counts)
-        shared = Shared(settings, redis, homes, packer, self._metrics, self._pool_health, slots, group.send)
+        packer, memory = Packer(settings.topics, counts), Allowance(CACHE_BYTES)
+        shared = Shared(
+            settings, redis, homes, packer, self._metrics, self._pool_health, slots, memory, group.send
+        )
         await group.join()
 
     def _assign(self, assigned: set[Home], shared: Shared, group: Group) -> None:

@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from aiokafka import TopicPartition
 
+from gradewire.engine.cache import Allowance
 from gradewire.engine.core import Engine
 from gradewire.engine.table import Batch
 from gradewire.errors import Halt
-from gradewire.events.parse import Record
 from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.fetching import Fetch
 from gradewire.kafka.homes import Homes
@@ -25,11 +25,12 @@ from gradewire.kafka.transactions import Transactions
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.writer import Cursor, Writer
-from gradewire.worker.feed import Delivery, Feed, fingerprint
+from gradewire.worker.delivery import Delivery
+from gradewire.worker.feed import Feed, fingerprint
 from gradewire.worker.metrics import Counts, Metrics, count
 from gradewire.worker.output import Packer
 from gradewire.worker.pool_health import PoolHealth
-from gradewire.worker.routing import Router
+from gradewire.worker.routing import Homeless, Router
 
 T = TypeVar("T")
 
@@ -47,7 +48,8 @@ class Shared:
     metrics: Metrics
     pool_health: PoolHealth
     slots: asyncio.Semaphore  # One for each batch in memory.
-    send: Callable[[Delivery], None]
+    memory: Allowance
+    send: Callable[[Delivery[Any]], None]  # To the Faust agent.
 
 
 @dataclass
@@ -67,11 +69,11 @@ class Takeover:
         self.home = home
         self._place = TopicPartition(shared.settings.topics.input(home.kind), home.partition)
         self._brokers = brokers
-        self._feed = Feed(brokers, self._place, shared.send)
+        self._feed = Feed(brokers, self._place)
         self._router = Router(home, shared.homes.claims)
         self._transactions = Transactions(brokers, self._place)
         self._tables = Writer(shared.redis, shared.settings.prefix, home)
-        self._engine = Engine(self._tables, home.kind)
+        self._engine = Engine(self._tables, home.kind, shared.memory)
         # The engine and Redis block, and a re-rate is long. They run here, one thread each at most.
         self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
         self._in_hand, self._publishing, self._storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
@@ -104,7 +106,8 @@ class Takeover:
             async with self._in_hand:
                 for part in fetched.cut(self.committed):
                     await self._take_slot()
-                    work = await self.rate(part)  # 2 and 3. Load what the cache lacks, and run the engine.
+                    # 2 and 3. The agent loads what the cache lacks, and runs the engine.
+                    work = await Delivery(self._place, part, self.rate).through(self._shared.send)
                     await self._publishing.acquire()
                     tasks.create_task(self._commit(work))  # The next batch is rated meanwhile.
 
@@ -124,10 +127,11 @@ class Takeover:
 
     async def rate(self, fetched: Fetch) -> Work:
         started = time.monotonic()
-        records, homeless = await self._in_thread(self._parse, fetched)
-        if homeless is not None:
-            await self._shared.homes.claim(homeless, self.home)
-        return await self._in_thread(self._run_engine, fetched, records, started)
+        work = await self._in_thread(self._run_engine, fetched, started)
+        if not isinstance(work, Work):
+            await self._shared.homes.claim(work, self.home)
+            work = await self._in_thread(self._run_engine, fetched, started, True)
+        return cast(Work, work)
 
     async def publish(self, work: Work) -> None:
         assert work.outbox is not None
@@ -154,12 +158,12 @@ class Takeover:
         while self._slots_held:
             self._free_slot()
 
-    def _parse(self, fetched: Fetch) -> tuple[list[Record], Any]:
-        records = self._router.parse(fetched.messages)
-        return records, self._router.homeless(records)
-
-    def _run_engine(self, fetched: Fetch, records: list[Record], started: float) -> Work:
+    def _run_engine(self, fetched: Fetch, started: float, claimed: bool = False) -> Work | Homeless:
+        """Until they are `claimed`, it gives any pools that have no home, and does nothing."""
         replay, messages = self.is_replay(fetched), fetched.messages
+        records = self._router.parse(messages)
+        if not claimed and (homeless := self._router.homeless(records)) is not None:
+            return homeless
         routes = self._router.route(messages, records)
         batch = self._engine.run(routes.here, declared_only=frozenset(routes.declared_only))
         outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
@@ -177,6 +181,8 @@ class Takeover:
         while True:
             await asyncio.sleep(WATCH_SECONDS)
             await self._in_thread(self._tables.check)
+            if not self._in_hand.locked():
+                self._engine.cache.trim()  # A busier partition may need the memory.
 
     async def _check_homes(self) -> None:
         homes = self._shared.homes

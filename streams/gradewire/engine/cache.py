@@ -1,0 +1,63 @@
+"""The pools that an engine keeps open between batches, within memory that a process's engines share."""
+
+from math import inf
+from threading import Lock
+from weakref import WeakKeyDictionary
+
+from gradewire.engine.pool import Pool
+
+_BYTES_A_POOL = 20_000  # Beside its heads.
+
+
+class Allowance:
+    """Caches that want little get it, and the others share the rest equally."""
+
+    def __init__(self, size_bytes: float = inf) -> None:
+        self._size_bytes = size_bytes
+        self._used: WeakKeyDictionary[Cache, int] = WeakKeyDictionary()
+        self._lock = Lock()
+
+    def limit_for(self, cache: "Cache", used_bytes: int) -> float:
+        with self._lock:
+            self._used[cache] = used_bytes
+            wants = sorted(self._used.values(), reverse=True)
+        left = self._size_bytes
+        while wants and wants[-1] * len(wants) <= left:
+            left -= wants.pop()
+        return left / len(wants) if wants else inf
+
+
+class Cache:
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
+        self._pools: dict[str, Pool] = {}  # Least recently used first.
+        self._used_bytes = 0
+
+    def take(self, name: str) -> Pool | None:
+        if pool := self._pools.pop(name, None):
+            self._used_bytes -= _weight(pool)
+        return pool
+
+    def keep(self, name: str, pool: Pool) -> None:
+        self._pools[name] = pool
+        self._used_bytes += _weight(pool)
+
+    def trim(self) -> None:
+        """Once it is full, free an eighth of it, from the pools that were used longest ago."""
+        limit = self._allowance.limit_for(self, self._used_bytes)
+        if self._used_bytes <= limit:
+            return
+        while self._pools and (excess := self._used_bytes - limit * 7 / 8) > 0:
+            name, pool = next(iter(self._pools.items()))
+            roster = pool.books.roster
+            if excess >= len(roster.heads) * roster.head_bytes:
+                self.take(name)
+            else:
+                self._used_bytes -= _weight(pool)
+                roster.evict(int(excess / roster.head_bytes) + 1)
+                self._used_bytes += _weight(pool)
+        self._allowance.limit_for(self, self._used_bytes)
+
+
+def _weight(pool: Pool) -> int:
+    return _BYTES_A_POOL + len(pool.books.roster.heads) * pool.books.roster.head_bytes
