@@ -140,6 +140,24 @@ def test_json_events_keep_their_own_pool_and_take_the_flag_for_none():
     assert [event["pool"] for event in events] == ["other", "club"]
 
 
+@pytest.mark.parametrize("line", ['{"type": "pool", "system": "elo"}', '{"type": "pool", "pool": null}'])
+def test_the_word_pool_elsewhere_in_an_event_does_not_keep_the_flag_out(line):
+    assert clean(f"{line}\n").events[0]["pool"] == "club"
+
+
+@pytest.mark.parametrize("name", [name for name in TEXTS if "json" not in name])
+def test_a_fallback_pool_serves_a_file_that_names_none(name):
+    assert clean(TEXTS[name], pool=None, fallback_pool="club").events == clean(TEXTS[name]).events
+
+
+@pytest.mark.parametrize(
+    "grades", ["pool,player,grade\nown,A,1500\n", '[{"pool": "own", "player": "A", "grade": 1500}]']
+)
+def test_the_flag_moves_grades_to_another_pool_and_the_fallback_does_not(grades):
+    assert clean(grades, pool="other").events[0]["pool"] == "other"
+    assert clean(grades, pool=None, fallback_pool="other").events[0]["pool"] == "own"
+
+
 def test_a_line_that_is_not_an_event_is_reported_and_the_others_go_in():
     outcome = read(GAMES_JSONL.replace("\n", "\noops\n[1]\n", 1))
     assert outcome.ids == ["g1", "g2"]

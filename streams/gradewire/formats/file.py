@@ -21,9 +21,9 @@ class File:
 
     @property
     def pool(self) -> str:
-        if self.options.pool is None:
+        if (pool := self.options.default_pool) is None:
             raise UnreadableError("the file does not say which pool it is for: give --pool")
-        return self.options.pool
+        return pool
 
     def event(self, line: int, type_: str, **fields: Any) -> Event:
         """An event of this file's pool, without the fields that are None."""

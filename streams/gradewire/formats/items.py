@@ -25,6 +25,12 @@ class Options:
     encoding: str | None = None
     """--encoding: for text that is neither Unicode nor Western European."""
     lock_seconds: float = limits.LOCK_SECONDS
+    fallback_pool: str | None = None
+    """For a command that needs no --pool. Unlike it, this overrides nothing."""
+
+    @property
+    def default_pool(self) -> str | None:
+        return self.pool or self.fallback_pool
 
 
 class Event(Struct, gc=False):

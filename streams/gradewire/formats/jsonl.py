@@ -15,7 +15,7 @@ _STARTING_FIELDS = ("player", "name", "club", "born", "private", "grade", "playe
 
 def read_lines(file: File) -> Iterator[Item]:
     """Nearly every line is a game, which is passed on undecoded."""
-    content, pool = file.content, file.options.pool
+    content, pool = file.content, file.options.default_pool
     opening = "" if pool is None else f'{{"pool":{json.dumps(pool)},'
     for line, text in enumerate(content.lines(), 1):
         if len(text) > limits.LINE_CHARS:
@@ -23,10 +23,12 @@ def read_lines(file: File) -> Iterator[Item]:
         elif not text.startswith('{"') or '"pairs"' in text or '"grade"' in text or content.unended_line:
             if text.strip():
                 yield _decoded(file, line, text)
-        elif opening and '"pool"' not in text:
-            yield Raw(line, (opening + text[1:]).encode())
-        else:
+        elif not opening or '"pool": "' in text or '"pool":"' in text:
             yield Raw(line, text.encode())
+        elif '"pool"' in text:
+            yield _decoded(file, line, text)
+        else:
+            yield Raw(line, (opening + text[1:]).encode())
 
 
 def _decoded(file: File, line: int, text: str) -> Item:
@@ -75,10 +77,12 @@ def _not_json(error: Exception) -> str:
 def _event(file: File, line: int, value: Any) -> Item:
     if not isinstance(value, dict):
         return file.fault(line, "an event must be a JSON object")
-    pool = file.options.pool
+    pool = file.options.default_pool
     if "type" not in value and "player" in value and "grade" in value:
         given = {name: value[name] for name in _STARTING_FIELDS if value.get(name) is not None}
-        return Event(line, {"type": "player", "pool": pool or value.get("pool"), **given})
+        return Event(
+            line, {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given}
+        )
     if pool is not None and value.get("pool") is None:
         value["pool"] = pool
     return Event(line, value, "sessions" if "pairs" in value else "games")

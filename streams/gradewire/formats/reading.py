@@ -31,6 +31,7 @@ class Reading:
         self, name: str, origin: Path | io.BufferedIOBase, options: Options, spellings: Spellings
     ) -> None:
         self.name = name
+        self.options = options
         self.format: str | None = None
         """jsonl, json, csv, xlsx, usebio, pbn, trf or pgn. None if it cannot be told."""
         self.size: int | None = None

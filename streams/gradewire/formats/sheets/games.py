@@ -37,7 +37,7 @@ class GameRows:
             self._columns.get(field, ABSENT)
             for field in ("player_a", "player_b", "date", "time", "event", "round", "id")
         )
-        pool = file.options.pool if "pool" in self._columns else file.pool
+        pool = file.options.default_pool if "pool" in self._columns else file.pool
         width, numbered = len(sheet.layout.headings), self._columns.keys() & {"number_a", "number_b"}
         named, dates, outcome_of, extras = games.named, self._dates, self._outcome_of, self._extras
         events, rounds = Memo(lambda text: (tidy(unguarded(text)), fold(text))), Memo(parse_round)

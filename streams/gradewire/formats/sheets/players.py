@@ -31,7 +31,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 
 
 def read_players(sheet: Sheet) -> Iterator[Item]:
-    if sheet.file.options.pool is None and "pool" not in sheet.layout.columns:
+    if sheet.file.options.default_pool is None and "pool" not in sheet.layout.columns:
         raise UnreadableError("the file does not say which pool it is for: give --pool")
     lines: dict[tuple[str, str], int] = {}
     for line, row in sheet.rows:
@@ -62,7 +62,7 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> Event:
         player = player_named(name if is_blank(given) or not given.strip(" 0") else given, file.spellings)
     if not player:
         raise ValueError("the player is missing")
-    pool = file.options.pool or cells["pool"].strip()
+    pool = file.options.pool or cells.get("pool", "").strip() or file.options.fallback_pool
     if not pool:
         raise ValueError("the pool is missing: fill it in, or give --pool")
     details = {field: parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
