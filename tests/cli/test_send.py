@@ -15,9 +15,9 @@ from gradewire.delivery.report import Report
 from gradewire.errors import KafkaAway
 from gradewire.formats.items import Options
 from tests.api.served import TOKEN, served
-from tests.cli.running import EVENING, events, games, session, write
+from tests.cli.running import EVENING, Runner, events, games, session, write
 from tests.support.rig import game
-from tests.support.service import eventually
+from tests.support.service import Service, eventually
 
 WEEK = ("1 A B 1-0", "2 A C 1-0", "3 B C 1-0")
 CORRECTED = (WEEK[0], "2 A C 0-1")
@@ -149,3 +149,16 @@ def test_a_watched_file_waits_while_it_is_half_written_or_locked_or_kafka_is_awa
 
 def _refuse_as_windows_does(path):
     raise PermissionError(13, "Permission denied")
+
+
+@pytest.mark.real_kafka
+def test_corrections_sent_while_no_worker_runs_end_with_the_last(kafka, redis_url, prefix, tmp_path):
+    with Service(kafka.address, redis_url, prefix, tmp_path) as service:
+        service.start_worker().kill()
+        run = Runner(service.env())
+        for rows in WEEK[:2], CORRECTED, WEEK[:2], CORRECTED:
+            said = run("send", games(*rows), "--pool", "p", "--wait", 0).stderr
+            assert "safe in Kafka, but no worker has answered" in said
+        service.start_worker()
+        service.drain()
+        assert run.grades("export", "p") == run.grades("rate", "games.csv")

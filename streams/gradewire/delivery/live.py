@@ -47,13 +47,20 @@ class Live:
         home = self._home(pool)
         return home.kind if home else None
 
+    def catch_up(self, pool: str, kind: Kind) -> bool:
+        if not self.readable:
+            return False
+        if pool not in self._caught_up:
+            home = self._home(pool) or self._line.home(pool, kind)
+            if not self._wait(home, self._line.end(home), no_progress):
+                return False
+            self._caught_up.add(pool)
+        return True
+
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         home = self._home(pool) if self.readable else None
         if home is None:
             return None
-        if pool not in self._caught_up:  # A plan must know of what was sent a moment ago.
-            self._caught_up.add(pool)
-            self._wait(home, self._line.end(home), no_progress)
         rows = Rows(pool, self._reader.pool_at(pool, home))
         rows.fetch("ids", map(str.encode, ids))  # First, so that the journal's length covers what they name.
         rows.fetch("pool", [META, CONFIG])
@@ -67,7 +74,6 @@ class Live:
     def put(self, parcels: Sequence[Parcel], kinds: Mapping[str, Kind]) -> None:
         records = defaultdict(list)
         for pool in {parcel.record.pool for parcel in parcels} - self._marks.keys():
-            self._caught_up.add(pool)
             self._homes[pool] = home = self._home(pool) or self._line.home(pool, kinds[pool])
             self._marks[pool] = self._mark(pool)
             self._starts.setdefault(home, self._line.end(home))
@@ -82,6 +88,7 @@ class Live:
             answered = all(self._wait(home, self._line.end(home), progress) for home in self._starts)
             if not answered:
                 self._note(_UNANSWERED)
+                self._caught_up.clear()
             elif None not in marks.values():
                 return {
                     k: v

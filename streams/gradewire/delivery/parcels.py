@@ -87,6 +87,9 @@ class Destination(Protocol):
     def kind(self, pool: str) -> Kind | None:
         """None for a pool that has had no events."""
 
+    def catch_up(self, pool: str, kind: Kind) -> bool:
+        """Wait for what others have sent. Gives whether `view` now shows all of it."""
+
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         """`ids` are those that will be looked up, though a worker may be storing them now."""
 

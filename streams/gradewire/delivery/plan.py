@@ -56,12 +56,13 @@ def by_pool(parcels: list[Parcel]) -> dict[str, list[Parcel]]:
 class _PoolPlan:
     def __init__(self, pool: str, reading: Reading, to: Destination, terms: Terms) -> None:
         self._pool, self._reading, self._to, self._running = pool, reading, to, terms.running
+        # With the tables behind or out of sight, the clock gives a revision above any that was sent before.
+        is_current = not pool or to.catch_up(pool, reading.kind or "games")
+        self._first_revision = 0 if is_current else now() // 1_000
         self._is_new = not pool or to.view(pool) is None
         self._spellings = Spellings()
         self._withdrawals = Withdrawals()
         self._revisions: dict[str, int] = {}
-        # With the tables out of sight, the clock gives a revision above any that was sent before.
-        self._first_revision = 0 if to.readable else now() // 1_000
 
     def take(self, parcels: list[Parcel]) -> list[Parcel]:
         view = None if self._is_new else self._to.view(self._pool, ids_of(parcels))
@@ -103,7 +104,7 @@ class _PoolPlan:
             if not standing and dossier.voided_through >= 0 and dossier.void_reason != WITHDRAWN:
                 parcel.close("voided", dossier.void_reason)
                 return False
-            if standing and same_content(standing, result):
+            if standing and not self._first_revision and same_content(standing, result):
                 self._revisions[result.id] = standing.revision
                 parcel.close("duplicate")
                 return False

@@ -9,6 +9,7 @@ from gradewire.delivery.parcels import Destination, Parcel, Terms, parcel_of
 from gradewire.delivery.report import FileReport
 from gradewire.engine.core import kind_of
 from gradewire.events.fields import Kind
+from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import Refusal
 from gradewire.systems import DEFAULT_SYSTEM, make_system, system_type
 
@@ -44,7 +45,7 @@ class Pools:
         return [
             parcel
             for pool, held in [*self._held.items()]
-            for parcel in self._open(pool, "games", held[0].report)
+            for parcel in self._open(pool, _likely_kind(held), held[0].report)
         ]
 
     def _admit(self, parcel: Parcel) -> Iterator[Parcel]:
@@ -73,7 +74,9 @@ class Pools:
         terms = self.terms
         if terms.system is None and not terms.settings:
             return None
-        event = {"type": "pool", "pool": pool, "id": new_id("pool"), "system": terms.system}
+        id_ = new_id("pool") if self.destination.readable else None  # With none, a repeat is dropped.
+        event = {"type": "pool", "pool": pool, "id": id_, "system": terms.system}
+        self.destination.catch_up(pool, kind)
         view = self.destination.view(pool)
         config = view.config if view and view.meta.exists else None
         system = terms.system or (config.system if config else DEFAULT_SYSTEM[kind])
@@ -88,6 +91,12 @@ class Pools:
         if config and (config.system, config.settings) == (system, settings):
             return None
         return event | ({"settings": settings} if terms.settings else {})
+
+
+def _likely_kind(held: list[Parcel]) -> Kind:
+    """An export of bridge grades carries each player's sessions."""
+    states = (item.state or {} for parcel in held if isinstance(item := parcel.record.item, PlayerEvent))
+    return "sessions" if "sessions" in next(states, {}) else "games"
 
 
 def new_id(type_: str) -> str:
