@@ -11,7 +11,7 @@ from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
 from gradewire.delivery.parcels import Parcel, Progress, Terms, no_progress
-from gradewire.delivery.plan import plan
+from gradewire.delivery.plan import Planner
 from gradewire.delivery.pools import Pools
 from gradewire.delivery.report import FileReport, Receipt, Report, Status
 from gradewire.engine.books import META
@@ -76,25 +76,37 @@ class Offline:
 
         `stop_after` gives the number of files, and promises that only grades and lists will be read.
         """
-        report, pools = Report(), Pools(self, terms)
+        report, planner = Report(), Planner(self, terms)
+        pools, small = planner.pools, list[list[Parcel]]()
 
-        def chunks(reading: Reading, file: FileReport, last: bool) -> Iterator[list[Parcel]]:
-            for parcels in plan(reading, file, pools):
+        def watched(reading: Reading, chunks: Iterable[list[Parcel]]) -> Iterator[list[Parcel]]:
+            for parcels in chunks:
                 yield parcels
                 progress(f"rating {PurePath(reading.name).name}", reading.position, reading.size)
-            if last:
-                yield pools.release()
+
+        def released() -> Iterator[list[Parcel]]:
+            yield pools.release()
 
         with collector_paused():
             for number, reading in enumerate(islice(readings, stop_after), 1):
                 report.files.append(file := FileReport(reading.name, reading.format))
-                self._rate(chunks(reading, file, number == stop_after), pools, number == stop_after)
-            if held := pools.release():
-                self._rate([held], pools, last=False)
+                waits, chunks = planner.plan(reading, file)
+                if waits and small:
+                    self._rate(small, pools)
+                    small = []
+                if number == stop_after:
+                    self._rate(chain(small, watched(reading, chunks), released()), pools, last=True)
+                    small = []
+                elif waits:
+                    self._rate(watched(reading, chunks), pools)
+                else:
+                    small += watched(reading, chunks)
+            if any(small := [*small, pools.release()]):
+                self._rate(small, pools)
         report.pools = list(pools.kinds)
         return report
 
-    def _rate(self, chunks: Iterable[list[Parcel]], pools: Pools, last: bool) -> None:
+    def _rate(self, chunks: Iterable[list[Parcel]], pools: Pools, last: bool = False) -> None:
         """One batch, however long, so that results out of order cost one pass and not one each."""
         lines, first = array("L"), self._offset
         stretches: list[

@@ -154,3 +154,19 @@ def test_each_event_gets_its_fate_in_order(club):
         *("refused", "refused", "refused"),
     ]
     assert receipts[3].reason == "forfeit"
+
+
+def test_files_that_share_no_result_go_in_together_and_a_correction_waits_for_them(club, monkeypatch):
+    days = [session(EVENING, f"{day}.csv", f"2024-01-{day}") for day in (23, 16, 30)]
+    corrected = session(EVENING | {"ab": 59, "kl": 41}, "corrected.csv", "2024-01-16")
+    settle, waits = club.offline.settle, []
+    monkeypatch.setattr(club.offline, "settle", lambda progress: waits.append(1) or settle(progress))
+    report = deliver(read([*days, corrected], Options(pool="p")), club.offline)
+    assert (report.counts, len(waits)) == ({"rated": 3, "replaced": 1}, 2)
+
+
+def test_a_session_sent_with_the_id_of_another_replaces_it_whatever_its_pairs(club):
+    club.send(session(EVENING))
+    (first,) = club.view.standing_results()
+    other = session({"ac": 58, "bd": 56, "eg": 52, "fh": 48, "ik": 44, "jl": 42})
+    assert club.send(other, id=first.id) == {"replaced": 1}

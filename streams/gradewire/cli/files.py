@@ -60,7 +60,7 @@ class Files:
     def rate(self, grades_only: bool = False) -> tuple[Offline, Report]:
         """Rate them in memory, and say on standard error what became of them."""
         offline, paths = Offline(), self.each()
-        options = replace(self.options, pool=self.options.pool or DEFAULT_POOL)
+        options = replace(self.options, fallback_pool=DEFAULT_POOL)
         count = len(paths) if grades_only else None
         with progress_line() as progress:
             report = offline.rate(read(paths, options), self.terms, progress, count)

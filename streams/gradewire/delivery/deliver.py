@@ -6,8 +6,7 @@ from typing import Any
 
 from gradewire.delivery.fates import Expectations, close_all
 from gradewire.delivery.parcels import Destination, Parcel, Progress, Terms, chunks_of, no_progress
-from gradewire.delivery.plan import plan
-from gradewire.delivery.pools import Pools
+from gradewire.delivery.plan import Planner
 from gradewire.delivery.report import FileReport, Report
 from gradewire.formats.items import Event
 from gradewire.formats.reading import Reading
@@ -23,15 +22,17 @@ def deliver(
     every_event: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    """Each file is answered for before the next is planned. Raises `Unfit` and `ServiceError`."""
+    """Raises `Unfit` and `ServiceError`."""
     run = _Run(to, terms, progress)
     for reading in readings:
         file = FileReport(reading.name, reading.format, every_event)
         run.report.files.append(file)
-        for parcels in plan(reading, file, run.pools):
+        waits, chunks = run.planner.plan(reading, file)
+        if waits:
+            run.settle()
+        for parcels in chunks:
             run.send(parcels)
             progress(f"sending {PurePath(reading.name).name}", reading.position, reading.size)
-        run.settle()
     return run.finish()
 
 
@@ -43,7 +44,7 @@ def deliver_events(events: Iterable[dict[str, Any]], to: Destination) -> Report:
         Event(n, event, "sessions" if "pairs" in event else "games") for n, event in enumerate(events, 1)
     )
     for parcels in chunks_of(numbered, file):
-        run.send(run.pools.admit(parcels))
+        run.send(run.planner.pools.admit(parcels))
     return run.finish()
 
 
@@ -51,7 +52,7 @@ class _Run:
     def __init__(self, to: Destination, terms: Terms, progress: Progress) -> None:
         self.report = Report()
         self._to, self._progress = to, progress
-        self.pools = Pools(to, terms)
+        self.planner = Planner(to, terms)
         self._expectations = Expectations(to)
         self._unanswered: list[Parcel] = []
 
@@ -66,16 +67,16 @@ class _Run:
             self._unanswered, self._expectations = [], Expectations(self._to)
 
     def finish(self) -> Report:
-        self._put(self.pools.release())
+        self._put(self.planner.pools.release())
         self.settle()
         for file in self.report.files:
             file.receipts.sort(key=lambda receipt: receipt.line)
-        self.report.pools = list(self.pools.kinds)
+        self.report.pools = list(self.planner.pools.kinds)
         self.report.caveats = list(self._to.caveats)
         return self.report
 
     def _put(self, parcels: list[Parcel]) -> None:
         if parcels := [parcel for parcel in parcels if parcel.pack()]:
             self._expectations.mark(parcels)
-            self._to.put(parcels, self.pools.kinds)
+            self._to.put(parcels, self.planner.pools.kinds)
             self._unanswered += parcels

@@ -6,10 +6,11 @@ its results: one that differs goes in as the next revision, and one that is gone
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import PurePath
 
 from gradewire.delivery.parcels import Destination, Parcel, Terms, chunks_of, ids_of, now, parcel_of
-from gradewire.delivery.players import Spellings, plan_players
+from gradewire.delivery.players import Described, Spellings, plan_players
 from gradewire.delivery.pools import Pools
 from gradewire.delivery.report import FileReport, Receipt
 from gradewire.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
@@ -26,22 +27,47 @@ _SECOND_SESSION = (
 )
 
 
-def plan(reading: Reading, report: FileReport, pools: Pools) -> Iterator[list[Parcel]]:
-    """The events to send, some at a time. Those that need not go are closed in the report."""
-    chunks = chunks_of(reading, report)
-    if reading.format in ("jsonl", "json"):
-        yield from map(pools.admit, chunks)
-        return
-    plans: dict[str, _PoolPlan] = {}
-    for chunk in chunks:
-        for pool, parcels in by_pool(chunk).items():
-            if pool not in plans:
-                plans[pool] = _PoolPlan(pool, reading, pools.destination, pools.terms)
-                yield pools.meet(pool, report)
-            yield pools.admit(plans[pool].take(parcels))
-    if reading.whole:
-        for pool_plan in plans.values():
-            yield list(pool_plan.withdrawals(report))
+class Planner:
+    """Plans one command's files in turn."""
+
+    def __init__(self, to: Destination, terms: Terms) -> None:
+        self.pools = Pools(to, terms)
+        self._described: Described = set()
+        self._in_flight: set[str] | None = set()  # The ids and sources since the last wait. None: any.
+
+    def plan(self, reading: Reading, report: FileReport) -> tuple[bool, Iterator[list[Parcel]]]:
+        """Whether earlier files must be answered for first; and the events to send, some at a time.
+
+        Small files that share no result go together: out of order they then cost one re-rate in all.
+        Events that need not go are closed in the report.
+        """
+        chunks = chunks_of(reading, report)
+        first = list(islice(chunks, 2))
+        is_json = reading.format in ("jsonl", "json")
+        names = None
+        if len(first) < 2 and reading.kind and not is_json:
+            names = {*ids_of(chain(*first)), reading.source or ""} - {""}
+        if names is None or self._in_flight is None or not names.isdisjoint(self._in_flight):
+            waits, self._in_flight = True, names
+        else:
+            waits = False
+            self._in_flight |= names
+        chunks = chain(first, chunks)
+        return waits, map(self.pools.admit, chunks) if is_json else self._compare(reading, report, chunks)
+
+    def _compare(
+        self, reading: Reading, report: FileReport, chunks: Iterator[list[Parcel]]
+    ) -> Iterator[list[Parcel]]:
+        plans: dict[str, _PoolPlan] = {}
+        for chunk in chunks:
+            for pool, parcels in by_pool(chunk).items():
+                if pool not in plans:
+                    plans[pool] = _PoolPlan(pool, reading, self.pools.destination, self.pools.terms)
+                    yield self.pools.meet(pool, report)
+                yield self.pools.admit(plans[pool].take(parcels, self._described))
+        if reading.whole:
+            for pool_plan in plans.values():
+                yield list(pool_plan.withdrawals(report))
 
 
 def by_pool(parcels: list[Parcel]) -> dict[str, list[Parcel]]:
@@ -64,27 +90,29 @@ class _PoolPlan:
         self._withdrawals = Withdrawals()
         self._revisions: dict[str, int] = {}
 
-    def take(self, parcels: list[Parcel]) -> list[Parcel]:
+    def take(self, parcels: list[Parcel], described: Described) -> list[Parcel]:
         view = None if self._is_new else self._to.view(self._pool, ids_of(parcels))
         if view:
             self._spellings.apply(view, parcels)
         players = [parcel for parcel in parcels if type(parcel.record.item) is PlayerEvent]
         if players:
             parcels = [parcel for parcel in parcels if type(parcel.record.item) is not PlayerEvent]
-            is_sheet = self._reading.kind is None
-            players = plan_players(view, players, PurePath(self._reading.name).stem if is_sheet else None)
+            sheet = PurePath(self._reading.name).stem if self._reading.kind is None else None
+            players = plan_players(view, players, sheet, described)
         if view or self._running or self._first_revision:
             parcels = list(self._revise(view, parcels))
         return players + parcels
 
     def withdrawals(self, report: FileReport) -> Iterator[Parcel]:
         view = None if self._is_new else self._to.view(self._pool)
-        for result in self._withdrawals.gone(view, self._reading.source) if view else ():
+        for result in (
+            self._withdrawals.gone(view, self._reading.source, self._reading.options.id) if view else ()
+        ):
             void = {"type": "void", "pool": self._pool, "id": result.id, "revision": result.revision}
             yield parcel_of(report, 0, void | {"reason": WITHDRAWN}, "withdrawn")
 
     def _revise(self, view: PoolView | None, parcels: list[Parcel]) -> Iterator[Parcel]:
-        for parcel in parcels:
+        for parcel in parcels if self._reading.options.id is None else ():
             _set_apart(view, parcel)
         for parcel, (old, dossier) in zip(parcels, look_up(view, parcels), strict=True):
             item = parcel.record.item

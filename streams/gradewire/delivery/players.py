@@ -16,6 +16,9 @@ from gradewire.formats.players import fold
 FROM_FILES = ("details-", "start-")
 """How the ids of player events from files begin."""
 
+Described = set[tuple[str, str, str]]
+"""The pool, player and field of each detail that a command has sent, and the tables may lack so far."""
+
 _DETAILS = ("name", "club", "born", "private")
 _NAMING = ("type", "pool", "player")
 
@@ -65,7 +68,9 @@ def _players_in(parcel: Parcel) -> list[str]:
     return players_of(item) if isinstance(item, Game | Session) else []
 
 
-def plan_players(view: PoolView | None, parcels: list[Parcel], sheet: str | None) -> list[Parcel]:
+def plan_players(
+    view: PoolView | None, parcels: list[Parcel], sheet: str | None, described: Described
+) -> list[Parcel]:
     """The player events that change something, each with an id.
 
     `sheet` names a sheet of players, whose details replace the pool's. Other files only fill gaps.
@@ -79,7 +84,12 @@ def plan_players(view: PoolView | None, parcels: list[Parcel], sheet: str | None
         profile = profiles.get(event.player, Profile())
         if event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
             planned.append(parcel)
-        elif details := _new_details(view, event, profile, replacing=sheet is not None):
+            continue
+        details = _new_details(view, event, profile, replacing=sheet is not None)
+        if sheet is None:
+            details = {k: v for k, v in details.items() if (event.pool, event.player, k) not in described}
+            described.update((event.pool, event.player, name) for name in details)
+        if details:
             id_ = f"details-{_digest(event.player, details, len(profile.notes))}"
             parcel.content = {name: getattr(event, name) for name in _NAMING}
             parcel.amend(id=id_, **details)
@@ -135,5 +145,6 @@ def _new_details(
 
 def _name_was_dropped(view: PoolView, profile: Profile) -> bool:
     """Then no file brings it back."""
-    notes = map(view.books.journal.note, profile.notes if profile.name is None else ())
+    seen = [arrival for arrival in profile.notes if arrival < view.meta.arrivals]
+    notes = map(view.books.journal.note, seen if profile.name is None else ())
     return any(drops_name(to_instruction(note)) for note in notes if not note.voided)

@@ -32,12 +32,12 @@ class Withdrawals:
         if stored is not None and stored.source is not None:
             self._sources.add(stored.source)
 
-    def gone(self, view: PoolView, source: str | None) -> Iterator[Result]:
-        named = source is not None and not is_made(source)
-        for other in [source] if named and source else sorted(filter(is_made, self._sources)):
+    def gone(self, view: PoolView, source: str | None, named: str | None) -> Iterator[Result]:
+        """`named` is the sender's own name for the file, which is trusted."""
+        for other in [named] if named else sorted(filter(is_made, self._sources)):
             earlier = [result for result in view.results_from(other) if not result.voided]
             lacking = [result for result in earlier if result.id not in self._held]
-            if lacking and (other == source or self._corrects(earlier, lacking)):
+            if lacking and (other in (source, named) or self._corrects(earlier, lacking)):
                 yield from lacking
 
     def _corrects(self, earlier: list[Result], lacking: list[Result]) -> bool:
