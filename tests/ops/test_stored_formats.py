@@ -1,0 +1,50 @@
+"""This release must read, and go on from, what each earlier one stored."""
+
+import pytest
+import redis as redis_py
+
+from gradewire.engine.table import FORMAT_VERSION
+from gradewire.store.keys import Keys
+from tests.ops import format_dump
+from tests.ops.commands import gradewire, json_from
+from tests.ops.secured import make_topics
+from tests.support.service import made_up_games
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def dump(request, service):
+    """With its tables already in the service's Redis."""
+    dump = format_dump.load(format_dump.FOLDER / f"{request.param}.json.gz")
+    format_dump.restore_tables(dump, service.settings.redis, service.settings.prefix)
+    return dump
+
+
+def test_stored_tables_give_the_answers_that_they_gave(dump, service):
+    assert format_dump.answers(service) == dump.answers
+    for pool, answers in dump.answers.items():
+        assert answers["grades"]
+        gradewire(service.env(), "verify", pool)
+
+
+@pytest.mark.real_kafka
+def test_a_worker_goes_on_from_stored_tables_and_topics_and_can_rebuild_them(dump, service):
+    make_topics(service.admin, service.settings.prefix, partitions=1)
+    format_dump.restore_topics(dump, service)
+    service.start_worker()
+    late = [game | {"player_a": "a", "player_b": "b"} for game in made_up_games(2, ("elo", "glicko2"))]
+    service.send(late)
+    service.drain()
+    went_on = format_dump.answers(service)
+    assert {pool for pool in went_on if went_on[pool] != dump.answers[pool]} == {"elo", "glicko2"}
+    assert service.published_grades() == service.stored_grades()
+
+    assert [pool["changed"] for pool in json_from(service.env(), "rebuild")] == [0] * len(went_on)
+    assert format_dump.answers(service) == went_on
+
+
+def test_commands_refuse_a_newer_format(dump, service):
+    with redis_py.from_url(service.settings.redis) as client:
+        client.hset(
+            Keys(service.settings.prefix, service.reader.home("elo")).state, "format", FORMAT_VERSION + 1
+        )
+    assert "upgrade it" in gradewire(service.env(), "export", "elo", status=1).stderr
