@@ -34,7 +34,9 @@ def _working(grade: Grade) -> Iterator[str]:
     elif {"k", "score", "expected", "opponent_grade"} <= details.keys():
         yield from _elo(grade, details)
     elif grade.at is not None:
-        figures = (f"{name} {_n(value)}" for name, value in details.items() if isinstance(value, int | float))
+        figures = (
+            f"{name} {_n(details[name])}" for name, value in details.items() if isinstance(value, int | float)
+        )
         yield f"{_move(grade)}. {', '.join(figures).replace('_', ' ').capitalize()}".rstrip(". ") + "."
 
 

@@ -88,7 +88,7 @@ def given_fields(**fields: object) -> Event:
 def _accepted(report: Report) -> list[Receipt]:
     receipts = report.files[0].receipts
     if refused := [receipt for receipt in receipts if receipt.status == "refused"]:
-        rest = f" (the other {len(receipts) - len(refused)} went in)" * (len(receipts) > len(refused))
+        rest = f" (the other {len(receipts) - len(refused)} were accepted)" * (len(receipts) > len(refused))
         raise click.ClickException("; ".join(dict.fromkeys(str(one.reason) for one in refused)) + rest)
     return receipts
 

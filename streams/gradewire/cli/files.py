@@ -18,7 +18,7 @@ from gradewire.delivery.parcels import Progress, Terms, text_encoding
 from gradewire.delivery.pools import Unfit
 from gradewire.delivery.report import FileReport, Report, summary
 from gradewire.formats.items import Options
-from gradewire.formats.reading import STANDARD_INPUT, Reading, files_in, read, read_bytes
+from gradewire.formats.reading import STANDARD_INPUT, Reading, files_in, open_when_free, read, read_bytes
 from gradewire.offline import Offline
 from gradewire.systems import SYSTEMS
 
@@ -45,10 +45,13 @@ class Files:
         return read(self.paths, self.options)
 
     def bytes_of(self, path: str) -> tuple[str, bytes]:
-        """A file's name and content. Raises OSError."""
+        """A file's name and content. Raises `UnreadableError` and `OSError`."""
         if path == STANDARD_INPUT:
             return "standard input", sys.stdin.buffer.read()
-        return printable(path), Path(path).read_bytes() if self.data is None else self.data
+        if self.data is not None:
+            return printable(path), self.data
+        with open_when_free(Path(path), self.options.lock_seconds) as stream:
+            return printable(path), stream.read()
 
     def each(self) -> list[str]:
         """The paths, with each folder's files in its place."""

@@ -16,7 +16,7 @@ from gradewire.cli.watch import watch
 from gradewire.delivery.deliver import deliver
 from gradewire.delivery.live import WAIT_SECONDS
 from gradewire.delivery.report import FileReport, Receipt, Report
-from gradewire.offline import collector_paused
+from gradewire.formats.items import UnreadableError
 from gradewire.settings import Settings
 
 Sender = Callable[[Files], Report]
@@ -66,8 +66,7 @@ def send(
     with sender as send_files:
         if folder:
             watch(Path(folder), files, send_files)
-        with collector_paused():
-            report = send_files(files)
+        report = send_files(files)
     _print(report, format_, verbose)
     if dry_run:
         say("This was a dry run: nothing was sent.")
@@ -96,7 +95,7 @@ def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
             name, data = files.bytes_of(path)
             asked = Upload.of(name, files.options, files.terms, dry_run)
             return upload(url, token, data, asked, lambda why: say(f"{name}: {why}; trying again"))
-        except (Rejected, OSError) as error:
+        except (Rejected, UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
             return Report([FileReport(path, counts={"refused": 1}, receipts=[Receipt(0, "refused", reason)])])
 

@@ -138,7 +138,9 @@ def _all_games(some: list[Any], report: FileReport) -> list[Parcel] | None:
         return None
     contents = list(map(attrgetter("value" if items.Raw in shapes else "fields"), some))
     records = (parse_games if items.Raw in shapes else check_games)(contents, now())
-    return records and list(map(Parcel, repeat(report), map(attrgetter("line"), some), records, contents))
+    if records is None:
+        return None
+    return list(map(Parcel, repeat(report), map(attrgetter("line"), some), records, contents))
 
 
 def _one_by_one(some: list[items.Item], report: FileReport) -> Iterator[Parcel]:

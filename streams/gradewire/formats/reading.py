@@ -77,7 +77,7 @@ class Reading:
     ) -> Iterator[Item]:
         stream = None
         try:
-            stream = _open(origin, options.lock_seconds) if isinstance(origin, Path) else origin
+            stream = open_when_free(origin, options.lock_seconds) if isinstance(origin, Path) else origin
             self.size = _size_of(stream)
             self._file = file = File(self.name, Content(stream), options, spellings)
             file.content.start(options.encoding)
@@ -120,7 +120,8 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def _open(path: Path, lock_seconds: float) -> io.BufferedReader:
+def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:
+    """Raises `UnreadableError` and `OSError`."""
     if path.is_dir():
         raise UnreadableError(f"the folder has no files that end in {', '.join(SUFFIXES)}")
     deadline = time.monotonic() + lock_seconds
