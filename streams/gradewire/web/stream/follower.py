@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from aiokafka import TopicPartition
 from anyio import to_thread
@@ -22,6 +23,7 @@ from gradewire.web.stream.marks import Mark
 
 HEARTBEAT_SECONDS = 15
 RETRY_SECONDS = 1
+CHUNK_EVENTS = 32
 
 _UNFINISHED = b"snapshot"  # The id of a snapshot's rows. Resuming from it starts again.
 
@@ -109,41 +111,42 @@ class Follower:
         spoke = time.monotonic()
         while not self._feed.stopped and not self._is_far_behind(self._mark):
             try:
-                chunk = await self._step(spoke + HEARTBEAT_SECONDS - time.monotonic())
+                for chunk in _chunks(await self._step(spoke + HEARTBEAT_SECONDS - time.monotonic())):
+                    yield chunk
+                    spoke = time.monotonic()
             except OutOfRange:
                 return
             except ServiceError:
-                chunk = b""
                 await asyncio.sleep(RETRY_SECONDS)
-            if chunk or time.monotonic() >= spoke + HEARTBEAT_SECONDS:
-                yield chunk or b"id: %s\n: idle\n\n" % bytes(self._mark)
+            if time.monotonic() >= spoke + HEARTBEAT_SECONDS:
+                yield b"id: %s\n: idle\n\n" % bytes(self._mark)
                 spoke = time.monotonic()
 
-    async def _step(self, patience_seconds: float) -> bytes:
+    async def _step(self, patience_seconds: float) -> Iterable[bytes]:
         """The next round's events. After an error the position is as it was."""
         feed, offsets = self._feed, self._mark.offsets
         if any(offset < target for offset, target in zip(offsets, self._targets, strict=True)):
-            return await self._take(await feed.reread(offsets, self._targets))
+            own = await feed.reread(offsets, self._targets)
+            return self._pass(await self._screened(own), own.ends)
         if self._number == feed.count:
             self._number, passed = await feed.wait(self._pool, patience_seconds)
-            self._mark.offsets = list(map(max, offsets, passed))
-            return b""
+            return self._pass([], passed)
         if (shared := feed.round(self._number)) is None:
             self._number, self._targets = feed.position()
-            return b""
-        chunk = await self._take(shared)
+            return ()
+        changes = await self._screened(shared)
         self._number += 1
-        return chunk
+        return self._pass(changes, shared.ends)
 
-    async def _take(self, round_: Round) -> bytes:
-        mark, events = self._mark, []
-        for change in await self._screened(round_):
+    def _pass(self, changes: list[Change], ends: Sequence[int]) -> Iterator[bytes]:
+        """Moves the mark on as the events are taken."""
+        mark = self._mark
+        for change in changes:
             if change.offset >= mark.offsets[change.lane]:
                 mark.offsets[change.lane] = change.offset + 1
                 if self._is_news(change):
-                    events.append(_event(change.data, bytes(mark)))
-        mark.offsets = list(map(max, mark.offsets, round_.ends))
-        return b"".join(events)
+                    yield _event(change.data, bytes(mark))
+        mark.offsets = list(map(max, mark.offsets, ends))
 
     async def _screened(self, round_: Round) -> list[Change]:
         """One stream works it out for all the others with the same pool and sight."""
@@ -170,3 +173,10 @@ class Follower:
 
 def _event(data: bytes, id_: bytes) -> bytes:
     return b"id: %s\ndata: %s\n\n" % (id_, data)
+
+
+def _chunks(events: Iterable[bytes]) -> Iterator[bytes]:
+    """Each stream has its own copy of what it is sending, so that is kept small."""
+    events = iter(events)
+    while chunk := b"".join(islice(events, CHUNK_EVENTS)):
+        yield chunk
