@@ -70,7 +70,7 @@ def par_errors(sessions, since, settings):
         "Rolling percentage average": list(rolling_average_errors(sessions, start)),
     }
     for system in "performance-grade", "ngs-ebu", "ngs":
-        found = predict(History(sessions, {}, []), Config(system, settings), start, len(sessions))
+        (found,) = predict(History(sessions, {}, []), Config(system, settings), start, len(sessions))
         errors[f"`{system}`"] = found.expected - found.actual
     return {name: np.sqrt(np.mean(np.square(values))) for name, values in errors.items()}
 

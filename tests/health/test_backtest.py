@@ -32,7 +32,7 @@ def test_a_replay_predicts_what_the_engine_did_through_merges_set_grades_and_dat
     )
     history, engine = History.of(club.view), club.report().all_time
 
-    errors = predict(history, club.view.config, 0, len(history.results)).squared_errors
+    errors = predict(history, club.view.config, 0, len(history.results))[0].squared_errors
 
     assert len(errors) == engine.results < 400
     assert errors.mean() == pytest.approx(engine.brier_score, abs=1e-4)

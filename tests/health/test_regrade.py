@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gradewire.engine.verify import verify
-from gradewire.events.times import parse_time
+from gradewire.events.times import format_date, parse_time
 from gradewire.health.applying import new_name, set_grades, voids
 from gradewire.health.curve import Curve
 from gradewire.health.history import Unfit
@@ -201,3 +201,15 @@ def test_applying_sets_the_new_grades_and_undoing_restores_the_pool_even_after_l
 def test_a_pool_that_cannot_be_regraded_says_why(league, why):
     with pytest.raises(Unfit, match=why):
         regrade(league().view, Method())
+
+
+@pytest.mark.parametrize("system", ["ecf", "fide", "elo-season"])
+def test_a_list_system_publishes_the_new_grades_in_its_next_list(system):
+    club = Club(system, players=8, stretch=1.25, settings={}).season(200)
+    club.player("p1", club.middle, born=2010)
+    found = regrade(club.view, Method())
+    apply(club, found)
+
+    listed = club.publish(format_date(club.view.rule.calendar.end_after(found.until)))
+
+    assert {player: grade.grade for player, grade in listed.items()} == new_grades(found)

@@ -1,23 +1,24 @@
 """Compares systems and settings on a pool's history. Every choice is made on its earlier part alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gradewire.delivery.parcels import Progress
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.stored import Config
+from gradewire.events.results import Game
 from gradewire.health.curve import Floats, log_losses, same_scale
 from gradewire.health.history import History, Replay, Unfit
 from gradewire.health.models import Scores
 from gradewire.health.samples import Z_95
 from gradewire.health.search import Settings, Space, search
 from gradewire.systems import SYSTEMS, make_system, system_type
-from gradewire.systems.base import GameSystem
+from gradewire.systems.base import AnySystem, GameSystem
 from gradewire.systems.ngs import Ngs
 
 FEWEST_RESULTS = {"games": 50, "sessions": 5}
@@ -36,16 +37,21 @@ class Predictions(NamedTuple):
         return (self.expected - self.actual) ** 2
 
 
-def predict(history: History, config: Config, start: int, end: int) -> Predictions:
-    """What the grades before each of some results expected of it."""
+def predict(history: History, config: Config, *cuts: int) -> list[Predictions]:
+    """What the grades before each result expected of it, for each part between two cuts."""
+    steps = islice(Replay(history, config).steps(cuts[-1]), cuts[0], None)
+    return [_predictions(islice(steps, end - start)) for start, end in pairwise(cuts)]
+
+
+def _predictions(steps: Iterable[tuple[AnySystem, Any, list[Any]]]) -> Predictions:
     rows: list[tuple[float, float]] = []
-    for rule, result, before in islice(Replay(history, config).steps(end), start, None):
-        if isinstance(rule, GameSystem):
-            gap = rule.gap(before[0], before[1], result.at, result.neutral)
-            rows.append((rule.expect(gap), result.score))
+    for rule, result, before in steps:
+        if isinstance(result, Game):
+            game_rule = cast("GameSystem[Any, Any]", rule)
+            gap = game_rule.gap(before[0], before[1], result.at, result.neutral)
+            rows.append((game_rule.expect(gap), result.score))
         else:
-            assert isinstance(rule, Ngs)
-            rows += rule.pars(result, before)
+            rows += cast(Ngs, rule).pars(result, before)
     if not rows:
         raise Unfit("no pair in these sessions has a field to be compared with")
     return Predictions(*np.array(rows).T)
@@ -93,21 +99,25 @@ class Bench:
         for system in systems if trials else ():
             if system == own.system or system in _SEARCHED[self._kind]:
                 field.append(("searched", system, self._search(system, trials, progress)))
-        entrants: list[tuple[Entrant, Floats]] = []
+        entrants: list[tuple[Entrant, Predictions]] = []
         for done, (origin, system, settings) in enumerate(field):
             if all((system, settings) != (other.system, other.settings) for other, _ in entrants):
                 progress("scoring", done, len(field))
                 entrants.append(self._enter(origin, system, settings))
+        return self._ranked(entrants)
+
+    def _ranked(self, entrants: list[tuple[Entrant, Predictions]]) -> Backtest:
+        """The pool's own settings come in first, and so win a tie."""
         current = entrants[0][1]
-        entrants.sort(key=lambda entrant: entrant[0].earlier_error)
-        gains = current - entrants[0][1]
+        entrants = sorted(entrants, key=lambda entrant: entrant[0].earlier_error)
+        gains = current.squared_errors - entrants[0][1].squared_errors
         margin = Z_95 * gains.std() / sqrt(len(gains))
-        actual = predict(self._history, own, self._earlier, len(self._history.results)).actual
+        even = np.full(len(gains), 0.5 if self._kind == "games" else 50)
         return Backtest(
             self._earlier,
             self._later,
             self._history.results[self._earlier].at,
-            self._scores(Predictions(np.full(len(actual), 0.5 if self._kind == "games" else 50), actual)),
+            self._scores(Predictions(even, current.actual)),
             [entrant for entrant, _ in entrants],
             float(gains.mean() - margin),
             float(gains.mean() + margin),
@@ -143,27 +153,26 @@ class Bench:
                 self._check(system, settings)
             except Unfit:  # The search has stepped past a setting's bounds.
                 return float("inf")
-            return self._earlier_error(system, settings)
+            return self._error(self._predict(system, settings)[0])
 
         given = self._config.settings if system == self._config.system else {}
         return search(Space(system, given, self._history, self._earlier), error_of, trials)
 
-    def _earlier_error(self, system: str, settings: Settings) -> float:
+    def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
         """The first half of the earlier part only warms the grades up."""
         config = self._as_applied(system, settings)
-        error = float(predict(self._history, config, self._earlier // 2, self._earlier).squared_errors.mean())
+        return predict(self._history, config, self._earlier // 2, self._earlier, *later_cuts)
+
+    def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Predictions]:
+        earlier, later = self._predict(system, settings, len(self._history.results))
+        return Entrant(origin, system, settings, self._error(earlier), self._scores(later)), later
+
+    def _error(self, predictions: Predictions) -> float:
+        error = float(predictions.squared_errors.mean())
         return error if self._kind == "games" else sqrt(error)
 
-    def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Floats]:
-        config = self._as_applied(system, settings)
-        later = predict(self._history, config, self._earlier, len(self._history.results))
-        entrant = Entrant(
-            origin, system, settings, self._earlier_error(system, settings), self._scores(later)
-        )
-        return entrant, later.squared_errors
-
     def _scores(self, predictions: Predictions) -> Scores:
-        results, error = len(predictions.actual), float(predictions.squared_errors.mean())
+        results, error = len(predictions.actual), self._error(predictions)
         if self._kind == "games":
             return Scores(results=results, brier_score=error, log_loss=log_losses(*predictions).mean())
-        return Scores(results=results, par_error=sqrt(error))
+        return Scores(results=results, par_error=error)
