@@ -50,8 +50,6 @@ def board_values(pool: Pool, board: Slice[Ranked]) -> dict[str, Any]:
 
 
 def last_played(pool: Pool, grades: Sequence[Grade]) -> dict[str, datetime]:
-    if pool.view.rule.closes_together:  # The end of each period would pass for play.
-        return {}
     players = pool.sight.players([grade.player for grade in grades])
     final = {one.id: to_datetime(one.last_played) for one in players if one.last_played is not None}
     return final | {grade.player: grade.at for grade in grades if grade.at and "running" in grade.details}

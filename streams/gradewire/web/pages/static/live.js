@@ -91,13 +91,13 @@ function follow(button) {
 
   function schedule(delay) {
     clearTimeout(timer);
-    if (running()) timer = setTimeout(refresh, delay);
+    if (running()) timer = setTimeout(refresh, Math.max(delay, 0));
   }
 
   function changed() {
     if (stale) return;
     stale = true;
-    if (!fetching) schedule(notBefore - Date.now());
+    if (!fetching) schedule(notBefore - performance.now());
   }
 
   // A browser gives a host few connections, so a tab out of sight gives its stream back.
@@ -109,7 +109,7 @@ function follow(button) {
   }
 
   async function refresh() {
-    const started = Date.now();
+    const started = performance.now();
     let state = "away";
     [fetching, stale] = [true, false];
     try {
@@ -125,10 +125,10 @@ function follow(button) {
     }
     fetching = false;
     if (!paused) say(state);
-    const pause = Math.max(PAUSE_MS, 3 * (Date.now() - started)); // A slow server is asked less often.
+    const pause = Math.max(PAUSE_MS, 3 * (performance.now() - started)); // A slow server is asked less often.
     const heard = state === "live" && stream?.readyState === EventSource.OPEN;
-    notBefore = Date.now() + Math.min(pause, QUIET_MS);
-    schedule(stale ? notBefore - Date.now() : heard ? QUIET_MS : NO_STREAM_MS);
+    notBefore = performance.now() + Math.min(pause, QUIET_MS);
+    schedule(stale ? notBefore - performance.now() : heard ? QUIET_MS : NO_STREAM_MS);
     listen();
   }
 

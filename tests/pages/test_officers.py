@@ -1,0 +1,117 @@
+"""Signing in, uploading and rejected records."""
+
+from base64 import b64encode
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.api.served import TOKEN
+from tests.pages.browsing import cells, figures, game, names, sign_in
+
+pytestmark = pytest.mark.needs("chromium")
+
+HEADINGS = "date,white,black,result\n"
+GAMES = HEADINGS + "2026-01-05,Ann,Bob,1-0\n2026-01-06,Cy,Di,1-0\n"
+
+
+def preview(page, pool, text):
+    page.goto("/upload")
+    file = {"name": "round.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("[type=file]").set_input_files(file)
+    page.locator("[name=pool]").fill(pool)
+    page.get_by_role("button", name="See what it will do").click()
+    page.get_by_role("link", name="Choose another file").wait_for()
+
+
+def confirm(page):
+    page.get_by_role("button", name="Confirm and send").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("The file is sent")
+
+
+def test_a_file_changes_nothing_until_it_is_confirmed_and_can_then_be_corrected(new_page, pool):
+    page = new_page(java_script_enabled=False)
+    sign_in(page)
+    preview(page, pool.name, GAMES + "2026-01-07,Ann,Cy,maybe\n")
+    assert figures(page) == {"New results": "2", "Refused": "1"}
+    expect(page.locator(".feed")).to_contain_text("Line 4")
+    expect(page.locator(".notice")).to_contain_text("This makes a new pool")
+    assert cells(page.locator(".moves"))[0] == ["Ann", "–", "1516", "New"]
+    pool.service.drain()
+    assert pool.ask("/leaderboard").status_code == 404
+
+    confirm(page)
+    assert figures(page) == {"New results": "2", "Refused": "1"}
+    preview(page, pool.name, GAMES.replace("Di,1-0", "Di,0-1"))
+    assert figures(page) == {"Corrected": "1", "Already there": "1"}
+    assert cells(page.locator(".moves")) == [["Cy", "1516", "1484", "−32.0"], ["Di", "1484", "1516", "+32.0"]]
+    confirm(page)
+    page.get_by_role("link", name=f"See {pool.name}").click()
+    expect(names(page)).to_have_count(4)
+    assert set(names(page).all_inner_texts()[:2]) == {"Ann", "Di"}
+
+
+def test_a_dropped_file_that_cannot_be_used_offers_nothing_to_confirm(page):
+    sign_in(page)
+    page.goto("/upload")
+    page.locator("[name=pool]").fill("")
+    script = "text => { const d = new DataTransfer(); d.items.add(new File([text], '<b>.csv')); return d; }"
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(script, GAMES)})
+    page.get_by_role("button", name="See what it will do").click()
+
+    expect(page.get_by_role("heading")).to_have_text(["This file cannot be used", "<b>.csv"])
+    expect(page.locator(".feed")).to_contain_text("choose a pool")
+    expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
+
+
+def test_rejected_records_are_for_those_who_sign_in(page, pool):
+    pool.send(game("<i>g</i>", "ann", "ann"))
+    page.goto("/rejected")
+    for token in "a guess", TOKEN:
+        expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
+        page.get_by_label("Token").fill(token)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+    page.get_by_label("Only this pool").fill(pool.name)
+    page.keyboard.press("Enter")
+    expect(page.locator(".changes summary")).to_contain_text([f"pool {pool.name} · id <i>g</i>"])
+    (cookie,) = page.context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"], TOKEN in cookie["value"]) == (True, "Lax", False)
+
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_role("link", name="Sign in").wait_for()
+    page.goto("/rejected")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
+
+
+def test_a_form_from_another_origin_or_without_its_key_sends_nothing(page, pool, api, other_site):
+    sign_in(page)
+    key = page.locator("[name=key]").input_value()
+    form = {"key": key, "pool": pool.name, "content": b64encode(GAMES.encode()).decode()}
+    inputs = "".join(f"<input name='{name}' value='{value}'>" for name, value in form.items())
+    page.goto(other_site(f"<form method=post action='{api.base_url}/upload/confirm'>{inputs}<button>Go"))
+    page.get_by_role("button").click()
+    expect(page.get_by_text("This form was sent from another site.")).to_be_visible()
+
+    assert page.request.post("/upload/confirm", form=form | {"key": "stale"}).status == 403
+    assert page.request.post("/upload/confirm", form=form, headers={"Origin": "null"}).status == 403
+    assert api.post("/upload/confirm", data=form).headers["location"] == "/sign-in?then=%2Fupload"
+    pool.service.drain()
+    assert pool.ask("/leaderboard").status_code == 404
+    assert page.request.post("/upload/confirm", form=form).status == 200
+    assert pool.ask("/leaderboard").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("fields", "size", "status", "words"),
+    [
+        ({"pool": "Not A Pool"}, 0, 422, "Pool: "),
+        ({"system": "ngs"}, 0, 422, "does not rate games"),
+        ({}, 10_000_001, 422, "The limit here is 10 MB"),
+    ],
+)
+def test_an_upload_that_cannot_start_says_why(page, pool, fields, size, status, words):
+    sign_in(page)
+    file = {"name": "round.csv", "mimeType": "text/csv", "buffer": GAMES.encode().ljust(size)}
+    form = {"key": page.locator("[name=key]").input_value(), "pool": pool.name, "file": file} | fields
+    answer = page.request.post("/upload", multipart=form)
+    assert (answer.status, words in answer.text()) == (status, True)
