@@ -161,3 +161,12 @@ def test_a_dropped_name_is_in_no_table(rig):
     assert "Zebedee" in repr(rig.table.rows)
     rig.send({"type": "player", "player": "a", "name": None}, named | {"id": "n", "revision": 1, "club": "x"})
     assert "zebedee" not in repr([rig.table.rows, rig.table.boards]).lower()
+
+
+@pytest.mark.parametrize("more", [1, 40])
+def test_a_reader_can_meet_games_that_came_after_it_opened_the_pool(rig, more):
+    rig.send(game("old", "a", "b"))
+    view = rig.view
+    assert view.fate("old").status == "rated"
+    rig.send(*(game(f"new{n}", "c", "d") for n in range(more, 0, -1)))
+    assert (view.fate("new1").status, view.history("c")[0].cause.id) == ("rated", "new1")

@@ -36,7 +36,12 @@ class Journal:
         self._read_ahead = 1
 
     def __getitem__(self, arrival: int) -> Slot:
-        return (self._pages.get(arrival // PAGE) or self._page(arrival // PAGE))[arrival % PAGE]
+        number, place = divmod(arrival, PAGE)
+        page = self._pages.get(number) or self._page(number)
+        if place >= len(page):  # A reader has met an event that came after it opened the pool.
+            self._rows.forget("journal", _field(number))
+            page = self._pages[number] = self._rows.load("journal", _field(number), list[Slot], [])
+        return page[place]
 
     @property
     def length(self) -> int:

@@ -60,6 +60,9 @@ class Rows:
         for request in self.request(table, fields):
             self.learn(request, self._source.read([request])[0])
 
+    def forget(self, table: Table, field: bytes) -> None:
+        self._known[table].pop(field, None)
+
     def has(self, table: Table, field: bytes) -> bool:
         return field in self._known[table]
 
