@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
 BIN := .venv/bin
 
-.PHONY: demo test faults lint schemas public-names format-dump servers
+.PHONY: demo test bench faults lint schemas public-names format-dump servers
 
 demo: .venv/installed servers
 	$(BIN)/gradewire demo $(ARGS)
@@ -12,6 +12,9 @@ test: lint servers
 
 faults: .venv/installed-dev servers
 	$(BIN)/python -m tests.faults $(ARGS)
+
+bench: .venv/installed servers
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,47 @@
+"""`make bench`. docs/performance.md has the method. It needs Linux, Java and Maven, and takes a while."""
+
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import click
+import redis
+
+from benchmarks import figures, files, race, scale
+from gradewire.local.kafka import Kafka
+from gradewire.local.redis import Redis
+
+MEASURES = {
+    measure.__name__: measure
+    for measure in [
+        *(race.race, files.elote, files.void),
+        *(scale.growth, scale.memory, scale.workers, scale.sessions, scale.reads),
+    ]
+}
+
+
+@click.command()
+@click.argument("measures", nargs=-1, type=click.Choice(list(MEASURES)))
+@click.option("--rounds", default=5, show_default=True, type=click.IntRange(1))
+@click.option("--plot", type=click.Path(path_type=Path), help="Write the targets' plot to this SVG file.")
+def main(measures, rounds, plot):
+    """Run these measures, or all, on a Kafka and a Redis of their own, and print a table."""
+    found = []
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Kafka(Path(name, "kafka"), quick=False) as kafka,
+        Redis(Path(name, "redis")) as store,
+    ):
+        client = redis.Redis.from_url(store.url, socket_timeout=None)
+        servers = SimpleNamespace(kafka=kafka, redis=store, client=client, folder=Path(name))
+        for measure in measures or MEASURES:
+            for figure in MEASURES[measure](servers, rounds):
+                figures.say("  ".join(figure.row()))
+                found.append(figure)
+            client.flushall()
+    print(figures.table(found))
+    if plot:
+        plot.write_text(figures.plot(found))
+
+
+main()

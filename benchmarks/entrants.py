@@ -1,0 +1,197 @@
+"""The services that are timed. Each has topics of its own, and is seen only through Kafka."""
+
+import itertools
+import json
+import os
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from benchmarks.peers import installed
+from gradewire.kafka.partitioner import partition_for
+from gradewire.local.process import LOOPBACK, Process, free_port
+from gradewire.local.service import Command
+from gradewire.settings import Home, Settings
+from gradewire.store.reader import Reader
+
+PATIENCE_SECONDS = 900
+_numbers = itertools.count()
+
+
+def until(condition, pause=0.01):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{condition} did not come about")
+        time.sleep(pause)
+
+
+class Entrant:
+    """As a context manager it runs the service."""
+
+    def __init__(self, servers, partitions=1):
+        self.servers = servers
+        self.prefix = f"bench{next(_numbers)}"
+        self.settings = Settings(
+            kafka=servers.kafka.address, redis=servers.redis.url, prefix=self.prefix, partitions=partitions
+        )
+        self.topics = self.settings.topics
+        self.folder = servers.folder / self.prefix
+        self.client = {"bootstrap.servers": servers.kafka.address, "log_level": 0}
+        self.admin = AdminClient(self.client)
+        self.processes = []
+        self._producer = Producer(self.client | {"transactional.id": self.prefix, "linger.ms": 50})
+
+    def __enter__(self):
+        self.start()
+        self._producer.init_transactions()
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+        self.admin.delete_topics(list(self.topics))
+
+    def start(self):
+        raise NotImplementedError
+
+    def clear(self, records, kind="games"):
+        """Seconds to clear a backlog. It is written in one transaction, so it appears all at once."""
+        ends = {}
+
+        def delivered(error, message):
+            assert error is None, error
+            ends[message.partition()] = message.offset() + 1
+
+        self._producer.begin_transaction()
+        for index, (key, value) in enumerate(records):
+            partition = self.partition_of(key)
+            self._producer.produce(self.topics.input(kind), value, key, partition, on_delivery=delivered)
+            if index % 50_000 == 0:
+                self._producer.flush()
+        self._producer.flush()
+        started = time.perf_counter()
+        self._producer.commit_transaction()
+        until(lambda: self._is_alive() and self.has_reached(kind, ends))
+        return time.perf_counter() - started
+
+    def partition_of(self, key):
+        return 0
+
+    def has_reached(self, kind, ends):
+        """The offset is committed in the same transaction as the grades."""
+        places = [TopicPartition(self.topics.input(kind), partition) for partition in ends]
+        request = [ConsumerGroupTopicPartitions(self.settings.group, places)]
+        (answer,) = self.admin.list_consumer_group_offsets(request).values()
+        return all(place.offset >= ends[place.partition] for place in answer.result().topic_partitions)
+
+    def reader(self, offset):
+        options = {"group.id": "reader", "enable.auto.commit": False, "enable.partition.eof": True}
+        consumer = Consumer(self.client | options | {"isolation.level": "read_committed"})
+        places = itertools.product(self.topics[2:4], range(self.settings.partitions))
+        consumer.assign([TopicPartition(topic, partition, offset) for topic, partition in places])
+        return closing(consumer)
+
+    def check(self, games):
+        """Raises unless the topics hold two updates for each game, and end on the plain loop's grades."""
+        latest, updates, open_ends = {}, 0, 2 * self.settings.partitions
+        with self.reader(0) as consumer:
+            while open_ends:
+                for message in consumer.consume(10_000, 1):
+                    if message.error():
+                        open_ends -= message.error().code() == KafkaError._PARTITION_EOF
+                    else:
+                        latest[message.topic(), message.key()] = message.value()
+                        updates += message.value() is not None
+        grades = {key.decode(): json.loads(value)["grade"] for (_, key), value in latest.items() if value}
+        wrong = [key for key, grade in games.grades.items() if abs(grades.get(key, 0) - grade) > 1e-6]
+        if wrong or updates != 2 * games.count:
+            raise AssertionError(f"{self.name}: {updates} updates of {games.count} games, {len(wrong)} wrong")
+
+    def _is_alive(self):
+        for process in self.processes:
+            if not process.running:
+                raise process.failure("stopped")
+        return True
+
+
+class Gradewire(Entrant):
+    name = "Gradewire"
+
+    def start(self):
+        self.tables = Reader(self.settings)
+        self.run("worker")
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self.tables.close()
+        if keys := self.servers.client.keys(f"{self.prefix}:*"):
+            self.servers.client.delete(*keys)
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.processes[0].pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def owner(self):
+        """The worker that has the games partition."""
+        until(self._owners)
+        return self._owners()[0]
+
+    def _owners(self):
+        owners = [worker.http for worker in self.tables.workers() if Home("games", 0) in worker.partitions]
+        return [process for process in self.processes if f"{LOOPBACK}:{process.port}" in owners]
+
+    def run(self, command):
+        fields = ("kafka", "redis", "prefix", "partitions")
+        env = {f"GRADEWIRE_{name.upper()}": str(getattr(self.settings, name)) for name in fields}
+        process = Command(command, f"{LOOPBACK}:{free_port()}", self.folder, os.environ | env)
+        self.processes.append(process)
+        process.start()
+        return process
+
+    def partition_of(self, key):
+        return partition_for(key, self.settings.partitions) if self.settings.partitions > 1 else 0
+
+    def has_reached(self, kind, ends):
+        """The tables trail the topics, so this waits a little longer than it would for a peer."""
+        return all(self.tables.cursor(Home(kind, partition)) >= end for partition, end in ends.items())
+
+
+class _Peer(Entrant):
+    def start(self):
+        topics = [NewTopic(self.topics.games, 1)]
+        compacted = {"cleanup.policy": "compact", "min.compaction.lag.ms": "86400000"}
+        topics += [NewTopic(name, 1, config=compacted) for name in self.topics[2:4]]
+        for made in self.admin.create_topics(topics).values():
+            made.result()
+        env = {"KAFKA": self.settings.kafka, "REDIS": self.settings.redis, "PREFIX": self.prefix}
+        env["STATE"] = str(self.folder / "state")
+        self.processes.append(Process(self.name, self.command(), self.folder / "log", os.environ | env))
+        self.processes[0].start()
+
+
+class KafkaStreams(_Peer):
+    name = "Kafka Streams"
+    command = staticmethod(installed.kafka_streams)
+
+
+class Quix(_Peer):
+    name = "Quix Streams"
+
+    def command(self):
+        return installed.script("with_quix.py")
+
+
+class Faust(_Peer):
+    name = "Faust with Redis"
+
+    def command(self):
+        return [sys.executable, str(installed.PEERS / "with_faust.py"), "worker", "--without-web"]
+
+    def has_reached(self, kind, ends):
+        """Faust commits offsets on a timer, long after the grades are out, so this asks its table."""
+        return int(self.servers.client.get(f"{self.prefix}:offset") or -1) + 1 >= ends[0]

@@ -1,0 +1,37 @@
+"""Fetches and builds the peers, once, in a folder that git ignores."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+PEERS = Path(__file__).parent
+BUILT = PEERS.parents[1] / ".venv" / "peers"
+LIBRARIES = ["quixstreams==3.28.1", "elote==1.5.1"]
+
+
+def script(name):
+    """The command for a script that needs `LIBRARIES`, which have a Python environment of their own."""
+    return [str(_python()), str(PEERS / name)]
+
+
+@cache
+def _python():
+    python = BUILT / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", BUILT], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", *LIBRARIES], check=True
+    )
+    return python
+
+
+@cache
+def kafka_streams():
+    source, jars = PEERS / "kafka_streams", BUILT / "jars"
+    copy = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+    subprocess.run(
+        ["mvn", "-B", "-q", "-f", source / "pom.xml", copy, f"-DoutputDirectory={jars}"], check=True
+    )
+    subprocess.run(["javac", "-cp", jars / "*", "-d", jars, source / "Elo.java"], check=True)
+    return ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}:{jars / '*'}", "Elo"]

@@ -1,0 +1,110 @@
+"""Gradewire alone: how its costs grow, its memory, and the rest of what it serves."""
+
+import http.client
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+from benchmarks.entrants import Gradewire
+from benchmarks.figures import Figure, say
+from benchmarks.workload import Games, Sessions
+from gradewire.local.process import LOOPBACK
+
+BACKLOG = 200_000
+
+
+def growth(servers, rounds):
+    """Each side first takes the games that give it its size."""
+    sides = {
+        "base": (Games(), 200_000),
+        "games": (Games(), 2_000_000),
+        "players": (Games(players=200_000), 400_000),
+        "ten pools": (Games(players=2_000, pools=10), 200_000),
+        "pools": (Games(players=200, pools=100), 200_000),
+    }
+    costs = _take_turns(servers, sides, rounds)
+    for name, base in ("games", "base"), ("players", "base"), ("pools", "ten pools"):
+        yield Figure(f"Cost of a game at ten times the {name}", "µs", costs[name], costs[base], at_most=1.3)
+
+
+def _take_turns(servers, sides, rounds):
+    with ExitStack() as stack:
+        services = {name: stack.enter_context(Gradewire(servers)) for name in sides}
+        costs = {name: [] for name in sides}
+        for name, (games, count) in sides.items():
+            services[name].clear(games.take(count))
+        for _ in range(rounds):
+            for name, (games, _) in sides.items():
+                costs[name].append(services[name].clear(games.take(BACKLOG // 2)) / (BACKLOG // 2) * 1e6)
+                say(f"{name}: {costs[name][-1]:.1f} µs")
+    return costs
+
+
+def memory(servers, rounds):
+    with Gradewire(servers) as service:
+        empty = servers.client.info("memory")["used_memory"]
+        service.clear(Games().take(1_000_000))
+        used = servers.client.info("memory")["used_memory"] - empty
+    yield Figure("Redis memory for each of a million games", "bytes", [used / 1_000_000], at_most=300)
+    with Gradewire(servers) as service:
+        games = Games(players=1_000_000)
+        seconds = service.clear(games.take(3_000_000))
+        name = "a million players and a backlog of three million games"
+        yield Figure(f"Worker memory, {name}", "MB", [service.peak_megabytes()], at_most=500)
+        yield Figure(f"Rate, {name}", "games/s", [games.count / seconds])
+        yield Figure("Redis memory for those", "MB", [servers.client.info("memory")["used_memory"] / 1e6])
+        yield from _takeovers(service, games, rounds)
+
+
+def _takeovers(service, games, rounds):
+    """From the owner's end to the next game's grades, with another worker standing by."""
+    for how in "stop", "kill":
+        seconds = []
+        for _ in range(rounds):
+            service.run("worker")
+            owner = service.owner()
+            started = time.perf_counter()
+            getattr(owner, how)()
+            service.processes.remove(owner)
+            service.clear(games.take(1))
+            seconds.append(time.perf_counter() - started)
+        yield Figure(f"Taking that pool over after a {how}", "s", seconds)
+
+
+def workers(servers, rounds):
+    with Gradewire(servers, partitions=4) as one, Gradewire(servers, partitions=4) as two:
+        two.run("worker")
+        sides = {service: (Games(players=1_250, pools=16), []) for service in (two, one)}
+        for _ in range(rounds + 1):
+            for service, (games, rates) in sides.items():
+                rates.append(BACKLOG / service.clear(games.take(BACKLOG)))
+    yield Figure("Two workers against one, 16 pools", "games/s", *(rates[1:] for _, rates in sides.values()))
+
+
+def sessions(servers, rounds):
+    with Gradewire(servers) as service:
+        club = Sessions()
+        rates = [2_000 / service.clear(club.take(2_000), "sessions") for _ in range(rounds + 1)]
+    yield Figure("NGS, 16 pairs a session", "sessions/s", rates[1:])
+
+
+def reads(servers, rounds):
+    with Gradewire(servers) as service, ThreadPoolExecutor(4) as clients:
+        service.clear(Games().take(400_000))
+        port = service.run("api").port
+        for name, path in ("one player", "players/p{}"), ("a page of 50", "leaderboard?status=all&offset={}"):
+            rates = [sum(clients.map(_reads_a_second, [port] * 4, [path] * 4)) for _ in range(rounds)]
+            yield Figure(f"API, {name}", "reads/s", rates)
+
+
+def _reads_a_second(port, path, seconds=3):
+    with closing(http.client.HTTPConnection(LOOPBACK, port)) as link:
+        count, started = 0, time.perf_counter()
+        while time.perf_counter() < started + seconds:
+            link.request("GET", f"/v1/pools/pool0/{path.format(random.randrange(19_000))}")
+            response = link.getresponse()
+            if not response.read() or response.status != 200:
+                raise AssertionError(f"{path} answered {response.status}")
+            count += 1
+    return count / (time.perf_counter() - started)
