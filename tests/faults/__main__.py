@@ -19,7 +19,7 @@ from tests.faults.rounds import playing
 from tests.support.checker import Findings
 
 ROUND_FAULTS = 20
-STAGES = [(stages.proxied, PROXIED, 0.7), (stages.replicated, REPLICATED, 0.3)]
+STAGES = [(stages.replicated, REPLICATED, 0.3), (stages.proxied, PROXIED, 0.7)]
 
 
 @dataclass
@@ -53,6 +53,7 @@ def play(stage, faults, names, ending, folder, seed):
             strike(ending, lambda: end(round_, ENDINGS[ending]))
     except Exception:
         outcome.findings.wrong.append(traceback.format_exc())
+    print(f"{folder.name}: {len(outcome.findings.problems)} problems", file=sys.stderr)
     for problem in outcome.findings.problems[:10]:
         print(f"{folder.name}: FAILED: {problem}", file=sys.stderr)
     return outcome
