@@ -42,7 +42,7 @@ def _working(grade: Grade) -> Iterator[str]:
 
 def _elo(grade: Grade, details: Details) -> Iterator[str]:
     yield _game(details, _n(details["opponent_grade"]))
-    score = details.get("counted_as", details["score"])
+    score: float = details.get("counted_as", details["score"])
     change = details["k"] * (score - details["expected"])
     surprise = f"{_n(score, 3)} − {_n(details['expected'], 4)}"
     yield f"Change = K {_n(details['k'])} × ({surprise}) = {_signed(change)}."

@@ -68,3 +68,8 @@ def test_every_row_of_every_system_is_explained(system):
         }
         assert text.startswith(openings[grade.cause.type]), text
         assert "None" not in text
+
+
+def test_a_system_of_another_shape_has_its_figures_listed():
+    grade = history_of("elo", game("1", "a", "b"))("a")[0].model_copy(update={"details": {"ladder_step": 2}})
+    assert explain(grade) == ["From 1900 to 1907.69. Ladder step 2."]
