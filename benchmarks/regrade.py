@@ -51,6 +51,18 @@ def true_stretch(random, strength, grades):
     return Games.of(grades[a] - grades[b], EXPECT(strength[a] - strength[b]), EXPECT, 1).stretch().value
 
 
+def timed_regrade(path):
+    """Its answer, the seconds until it says that the file is rated, and the seconds in all."""
+    command = [sys.executable, "-m", "gradewire", "regrade", path, "--format", "json"]
+    answer, started = path.with_suffix(".json"), time.perf_counter()
+    with answer.open("w") as out, subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process:
+        said = {line.decode(): time.perf_counter() - started for line in process.stderr}
+    if process.returncode:
+        sys.exit("".join(said))
+    rating = next(seconds for line, seconds in said.items() if line.startswith(f"{path}:"))
+    return json.loads(answer.read_text()), rating, time.perf_counter() - started
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--players", type=int, default=20_000)
@@ -62,16 +74,14 @@ def main():
         with path.open("w") as file:
             for event in events(random, strength, size.games):
                 print(json.dumps(event | {"pool": "league"}), file=file)
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "gradewire", "regrade", path, "--format", "json"]
-        found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        seconds = time.perf_counter() - started
+        found, rating, seconds = timed_regrade(path)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     old, new = np.full((2, size.players), 1800 + STRETCH * strength)
     for row in found["players"]:
         new[int(row["player"][1:])] = row["new"]
     print(f"{size.players:,} players and {size.games:,} games: read, rated and regraded")
     print(f"Time: {seconds:.1f} s, against a target of {TARGET_SECONDS} s")
+    print(f"Of that, the regrade after the file is rated: {seconds - rating:.1f} s")
     print(f"CPU time: {usage.ru_utime + usage.ru_stime:.1f} s")
     print(f"Memory: {usage.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10):,.0f} MB")
     print(f"Stretch in its trial: {found['before']['value']:.3f} before, {found['after']['value']:.3f} after")

@@ -36,13 +36,12 @@ class Patient:
 
     def read(self, work: Callable[[PoolView], T], pool: str | None = None) -> T:
         """With `pool`, another pool from the same place."""
-        with collector_paused():
-            if self._offline is None:
-                return read_pool(self._settings, pool or self.name, work)
-            view = self._offline.view(pool or self.name)
-            if view is None or not view.meta.exists:
-                raise click.ClickException(f"the files have nothing to rate in pool {pool or self.name}")
-            return work(view)
+        if self._offline is None:
+            return read_pool(self._settings, pool or self.name, work)
+        view = self._offline.view(pool or self.name)
+        if view is None or not view.meta.exists:
+            raise click.ClickException(f"the files have nothing to rate in pool {pool or self.name}")
+        return work(view)
 
     def tally(self) -> Mapping[str, int]:
         if self._offline:
@@ -56,7 +55,8 @@ class Patient:
 def examining(files: Files, settings: Settings) -> Iterator[Patient]:
     """If the files had a refused record, the command exits 1 after the rest is done."""
     try:
-        yield (patient := Patient(files, settings))
+        with collector_paused():
+            yield (patient := Patient(files, settings))
     except Unfit as error:
         raise click.ClickException(str(error)) from None
     if patient.had_refusals:
