@@ -42,7 +42,7 @@ def _working(grade: Grade) -> Iterator[str]:
 
 def _elo(grade: Grade, details: Details) -> Iterator[str]:
     yield _game(details, _n(details["opponent_grade"]))
-    score: float = details.get("counted_as", details["score"])
+    score = _counted(details)
     change = details["k"] * (score - details["expected"])
     surprise = f"{_n(score, 3)} − {_n(details['expected'], 4)}"
     yield f"Change = K {_n(details['k'])} × ({surprise}) = {_signed(change)}."
@@ -52,7 +52,7 @@ def _elo(grade: Grade, details: Details) -> Iterator[str]:
 
 def _glicko(grade: Grade, details: Details) -> Iterator[str]:
     yield _game(details, f"{_n(details['opponent_grade'])} ± {_n(details['opponent_deviation'])}")
-    surprise = details.get("counted_as", details["score"]) - details["expected"]
+    surprise = _counted(details) - details["expected"]
     if grade.previous is not None and abs(surprise) > 1e-9:
         change = grade.grade - grade.previous
         weight = _n(change / surprise)
@@ -61,6 +61,10 @@ def _glicko(grade: Grade, details: Details) -> Iterator[str]:
         f"The deviation went from {_n(details['deviation_before'])} to {_n(details['deviation'])}, "
         f"with volatility {_n(details['volatility'], 5)}."
     )
+
+
+def _counted(details: Details) -> float:
+    return float(details["counted_as" if "counted_as" in details else "score"])
 
 
 def _game(details: Details, opponent: str) -> str:
