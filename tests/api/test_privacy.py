@@ -134,6 +134,12 @@ def test_a_hidden_provisional_grade_cannot_be_had_by_asking_for_it(shy):
     assert shy.get("/players/old")["status"] == "official"
 
 
+def test_the_health_of_a_few_players_does_not_give_their_grades_away(shy):
+    public, whole = shy.get("/health"), shy.get("/health", TRUSTED)
+    assert whole["histogram"]
+    assert (public["distribution"], public["histogram"]) == ([], [])
+
+
 @pytest.fixture(scope="module")
 def shy(new_pool):
     pool = new_pool()

@@ -15,6 +15,7 @@ from gradewire.health.models import Report
 from gradewire.web.read.answers import Among
 
 WITHHELD = "the reason concerns a private player"
+CROWD = 20
 
 _QUOTED = re.compile(r"""(?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """, re.VERBOSE)
 _PAIR = re.compile(r"pairs\.\d+ \((.*)\) ", re.DOTALL)
@@ -100,9 +101,15 @@ class Sight:
         return self.reason(text if self.trusted or text is None else text.partition(" (got ")[0], results)
 
     def report(self, report: Report) -> Report:
-        """A kept report may name someone who has gone private since."""
-        groups = [group.model_copy(update={"names": []}) for group in report.groups]
-        return report if self.trusted else report.model_copy(update={"groups": groups})
+        """A kept report may name someone who has gone private since. Deciles of a few give grades away."""
+        if self.trusted:
+            return report
+        public = {
+            "groups": [group.model_copy(update={"names": []}) for group in report.groups],
+            "distribution": [row for row in report.distribution if row.players >= CROWD],
+            "histogram": report.histogram if report.players >= CROWD else [],
+        }
+        return report.model_copy(update=public)
 
     def _is_private(self, player: str) -> bool:
         roster = self._view.books.roster
