@@ -97,3 +97,18 @@ def test_a_large_pool_is_sampled_unless_the_whole_is_asked_for(monkeypatch):
     assert (whole.players, whole.players_sampled) == (1024, False)
     assert whole.groups_apart > 0
     assert bounded.stretch == whole.stretch
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [{"type": "player", "player": "bob", "private": True}, {"type": "pool", "hide_provisional": True}],
+)
+def test_the_distribution_gives_away_no_hidden_grade(hiding):
+    league = League("elo")
+    league.play("ann", "bob", 1, "2026-01-01")
+    league.send(hiding)
+
+    public, whole = report_of(league), report_of(league, whole=True)
+
+    assert 1484 not in [grade for row in public.distribution for grade in row.grades]
+    assert whole.distribution[-1].grades[-1] == 1484

@@ -26,6 +26,7 @@ _LOOKED_UP = 50
 class Member(NamedTuple):
     grade: float
     official: bool
+    public: bool
     played: int
     last_year: int | None
     junior: bool
@@ -43,11 +44,12 @@ def members_of(view: PoolView, most: int | None) -> list[Member]:
     rule, date, found = view.rule, view.books.horizon(), []
     for player in view.players(most=most):
         if grade := player.official or player.current:
-            born = player.profile.start.born
+            born, official = player.profile.start.born, grade.status == "official"
             found.append(
                 Member(
                     grade.grade,
-                    grade.status == "official",
+                    official,
+                    not player.profile.private and (official or not view.config.hide_provisional),
                     grade.played,
                     None if player.last_played is None else month_of(player.last_played) // 12,
                     grade.details.get("junior", is_junior(rule, born, date)),
