@@ -83,4 +83,6 @@ def test_with_one_server_away_status_says_which_and_shows_the_other(service, red
     assert "Kafka at" in found["problems"][0]
     assert [one["subject"] for one in found["unsafe"]] == ["persistence"]
     redis.kill()
-    assert "Redis at" in gradewire(service.env(), "status", status=1).stderr
+    blind = gradewire(service.env(), "status", status=1)
+    assert "Redis at" in blind.stderr
+    assert "Pools" not in blind.stdout

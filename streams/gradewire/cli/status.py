@@ -36,22 +36,39 @@ def status(settings: Settings, format_: str) -> None:
 
 
 def _report(found: Status) -> Iterator[str]:
-    workers = [
-        (one.worker, one.version, one.http, one.partitions, one.problems[0] if one.problems else "ready")
-        for one in found.workers
+    """With a problem, an empty section is left out: its server may not have answered."""
+    sections = [
+        (found.workers, _workers),
+        (found.partitions, _lag),
+        (found.pools, _pools),
+        (found.unsafe, _unsafe),
     ]
+    for rows, section in sections:
+        if rows or not found.problems:
+            yield from section(found)
+
+
+def _workers(found: Status) -> Iterator[str]:
+    rows = [(*astuple(one)[:-1], one.problems[0] if one.problems else "ready") for one in found.workers]
     yield from _section(
-        f"Workers: {len(workers)}", ["worker", "version", "address", "partitions", "state"], workers
+        f"Workers: {len(rows)}", ["worker", "version", "address", "partitions", "state"], rows
     )
-    if found.partitions:
-        heading = (
-            f"Lag: {sum(one.lag for one in found.partitions):,} offsets in {len(found.partitions)} partitions"
-        )
-        yield from _section(heading, _columns(Lag), [astuple(one) for one in found.partitions if one.lag])
-    pools = [astuple(one) for one in found.pools[:_TABLE_POOLS]]
+
+
+def _lag(found: Status) -> Iterator[str]:
+    behind = [one for one in found.partitions if one.lag]
+    heading = f"Lag: {sum(one.lag for one in behind):,} offsets in {len(found.partitions)} partitions"
+    yield from _section(heading, _columns(Lag), list(map(astuple, behind)))
+
+
+def _pools(found: Status) -> Iterator[str]:
+    rows = [astuple(one) for one in found.pools[:_TABLE_POOLS]]
     total = len(found.pools) + found.more_pools
-    shown = f", of which {len(pools)} are shown" if len(pools) < total else ""
-    yield from _section(f"Pools: {total:,}{shown}", _columns(PoolLine), pools)
+    shown = f", of which {len(rows)} are shown" if len(rows) < total else ""
+    yield from _section(f"Pools: {total:,}{shown}", _columns(PoolLine), rows)
+
+
+def _unsafe(found: Status) -> Iterator[str]:
     yield f"Unsafe settings: {len(found.unsafe)}"
     for unsafe in found.unsafe:
         yield f"  {unsafe.subject.capitalize()}: {unsafe.problem}"
