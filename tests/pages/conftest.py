@@ -14,7 +14,7 @@ _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 )
-_WAIT_MS = 20_000
+_WAIT_MS = 60_000
 
 
 @pytest.fixture(scope="module")

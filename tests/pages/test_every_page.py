@@ -152,6 +152,7 @@ def test_an_empty_pool_and_a_wrong_address_get_a_page_that_says_so(pool, api):
     ]:
         answer = api.get(path)
         assert (answer.status_code, words in answer.text) == (status, True), path
+        assert api.head(path).status_code == status, path
         assert answer.headers["content-security-policy"].startswith("default-src 'none'")
 
 

@@ -53,6 +53,13 @@ def test_a_players_page_has_a_chart_progress_and_the_working_of_each_change(page
     expect(page.get_by_text("32 × (1 − 0.5) = +16")).to_be_visible()
 
 
+def test_a_newcomer_sees_how_far_a_first_fide_rating_is(page, pool):
+    games = game("g1", "new", "ann", 0.5), game("g2", "new", "ann"), game("g3", "new", "other")
+    pool.send({"type": "pool", "system": "fide"}, player("ann", 1900), *games)
+    page.goto(address(pool, "player", id="new"))
+    expect(page.locator(".notice")).to_contain_text("It has 2 of the 5 games that it needs. Not all")
+
+
 def test_a_merged_id_leads_to_the_player_who_holds_its_results(page, pool):
     pool.send(game("g1", "ann2", "bob"), {"type": "merge", "id": "m", "player": "ann2", "into": "ann"})
     page.goto(address(pool, "result", id="g1"))

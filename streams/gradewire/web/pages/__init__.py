@@ -1,6 +1,7 @@
 """The dashboard: pages rendered on the server from the read layer. docs/dashboard.md lists them."""
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from starlette.staticfiles import StaticFiles
 
 from gradewire.web.context import Context
@@ -15,6 +16,9 @@ def dashboard(context: Context) -> FastAPI:
     app.state.context = context
     show_errors(app)
     for module in (pools, players, results, lists, officers, upload):
+        for route in module.router.routes:
+            if isinstance(route, APIRoute) and "GET" in (route.methods or ()):
+                route.methods = {"GET", "HEAD"}
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
