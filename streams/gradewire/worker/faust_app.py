@@ -41,7 +41,7 @@ class Group:
         async def on_assigned(app: Any, places: Iterable[TP], **_: Any) -> None:
             assigned({Home(kinds[place.topic], place.partition) for place in places})
 
-        self._app.on_partitions_assigned.connect(on_assigned)
+        self._app.on_partitions_assigned.connect(on_assigned)  # type: ignore[arg-type]
 
     async def join(self) -> None:
         await self._app.start()
