@@ -76,7 +76,7 @@ def test_a_private_player_shows_only_after_signing_in_and_never_on_the_wall(page
 
 def test_a_pool_can_hide_its_provisional_grades_or_itself_even_from_an_open_page(page, pool, api):
     pool.send({"type": "pool", "hide_provisional": True}, player("ann", 1600), game("g", "ann", "bob"))
-    for path in set(pages_of(pool, "ann", "g")) - {address(pool, "health")}:  # Its deciles name nobody.
+    for path in pages_of(pool, "ann", "g"):
         assert "1488" not in api.get(path).text, path  # The newcomer's grade.
     page.clock.install()
     page.goto(address(pool))
@@ -130,7 +130,7 @@ def test_the_keyboard_reaches_a_players_working_from_the_top_of_the_leaderboard(
 
 
 def test_the_health_page_has_its_verdict_and_plots(page, pool):
-    pool.send(*made_up_games(300, [pool.name], players=8))
+    pool.send(*made_up_games(300, [pool.name], players=30))
     page.goto(address(pool, "health"))
     expect(page.locator(".health-verdict")).to_have_text(pool.get("/health")["findings"][0])
     expect(page.get_by_role("img", name="Players at each grade")).to_be_visible()
