@@ -6,8 +6,9 @@ import pytest
 
 from gradewire.local.process import free_port
 from gradewire.web import limits
-from tests.api.served import TRUSTED, player, served
+from tests.api.served import TOKEN, TRUSTED, Pool, player, served
 from tests.support.rig import game, session, void
+from tests.support.service import Service
 
 K20 = {"type": "pool", "system": "elo", "settings": {"k": 20}}
 
@@ -55,6 +56,20 @@ def test_a_new_pools_events_all_go_where_its_sessions_do(pool):
     assert [event["type"] for event in in_kafka(pool, "sessions")] == ["player", "session", "void"]
     refused = post(pool, game("g", "a", "b"))
     assert (refused.status_code, "is rated by sessions" in refused.text) == (422, True)
+
+
+@pytest.mark.real_kafka
+def test_a_second_api_follows_a_session_that_no_worker_has_seen(kafka, redis_url, prefix, tmp_path):
+    with Service(kafka.address, redis_url, prefix, tmp_path) as service:
+        service.start_worker().kill()
+        settings = replace(service.settings, token=TOKEN)
+        with served(settings) as one, served(settings) as other:
+            club, chess = (Pool(service, one, None) for _ in range(2))
+            post(club, session("s", {"ab": 60, "cd": 40}))
+            for pool in club, chess:
+                post(pool, player("a", 55), api=other)
+        assert [event["type"] for event in in_kafka(club, "sessions")] == ["session", "player"]
+        assert [event["type"] for event in in_kafka(chess)] == ["player"]
 
 
 def test_if_any_event_is_invalid_none_is_sent_and_each_fault_is_named(pool):

@@ -152,13 +152,25 @@ def _refuse_as_windows_does(path):
 
 
 @pytest.mark.real_kafka
-def test_corrections_sent_while_no_worker_runs_end_with_the_last(kafka, redis_url, prefix, tmp_path):
+def test_with_no_worker_the_last_correction_stands_and_kinds_are_kept(kafka, redis_url, prefix, tmp_path):
     with Service(kafka.address, redis_url, prefix, tmp_path) as service:
         service.start_worker().kill()
         run = Runner(service.env())
         for rows in WEEK[:2], CORRECTED, WEEK[:2], CORRECTED:
             said = run("send", games(*rows), "--pool", "p", "--wait", 0).stderr
             assert "safe in Kafka, but no worker has answered" in said
+        for file in session(EVENING), write("grades.csv", "player,grade", "a,55"):
+            run("send", file, "--pool", "club", "--wait", 0)
+        assert not [record for record in service.read(service.topics.games) if record.key == b"club"]
         service.start_worker()
         service.drain()
         assert run.grades("export", "p") == run.grades("rate", "games.csv")
+
+
+def test_a_file_for_the_other_kind_of_pool_leaves_no_players_behind(live, pool):
+    live("send", session(EVENING), "--pool", pool)
+    before = live.json("pool", pool)["events"]
+    chess = write("chess.csv", "date,white,black,white id,black id,result", "2024-01-01,Ann,Bob,1,2,1-0")
+    said = live("send", chess, "--pool", pool, code=1).stderr
+    assert f"chess.csv: refused: pool {pool} is rated by sessions, and this file holds games" in said
+    assert live.json("pool", pool)["events"] == before

@@ -3,14 +3,17 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Self, TypeVar
 
 from aiokafka import TopicPartition
 
+from gradewire.engine.core import kind_of
 from gradewire.errors import KafkaAway
 from gradewire.events.fields import Kind
-from gradewire.kafka.brokers import Brokers
+from gradewire.events.parse import Refusal, parse
+from gradewire.kafka.brokers import Brokers, Refused
 from gradewire.kafka.fetching import Fetch, Message, fetch
 from gradewire.kafka.homes import Claim, Homes
 from gradewire.kafka.offsets import committed_offset
@@ -56,6 +59,18 @@ class Line:
             return homes.claims.get(pool)
 
         return self._call(work)
+
+    def kind(self, pool: str) -> Kind | None:
+        """The pool's kind, also while its first session waits for a worker.
+
+        An event that suits either kind would go with the games, and could get there first.
+        """
+        waiting = None
+        if not self.claim(pool):
+            with suppress(Refused):  # A sender may have the right to write, and no other.
+                waiting = self._call(partial(self._waiting_kind, pool))
+        claim = self.claim(pool)  # Again, since a worker claims a pool before it commits its first event.
+        return claim.kind if claim else waiting
 
     def home(self, pool: str, kind: Kind) -> Home:
         return self._call(lambda _, homes: homes.where(pool, kind))
@@ -115,6 +130,18 @@ class Line:
             return found
 
         return self._call(work)
+
+    async def _waiting_kind(self, pool: str, brokers: Brokers, homes: Homes) -> Kind | None:
+        place = self._place(await homes.where(pool, "sessions"))
+        end = await brokers.offset(place, end=True)
+        offset = await committed_offset(brokers, place) if end else 0
+        while offset < end and (fetched := await fetch(brokers, place, offset)).end > offset:
+            own = (message for message in fetched.messages if message.key == pool.encode())
+            for item in (parse(message.value, "sessions", 0).item for message in own):
+                if not isinstance(item, Refusal):
+                    return kind_of(item) or "sessions"
+            offset = fetched.end
+        return None
 
     @staticmethod
     async def _fetch(place: TopicPartition, offset: int, brokers: Brokers, _: Homes) -> Fetch:

@@ -45,7 +45,7 @@ class Live:
 
     def kind(self, pool: str) -> Kind | None:
         home = self._home(pool)
-        return home.kind if home else None
+        return home.kind if home else self._line.kind(pool)
 
     def catch_up(self, pool: str, kind: Kind) -> bool:
         if not self.readable:

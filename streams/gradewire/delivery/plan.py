@@ -14,6 +14,7 @@ from gradewire.delivery.players import Described, Spellings, plan_players
 from gradewire.delivery.pools import Pools
 from gradewire.delivery.report import FileReport, Receipt
 from gradewire.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
+from gradewire.engine.core import kind_of
 from gradewire.engine.stored import Dossier, Note, Slot
 from gradewire.engine.view import PoolView
 from gradewire.events.models import PlayerEvent
@@ -59,15 +60,31 @@ class Planner:
         self, reading: Reading, report: FileReport, chunks: Iterator[list[Parcel]]
     ) -> Iterator[list[Parcel]]:
         plans: dict[str, _PoolPlan] = {}
+        unfit: set[str] = set()
         for chunk in chunks:
             for pool, parcels in by_pool(chunk).items():
+                if pool in unfit:
+                    continue
                 if pool not in plans:
+                    if reason := self._wrong_kind(pool, reading, parcels):
+                        report.add(Receipt(0, "refused", reason, pool))
+                        unfit.add(pool)
+                        continue
                     plans[pool] = _PoolPlan(pool, reading, self.pools.destination, self.pools.terms)
                     yield self.pools.meet(pool, report)
                 yield self.pools.admit(plans[pool].take(parcels, self._described))
         if reading.whole:
             for pool_plan in plans.values():
                 yield list(pool_plan.withdrawals(report))
+
+    def _wrong_kind(self, pool: str, reading: Reading, parcels: list[Parcel]) -> str | None:
+        """Why none of a file goes in. The worker would refuse its results, and take its players."""
+        if not pool or reading.kind is None:
+            return None
+        kind = self.pools.kinds.get(pool) or self.pools.destination.kind(pool)
+        if kind in (None, reading.kind) or any(kind_of(parcel.record.item) == kind for parcel in parcels):
+            return None
+        return f"pool {pool} is rated by {kind}, and this file holds {reading.kind}: give another --pool"
 
 
 def by_pool(parcels: list[Parcel]) -> dict[str, list[Parcel]]:

@@ -63,7 +63,7 @@ class Writer:
     def __init__(self, settings: Settings, library: Library) -> None:
         self._library = library
         self._line = Line(settings)
-        # Until a worker has seen a new pool, only this keeps its next events on the same topic.
+        # Until a worker has seen a new pool, this keeps its next events on the same topic.
         self._unclaimed: dict[str, Kind] = {}
 
     def close(self) -> None:
@@ -92,7 +92,10 @@ class Writer:
         first_needs = {pool: kind for pool, kind in reversed(needs) if kind}
         claims = {pool: self._line.claim(pool) for pool in dict(needs)}
         new = [pool for pool, claim in claims.items() if claim is None]
-        kinds = {pool: self._unclaimed.get(pool) or first_needs.get(pool, "games") for pool in new}
+        kinds = {
+            pool: self._unclaimed.get(pool) or first_needs.get(pool) or self._line.kind(pool) or "games"
+            for pool in new
+        }
         homes = {
             pool: claim.home if claim else self._line.home(pool, kinds[pool])
             for pool, claim in claims.items()
