@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gradewire import limits
 from gradewire.events.models import MODELS, PairScore
 from gradewire.events.outputs import Grade
-from gradewire.events.parse import Refusal, check, check_with_models, parse
+from gradewire.events.parse import Refusal, check, check_all, check_with_models, parse, parse_all
 from gradewire.events.results import to_event
 from gradewire.events.times import parse_time
 from tests.support.rig import NOW, Rig, game, session
@@ -32,6 +32,9 @@ def read(event, kind="games"):
 def test_the_quick_reader_agrees_with_the_model(changes):
     event = GAME | changes
     assert read(event) == check(event, "games", NOW) == check_with_models(event, "games", NOW)
+    values = [json.dumps(one).encode() for one in (GAME, event)]
+    assert parse_all(values, "games", [NOW] * 2, [0] * 2) == [read(GAME), read(event)]
+    assert check_all([GAME, event], "games", NOW) == [read(GAME), read(event)]
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, repeat
+from itertools import groupby, islice, repeat
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -15,9 +15,8 @@ from gradewire import limits
 from gradewire.delivery.report import FileReport, Receipt, Status
 from gradewire.engine.register import type_of
 from gradewire.engine.view import PoolView
-from gradewire.events.bulk import check_games, parse_games
 from gradewire.events.fields import Kind
-from gradewire.events.parse import Record, Refusal, check, parse
+from gradewire.events.parse import Record, Refusal, check, check_all, parse_all
 from gradewire.events.results import Game, Session
 from gradewire.formats import items
 
@@ -128,32 +127,29 @@ def chunks_of(contents: Iterable[items.Item], report: FileReport) -> Iterator[li
     """A file's events, checked. Whatever else it has to say goes into the report."""
     contents = iter(contents)
     while some := list(islice(contents, CHUNK)):
-        if parcels := _all_games(some, report) or list(_one_by_one(some, report)):
+        parcels: list[Parcel] = []
+        for shape, alike in groupby(some, type):
+            if shape in (items.Raw, items.Event):
+                for kind, events in groupby(alike, attrgetter("kind")):
+                    parcels += _parcels(list(events), kind, report)
+            else:
+                for item in alike:
+                    _remark(item, report)
+        if parcels:
             yield parcels
 
 
-def _all_games(some: list[Any], report: FileReport) -> list[Parcel] | None:
-    shapes = set(map(type, some))
-    if shapes not in ({items.Raw}, {items.Event}) or set(map(attrgetter("kind"), some)) != {"games"}:
-        return None
-    contents = list(map(attrgetter("value" if items.Raw in shapes else "fields"), some))
-    records = (parse_games if items.Raw in shapes else check_games)(contents, now())
-    if records is None:
-        return None
-    return list(map(Parcel, repeat(report), map(attrgetter("line"), some), records, contents))
-
-
-def _one_by_one(some: list[items.Item], report: FileReport) -> Iterator[Parcel]:
-    timestamp = now()
-    for item in some:
-        if isinstance(item, items.Raw):
-            yield Parcel(report, item.line, parse(item.value, item.kind, timestamp), item.value)
-        elif isinstance(item, items.Event):
-            if item.fields.get("type") is None:
-                item.fields["type"] = item.kind.removesuffix("s")
-            yield Parcel(report, item.line, check(item.fields, item.kind, timestamp), item.fields)
-        else:
-            _remark(item, report)
+def _parcels(events: list[Any], kind: Kind, report: FileReport) -> Iterator[Parcel]:
+    if isinstance(events[0], items.Raw):
+        contents = [event.value for event in events]
+        records = parse_all(contents, kind, [now()] * len(events), range(len(events)))
+    else:
+        contents = [event.fields for event in events]
+        for fields in contents:
+            if fields.get("type") is None:
+                fields["type"] = kind.removesuffix("s")
+        records = check_all(contents, kind, now())
+    return map(Parcel, repeat(report), [event.line for event in events], records, contents)
 
 
 def _remark(item: items.Item, report: FileReport) -> None:

@@ -32,7 +32,7 @@ class Books:
         self.config = rows.load("pool", CONFIG, Config, Config(DEFAULT_SYSTEM[self.kind]))
         self.rulebook = Rulebook(self.config)
         self.journal = Journal(rows, self.meta)
-        self.register = Register(rows, self.journal)
+        self.register = Register(rows, self.meta, self.journal)
         self.roster = Roster(rows, self.meta, self.rulebook.base, writing)
         self._tally = Tally(self.kind)
         self.timelines = Timelines(rows, self.roster, self._tally, self.rulebook)
@@ -78,11 +78,10 @@ class Books:
             player, float(reading.grade), reading.played, moved_at, reading.official, reading.details
         )
 
-    def end_batch(self) -> PoolChanges:
-        if self.timelines.keeps_rows:
+    def end_batch(self, with_events: bool = True) -> PoolChanges:
+        if with_events:
             self.journal.flush()
-        else:
-            self.rows.changes.rows.pop("ids", None)
+            self.register.flush()
         self.roster.flush()
         self.timelines.end_batch()
         self.rows.save("pool", META, self.meta)

@@ -70,9 +70,9 @@ class Engine:
             batch.outcomes += map(next, map(outcomes.__getitem__, map(_pool_of, some)))
         batch.refused.sort()
         for name, pool in active.items():
-            pool.grading.end_batch(last and quiet)
+            with_history = pool.grading.end_batch(last and quiet)
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
-            batch.changes[name] = pool.books.end_batch()
+            batch.changes[name] = pool.books.end_batch(with_history)
             self.cache.keep(name, pool)
         self._source.changes.append(batch.changes)
         self.cache.trim()

@@ -43,10 +43,6 @@ class Journal:
             page = self._pages[number] = self._rows.load("journal", _field(number), list[Slot], [])
         return page[place]
 
-    @property
-    def length(self) -> int:
-        return self._meta.arrivals
-
     def note(self, arrival: int) -> Note:
         slot = self[arrival]
         assert isinstance(slot, Note)

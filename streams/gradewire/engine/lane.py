@@ -4,13 +4,15 @@ Nearly every game is such a one, when it arrives and when a correction rates it 
 them what `seating` does for any result, with no detours, and hands back the first game that needs one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any
 
 from gradewire.engine import keys
 from gradewire.engine.books import Books
-from gradewire.engine.stored import AnyHead
+from gradewire.engine.stored import AnyHead, Cause
 from gradewire.events.results import Game
-from gradewire.systems.base import AnySystem
+from gradewire.systems.base import AnySystem, Subject
 
 Queued = tuple[Game, int, int]
 """A game, its arrival number and the version to show it at."""
@@ -44,6 +46,35 @@ def rate_in_order(
         if show:
             show((a, b), rule, game, version)
     return None
+
+
+def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, Cause]:
+    """Leave only each player's last state, in a pool with one rule and no merges or exclusions.
+
+    `games` are in order of arrival. Gives the game that last moved each player.
+    """
+    rule, roster = books.rulebook.base, books.roster
+    rate, add = rule.rate, rule.add
+    moves: dict[str, tuple[Any, Any, Game]] = {}  # The states after and before a player's last game.
+
+    def first_state(player: str, rating: float | None) -> Any:
+        head = roster.head(player)
+        return head.state or books.start_of(head, rule, rating)
+
+    for game in sorted(sorted(games, key=attrgetter("sequence")), key=attrgetter("at")):
+        a, b = game.a, game.b
+        before_a = moves[a][0] if a in moves else first_state(a, game.rating_a)
+        before_b = moves[b][0] if b in moves else first_state(b, game.rating_b)
+        if game.rated and type(entries := rate(game, (before_a, before_b))) is not str:
+            if entries[0] is not None:
+                moves[a] = add(before_a, entries[0]), before_a, game
+            if entries[1] is not None:
+                moves[b] = add(before_b, entries[1]), before_b, game
+    for player, (state, _, game) in moves.items():
+        head = roster.change(player)
+        head.state, head.at = state, game.at
+    books.timelines.before = {player: move[1] for player, move in moves.items()}
+    return {player: Cause("game", move[2].id) for player, move in moves.items()}
 
 
 def _is_plain(head: AnyHead) -> bool:

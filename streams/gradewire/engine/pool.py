@@ -36,7 +36,7 @@ class Pool:
                 subjects.update(books.rulebook.base.subjects(item))
             elif isinstance(item, PlayerEvent | ExcludeEvent):
                 subjects.add(item.player)
-        ids = [item.id for item in items if item.id is not None]
+        ids = (item.id for item in items if item.id is not None)
         return books.register.needs(ids) + books.roster.needs(subjects) + books.journal.needs()
 
     def take(self, records: Iterator[Record], declared_only: bool, batch: Batch) -> list[Outcome]:
@@ -44,7 +44,7 @@ class Pool:
         books, outcomes = self.books, list[Outcome]()
         while True:
             if books.meta.exists and books.kind == "games" and not books.rulebook.base.calendar:
-                first = books.journal.length
+                first = books.meta.arrivals
                 games, record = books.register.enter_new_games(records)
                 if games:
                     outcomes += self.grading.rate_games(games, first)

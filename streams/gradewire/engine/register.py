@@ -1,13 +1,14 @@
 """What each id has been: the highest revision stands, unless a void covers it."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from msgspec import structs
 
 from gradewire import limits
 from gradewire.engine.journal import Journal
 from gradewire.engine.rows import Rows, decoder, encode
-from gradewire.engine.stored import Dossier, Note, Slot
+from gradewire.engine.stored import Dossier, Meta, Note, Slot
 from gradewire.engine.table import Request
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record
@@ -33,13 +34,15 @@ def says_the_same(one: Slot, other: Slot) -> bool:
 
 
 class Register:
-    def __init__(self, rows: Rows, journal: Journal) -> None:
+    def __init__(self, rows: Rows, meta: Meta, journal: Journal) -> None:
         self._rows = rows
+        self._meta = meta
+        self._new_games: dict[str, int] = {}  # Their arrival numbers, until the end of the batch.
         self._journal = journal
         self._decode = decoder(int | Dossier).decode
 
     def needs(self, ids: Iterable[str]) -> list[Request]:
-        return self._rows.request("ids", map(str.encode, ids))
+        return self._rows.request("ids", map(str.encode, ids)) if self._meta.has_ids else []
 
     def fetch(self, ids: list[str]) -> None:
         """Read these ids, and the events that they name, in two goes."""
@@ -48,6 +51,8 @@ class Register:
         self._journal.fetch(dossier.arrival for dossier in dossiers if dossier.arrival is not None)
 
     def dossier(self, id_: str) -> Dossier:
+        if id_ in self._new_games:
+            return Dossier(self._new_games[id_])
         value = self._rows.get("ids", id_.encode())
         found: int | Dossier = Dossier() if value is None else self._decode(value)
         return Dossier(found) if isinstance(found, int) else found
@@ -60,21 +65,24 @@ class Register:
 
         Their ids must have been read, as `needs` asks.
         """
-        known, written = self._rows.unguarded("ids")
+        known, enter = self._rows.known("ids"), self._new_games.setdefault
         taken: list[Record] = []
-        games: list[Game] = []
-        after, arrival = None, self._journal.length
-        for record in records:
+        after = None
+        for arrival, record in zip(range(self._meta.arrivals, limits.EVENTS), records, strict=False):
             game = record.item
-            if type(game) is not Game or known[field := game.id.encode()] or arrival >= limits.EVENTS:
+            is_new = type(game) is Game and not (known and known.get(game.id.encode()))
+            if not is_new or enter(game.id, arrival) != arrival:  # type: ignore[arg-type]
                 after = record
                 break
-            known[field] = written[field] = encode(arrival)
-            arrival += 1
             taken.append(record)
-            games.append(game)
-        self._journal.extend(games)
-        return taken, after
+        self._journal.extend(cast(list[Game], [record.item for record in taken]))
+        return taken, after or next(records, None)
+
+    def flush(self) -> None:
+        rows = self._rows.changes.rows["ids"]
+        rows.update(zip(map(str.encode, self._new_games), map(encode, self._new_games.values()), strict=True))
+        self._new_games = {}
+        self._meta.has_ids |= bool(rows)
 
     def supersedes(self, new: Slot, old: Slot) -> bool:
         """Whether an event is a higher revision of the one that holds its id."""
@@ -91,7 +99,7 @@ class Register:
         """Put an event in its id's place, or in a new one. Gives the arrival number."""
         old = self.current(dossier)
         if dossier.arrival is None:
-            if self._journal.length >= limits.EVENTS:
+            if self._meta.arrivals >= limits.EVENTS:
                 raise Refused(f"the pool has {limits.EVENTS:,} events, the limit: start a new one")
             dossier.arrival = self._journal.extend([slot])
         else:
@@ -118,6 +126,7 @@ class Register:
         self._save(id_, structs.replace(self.dossier(id_), refusal=reason))
 
     def _save(self, id_: str, dossier: Dossier) -> None:
+        self._new_games.pop(id_, None)
         self._rows.save(
             "ids", id_.encode(), dossier.arrival if dossier == Dossier(dossier.arrival) else dossier
         )

@@ -9,14 +9,13 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import repeat
 from math import inf
-from operator import attrgetter
 from typing import Any, cast
 
 from gradewire.engine import keys
 from gradewire.engine.books import Books
 from gradewire.engine.closes import carried_end, closers, closing_calendar
 from gradewire.engine.journal import date_of
-from gradewire.engine.lane import Queued, rate_in_order
+from gradewire.engine.lane import Queued, rate_in_order, rate_without_history
 from gradewire.engine.notes import to_instruction
 from gradewire.engine.profiles import set_grade_keys, set_grade_of
 from gradewire.engine.register import type_of
@@ -48,6 +47,7 @@ class Rerate:
         self._trails: dict[bytes, list[Trail]] = {}
         self._reached: dict[Subject, Cause] = {}
         self._put_off: tuple[int, Cause] | None = None
+        self.may_skip_history = self.skipped_history = False
 
     def __bool__(self) -> bool:
         return bool(self._marks or self._heap or self._reached or self._put_off)
@@ -55,10 +55,6 @@ class Rerate:
     def sweep_from(self, at: int, cause: Cause) -> None:
         """Results from this time on are in the journal, and have not been rated."""
         self._put_off = min(at, self._put_off[0]) if self._put_off else at, cause
-
-    def sweeps_all(self) -> bool:
-        """Whether `run` will only ever append rows, and so needs to read none."""
-        return self._put_off is not None
 
     def add(self, key: bytes, cause: Cause) -> None:
         """Rate the row with this key, at its place in time."""
@@ -87,7 +83,8 @@ class Rerate:
         if self._put_off:
             (at, cause), self._put_off = self._put_off, None
             self._sweep(min(at, keys.unpack(self._heap[0])[0]) if self._heap else at, cause)
-            self._blame_last_rows()
+            if not self.skipped_history:
+                self._blame_last_rows()
         self._follow_trails()
         reached, self._reached = self._reached, {}
         return reached
@@ -121,7 +118,13 @@ class Rerate:
         self._heap.clear()
         self._trails.clear()
         set_grades = sorted((key for key in set_grade_keys(books, heads) if key >= start), reverse=True)
-        queue = _in_order(cast(dict[int, Game], books.journal.results_between(at, LATEST)))
+        games = cast(dict[int, Game], books.journal.results_between(at, LATEST))
+        is_plain = not (set_grades or books.meta.has_identities or books.rulebook.has_dates)
+        if self.may_skip_history and is_plain and books.rulebook.base.calendar is None:
+            self._reached.update(rate_without_history(books, games.values()))
+            self.skipped_history = True
+            return
+        queue = _in_order(games)
         while at < LATEST:
             since, until = books.rulebook.span_around(at)
             until = min(until, keys.unpack(set_grades[-1])[0]) if set_grades else until
@@ -257,6 +260,7 @@ class Rerate:
 
 
 def _in_order(games: dict[int, Game]) -> Iterator[Queued]:
-    places = dict(zip(games, map(attrgetter("at", "sequence"), games.values()), strict=True))
-    arrivals = sorted(games, key=places.__getitem__)
-    return zip(map(games.__getitem__, arrivals), arrivals, repeat(0))
+    queue = list(zip(games.values(), games, repeat(0)))
+    queue.sort(key=lambda queued: queued[0].sequence)
+    queue.sort(key=lambda queued: queued[0].at)
+    return iter(queue)

@@ -1,7 +1,7 @@
 """Reads that see the engine's own writes, whether or not they have reached the store."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -76,9 +76,9 @@ class Rows:
         value = self.get(table, field)
         return default if value is None else decoder(shape).decode(value)
 
-    def unguarded(self, table: Table) -> tuple[dict[bytes, bytes | None], dict[bytes, bytes | None]]:
-        """What is known and what has been written, for a loop that keeps both as `put` does."""
-        return self._known[table], self.changes.rows[table]
+    def known(self, table: Table) -> Mapping[bytes, bytes | None]:
+        """What has been read or written."""
+        return self._known[table]
 
     def put(self, table: Table, field: bytes, value: bytes | None) -> None:
         self._known[table][field] = self.changes.rows[table][field] = value

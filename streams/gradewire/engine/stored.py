@@ -31,6 +31,7 @@ class Meta(_Row):
     listed_until: int | None = None
     auto_listed_until: int | None = None
     next_due: int | None = None
+    has_ids: bool = False
     has_identities: bool = False  # There has been a merge or an exclusion.
     running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
     carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.

@@ -54,7 +54,6 @@ class Timelines:
         self._dirty = roster.dirty
         self._tally = tally
         self._read: dict[Subject, list[Page[Any]]] = {}  # The full pages, from some page to the last.
-        self.keeps_rows = True
         self.before: dict[Subject, Any] | None = None
         """If set, it is given each subject's state before the last row that was added."""
         self.use(rulebook)
@@ -67,15 +66,14 @@ class Timelines:
 
     def append(self, head: AnyHead, key: bytes, at: int, rule: AnySystem, before: Any, entry: Any) -> None:
         """Add a row after the last. `before` is the head's state, or its starting state if it has none."""
+        count = head.count
+        if not count % PAGE and count:
+            self._turn_page(head)
+        head.count = count + 1
         head.last = key
+        head.keys += key
+        _encode_into(entry, head.entries, -1)
         self._dirty[head.subject] = head
-        if self.keeps_rows:
-            count = head.count
-            if not count % PAGE and count:
-                self._turn_page(head)
-            head.count = count + 1
-            head.keys += key
-            _encode_into(entry, head.entries, -1)
         if entry is None:
             return
         if head.state is None:
@@ -87,7 +85,7 @@ class Timelines:
             head.state = applied(rule, before, entry, at)
             return
         head.state = rule.add(before, entry)
-        if self.keeps_rows and (forecast := rule.forecast(entry)):
+        if forecast := rule.forecast(entry):
             self._tally.count(forecast, at, 1)
 
     def place(self, head: AnyHead, key: bytes) -> Place:

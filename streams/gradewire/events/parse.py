@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from itertools import repeat
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -43,7 +45,7 @@ def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> R
     if kind == "games":
         try:
             return _plain_record(_decode_plain(value), timestamp, offset)
-        except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
+        except _NOT_PLAIN:
             pass
     try:
         fields = json.loads(value.decode("utf-8-sig"))
@@ -54,16 +56,34 @@ def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> R
     return check_with_models(fields, kind, timestamp, offset)
 
 
+def parse_all(
+    values: Sequence[bytes | None], kind: Kind, timestamps: Sequence[int], offsets: Sequence[int]
+) -> list[Record]:
+    """As `parse`, and quicker if they are all well-formed games."""
+    if kind == "games":
+        with suppress(TypeError, *_NOT_PLAIN):
+            games = cast(Sequence[bytes], values)
+            if max(map(len, games)) <= limits.RECORD_BYTES:
+                return list(map(_plain_record, map(_decode_plain, games), timestamps, offsets))
+    return list(map(parse, values, repeat(kind), timestamps, offsets))
+
+
 def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
     """As `parse`, for an event that is already decoded."""
+    return check_all([fields], kind, timestamp, offset)[0]
+
+
+def check_all(
+    events: Sequence[Mapping[str, Any]], kind: Kind, timestamp: int, offset: int = 0
+) -> list[Record]:
     if kind == "games":
-        try:
-            plain = msgspec.convert(fields, _PlainGame)
-            _encode(plain)  # Raises for half of a surrogate pair, which JSON's reader would have refused.
-            return _plain_record(plain, timestamp, offset)
-        except (ValueError, KeyError, msgspec.DecodeError):
-            pass
-    return check_with_models(fields, kind, timestamp, offset)
+        with suppress(*_NOT_PLAIN):
+            games = msgspec.convert(events, _PlainGames)
+            _encode(games)  # Raises for half of a surrogate pair, which JSON's reader would have refused.
+            return list(map(_plain_record, games, repeat(timestamp), repeat(offset)))
+    if len(events) == 1:
+        return [check_with_models(events[0], kind, timestamp, offset)]
+    return [check(fields, kind, timestamp, offset) for fields in events]
 
 
 def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
@@ -155,6 +175,8 @@ class _PlainGame(Struct, gc=False):
     margin: Annotated[float, Meta(ge=0, le=limits.GRADE)] | None = None
 
 
+_PlainGames = list[_PlainGame]
+_NOT_PLAIN = ValueError, KeyError, RecursionError, msgspec.DecodeError
 _decode_plain = msgspec.json.Decoder(_PlainGame).decode
 _encode = msgspec.msgpack.Encoder().encode
 _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)

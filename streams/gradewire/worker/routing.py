@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gradewire import limits
 from gradewire.engine.core import kind_of
 from gradewire.events.fields import Kind
-from gradewire.events.parse import Record, Refusal, parse
+from gradewire.events.parse import Record, Refusal, parse, parse_all
 from gradewire.events.results import Game, Session
 from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Claim
@@ -61,13 +61,12 @@ class Router:
         self._claims = claims
 
     def parse(self, messages: Sequence[Message]) -> list[Record]:
-        kind = self._home.kind
-        return [
-            self._parse_unusual(message)
-            if message.headers or message.timestamp < 0
-            else parse(message.value, kind, message.timestamp * 1000, message.offset)
-            for message in messages
-        ]
+        values, offsets = [one.value for one in messages], [one.offset for one in messages]
+        records = parse_all(values, self._home.kind, [one.timestamp * 1000 for one in messages], offsets)
+        for index, message in enumerate(messages):
+            if message.timestamp < 0 or (message.headers and FORWARDED in dict(message.headers)):
+                records[index] = self._parse_unusual(message)
+        return records
 
     def homeless(self, records: Sequence[Record]) -> Homeless | None:
         """The pools to claim, or None if every pool named is known. A refusal claims nothing."""
