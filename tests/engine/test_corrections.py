@@ -170,3 +170,18 @@ def test_a_reader_can_meet_games_that_came_after_it_opened_the_pool(rig, more):
     assert view.fate("old").status == "rated"
     rig.send(*(game(f"new{n}", "c", "d") for n in range(more, 0, -1)))
     assert (view.fate("new1").status, view.history("c")[0].cause.id) == ("rated", "new1")
+
+
+@pytest.mark.parametrize("options", [{}, {"quiet": True}, {"quiet": True, "last": True}])
+def test_a_starting_rating_comes_from_the_earliest_game_even_if_that_is_not_rated(rig, options):
+    forfeit = game("1", "b", "a", rated=False, rating_b=2000)
+    rig.send(game("2", "a", "c", 0.5, "2026-01-02", rating_a=1000, rating_b=2000), forfeit, **options)
+    assert rig.grades == {"a": 2000, "c": 2000}
+
+
+def test_excluding_a_first_opponent_leaves_the_starting_rating_and_a_void_takes_it_away(rig):
+    rig.send(game("1", "a", "b", rating_a=2000), game("2", "a", "c", 0.5, "2026-01-02", rating_b=2000))
+    rig.send({"type": "exclude", "player": "b"})
+    assert rig.grades["a"] == 2000
+    rig.send(void("1"))
+    assert rig.grades["a"] == 1508.94

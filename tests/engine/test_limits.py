@@ -34,3 +34,20 @@ def test_one_player_has_only_so_many_ids(monkeypatch):
     rig.send(*(game(str(n), f"a{n}", "b") for n in range(4)))
     batch = rig.send(*({"type": "merge", "player": f"a{n}", "into": "a0"} for n in (1, 2, 3)))
     assert batch.outcomes == ["applied", "applied", "refused"]
+
+
+def test_a_reason_that_quotes_a_huge_key_is_cut():
+    rig = Rig()
+    rig.send({"type": "player", "id": "x", "player": "a", "state": {"k" * 800_000: 1}})
+    assert 0 < len(rig.refusals[0]) <= limits.REASON_CHARS
+
+
+@pytest.mark.parametrize(
+    "event", [{"type": "publish", "until": "2062-02-01"}, {"type": "tick", "at": "2062-02-01"}]
+)
+def test_a_mistyped_year_does_not_close_a_list_system_for_good(event):
+    rig = Rig()
+    rig.send({"type": "pool", "system": "fide", "settings": {"auto_publish": True}}, game("g", "a", "b"))
+    assert (rig.send(event).outcomes, rig.notices) == (["refused"], [])
+    assert "2062-02-01 is over 5 years after the record was sent" in rig.refusals[0]
+    assert Rig().send(game("g", "a", "b"), event).outcomes == ["rated", "applied"]

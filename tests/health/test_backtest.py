@@ -23,6 +23,7 @@ def backtest(view, trials, given=(), history=None):
 )
 def test_a_replay_predicts_what_the_engine_did_through_merges_set_grades_and_dated_settings(system, change):
     club = Club(system, players=12, settings={}).season(400, days=1200)
+    club.play("newcomer", "p1", 0, "2020-12-31", rated=False, rating_a=club.middle * 1.1)
     club.play("newcomer", "p1", [1, 0.5, 1], "2021-01-01")
     club.send(
         {"type": "merge", "player": "p2", "into": "p3"},

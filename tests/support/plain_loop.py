@@ -125,6 +125,13 @@ class PlainLoop:
             Start(None if grade is None else float(grade), known.get("played"), known.get("born"))
         )
 
+    def first_rating(self, player):
+        games = sorted(self.standing("game"), key=lambda game: (time_of(game), game.get("sequence", 0)))
+        sides = (
+            (game, side) for game in games for side in "ab" if self.who(game[f"player_{side}"]) == player
+        )
+        return next((game.get(f"rating_{side}") for game, side in sides), None)
+
     def date(self):
         results = [time_of(event) for event in self.standing(*RESULTS) if event.get("final", True)]
         return max([EARLIEST, *results, *(parse_time(tick["at"]) for tick in self.standing("tick"))])
@@ -156,9 +163,8 @@ class PlainLoop:
         result, rule = self.seated(event), self.rule(time_of(event))
         if result is None or not result.rated:
             return []
-        ratings = {result.a: result.rating_a, result.b: result.rating_b} if event["type"] == "game" else {}
         subjects = rule.subjects(result)
-        before = [states.get(one) or self.start(rule, one, ratings.get(one)) for one in subjects]
+        before = [states.get(one) or self.start(rule, one, self.first_rating(one)) for one in subjects]
         entries = rule.rate(result, before)
         moves = [] if isinstance(entries, str) else zip(subjects, before, entries, strict=True)
         return [move for move in moves if move[2] is not None]

@@ -138,7 +138,10 @@ def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
     if remarks > _REMARKS_SHOWN and not everything:
         say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")
     causes = ", ".join(f"{why} {count:,}" for why, count in file.not_graded.items())
-    say(f"{prefix}{file.name}: {summary(file.counts)}" + (f". Left out of the grades: {causes}" if causes else ""))
+    say(
+        f"{prefix}{file.name}: {summary(file.counts)}"
+        + (f". Left out of the grades: {causes}" if causes else "")
+    )
 
 
 @contextmanager

@@ -14,9 +14,11 @@ from gradewire.events.models import (
     PlayerEvent,
     PoolEvent,
     PublishEvent,
+    TickEvent,
 )
+from gradewire.events.parse import Record
 from gradewire.events.results import Session
-from gradewire.events.times import format_date
+from gradewire.events.times import DAY, format_date
 
 
 def standing_pool_events(books: Books) -> dict[int, PoolEvent]:
@@ -52,6 +54,22 @@ def check(books: Books, slot: Slot, arrival: int | None) -> None:
         running = books.meta.running
         if len(running) >= limits.RUNNING_SESSIONS and arrival not in running:
             raise Refused(f"the pool has {len(running):,} running sessions, the limit: finish or void some")
+
+
+def check_not_far_ahead(books: Books, record: Record) -> None:
+    """A list never changes and ends every period before it, so a mistyped year could not be mended."""
+    event, calendar = record.item, books.rulebook.base.calendar
+    if calendar and isinstance(event, PublishEvent):
+        name, date = "until", event.until
+    elif calendar and calendar.grace_days is not None and isinstance(event, TickEvent):
+        name, date = "at", event.at
+    else:
+        return
+    if date > record.sent + limits.YEARS_AHEAD * 366 * DAY:
+        raise Refused(
+            f"{name}: {format_date(date)} is over {limits.YEARS_AHEAD} years after the record was sent, "
+            "and a list cannot be taken back"
+        )
 
 
 def _check_instruction(books: Books, event: Instruction, arrival: int | None) -> None:

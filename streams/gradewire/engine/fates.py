@@ -53,6 +53,6 @@ def _why_unrated(books: Books, result: Result, arrival: int) -> str | None:
     places = [books.timelines.place(head, key) for head in seating.heads]
     if any(place.has_row and place.entry is not None for place in places):
         return None
-    before = starting_states(books, seating, rule, [place.state for place in places])
+    before = starting_states(books, seating, key, rule, [place.state for place in places])
     answer = rule.rate(seating.result, before)
     return answer if isinstance(answer, str) else "it counts for none of its players"

@@ -131,7 +131,7 @@ class Grading:
         rule = books.rulebook.at(at)
         before = [head.state for head in seating.heads]
         if not all(before):
-            before = starting_states(books, seating, rule, before)
+            before = starting_states(books, seating, key, rule, before)
         append, moved = books.timelines.append, []
         for head, state, entry in zip(seating.heads, before, entries_for(seating, rule, before), strict=True):
             append(head, key, at, rule, state, entry)

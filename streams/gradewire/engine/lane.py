@@ -10,6 +10,7 @@ from typing import Any
 
 from gradewire.engine import keys
 from gradewire.engine.books import Books
+from gradewire.engine.seating import Seating, starting_states
 from gradewire.engine.stored import AnyHead, Cause
 from gradewire.events.results import Game
 from gradewire.systems.base import AnySystem, Subject
@@ -34,8 +35,10 @@ def rate_in_order(
             has_identities and not (_is_plain(a) and _is_plain(b))
         ):
             return game, arrival, version
-        before_a = a.state or books.start_of(a, rule, game.rating_a)
-        before_b = b.state or books.start_of(b, rule, game.rating_b)
+        before_a, before_b = a.state, b.state
+        if before_a is None or before_b is None:
+            seating = Seating(game, [a, b])
+            before_a, before_b = starting_states(books, seating, key, rule, [before_a, before_b])
         entries = rate(game, (before_a, before_b))
         if type(entries) is str or entries[0] is None or entries[1] is None:
             return game, arrival, version
@@ -49,7 +52,7 @@ def rate_in_order(
 
 
 def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, Cause]:
-    """Leave only each player's last state, in a pool with one rule and no merges or exclusions.
+    """Leave only each player's last state, in a pool with no rows, one rule and no merges or exclusions.
 
     `games` are in order of arrival. Gives the game that last moved each player.
     """
@@ -57,9 +60,12 @@ def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, C
     rate, add = rule.rate, rule.add
     moves: dict[str, tuple[Any, Any, Game]] = {}  # The states after and before a player's last game.
 
+    starts: dict[str, Any] = {}
+
     def first_state(player: str, rating: float | None) -> Any:
-        head = roster.head(player)
-        return head.state or books.start_of(head, rule, rating)
+        if player not in starts:
+            starts[player] = books.start_of(roster.head(player), rule, rating)
+        return starts[player]
 
     for game in sorted(sorted(games, key=attrgetter("sequence")), key=attrgetter("at")):
         a, b = game.a, game.b

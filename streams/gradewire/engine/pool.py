@@ -13,7 +13,7 @@ from gradewire.engine.register import Refused, reach_of, says_the_same, type_of
 from gradewire.engine.stored import Cause, Dossier, Note, Slot
 from gradewire.engine.table import Batch, Outcome, Request
 from gradewire.events.models import ExcludeEvent, Instruction, PlayerEvent, PoolEvent, VoidEvent
-from gradewire.events.parse import Item, Record, Refusal
+from gradewire.events.parse import Item, Record, Refusal, clip
 from gradewire.events.results import Game, Session
 from gradewire.systems.base import Subject
 
@@ -54,11 +54,13 @@ class Pool:
                 return outcomes
             self.grading.version = version_of(record.offset)
             try:
+                checks.check_not_far_ahead(books, record)
                 outcomes.append(self._take(record.item, declared_only))
             except Refused as refused:
+                reason = clip(str(refused))
                 if record.item.id is not None and not isinstance(record.item, VoidEvent):
-                    books.register.note_refusal(record.item.id, str(refused))
-                batch.refused.append((record.offset, str(refused)))
+                    books.register.note_refusal(record.item.id, reason)
+                batch.refused.append((record.offset, reason))
                 outcomes.append("refused")
 
     def _take(self, item: Item, declared_only: bool) -> Outcome:

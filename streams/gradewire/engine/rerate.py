@@ -119,7 +119,8 @@ class Rerate:
         self._trails.clear()
         set_grades = sorted((key for key in set_grade_keys(books, heads) if key >= start), reverse=True)
         games = cast(dict[int, Game], books.journal.results_between(at, LATEST))
-        is_plain = not (set_grades or books.meta.has_identities or books.rulebook.has_dates)
+        is_blank = not (set_grades or any(head.count for head in heads))
+        is_plain = is_blank and not (books.meta.has_identities or books.rulebook.has_dates)
         if self.may_skip_history and is_plain and books.rulebook.base.calendar is None:
             self._reached.update(rate_without_history(books, games.values()))
             self.skipped_history = True
@@ -197,7 +198,7 @@ class Rerate:
         places = [None if head.last < key else books.timelines.place(head, key) for head in seating.heads]
         before = [(place or head).state for head, place in zip(seating.heads, places, strict=True)]
         if not all(before):
-            before = starting_states(books, seating, rule, before)
+            before = starting_states(books, seating, key, rule, before)
         entries = entries_for(seating, rule, before)
         self._write(seating.heads, places, key, result.at, rule, before, entries, cause)
         for head in seating.benched:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gradewire.engine import keys
 from gradewire.engine.books import Books
-from gradewire.engine.seating import Seating, entries_for, seat, starting_states
+from gradewire.engine.seating import Seating, entries_for, seat
 from gradewire.engine.stored import AnyHead
 from gradewire.events.results import Session
 from gradewire.systems.base import Subject
@@ -58,7 +58,7 @@ class Running:
         if arrival not in self._rated:
             seating = self._seat(arrival)
             rule = self._books.rulebook.at(seating.result.at)
-            before = starting_states(self._books, seating, rule, [head.state for head in seating.heads])
+            before = [head.state or self._books.start_of(head, rule) for head in seating.heads]
             entries = zip(seating.heads, entries_for(seating, rule, before), strict=True)
             self._rated[arrival] = {head.subject: entry for head, entry in entries}
         return self._rated[arrival]

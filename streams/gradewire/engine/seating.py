@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct, structs
 
+from gradewire.engine import keys
 from gradewire.engine.books import Books
 from gradewire.engine.stored import AnyHead
 from gradewire.events.results import Game, Result, Session, players_of
@@ -39,14 +41,25 @@ def seat(books: Books, result: Result) -> Seating:
     )
 
 
-def starting_states(books: Books, seating: Seating, rule: AnySystem, states: list[Any]) -> list[Any]:
-    """Fill in a starting state for each subject who has none."""
-    game = seating.result
-    ratings = {game.a: game.rating_a, game.b: game.rating_b} if isinstance(game, Game) else {}
+def starting_states(
+    books: Books, seating: Seating, key: bytes, rule: AnySystem, states: list[Any]
+) -> list[Any]:
+    """Fill in a starting state for each subject who has none before the result with this key."""
     return [
-        state or books.start_of(head, rule, ratings.get(head.subject))  # type: ignore[arg-type]
+        state or books.start_of(head, rule, _first_rating(books, head, seating.result, key))
         for head, state in zip(seating.heads, states, strict=True)
     ]
+
+
+def _first_rating(books: Books, head: AnyHead, result: Result, key: bytes) -> float | None:
+    """The rating in a player's earliest standing game, whether or not that game counted."""
+    if not isinstance(result, Game):
+        return None
+    for earlier in takewhile(key.__gt__, books.timelines.keys_of(head)):
+        arrival = keys.unpack(earlier)[1]
+        if arrival is not None and isinstance(game := books.journal[arrival], Game):
+            return game.rating_a if books.roster.root(game.a) is head else game.rating_b
+    return result.rating_a if result.a == head.subject else result.rating_b
 
 
 def entries_for(seating: Seating, rule: AnySystem, before: list[Any]) -> Sequence[Any]:

@@ -124,6 +124,12 @@ class Timelines:
         rows = (row for page in pages for row in zip(keys.split(page.keys), self._entries(page), strict=True))
         return [row for row in rows if row[0] >= since]
 
+    def keys_of(self, head: AnyHead) -> Iterator[bytes]:
+        """From the first on, reading a page only when it is reached."""
+        for number in range(_full_pages(head)):
+            yield from keys.split(self._load(head, number).keys)
+        yield from keys.split(bytes(head.keys))
+
     def steps(self, head: AnyHead, start: int, end: int) -> Iterator[Step]:
         """The rows that count, among those with indexes from `start` up to `end`."""
         numbers = range(start // PAGE, -(-min(end, head.count) // PAGE))

@@ -33,6 +33,7 @@ class Record(Struct, gc=False):
     offset: int
     pool: str  # Empty for a refusal that names no valid pool.
     item: Item
+    sent: int = LATEST  # The timestamp of an event other than a result.
 
 
 def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> Record:
@@ -50,7 +51,7 @@ def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> R
     try:
         fields = json.loads(value.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {_clip(str(error))}"))
+        return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {clip(str(error))}"))
     if not isinstance(fields, dict):
         return Record(offset, "", Refusal("the record must be one JSON object"))
     return check_with_models(fields, kind, timestamp, offset)
@@ -90,7 +91,7 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
     try:
         event = _validate(fields, kind)
         if not isinstance(event, GameEvent | SessionEvent):
-            return Record(offset, event.pool, event)
+            return Record(offset, event.pool, event, timestamp)
         result = from_event(event, timestamp)
         _check_date(result.at, timestamp)
         return Record(offset, event.pool, result)
@@ -98,7 +99,7 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
         reason = explain(error) if isinstance(error, ValidationError) else str(error)
     pool = fields.get("pool")
     legible = isinstance(pool, str) and _is_pool_name(pool[: limits.TEXT_CHARS])
-    return Record(offset, str(pool) if legible else "", Refusal(_clip(reason), _legible_id(fields)))
+    return Record(offset, str(pool) if legible else "", Refusal(clip(reason), _legible_id(fields)))
 
 
 def explain(error: ValidationError) -> str:
@@ -140,10 +141,11 @@ def _legible_id(fields: Mapping[str, Any]) -> str | None:
     if type(id_) not in (str, int) or fields.get("type") == "void":
         return None
     text = str(id_)
-    return text if text and len(text) <= limits.TEXT_CHARS and text == _clip(text) else None
+    return text if text and len(text) <= limits.TEXT_CHARS and text == clip(text) else None
 
 
-def _clip(text: str) -> str:
+def clip(text: str) -> str:
+    """A reason that fits in a header, whatever it quotes."""
     return text[: limits.REASON_CHARS].encode(errors="replace").decode()
 
 

@@ -1,7 +1,7 @@
 """All that a pool's grades come from, and a plain loop that runs any rule over it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import structs
@@ -21,9 +21,9 @@ class Unfit(ValueError):
     """The pool cannot be used as asked. The message is fit to show."""
 
 
-def rated_results(view: PoolView) -> list[Result]:
+def rated_results(view: PoolView, standing: Iterable[Result] | None = None) -> list[Result]:
     """In order, and as the rule sees them: after merges and exclusions."""
-    results = [result for result in view.standing_results() if result.rated]
+    results = [result for result in standing or view.standing_results() if result.rated]
     if not view.meta.has_identities:
         return results
     seatings = (seat(view.books, result) for result in results)
@@ -35,22 +35,32 @@ class History:
     results: Sequence[Result]
     profiles: dict[str, Profile]
     set_grades: list[tuple[int, str, PlayerEvent]]  # In order of time.
+    ratings: dict[Subject, float] = field(default_factory=dict)  # From each player's earliest game.
 
     @classmethod
     def of(cls, view: PoolView) -> "History":
         events = [event for event in view.instructions() if isinstance(event, PlayerEvent)][::-1]
         dated = [(e.effective_at, view.identity(e.player), e) for e in events if e.effective_at is not None]
         profiles = {player.id: player.profile for player in view.players()}
-        return cls(rated_results(view), profiles, sorted(dated, key=lambda row: row[0]))
+        standing = list(view.standing_results())
+        set_grades = sorted(dated, key=lambda row: row[0])
+        return cls(rated_results(view, standing), profiles, set_grades, _first_ratings(view, standing))
 
     @property
     def has_given_grades(self) -> bool:
         """Such grades tie a pool to its scale."""
-        return (
-            bool(self.set_grades)
-            or any(profile.start.grade is not None for profile in self.profiles.values())
-            or any(isinstance(r, Game) and (r.rating_a, r.rating_b) != (None, None) for r in self.results)
-        )
+        starts = (profile.start.grade for profile in self.profiles.values())
+        return bool(self.set_grades or self.ratings) or any(grade is not None for grade in starts)
+
+
+def _first_ratings(view: PoolView, standing: list[Result]) -> dict[Subject, float]:
+    by_id: dict[str, float | None] = {}
+    for game in standing:
+        if isinstance(game, Game):
+            by_id.setdefault(game.a, game.rating_a)
+            by_id.setdefault(game.b, game.rating_b)
+    by_player = {view.identity(id_): rating for id_, rating in reversed(by_id.items())}
+    return {player: rating for player, rating in by_player.items() if rating is not None}
 
 
 class Replay:
@@ -83,8 +93,8 @@ class Replay:
     def _start(self, rule: AnySystem, subject: Subject, result: Result | None) -> Any:
         profile = self._history.profiles.get(subject) if isinstance(subject, str) else None
         start = usable(profile.start, profile.scale, rule) if profile else Start()
-        if start.grade is None and isinstance(result, Game):
-            start = structs.replace(start, grade=result.rating_a if subject == result.a else result.rating_b)
+        if start.grade is None and result is not None:
+            start = structs.replace(start, grade=self._history.ratings.get(subject))
         return rule.start(start)
 
     def _pass_time(self, until: int) -> int:

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Generic, Self, TypeVar
 
 from aiokafka import TopicPartition
@@ -21,24 +23,28 @@ class Delivery(Generic[T]):
 
     def __init__(self, place: TopicPartition, fetch: Fetch, rate: Callable[[Fetch], Awaitable[T]]) -> None:
         self.place = place
-        self.fetch = fetch
-        self._rate = rate
-        self._rating: asyncio.Future[asyncio.Future[T]] = asyncio.get_running_loop().create_future()
+        self.start = fetch.start
+        self._job: Callable[[], Awaitable[T]] | None = partial(rate, fetch)
+        self._taken = asyncio.Event()
+        self._rating: asyncio.Future[T] | None = None
 
     async def through(self, send: Callable[[Self], None]) -> T:
         """Have an agent rate it. What that raises is raised here, where it ends the takeover."""
         try:
-            while not self._rating.done():  # Faust empties its queues in a rebalance.
+            while self._rating is None:  # Faust empties its queues in a rebalance.
                 send(self)
-                await asyncio.wait([self._rating], timeout=RESEND_SECONDS)
-            return await self._rating.result()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(RESEND_SECONDS):
+                        await self._taken.wait()
+            return await self._rating
         finally:
-            if not self._rating.cancel():
-                self._rating.result().cancel()
+            if self._rating:
+                self._rating.cancel()
+            self._job = self._rating = None  # Each of Faust's agents holds on to its last event.
 
     async def rate(self) -> None:
         """The agent's part. It never raises, since Faust would drop the event and restart the agent."""
-        if not self._rating.done():
-            rating = asyncio.ensure_future(self._rate(self.fetch))
-            self._rating.set_result(rating)
-            await asyncio.wait([rating])
+        if self._job and self._rating is None:
+            self._rating = asyncio.ensure_future(self._job())
+            self._taken.set()
+            await asyncio.wait([self._rating])

@@ -24,7 +24,7 @@ from gradewire.settings import KINDS, Home, Settings
 from gradewire.worker.delivery import BATCHES_IN_MEMORY, Delivery
 
 METADATA_SECONDS = 5  # How soon added partitions are noticed.
-_FOR_EVER_MS = 2**31 - 1
+_FOR_EVER_MS = 10**15  # Nothing polls, and aiokafka leaves the group after this long without a poll.
 
 
 class Group:
@@ -154,7 +154,7 @@ class _Consumer(driver.Consumer):
             place = TP(*delivery.place)
             if self.flow_active and place in self._active_partitions:
                 self._read_offset.pop(place, None)  # Faust would drop a replay as already seen.
-                position = (*place, delivery.fetch.start)
+                position = (*place, delivery.start)
                 generation = self.app.consumer_generation_id
                 yield (
                     place,

@@ -102,14 +102,16 @@ class Takeover:
 
     async def _consume(self, tasks: asyncio.TaskGroup, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
-            fetched = await self._feed.next()  # 1. Take a whole fetch.
-            async with self._in_hand:
-                for part in fetched.cut(self.committed):
-                    await self._take_slot()
-                    # 2 and 3. The agent loads what the cache lacks, and runs the engine.
-                    work = await Delivery(self._place, part, self.rate).through(self._shared.send)
-                    await self._publishing.acquire()
-                    tasks.create_task(self._commit(work))  # The next batch is rated meanwhile.
+            await self._take(await self._feed.next(), tasks)  # 1. Take a whole fetch.
+
+    async def _take(self, fetched: Fetch, tasks: asyncio.TaskGroup) -> None:
+        async with self._in_hand:
+            for part in fetched.cut(self.committed):
+                await self._take_slot()
+                # 2 and 3. The agent loads what the cache lacks, and runs the engine.
+                work = await Delivery(self._place, part, self.rate).through(self._shared.send)
+                await self._publishing.acquire()
+                tasks.create_task(self._commit(work))  # The next batch is rated meanwhile.
 
     async def _commit(self, work: Work) -> None:
         """A failure keeps its lock, so that no later batch can pass it."""
