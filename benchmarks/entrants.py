@@ -176,7 +176,16 @@ class _Peer(Entrant):
 
 class KafkaStreams(_Peer):
     name = "Kafka Streams"
-    command = staticmethod(installed.kafka_streams)
+
+    def command(self):
+        return installed.kafka_streams("rocksdb")
+
+
+class KafkaStreamsInMemory(_Peer):
+    name = "Kafka Streams, stores in memory"
+
+    def command(self):
+        return installed.kafka_streams("memory")
 
 
 class Quix(_Peer):

@@ -8,12 +8,18 @@ from contextlib import ExitStack
 
 from confluent_kafka import OFFSET_END, Producer
 
-from benchmarks.entrants import Faust, Gradewire, KafkaStreams, Quix
+from benchmarks.entrants import Faust, Gradewire, KafkaStreams, KafkaStreamsInMemory, Quix
 from benchmarks.figures import Figure, say
 from benchmarks.workload import Games
 
 # A backlog that takes each some seconds, and how many times Gradewire should beat it.
-FIELD = {Gradewire: (200_000, None), KafkaStreams: (200_000, 1), Quix: (40_000, 4), Faust: (8_000, 20)}
+FIELD = {
+    Gradewire: (200_000, None),
+    KafkaStreams: (200_000, 1),
+    KafkaStreamsInMemory: (200_000, 1),
+    Quix: (40_000, 4),
+    Faust: (8_000, 20),
+}
 
 
 def race(servers, rounds):

@@ -26,12 +26,17 @@ def _python():
     return python
 
 
+def kafka_streams(stores):
+    options = ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", f"-Dstores={stores}"]
+    return ["java", *options, "-cp", f"{_jars()}:{_jars() / '*'}", "Elo"]
+
+
 @cache
-def kafka_streams():
+def _jars():
     source, jars = PEERS / "kafka_streams", BUILT / "jars"
     copy = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
     subprocess.run(
         ["mvn", "-B", "-q", "-f", source / "pom.xml", copy, f"-DoutputDirectory={jars}"], check=True
     )
     subprocess.run(["javac", "-cp", jars / "*", "-d", jars, source / "Elo.java"], check=True)
-    return ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}:{jars / '*'}", "Elo"]
+    return jars

@@ -17,7 +17,7 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.StoreBuilder;
 import org.apache.kafka.streams.state.Stores;
 
-/** Elo with the Processor API: exactly once, the default commit interval, and cached persistent stores. */
+/** Elo with the Processor API: exactly once, the default commit interval, and cached, logged stores. */
 public class Elo extends ContextualProcessor<String, byte[], String, byte[]> {
     @JsonIgnoreProperties(ignoreUnknown = true)
     record Game(String id, String pool, String played_at, String player_a, String player_b, double score) {}
@@ -90,8 +90,9 @@ public class Elo extends ContextualProcessor<String, byte[], String, byte[]> {
     }
 
     static <V> StoreBuilder<KeyValueStore<String, V>> store(String name, Serde<V> values) {
-        return Stores.keyValueStoreBuilder(Stores.persistentKeyValueStore(name), Serdes.String(), values)
-                .withCachingEnabled();
+        boolean inMemory = System.getProperty("stores").equals("memory");
+        var supplier = inMemory ? Stores.inMemoryKeyValueStore(name) : Stores.persistentKeyValueStore(name);
+        return Stores.keyValueStoreBuilder(supplier, Serdes.String(), values).withCachingEnabled();
     }
 
     public static void main(String[] arguments) {

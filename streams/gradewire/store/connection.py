@@ -38,7 +38,7 @@ class Connection:
         try:
             client = self._connect()
             if isinstance(client, RedisCluster):
-                yield client.get_redis_connection(client.get_node_from_key(key))  # type: ignore[arg-type]
+                yield client.get_redis_connection(client.get_node_from_key(key))
             else:
                 yield client
         except (redis.RedisError, RedisClusterException) as error:
@@ -64,7 +64,7 @@ class Connection:
 
     def _exchange(self, key: str, commands: Sequence[Command]) -> Any:
         """The reply to the last command."""
-        packed = b"".join(map(hiredis.pack_command, commands))
+        packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
         with self.node(key) as node:
             link = node.connection_pool.get_connection()
             try:

@@ -136,8 +136,8 @@ class Ranking:
         named = [self._heads_key, *self._keys(among)]
         low = "-inf" if filters.min_grade is None else repr(filters.min_grade)
         high = "+inf" if filters.max_grade is None else repr(filters.max_grade)
-        arguments = [offset, count, low, high, _FIELD_PREFIX, *([] if centre is None else [centre])]
-        (reply,) = self._tables.run([("EVAL_RO", _SCRIPT, len(named), *named, *arguments)])  # type: ignore[list-item]
+        arguments = (offset, count, low, high, _FIELD_PREFIX, *([] if centre is None else [centre]))
+        (reply,) = self._tables.run([("EVAL_RO", _SCRIPT, len(named), *named, *arguments)])
         if reply is None:
             raise self._no_grade(centre or "", among)
         offset, total, places, fields, *heads = reply
