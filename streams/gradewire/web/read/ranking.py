@@ -11,6 +11,7 @@ from gradewire.engine.grades import from_json
 from gradewire.engine.roster import field_of
 from gradewire.engine.search import search_words
 from gradewire.engine.view import Player, PoolView
+from gradewire.store.connection import Command
 from gradewire.store.reader import PoolTables
 from gradewire.web import limits
 from gradewire.web.problems import NotFound
@@ -136,8 +137,8 @@ class Ranking:
         named = [self._heads_key, *self._keys(among)]
         low = "-inf" if filters.min_grade is None else repr(filters.min_grade)
         high = "+inf" if filters.max_grade is None else repr(filters.max_grade)
-        arguments = (offset, count, low, high, _FIELD_PREFIX, *([] if centre is None else [centre]))
-        (reply,) = self._tables.run([("EVAL_RO", _SCRIPT, len(named), *named, *arguments)])
+        call: Command = ("EVAL_RO", _SCRIPT, len(named), *named, offset, count, low, high, _FIELD_PREFIX)
+        (reply,) = self._tables.run([call if centre is None else (*call, centre)])
         if reply is None:
             raise self._no_grade(centre or "", among)
         offset, total, places, fields, *heads = reply
