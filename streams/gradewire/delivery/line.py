@@ -137,7 +137,7 @@ class Line:
         offset = await committed_offset(brokers, place) if end else 0
         while offset < end and (fetched := await fetch(brokers, place, offset)).end > offset:
             own = (message for message in fetched.messages if message.key == pool.encode())
-            for item in (parse(message.value, "sessions", 0).item for message in own):
+            for item in (parse(one.value, "sessions", one.timestamp * 1000).item for one in own):
                 if not isinstance(item, Refusal):
                     return kind_of(item) or "sessions"
             offset = fetched.end
