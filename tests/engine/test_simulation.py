@@ -57,13 +57,14 @@ def simulate(system, events, random):
         size = random.choice([1, 1, 2, 5, 12, 100])
         some, events = events[:size], events[size:]
         before = {status: dict(topic) for status, topic in rig.topics.items()}
-        batch = rig.send(*some, store=random.random() < 0.5, quiet=random.random() < 0.2)
+        may_hold = bool(events) and random.random() < 0.4
+        batch = rig.send(*some, store=random.random() < 0.5, quiet=random.random() < 0.2, may_hold=may_hold)
         assert [outcome != "refused" for outcome in batch.outcomes] == [loop.take(event) for event in some]
         if len(some) == 1:
             assert_only_changes_were_sent(rig, before)
         if not events or random.random() < 0.3:
             assert_topics_agree(rig, loop)
-        if random.random() < 0.2:
+        if random.random() < 0.3 and not batch.is_held:
             rig.restart()
     rig.store()
     assert_tables_agree(rig, loop)

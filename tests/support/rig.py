@@ -49,7 +49,7 @@ class Rig:
                 )
         self.notices += [json.loads(notice) for _, notice in batch.lists]
         self.refusals = [reason for _, reason in batch.refused]
-        self.unstored.append(batch)
+        self.unstored += [] if batch.is_held else [batch]
         if store:
             self.store()
         return batch

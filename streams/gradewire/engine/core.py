@@ -17,6 +17,7 @@ from gradewire.events.results import Game, Session
 from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
+_MOST_HELD_SUBJECTS = 24_000  # With one more batch, their rows still fit in one write.
 
 _pool_of = attrgetter("pool")
 
@@ -40,6 +41,7 @@ class Engine:
         self._source = Unstored(source)
         self._kind: Kind = kind
         self.cache = Cache(allowance or Allowance())
+        self._unwritten: dict[str, Pool] = {}  # Pools with changes that no batch has carried yet.
 
     def run(
         self,
@@ -47,12 +49,14 @@ class Engine:
         quiet: bool = False,
         declared_only: Collection[str] = (),
         last: bool = False,
+        may_hold: bool = False,
     ) -> Batch:
         """Take records in order of offset.
 
         `quiet` shows only each player's net change, and suits a few large batches in any order of date.
         `declared_only` names the pools that must be made by a `pool` event. `last` promises that no batch
         follows this quiet one and that only grades and lists will be read, so history may be left out.
+        `may_hold` lets it leave this batch's changes to a later one, so that a busy player is written once.
         """
         batch = Batch()
         active: dict[str, Pool] = {}
@@ -69,25 +73,37 @@ class Engine:
             batch.refused += [(one.offset, one.item.reason) for one in poolless if type(one.item) is Refusal]
             batch.outcomes += map(next, map(outcomes.__getitem__, map(_pool_of, some)))
         batch.refused.sort()
-        for name, pool in active.items():
-            with_history = pool.grading.end_batch(last and quiet)
+        for pool in active.values():
+            pool.grading.end_batch(last and quiet)
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
-            batch.changes[name] = pool.books.end_batch(with_history)
-            self.cache.keep(name, pool)
-        self._source.changes.append(batch.changes)
-        self.cache.trim()
+        self._unwritten |= active
+        batch.is_held = may_hold and self._unwritten_subjects() <= _MOST_HELD_SUBJECTS
+        if not batch.is_held:
+            self._hand_over(batch)
         return batch
 
     def stored(self, batch: Batch) -> None:
-        """The oldest batch that was not yet stored now is."""
+        """The oldest batch that was neither held nor yet stored now is."""
         oldest = self._source.changes.popleft()
         assert oldest is batch.changes, "batches are stored in the order that they ran"
+
+    def _unwritten_subjects(self) -> int:
+        return sum(len(pool.books.roster.dirty) for pool in self._unwritten.values())
+
+    def _hand_over(self, batch: Batch) -> None:
+        for name, pool in self._unwritten.items():
+            batch.changes[name] = pool.books.end_batch(with_events=not pool.grading.rerate.skipped_history)
+            self.cache.keep(name, pool)
+        self._unwritten = {}
+        self._source.changes.append(batch.changes)
+        self.cache.trim()
 
     def _prepare(
         self, shares: dict[str, list[Record]], active: dict[str, Pool], batch: Batch, quiet: bool
     ) -> None:
         """Open the records' pools and read what they need, in two round trips at most."""
-        joining = {name: self.cache.take(name) for name in shares if name not in active}
+        names = [name for name in shares if name not in active]
+        joining = {name: self._unwritten.get(name) or self.cache.take(name) for name in names}
         closed = {name: Rows(name, self._source) for name, pool in joining.items() if pool is None}
         needs = [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
         self._read(closed, needs)

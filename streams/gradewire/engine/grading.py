@@ -60,15 +60,14 @@ class Grading:
             self.announcer.show(now, self.version, self._resending)
             self._resending = False
 
-    def end_batch(self, last: bool = False) -> bool:
-        """Gives whether the history is whole, which it need not be after the `last` batch."""
+    def end_batch(self, last: bool = False) -> None:
+        """The history need not be whole after the `last` batch."""
         self.version += 1
         self.rerate.may_skip_history = last
         self._settle()
         now, self._now = self._now, {}
         self.announcer.show(now, self.version)
         self._agenda.flush()
-        return not self.rerate.skipped_history
 
     def touch(self, subject: Subject, cause: Cause) -> None:
         self._now[subject] = cause

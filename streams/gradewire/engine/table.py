@@ -52,6 +52,7 @@ class Batch:
     refused: list[tuple[int, str]] = field(default_factory=list)  # A record's offset, and the reason.
     outcomes: list[Outcome] = field(default_factory=list)  # One for each record, in order.
     changes: dict[str, PoolChanges] = field(default_factory=dict)
+    is_held: bool = False  # Its changes will come with a later batch's, and it has none to store.
 
 
 class MemoryTable:

@@ -1,56 +1,81 @@
 """Turns the engine's changes into Redis commands, in chunks that one script can run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
-from math import isnan
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from msgspec import json
 
 from gradewire.engine.table import PoolChanges
+from gradewire.store.connection import pack
 from gradewire.store.keys import Keys
 
-Write = tuple[str, str, Sequence[Any]]
-"""A command, its key and its other arguments."""
-
 WRITE_VALUES = 2_000  # Lua's `unpack` takes about 8,000.
-CHUNK_VALUES = 250_000
-CHUNK_BYTES = 32_000_000
+CHUNK_VALUES = 300_000
+CHUNK_BYTES = 40_000_000
+
+
+class Write(NamedTuple):
+    """A command on one key. The script is given its name, its count of arguments, and those."""
+
+    key: str
+    values: int
+    packed: bytes
+
+
+def write(command: str, key: str, *arguments: str | bytes | int) -> Write:
+    return _write(command, key, [one if isinstance(one, bytes) else str(one).encode() for one in arguments])
 
 
 def chunks_of(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[list[Write]]:
     """At least one chunk."""
     chunk: list[Write] = []
     values = size = 0
-    for command, key, arguments in _writes(changes, keys):
-        for start in range(0, len(arguments), WRITE_VALUES):
-            if values >= CHUNK_VALUES or size >= CHUNK_BYTES:
-                yield chunk
-                chunk, values, size = [], 0, 0
-            part = arguments[start : start + WRITE_VALUES]
-            chunk.append((command, key, part))
-            values += len(part)
-            size += sum(map(len, part)) if command == "HSET" else 0
+    for one in _writes(changes, keys):
+        if values >= CHUNK_VALUES or size >= CHUNK_BYTES:
+            yield chunk
+            chunk, values, size = [], 0, 0
+        chunk.append(one)
+        values += one.values
+        size += len(one.packed)
     yield chunk
+
+
+def _write(command: str, key: str, arguments: Sequence[bytes]) -> Write:
+    return Write(key, 2 + len(arguments), pack([command.encode(), b"%d" % len(arguments), *arguments]))
 
 
 def _writes(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[Write]:
     for pool, change in changes.items():
         for table, rows in change.rows.items():
-            kept, dropped = _split(rows)
-            yield "HSET", keys.table(pool, table), list(chain.from_iterable(kept.items()))
-            yield "HDEL", keys.table(pool, table), dropped
+            for kept, dropped in _pieces(rows):
+                if kept:
+                    yield _write("HSET", keys.table(pool, table), list(chain.from_iterable(kept.items())))
+                if dropped:
+                    yield _write("HDEL", keys.table(pool, table), dropped)
         for board, members in change.boards.items():
-            kept, dropped = _split(members)
-            if any(map(isnan, kept.values())):  # Redis would refuse it with the script half done.
-                raise ValueError(f"a grade in pool {pool} is not a number")
-            scored = zip(kept.values(), kept, strict=True)
-            yield "ZADD", keys.board(pool, board), list(chain.from_iterable(scored))
-            yield "ZREM", keys.board(pool, board), dropped
+            for kept, dropped in _pieces(members):
+                if kept:
+                    yield _write("ZADD", keys.board(pool, board), _scored(kept, pool))
+                if dropped:
+                    yield write("ZREM", keys.board(pool, board), *dropped)
+        tally = keys.tally(pool)
         for counter, amount in change.tally.items():
-            yield "HINCRBY", keys.tally(pool), (counter, amount)
+            yield _write("HINCRBY", tally, [counter.encode(), b"%d" % amount])
 
 
-def _split(changed: dict[Any, Any]) -> tuple[dict[Any, Any], list[Any]]:
-    if None not in changed.values():
-        return changed, []
-    kept = {name: value for name, value in changed.items() if value is not None}
-    return kept, [name for name in changed if name not in kept]
+def _pieces(changed: dict[Any, Any]) -> Iterator[tuple[dict[Any, Any], list[Any]]]:
+    """What is set and what is removed, a command's worth at a time."""
+    items = iter(changed.items())
+    while some := dict(islice(items, WRITE_VALUES // 2)):
+        dropped = [name for name, value in some.items() if value is None]
+        for name in dropped:
+            del some[name]
+        yield some, dropped
+
+
+def _scored(grades: dict[str, float], pool: str) -> list[bytes]:
+    numbers = json.encode(list(grades.values()))  # As exact as `repr`, and several times quicker.
+    if b"null" in numbers:  # Redis would refuse it with the script half done.
+        raise ValueError(f"a grade in pool {pool} is not a number")
+    return list(chain.from_iterable(zip(numbers[1:-1].split(b","), map(str.encode, grades), strict=True)))

@@ -16,8 +16,8 @@ import msgspec
 from gradewire.engine.table import FORMAT_VERSION, PoolChanges, Request
 from gradewire.errors import Halt, Surprise
 from gradewire.settings import Home
-from gradewire.store.chunks import WRITE_VALUES, Write, chunks_of
-from gradewire.store.connection import Command, Connection
+from gradewire.store.chunks import WRITE_VALUES, Write, chunks_of, write
+from gradewire.store.connection import Command, Connection, pack
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key
 
 SERVER_CHECK_SECONDS = 5.0
@@ -74,11 +74,11 @@ class Writer:
             keys.state, [("HMGET", keys.state, *fields), ("SMEMBERS", keys.pools)]
         )
         check_format(version)
-        self._write([("HSET", keys.state, ("format", FORMAT_VERSION))], expected=stamp or b"")
+        self._write([write("HSET", keys.state, "format", FORMAT_VERSION)], expected=stamp or b"")
         if applying:
             self._drain()
         else:
-            self._write([("UNLINK", keys.staged, ())])
+            self._write([write("UNLINK", keys.staged)])
         self._list_in_directory([pool.decode() for pool in pools])
         return Cursor(int(offset or 0), Fingerprint(*map(int, last.split())) if last else None)
 
@@ -117,8 +117,8 @@ class Writer:
         new_pools = [pool for pool in changes if pool not in self.pools]
         self._list_in_directory(new_pools)
         last = " ".join(map(str, cursor.last or ()))
-        commit: list[Write] = [("HSET", keys.state, ("cursor", cursor.offset, "last", last))]
-        commit += [("SADD", keys.pools, (pool,)) for pool in new_pools]
+        commit = [write("HSET", keys.state, "cursor", cursor.offset, "last", last)]
+        commit += [write("SADD", keys.pools, pool) for pool in new_pools]
         chunks = chunks_of(changes, keys)
         first, second = next(chunks), next(chunks, None)
         if second is None:
@@ -127,34 +127,34 @@ class Writer:
         for chunk in chain([first, second], chunks):
             self.stage(chunk)
         marks = ["applying", *map(applying_field, changes)]
-        commit += [("HSET", keys.state, (mark, 1)) for mark in marks]
-        self._write([*commit, ("HINCRBY", keys.state, ("stagings", 1))])
+        commit += [write("HSET", keys.state, mark, 1) for mark in marks]
+        self._write([*commit, write("HINCRBY", keys.state, "stagings", 1)])
         self._drain()
 
     def stage(self, chunk: list[Write]) -> None:
-        self._write([("RPUSH", self._keys.staged, (msgspec.msgpack.encode(chunk),))])
+        self._write([write("RPUSH", self._keys.staged, msgspec.msgpack.encode(chunk))])
 
     def apply(self, chunk: list[Write]) -> None:
-        self._write([*chunk, ("LTRIM", self._keys.staged, (1, -1))])
+        self._write([*chunk, write("LTRIM", self._keys.staged, 1, -1)])
 
     def _drain(self) -> None:
         keys = self._keys
         while staged := self._read([("LINDEX", keys.staged, 0)])[0]:
-            self.apply(msgspec.msgpack.decode(staged))
+            self.apply(msgspec.msgpack.decode(staged, type=list[Write]))
         (fields,) = self._read([("HKEYS", keys.state)])
-        self._write([("HDEL", keys.state, (field,)) for field in fields if field.startswith(b"applying")])
+        self._write([write("HDEL", keys.state, field) for field in fields if field.startswith(b"applying")])
 
     def _write(self, writes: list[Write], expected: bytes | None = None) -> None:
         if self._closed:
             raise Surprise("the partition has been given up")
         if expected is None:
             expected = f"{self._owner}:{self._writes}".encode()
-        keys = [self._keys.state, *(key for _, key, _ in writes)]
-        arguments: list[Any] = [expected, f"{self._owner}:{self._writes + 1}"]
-        for command, _, values in writes:
-            arguments += (command, len(values))
-            arguments += values
-        if not self._redis.call(keys[0], "EVAL", _GUARDED_WRITE, len(keys), *keys, *arguments):
+        state = self._keys.state
+        keys = [key.encode() for key in (state, *(one.key for one in writes))]
+        stamp = f"{self._owner}:{self._writes + 1}".encode()
+        start = [b"EVAL", _GUARDED_WRITE.encode(), b"%d" % len(keys), *keys, expected, stamp]
+        values = len(start) + sum(one.values for one in writes)
+        if not self._redis.call_packed(state, values, [pack(start), *(one.packed for one in writes)]):
             raise Surprise("Redis has lost writes, or another worker has the partition")
         self._writes += 1
 

@@ -1,13 +1,11 @@
 """Wires a worker together, and runs it until it is told to stop."""
 
 import asyncio
-import gc
 import logging
 import os
 import secrets
 import signal
 import socket
-import sys
 import time
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
@@ -30,6 +28,7 @@ from gradewire.worker.metrics import Metrics
 from gradewire.worker.output import Packer
 from gradewire.worker.partition import Complaints, Partition
 from gradewire.worker.pool_health import PoolHealth
+from gradewire.worker.runtime import tuned_loop
 from gradewire.worker.servers import ANSWER_SECONDS, Servers, TopicWatch
 from gradewire.worker.takeover import Shared
 
@@ -45,16 +44,7 @@ OUT_OF_GROUP_SECONDS = 600.0
 
 def run(settings: Settings) -> None:
     """Raises `Halt` when a person is needed."""
-    # A batch makes many objects and no cycles, and the loop must not wait 5 ms for the engine's thread.
-    gc.freeze()
-    gc.set_threshold(200_000, 50, 1_000)
-    sys.setswitchinterval(0.001)
-    if sys.platform == "win32":
-        loop = asyncio.new_event_loop()
-    else:
-        import uvloop
-
-        loop = uvloop.new_event_loop()
+    loop = tuned_loop()
     asyncio.set_event_loop(loop)
     loop.run_until_complete(Worker(settings).run())
 

@@ -35,6 +35,7 @@ from gradewire.worker.routing import Homeless, Router
 T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
+HOLD_SECONDS = 2.0  # Under a backlog, batches share one write to the tables for this long.
 
 
 @dataclass
@@ -79,6 +80,7 @@ class Takeover:
         self._in_hand, self._publishing, self._storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self._slots_held = 0
         self._rated = self.stored = Cursor()
+        self._may_hold_until = 0.0
         self.committed = 0
 
     async def start(self) -> None:
@@ -92,7 +94,7 @@ class Takeover:
         self._shared.pool_health.changed(self.home, self._tables.pools)
 
     async def run(self, stopping: asyncio.Event) -> None:
-        """Returns when asked to stop, after the batches in hand are stored."""
+        """Returns when asked to stop, after the batches in hand are published."""
         async with asyncio.TaskGroup() as tasks:
             loops = [tasks.create_task(self._consume(tasks, stopping)), tasks.create_task(self._watch())]
             await stopping.wait()
@@ -119,7 +121,8 @@ class Takeover:
             await self.publish(work)  # 4. The output and the input offset, in one Kafka transaction.
         await self._storing.acquire()
         self._publishing.release()
-        await self.store(work)  # 5. The tables and the cursor, in one guarded Redis script.
+        if not work.batch.is_held:
+            await self.store(work)  # 5. The tables and the cursor, in one guarded Redis script.
         self._storing.release()
         self._free_slot()
 
@@ -167,7 +170,12 @@ class Takeover:
         if not claimed and (homeless := self._router.homeless(records)) is not None:
             return homeless
         routes = self._router.route(messages, records)
-        batch = self._engine.run(routes.here, declared_only=frozenset(routes.declared_only))
+        may_hold = fetched.end < fetched.stable_end and started < self._may_hold_until
+        batch = self._engine.run(
+            routes.here, declared_only=frozenset(routes.declared_only), may_hold=may_hold
+        )
+        if not batch.is_held:
+            self._may_hold_until = time.monotonic() + HOLD_SECONDS
         outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
         counts = count(routes, batch, messages)
         batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.

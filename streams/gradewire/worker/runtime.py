@@ -1,0 +1,25 @@
+"""Sets the interpreter up for a worker's load."""
+
+import asyncio
+import ctypes
+import gc
+import platform
+import sys
+
+_M_ARENA_MAX = -8
+
+
+def tuned_loop() -> asyncio.AbstractEventLoop:
+    """Call it before any thread starts."""
+    # A batch makes many objects and no cycles, and the loop must not wait 5 ms for the engine's thread.
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 1_000)
+    sys.setswitchinterval(0.001)
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each thread keeps a heap of its own, as large as the largest batch that it has held.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
