@@ -22,6 +22,10 @@ def fields(count):
     return [b"%d" % number for number in range(count)]
 
 
+def store(writer, changed, cursor):
+    writer.store(writer.pack(changed), cursor)
+
+
 def values(reader, pool="p"):
     return set(reader.pool(pool).table("heads").values())
 
@@ -41,7 +45,7 @@ def fail_at(monkeypatch, writer, step, nth):
 def test_a_batch_is_stored_with_its_cursor_for_readers_and_the_next_owner(take_over, reader):
     writer, start = take_over()
     cursor = Cursor(2**60 + 1, Fingerprint(2**60, -1, 7))
-    writer.store(changes(b"\x00\xff", 20_000), cursor)
+    store(writer, changes(b"\x00\xff", 20_000), cursor)
     assert start == Cursor()
     assert (reader.pools(), reader.cursor(HOME), take_over()[1]) == ({"p": HOME}, cursor.offset, cursor)
     assert reader.pool("p").table("heads") == dict.fromkeys(fields(20_000), b"\x00\xff")
@@ -53,8 +57,8 @@ def test_a_batch_is_stored_with_its_cursor_for_readers_and_the_next_owner(take_o
 
 def test_none_removes_a_row_and_a_rank(take_over, reader, client):
     writer, _ = take_over()
-    writer.store(changes(b"a"), Cursor(1))
-    writer.store(changes(None, 2), Cursor(2))
+    store(writer, changes(b"a"), Cursor(1))
+    store(writer, changes(None, 2), Cursor(2))
     tables = reader.pool("p")
     assert (tables.table("heads"), tables.tally()) == ({b"2": b"a"}, {"batches": 2})
     assert client.zrange(tables.board_key("all"), 0, -1, withscores=True) == [(b"p2", 2.1)]
@@ -63,9 +67,9 @@ def test_none_removes_a_row_and_a_rank(take_over, reader, client):
 @pytest.mark.parametrize("mishap", ["wiped", "rolled back", "taken over"])
 def test_an_owner_can_neither_read_nor_write_tables_that_changed_under_it(take_over, client, mishap):
     writer, _ = take_over()
-    writer.store(changes(b"a"), Cursor(1))
+    store(writer, changes(b"a"), Cursor(1))
     older = {key: client.dump(key) for key in client.keys("*")}
-    writer.store(changes(b"b"), Cursor(2))
+    store(writer, changes(b"b"), Cursor(2))
     if mishap == "taken over":
         take_over()
     else:
@@ -76,7 +80,7 @@ def test_an_owner_can_neither_read_nor_write_tables_that_changed_under_it(take_o
     for act in (
         writer.check,
         lambda: writer.read([("p", "heads", [b"1"])]),
-        lambda: writer.store({}, Cursor(3)),
+        lambda: store(writer, {}, Cursor(3)),
     ):
         with pytest.raises(Surprise):
             act()
@@ -85,10 +89,10 @@ def test_an_owner_can_neither_read_nor_write_tables_that_changed_under_it(take_o
 
 def test_a_change_cut_off_while_it_is_staged_is_dropped(take_over, reader, client, monkeypatch):
     writer, _ = take_over()
-    writer.store(changes(b"old", 3_000), Cursor(1))
+    store(writer, changes(b"old", 3_000), Cursor(1))
     fail_at(monkeypatch, writer, "stage", 3)
     with pytest.raises(InterruptedError):
-        writer.store(changes(b"new", 3_000), Cursor(2))
+        store(writer, changes(b"new", 3_000), Cursor(2))
     assert values(reader) == {b"old"}
     assert take_over()[1] == Cursor(1)
     assert client.keys("*:staged") == []
@@ -96,10 +100,10 @@ def test_a_change_cut_off_while_it_is_staged_is_dropped(take_over, reader, clien
 
 def test_a_change_cut_off_while_it_is_applied_is_hidden_and_then_finished(take_over, reader, monkeypatch):
     writer, _ = take_over()
-    writer.store(changes(b"old", 3_000) | changes(b"other", pool="q"), Cursor(1))
+    store(writer, changes(b"old", 3_000) | changes(b"other", pool="q"), Cursor(1))
     fail_at(monkeypatch, writer, "apply", 2)
     with pytest.raises(InterruptedError):
-        writer.store(changes(b"new", 3_000), Cursor(2))
+        store(writer, changes(b"new", 3_000), Cursor(2))
     with pytest.raises(Busy, match="still being stored"):
         values(reader)
     assert values(reader, "q") == {b"other"}
@@ -110,14 +114,14 @@ def test_a_change_cut_off_while_it_is_applied_is_hidden_and_then_finished(take_o
 def test_a_reading_that_a_staged_change_crosses_is_done_again(take_over, reader, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_VALUES", 2)
     writer, _ = take_over()
-    writer.store(changes(b"old"), Cursor(1))
+    store(writer, changes(b"old"), Cursor(1))
     tables, readings = reader.pool("p"), []
     monkeypatch.setattr(tables, "_patience_seconds", 60)
 
     def read_twice():
         first = values(reader)
         if not readings:
-            writer.store(changes(b"new"), Cursor(2))
+            store(writer, changes(b"new"), Cursor(2))
         readings.append(first | values(reader))
         return readings[-1]
 
@@ -127,10 +131,10 @@ def test_a_reading_that_a_staged_change_crosses_is_done_again(take_over, reader,
 
 def test_a_full_redis_refuses_a_batch_whole_and_can_still_be_read(take_over, reader, client):
     writer, _ = take_over()
-    writer.store(changes(b"old"), Cursor(1))
+    store(writer, changes(b"old"), Cursor(1))
     client.config_set("maxmemory", 1)
     with pytest.raises(RedisAway, match="maxmemory"):
-        writer.store(changes(None), Cursor(2))
+        store(writer, changes(None), Cursor(2))
     assert (values(reader), reader.pool("p").cursor()) == ({b"old"}, 1)
 
 
@@ -139,13 +143,13 @@ def test_a_grade_that_is_not_a_number_is_refused_before_anything_is_written(take
     bad = changes(b"a")
     bad["p"].boards["all"]["p0"] = float("nan")
     with pytest.raises(ValueError, match="not a number"):
-        writer.store(bad, Cursor(1))
+        store(writer, bad, Cursor(1))
     assert (values(reader), reader.cursor(HOME)) == (set(), 0)
 
 
 def test_a_directory_that_is_lost_alone_is_noticed_and_written_again(take_over, reader, client):
     writer, _ = take_over()
-    writer.store(changes(b"a"), Cursor(1))
+    store(writer, changes(b"a"), Cursor(1))
     client.delete("gradewire:pools")
     with pytest.raises(Surprise, match="directory"):
         writer.check()
@@ -160,7 +164,7 @@ def test_an_eviction_policy_is_refused(take_over, client):
 
 
 def test_readers_refuse_a_newer_format(take_over, reader, client):
-    take_over()[0].store(changes(b"a"), Cursor(1))
+    store(take_over()[0], changes(b"a"), Cursor(1))
     client.hset("gradewire:{games:0}:state", "format", 99)
     for read in (lambda: reader.cursor(HOME), lambda: values(reader)):
         with pytest.raises(Halt, match="format 99"):
@@ -168,6 +172,6 @@ def test_readers_refuse_a_newer_format(take_over, reader, client):
 
 
 def test_waiting_for_a_cursor_says_whether_it_came(take_over, reader):
-    take_over()[0].store({}, Cursor(5))
+    store(take_over()[0], {}, Cursor(5))
     assert reader.wait_for({HOME: 5}, 0)
     assert not reader.wait_for({HOME: 6}, 0.01)

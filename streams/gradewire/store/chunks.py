@@ -27,8 +27,16 @@ def write(command: str, key: str, *arguments: str | bytes | int) -> Write:
     return _write(command, key, [one if isinstance(one, bytes) else str(one).encode() for one in arguments])
 
 
-def chunks_of(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[list[Write]]:
-    """At least one chunk."""
+class Chunks:
+    """The first chunk is packed at once. Only a large re-rate has more, and those are packed as needed."""
+
+    def __init__(self, changes: Mapping[str, PoolChanges], keys: Keys) -> None:
+        self.pools = list(changes)
+        self.rest = _chunks(changes, keys)
+        self.first = next(self.rest)
+
+
+def _chunks(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[list[Write]]:
     chunk: list[Write] = []
     values = size = 0
     for one in _writes(changes, keys):

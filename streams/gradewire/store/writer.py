@@ -16,7 +16,7 @@ import msgspec
 from gradewire.engine.table import FORMAT_VERSION, PoolChanges, Request
 from gradewire.errors import Halt, Surprise
 from gradewire.settings import Home
-from gradewire.store.chunks import WRITE_VALUES, Write, chunks_of, write
+from gradewire.store.chunks import WRITE_VALUES, Chunks, Write, write
 from gradewire.store.connection import Command, Connection, pack
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key
 
@@ -111,22 +111,24 @@ class Writer:
         if self._closed or owner != self._owner or int(count) < writes:
             raise Surprise("Redis has lost writes, or another worker has the partition")
 
-    def store(self, changes: Mapping[str, PoolChanges], cursor: Cursor) -> None:
+    def pack(self, changes: Mapping[str, PoolChanges]) -> Chunks:
+        return Chunks(changes, self._keys)
+
+    def store(self, chunks: Chunks, cursor: Cursor) -> None:
         """Write a batch's changes and move the cursor, so that readers see all of it or none."""
         keys = self._keys
-        new_pools = [pool for pool in changes if pool not in self.pools]
+        new_pools = [pool for pool in chunks.pools if pool not in self.pools]
         self._list_in_directory(new_pools)
         last = " ".join(map(str, cursor.last or ()))
         commit = [write("HSET", keys.state, "cursor", cursor.offset, "last", last)]
         commit += [write("SADD", keys.pools, pool) for pool in new_pools]
-        chunks = chunks_of(changes, keys)
-        first, second = next(chunks), next(chunks, None)
+        second = next(chunks.rest, None)
         if second is None:
-            self._write(first + commit)
+            self._write(chunks.first + commit)
             return
-        for chunk in chain([first, second], chunks):
+        for chunk in chain([chunks.first, second], chunks.rest):
             self.stage(chunk)
-        marks = ["applying", *map(applying_field, changes)]
+        marks = ["applying", *map(applying_field, chunks.pools)]
         commit += [write("HSET", keys.state, mark, 1) for mark in marks]
         self._write([*commit, write("HINCRBY", keys.state, "stagings", 1)])
         self._drain()

@@ -63,7 +63,7 @@ class Packer:
         shares: list[list[Outgoing]] = [[] for _ in range(count)]
         for key, grade, version in updates:
             headers: Headers = _NO_HEADERS if grade else [("version", b"%d" % version)]
-            shares[partition_of[key]].append((key, grade, headers))
+            shares[partition_of[key] if count > 1 else 0].append((key, grade, headers))
         for partition, share in enumerate(shares):
             if share:
                 outbox.add(TopicPartition(topic, partition), share)

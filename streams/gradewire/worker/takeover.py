@@ -23,6 +23,7 @@ from gradewire.kafka.offsets import committed_offset
 from gradewire.kafka.producing import Outbox
 from gradewire.kafka.transactions import Transactions
 from gradewire.settings import Home, Settings
+from gradewire.store.chunks import Chunks
 from gradewire.store.connection import Connection
 from gradewire.store.writer import Cursor, Writer
 from gradewire.worker.delivery import Delivery
@@ -60,6 +61,7 @@ class Work:
     batch: Batch
     cursor: Cursor
     outbox: Outbox | None  # None in a silent replay.
+    chunks: Chunks
     counts: Counts
     started: float
 
@@ -119,11 +121,13 @@ class Takeover:
         """A failure keeps its lock, so that no later batch can pass it."""
         if work.outbox is not None:
             await self.publish(work)  # 4. The output and the input offset, in one Kafka transaction.
-        await self._storing.acquire()
-        self._publishing.release()
-        if not work.batch.is_held:
+        if work.batch.is_held:
+            self._publishing.release()
+        else:
+            await self._storing.acquire()
+            self._publishing.release()
             await self.store(work)  # 5. The tables and the cursor, in one guarded Redis script.
-        self._storing.release()
+            self._storing.release()
         self._free_slot()
 
     def is_replay(self, fetched: Fetch) -> bool:
@@ -180,10 +184,10 @@ class Takeover:
         counts = count(routes, batch, messages)
         batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.
         self._rated = Cursor(fetched.end, fingerprint(messages[-1]) if messages else self._rated.last)
-        return Work(batch, self._rated, outbox, counts, started)
+        return Work(batch, self._rated, outbox, self._tables.pack(batch.changes), counts, started)
 
     def _store(self, work: Work) -> None:
-        self._tables.store(work.batch.changes, work.cursor)
+        self._tables.store(work.chunks, work.cursor)
         self._engine.stored(work.batch)
 
     async def _watch(self) -> None:
