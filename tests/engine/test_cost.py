@@ -3,6 +3,7 @@
 import random
 from datetime import date, timedelta
 
+from gradewire.engine import core
 from gradewire.engine.cache import Allowance
 from gradewire.engine.core import Engine
 from gradewire.engine.verify import verify
@@ -29,6 +30,18 @@ def cost(history, *events):
 def test_a_correction_costs_what_it_reaches_and_not_the_size_of_the_pool():
     small, large = ([*league("a", 6, 40), *league("b", size, size * 10)] for size in (40, 400))
     assert cost(large, void("a0"))[0] <= cost(small, void("a0"))[0] + 2 < 40
+
+
+def test_held_batches_are_written_with_the_next_until_they_reach_too_many_players(monkeypatch):
+    monkeypatch.setattr(core, "_MOST_HELD_SUBJECTS", 3)
+    rig = Rig()
+    for id_, opponent in ("g1", "b"), ("g2", "c"), ("g1", "b"):
+        batch = rig.send(game(id_, "a", opponent), may_hold=True)
+        assert (batch.is_held, batch.changes) == (True, {})
+    assert (batch.outcomes, rig.current["a"]["played"]) == (["duplicate"], 2)
+    batch = rig.send(game("g1", "x", "y", pool="q"), may_hold=True)
+    assert (batch.is_held, list(batch.changes)) == (False, ["p", "q"])
+    assert {player.id: player.current.played for player in rig.view.players()} == {"a": 2, "b": 1, "c": 1}
 
 
 def test_a_hundred_voids_in_one_batch_cost_about_one():

@@ -144,7 +144,16 @@ def test_a_grade_that_is_not_a_number_is_refused_before_anything_is_written(take
     bad["p"].boards["all"]["p0"] = float("nan")
     with pytest.raises(ValueError, match="not a number"):
         store(writer, bad, Cursor(1))
-    assert (values(reader), reader.cursor(HOME)) == (set(), 0)
+    assert (reader.pools(), reader.cursor(HOME)) == ({}, 0)
+
+
+def test_a_rank_keeps_every_bit_of_its_grade(take_over, reader, client):
+    grades = {"é": 0.1 + 0.2, "b": -1e-300, "c": 1.5e22, "d": 1516.0, "e": 1999.9999999999998}
+    change = changes(b"a", 0)
+    change["p"].boards["all"] = grades
+    store(take_over()[0], change, Cursor(1))
+    ranks = client.zrange(reader.pool("p").board_key("all"), 0, -1, withscores=True)
+    assert {player.decode(): grade for player, grade in ranks} == grades
 
 
 def test_a_directory_that_is_lost_alone_is_noticed_and_written_again(take_over, reader, client):
