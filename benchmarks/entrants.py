@@ -96,8 +96,8 @@ class Entrant:
         consumer.assign([TopicPartition(topic, partition, offset) for topic, partition in places])
         return closing(consumer)
 
-    def check(self, games):
-        """Raises unless the topics hold two updates for each game, and end on the plain loop's grades."""
+    def check(self, games, corrected=False):
+        """Raises unless the topics end on the plain loop's grades, after two updates for each game."""
         latest, updates, open_ends = {}, 0, 2 * self.settings.partitions
         with self.reader(0) as consumer:
             while open_ends:
@@ -109,7 +109,7 @@ class Entrant:
                         updates += message.value() is not None
         grades = {key.decode(): json.loads(value)["grade"] for (_, key), value in latest.items() if value}
         wrong = [key for key, grade in games.grades.items() if abs(grades.get(key, 0) - grade) > 1e-6]
-        if wrong or updates != 2 * games.count:
+        if wrong or (updates != 2 * games.count and not corrected):
             raise AssertionError(f"{self.name}: {updates} updates of {games.count} games, {len(wrong)} wrong")
 
     def _is_alive(self):

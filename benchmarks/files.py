@@ -22,17 +22,20 @@ def elote(servers, rounds):
 
 
 def void(servers, rounds):
-    costs = []
+    # A draw between two newcomers moves nobody, so voiding one would cost nothing.
+    opening = (json.loads(value) for _, value in Games().take(10 * rounds))
+    ids, costs = [game["id"] for game in opening if game["score"] != 0.5][:rounds], []
     for count in 100_000, 1_000_000:
-        games, voids, rates = Games(), [], []
+        games, standing, voids, rates = Games(), Games(voided=ids), [], []
         path = games.write(servers.folder / "games.jsonl", count)
         with Gradewire(servers) as service:
-            service.clear(Games().take(count))
-            for number in range(rounds):
-                event = {"type": "void", "pool": "pool0", "id": f"g{number}"}
+            service.clear(standing.take(count))
+            for id_ in ids:
+                event = {"type": "void", "pool": "pool0", "id": id_}
                 voids.append(service.clear([(b"pool0", json.dumps(event).encode())]))
                 rates.append(_seconds(RATE, path, games))
                 say(f"void: {voids[-1]:.1f} s, rate: {rates[-1]:.1f} s")
+            service.check(standing, corrected=True)
             peak = service.peak_megabytes()
         costs.append([seconds / count * 1e6 for seconds in voids])
         yield Figure(f"Voiding the first of {count:,} games, against `rate`", "s", voids, rates, at_most=2)

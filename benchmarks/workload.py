@@ -9,9 +9,13 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 class Games:
-    """Games between random players, ten seconds apart. Each pool has `players` of its own."""
+    """Games between random players, ten seconds apart. Each pool has `players` of its own.
 
-    def __init__(self, players=20_000, pools=1):
+    The games with ids in `voided` are made, and left out of `grades`.
+    """
+
+    def __init__(self, players=20_000, pools=1, voided=()):
+        self._voided = voided
         self._random = random.Random(1)
         self._players, self._pools = players, pools
         self.count = 0
@@ -30,8 +34,9 @@ class Games:
         pool = f"pool{self._random.randrange(self._pools)}"
         a, b = (f"p{number}" for number in self._random.sample(range(self._players), 2))
         score = self._random.choice([0, 0.5, 1])
-        self._rate(f"{pool}/{a}", f"{pool}/{b}", score)
         game = {"type": "game", "id": f"g{self.count}", "pool": pool, "played_at": _time(self.count * 10)}
+        if game["id"] not in self._voided:
+            self._rate(f"{pool}/{a}", f"{pool}/{b}", score)
         self.count += 1
         return _record(game | {"player_a": a, "player_b": b, "score": score})
 
