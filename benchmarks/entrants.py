@@ -5,10 +5,19 @@ import json
 import os
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_INVALID,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.peers import installed
@@ -49,6 +58,7 @@ class Entrant:
     def __enter__(self):
         self.start()
         self._producer.init_transactions()
+        until(self._has_a_coordinator)
         return self
 
     def __exit__(self, *_):
@@ -97,8 +107,11 @@ class Entrant:
         return closing(consumer)
 
     def check(self, games, corrected=False):
-        """Raises unless the topics end on the plain loop's grades, after two updates for each game."""
-        latest, updates, open_ends = {}, 0, 2 * self.settings.partitions
+        """Raises unless the topics end on the plain loop's grades, after two updates for each game.
+
+        Gives the first update, without its version.
+        """
+        latest, first, updates, open_ends = {}, {}, 0, 2 * self.settings.partitions
         with self.reader(0) as consumer:
             while open_ends:
                 for message in consumer.consume(10_000, 1):
@@ -106,11 +119,17 @@ class Entrant:
                         open_ends -= message.error().code() == KafkaError._PARTITION_EOF
                     else:
                         latest[message.topic(), message.key()] = message.value()
+                        first.setdefault(message.topic(), message.value())
                         updates += message.value() is not None
         grades = {key.decode(): json.loads(value)["grade"] for (_, key), value in latest.items() if value}
         wrong = [key for key, grade in games.grades.items() if abs(grades.get(key, 0) - grade) > 1e-6]
         if wrong or (updates != 2 * games.count and not corrected):
             raise AssertionError(f"{self.name}: {updates} updates of {games.count} games, {len(wrong)} wrong")
+        return json.loads(first[self.topics.provisional]) | {"version": None}
+
+    def _has_a_coordinator(self):
+        with suppress(KafkaException):
+            return Entrant.has_reached(self, "games", {0: OFFSET_INVALID})
 
     def _is_alive(self):
         for process in self.processes:
@@ -135,6 +154,17 @@ class Gradewire(Entrant):
     def peak_megabytes(self):
         status = Path(f"/proc/{self.processes[0].pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def check_rated(self, count):
+        """Raises unless the workers rated this many results. It is for runs too long to read back."""
+        rated = 0
+        for process in self.processes:
+            with closing(HTTPConnection(LOOPBACK, process.port)) as link:
+                link.request("GET", "/metrics")
+                page = link.getresponse().read().decode()
+            rated += float(page.partition('gradewire_results_total{outcome="rated"}')[2].split()[0])
+        if rated != count:
+            raise AssertionError(f"{rated:,.0f} of {count:,} results were rated")
 
     def owner(self):
         """The worker that has the games partition."""
@@ -199,7 +229,8 @@ class Faust(_Peer):
     name = "Faust with Redis"
 
     def command(self):
-        return [sys.executable, str(installed.PEERS / "with_faust.py"), "worker", "--without-web"]
+        script = str(installed.PEERS / "with_faust.py")
+        return [sys.executable, script, "--loop", "uvloop", "worker", "--without-web"]
 
     def has_reached(self, kind, ends):
         """Faust commits offsets on a timer, long after the grades are out, so this asks its table."""

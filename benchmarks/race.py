@@ -38,7 +38,10 @@ def race(servers, rounds):
                 waits[entrant].append(statistics.median(_one_by_one(entrant, entrants[entrant], 40)))
         steady = [_at_a_pace(ours, entrants[ours], 1000, 10) for _ in range(rounds)]
         for entrant, games in entrants.items():
-            entrant.check(games)
+            entrant.clear(Games().take(100) + games.take(1))  # Repeats, which must change nothing.
+        firsts = [entrant.check(games) for entrant, games in entrants.items()]
+        if any(first != firsts[0] for first in firsts):
+            raise AssertionError(f"the entrants' updates differ: {firsts}")
     for peer in list(entrants)[1:]:
         target = FIELD[type(peer)][1]
         yield Figure(f"Rate, against {peer.name}", "games/s", rates[ours][1:], rates[peer][1:], target)

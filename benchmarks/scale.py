@@ -3,6 +3,7 @@
 import http.client
 import random
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -12,44 +13,46 @@ from benchmarks.workload import Games, Sessions
 from gradewire.local.process import LOOPBACK
 
 BACKLOG = 200_000
+ROUND = 100_000
 
 
 def growth(servers, rounds):
-    """Each side first takes the games that give it its size."""
-    sides = {
-        "base": (Games(), 200_000),
-        "games": (Games(), 2_000_000),
-        "players": (Games(players=200_000), 400_000),
-        "ten pools": (Games(players=2_000, pools=10), 200_000),
-        "pools": (Games(players=200, pools=100), 200_000),
-    }
-    costs = _take_turns(servers, sides, rounds)
-    for name, base in ("games", "base"), ("players", "base"), ("pools", "ten pools"):
+    """Both large sides have ten times the small one's games, so that a player has as many on each."""
+    large = {"games": Games(), "players": Games(players=200_000)}
+    pools = {"ten pools": Games(players=2_000, pools=10), "pools": Games(players=200, pools=100)}
+    sides, costs = large | pools, defaultdict(list)
+    with ExitStack() as stack:
+        services = {name: stack.enter_context(Gradewire(servers)) for name in sides}
+        for name, games in sides.items():
+            services[name].clear(games.take(BACKLOG * (10 if name in large else 1)))
+        for _ in range(rounds):
+            with Gradewire(servers) as service:  # A new one each round, so that it stays small.
+                service.clear((small := Games()).take(BACKLOG - ROUND // 2))
+                costs["small"].append(_cost(service, small))
+            for name, games in sides.items():
+                costs[name].append(_cost(services[name], games))
+            say(", ".join(f"{name}: {found[-1]:.0f} µs" for name, found in costs.items()))
+    for name, base in ("games", "small"), ("players", "small"), ("pools", "ten pools"):
         yield Figure(f"Cost of a game at ten times the {name}", "µs", costs[name], costs[base], at_most=1.3)
 
 
-def _take_turns(servers, sides, rounds):
-    with ExitStack() as stack:
-        services = {name: stack.enter_context(Gradewire(servers)) for name in sides}
-        costs = {name: [] for name in sides}
-        for name, (games, count) in sides.items():
-            services[name].clear(games.take(count))
-        for _ in range(rounds):
-            for name, (games, _) in sides.items():
-                costs[name].append(services[name].clear(games.take(BACKLOG // 2)) / (BACKLOG // 2) * 1e6)
-                say(f"{name}: {costs[name][-1]:.1f} µs")
-    return costs
+def _cost(service, games):
+    seconds = service.clear(games.take(ROUND))
+    service.check_rated(games.count)
+    return seconds / ROUND * 1e6
 
 
 def memory(servers, rounds):
     with Gradewire(servers) as service:
         empty = servers.client.info("memory")["used_memory"]
         service.clear(Games().take(1_000_000))
+        service.check_rated(1_000_000)
         used = servers.client.info("memory")["used_memory"] - empty
     yield Figure("Redis memory for each of a million games", "bytes", [used / 1_000_000], at_most=300)
     with Gradewire(servers) as service:
         games = Games(players=1_000_000)
         seconds = service.clear(games.take(3_000_000))
+        service.check_rated(games.count)
         name = "a million players and a backlog of three million games"
         yield Figure(f"Worker memory, {name}", "MB", [service.peak_megabytes()], at_most=500)
         yield Figure(f"Rate, {name}", "games/s", [games.count / seconds])
@@ -79,6 +82,8 @@ def workers(servers, rounds):
         for _ in range(rounds + 1):
             for service, (games, rates) in sides.items():
                 rates.append(BACKLOG / service.clear(games.take(BACKLOG)))
+        for service, (games, _) in sides.items():
+            service.check_rated(games.count)
     yield Figure("Two workers against one, 16 pools", "games/s", *(rates[1:] for _, rates in sides.values()))
 
 
@@ -86,6 +91,7 @@ def sessions(servers, rounds):
     with Gradewire(servers) as service:
         club = Sessions()
         rates = [2_000 / service.clear(club.take(2_000), "sessions") for _ in range(rounds + 1)]
+        service.check_rated(club.count)
     yield Figure("NGS, 16 pairs a session", "sessions/s", rates[1:])
 
 

@@ -33,6 +33,7 @@ app = Application(
     auto_offset_reset="earliest",
     processing_guarantee="exactly-once",
     commit_interval=0.1,
+    consumer_poll_timeout=0.05,  # It commits only between polls, which wait a second by default.
     state_dir=os.environ["STATE"],
     loglevel="WARNING",
 )

@@ -3,6 +3,8 @@
 import random
 from datetime import date, timedelta
 
+import pytest
+
 from gradewire.engine import core
 from gradewire.engine.cache import Allowance
 from gradewire.engine.core import Engine
@@ -42,6 +44,23 @@ def test_held_batches_are_written_with_the_next_until_they_reach_too_many_player
     batch = rig.send(game("g1", "x", "y", pool="q"), may_hold=True)
     assert (batch.is_held, list(batch.changes)) == (False, ["p", "q"])
     assert {player.id: player.current.played for player in rig.view.players()} == {"a": 2, "b": 1, "c": 1}
+
+
+def test_held_batches_are_written_once_they_have_too_many_records(monkeypatch):
+    monkeypatch.setattr(core, "_MOST_HELD_RECORDS", 2)
+    rig = Rig()
+    held = [rig.send(game(f"g{number}", "a", "b"), may_hold=True).is_held for number in range(6)]
+    assert held == [True, True, False] * 2
+
+
+@pytest.mark.parametrize("opening", [[], [{"type": "pool", "system": "elo"}]], ids=["a game", "a pool event"])
+def test_a_last_batch_keeps_no_history_whatever_opens_the_pool(opening):
+    games = [game(f"g{day}", "a", "b", 1, f"2020-01-{day:02}") for day in range(1, 30)]
+    whole, last = Rig(), Rig()
+    kept = whole.send(*opening, *games, quiet=True).changes["p"].rows
+    assert kept["pages"]
+    assert not last.send(*opening, *games, quiet=True, last=True).changes["p"].rows["pages"]
+    assert last.current == whole.current
 
 
 def test_a_hundred_voids_in_one_batch_cost_about_one():

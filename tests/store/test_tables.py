@@ -23,7 +23,7 @@ def fields(count):
 
 
 def store(writer, changed, cursor):
-    writer.store(writer.pack(changed), cursor)
+    writer.store(writer.chunks_of(changed), cursor)
 
 
 def values(reader, pool="p"):

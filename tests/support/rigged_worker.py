@@ -5,9 +5,11 @@ freeze STEP NTH    the same, but stop until it is woken
 set NAME NUMBER    change a constant, such as limits.POOLS
 toil FILE          make each `pool` event burn the processor for as long as a file exists
 without GUARD      switch off one of the things that the guarantees rest on
+census             print how many engines are in memory
 obey FILE          on SIGUSR1, carry out the order in a file
 """
 
+import gc
 import importlib
 import itertools
 import os
@@ -95,6 +97,8 @@ def carry_out(order):
             signal_before(signal.SIGSTOP, *rest.split())
         case "set":
             set_constant(*rest.split())
+        case "census":
+            print(f"rigged: {sum(type(one) is Engine for one in gc.get_objects())} engines", flush=True)
         case "obey":
             signal.signal(signal.SIGUSR1, lambda *_: carry_out(Path(rest).read_text()))
         case _:

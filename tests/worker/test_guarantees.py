@@ -76,6 +76,33 @@ def test_a_backlog_shares_its_writes_and_a_death_while_they_are_held_repeats_not
     assert_each_update_came_once(service, games)
 
 
+def test_a_worker_that_stops_in_a_backlog_stores_what_it_held(service):
+    service.start_worker().kill()
+    games, producer = made_up_games(400), service.producer()
+    for start in range(0, len(games), 10):
+        service.send(games[start : start + 10], producer=producer)
+    orders = "set kafka.fetching.FETCH_RECORDS 1", "set worker.takeover.HOLD_SECONDS 1000", "freeze publish 5"
+    worker = service.start_worker(rigged(*orders), wait=False)
+    eventually(lambda: "SIGSTOP" in worker.log.read_text(), service.logs)
+    worker.send_signal(signal.SIGTERM)
+    worker.send_signal(signal.SIGCONT)
+    assert worker.wait_exit() == 0
+    assert 40 <= service.reader.cursor(service.reader.pools()["blitz"]) < len(games)
+    assert service.stored_grades() == service.published_grades()
+
+
+def test_a_lost_takeover_leaves_no_cache_behind(service, redis, tmp_path):
+    (order := tmp_path / "order").write_text("census")
+    worker = service.start_worker(rigged(f"obey {order}"))
+    takeovers = worker.metric("gradewire_takeovers_total")
+    store = Redis.from_url(redis.url)
+    store.delete(*store.keys(f"{service.settings.prefix}:*"))
+    eventually(lambda: worker.metric("gradewire_takeovers_total") >= takeovers + 4, service.logs)
+    worker.send_signal(signal.SIGUSR1)
+    eventually(lambda: " engines" in worker.log.read_text(), service.logs)
+    assert "rigged: 4 engines" in worker.log.read_text()
+
+
 def test_two_workers_share_the_pools_and_one_that_froze_repeats_nothing(service):
     first, second = service.start_worker(wait=False), service.start_worker(wait=False)
 

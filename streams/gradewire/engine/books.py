@@ -7,7 +7,7 @@ from msgspec import structs
 from gradewire.engine.journal import Journal
 from gradewire.engine.register import Register
 from gradewire.engine.roster import Roster
-from gradewire.engine.rows import Rows
+from gradewire.engine.rows import Rows, decoder
 from gradewire.engine.rulebook import Rulebook, usable
 from gradewire.engine.stored import AnyHead, Config, Meta, Standing
 from gradewire.engine.table import PoolChanges
@@ -19,6 +19,11 @@ from gradewire.systems import DEFAULT_SYSTEM
 from gradewire.systems.base import AnySystem, Start
 
 META, CONFIG = b"meta", b"config"
+
+
+def epoch_of(meta_row: bytes | None) -> int:
+    """A number that changes whenever more happens to a pool than results being appended."""
+    return 0 if meta_row is None else int(decoder(Meta).decode(meta_row).epoch)
 
 
 class Books:

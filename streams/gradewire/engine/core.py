@@ -17,7 +17,10 @@ from gradewire.events.results import Game, Session
 from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
-_MOST_HELD_SUBJECTS = 24_000  # With one more batch, their rows still fit in one write.
+
+# With one more batch, the rows of this many still fit in one write.
+_MOST_HELD_SUBJECTS = 24_000
+_MOST_HELD_RECORDS = 56_000
 
 _pool_of = attrgetter("pool")
 
@@ -42,6 +45,7 @@ class Engine:
         self._kind: Kind = kind
         self.cache = Cache(allowance or Allowance())
         self._unwritten: dict[str, Pool] = {}  # Pools with changes that no batch has carried yet.
+        self._unwritten_records = 0
 
     def run(
         self,
@@ -77,9 +81,10 @@ class Engine:
             pool.grading.end_batch(last and quiet)
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
         self._unwritten |= active
-        batch.is_held = may_hold and self._unwritten_subjects() <= _MOST_HELD_SUBJECTS
-        if not batch.is_held:
-            self._hand_over(batch)
+        self._unwritten_records += len(batch.outcomes)
+        batch.is_held = True
+        if not (may_hold and self._has_room_to_hold()):
+            self.hand_over(batch)
         return batch
 
     def stored(self, batch: Batch) -> None:
@@ -87,14 +92,17 @@ class Engine:
         oldest = self._source.changes.popleft()
         assert oldest is batch.changes, "batches are stored in the order that they ran"
 
-    def _unwritten_subjects(self) -> int:
-        return sum(len(pool.books.roster.dirty) for pool in self._unwritten.values())
+    def _has_room_to_hold(self) -> bool:
+        subjects = sum(len(pool.books.roster.dirty) for pool in self._unwritten.values())
+        return subjects <= _MOST_HELD_SUBJECTS and self._unwritten_records <= _MOST_HELD_RECORDS
 
-    def _hand_over(self, batch: Batch) -> None:
+    def hand_over(self, batch: Batch) -> None:
+        """Give every change that is held to the latest batch, or to an empty one, which must be stored."""
+        batch.is_held = False
         for name, pool in self._unwritten.items():
             batch.changes[name] = pool.books.end_batch(with_events=not pool.grading.rerate.skipped_history)
             self.cache.keep(name, pool)
-        self._unwritten = {}
+        self._unwritten, self._unwritten_records = {}, 0
         self._source.changes.append(batch.changes)
         self.cache.trim()
 

@@ -79,7 +79,7 @@ class Grading:
         games = cast(list[Game], [record.item for record in records])
         if self._quiet:
             self.version = version_of(records[-1].offset)
-            return self._put_off(games)
+            return self._put_off(games, with_opener=first == 1)
         outcomes: list[Outcome] = ["rated"] * len(games)
         queue = zip(games, count(first), [version_of(record.offset) for record in records], strict=False)
         while unusual := rate_in_order(self.books, queue, *self._uneventful(), self.announcer.show_moved):
@@ -101,12 +101,15 @@ class Grading:
             since, until = max(since, midnight(meta.date)), min(until, midnight(meta.date) + DAY)
         return max(since, meta.earliest), until
 
-    def _put_off(self, games: list[Game]) -> list[Outcome]:
-        """Leave games to one pass in order of date."""
+    def _put_off(self, games: list[Game], with_opener: bool) -> list[Outcome]:
+        """Leave games to one pass in order of date.
+
+        The game that opened the pool was rated alone. With it the pass starts from nothing, which is quicker.
+        """
         meta, times, cause = self.books.meta, [game.at for game in games], Cause("game", games[-1].id)
         earliest = min(times)
         meta.earliest = earliest if meta.earliest is None else min(earliest, meta.earliest)
-        self.rerate.sweep_from(earliest, cause)
+        self.rerate.sweep_from(meta.earliest if with_opener else earliest, cause)
         self.reach(max(times), cause)
         self.end_record(cause)
         if meta.has_identities:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
+from msgspec import Struct
+
 from gradewire.engine import keys
 from gradewire.engine.books import Books
 from gradewire.engine.seating import Seating, starting_states
@@ -19,6 +21,14 @@ Queued = tuple[Game, int, int]
 """A game, its arrival number and the version to show it at."""
 
 Show = Callable[[Sequence[AnyHead], AnySystem, Game, int], None]
+
+
+class _Move(Struct, gc=False):
+    """A player's last game, and their states on each side of it."""
+
+    after: Any
+    before: Any = None
+    game: Game | None = None
 
 
 def rate_in_order(
@@ -57,30 +67,28 @@ def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, C
     `games` are in order of arrival. Gives the game that last moved each player.
     """
     rule, roster = books.rulebook.base, books.roster
-    rate, add = rule.rate, rule.add
-    moves: dict[str, tuple[Any, Any, Game]] = {}  # The states after and before a player's last game.
+    moves: dict[str, _Move] = {}
+    find, rate, add = moves.get, rule.rate, rule.add
 
-    starts: dict[str, Any] = {}
-
-    def first_state(player: str, rating: float | None) -> Any:
-        if player not in starts:
-            starts[player] = books.start_of(roster.head(player), rule, rating)
-        return starts[player]
+    def enrol(player: str, rating: float | None) -> _Move:
+        moves[player] = _Move(books.start_of(roster.head(player), rule, rating))
+        return moves[player]
 
     for game in sorted(sorted(games, key=attrgetter("sequence")), key=attrgetter("at")):
-        a, b = game.a, game.b
-        before_a = moves[a][0] if a in moves else first_state(a, game.rating_a)
-        before_b = moves[b][0] if b in moves else first_state(b, game.rating_b)
-        if game.rated and type(entries := rate(game, (before_a, before_b))) is not str:
+        a, b = find(game.a) or enrol(game.a, game.rating_a), find(game.b) or enrol(game.b, game.rating_b)
+        if game.rated and type(entries := rate(game, (a.after, b.after))) is not str:
             if entries[0] is not None:
-                moves[a] = add(before_a, entries[0]), before_a, game
+                a.before, a.after, a.game = a.after, add(a.after, entries[0]), game
             if entries[1] is not None:
-                moves[b] = add(before_b, entries[1]), before_b, game
-    for player, (state, _, game) in moves.items():
-        head = roster.change(player)
-        head.state, head.at = state, game.at
-    books.timelines.before = {player: move[1] for player, move in moves.items()}
-    return {player: Cause("game", move[2].id) for player, move in moves.items()}
+                b.before, b.after, b.game = b.after, add(b.after, entries[1]), game
+    causes: dict[Subject, Cause] = {}
+    books.timelines.before = {}
+    for player, move in moves.items():
+        if move.game:
+            head = roster.change(player)
+            head.state, head.at = move.after, move.game.at
+            books.timelines.before[player], causes[player] = move.before, Cause("game", move.game.id)
+    return causes
 
 
 def _is_plain(head: AnyHead) -> bool:

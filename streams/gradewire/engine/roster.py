@@ -23,6 +23,7 @@ class Roster:
         self._writing = writing  # A reader may meet subjects who are newer than its `meta`.
         self._meta = meta
         self._names: dict[int, list[Subject]] = {}
+        self._dirty_pages: set[int] = set()
         self.heads: dict[Subject, AnyHead] = {}
         self.dirty: dict[Subject, AnyHead] = {}
         self.head_bytes = _weight(1_000)
@@ -85,9 +86,9 @@ class Roster:
             self.head_bytes = _weight(sum(len(row or b"") for row in sample) // len(sample))
             self.dirty.clear()
         last = self._meta.subjects // _PAGE
-        for number, names in self._names.items():
-            if _names_field(number) in self._rows.changes.rows.get("pool", ()):
-                self._rows.save("pool", _names_field(number), names)
+        for number in self._dirty_pages:
+            self._rows.save("pool", _names_field(number), self._names[number])
+        self._dirty_pages.clear()
         self._names = {last: self._names[last]} if last in self._names else {}
 
     def evict(self, count: int) -> None:
@@ -101,7 +102,7 @@ class Roster:
         if not filled:
             self._names[number] = []
         self._page(number).append(subject)
-        self._rows.put("pool", _names_field(number), None)  # Marks the page for `flush` to write.
+        self._dirty_pages.add(number)
         self._meta.subjects += 1
         if isinstance(subject, str):
             self._rows.changes.boards["names"].update(dict.fromkeys(search_entries(subject, None), 0.0))

@@ -12,19 +12,13 @@ from gradewire.engine.notes import to_instruction
 from gradewire.engine.profiles import line_of
 from gradewire.engine.register import type_of
 from gradewire.engine.rows import Rows
-from gradewire.engine.stored import AnyHead, Cause, Dossier, Edition, Meta, Note, Profile, Slot, Standing
+from gradewire.engine.stored import AnyHead, Cause, Dossier, Edition, Note, Profile, Slot, Standing
 from gradewire.engine.table import Source
 from gradewire.engine.timelines import PAGE, Step
 from gradewire.events.models import Instruction
 from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.results import Result, players_of
 from gradewire.systems.base import AnySystem, Subject
-
-
-def read_epoch(source: Source, pool: str) -> int:
-    """A number that changes whenever more happens to a pool than results being appended."""
-    meta: Meta | None = Rows(pool, source).load("pool", META, Meta, None)
-    return 0 if meta is None else meta.epoch
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ class Write(NamedTuple):
 
 
 def write(command: str, key: str, *arguments: str | bytes | int) -> Write:
-    return _write(command, key, [one if isinstance(one, bytes) else str(one).encode() for one in arguments])
+    encoded = [one if isinstance(one, bytes) else str(one).encode() for one in arguments]
+    return _packed_write(command, key, encoded)
 
 
 class Chunks:
@@ -39,7 +40,7 @@ class Chunks:
 def _chunks(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[list[Write]]:
     chunk: list[Write] = []
     values = size = 0
-    for one in _writes(changes, keys):
+    for one in _writes_for(changes, keys):
         if values >= CHUNK_VALUES or size >= CHUNK_BYTES:
             yield chunk
             chunk, values, size = [], 0, 0
@@ -49,27 +50,29 @@ def _chunks(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[list[Wri
     yield chunk
 
 
-def _write(command: str, key: str, arguments: Sequence[bytes]) -> Write:
+def _packed_write(command: str, key: str, arguments: Sequence[bytes]) -> Write:
     return Write(key, 2 + len(arguments), pack([command.encode(), b"%d" % len(arguments), *arguments]))
 
 
-def _writes(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[Write]:
+def _writes_for(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[Write]:
     for pool, change in changes.items():
         for table, rows in change.rows.items():
             for kept, dropped in _pieces(rows):
                 if kept:
-                    yield _write("HSET", keys.table(pool, table), list(chain.from_iterable(kept.items())))
+                    yield _packed_write(
+                        "HSET", keys.table(pool, table), list(chain.from_iterable(kept.items()))
+                    )
                 if dropped:
-                    yield _write("HDEL", keys.table(pool, table), dropped)
+                    yield _packed_write("HDEL", keys.table(pool, table), dropped)
         for board, members in change.boards.items():
             for kept, dropped in _pieces(members):
                 if kept:
-                    yield _write("ZADD", keys.board(pool, board), _scored(kept, pool))
+                    yield _packed_write("ZADD", keys.board(pool, board), _scored(kept, pool))
                 if dropped:
                     yield write("ZREM", keys.board(pool, board), *dropped)
         tally = keys.tally(pool)
         for counter, amount in change.tally.items():
-            yield _write("HINCRBY", tally, [counter.encode(), b"%d" % amount])
+            yield _packed_write("HINCRBY", tally, [counter.encode(), b"%d" % amount])
 
 
 def _pieces(changed: dict[Any, Any]) -> Iterator[tuple[dict[Any, Any], list[Any]]]:

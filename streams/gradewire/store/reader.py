@@ -158,9 +158,10 @@ class PoolTables:
         raise Busy(f"pool {self.name} kept changing while it was read: try again when it is quieter")
 
     def _now(self) -> tuple[_Moment, int]:
-        from gradewire.engine.view import read_epoch
+        from gradewire.engine.books import META, epoch_of
 
-        return self._settled([])[0], read_epoch(self, self.name)
+        moment, (meta,) = self._settled([("HGET", self._keys.table(self.name, "pool"), META)])
+        return moment, epoch_of(meta)
 
     def _unchanged_since(self, before: tuple[_Moment, int], strict: bool) -> bool:
         (then, old_epoch), (now, epoch) = before, self._now()

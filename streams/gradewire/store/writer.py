@@ -111,7 +111,7 @@ class Writer:
         if self._closed or owner != self._owner or int(count) < writes:
             raise Surprise("Redis has lost writes, or another worker has the partition")
 
-    def pack(self, changes: Mapping[str, PoolChanges]) -> Chunks:
+    def chunks_of(self, changes: Mapping[str, PoolChanges]) -> Chunks:
         return Chunks(changes, self._keys)
 
     def store(self, chunks: Chunks, cursor: Cursor) -> None:

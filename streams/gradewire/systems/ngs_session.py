@@ -111,7 +111,7 @@ class Grader:
                 yield pair, (total - part) / (all_weight - weight)
 
     def _grades(self, pair: Pair) -> list[float]:
-        guest = self._settings.start
+        guest = float(self._settings.start)
         return [guest if player is None else self._before[player].grade for player in pair.players]
 
     def _percentage(self, pair: Pair) -> float:

@@ -15,9 +15,9 @@ _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 
 
 
 class Counts(NamedTuple):
-    outcomes: Mapping[str, int]
-    grades: Mapping[str, int]
-    first_timestamp_ms: int  # Negative if there is none.
+    outcomes: Mapping[str, int] = {}
+    grades: Mapping[str, int] = {}
+    first_timestamp_ms: int = -1  # Negative if there is none.
 
 
 def count(routes: Routes, batch: Batch, messages: Sequence[Message]) -> Counts:

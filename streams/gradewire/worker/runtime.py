@@ -7,6 +7,9 @@ import platform
 import sys
 
 _M_ARENA_MAX = -8
+_COLLECT_SECONDS = 1.0
+
+_collections: list[asyncio.TimerHandle] = []  # The one that is due, if any.
 
 
 def tuned_loop() -> asyncio.AbstractEventLoop:
@@ -23,3 +26,14 @@ def tuned_loop() -> asyncio.AbstractEventLoop:
     import uvloop
 
     return uvloop.new_event_loop()
+
+
+def collect_soon() -> None:
+    """The collector hardly runs by itself, so ask when cycles have been dropped. One pass serves many."""
+    if not _collections:
+        _collections.append(asyncio.get_running_loop().call_later(_COLLECT_SECONDS, _collect))
+
+
+def _collect() -> None:
+    _collections.clear()
+    gc.collect()

@@ -32,6 +32,7 @@ from gradewire.worker.metrics import Counts, Metrics, count
 from gradewire.worker.output import Packer
 from gradewire.worker.pool_health import PoolHealth
 from gradewire.worker.routing import Homeless, Router
+from gradewire.worker.runtime import collect_soon
 
 T = TypeVar("T")
 
@@ -96,13 +97,15 @@ class Takeover:
         self._shared.pool_health.changed(self.home, self._tables.pools)
 
     async def run(self, stopping: asyncio.Event) -> None:
-        """Returns when asked to stop, after the batches in hand are published."""
+        """Returns when asked to stop, after the batches in hand are published and stored."""
         async with asyncio.TaskGroup() as tasks:
             loops = [tasks.create_task(self._consume(tasks, stopping)), tasks.create_task(self._watch())]
             await stopping.wait()
             async with self._in_hand:
                 for loop in loops:
                     loop.cancel()
+        if self.stored != self._rated:
+            await self.store(await self._in_thread(self._held_work))
 
     async def _consume(self, tasks: asyncio.TaskGroup, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
@@ -166,6 +169,8 @@ class Takeover:
         self._threads.shutdown(wait=False, cancel_futures=True)
         while self._slots_held:
             self._free_slot()
+        del self._engine  # The exception that ended the spell may outlive it, and must not keep the cache.
+        collect_soon()
 
     def _run_engine(self, fetched: Fetch, started: float, claimed: bool = False) -> Work | Homeless:
         """Until they are `claimed`, it gives any pools that have no home, and does nothing."""
@@ -174,17 +179,22 @@ class Takeover:
         if not claimed and (homeless := self._router.homeless(records)) is not None:
             return homeless
         routes = self._router.route(messages, records)
-        may_hold = fetched.end < fetched.stable_end and started < self._may_hold_until
-        batch = self._engine.run(
-            routes.here, declared_only=frozenset(routes.declared_only), may_hold=may_hold
-        )
+        declared_only, is_backlog = frozenset(routes.declared_only), fetched.end < fetched.stable_end
+        batch = self._engine.run(routes.here, declared_only=declared_only, may_hold=is_backlog)
+        if batch.is_held and time.monotonic() > self._may_hold_until:
+            self._engine.hand_over(batch)
         if not batch.is_held:
             self._may_hold_until = time.monotonic() + HOLD_SECONDS
         outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
         counts = count(routes, batch, messages)
         batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.
         self._rated = Cursor(fetched.end, fingerprint(messages[-1]) if messages else self._rated.last)
-        return Work(batch, self._rated, outbox, self._tables.pack(batch.changes), counts, started)
+        return Work(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
+
+    def _held_work(self) -> Work:
+        batch, started = Batch(), time.monotonic()
+        self._engine.hand_over(batch)
+        return Work(batch, self._rated, None, self._tables.chunks_of(batch.changes), Counts(), started)
 
     def _store(self, work: Work) -> None:
         self._tables.store(work.chunks, work.cursor)
