@@ -162,7 +162,7 @@ class Gradewire(Entrant):
             with closing(HTTPConnection(LOOPBACK, process.port)) as link:
                 link.request("GET", "/metrics")
                 page = link.getresponse().read().decode()
-            rated += float(page.partition('gradewire_results_total{outcome="rated"}')[2].split()[0])
+            rated += float(page.partition('gradewire_events_total{outcome="rated"}')[2].split()[0])
         if rated != count:
             raise AssertionError(f"{rated:,.0f} of {count:,} results were rated")
 

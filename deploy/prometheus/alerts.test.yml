@@ -74,9 +74,9 @@ tests:
   - name: A trickle of rejections passes, and a tenth alerts however many records are forwarded
     interval: 1m
     input_series:
-      - {series: 'gradewire_results_total{outcome="rated"}', values: 0+900x60}
-      - {series: 'gradewire_results_total{outcome="forwarded"}', values: 0+1000x60}
-      - {series: 'gradewire_results_total{outcome="refused"}', values: 0+1x29 30+100x30}
+      - {series: 'gradewire_events_total{outcome="rated"}', values: 0+900x60}
+      - {series: 'gradewire_events_total{outcome="forwarded"}', values: 0+1000x60}
+      - {series: 'gradewire_events_total{outcome="refused"}', values: 0+1x29 30+100x30}
     alert_rule_test:
       - {eval_time: 25m, alertname: GradewireRejections}
       - eval_time: 55m

@@ -40,8 +40,8 @@ groups:
       # A share, so that one refusal alerts a club and a steady trickle does not alert a large site.
       - alert: GradewireRejections
         expr: >
-          sum(increase(gradewire_results_total{outcome="refused"}[15m]))
-          / sum(increase(gradewire_results_total{outcome!="forwarded"}[15m])) > 0.01
+          sum(increase(gradewire_events_total{outcome="refused"}[15m]))
+          / sum(increase(gradewire_events_total{outcome!="forwarded"}[15m])) > 0.01
         for: 1m
         labels: {severity: warning}
         annotations:

@@ -62,6 +62,41 @@ def test_an_export_of_the_latest_games_withdraws_none_of_the_older(club):
     assert club.send(games(*WEEK[1:], "5 A B 0-1")) == {"duplicate": 3, "rated": 1}
 
 
+def test_an_excerpt_corrects_its_own_games_and_withdraws_none(club):
+    club.send(games(*WEEK))
+    assert club.send(games("1 A B 0-1")) == {"replaced": 1, "warning": 1}
+    assert "earlier file of 4 results" in club.report.files[0].receipts[0].reason
+    assert club.played == {"A": 3, "B": 2, "C": 3}
+
+
+def test_a_pools_own_grades_are_no_starting_grades_though_one_may_agree_by_chance(club):
+    club.send(games(*WEEK))
+    rows = [f"{one.id},{one.current.grade},{one.current.played}" for one in club.view.players()]
+    assert club.send(write("grades.csv", "player,grade,played", *rows)) == {"kept": 3}
+    assert club.played == {"A": 3, "B": 2, "C": 3}
+    assert club.send(write("old.csv", "player,grade,played", rows[0], "B,1600,2")) == {"applied": 2}
+
+
+@pytest.mark.parametrize(
+    ("said", "given", "taken"),
+    [
+        ("glicko2", None, "glicko2"),
+        ("ngs-ebu", None, "ngs-ebu"),
+        ("fide", "elo", "elo"),
+        ("x", None, "elo"),
+    ],
+)
+def test_a_new_pool_takes_the_system_of_its_grades_unless_one_is_given(club, said, given, taken):
+    club.send(write("grades.csv", f"player,grade,system\nA,55,{said}\n"), system=given)
+    assert club.view.config.system == taken
+
+
+def test_a_pool_that_exists_keeps_its_system_whatever_its_grades_say(club):
+    club.send(games(*WEEK))
+    assert club.send(write("grades.csv", "player,grade,system\nZ,1600,glicko2\n")) == {"applied": 1}
+    assert club.view.config.system == "elo"
+
+
 def test_a_file_with_an_unreadable_line_withdraws_nothing(club):
     club.send(games(*WEEK))
     assert club.send(games(*WEEK[:3], "4 C A what")) == {"duplicate": 3, "refused": 1}

@@ -38,6 +38,14 @@ def test_a_refused_record_is_named_and_the_rest_is_rated(offline):
     assert [row["grade"] for row in csv.DictReader(io.StringIO(done.stdout))] == ["1510.0", "1490.0"]
 
 
+def test_the_output_neither_replaces_results_nor_lands_among_them(offline):
+    file = games("1 A B 1-0")
+    before = Path(file).read_bytes()
+    assert "would overwrite" in offline("rate", file, "-o", f"./{file}", code=2).stderr
+    assert "would be read with the folder" in offline("rate", ".", "-o", "grades.xlsx", code=2).stderr
+    assert (Path(file).read_bytes(), Path("grades.xlsx").exists()) == (before, False)
+
+
 def test_standard_input_is_read(offline):
     text = Path(events(game("1", "A", "B"), game("2", "A", "C"), void("1"))).read_text()
     assert offline.grades("rate", "-", *K20, input=text) == {"A": 1510, "C": 1490}

@@ -71,7 +71,7 @@ def ask(kafka, redis_url, tmp_path_factory):
         eventually(lambda: ask("gradewire_ready == 1"), "the first scrape")
         wire.send(Story(time.time_ns() // 1000).history)
         wire.send({"pool": "blitz", "id": f"no-players-{number}"} for number in range(100))
-        eventually(lambda: ask('gradewire_results_total{outcome="refused"} == 100'), "the refusals")
+        eventually(lambda: ask('gradewire_events_total{outcome="refused"} == 100'), "the refusals")
         yield ask
 
 

@@ -45,9 +45,10 @@ def test_a_reason_that_quotes_a_huge_key_is_cut():
 @pytest.mark.parametrize(
     "event", [{"type": "publish", "until": "2062-02-01"}, {"type": "tick", "at": "2062-02-01"}]
 )
-def test_a_mistyped_year_does_not_close_a_list_system_for_good(event):
+def test_a_mistyped_year_makes_no_list(event):
     rig = Rig()
     rig.send({"type": "pool", "system": "fide", "settings": {"auto_publish": True}}, game("g", "a", "b"))
     assert (rig.send(event).outcomes, rig.notices) == (["refused"], [])
     assert "2062-02-01 is over 5 years after the record was sent" in rig.refusals[0]
-    assert Rig().send(game("g", "a", "b"), event).outcomes == ["rated", "applied"]
+    in_elo = "refused" if event["type"] == "publish" else "applied"  # There a tick can be voided.
+    assert Rig().send(game("g", "a", "b"), event).outcomes == ["rated", in_elo]

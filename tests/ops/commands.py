@@ -6,11 +6,21 @@ import os
 from click.testing import CliRunner
 
 from gradewire.cli.main import main
+from tests.support.service import eventually
+
+
+def _invoke(env, arguments):
+    unset = {name: None for name in os.environ if name.startswith("GRADEWIRE_")}
+    return CliRunner().invoke(main, list(map(str, arguments)), env=unset | env, catch_exceptions=False)
+
+
+def wait_for_a_ready_worker(env):
+    """`status` hears of it up to a second after its probe does."""
+    eventually(lambda: _invoke(env, ["status"]).exit_code == 0, lambda: _invoke(env, ["status"]).output)
 
 
 def gradewire(env, *arguments, status=0):
-    unset = {name: None for name in os.environ if name.startswith("GRADEWIRE_")}
-    run = CliRunner().invoke(main, list(map(str, arguments)), env=unset | env, catch_exceptions=False)
+    run = _invoke(env, arguments)
     assert run.exit_code == status, run.output
     return run
 

@@ -6,7 +6,7 @@ from confluent_kafka import TopicPartition
 
 from gradewire.engine.verify import verify
 from gradewire.store.keys import Keys
-from tests.ops.commands import gradewire, json_from
+from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
 from tests.ops.secured import finish, make_topics
 from tests.support.service import (
     assert_each_update_came_once,
@@ -114,5 +114,6 @@ def test_tables_that_kafka_cannot_give_back_are_not_touched(service, prefix):
     oldest = TopicPartition(service.topics.games, service.reader.home("blitz").partition, 5)
     finish(service.admin.delete_records([oldest]))
     assert "games has lost its oldest records" in gradewire(service.env(), "rebuild", status=1).stderr
+    wait_for_a_ready_worker(service.env())
     assert "cannot be rebuilt" in gradewire(service.env(), "status").stdout
     assert_grades_are_those_of(service, games)

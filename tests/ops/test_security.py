@@ -11,7 +11,7 @@ import pytest
 from gradewire.local.process import LOOPBACK, free_port
 from gradewire.local.service import Command
 from tests.ops import secured
-from tests.ops.commands import gradewire, json_from
+from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
 from tests.ops.secured import PASSWORD, plain_password
 from tests.support.service import Service, Worker, eventually, made_up_games, plain_elo
 
@@ -77,6 +77,7 @@ def use_every_command(env, games, folder):
     exported = {f"blitz/{grade['player']}": grade["grade"] for grade in json_from(env, "export", "blitz")}
     expected = {key: history[-1] for key, history in plain_elo(games).items() if key.startswith("blitz/")}
     assert exported == pytest.approx(expected)
+    wait_for_a_ready_worker(env)
     status = json_from(env, "status")
     assert len(status["pools"]) == 3
     assert {unsafe["subject"] for unsafe in status["unsafe"]} == {"replication", "persistence"}

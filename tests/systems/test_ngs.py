@@ -41,7 +41,7 @@ def test_par_is_the_pairs_lead_over_the_other_pairs(own, partner, field, par):
 def test_a_window_weighs_its_newest_boards_most():
     window = Window(NgsSettings())
     assert (window.weight(2000), window.weight(5000), window.weight(24)) == (2_001_000, 2_001_000, 47_724)
-    assert (window.weight(24, later=1998), window.weight(24, later=2000)) == (3, 0)
+    assert (window.weight(2022) - window.weight(1998), window.weight(2024) - window.weight(2000)) == (3, 0)
 
 
 def test_a_long_career_equals_the_mean_taken_board_by_board():

@@ -40,7 +40,7 @@ def load(service):
 
 def wait_until_it_rates(worker):
     def rated():
-        return worker.is_ready() and worker.metric("gradewire_results_total", outcome="rated")
+        return worker.is_ready() and worker.metric("gradewire_events_total", outcome="rated")
 
     before = eventually(rated, worker.log_tail)
     eventually(lambda: rated() > before, worker.log_tail)

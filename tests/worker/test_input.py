@@ -189,7 +189,7 @@ def test_a_typed_result_may_come_on_either_topic_but_an_untyped_one_is_what_its_
 def test_metrics_count_results_and_name_no_player(service):
     worker = service.workers[0]
     service.drain()
-    names = [("gradewire_results_total", {"outcome": outcome}) for outcome in ("rated", "duplicate")]
+    names = [("gradewire_events_total", {"outcome": outcome}) for outcome in ("rated", "duplicate")]
     names.append(("gradewire_grades_total", {"status": "provisional"}))
     before = [worker.metric(name, **labels) for name, labels in names]
     service.send([{"id": "g", "pool": "counted", "player_a": "zebedee", "player_b": "bob", "score": 1}] * 2)

@@ -18,7 +18,15 @@ from gradewire.delivery.parcels import Progress, Terms, text_encoding
 from gradewire.delivery.pools import Unfit
 from gradewire.delivery.report import FileReport, Report, summary
 from gradewire.formats.items import Options
-from gradewire.formats.reading import STANDARD_INPUT, Reading, files_in, open_when_free, read, read_bytes
+from gradewire.formats.reading import (
+    STANDARD_INPUT,
+    Reading,
+    files_in,
+    is_read_from_folders,
+    open_when_free,
+    read,
+    read_bytes,
+)
 from gradewire.offline import Offline
 from gradewire.systems import SYSTEMS
 
@@ -101,6 +109,7 @@ def with_files(command: Command) -> Command:
         paths, id_ = given.pop("paths"), given.pop("id_")
         if id_ is not None and (len(paths) > 1 or any(map(os.path.isdir, paths))):
             raise click.UsageError("--id names one file: give the files one at a time")
+        _check_apart(given.get("output"), paths)
         options = Options(
             id=id_,
             columns=assignments(given.pop("column"), "--column"),
@@ -115,6 +124,16 @@ def with_files(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         option(run)
     return run
+
+
+def _check_apart(output: str | None, paths: Sequence[str]) -> None:
+    """The output must not replace results, nor be read as starting grades the next time."""
+    target = Path(output or "").resolve()
+    for path in paths if output else ():
+        if target == Path(path).resolve():
+            raise click.UsageError(f"--output would overwrite {printable(path)}: give another file")
+        if target.is_relative_to(Path(path).resolve()) and is_read_from_folders(target.name):
+            raise click.UsageError(f"--output would be read with the folder {printable(path)}: move it")
 
 
 def tell(report: Report, everything: bool = False, prefix: str = "") -> None:

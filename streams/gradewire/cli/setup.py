@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from gradewire.cli.changes import Change, Event, changes_a_pool, given_fields
-from gradewire.cli.output import show_fields
+from gradewire.cli.output import say, show_fields
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import TEXT, TIME, settings_of
 from gradewire.engine.view import PoolView
@@ -36,6 +36,7 @@ def pool(change: Change, set_: tuple[str, ...], unset: tuple[str, ...], **flags:
         view = PoolView.open(reader, change.pool)
     if view is None or not view.meta.exists:
         event.setdefault("system", DEFAULT_SYSTEM[view.kind if view else "games"])
+        say(f"Pool {change.pool} is new, and uses {event['system']}.")
     kept = view.config.settings if view and event.get("system") in (None, view.config.system) else {}
     if unknown := [name for name in unset if name not in kept]:
         raise click.ClickException(f"pool {change.pool} does not set {unknown[0]}")

@@ -7,7 +7,7 @@ from typing import Any
 from gradewire.delivery.fates import Expectations, close_all
 from gradewire.delivery.parcels import Destination, Parcel, Progress, Terms, chunks_of, no_progress
 from gradewire.delivery.plan import Planner
-from gradewire.delivery.report import FileReport, Report
+from gradewire.delivery.report import FileReport, FullFileReport, Report
 from gradewire.formats.items import Event
 from gradewire.formats.reading import Reading
 
@@ -25,7 +25,7 @@ def deliver(
     """Raises `Unfit` and `ServiceError`."""
     run = _Run(to, terms, progress)
     for reading in readings:
-        file = FileReport(reading.name, reading.format, every_event)
+        file = (FullFileReport if every_event else FileReport)(reading.name, reading.format)
         run.report.files.append(file)
         waits, chunks = run.planner.plan(reading, file)
         if waits:
@@ -38,7 +38,7 @@ def deliver(
 
 def deliver_events(events: Iterable[dict[str, Any]], to: Destination) -> Report:
     """Events as JSON objects. The report has one file, and a receipt for each with its place from 1."""
-    run, file = _Run(to, _NO_TERMS, no_progress), FileReport("events", "json", every_event=True)
+    run, file = _Run(to, _NO_TERMS, no_progress), FullFileReport("events", "json")
     run.report.files.append(file)
     numbered = (
         Event(n, event, "sessions" if "pairs" in event else "games") for n, event in enumerate(events, 1)

@@ -26,6 +26,10 @@ _SECOND_SESSION = (
     "session {} has the same date and title but other pairs, so this one counts beside it, as {}: "
     "if it was meant as a correction, void the first"
 )
+_EXCERPT = (
+    "it begins like an earlier file of {:,} results, but is under half as long, so it withdraws "
+    "none of them: void any that should go"
+)
 
 
 class Planner:
@@ -71,7 +75,7 @@ class Planner:
                         unfit.add(pool)
                         continue
                     plans[pool] = _PoolPlan(pool, reading, self.pools.destination, self.pools.terms)
-                    yield self.pools.meet(pool, report)
+                    yield self.pools.meet(pool, report, reading.system)
                 yield self.pools.admit(plans[pool].take(parcels, self._described))
         if reading.whole:
             for pool_plan in plans.values():
@@ -127,6 +131,8 @@ class _PoolPlan:
         ):
             void = {"type": "void", "pool": self._pool, "id": result.id, "revision": result.revision}
             yield parcel_of(report, 0, void | {"reason": WITHDRAWN}, "withdrawn")
+        if size := self._withdrawals.excerpt_of:
+            report.add(Receipt(0, "warning", _EXCERPT.format(size)))
 
     def _revise(self, view: PoolView | None, parcels: list[Parcel]) -> Iterator[Parcel]:
         for parcel in parcels if self._reading.options.id is None else ():

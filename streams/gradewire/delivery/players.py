@@ -8,7 +8,7 @@ from gradewire.delivery.parcels import Parcel
 from gradewire.engine.notes import to_instruction, to_note
 from gradewire.engine.profiles import drops_name
 from gradewire.engine.stored import Note, Profile
-from gradewire.engine.view import PoolView
+from gradewire.engine.view import Player, PoolView
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Session, players_of
 from gradewire.formats.players import fold
@@ -76,13 +76,18 @@ def plan_players(
     `sheet` names a sheet of players, whose details replace the pool's. Other files only fill gaps.
     """
     events = [(parcel, item) for parcel in parcels if isinstance(item := parcel.record.item, PlayerEvent)]
-    profiles = {one.id: one.profile for one in view.players(e.player for _, e in events)} if view else {}
+    known = {one.id: one for one in view.players(e.player for _, e in events)} if view else {}
+    is_echo = _is_own_export([(known[event.player], event) for _, event in events if event.player in known])
     if view and sheet:
         view.lookup([_start_id(sheet, event) for _, event in events])
     planned = []
     for parcel, event in events:
-        profile = profiles.get(event.player, Profile())
-        if event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
+        player = known.get(event.player)
+        profile = player.profile if player else Profile()
+        is_start = event.grade is not None and sheet is not None
+        if is_start and is_echo and player and player.last_played is not None:
+            parcel.close("kept", f"{event.player} has results here that this grade already counts")
+        elif is_start and _starts(view, parcel, profile, sheet or ""):
             planned.append(parcel)
             continue
         details = _new_details(view, event, profile, replacing=sheet is not None)
@@ -95,6 +100,19 @@ def plan_players(
             parcel.amend(id=id_, **details)
             planned.append(parcel)
     return planned
+
+
+def _is_own_export(rows: list[tuple[Player, PlayerEvent]]) -> bool:
+    """Whether most of those who have played here are given the very grade that their results gave them."""
+    earned = [_has_earned(player, event) for player, event in rows if player.last_played is not None]
+    return 2 * sum(earned) > len(earned)
+
+
+def _has_earned(player: Player, event: PlayerEvent) -> bool:
+    if not event.played or event.grade is None or event.grade == player.profile.start.grade:
+        return False
+    now = player.current
+    return now is not None and now.played == event.played and abs(now.grade - event.grade) < 0.01
 
 
 def _start_id(sheet: str, event: PlayerEvent) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from secrets import token_hex
 from typing import Any
 
@@ -11,7 +12,7 @@ from gradewire.engine.core import kind_of
 from gradewire.events.fields import Kind
 from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import Refusal
-from gradewire.systems import DEFAULT_SYSTEM, make_system, system_type
+from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, make_system, system_type
 
 MOST_HELD = 200_000
 
@@ -27,6 +28,7 @@ class Pools:
         self.destination = destination
         self.terms = terms
         self._held: defaultdict[str, list[Parcel]] = defaultdict(list)
+        self._systems: dict[str, str] = {}
         self.kinds: dict[str, Kind] = {}
 
     def admit(self, parcels: list[Parcel]) -> list[Parcel]:
@@ -35,9 +37,14 @@ class Pools:
             return parcels
         return [admitted for parcel in parcels for admitted in self._admit(parcel)]
 
-    def meet(self, pool: str, report: FileReport) -> list[Parcel]:
-        """Set up a pool that exists, though its file may turn out to hold nothing new."""
+    def meet(self, pool: str, report: FileReport, system: str | None) -> list[Parcel]:
+        """Set up a pool that exists, though its file may turn out to hold nothing new.
+
+        A new pool takes the file's `system`, unless the sender names one.
+        """
         kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
+        if kind is None and system in SYSTEMS and self.terms.system is None:
+            self._systems.setdefault(pool, system)
         return list(self._open(pool, kind, report)) if kind else []
 
     def release(self) -> list[Parcel]:
@@ -58,7 +65,7 @@ class Pools:
             parcel.close("refused", item.reason)
             return
         self._held[pool].append(parcel)
-        system = self.terms.system
+        system = self._systems.get(pool, self.terms.system)
         kind = kind or kind_of(item) or (system_type(system).kind if system else None)
         if kind or len(self._held[pool]) == MOST_HELD:
             yield from self._open(pool, kind or "games", parcel.report)
@@ -71,7 +78,9 @@ class Pools:
         yield from held
 
     def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
-        terms = self.terms
+        terms, told = self.terms, self._systems.get(pool)
+        if told and told != DEFAULT_SYSTEM[kind] and system_type(told).kind == kind:
+            terms = replace(terms, system=told)
         if terms.system is None and not terms.settings:
             return None
         id_ = new_id("pool") if self.destination.readable else None  # With none, a repeat is dropped.

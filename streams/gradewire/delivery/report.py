@@ -32,8 +32,6 @@ class Receipt(Struct, gc=False):
 class FileReport(Struct, eq=False):
     name: str
     format: str | None = None
-    every_event: bool = False
-    """Keep receipts for the events that need no second look, too."""
     counts: dict[Status, int] = field(default_factory=dict)
     not_graded: dict[str, int] = field(default_factory=dict)  # By cause, such as "bye" or "guest".
     receipts: list[Receipt] = field(default_factory=list)
@@ -44,11 +42,21 @@ class FileReport(Struct, eq=False):
 
     def add(self, receipt: Receipt) -> None:
         self.count(receipt.status)
-        if self.every_event or (receipt.status not in _ORDINARY and len(self.receipts) < MOST_RECEIPTS):
+        if self._keeps(receipt):
             self.receipts.append(receipt)
+
+    def _keeps(self, receipt: Receipt) -> bool:
+        return receipt.status not in _ORDINARY and len(self.receipts) < MOST_RECEIPTS
 
     def place(self, receipt: Receipt) -> str:
         return f"{self.name}:{receipt.line}" if receipt.line else self.name
+
+
+class FullFileReport(FileReport):
+    """Keeps receipts for the events that need no second look, too."""
+
+    def _keeps(self, receipt: Receipt) -> bool:
+        return True
 
 
 class Report(Struct):

@@ -23,6 +23,8 @@ class Withdrawals:
         self._held: set[str] = set()
         self._sources: set[str] = set()
         self._first, self._last = LATEST, EARLIEST
+        self.excerpt_of = 0
+        """The size of an earlier file that begins as this one does, and is over twice as long."""
 
     def see(self, id_: str, result: Result | None, stored: Result | None) -> None:
         """The file holds this id. `result` is None if it is refused."""
@@ -37,7 +39,9 @@ class Withdrawals:
         for other in [named] if named else sorted(filter(is_made, self._sources)):
             earlier = [result for result in view.results_from(other) if not result.voided]
             lacking = [result for result in earlier if result.id not in self._held]
-            if lacking and (other in (source, named) or self._corrects(earlier, lacking)):
+            if lacking and other == source != named and 2 * len(self._held) < len(earlier):
+                self.excerpt_of = len(earlier)
+            elif lacking and (other in (source, named) or self._corrects(earlier, lacking)):
                 yield from lacking
 
     def _corrects(self, earlier: list[Result], lacking: list[Result]) -> bool:

@@ -59,7 +59,7 @@ def check(books: Books, slot: Slot, arrival: int | None) -> None:
 def check_not_far_ahead(books: Books, record: Record) -> None:
     """A list never changes and ends every period before it, so a mistyped year could not be mended."""
     event, calendar = record.item, books.rulebook.base.calendar
-    if calendar and isinstance(event, PublishEvent):
+    if isinstance(event, PublishEvent):
         name, date = "until", event.until
     elif calendar and calendar.grace_days is not None and isinstance(event, TickEvent):
         name, date = "at", event.at

@@ -111,10 +111,15 @@ def explain(error: ValidationError) -> str:
         if problem["type"] == "missing":
             problems.append(f"{place} is missing")
         elif place:
-            problems.append(f"{place}: {message[0].lower()}{message[1:]} (got {problem['input']!r:.60})")
+            problems.append(f"{place}: {uncapitalised(message)} (got {problem['input']!r:.60})")
         else:
             problems.append(message)
     return "; ".join(problems)
+
+
+def uncapitalised(sentence: str) -> str:
+    """For use after a colon. A first word such as JSON stays as it is."""
+    return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
 def _validate(fields: Mapping[str, Any], kind: Kind) -> GameEvent | SessionEvent | VoidEvent | Instruction:

@@ -17,6 +17,7 @@ class File:
     spellings: Spellings
     kind: Kind | None = None
     source: str | None = None
+    system: str | None = None
     whole: bool = True
 
     @property

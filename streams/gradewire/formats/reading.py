@@ -61,6 +61,11 @@ class Reading:
         return self._file.source if self._file else None
 
     @property
+    def system(self) -> str | None:
+        """What a sheet of grades says that they were rated by."""
+        return self._file.system if self._file else None
+
+    @property
     def position(self) -> int:
         return self._file.content.position if self._file else 0
 
@@ -114,10 +119,12 @@ def files_in(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        for name in names:
-            if name.lower().removesuffix(".gz").endswith(SUFFIXES) and not name.startswith((".", "~$")):
-                found.append(Path(parent, name))
+        found += [Path(parent, name) for name in names if is_read_from_folders(name)]
     return sorted(found)
+
+
+def is_read_from_folders(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(SUFFIXES) and not name.startswith((".", "~$"))
 
 
 def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:

@@ -18,7 +18,7 @@ def carried(model: type[M], start: Start) -> M:
     try:
         return model.model_validate(start.state or {})
     except ValidationError as error:
-        raise ValueError(f"state: {explain(error)}") from None
+        raise ValueError(f"state: {explain(error)}. If another system wrote it, leave it out") from None
 
 
 @cache

@@ -2,8 +2,10 @@
 
 from bisect import bisect_right
 from calendar import isleap
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from gradewire.events.times import DAY, to_datetime, to_micros
@@ -16,6 +18,8 @@ Sittings = tuple[Sitting, ...]
 """Oldest first."""
 
 PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
+
+_boards_of = itemgetter(2)
 
 
 class Standing(NamedTuple):
@@ -32,23 +36,24 @@ class Window:
         self._fill = settings.fill
         self._fade_years = settings.fade_years
 
-    def weight(self, boards: int, later: int = 0) -> int:
-        """A board with k later boards weighs max(0, window − k), and a session the sum of its boards."""
-        newest = max(0, self._size - later)
-        counted = min(boards, newest)
-        return counted * (2 * newest - counted + 1) // 2
+    def weight(self, boards: int) -> int:
+        """A board with k later boards weighs max(0, window − k). This is the sum for the newest boards."""
+        counted = min(boards, self._size)
+        return counted * (2 * self._size - counted + 1) // 2
 
     def standing(self, sittings: Sittings, at: int) -> Standing:
-        total, boards = 0.0, 0
-        for sums in self._sums(sittings[self._faded(sittings, at) :]):
-            total, boards = sums
-        return self._standing(total, boards)
+        (sums,) = deque(self._sums(sittings[self._faded(sittings, at) :]), maxlen=1)
+        return self._standing(*sums)
 
     def _sums(self, sittings: Sittings) -> Iterator[tuple[float, int]]:
-        """The weighted total and the boards of the newest session, the newest two, and so on."""
-        total, later = 0.0, 0
+        """The weighted total and the boards of no session, the newest, the newest two, and so on."""
+        total, later, size = 0.0, 0, self._size
+        yield total, later
         for _, value, boards in reversed(sittings):
-            total += value * self.weight(boards, later)
+            if later + boards <= size:  # As below, and several times quicker.
+                total += value * (boards * (2 * (size - later) - boards + 1) // 2)
+            else:
+                total += value * (self.weight(later + boards) - self.weight(later))
             later += boards
             yield total, later
 
@@ -72,10 +77,10 @@ class Window:
                 sittings = ((day, old_value, old_boards),)
             else:
                 day = max(day, newest)  # A state that moved in may be ahead of its new pool.
-        first, later = len(sittings), boards
-        while first and later < self._size:
-            first -= 1
-            later += sittings[first][2]
+        first, total = 0, boards + sum(map(_boards_of, sittings))
+        while first < len(sittings) and total - sittings[first][2] >= self._size:
+            total -= sittings[first][2]
+            first += 1
         return (*sittings[first:], (day, value, boards))
 
     def one_session(self, grade: float, boards: int, day: int | None) -> Sittings:
@@ -85,7 +90,7 @@ class Window:
 
     def giving(self, sittings: Sittings, grade: float) -> Sittings | None:
         """As many of the newest sessions as give this grade, if any do. The others had faded."""
-        grades = [self._start, *(self._standing(*sums).grade for sums in self._sums(sittings))]
+        grades = [self._standing(*sums).grade for sums in self._sums(sittings)]
         counts = [count for count, found in enumerate(grades) if abs(found - grade) < 1e-9]
         return sittings[len(sittings) - counts[-1] :] if counts else None
 

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
+from gradewire.events.parse import uncapitalised
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -81,4 +82,4 @@ def _explain(error: dict[str, Any]) -> str:
     place, message = error["loc"][:2][-1], error["msg"].removeprefix("Value error, ")
     if error["type"] == "missing":
         return f"{place} is missing"
-    return f"{place}: {message[0].lower()}{message[1:]} (got {error['input']!r:.60})"
+    return f"{place}: {uncapitalised(message)} (got {error['input']!r:.60})"

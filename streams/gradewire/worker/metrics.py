@@ -31,9 +31,9 @@ class Metrics:
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
-        results = self._counter("results", "Input records, by what became of them.", "outcome")
+        events = self._counter("events", "Input records, by what became of them.", "outcome")
         grades = self._counter("grades", "Updates and tombstones published.", "status")
-        self._results = {name: results.labels(name) for name in (*get_args(Outcome), "forwarded")}
+        self._events = {name: events.labels(name) for name in (*get_args(Outcome), "forwarded")}
         self._grades = {name: grades.labels(name) for name in ("official", "provisional")}
         self.takeovers = self._counter("takeovers", "Times that a partition was taken over.")
         self._latency = self._histogram("input_to_output", "From a batch's first record to its publication.")
@@ -46,7 +46,7 @@ class Metrics:
         self.ready = self._gauge("ready", "What /readyz says.")
 
     def published(self, counts: Counts, seconds: float) -> None:
-        for counters, amounts in ((self._results, counts.outcomes), (self._grades, counts.grades)):
+        for counters, amounts in ((self._events, counts.outcomes), (self._grades, counts.grades)):
             for name, amount in amounts.items():
                 if amount:
                     counters[name].inc(amount)

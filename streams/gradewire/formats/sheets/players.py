@@ -65,5 +65,6 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> Event:
     pool = file.options.pool or cells.get("pool", "").strip() or file.options.fallback_pool
     if not pool:
         raise ValueError("the pool is missing: fill it in, or give --pool")
+    file.system = file.system or cells.get("system", "").strip() or None
     details = {field: parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
     return file.event(line, "player", pool=pool, player=player, name=name or None, **details)
