@@ -34,7 +34,7 @@ from gradewire.worker.takeover import Shared
 
 log = logging.getLogger(__name__)
 
-CACHE_BYTES = 200_000_000
+CACHE_BYTES = 140_000_000
 REDIS_SECONDS = 15.0
 REPORT_SECONDS = 0.1
 FINISH_SECONDS = 20.0
