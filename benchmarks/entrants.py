@@ -157,23 +157,16 @@ class Gradewire(Entrant):
 
     def check_rated(self, count):
         """Raises unless the workers rated this many results. It is for runs too long to read back."""
-        rated = 0
-        for process in self.processes:
-            with closing(HTTPConnection(LOOPBACK, process.port)) as link:
-                link.request("GET", "/metrics")
-                page = link.getresponse().read().decode()
-            rated += float(page.partition('gradewire_events_total{outcome="rated"}')[2].split()[0])
-        if rated != count:
+        if (rated := sum(map(_rated_by, self.processes))) != count:
             raise AssertionError(f"{rated:,.0f} of {count:,} results were rated")
 
-    def owner(self):
-        """The worker that has the games partition."""
-        until(self._owners)
-        return self._owners()[0]
-
-    def _owners(self):
-        owners = [worker.http for worker in self.tables.workers() if Home("games", 0) in worker.partitions]
-        return [process for process in self.processes if f"{LOOPBACK}:{process.port}" in owners]
+    def owner(self, games):
+        """The worker that rates the next game. Workers' own reports are stale just after a rebalance."""
+        before = {process: _rated_by(process) for process in self.processes}
+        self.clear(games.take(1))
+        until(lambda: sum(map(_rated_by, before)) > sum(before.values()))
+        (owner,) = (process for process, rated in before.items() if _rated_by(process) > rated)
+        return owner
 
     def run(self, command):
         fields = ("kafka", "redis", "prefix", "partitions")
@@ -189,6 +182,13 @@ class Gradewire(Entrant):
     def has_reached(self, kind, ends):
         """The tables trail the topics, so this waits a little longer than it would for a peer."""
         return all(self.tables.cursor(Home(kind, partition)) >= end for partition, end in ends.items())
+
+
+def _rated_by(worker):
+    with closing(HTTPConnection(LOOPBACK, worker.port)) as link:
+        link.request("GET", "/metrics")
+        page = link.getresponse().read().decode()
+    return float(page.partition('gradewire_events_total{outcome="rated"}')[2].split()[0])
 
 
 class _Peer(Entrant):

@@ -66,7 +66,7 @@ def _takeovers(service, games, rounds):
         seconds = []
         for _ in range(rounds):
             service.run("worker")
-            owner = service.owner()
+            owner = service.owner(games)
             started = time.perf_counter()
             getattr(owner, how)()
             service.processes.remove(owner)
