@@ -238,6 +238,16 @@ def test_the_guard_that_an_export_puts_before_a_formula_is_taken_off():
     assert list(clean("player,grade\n'=Ann,1500\n").players) == ["=Ann"]
 
 
+@pytest.mark.parametrize("blank", ["", "n/a", "NaN"])
+def test_a_row_that_is_wasted_for_want_of_a_grade_gets_a_warning(blank):
+    outcome = read(f"player,grade,played,club\nAnn,{blank},30,\nBob,{blank},,\nCy,{blank},0,Ely\n")
+    assert list(outcome.players) == ["Ann", "Cy"]
+    assert outcome.doubts == [
+        "'Ann' has no grade, so these are not used: played",
+        "passed over a row with no grade or details for 'Bob'",
+    ]
+
+
 def test_the_ids_in_an_export_are_exact():
     assert list(clean("player,grade,system\n007,1500,elo\nAnn,1500,elo\nann,1500,elo\n").players) == [
         "007",

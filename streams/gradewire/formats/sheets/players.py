@@ -28,6 +28,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "scale": lambda text: tidy(text) or None,
     "state": lambda text: parse_object(text) if text.lstrip().startswith("{") else None,  # Not "Texas".
 }
+_NEED_A_GRADE = ("played", "peak", "deviation", "volatility", "state")
 
 
 def read_players(sheet: Sheet) -> Iterator[Item]:
@@ -43,11 +44,14 @@ def read_players(sheet: Sheet) -> Iterator[Item]:
         except ValueError as error:
             yield from sheet.trouble(line, row, error)
             continue
-        if len(event.fields) == 3 and sum(bool(cell.strip()) for cell in row) == 1:
-            yield Doubt(line, f"passed over a row that holds only {event.fields['player'][:60]!r}")
+        player = event.fields["player"]
+        if len(event.fields) == 3:
+            yield Doubt(line, f"passed over a row with no grade or details for {player[:60]!r}")
             continue
         yield event
-        player = event.fields["player"]
+        unused = [field for field in _NEED_A_GRADE if event.fields.get(field)]
+        if unused and "grade" not in event.fields:
+            yield Doubt(line, f"{player!r} has no grade, so these are not used: {', '.join(unused)}")
         if (first := lines.setdefault((event.fields["pool"], player), line)) != line:
             yield Doubt(line, f"{player!r} is on line {first} too: the later row stands")
 
