@@ -104,20 +104,19 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
 
 def explain(error: ValidationError) -> str:
     """Name each wrong field, what is wrong with it and what was given."""
-    problems = []
-    for problem in error.errors(include_url=False)[:3]:
-        place = ".".join(str(part) for part in problem["loc"])
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "missing":
-            problems.append(f"{place} is missing")
-        elif place:
-            problems.append(f"{place}: {uncapitalised(message)} (got {problem['input']!r:.60})")
-        else:
-            problems.append(message)
-    return "; ".join(problems)
+    problems = error.errors(include_url=False)[:3]
+    return "; ".join(explain_problem(".".join(map(str, one["loc"])), one) for one in problems)
 
 
-def uncapitalised(sentence: str) -> str:
+def explain_problem(place: str, problem: Mapping[str, Any]) -> str:
+    """One of pydantic's errors. With no place, it is about the whole."""
+    if problem["type"] == "missing":
+        return f"{place} is missing"
+    message: str = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {_uncapitalised(message)} (got {problem['input']!r:.60})" if place else message
+
+
+def _uncapitalised(sentence: str) -> str:
     """For use after a colon. A first word such as JSON stays as it is."""
     return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
 

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
-from gradewire.events.parse import uncapitalised
+from gradewire.events.parse import explain_problem
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -79,7 +79,4 @@ def answer_errors(app: FastAPI) -> None:
 
 
 def _explain(error: dict[str, Any]) -> str:
-    place, message = error["loc"][:2][-1], error["msg"].removeprefix("Value error, ")
-    if error["type"] == "missing":
-        return f"{place} is missing"
-    return f"{place}: {uncapitalised(message)} (got {error['input']!r:.60})"
+    return explain_problem(str(error["loc"][:2][-1]), error)
