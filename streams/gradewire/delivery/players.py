@@ -77,17 +77,15 @@ def plan_players(
     """
     events = [(parcel, item) for parcel in parcels if isinstance(item := parcel.record.item, PlayerEvent)]
     known = {one.id: one for one in view.players(e.player for _, e in events)} if view else {}
-    is_echo = _is_own_export([(known[event.player], event) for _, event in events if event.player in known])
+    counted = _already_counted(known, [event for _, event in events]) if sheet is not None else set()
     if view and sheet:
         view.lookup([_start_id(sheet, event) for _, event in events])
     planned = []
     for parcel, event in events:
-        player = known.get(event.player)
-        profile = player.profile if player else Profile()
-        is_start = event.grade is not None and sheet is not None
-        if is_start and is_echo and player and player.last_played is not None:
+        profile = known[event.player].profile if event.player in known else Profile()
+        if event.grade is not None and event.player in counted:
             parcel.close("kept", f"{event.player} has results here that this grade already counts")
-        elif is_start and _starts(view, parcel, profile, sheet or ""):
+        elif event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
             planned.append(parcel)
             continue
         details = _new_details(view, event, profile, replacing=sheet is not None)
@@ -102,10 +100,14 @@ def plan_players(
     return planned
 
 
-def _is_own_export(rows: list[tuple[Player, PlayerEvent]]) -> bool:
-    """Whether most of those who have played here are given the very grade that their results gave them."""
-    earned = [_has_earned(player, event) for player, event in rows if player.last_played is not None]
-    return 2 * sum(earned) > len(earned)
+def _already_counted(known: dict[str, Player], events: list[PlayerEvent]) -> set[str]:
+    """The players who have played here, if the sheet is the pool's own export.
+
+    It is, if most of them are given the very grade that their results gave them.
+    """
+    played = {id_ for id_, player in known.items() if player.last_played is not None}
+    earned = [_has_earned(known[event.player], event) for event in events if event.player in played]
+    return played if 2 * sum(earned) > len(earned) else set()
 
 
 def _has_earned(player: Player, event: PlayerEvent) -> bool:
