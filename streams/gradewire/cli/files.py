@@ -109,7 +109,8 @@ def with_files(command: Command) -> Command:
         paths, id_ = given.pop("paths"), given.pop("id_")
         if id_ is not None and (len(paths) > 1 or any(map(os.path.isdir, paths))):
             raise click.UsageError("--id names one file: give the files one at a time")
-        _check_apart(given.get("output"), paths)
+        if output := given.get("output"):
+            _check_apart(output, paths)
         options = Options(
             id=id_,
             columns=assignments(given.pop("column"), "--column"),
@@ -126,13 +127,14 @@ def with_files(command: Command) -> Command:
     return run
 
 
-def _check_apart(output: str | None, paths: Sequence[str]) -> None:
+def _check_apart(output: str, paths: Sequence[str]) -> None:
     """The output must not replace results, nor be read as starting grades the next time."""
-    target = Path(output or "").resolve()
-    for path in paths if output else ():
-        if target == Path(path).resolve():
+    target = Path(output).resolve()
+    for path in paths:
+        source = Path(path).resolve()
+        if target == source:
             raise click.UsageError(f"--output would overwrite {printable(path)}: give another file")
-        if target.is_relative_to(Path(path).resolve()) and is_read_from_folders(target.name):
+        if target.is_relative_to(source) and is_read_from_folders(target.name):
             raise click.UsageError(f"--output would be read with the folder {printable(path)}: move it")
 
 

@@ -82,8 +82,8 @@ class Engine:
             pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
         self._unwritten |= active
         self._unwritten_records += len(batch.outcomes)
-        batch.is_held = True
-        if not (may_hold and self._has_room_to_hold()):
+        batch.is_held = may_hold and self._has_room_to_hold()
+        if not batch.is_held:
             self.hand_over(batch)
         return batch
 
