@@ -2,17 +2,16 @@
 
 import json
 import os
+from random import Random
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from gradewire.engine import journal, rerate, timelines
 from gradewire.engine.search import search_entries
 from gradewire.engine.tally import Tally
 from gradewire.engine.verify import verify
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, system_type
-from tests.support.histories import histories
+from tests.support.histories import history
 from tests.support.plain_loop import RESULTS, PlainLoop
 from tests.support.rig import Rig
 
@@ -27,26 +26,46 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(rerate, "FEW_SUBJECTS", 0)  # Each history sets it, and this puts it back.
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
-@settings(max_examples=EXAMPLES, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(data=st.data(), random=st.randoms(use_true_random=True))
-def test_the_engine_equals_a_plain_loop(system, data, random):
-    simulate(system, data.draw(histories(system)), random)
+def seeded(count):
+    """A source of chance for each history. A failure's captured output ends with its seed."""
+    for seed in range(count):
+        print("seed", seed)
+        yield Random(seed)
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-@settings(
-    max_examples=EXAMPLES // 2, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-)
-@given(data=st.data())
-def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system, data):
-    events, kind = data.draw(histories(system)), system_type(system).kind
-    rig, loop = Rig(kind), PlainLoop(DEFAULT_SYSTEM[kind])
-    rig.send(*events, quiet=True, last=True)
-    for event in events:
-        loop.take(event)
-    assert_topics_agree(rig, loop)
-    assert_lists_agree(rig, loop)
+def test_the_engine_equals_a_plain_loop(system):
+    for random in seeded(EXAMPLES):
+        simulate(system, history(random, system), random)
+
+
+def test_a_second_pool_with_the_same_ids_and_players_changes_nothing_in_the_first():
+    for random in seeded(EXAMPLES):
+        first, second = history(random, "elo"), history(random, "fide")
+        turns = [iter(first)] * len(first) + [(event | {"pool": "q"} for event in second)] * len(second)
+        events = [next(pool) for pool in random.sample(turns, len(turns))]
+        rig, loop = Rig(cache_bytes=random.choice([0, 1e9])), PlainLoop("elo")
+        for start in range(0, len(events), 7):
+            rig.send(*events[start : start + 7])
+        for event in first:
+            loop.take(event)
+        for topic in rig.topics.values():
+            for key in [key for key in topic if key.startswith("q/")]:
+                del topic[key]
+        assert_topics_agree(rig, loop)
+        assert_tables_agree(rig, loop)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system):
+    for random in seeded(EXAMPLES // 2):
+        events, kind = history(random, system), system_type(system).kind
+        rig, loop = Rig(kind), PlainLoop(DEFAULT_SYSTEM[kind])
+        rig.send(*events, quiet=True, last=True)
+        for event in events:
+            loop.take(event)
+        assert_topics_agree(rig, loop)
+        assert_lists_agree(rig, loop)
 
 
 def simulate(system, events, random):
@@ -60,7 +79,7 @@ def simulate(system, events, random):
         may_hold = bool(events) and random.random() < 0.4
         batch = rig.send(*some, store=random.random() < 0.5, quiet=random.random() < 0.2, may_hold=may_hold)
         assert [outcome != "refused" for outcome in batch.outcomes] == [loop.take(event) for event in some]
-        if len(some) == 1:
+        if len(some) == 1 and some[0]["type"] != "resend":
             assert_only_changes_were_sent(rig, before)
         if not events or random.random() < 0.3:
             assert_topics_agree(rig, loop)

@@ -2,14 +2,18 @@
 
 from datetime import date, timedelta
 
-from hypothesis import strategies as st
+from gradewire.systems import make_system, system_type
+from gradewire.systems.base import Start
 
-from gradewire.systems import system_type
+RESULTS = ("game", "session")
 
 # For each system: settings for all time, settings that may change from a date, and grades on its scale.
 CHOICES = {
     "elo": (
-        [{"official_games": 3}, {"k": 20, "rounding": True, "official_games": 2}],
+        [
+            {"official_games": 3, "advantage": 40, "margin_scale": 2},
+            {"k": 20, "rounding": True, "official_games": 2},
+        ],
         [{"k": 10}],
         (1400, 2450),
     ),
@@ -43,8 +47,12 @@ class Author:
         events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
         writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
         writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
+        writers += [self.resend]
         while len(events) < length:
             event = self.random.choice(writers)() if self.sent else self.result()
+            if event["type"] not in RESULTS and "id" not in event and self.random.random() < 0.2:
+                events += [event] * self.random.choice([1, 2])
+                continue
             events.append({"id": f"e{len(events)}"} | event)
             if event["type"] != "void":
                 self.sent.append(events[-1])
@@ -67,6 +75,7 @@ class Author:
         event |= {"played_at": self.date() + self.random.choice(["", "", "T19:30:00Z"])}
         return (
             event
+            | self.sometimes(0.3, event=self.random.choice(["Spring Open", "League"]))
             | self.sometimes(0.2, sequence=self.random.randint(1, 3))
             | self.sometimes(0.05, rated=False)
         )
@@ -74,6 +83,8 @@ class Author:
     def game(self):
         a, b = self.random.sample(self.players, 2)
         event = {"type": "game", "player_a": a, "player_b": b, "score": self.random.choice([0, 0.5, 1])}
+        event |= self.sometimes(0.3, margin=self.random.randint(0, 5)) | self.sometimes(0.2, neutral=True)
+        event |= self.sometimes(0.2, event_start=(self.day - timedelta(self.stride * 9)).isoformat())
         return event | self.sometimes(0.5, rating_a=self.grade()) | self.sometimes(0.3, rating_b=self.grade())
 
     def session(self):
@@ -85,8 +96,11 @@ class Author:
                 pair = {"players": seats[index : index + size], "score": self.random.randint(30, 70)}
                 pair |= {"round": round_, "field": str(index // 4)} if round_ else {}
                 pairs.append(pair | self.sometimes(0.1, boards=self.random.choice([0, 12])))
+        scoring = self.random.choice(["matchpoints"] * 3 + ["cross-imps", "butler"])
+        if scoring != "matchpoints":
+            pairs = [pair | {"score": 0 if pair.get("boards") == 0 else pair["score"] - 50} for pair in pairs]
         host = [player for player in pairs[0]["players"][:1] if player]
-        event = {"type": "session", "boards": 24, "pairs": pairs}
+        event = {"type": "session", "boards": 24, "pairs": pairs, "scoring": scoring}
         return event | self.sometimes(0.2, final=False) | self.sometimes(0.1, exempt=host)
 
     def repeat(self):
@@ -94,7 +108,7 @@ class Author:
 
     def revise(self):
         old = self.random.choice(self.sent)
-        writer = self.result if old["type"] in ("game", "session") else getattr(self, old["type"])
+        writer = self.result if old["type"] in RESULTS else getattr(self, old["type"])
         new = self.random.choice([writer(), writer(), old])
         if "played_at" in old and self.random.random() < 0.5:
             new = new | {"played_at": old["played_at"]}
@@ -110,10 +124,26 @@ class Author:
         if self.random.random() < 0.6:
             event |= {"grade": self.grade()} | self.sometimes(0.5, played=40)
             event |= self.sometimes(0.5, effective_at=self.date())
+            if self.dated_settings:  # A state or a scale suits one system only.
+                event |= self.random.choice([{}, {}, self.exported(event["grade"]), self.on_another_scale()])
         event |= self.sometimes(0.3, name=self.random.choice(["Ann Example", "Émile Test", None]))
         return (
             event | self.sometimes(0.2, born=2012) | self.sometimes(0.2, private=self.random.random() < 0.7)
         )
+
+    def exported(self, grade):
+        rule = make_system(self.system, {})
+        return {"played": 40, "state": rule.carry(rule.start(Start(float(grade), 40)))}
+
+    def on_another_scale(self):
+        if self.kind == "sessions":
+            return {}
+        if self.system == "ecf":
+            return {"scale": "fide-to-ecf-2009", "grade": self.random.randint(1500, 2100)}
+        return {"scale": "bcf-to-fide", "grade": self.random.randint(185, 220)}
+
+    def resend(self):
+        return {"type": "resend", "players": self.random.sample(self.players, 2)}
 
     def merge(self):
         player, into = self.random.sample(self.players, 2)
@@ -144,6 +174,5 @@ class Author:
         return {"type": "pool", "system": system, "settings": self.random.choice(CHOICES[system][0])}
 
 
-@st.composite
-def histories(draw, system, longest=90):
-    return Author(draw(st.randoms(use_true_random=True)), system).history(draw(st.integers(2, longest)))
+def history(random, system, longest=90):
+    return Author(random, system).history(random.randint(2, longest))

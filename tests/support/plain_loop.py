@@ -11,8 +11,13 @@ from gradewire.events.results import from_event
 from gradewire.events.times import DAY, EARLIEST, format_time, parse_time
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
+from gradewire.systems.conversions import convert
 
 RESULTS = ("game", "session")
+
+
+class Unnamed:
+    """Stands in for the id of an event that has none."""
 
 
 @dataclass
@@ -37,6 +42,10 @@ class PlainLoop:
 
     def take(self, event):
         """Gives False for an event that must be refused."""
+        if "id" not in event:
+            if self.repeats_the_last(event):
+                return True
+            event = event | {"id": Unnamed()}
         id_ = event["id"]
         if event["type"] == "void":
             through = event.get("revision", float("inf"))
@@ -64,6 +73,23 @@ class PlainLoop:
                 self.publish(parse_time(event["until"]))
             self.publish_by_calendar()
         return True
+
+    def repeats_the_last(self, event):
+        """Whether an event with no id changes nothing, because the last on its subject says the same."""
+        if event["type"] == "merge":
+            return any(
+                merge | {"id": 0, "revision": 0} == event | {"id": 0, "revision": 0}
+                for merge in self.standing("merge")
+            )
+        types = {"pool": ["pool"], "player": ["player", "exclude"], "exclude": ["player", "exclude"]}
+        alike = [
+            other
+            for other in self.events.values()
+            if other["type"] in types.get(event["type"], ()) and other.get("player") == event.get("player")
+        ]
+        return (
+            bool(alike) and type(alike[-1]["id"]) is Unnamed and alike[-1] == event | {"id": alike[-1]["id"]}
+        )
 
     def stands(self, event):
         return event.get("revision", 0) > self.voids.get(event["id"], -1)
@@ -114,16 +140,17 @@ class PlainLoop:
         found = {}
         for event in self.standing("player"):
             if event["player"] == player:
-                dated = ("grade", "played") if "effective_at" in event else ()
+                dated = ("grade", "played", "scale", "state") if "effective_at" in event else ()
+                if "grade" in event and not dated:
+                    found |= {"scale": None, "state": None}
                 found |= {name: value for name, value in event.items() if name not in dated}
         return found
 
     def start(self, rule, player, rating=None):
         known = self.details(player)
-        grade = rating if known.get("grade") is None else known["grade"]
-        return rule.start(
-            Start(None if grade is None else float(grade), known.get("played"), known.get("born"))
-        )
+        grade = rating if known.get("grade") is None else on_scale(known)
+        grade = None if grade is None else float(grade)
+        return rule.start(Start(grade, known.get("played"), known.get("born"), state=known.get("state")))
 
     def first_rating(self, player):
         games = sorted(self.standing("game"), key=lambda game: (time_of(game), game.get("sequence", 0)))
@@ -186,7 +213,9 @@ class PlainLoop:
         def move(subject, state, at, event):
             outcome.states[subject], outcome.moved_at[subject] = state, at
             reading = self.rule(at).read(state, at)
-            outcome.history[subject].append((event["id"], reading.grade, reading.played))
+            outcome.history[subject].append(
+                (None if type(event["id"]) is Unnamed else event["id"], reading.grade, reading.played)
+            )
 
         for (at, rank, _), event in sorted(steps, key=lambda step: step[0]):
             if until is not None and (at, rank) >= (until, 2):
@@ -198,7 +227,7 @@ class PlainLoop:
                     move(player, rule.add(states[player], entry), at, event)
             elif event["type"] == "player":
                 if self.who(player := event["player"]) == player:
-                    start = Start(float(event["grade"]), event.get("played"))
+                    start = Start(on_scale(event), event.get("played"), state=event.get("state"))
                     move(
                         player,
                         rule.reset(states.get(player) or self.start(rule, player), start, at),
@@ -272,6 +301,10 @@ class PlainLoop:
 
 def content(event):
     return {name: value for name, value in event.items() if name != "revision"}
+
+
+def on_scale(event):
+    return convert(event["scale"], event["grade"]) if event.get("scale") else float(event["grade"])
 
 
 def time_of(event):
