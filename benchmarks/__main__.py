@@ -8,8 +8,8 @@ import click
 import redis
 
 from benchmarks import figures, files, race, scale
-from gradewire.local.kafka import Kafka
-from gradewire.local.redis import Redis
+from gradewire.ops.local.kafka import Kafka
+from gradewire.ops.local.redis import Redis
 
 MEASURES = {
     measure.__name__: measure

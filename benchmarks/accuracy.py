@@ -11,13 +11,13 @@ from statistics import fmean
 
 import numpy as np
 
-from gradewire.engine.stored import Config
+from gradewire.analysis.health.backtest import predict
+from gradewire.analysis.health.history import History
+from gradewire.engine.state.schema import Config
 from gradewire.events.results import Pair, Session, players_of
 from gradewire.events.times import format_date, parse_time
-from gradewire.formats.items import Event, Options
-from gradewire.formats.reading import read
-from gradewire.health.backtest import predict
-from gradewire.health.history import History
+from gradewire.ingest.formats.items import Event, Options
+from gradewire.ingest.formats.reading import read
 
 
 def football(path):

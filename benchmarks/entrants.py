@@ -22,8 +22,8 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.peers import installed
 from gradewire.kafka.partitioner import partition_for
-from gradewire.local.process import LOOPBACK, Process, free_port
-from gradewire.local.service import Command
+from gradewire.ops.local.process import LOOPBACK, Process, free_port
+from gradewire.ops.local.service import Command
 from gradewire.settings import Home, Settings
 from gradewire.store.reader import Reader
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gradewire.health.curve import Curve
-from gradewire.health.samples import Games
+from gradewire.analysis.health.curve import Curve
+from gradewire.analysis.health.samples import Games
 from gradewire.systems import make_system
 
 STRETCH = 1.25

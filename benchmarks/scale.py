@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from benchmarks.entrants import Gradewire
 from benchmarks.figures import Figure, say
 from benchmarks.workload import Games, Sessions
-from gradewire.local.process import LOOPBACK
+from gradewire.ops.local.process import LOOPBACK
 
 BACKLOG = 200_000
 ROUND = 100_000

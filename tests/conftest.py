@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from gradewire.local.jars import why_no_kafka
-from gradewire.local.kafka import Kafka
-from gradewire.local.mock import MockKafka
-from gradewire.local.redis import Redis
+from gradewire.ops.local.jars import why_no_kafka
+from gradewire.ops.local.kafka import Kafka
+from gradewire.ops.local.mock import MockKafka
+from gradewire.ops.local.redis import Redis
 
 LEFT_OUT = "left out: "
 

@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from gradewire.errors import RedisAway
-from gradewire.local.process import LOOPBACK, free_port
-from gradewire.local.redis import Redis
-from gradewire.local.service import Command
+from gradewire.ops.local.process import LOOPBACK, free_port
+from gradewire.ops.local.redis import Redis
+from gradewire.ops.local.service import Command
 from gradewire.web.read.library import Library
 from tests.api.served import TRUSTED, served
 from tests.support.rig import game

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gradewire.local.process import free_port
+from gradewire.ops.local.process import free_port
 from gradewire.web import limits
 from tests.api.served import TOKEN, TRUSTED, Pool, player, served
 from tests.support.rig import game, session, void

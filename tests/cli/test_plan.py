@@ -2,12 +2,12 @@
 
 import pytest
 
-from gradewire.delivery import parcels
-from gradewire.delivery.deliver import deliver, deliver_events
-from gradewire.delivery.parcels import Terms
-from gradewire.formats.items import Options
-from gradewire.formats.reading import read
-from gradewire.offline import Offline
+from gradewire.ingest.delivery import parcels
+from gradewire.ingest.delivery.deliver import deliver, deliver_events
+from gradewire.ingest.delivery.parcels import Terms
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.reading import read
+from gradewire.ingest.offline import Offline
 from tests.cli.running import EVENING, events, games, session, write
 from tests.support.rig import game, void
 

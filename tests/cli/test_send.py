@@ -8,12 +8,12 @@ import pytest
 
 from gradewire.cli.files import Files
 from gradewire.cli.watch import Feed
-from gradewire.delivery import remote
-from gradewire.delivery.folder import Folder
-from gradewire.delivery.parcels import Terms
-from gradewire.delivery.report import Report
 from gradewire.errors import KafkaAway
-from gradewire.formats.items import Options
+from gradewire.ingest.delivery import remote
+from gradewire.ingest.delivery.folder import Folder
+from gradewire.ingest.delivery.parcels import Terms
+from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.formats.items import Options
 from tests.api.served import TOKEN, served
 from tests.cli.running import EVENING, Runner, events, games, session, write
 from tests.support.rig import game

@@ -72,7 +72,7 @@ def test_compose_mounts_files_that_exist_and_volumes_that_it_declares():
 
 def test_compose_runs_the_kafka_that_the_tests_do():
     version = COMPOSE["services"]["kafka"]["image"].split(":")[1]
-    assert f"<version>{version}</version>" in (ROOT / "streams/gradewire/local/pom.xml").read_text()
+    assert f"<version>{version}</version>" in (ROOT / "streams/gradewire/ops/local/pom.xml").read_text()
 
 
 def test_every_variable_is_one_that_its_command_reads():

@@ -12,10 +12,10 @@ import httpx
 import pytest
 import yaml
 
-from gradewire.local.demo.story import Story
-from gradewire.local.demo.wire import Wire
-from gradewire.local.process import Process, free_port
-from gradewire.local.service import Command
+from gradewire.ops.local.demo.story import Story
+from gradewire.ops.local.demo.wire import Wire
+from gradewire.ops.local.process import Process, free_port
+from gradewire.ops.local.service import Command
 from tests.support.service import eventually
 
 pytestmark = [pytest.mark.real_kafka, pytest.mark.needs("prometheus")]

@@ -6,10 +6,11 @@ from random import Random
 
 import pytest
 
-from gradewire.engine import journal, rerate, timelines
-from gradewire.engine.search import search_entries
-from gradewire.engine.tally import Tally
-from gradewire.engine.verify import verify
+from gradewire.engine import corrections as rerate
+from gradewire.engine.state import journal, timelines
+from gradewire.engine.state.prediction_stats import PredictionStats
+from gradewire.engine.state.search import search_entries
+from gradewire.queries.verify import verify
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, system_type
 from tests.support.histories import history
 from tests.support.plain_loop import RESULTS, PlainLoop
@@ -136,7 +137,7 @@ def assert_tables_agree(rig, loop):
         if event["type"] in RESULTS:
             status = "rated" if id_ in outcome.rated else "unrated" if event.get("final", True) else "running"
             assert view.fate(id_).status == (status if loop.stands(event) else "voided")
-    tally = Tally(rig.kind)
+    tally = PredictionStats(rig.kind)
     for forecast, at in outcome.forecasts:
         tally.count(forecast, at, 1)
     assert {name: count for name, count in rig.table.tallies["p"].items() if count} == tally.flush()

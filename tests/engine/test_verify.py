@@ -3,28 +3,28 @@
 import pytest
 from msgspec import structs
 
-from gradewire.engine.books import Books
-from gradewire.engine.rows import Rows
-from gradewire.engine.verify import verify
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
+from gradewire.queries.verify import verify
 from tests.support.rig import Rig, game
 
 
-def change_a_result(books):
-    books.journal.replace(3, structs.replace(books.journal[3], score=0))
+def change_a_result(pool_state):
+    pool_state.journal.replace(3, structs.replace(pool_state.journal[3], score=0))
 
 
-def change_a_state(books):
-    head = books.roster.change("a")
+def change_a_state(pool_state):
+    head = pool_state.players.change("a")
     head.state = structs.replace(head.state, peak=3000)
 
 
-def change_a_published_grade(books):
-    head = books.roster.change("a")
+def change_a_published_grade(pool_state):
+    head = pool_state.players.change("a")
     head.official = head.official.replace(b'"played":40', b'"played":41')
 
 
-def lose_a_page(books):
-    books.rows.put("pages", b"0pa", None)
+def lose_a_page(pool_state):
+    pool_state.rows.put("pages", b"0pa", None)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_damage_is_named(damage, finding):
     rig = Rig()
     rig.send(*(game(str(number), "a", "b") for number in range(40)))
     assert verify(rig.view).differences == []
-    books = Books(Rows("p", rig.table), "games")
-    damage(books)
-    rig.table.write({"p": books.end_batch()})
+    pool_state = PoolState(Rows("p", rig.table), "games")
+    damage(pool_state)
+    rig.table.write({"p": pool_state.end_batch()})
     assert finding in "\n".join(verify(rig.view).differences)

@@ -10,7 +10,7 @@ from functools import partial
 
 from confluent_kafka.admin import NewPartitions
 
-from gradewire.local.process import LOOPBACK
+from gradewire.ops.local.process import LOOPBACK
 from gradewire.settings import KINDS, Settings
 from tests.support.rigged_worker import STEPS
 from tests.support.service import made_up_games

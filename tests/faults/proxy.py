@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from gradewire.local.process import LOOPBACK, free_port
+from gradewire.ops.local.process import LOOPBACK, free_port
 
 
 @dataclass

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 from redis import Redis as Client
 
-from gradewire.local.kafka import Kafka, cluster
-from gradewire.local.process import LOOPBACK, free_port
-from gradewire.local.redis import Redis
+from gradewire.ops.local.kafka import Kafka, cluster
+from gradewire.ops.local.process import LOOPBACK, free_port
+from gradewire.ops.local.redis import Redis
 from tests.faults.proxy import Proxy
 from tests.support.service import eventually
 

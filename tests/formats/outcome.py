@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from gradewire.events.parse import Refusal, check
 from gradewire.events.times import parse_time
-from gradewire.formats.items import Doubt, Event, Fault, Incomplete, Note, Options, Raw
-from gradewire.formats.reading import Reading, read_bytes
+from gradewire.ingest.formats.items import Doubt, Event, Fault, Incomplete, Note, Options, Raw
+from gradewire.ingest.formats.reading import Reading, read_bytes
 
 NOW = parse_time("2030-01-01")
 

@@ -9,8 +9,8 @@ import zipfile
 import pytest
 
 from gradewire.events.parse import check, parse
-from gradewire.formats import limits
-from gradewire.formats.items import Event, Fault, Raw
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.items import Event, Fault, Raw
 from tests.formats.making import GAMES_CSV, PBN, PGN, TEXTS, TRF, USEBIO, workbook
 from tests.formats.outcome import NOW, clean, read
 

@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 from gradewire.events.parse import check
-from gradewire.formats.ids import same_session, session_ids
+from gradewire.ingest.formats.ids import same_session, session_ids
 from tests.formats.making import (
     GAMES_CSV,
     PBN,

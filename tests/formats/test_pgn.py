@@ -2,8 +2,8 @@ from itertools import islice
 
 import pytest
 
-from gradewire.formats.items import Options
-from gradewire.formats.reading import read_bytes
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.reading import read_bytes
 from tests.formats.making import PGN, pgn
 from tests.formats.outcome import clean, read
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gradewire.formats import reading
-from gradewire.formats.items import Fault, Incomplete, Options
+from gradewire.ingest.formats import reading
+from gradewire.ingest.formats.items import Fault, Incomplete, Options
 from tests.formats.making import GAMES_CSV, GAMES_JSONL, PGN, TEXTS, pgn, workbook
 from tests.formats.outcome import Outcome, clean, read
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gradewire.formats.dates import parse_born, parse_date, with_time
-from gradewire.formats.values import parse_figure, parse_number, parse_outcome
+from gradewire.ingest.formats.dates import parse_born, parse_date, with_time
+from gradewire.ingest.formats.values import parse_figure, parse_number, parse_outcome
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gradewire.analysis.health.figures import Counters
+from gradewire.analysis.health.report import health_report
 from gradewire.events.times import DAY, format_time, parse_time
-from gradewire.health.figures import Counters
-from gradewire.health.report import health_report
 from gradewire.systems import make_system
 from tests.support.league import League
 from tests.support.rig import Rig

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from gradewire.health.backtest import Bench, predict
-from gradewire.health.history import History, Unfit
-from gradewire.health.search import Space, search
+from gradewire.analysis.health.backtest import Bench, predict
+from gradewire.analysis.health.history import History, Unfit
+from gradewire.analysis.health.search import Space, search
 from gradewire.systems import make_system
 from tests.health.pools import Club
 from tests.support.league import League

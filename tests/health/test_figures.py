@@ -2,7 +2,7 @@ from math import log
 
 import pytest
 
-from gradewire.health.figures import Counters
+from gradewire.analysis.health.figures import Counters
 from tests.health.pools import Club
 from tests.support.league import League
 from tests.support.rig import Rig, session, void

@@ -4,14 +4,14 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from gradewire.engine.verify import verify
+from gradewire.analysis.health.applying import new_name, set_grades, voids
+from gradewire.analysis.health.curve import Curve
+from gradewire.analysis.health.history import Unfit
+from gradewire.analysis.health.period import Method
+from gradewire.analysis.health.regrade import Survey
+from gradewire.analysis.health.samples import Games
 from gradewire.events.times import format_date, parse_time
-from gradewire.health.applying import new_name, set_grades, voids
-from gradewire.health.curve import Curve
-from gradewire.health.history import Unfit
-from gradewire.health.period import Method
-from gradewire.health.regrade import Survey
-from gradewire.health.samples import Games
+from gradewire.queries.verify import verify
 from tests.health.pools import FROZEN, Club
 from tests.support.league import League
 

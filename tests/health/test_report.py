@@ -1,8 +1,8 @@
 import pytest
 
-from gradewire.health import report as reporting
-from gradewire.health.pages import page
-from gradewire.health.report import health_report
+from gradewire.analysis.health import report as reporting
+from gradewire.analysis.health.pages import page
+from gradewire.analysis.health.report import health_report
 from tests.health.pools import Club
 from tests.support.league import League
 

@@ -14,8 +14,8 @@ import pytest
 
 from gradewire.events.parse import Refusal, check
 from gradewire.events.times import SECOND, parse_time
-from gradewire.local.demo.story import KINDS, Story
-from gradewire.local.process import is_free
+from gradewire.ops.local.demo.story import KINDS, Story
+from gradewire.ops.local.process import is_free
 from tests.support.service import eventually
 
 DEMO = [sys.executable, "-m", "gradewire", "demo"]

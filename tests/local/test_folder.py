@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from gradewire.local.folder import Given, locked, settle
-from gradewire.local.process import LocalError, free_port
+from gradewire.ops.local.folder import Given, locked, settle
+from gradewire.ops.local.process import LocalError, free_port
 
 
 def listening(port):

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from gradewire.local.process import LocalError, Process, free_port, is_free
-from gradewire.local.redis import Redis
-from gradewire.local.service import Supervisor, supervised
+from gradewire.ops.local.process import LocalError, Process, free_port, is_free
+from gradewire.ops.local.redis import Redis
+from gradewire.ops.local.service import Supervisor, supervised
 from tests.support.service import eventually
 
 
@@ -18,7 +18,7 @@ def shell(tmp_path, script, name="The script"):
 def test_a_server_dies_with_a_parent_that_is_killed(tmp_path):
     port = free_port()
     script = (
-        "import pathlib, sys, time; from gradewire.local.redis import Redis\n"
+        "import pathlib, sys, time; from gradewire.ops.local.redis import Redis\n"
         f"redis = Redis(pathlib.Path(sys.argv[1]), port={port}); redis.start()\n"
         "print(flush=True); time.sleep(60)"
     )

@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from gradewire.events.times import parse_time
-from gradewire.local.demo.story import Story
+from gradewire.ops.local.demo.story import Story
 from gradewire.schemas import documents
 
 FOLDER = Path(__file__).parents[2] / "schemas"

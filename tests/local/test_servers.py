@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from gradewire.local.redis import Redis
+from gradewire.ops.local.redis import Redis
 
 FAKE_MAVEN = """#!/bin/sh
 echo run >> "$0.runs"
@@ -18,7 +18,7 @@ sleep 0.5
 touch "$folder/second.jar"
 """
 LIST_JARS = (
-    "from gradewire.local.jars import kafka_jars; print(*sorted(j.name for j in kafka_jars().iterdir()))"
+    "from gradewire.ops.local.jars import kafka_jars; print(*sorted(j.name for j in kafka_jars().iterdir()))"
 )
 
 

@@ -7,7 +7,7 @@ import sys
 import httpx
 import pytest
 
-from gradewire.local.process import Process, free_port, is_free
+from gradewire.ops.local.process import Process, free_port, is_free
 from tests.support.service import eventually
 
 CLEAN_ENV = {name: value for name, value in os.environ.items() if not name.startswith("GRADEWIRE_")}

@@ -12,9 +12,9 @@ import msgspec
 import redis
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
-from gradewire.engine.table import FORMAT_VERSION
-from gradewire.local.kafka import Kafka
-from gradewire.local.redis import Redis
+from gradewire.engine.tables import FORMAT_VERSION
+from gradewire.ops.local.kafka import Kafka
+from gradewire.ops.local.redis import Redis
 from gradewire.store.keys import workers_key
 from gradewire.systems import SYSTEMS
 from tests.ops.secured import finish

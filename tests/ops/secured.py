@@ -8,9 +8,9 @@ from pathlib import Path
 import redis
 from confluent_kafka import admin as kafka_admin
 
-from gradewire.local.kafka import Kafka
-from gradewire.local.process import LOOPBACK, free_port
-from gradewire.local.redis import Redis
+from gradewire.ops.local.kafka import Kafka
+from gradewire.ops.local.process import LOOPBACK, free_port
+from gradewire.ops.local.redis import Redis
 from tests.ops.manual import quoted, table_rows, text_of
 from tests.support.service import eventually
 

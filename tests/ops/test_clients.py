@@ -12,7 +12,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from confluent_kafka import Consumer, Producer
 
-from gradewire.local.jars import kafka_jars
+from gradewire.ops.local.jars import kafka_jars
 from tests.support.service import Service, eventually, made_up_games, plain_elo
 
 pytestmark = pytest.mark.real_kafka

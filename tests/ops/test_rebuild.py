@@ -4,7 +4,7 @@ import pytest
 import redis as redis_py
 from confluent_kafka import TopicPartition
 
-from gradewire.engine.verify import verify
+from gradewire.queries.verify import verify
 from gradewire.store.keys import Keys
 from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
 from tests.ops.secured import finish, make_topics

@@ -8,8 +8,8 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from gradewire.local.process import LOOPBACK, free_port
-from gradewire.local.service import Command
+from gradewire.ops.local.process import LOOPBACK, free_port
+from gradewire.ops.local.service import Command
 from tests.ops import secured
 from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
 from tests.ops.secured import PASSWORD, plain_password

@@ -1,8 +1,8 @@
 import pytest
 import redis as redis_py
 
-from gradewire.admin.safety import check_replication
-from gradewire.local.process import LOOPBACK, free_port
+from gradewire.ops.admin.safety import check_replication
+from gradewire.ops.local.process import LOOPBACK, free_port
 from tests.ops.commands import gradewire, json_from
 from tests.ops.secured import make_topics
 from tests.support.service import eventually, made_up_games

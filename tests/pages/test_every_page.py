@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gradewire.events.times import format_date, parse_time
-from gradewire.local.process import free_port
+from gradewire.ops.local.process import free_port
 from gradewire.systems import SYSTEMS, make_system, system_type
 from tests.api.served import player, served
 from tests.pages.browsing import address, game, names, session, sign_in, three_tables

@@ -1,7 +1,7 @@
 import pytest
 from redis import Redis as Client
 
-from gradewire.local.redis import Redis
+from gradewire.ops.local.redis import Redis
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.reader import Reader

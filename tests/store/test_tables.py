@@ -1,6 +1,6 @@
 import pytest
 
-from gradewire.engine.table import PoolChanges
+from gradewire.engine.tables import PoolChanges
 from gradewire.errors import Halt, RedisAway, Surprise
 from gradewire.settings import Home
 from gradewire.store import chunks

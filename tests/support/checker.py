@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from gradewire.engine.verify import verify
+from gradewire.queries.verify import verify
 from gradewire.settings import KINDS, Home
 from gradewire.systems import DEFAULT_SYSTEM
 from tests.support.plain_loop import PlainLoop

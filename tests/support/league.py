@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from gradewire.engine.verify import verify
 from gradewire.events.times import format_time
+from gradewire.queries.verify import verify
 from gradewire.systems import system_type
 from tests.support.rig import Rig, game
 
@@ -58,7 +58,7 @@ class League(Rig):
         """A new pool that starts from this one's grades and states."""
         view = self.view
         league = League(view.config.system, **view.config.settings)
-        league.send({"type": "tick", "at": format_time(view.books.horizon())})
+        league.send({"type": "tick", "at": format_time(view.pool_state.horizon())})
         for player in view.players():
             grade, played = player.current.grade, player.current.played
             league.player(player.id, grade, played=played, state=view.carried(player.id))

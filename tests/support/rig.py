@@ -4,11 +4,11 @@ import json
 import math
 
 from gradewire.engine.cache import Allowance
-from gradewire.engine.core import Engine
-from gradewire.engine.table import MemoryTable
-from gradewire.engine.view import PoolView
+from gradewire.engine.partition import Engine
+from gradewire.engine.tables import MemoryTable
 from gradewire.events.parse import parse
 from gradewire.events.times import parse_time
+from gradewire.queries.view import PoolView
 
 NOW = parse_time("2040-01-01")
 

@@ -18,7 +18,7 @@ import sys
 from pathlib import Path
 
 from gradewire.cli.worker import worker
-from gradewire.engine.core import Engine
+from gradewire.engine.partition import Engine
 from gradewire.events.models import PoolEvent
 from gradewire.kafka.producing import Outbox, produce
 from gradewire.kafka.transactions import Transactions

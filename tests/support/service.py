@@ -20,9 +20,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
-from gradewire.engine.view import PoolView
 from gradewire.kafka.clients import librdkafka_options
-from gradewire.local.process import LOOPBACK, Process, free_port
+from gradewire.ops.local.process import LOOPBACK, Process, free_port
+from gradewire.queries.view import PoolView
 from gradewire.settings import KINDS, Home, Settings
 from gradewire.store.reader import Reader
 from tests.support.histories import Author

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gradewire import systems
-from gradewire.engine.view import PoolView
+from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS, system_type
 from tests.support.league import League
 from tests.support.rig import Rig, void

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from gradewire.engine.verify import verify
+from gradewire.queries.verify import verify
 from gradewire.systems import SYSTEMS, system_type
 from tests.support.league import against
 from tests.support.published import FIRST_RATING, FROM_2054, FROM_2813, results

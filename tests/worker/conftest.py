@@ -1,6 +1,6 @@
 import pytest
 
-from gradewire.local.redis import Redis
+from gradewire.ops.local.redis import Redis
 from tests.support.service import Service
 
 

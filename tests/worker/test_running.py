@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from gradewire.health.figures import Counters
-from gradewire.local.mock import MockKafka
+from gradewire.analysis.health.figures import Counters
+from gradewire.ops.local.mock import MockKafka
 from tests.faults.proxy import Proxy
 from tests.support.service import Service, assert_each_update_came_once, eventually, made_up_games, rigged
 

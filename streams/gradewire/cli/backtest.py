@@ -10,16 +10,16 @@ from typing import Any
 
 import click
 
+from gradewire.analysis.health.backtest import Backtest, Bench, Entrant
+from gradewire.analysis.health.history import History
+from gradewire.analysis.health.models import Scores
 from gradewire.cli.files import Files, progress_line, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
 from gradewire.cli.patient import examining
 from gradewire.cli.values import TIME, settings_of
-from gradewire.engine.stored import Config
+from gradewire.engine.state.schema import Config
 from gradewire.events.times import format_date, parse_time
-from gradewire.health.backtest import Backtest, Bench, Entrant
-from gradewire.health.history import History
-from gradewire.health.models import Scores
 from gradewire.settings import Settings
 from gradewire.systems import make_system
 

@@ -11,12 +11,12 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, format_option, say, show
 from gradewire.cli.service import connected, read_pool
 from gradewire.cli.values import POOL
-from gradewire.delivery.deliver import deliver_events
-from gradewire.delivery.pools import new_id
-from gradewire.delivery.report import Receipt, Report
-from gradewire.engine.view import PoolView
 from gradewire.events.times import format_date
-from gradewire.offline import Offline
+from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.pools import new_id
+from gradewire.ingest.delivery.report import Receipt, Report
+from gradewire.ingest.offline import Offline
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 

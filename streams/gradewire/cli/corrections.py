@@ -8,11 +8,11 @@ from gradewire.cli.changes import Change, Event, changes_a_pool, given_fields
 from gradewire.cli.output import show
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import TEXT, TIME
-from gradewire.delivery.players import FROM_FILES
-from gradewire.engine.register import FOR_GOOD
-from gradewire.engine.stored import Note
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.id_index import FOR_GOOD
+from gradewire.engine.state.schema import StoredInstruction
 from gradewire.events.results import to_event
+from gradewire.ingest.delivery.players import FROM_FILES
+from gradewire.queries.view import PoolView
 
 # A file's results take their revisions from `send`, which may use the clock. This is above them all.
 _ABOVE_ANY_FILE = 2**52
@@ -40,7 +40,7 @@ def void(change: Change, ids: tuple[str, ...], reason: str | None, for_good: boo
                     raise click.ClickException(
                         f"{_no_such(view, id_)}: --for-good cancels one that is to come"
                     )
-                from_a_file = not isinstance(slot, Note) and slot.source is not None
+                from_a_file = not isinstance(slot, StoredInstruction) and slot.source is not None
                 revision = max(slot.revision, _ABOVE_ANY_FILE * from_a_file)
             events.append(given_fields(type="void", id=id_, revision=revision, reason=reason))
         return events
@@ -100,7 +100,7 @@ def _opposite(view: PoolView, id_: str) -> Event:
         raise click.ClickException(f"{id_} was cancelled for good: send it again under another id")
     if slot is None:
         raise click.ClickException(f"{_no_such(view, id_)}: `gradewire undo {view.name}` lists its changes")
-    if isinstance(slot, Note):
+    if isinstance(slot, StoredInstruction):
         if slot.voided:
             raise click.ClickException(f"{id_} is already undone")
         return {"type": "void", "id": id_, "revision": slot.revision}

@@ -21,8 +21,8 @@ def running_locally() -> Iterator[None]:
             "This command needs Linux or macOS. On Windows, use WSL or Docker Compose."
         )
 
-    from gradewire.local.process import LocalError
-    from gradewire.local.service import until_interrupted
+    from gradewire.ops.local.process import LocalError
+    from gradewire.ops.local.service import until_interrupted
 
     try:
         with until_interrupted():
@@ -49,6 +49,6 @@ def demo(seconds: int | None, http: str | None) -> None:
     Runs Kafka, Redis, a worker and the API in a temporary folder, and leaves nothing behind.
     """
     with running_locally():
-        from gradewire.local.demo.run import run_demo
+        from gradewire.ops.local.demo.run import run_demo
 
         run_demo(seconds, http, say)

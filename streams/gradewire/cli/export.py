@@ -7,10 +7,10 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, show
 from gradewire.cli.service import read_pool
 from gradewire.cli.values import POOL
-from gradewire.engine.view import PoolView
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_date
-from gradewire.offline import collector_paused
+from gradewire.ingest.offline import collector_paused
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 
@@ -49,8 +49,8 @@ def _lists(view: PoolView) -> list[tuple[object, ...]]:
 
 
 def _export_events(settings: Settings, pool: str, output: str | None) -> None:
-    from gradewire.delivery.archive import events_of  # Kafka's client is slow to import.
-    from gradewire.delivery.line import Line
+    from gradewire.ingest.delivery.archive import events_of  # Kafka's client is slow to import.
+    from gradewire.ingest.delivery.line import Line
 
     with Line(settings) as line, Reader(settings) as reader:
         claim = line.claim(pool)

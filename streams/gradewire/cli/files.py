@@ -14,11 +14,11 @@ import click
 
 from gradewire.cli.output import printable, say
 from gradewire.cli.values import POOL, TEXT, TIME, assignments, settings_of
-from gradewire.delivery.parcels import Progress, Terms, text_encoding
-from gradewire.delivery.pools import Unfit
-from gradewire.delivery.report import FileReport, Report, summary
-from gradewire.formats.items import Options
-from gradewire.formats.reading import (
+from gradewire.ingest.delivery.parcels import Progress, Terms, text_encoding
+from gradewire.ingest.delivery.pools import Unfit
+from gradewire.ingest.delivery.report import FileReport, Report, summary
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.reading import (
     STANDARD_INPUT,
     Reading,
     files_in,
@@ -27,7 +27,7 @@ from gradewire.formats.reading import (
     read,
     read_bytes,
 )
-from gradewire.offline import Offline
+from gradewire.ingest.offline import Offline
 from gradewire.systems import SYSTEMS
 
 Command = Callable[..., Any]

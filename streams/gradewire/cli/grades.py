@@ -11,10 +11,10 @@ import msgspec
 
 from gradewire.cli.output import FORMATS, Row, as_csv, as_json, as_table, as_xlsx, save, show_text
 from gradewire.cli.values import TIME
-from gradewire.engine.stored import Edition, Profile
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.schema import Edition, Profile
 from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, parse_time
+from gradewire.queries.view import PoolView
 
 Line = dict[str, Any]
 """A grade as JSON, with what the pool knows of its player."""

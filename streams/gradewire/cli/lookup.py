@@ -9,11 +9,11 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, show, show_fields, show_json, show_text
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import POOL, TEXT
-from gradewire.engine.stored import Slot
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.schema import StoredEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Session, to_event
 from gradewire.explain import explain
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 
 _COLUMNS = ("at", "id", "result", "before", "change", "grade", "played")
@@ -87,7 +87,7 @@ def _move(grade: Grade) -> Row:
     return grade.previous, None if grade.previous is None else grade.grade - grade.previous, grade.grade
 
 
-def _result(view: PoolView, grade: Grade, slot: Slot | None) -> str:
+def _result(view: PoolView, grade: Grade, slot: StoredEvent | None) -> str:
     """The result from this player's side."""
     if isinstance(slot, Game):
         first = view.identity(slot.a) == grade.player

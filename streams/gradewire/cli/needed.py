@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gradewire import limits
-from gradewire.advice import Games, Prospect, reaches
+from gradewire.analysis.advice import Games, Prospect, reaches
 from gradewire.cli.output import show, show_text
 from gradewire.cli.prospects import Question, describe, figure, row_of, with_question
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import click
 
+from gradewire.analysis.health.history import Unfit
 from gradewire.cli.files import Files
 from gradewire.cli.service import read_pool
-from gradewire.engine.view import PoolView
-from gradewire.health.history import Unfit
-from gradewire.offline import Offline, collector_paused
+from gradewire.ingest.offline import Offline, collector_paused
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 

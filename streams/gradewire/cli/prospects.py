@@ -13,14 +13,14 @@ import click
 from msgspec import structs
 
 from gradewire import limits
-from gradewire.advice import ESTABLISHED, MOST_GAMES, Boards, Games, Outcome, Person, Prospect, Side
+from gradewire.analysis.advice import ESTABLISHED, MOST_GAMES, Boards, Games, Outcome, Person, Prospect, Side
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import TIME
-from gradewire.engine.view import PoolView
 from gradewire.events.times import EARLIEST, SECOND, format_date, midnight, parse_time
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.systems import DEFAULT_SYSTEM, make_system
 from gradewire.systems.base import AnySystem, Start
@@ -80,11 +80,11 @@ class Question:
     def _in(self, view: PoolView | None) -> Prospect:
         if view is None:
             raise ValueError("the files hold nothing to rate")
-        date = view.books.horizon()
+        date = view.pool_state.horizon()
         at = parse_time(self.on) if self.on else _now() if date == EARLIEST else date
         if at < midnight(date):
             raise ValueError(f"--on is before the pool's date, {format_date(date)}: try send --dry-run")
-        return self._prospect(view.books.rulebook.at(max(at, date)), max(at, date), view)
+        return self._prospect(view.pool_state.rulebook.at(max(at, date)), max(at, date), view)
 
     def _prospect(self, rule: AnySystem, at: int, view: PoolView | None) -> Prospect:
         for flag in ("partner", "boards") if rule.kind == "games" else ("games", "side"):

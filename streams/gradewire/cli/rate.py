@@ -6,7 +6,7 @@ import click
 
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.grades import Choice, lines_of, with_choice, write_grades
-from gradewire.offline import collector_paused
+from gradewire.ingest.offline import collector_paused
 
 
 @click.command()

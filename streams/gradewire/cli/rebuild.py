@@ -2,9 +2,9 @@
 
 import click
 
-from gradewire.admin import rebuild as rebuilding
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show
+from gradewire.ops.admin import rebuild as rebuilding
 from gradewire.settings import Settings
 
 

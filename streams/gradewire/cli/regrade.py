@@ -8,17 +8,17 @@ from typing import Any
 import click
 
 from gradewire import limits
+from gradewire.analysis.health.applying import new_name, set_grades, voids
+from gradewire.analysis.health.period import Line, Method
+from gradewire.analysis.health.regrade import Regrade, Survey
 from gradewire.cli.files import Files, tell, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_json, format_option, save, say, show, show_json, show_text
 from gradewire.cli.patient import examining
 from gradewire.cli.service import connected
 from gradewire.cli.values import POOL, TIME
-from gradewire.delivery.deliver import deliver_events
 from gradewire.events.times import format_date, parse_time
-from gradewire.health.applying import new_name, set_grades, voids
-from gradewire.health.period import Line, Method
-from gradewire.health.regrade import Regrade, Survey
+from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.settings import Settings
 
 _COLUMNS = ("player", "name", "old", "new", "change", "games", "core", "junior")

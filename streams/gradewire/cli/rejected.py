@@ -4,11 +4,11 @@ import asyncio
 
 import click
 
-from gradewire.admin.mending import as_lines, find_mended
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, save, say, show
 from gradewire.cli.values import POOL
 from gradewire.kafka.rejected import MOST_REJECTIONS, newest_rejections
+from gradewire.ops.admin.mending import as_lines, find_mended
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 

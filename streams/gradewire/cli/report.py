@@ -6,13 +6,13 @@ from textwrap import wrap
 
 import click
 
+from gradewire.analysis.health import pages, sections
+from gradewire.analysis.health.models import Report
+from gradewire.analysis.health.report import health_report
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import FORMATS, Row, as_csv, as_json, as_table, save, show_text
 from gradewire.cli.patient import examining
-from gradewire.health import pages, sections
-from gradewire.health.models import Report
-from gradewire.health.report import health_report
 from gradewire.settings import Settings
 
 _FORMATS = (*FORMATS, "html")

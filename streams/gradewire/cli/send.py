@@ -13,10 +13,10 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json
 from gradewire.cli.service import connected
 from gradewire.cli.watch import watch
-from gradewire.delivery.deliver import deliver
-from gradewire.delivery.live import WAIT_SECONDS
-from gradewire.delivery.report import FileReport, Receipt, Report
-from gradewire.formats.items import UnreadableError
+from gradewire.ingest.delivery.deliver import deliver
+from gradewire.ingest.delivery.live import WAIT_SECONDS
+from gradewire.ingest.delivery.report import FileReport, Receipt, Report
+from gradewire.ingest.formats.items import UnreadableError
 from gradewire.settings import Settings
 
 Sender = Callable[[Files], Report]
@@ -87,8 +87,8 @@ def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool)
 
 @contextmanager
 def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
-    from gradewire.delivery.remote import Rejected, upload  # httpx is slow to import.
-    from gradewire.delivery.upload import Upload
+    from gradewire.ingest.delivery.remote import Rejected, upload  # httpx is slow to import.
+    from gradewire.ingest.delivery.upload import Upload
 
     def send_file(path: str, files: Files) -> Report:
         try:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from gradewire.cli.output import printable
-from gradewire.engine.view import Player, PoolView
-from gradewire.formats.players import fold
+from gradewire.ingest.formats.players import fold
+from gradewire.queries.view import Player, PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import PoolTables, Reader
 
 if TYPE_CHECKING:
-    from gradewire.delivery.live import Live
+    from gradewire.ingest.delivery.live import Live
 
 T = TypeVar("T")
 
@@ -63,8 +63,10 @@ def find_player(view: PoolView, text: str, advice: str = "") -> Player:
 @contextmanager
 def connected(settings: Settings) -> Iterator[Callable[..., "Live"]]:
     """Gives a maker of destinations, one for each delivery. It takes the seconds to wait."""
-    from gradewire.delivery.line import Line  # Kafka's client is slow to import, and readers need none.
-    from gradewire.delivery.live import Live
+    from gradewire.ingest.delivery.line import (
+        Line,  # Kafka's client is slow to import, and readers need none.
+    )
+    from gradewire.ingest.delivery.live import Live
 
     with Line(settings) as line, Reader(settings) as reader:
         yield lambda *wait: Live(line, reader, *wait)

@@ -9,8 +9,8 @@ from gradewire.cli.changes import Change, Event, changes_a_pool, given_fields
 from gradewire.cli.output import say, show_fields
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import TEXT, TIME, settings_of
-from gradewire.engine.view import PoolView
 from gradewire.events.times import EARLIEST, format_date
+from gradewire.queries.view import PoolView
 from gradewire.store.reader import Reader
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS
 

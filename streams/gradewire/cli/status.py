@@ -6,9 +6,9 @@ import click
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from gradewire.admin.status import Lag, PoolLine, Status, read_status
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
+from gradewire.ops.admin.status import Lag, PoolLine, Status, read_status
 from gradewire.settings import Settings
 
 _TABLE_POOLS = 30

@@ -32,8 +32,8 @@ def up(data: Path, token: str | None, **flags: str | None) -> None:
     """
     given: dict[str, Any] = {name: value for name, value in flags.items() if value}
     with running_locally():
-        from gradewire.local.folder import Given
-        from gradewire.local.up import run_up
+        from gradewire.ops.local.folder import Given
+        from gradewire.ops.local.up import run_up
 
         Settings(**given)  # Refuses a malformed address before the folder remembers it.
         variables = {

@@ -11,12 +11,12 @@ from typing import NoReturn
 
 from gradewire.cli.files import Files, tell
 from gradewire.cli.output import say
-from gradewire.delivery.folder import FINAL, Folder
-from gradewire.delivery.pools import Unfit
-from gradewire.delivery.report import Report
 from gradewire.errors import KafkaAway, RedisAway
-from gradewire.formats.items import Incomplete
-from gradewire.formats.reading import read_bytes
+from gradewire.ingest.delivery.folder import FINAL, Folder
+from gradewire.ingest.delivery.pools import Unfit
+from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.formats.items import Incomplete
+from gradewire.ingest.formats.reading import read_bytes
 from gradewire.store.reader import Busy
 
 

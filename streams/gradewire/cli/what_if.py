@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gradewire.advice import Prospect
+from gradewire.analysis.advice import Prospect
 from gradewire.cli.output import say, show
 from gradewire.cli.prospects import Question, describe, row_of, with_question
 

@@ -1,29 +1,29 @@
 """The days on which grades may change with no result, and whose they are."""
 
-from gradewire.engine.books import Books
-from gradewire.engine.stored import AnyHead
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead
 
 _DAYS = b"agenda"
 _PAGE = 256
 
 
 class Agenda:
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, pool_state: PoolState) -> None:
+        self._pool_state = pool_state
         self._added: dict[int, list[str]] = {}
 
     def add(self, head: AnyHead, due: int | None) -> None:
         # An entry that comes too soon costs one needless look, and is then made anew.
         if due is not None and (head.due is None or due < head.due):
-            meta = self._books.meta
+            meta = self._pool_state.meta
             head.due = due
             meta.next_due = due if meta.next_due is None else min(due, meta.next_due)
-            self._books.roster.dirty[head.subject] = head
+            self._pool_state.players.dirty[head.subject] = head
             self._added.setdefault(due, []).append(str(head.subject))
 
     def take_due(self, horizon: int) -> list[str]:
         """The players whose day has come."""
-        meta, rows, roster = self._books.meta, self._books.rows, self._books.roster
+        meta, rows, roster = self._pool_state.meta, self._pool_state.rows, self._pool_state.players
         if meta.next_due is None or meta.next_due > horizon:
             return []
         self.flush()
@@ -45,7 +45,7 @@ class Agenda:
     def flush(self) -> None:
         if not self._added:
             return
-        rows, days = self._books.rows, self._days()
+        rows, days = self._pool_state.rows, self._days()
         rows.fetch("pool", (_field(day, days.get(day, 0) // _PAGE) for day in self._added))
         for day, added in self._added.items():
             first = days.get(day, 0) // _PAGE
@@ -58,10 +58,10 @@ class Agenda:
 
     def _days(self) -> dict[int, int]:
         """How many players are listed under each day."""
-        return self._books.rows.load("pool", _DAYS, dict[int, int], {})
+        return self._pool_state.rows.load("pool", _DAYS, dict[int, int], {})
 
     def _players(self, field: bytes) -> list[str]:
-        return self._books.rows.load("pool", field, list[str], [])
+        return self._pool_state.rows.load("pool", field, list[str], [])
 
 
 def _field(day: int, page: int) -> bytes:

@@ -4,7 +4,7 @@ from math import inf
 from threading import Lock
 from weakref import WeakKeyDictionary
 
-from gradewire.engine.pool import Pool
+from gradewire.engine.admission import Pool
 
 _BYTES_A_POOL = 20_000  # Beside its heads.
 
@@ -49,7 +49,7 @@ class Cache:
             return
         while self._pools and (excess := self._used_bytes - limit * 7 / 8) > 0:
             name, pool = next(iter(self._pools.items()))
-            roster = pool.books.roster
+            roster = pool.pool_state.players
             if excess >= len(roster.heads) * roster.head_bytes:
                 self.take(name)
             else:
@@ -60,4 +60,4 @@ class Cache:
 
 
 def _weight(pool: Pool) -> int:
-    return _BYTES_A_POOL + len(pool.books.roster.heads) * pool.books.roster.head_bytes
+    return _BYTES_A_POOL + len(pool.pool_state.players.heads) * pool.pool_state.players.head_bytes

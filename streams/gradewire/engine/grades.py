@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from gradewire.engine.stored import Cause, Standing
+from gradewire.engine.state.schema import Cause, Standing
 from gradewire.events.times import to_datetime
 
 AWAITING_LIST = "only a published list is official"

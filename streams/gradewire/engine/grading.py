@@ -10,18 +10,19 @@ from itertools import count
 from typing import cast
 
 from gradewire import limits
-from gradewire.engine import keys, lists
+from gradewire.engine import lists
 from gradewire.engine.agenda import Agenda
-from gradewire.engine.announcer import Announcer
-from gradewire.engine.books import Books
 from gradewire.engine.closes import carried_end, closing_calendar, ends_between
+from gradewire.engine.corrections import Rerate
 from gradewire.engine.lane import rate_in_order
-from gradewire.engine.rerate import Rerate
+from gradewire.engine.participants import Participants, entries_for, seat, starting_states
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.running import Running
-from gradewire.engine.seating import Seating, entries_for, seat, starting_states
-from gradewire.engine.stored import AnyHead, Cause, Config, Standing
-from gradewire.engine.table import Batch, Outcome
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead, Cause, Config, Standing
+from gradewire.engine.tables import Batch, Outcome
+from gradewire.engine.updates import Announcer
 from gradewire.events.parse import Record
 from gradewire.events.results import Game, Result, Session
 from gradewire.events.times import DAY, EARLIEST, midnight
@@ -33,12 +34,12 @@ def version_of(offset: int) -> int:
 
 
 class Grading:
-    def __init__(self, books: Books) -> None:
-        self.books = books
-        self.rerate = Rerate(books)
-        self._agenda = Agenda(books)
-        self._running = Running(books)
-        self.announcer = Announcer(books, self._agenda, self._running)
+    def __init__(self, pool_state: PoolState) -> None:
+        self.pool_state = pool_state
+        self.rerate = Rerate(pool_state)
+        self._agenda = Agenda(pool_state)
+        self._running = Running(pool_state)
+        self.announcer = Announcer(pool_state, self._agenda, self._running)
         self.version = 0
         self.unrated = False  # Whether the last result given to `rate` counts for nobody.
         self._quiet = False
@@ -50,10 +51,10 @@ class Grading:
     def start_batch(self, batch: Batch, quiet: bool) -> None:
         self.announcer.batch = batch
         self._quiet = quiet
-        self.books.timelines.before = {} if quiet else None
+        self.pool_state.timelines.before = {} if quiet else None
 
     def end_record(self, cause: Cause) -> None:
-        if self.books.rulebook.base.calendar:
+        if self.pool_state.rulebook.base.calendar:
             self._publish_due_lists(cause)
         if self._now:
             now, self._now = self._now, {}
@@ -82,7 +83,9 @@ class Grading:
             return self._put_off(games, with_opener=first == 1)
         outcomes: list[Outcome] = ["rated"] * len(games)
         queue = zip(games, count(first), [version_of(record.offset) for record in records], strict=False)
-        while unusual := rate_in_order(self.books, queue, *self._uneventful(), self.announcer.show_moved):
+        while unusual := rate_in_order(
+            self.pool_state, queue, *self._uneventful(), self.announcer.show_moved
+        ):
             game, arrival, self.version = unusual
             cause = Cause("game", game.id)
             self.rate(game, arrival, cause)
@@ -93,7 +96,7 @@ class Grading:
 
     def _uneventful(self) -> tuple[int, int]:
         """The times at which a game needs nothing but to be rated and shown."""
-        meta, rulebook = self.books.meta, self.books.rulebook
+        meta, rulebook = self.pool_state.meta, self.pool_state.rulebook
         if meta.date is None or meta.earliest is None:
             return EARLIEST, EARLIEST
         since, until = rulebook.span_around(meta.date)
@@ -106,35 +109,35 @@ class Grading:
 
         The game that opened the pool was rated alone. With it the pass starts from nothing, which is quicker.
         """
-        meta, times, cause = self.books.meta, [game.at for game in games], Cause("game", games[-1].id)
+        meta, times, cause = self.pool_state.meta, [game.at for game in games], Cause("game", games[-1].id)
         earliest = min(times)
         meta.earliest = earliest if meta.earliest is None else min(earliest, meta.earliest)
         self.rerate.sweep_from(meta.earliest if with_opener else earliest, cause)
         self.reach(max(times), cause)
         self.end_record(cause)
         if meta.has_identities:
-            return ["unrated" if seat(self.books, game).unrated else "rated" for game in games]
+            return ["unrated" if seat(self.pool_state, game).unrated else "rated" for game in games]
         return ["rated" if game.rated else "unrated" for game in games]
 
     def rate(self, result: Result, arrival: int, cause: Cause, revised: bool = False) -> None:
         """Rate a final result now if it is on time, and otherwise with the corrections."""
-        books, meta, at = self.books, self.books.meta, result.at
+        pool_state, meta, at = self.pool_state, self.pool_state.meta, result.at
         if meta.earliest is None or at < meta.earliest:
             meta.earliest = at
         closing = (meta.date is None or at > meta.date) and self.reach(at, cause)
         key = keys.of_result(result, arrival)
-        seating = seat(books, result)
+        seating = seat(pool_state, result)
         self.unrated = seating.unrated is not None
         if revised or closing or self._is_late(seating, key):
             self.rerate.add(key, cause)
             if closing:
                 self._settle()
             return
-        rule = books.rulebook.at(at)
+        rule = pool_state.rulebook.at(at)
         before = [head.state for head in seating.heads]
         if not all(before):
-            before = starting_states(books, seating, key, rule, before)
-        append, moved = books.timelines.append, []
+            before = starting_states(pool_state, seating, key, rule, before)
+        append, moved = pool_state.timelines.append, []
         for head, state, entry in zip(seating.heads, before, entries_for(seating, rule, before), strict=True):
             append(head, key, at, rule, state, entry)
             if entry is not None:
@@ -147,32 +150,32 @@ class Grading:
         else:
             self._show_moved(moved, result, cause)
 
-    def _is_late(self, seating: Seating, key: bytes) -> bool:
+    def _is_late(self, seating: Participants, key: bytes) -> bool:
         """Whether one of its own players has a later row, or its period has closed."""
         for head in seating.heads:
             if head.last >= key:
                 return True
         if seating.benched and any(head.last >= key for head in seating.benched):
             return True
-        rule = self.books.rulebook.base
+        rule = self.pool_state.rulebook.base
         if rule.closes_together and rule.calendar:
-            return rule.calendar.end_after(seating.result.at) <= self.books.horizon()
+            return rule.calendar.end_after(seating.result.at) <= self.pool_state.horizon()
         return False
 
     def _show_moved(self, heads: list[AnyHead], result: Result, cause: Cause) -> None:
-        books, date, at = self.books, self.books.meta.date, result.at
-        rule = books.rulebook.at(date)
+        pool_state, date, at = self.pool_state, self.pool_state.meta.date, result.at
+        rule = pool_state.rulebook.at(date)
         same_day = at == date or not rule.ages or (date is not None and at // DAY == date // DAY)
-        if same_day and not (rule.calendar or books.meta.running or self._now):
+        if same_day and not (rule.calendar or pool_state.meta.running or self._now):
             self.announcer.show_moved(heads, rule, result, self.version)
         else:
             self._now.update((head.subject, cause) for head in heads)
 
     def set_running(self, arrival: int, session: Session, running: bool, cause: Cause) -> None:
-        meta = self.books.meta
+        meta = self.pool_state.meta
         meta.running = [other for other in meta.running if other != arrival] + [arrival] * running
         self._running.forget()
-        self._now.update((head.subject, cause) for head in seat(self.books, session).heads)
+        self._now.update((head.subject, cause) for head in seat(self.pool_state, session).heads)
 
     def reseat_running(self, cause: Cause) -> None:
         """Called before and after identities change, to show both the old players and the new."""
@@ -183,59 +186,61 @@ class Grading:
 
     def reach(self, date: int, cause: Cause) -> bool:
         """Move the pool's date on, if this is later. Gives whether that left a period to close."""
-        meta = self.books.meta
+        meta = self.pool_state.meta
         if meta.date is not None and date <= meta.date:
             return False
-        rulebook = self.books.rulebook
+        rulebook = self.pool_state.rulebook
         if meta.date is not None and date // DAY == meta.date // DAY and not rulebook.has_dates:
             meta.date = date
             return False
         return self.move_date(date, cause)
 
     def move_date(self, date: int | None, cause: Cause) -> bool:
-        was = self.books.horizon()
-        self.books.meta.date = date
+        was = self.pool_state.horizon()
+        self.pool_state.meta.date = date
         return self._follow_horizon(was, cause)
 
     def _follow_horizon(self, was: int, cause: Cause) -> bool:
-        books, now = self.books, self.books.horizon()
-        rule = books.rulebook.base
-        if books.rulebook.at(was) is not books.rulebook.at(now) or (rule.ages and now < midnight(was)):
+        pool_state, now = self.pool_state, self.pool_state.horizon()
+        rule = pool_state.rulebook.base
+        if pool_state.rulebook.at(was) is not pool_state.rulebook.at(now) or (
+            rule.ages and now < midnight(was)
+        ):
             self._everyone_later = cause
         self._now.update(dict.fromkeys(self._agenda.take_due(now), cause))
-        calendar = closing_calendar(books)
+        calendar = closing_calendar(pool_state)
         if calendar and (reopened := calendar.end_after(now)) <= was:
-            for head in books.roster.everyone():
+            for head in pool_state.players.everyone():
                 self.rerate.mark(head, keys.first_at(reopened), cause)
             self._settle()
-        ends = ends_between(books, was, now)
+        ends = ends_between(pool_state, was, now)
         for end in ends:
             self.rerate.add(keys.first_at(end), cause)
         return bool(ends)
 
     def carry_in(self, head: AnyHead, cause: Cause) -> None:
         """A player who moved in part-way through a period takes part in its close."""
-        if (end := carried_end(self.books, head)) is not None:
-            self.books.meta.carried_ends = sorted({*self.books.meta.carried_ends, end})
+        if (end := carried_end(self.pool_state, head)) is not None:
+            self.pool_state.meta.carried_ends = sorted({*self.pool_state.meta.carried_ends, end})
             self.rerate.add(keys.first_at(end), cause)
 
     # Lists and settings
 
     def publish(self, until: int, cause: Cause) -> None:
-        books, was = self.books, self.books.horizon()
-        newest = books.meta.listed_until is None or until >= books.meta.listed_until
+        pool_state, was = self.pool_state, self.pool_state.horizon()
+        newest = pool_state.meta.listed_until is None or until >= pool_state.meta.listed_until
         if newest:
-            books.meta.listed_until = until
+            pool_state.meta.listed_until = until
             self._follow_horizon(was, cause)
         self._settle()
-        if notice := lists.freeze(books, until, self.version, cause):
-            books.meta.epoch = self.version
-            self.announcer.batch.lists.append((books.name.encode(), notice))
-            if newest and books.rulebook.base.calendar:
-                self.relist(lists.official_grades(books), cause)
+        if notice := lists.freeze(pool_state, until, self.version, cause):
+            pool_state.meta.epoch = self.version
+            self.announcer.batch.lists.append((pool_state.name.encode(), notice))
+            if newest and pool_state.rulebook.base.calendar:
+                self.relist(lists.official_grades(pool_state), cause)
 
     def _publish_due_lists(self, cause: Cause) -> None:
-        meta, calendar = self.books.meta, self.books.rulebook.base.calendar
+        meta, calendar = self.pool_state.meta, self.pool_state.rulebook.base.calendar
         if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
             return
         first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
@@ -249,22 +254,22 @@ class Grading:
         self._now = dict.fromkeys(self._subjects(), cause) | self._now
 
     def configure(self, config: Config, cause: Cause) -> None:
-        books = self.books
-        since = books.rulebook.differs_from(Rulebook(config))
+        pool_state = self.pool_state
+        since = pool_state.rulebook.differs_from(Rulebook(config))
         if since is None:
-            books.configure(config)
+            pool_state.configure(config)
             return
         self._settle()
         self.rerate.reopen_everyone(keys.BEGINNING if since == EARLIEST else keys.first_at(since), cause)
-        new_system = config.system != books.config.system
-        books.configure(config)
+        new_system = config.system != pool_state.config.system
+        pool_state.configure(config)
         self._running.forget()
-        for head in books.roster.everyone():
+        for head in pool_state.players.everyone():
             self.carry_in(head, cause)
         self._everyone_later = cause
         self._settle()
-        if new_system and books.rulebook.base.calendar and books.meta.subjects:
-            self.relist(lists.official_grades(books), cause)
+        if new_system and pool_state.rulebook.base.calendar and pool_state.meta.subjects:
+            self.relist(lists.official_grades(pool_state), cause)
 
     def resend(self, players: list[str], cause: Cause) -> None:
         self._now.update(dict.fromkeys(players, cause))
@@ -279,7 +284,7 @@ class Grading:
         everyone = dict.fromkeys(self._subjects(), self._everyone_later) if self._everyone_later else {}
         self._now = everyone | self._later | self._now | self.rerate.run()
         self._later, self._everyone_later = {}, None
-        self.books.meta.epoch = self.version
+        self.pool_state.meta.epoch = self.version
 
     def _subjects(self) -> Iterable[Subject]:
-        return (head.subject for head in self.books.roster.everyone())
+        return (head.subject for head in self.pool_state.players.everyone())

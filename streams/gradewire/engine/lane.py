@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from gradewire.engine import keys
-from gradewire.engine.books import Books
-from gradewire.engine.seating import Seating, starting_states
-from gradewire.engine.stored import AnyHead, Cause
+from gradewire.engine.participants import Participants, starting_states
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead, Cause
 from gradewire.events.results import Game
 from gradewire.systems.base import AnySystem, Subject
 
@@ -32,12 +32,12 @@ class _Move(Struct, gc=False):
 
 
 def rate_in_order(
-    books: Books, queue: Iterator[Queued], since: int, until: int, show: Show | None = None
+    pool_state: PoolState, queue: Iterator[Queued], since: int, until: int, show: Show | None = None
 ) -> Queued | None:
     """Rate games for as long as they fall between two times, over which one rule must hold."""
-    rule, meta, roster = books.rulebook.at(since), books.meta, books.roster
-    find, rate, append, key_of = roster.heads.get, rule.rate, books.timelines.append, keys.of_result
-    has_identities, date = meta.has_identities, books.horizon()
+    rule, meta, roster = pool_state.rulebook.at(since), pool_state.meta, pool_state.players
+    find, rate, append, key_of = roster.heads.get, rule.rate, pool_state.timelines.append, keys.of_result
+    has_identities, date = meta.has_identities, pool_state.horizon()
     for game, arrival, version in queue:
         at, key = game.at, key_of(game, arrival)
         a, b = find(game.a) or roster.head(game.a), find(game.b) or roster.head(game.b)
@@ -47,8 +47,8 @@ def rate_in_order(
             return game, arrival, version
         before_a, before_b = a.state, b.state
         if before_a is None or before_b is None:
-            seating = Seating(game, [a, b])
-            before_a, before_b = starting_states(books, seating, key, rule, [before_a, before_b])
+            seating = Participants(game, [a, b])
+            before_a, before_b = starting_states(pool_state, seating, key, rule, [before_a, before_b])
         entries = rate(game, (before_a, before_b))
         if type(entries) is str or entries[0] is None or entries[1] is None:
             return game, arrival, version
@@ -61,17 +61,17 @@ def rate_in_order(
     return None
 
 
-def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, Cause]:
+def rate_without_history(pool_state: PoolState, games: Iterable[Game]) -> dict[Subject, Cause]:
     """Leave only each player's last state, in a pool with no rows, one rule and no merges or exclusions.
 
     `games` are in order of arrival. Gives the game that last moved each player.
     """
-    rule, roster = books.rulebook.base, books.roster
+    rule, roster = pool_state.rulebook.base, pool_state.players
     moves: dict[str, _Move] = {}
     find, rate, add = moves.get, rule.rate, rule.add
 
     def enrol(player: str, rating: float | None) -> _Move:
-        moves[player] = _Move(books.start_of(roster.head(player), rule, rating))
+        moves[player] = _Move(pool_state.start_of(roster.head(player), rule, rating))
         return moves[player]
 
     for game in sorted(sorted(games, key=attrgetter("sequence")), key=attrgetter("at")):
@@ -82,12 +82,12 @@ def rate_without_history(books: Books, games: Iterable[Game]) -> dict[Subject, C
             if entries[1] is not None:
                 b.before, b.after, b.game = b.after, add(b.after, entries[1]), game
     causes: dict[Subject, Cause] = {}
-    books.timelines.before = {}
+    pool_state.timelines.before = {}
     for player, move in moves.items():
         if move.game:
             head = roster.change(player)
             head.state, head.at = move.after, move.game.at
-            books.timelines.before[player], causes[player] = move.before, Cause("game", move.game.id)
+            pool_state.timelines.before[player], causes[player] = move.before, Cause("game", move.game.id)
     return causes
 
 

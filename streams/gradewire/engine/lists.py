@@ -3,10 +3,10 @@
 from msgspec import json, msgpack
 
 from gradewire import limits
-from gradewire.engine import keys
-from gradewire.engine.books import Books
-from gradewire.engine.rows import encode
-from gradewire.engine.stored import Cause, Edition, Standing
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import encode
+from gradewire.engine.state.schema import Cause, Edition, Standing
 from gradewire.events.times import to_datetime
 
 _INDEX = b"lists"
@@ -16,31 +16,33 @@ Difference = tuple[str, float | None, float | None]
 """A player, and their grades in the edition before and in this one."""
 
 
-def standings_at(books: Books, until: int) -> list[Standing]:
+def standings_at(pool_state: PoolState, until: int) -> list[Standing]:
     """Every player's grade over the results played before a time, highest first."""
     cut = keys.before_results_at(until)
-    heads = [head for head in books.roster.everyone() if isinstance(head.subject, str)]
-    books.timelines.fetch(heads, cut)
+    heads = [head for head in pool_state.players.everyone() if isinstance(head.subject, str)]
+    pool_state.timelines.fetch(heads, cut)
     standings = []
     for head in heads:
-        place = books.timelines.place(head, cut)
-        if state := books.graded_state(head, place.state, until):
-            standings.append(books.standing(str(head.subject), state, place.at, until))
+        place = pool_state.timelines.place(head, cut)
+        if state := pool_state.graded_state(head, place.state, until):
+            standings.append(pool_state.standing(str(head.subject), state, place.at, until))
     return sorted(standings, key=lambda standing: (-standing.grade, standing.player))
 
 
-def editions(books: Books) -> list[Edition]:
+def editions(pool_state: PoolState) -> list[Edition]:
     """In order of date, then of edition."""
-    return books.rows.load("pool", _INDEX, list[Edition], [])
+    return pool_state.rows.load("pool", _INDEX, list[Edition], [])
 
 
-def rows_of(books: Books, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
+def rows_of(
+    pool_state: PoolState, edition: Edition, start: int = 0, end: int | None = None
+) -> list[Standing]:
     end = edition.players if end is None else min(end, edition.players)
     fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
-    books.rows.fetch("pool", fields)
+    pool_state.rows.fetch("pool", fields)
     rows: list[Standing] = []
     for field in fields:
-        rows += books.rows.load("pool", field, list[Standing], [])
+        rows += pool_state.rows.load("pool", field, list[Standing], [])
     return rows[start % _PAGE :][: max(0, end - start)]
 
 
@@ -53,29 +55,29 @@ def differences(before: list[Standing], after: list[Standing]) -> list[Differenc
     ]
 
 
-def official_grades(books: Books) -> dict[str, Standing]:
+def official_grades(pool_state: PoolState) -> dict[str, Standing]:
     """In a list system: the newest list's latest edition, unless another system made it."""
-    newest = editions(books)[-1:]
-    if not newest or newest[0].system != books.config.system:
+    newest = editions(pool_state)[-1:]
+    if not newest or newest[0].system != pool_state.config.system:
         return {}
-    return {row.player: row for row in rows_of(books, newest[0])}
+    return {row.player: row for row in rows_of(pool_state, newest[0])}
 
 
-def freeze(books: Books, until: int, version: int, cause: Cause) -> bytes | None:
+def freeze(pool_state: PoolState, until: int, version: int, cause: Cause) -> bytes | None:
     """Store the list for a date, and give its notice. Gives None if its latest edition says the same."""
-    official = [standing for standing in standings_at(books, until) if standing.official]
+    official = [standing for standing in standings_at(pool_state, until) if standing.official]
     rows = msgpack.decode(encode(official), type=list[Standing])  # As they will read back, to compare.
-    index = editions(books)
+    index = editions(pool_state)
     last = next((edition for edition in reversed(index) if edition.until == until), None)
-    changes = differences(rows_of(books, last), rows) if last else []
-    if last and not changes and last.system == books.config.system:
+    changes = differences(rows_of(pool_state, last), rows) if last else []
+    if last and not changes and last.system == pool_state.config.system:
         return None
     number = last.edition + 1 if last else 1
-    edition = Edition(until, number, books.config.system, len(rows), len(changes), version, cause)
+    edition = Edition(until, number, pool_state.config.system, len(rows), len(changes), version, cause)
     for page, start in enumerate(range(0, len(rows), _PAGE)):
-        books.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
-    books.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
-    return json.encode(notice(books.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
+        pool_state.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
+    pool_state.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
+    return json.encode(notice(pool_state.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import structs
 
-from gradewire.engine import keys
-from gradewire.engine.books import Books
-from gradewire.engine.notes import to_instruction, without_name
-from gradewire.engine.roster import Roster
-from gradewire.engine.stored import AnyHead, Profile
+from gradewire.engine.state import keys
+from gradewire.engine.state.instructions import to_instruction, without_name
+from gradewire.engine.state.players import Players
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead, Profile
 from gradewire.events.models import ExcludeEvent, Instruction, PlayerEvent
 from gradewire.events.times import EARLIEST
 from gradewire.systems.base import Start
@@ -21,10 +21,10 @@ def set_grade_of(event: PlayerEvent) -> Start:
     return Start(**{name: getattr(event, name) for name in _OF_A_GRADE})
 
 
-def set_grade_keys(books: Books, heads: Iterable[AnyHead]) -> list[bytes]:
+def set_grade_keys(pool_state: PoolState, heads: Iterable[AnyHead]) -> list[bytes]:
     arrivals = [arrival for head in heads if head.profile for arrival in head.profile.notes]
-    books.journal.fetch(arrivals)
-    times = {arrival: books.journal.note(arrival).at for arrival in arrivals}
+    pool_state.journal.fetch(arrivals)
+    times = {arrival: pool_state.journal.note(arrival).at for arrival in arrivals}
     return [keys.of_set_grade(at, arrival) for arrival, at in times.items() if at is not None]
 
 
@@ -46,21 +46,21 @@ def with_event(profile: Profile, event: Instruction) -> Profile:
     return structs.replace(profile, start=structs.replace(profile.start, **start), **details)
 
 
-def fold_profile(books: Books, arrivals: list[int]) -> Profile:
+def fold_profile(pool_state: PoolState, arrivals: list[int]) -> Profile:
     """A profile from its events. A dropped name is cut from the events before the drop."""
-    books.journal.fetch(arrivals)
+    pool_state.journal.fetch(arrivals)
     profile = Profile(notes=arrivals)
     named_before = 0
     for index, arrival in enumerate(arrivals):
-        note = books.journal.note(arrival)
+        note = pool_state.journal.note(arrival)
         if not note.voided:
             event = to_instruction(note)
             profile = with_event(profile, event)
             named_before = index if drops_name(event) else named_before
     for arrival in arrivals[:named_before]:
-        note = books.journal.note(arrival)
+        note = pool_state.journal.note(arrival)
         if (nameless := without_name(note)) is not note:
-            books.journal.replace(arrival, nameless)
+            pool_state.journal.replace(arrival, nameless)
     return profile
 
 
@@ -68,7 +68,7 @@ def drops_name(event: Instruction) -> bool:
     return isinstance(event, PlayerEvent) and "name" in event.model_fields_set and event.name is None
 
 
-def family(roster: Roster, head: AnyHead) -> list[AnyHead]:
+def family(roster: Players, head: AnyHead) -> list[AnyHead]:
     """A head, and all that are merged into it at any remove."""
     found = [head]
     for member in found:
@@ -76,7 +76,7 @@ def family(roster: Roster, head: AnyHead) -> list[AnyHead]:
     return found
 
 
-def line_of(roster: Roster, player: str) -> Iterator[str]:
+def line_of(roster: Players, player: str) -> Iterator[str]:
     """A player's id, the one that it is merged into, and so on."""
     at: str | None = player
     while at is not None:
@@ -85,7 +85,7 @@ def line_of(roster: Roster, player: str) -> Iterator[str]:
         at = head.into if head else None
 
 
-def update_bar(roster: Roster, player: str) -> None:
+def update_bar(roster: Players, player: str) -> None:
     """An exclusion of any of a person's ids covers them all."""
     root = roster.change(roster.root(player).subject)
     dates = (member.profile.excluded_since for member in family(roster, root) if member.profile)

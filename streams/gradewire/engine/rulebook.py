@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from gradewire.engine.stored import Config
+from gradewire.engine.state.schema import Config
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
 from gradewire.events.times import EARLIEST, LATEST, format_date

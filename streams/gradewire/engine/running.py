@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gradewire.engine import keys
-from gradewire.engine.books import Books
-from gradewire.engine.seating import Seating, entries_for, seat
-from gradewire.engine.stored import AnyHead
+from gradewire.engine.participants import Participants, entries_for, seat
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead
 from gradewire.events.results import Session
 from gradewire.systems.base import Subject
 
 
 class Running:
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, pool_state: PoolState) -> None:
+        self._pool_state = pool_state
         self._sessions: dict[Subject, list[int]] | None = None  # Each player's, by arrival number.
         self._rated: dict[int, dict[Subject, Any]] = {}
 
@@ -37,14 +37,14 @@ class Running:
         for arrival in self._by_player().get(head.subject, ()):
             if (entry := self._entries(arrival)[head.subject]) is not None:
                 last = self._session(arrival)
-                rule = self._books.rulebook.at(last.at)
-                state = rule.add(state or self._books.start_of(head, rule), entry)
+                rule = self._pool_state.rulebook.at(last.at)
+                state = rule.add(state or self._pool_state.start_of(head, rule), entry)
         return None if last is None else (state, last)
 
     def _by_player(self) -> dict[Subject, list[int]]:
         if self._sessions is None:
-            running = self._books.meta.running
-            self._books.journal.fetch(running)
+            running = self._pool_state.meta.running
+            self._pool_state.journal.fetch(running)
             self._sessions = {}
             for arrival in sorted(
                 running, key=lambda arrival: keys.of_result(self._session(arrival), arrival)
@@ -57,16 +57,16 @@ class Running:
     def _entries(self, arrival: int) -> dict[Subject, Any]:
         if arrival not in self._rated:
             seating = self._seat(arrival)
-            rule = self._books.rulebook.at(seating.result.at)
-            before = [head.state or self._books.start_of(head, rule) for head in seating.heads]
+            rule = self._pool_state.rulebook.at(seating.result.at)
+            before = [head.state or self._pool_state.start_of(head, rule) for head in seating.heads]
             entries = zip(seating.heads, entries_for(seating, rule, before), strict=True)
             self._rated[arrival] = {head.subject: entry for head, entry in entries}
         return self._rated[arrival]
 
-    def _seat(self, arrival: int) -> Seating:
-        return seat(self._books, self._session(arrival))
+    def _seat(self, arrival: int) -> Participants:
+        return seat(self._pool_state, self._session(arrival))
 
     def _session(self, arrival: int) -> Session:
-        session = self._books.journal[arrival]
+        session = self._pool_state.journal[arrival]
         assert isinstance(session, Session)
         return session

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from gradewire.engine.table import PoolChanges
+from gradewire.engine.tables import PoolChanges
 from gradewire.store.connection import pack
 from gradewire.store.keys import Keys
 

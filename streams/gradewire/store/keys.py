@@ -1,6 +1,6 @@
 """The name of everything in Redis."""
 
-from gradewire.engine.table import FORMAT_VERSION, Board, Table
+from gradewire.engine.tables import FORMAT_VERSION, Board, Table
 from gradewire.errors import Halt
 from gradewire.settings import Home
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import redis
 
-from gradewire.engine.table import Board, Request, Table
+from gradewire.engine.tables import Board, Request, Table
 from gradewire.errors import RedisAway, ServiceError
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Command, Connection
@@ -158,7 +158,7 @@ class PoolTables:
         raise Busy(f"pool {self.name} kept changing while it was read: try again when it is quieter")
 
     def _now(self) -> tuple[_Moment, int]:
-        from gradewire.engine.books import META, epoch_of
+        from gradewire.engine.state.pool import META, epoch_of
 
         moment, (meta,) = self._settled([("HGET", self._keys.table(self.name, "pool"), META)])
         return moment, epoch_of(meta)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gradewire.engine.table import FORMAT_VERSION, PoolChanges, Request
+from gradewire.engine.tables import FORMAT_VERSION, PoolChanges, Request
 from gradewire.errors import Halt, Surprise
 from gradewire.settings import Home
 from gradewire.store.chunks import WRITE_VALUES, Chunks, Write, write

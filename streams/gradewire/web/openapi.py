@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from gradewire.delivery.report import Report
 from gradewire.events.models import MODELS
+from gradewire.ingest.delivery.report import Report
 from gradewire.schemas import definitions
 from gradewire.web import limits
 from gradewire.web.problems import MEDIA_TYPE, Problem

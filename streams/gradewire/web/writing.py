@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from msgspec import DecodeError, json, structs
 from starlette.exceptions import HTTPException
 
-from gradewire.delivery.deliver import deliver_events
-from gradewire.delivery.line import Line
-from gradewire.delivery.live import Live
-from gradewire.delivery.parcels import now
-from gradewire.delivery.report import Status
-from gradewire.engine.core import kind_of
+from gradewire.engine.partition import kind_of
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent, VoidEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, parse
 from gradewire.events.results import Game, Session, players_of
+from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.line import Line
+from gradewire.ingest.delivery.live import Live
+from gradewire.ingest.delivery.parcels import now
+from gradewire.ingest.delivery.report import Status
 from gradewire.limits import POOLS
 from gradewire.settings import Home, Settings
 from gradewire.systems import make_system

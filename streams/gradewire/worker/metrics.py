@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 
-from gradewire.engine.table import Batch, Outcome
+from gradewire.engine.tables import Batch, Outcome
 from gradewire.kafka.fetching import Message
 from gradewire.worker.routing import Routes
 

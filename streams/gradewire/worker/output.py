@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from aiokafka import TopicPartition
 
-from gradewire.engine.table import Batch, Update
+from gradewire.engine.tables import Batch, Update
 from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.partitioner import partition_for
 from gradewire.kafka.producing import MESSAGE_BYTES, Outbox, Outgoing, size_of

@@ -9,9 +9,9 @@ from itertools import islice
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from gradewire.engine.view import PoolView
+from gradewire.analysis.health.figures import Counters
 from gradewire.errors import ServiceError
-from gradewire.health.figures import Counters
+from gradewire.queries.view import PoolView
 from gradewire.settings import Home
 from gradewire.store.reader import Reader
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gradewire import limits
-from gradewire.engine.core import kind_of
+from gradewire.engine.partition import kind_of
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record, Refusal, parse, parse_all
 from gradewire.events.results import Game, Session

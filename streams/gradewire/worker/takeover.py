@@ -13,8 +13,8 @@ from typing import Any, TypeVar, cast
 from aiokafka import TopicPartition
 
 from gradewire.engine.cache import Allowance
-from gradewire.engine.core import Engine
-from gradewire.engine.table import Batch
+from gradewire.engine.partition import Engine
+from gradewire.engine.tables import Batch
 from gradewire.errors import Halt
 from gradewire.kafka.brokers import Brokers
 from gradewire.kafka.fetching import Fetch

@@ -95,7 +95,7 @@ def share(visit: Visitor, name: str) -> Response:
 
 @router.get("/pools/{name}/health")
 def health(visit: Visitor, name: str) -> Response:
-    from gradewire.health.pages import fragment  # It loads numpy.
+    from gradewire.analysis.health.pages import fragment  # It loads numpy.
 
     report = visit.context.library.health(name, visit.trusted)
     return visit.page("health", fragment=fragment(report), **visit.read(name, lambda _: {}))
@@ -103,7 +103,7 @@ def health(visit: Visitor, name: str) -> Response:
 
 @router.get("/static/health.css")
 def health_style() -> Response:
-    from gradewire.health.pages import STYLE
+    from gradewire.analysis.health.pages import STYLE
 
     return Response(STYLE, media_type="text/css")
 

@@ -14,16 +14,16 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.responses import Response
 
-from gradewire.delivery.deliver import deliver
-from gradewire.delivery.parcels import Destination, Terms
-from gradewire.delivery.pools import Unfit
-from gradewire.delivery.report import Report
-from gradewire.delivery.upload import Upload
-from gradewire.engine.view import PoolView
 from gradewire.events.parse import explain
-from gradewire.formats.items import Options
-from gradewire.formats.reading import read_bytes
-from gradewire.offline import Offline
+from gradewire.ingest.delivery.deliver import deliver
+from gradewire.ingest.delivery.parcels import Destination, Terms
+from gradewire.ingest.delivery.pools import Unfit
+from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.delivery.upload import Upload
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.reading import read_bytes
+from gradewire.ingest.offline import Offline
+from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS
 from gradewire.web.pages.moves import Move, largest_first
 from gradewire.web.pages.officers import Officer, posted_by_officer

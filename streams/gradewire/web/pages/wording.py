@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any, NamedTuple
 
-from gradewire.delivery.report import Status
 from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, to_micros
+from gradewire.ingest.delivery.report import Status
 from gradewire.systems.rounding import half_up
 
 _MINUS = "−"

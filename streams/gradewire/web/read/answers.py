@@ -6,9 +6,9 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from gradewire.engine import fates
 from gradewire.events.fields import Kind
 from gradewire.events.outputs import Cause, Grade
+from gradewire.queries import result_status as fates
 
 T = TypeVar("T")
 

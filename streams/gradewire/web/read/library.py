@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from anyio import to_thread
 
-from gradewire.engine.view import PoolView
+from gradewire.analysis.health.models import Report
 from gradewire.errors import RedisAway
-from gradewire.health.models import Report
+from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
 from gradewire.store.keys import Keys
 from gradewire.store.reader import PoolTables, Reader

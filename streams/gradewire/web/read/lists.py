@@ -3,10 +3,10 @@
 from bisect import bisect_left
 
 from gradewire.engine import lists
-from gradewire.engine.stored import Edition
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.schema import Edition
 from gradewire.events.outputs import Cause, Difference
 from gradewire.events.times import format_date, to_datetime
+from gradewire.queries.view import PoolView
 from gradewire.store.reader import PoolTables
 from gradewire.web.problems import NotFound
 from gradewire.web.read.answers import ListEdition, Ranked, Slice
@@ -66,18 +66,20 @@ class Lists:
 
     def _places(self, edition: Edition, offset: int, grade: float) -> tuple[int, int]:
         """How many visible rows come before an offset, and how many of those are over a grade."""
-        books, board = self._view.books, self._sight.unseen_board()
+        pool_state, board = self._view.pool_state, self._sight.unseen_board()
         if (
             offset
             and board
             and (unseen := set(self._tables.run([("ZRANGE", self._tables.board_key(board), 0, -1)])[0]))
         ):
             seen = [
-                row for row in lists.rows_of(books, edition, 0, offset) if row.player.encode() not in unseen
+                row
+                for row in lists.rows_of(pool_state, edition, 0, offset)
+                if row.player.encode() not in unseen
             ]
             return len(seen), sum(row.grade > grade for row in seen)
         higher = bisect_left(
-            range(offset), -grade, key=lambda at: -lists.rows_of(books, edition, at, at + 1)[0].grade
+            range(offset), -grade, key=lambda at: -lists.rows_of(pool_state, edition, at, at + 1)[0].grade
         )
         return offset, higher
 

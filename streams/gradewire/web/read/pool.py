@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gradewire.engine.stored import Note
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.schema import StoredInstruction
 from gradewire.events.times import to_datetime
+from gradewire.queries.view import PoolView
 from gradewire.store.reader import PoolTables
 from gradewire.systems.base import GameSystem
 from gradewire.systems.ngs import Ngs
@@ -42,7 +42,7 @@ class Pool:
             date=None if view.meta.date is None else to_datetime(view.meta.date),
             players=self.ranking.size("all"),
             official_players=self.ranking.size("official"),
-            running=[slot.id for slot in view.running() if not isinstance(slot, Note)],
+            running=[slot.id for slot in view.running() if not isinstance(slot, StoredInstruction)],
             hidden=config.hidden,
             hide_provisional=config.hide_provisional,
         )
@@ -58,12 +58,12 @@ class Pool:
         if not isinstance(rule, GameSystem):
             raise Invalid(f"pool {self.name} is graded by sessions: ask for /par")
         first, second = self._states([player_a, player_b])
-        gap = rule.gap(first, second, self.view.books.horizon(), neutral)
+        gap = rule.gap(first, second, self.view.pool_state.horizon(), neutral)
         return Prediction(player_a=player_a, player_b=player_b, expected=rule.expect(gap), gap=gap)
 
     def pars(self, pairs: Sequence[Seats]) -> list[Par]:
         """Each pair's par against the others, or that of one alone against an average field."""
-        rule, at = self.view.rule, self.view.books.horizon()
+        rule, at = self.view.rule, self.view.pool_state.horizon()
         if not isinstance(rule, Ngs):
             raise Invalid(f"pool {self.name} is rated by games: ask for /predict")
         self.sight.players({player for pair in pairs for player in pair if player})

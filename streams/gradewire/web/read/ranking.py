@@ -6,11 +6,11 @@ from importlib.resources import files
 
 from msgspec import json
 
-from gradewire.engine import keys
 from gradewire.engine.grades import from_json
-from gradewire.engine.roster import field_of
-from gradewire.engine.search import search_words
-from gradewire.engine.view import Player, PoolView
+from gradewire.engine.state import keys
+from gradewire.engine.state.players import field_of
+from gradewire.engine.state.search import search_words
+from gradewire.queries.view import Player, PoolView
 from gradewire.store.connection import Command
 from gradewire.store.reader import PoolTables
 from gradewire.web import limits
@@ -152,10 +152,10 @@ class Ranking:
 
     def _learn(self, fields: list[bytes], heads: list[bytes]) -> list[str]:
         """Give the view these heads in place of any that it has read."""
-        self._view.books.rows.learn((self._view.name, "heads", fields), heads)
+        self._view.pool_state.rows.learn((self._view.name, "heads", fields), heads)
         ids = [field.removeprefix(_FIELD_PREFIX).decode() for field in fields]
         for id_ in ids:
-            self._view.books.roster.heads.pop(id_, None)
+            self._view.pool_state.players.heads.pop(id_, None)
         return ids
 
     def _answer(self, among: Among, window: Slice[tuple[int, Player]]) -> Slice[Ranked]:
@@ -192,9 +192,9 @@ def ranked(grade: bytes, rank: int, among: Among, player: Player | None) -> Rank
 def _has_played(view: PoolView, player: Player, since: int) -> bool:
     if player.last_played is None or player.last_played < since:
         return False
-    if not view.books.rulebook.base.closes_together:
+    if not view.pool_state.rulebook.base.closes_together:
         return True
-    rows = view.books.timelines.rows(view.books.roster.head(player.id), keys.first_at(since))
+    rows = view.pool_state.timelines.rows(view.pool_state.players.head(player.id), keys.first_at(since))
     return any(keys.unpack(key)[1] is not None for key, _ in rows)  # A season's close is no play.
 
 

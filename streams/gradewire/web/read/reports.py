@@ -4,7 +4,7 @@ import threading
 import time
 from typing import NamedTuple
 
-from gradewire.health.models import Report
+from gradewire.analysis.health.models import Report
 from gradewire.store.reader import Busy
 from gradewire.web.read.pool import Pool
 
@@ -46,7 +46,7 @@ class Reports:
 
     def _make(self, pool: Pool, cursor: int) -> Report:
         """The dearer a report is, the longer it stays fresh."""
-        from gradewire.health.report import health_report
+        from gradewire.analysis.health.report import health_report
 
         started = time.thread_time()
         report = health_report(pool.view, pool.tables.tally())

@@ -2,12 +2,12 @@
 
 from itertools import islice
 
-from gradewire.engine import fates
 from gradewire.engine.profiles import family
-from gradewire.engine.stored import Note, Slot
-from gradewire.engine.view import PoolView
+from gradewire.engine.state.schema import StoredEvent, StoredInstruction
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Result, players_of
+from gradewire.queries import result_status as fates
+from gradewire.queries.view import PoolView
 from gradewire.systems.base import Subject
 from gradewire.web import limits
 from gradewire.web.problems import NotFound
@@ -25,7 +25,7 @@ class Results:
         results: list[Result] = []
         reached = 0
         for reached, slot in islice(self._view.slots(before), limits.SCANNED_ROWS):
-            if not isinstance(slot, Note):
+            if not isinstance(slot, StoredInstruction):
                 if len(results) == limit:
                     reached += 1
                     break
@@ -55,7 +55,7 @@ class Results:
         slots = {id_: slot for id_, (slot, _) in zip(ids, self._view.lookup(ids), strict=True)}
         games = (slot for slot in slots.values() if isinstance(slot, Game))
         self._view.players({one for game in games for one in players_of(game)})
-        roster = self._view.books.roster
+        roster = self._view.pool_state.players
         own = {head.subject for head in family(roster, roster.head(player))}
         items = [
             HistoryRow(**dict(row), result=self._part(own, slots.get(row.cause.id or ""))) for row in shown
@@ -93,9 +93,9 @@ class Results:
         grades = filter(None, (player.current for player in players))
         return [grade for grade in grades if grade.details.get("running") == fate.id]
 
-    def _part(self, own: set[Subject], slot: Slot | None) -> Part | None:
+    def _part(self, own: set[Subject], slot: StoredEvent | None) -> Part | None:
         """`own` is the player's id, and all that are merged into it."""
-        if slot is None or isinstance(slot, Note):
+        if slot is None or isinstance(slot, StoredInstruction):
             return None
         if isinstance(slot, Game):
             score, other = (slot.score, slot.b) if slot.a in own else (1 - slot.score, slot.a)

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
+from gradewire.analysis.health.models import Report
 from gradewire.engine.profiles import line_of
-from gradewire.engine.table import Board
-from gradewire.engine.view import Player, PoolView
+from gradewire.engine.tables import Board
 from gradewire.events.outputs import Grade, Status
 from gradewire.events.results import Result, players_of, to_event
-from gradewire.health.models import Report
+from gradewire.queries.view import Player, PoolView
 from gradewire.web.read.answers import Among
 
 WITHHELD = "the reason concerns a private player"
@@ -48,7 +48,7 @@ class Sight:
         if self.trusted:
             return set()
         ids = set(ids)
-        self._view.books.roster.fetch(ids)
+        self._view.pool_state.players.fetch(ids)
         return set(filter(self._is_private, ids))
 
     def players(self, ids: Collection[str]) -> list[Player]:
@@ -112,7 +112,7 @@ class Sight:
         return report.model_copy(update=public)
 
     def _is_private(self, player: str) -> bool:
-        roster = self._view.books.roster
+        roster = self._view.pool_state.players
         return any(
             head and head.profile and head.profile.private
             for head in map(roster.find, line_of(roster, player))

@@ -5,9 +5,9 @@ from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Query
 
+from gradewire.analysis.health.models import Report
 from gradewire.events.outputs import Difference
 from gradewire.events.times import parse_time
-from gradewire.health.models import Report
 from gradewire.web import limits
 from gradewire.web.problems import Invalid
 from gradewire.web.read.answers import (

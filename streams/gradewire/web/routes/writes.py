@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gradewire.delivery.pools import Unfit
-from gradewire.delivery.upload import UPLOAD_BYTES, Upload, deliver_upload
+from gradewire.ingest.delivery.pools import Unfit
+from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload, deliver_upload
 from gradewire.web import limits
 from gradewire.web.openapi import EVENTS_BODY, FILE_BODY, FILE_REPORT
 from gradewire.web.problems import Invalid

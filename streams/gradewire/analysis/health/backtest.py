@@ -1,0 +1,178 @@
+"""Compares systems and settings on a pool's history. Every choice is made on its earlier part alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count, islice, pairwise
+from math import sqrt
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from gradewire.analysis.health.curve import Floats, log_losses, same_scale
+from gradewire.analysis.health.history import History, Replay, Unfit
+from gradewire.analysis.health.models import Scores
+from gradewire.analysis.health.samples import Z_95
+from gradewire.analysis.health.search import Settings, Space, search
+from gradewire.engine.rulebook import Rulebook
+from gradewire.engine.state.schema import Config
+from gradewire.events.results import Game
+from gradewire.ingest.delivery.parcels import Progress
+from gradewire.systems import SYSTEMS, make_system, system_type
+from gradewire.systems.base import AnySystem, GameSystem
+from gradewire.systems.ngs import Ngs
+
+FEWEST_RESULTS = {"games": 50, "sessions": 5}
+
+_SEARCHED = {"games": ("elo", "glicko2"), "sessions": ("ngs",)}
+
+
+class Predictions(NamedTuple):
+    """For each game or pair. A game's figures are from 0 to 1, and a pair's are percentages."""
+
+    expected: Floats
+    actual: Floats
+
+    @property
+    def squared_errors(self) -> Floats:
+        return (self.expected - self.actual) ** 2
+
+
+def predict(history: History, config: Config, *cuts: int) -> list[Predictions]:
+    """What the grades before each result expected of it, for each part between two cuts."""
+    steps = islice(Replay(history, config).steps(cuts[-1]), cuts[0], None)
+    return [_predictions(islice(steps, end - start)) for start, end in pairwise(cuts)]
+
+
+def _predictions(steps: Iterable[tuple[AnySystem, Any, list[Any]]]) -> Predictions:
+    rows: list[tuple[float, float]] = []
+    for rule, result, before in steps:
+        if isinstance(result, Game):
+            game_rule = cast("GameSystem[Any, Any]", rule)
+            gap = game_rule.gap(before[0], before[1], result.at, result.neutral)
+            rows.append((game_rule.expect(gap), result.score))
+        else:
+            rows += cast(Ngs, rule).pars(result, before)
+    if not rows:
+        raise Unfit("no pair in these sessions has a field to be compared with")
+    return Predictions(*np.array(rows).T)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    origin: str  # current, given, default or searched.
+    system: str
+    settings: Settings
+    earlier_error: float
+    later: Scores
+
+
+@dataclass(frozen=True)
+class Backtest:
+    earlier: int
+    later: int
+    later_from: int
+    baseline: Scores
+    entrants: list[Entrant]  # Best on the earlier part first, so the first is the winner.
+    # The 95% interval of the winner's gain on the pool's own settings, in later mean squared error.
+    gain_low: float
+    gain_high: float
+
+
+class Bench:
+    def __init__(self, history: History, config: Config, earlier: int) -> None:
+        self._history, self._config, self._earlier = history, config, earlier
+        self._kind = system_type(config.system).kind
+        self._later = len(history.results) - earlier
+        if min(earlier, self._later) < (fewest := FEWEST_RESULTS[self._kind]):
+            raise Unfit(
+                f"there is too little data: a backtest needs {fewest} rated {self._kind} in each part, "
+                f"and has {earlier:,} in the earlier and {self._later:,} in the later"
+            )
+
+    def run(self, given: Sequence[tuple[str, Settings]], trials: int, progress: Progress) -> Backtest:
+        for system, settings in given:
+            self._check(system, settings)
+        own = self._config
+        field = [("current", own.system, own.settings), *(("given", *one) for one in given)]
+        systems = [system for system in SYSTEMS if self._suits(system)]
+        field += [("default", system, {}) for system in systems]
+        for system in systems if trials else ():
+            if system == own.system or system in _SEARCHED[self._kind]:
+                field.append(("searched", system, self._search(system, trials, progress)))
+        entrants: list[tuple[Entrant, Predictions]] = []
+        for done, (origin, system, settings) in enumerate(field):
+            if all((system, settings) != (other.system, other.settings) for other, _ in entrants):
+                progress("scoring", done, len(field))
+                entrants.append(self._enter(origin, system, settings))
+        return self._ranked(entrants)
+
+    def _ranked(self, entrants: list[tuple[Entrant, Predictions]]) -> Backtest:
+        """The pool's own settings come in first, and so win a tie."""
+        current = entrants[0][1]
+        entrants = sorted(entrants, key=lambda entrant: entrant[0].earlier_error)
+        gains = current.squared_errors - entrants[0][1].squared_errors
+        margin = Z_95 * gains.std() / sqrt(len(gains))
+        even = np.full(len(gains), 0.5 if self._kind == "games" else 50)
+        return Backtest(
+            self._earlier,
+            self._later,
+            self._history.results[self._earlier].at,
+            self._scores(Predictions(even, current.actual)),
+            [entrant for entrant, _ in entrants],
+            float(gains.mean() - margin),
+            float(gains.mean() + margin),
+        )
+
+    def _check(self, system: str, settings: Settings) -> None:
+        try:
+            Rulebook(self._as_applied(system, settings))
+        except ValueError as error:
+            raise Unfit(str(error)) from None
+        if system_type(system).kind != self._kind:
+            raise Unfit(f"{system} does not rate {self._kind}")
+
+    def _suits(self, system: str) -> bool:
+        """Grades that were given to players tie the pool to systems on their scale."""
+        if system_type(system).kind != self._kind:
+            return False
+        return (
+            same_scale(make_system(system, {}), Rulebook(self._config).base)
+            or not self._history.has_given_grades
+        )
+
+    def _as_applied(self, system: str, settings: Settings) -> Config:
+        """A `pool` event keeps the dated changes of settings, unless it changes the system."""
+        return Config(system, settings, self._config.changes if system == self._config.system else [])
+
+    def _search(self, system: str, trials: int, progress: Progress) -> Settings:
+        done = count()
+
+        def error_of(settings: Settings) -> float:
+            progress(f"searching {system}", next(done), trials)
+            try:
+                self._check(system, settings)
+            except Unfit:  # The search has stepped past a setting's bounds.
+                return float("inf")
+            return self._error(self._predict(system, settings)[0])
+
+        given = self._config.settings if system == self._config.system else {}
+        return search(Space(system, given, self._history, self._earlier), error_of, trials)
+
+    def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
+        """The first half of the earlier part only warms the grades up."""
+        config = self._as_applied(system, settings)
+        return predict(self._history, config, self._earlier // 2, self._earlier, *later_cuts)
+
+    def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Predictions]:
+        earlier, later = self._predict(system, settings, len(self._history.results))
+        return Entrant(origin, system, settings, self._error(earlier), self._scores(later)), later
+
+    def _error(self, predictions: Predictions) -> float:
+        error = float(predictions.squared_errors.mean())
+        return error if self._kind == "games" else sqrt(error)
+
+    def _scores(self, predictions: Predictions) -> Scores:
+        results, error = len(predictions.actual), self._error(predictions)
+        if self._kind == "games":
+            return Scores(results=results, brier_score=error, log_loss=log_losses(*predictions).mean())
+        return Scores(results=results, par_error=error)

@@ -1,0 +1,98 @@
+"""The ECF's regrade of one period: grade a core of busy adults all at once, and then everyone from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gradewire.analysis.health.curve import Curve, Floats, class_gap
+from gradewire.analysis.health.fitting import Crosstable, Fitter, Mask
+from gradewire.analysis.health.models import Stretch
+from gradewire.analysis.health.population import is_junior
+from gradewire.analysis.health.samples import Games
+from gradewire.engine.lists import standings_at
+from gradewire.events.results import Game
+from gradewire.events.times import month_of, month_start
+from gradewire.queries.view import PoolView
+
+_SPREAD_ABOUT_THE_LINE = 0.5  # In classes.
+_FEWEST_ON_A_LINE = 3
+
+
+@dataclass(frozen=True)
+class Method:
+    until: int | None = None
+    years: int = 4
+    core_games: int = 25
+    hold: float | None = None  # By default, the core's mean grade.
+    keep_luck: bool = False
+
+
+class Line(NamedTuple):
+    """New = slope × old + intercept, on average."""
+
+    slope: float
+    intercept: float
+    players: int
+
+
+class Period:
+    """The games of the years before a time, and their players' grades at that time."""
+
+    def __init__(self, view: PoolView, games: Sequence[Game], until: int, method: Method) -> None:
+        self.rule, self._method = view.pool_state.rulebook.at(until), method
+        self.until = until
+        self.since = month_start(month_of(until - 1) + 1 - 12 * method.years)
+        self.standings = standings_at(view.pool_state, until)
+        self._number = {standing.player: number for number, standing in enumerate(self.standings)}
+        self.old = np.array([standing.grade for standing in self.standings])
+        self.dates = [game.at for game in games if self.since <= game.at < until]
+        self.games = self.crosstable([game for game in games if self.since <= game.at < until])
+        self.played = self.games.counts()
+        self.profiles = [player.profile for player in view.players(self._number)]
+        born = (profile.start.born for profile in self.profiles)
+        self.junior = np.array([is_junior(self.rule, year, self.since + 1) for year in born], dtype=bool)
+        self.core = self._core()
+
+    def crosstable(self, games: Sequence[Game]) -> Crosstable:
+        """Of those games whose players have grades."""
+        a = np.array([self._number.get(game.a, -1) for game in games], dtype=np.int64)
+        b = np.array([self._number.get(game.b, -1) for game in games], dtype=np.int64)
+        scores = np.array([game.score for game in games], dtype=float)
+        advantage = float(getattr(self.rule.settings, "advantage", 0))
+        advantages = np.array([0 if game.neutral else advantage for game in games], dtype=float)
+        return Crosstable(len(self._number), a, b, scores, advantages).where((a >= 0) & (b >= 0))
+
+    def _core(self) -> Mask:
+        """Drop juniors' games, and then players with too few games until none is left."""
+        core, games = ~self.junior, self.games
+        while True:
+            games = games.among(core)
+            busy = games.counts() >= self._method.core_games
+            if (busy == core).all():
+                return busy
+            core = busy
+
+    def new_grades(self) -> Floats:
+        """With the core's mean where it was. Those outside the core start from the core's line."""
+        fitter, core, games = Fitter(self.rule), self.core, self.games.among(self.core)
+        new = fitter.fit(games, self.old, core)
+        if not self._method.keep_luck:
+            new = fitter.without_luck(games, new, core)
+        new = new + (self.old - new)[core].mean()
+        line = fitted_line(self.old[core], new[core]) or Line(1, 0, 0)
+        new = np.where(core, new, line.slope * self.old + line.intercept)
+        rest = self.games.where(~(core[self.games.a] & core[self.games.b]))
+        return fitter.fit(rest, new, ~core, _SPREAD_ABOUT_THE_LINE) if len(rest.a) else new
+
+    def stretch(self, games: Crosstable, grades: Floats) -> Stretch:
+        step = class_gap(self.rule) / 200
+        return Games.of(games.gaps(grades), games.score, Curve(self.rule), step).stretch()
+
+
+def fitted_line(old: Floats, new: Floats) -> Line | None:
+    if len(old) < _FEWEST_ON_A_LINE or not np.ptp(old):
+        return None
+    slope, intercept = np.polyfit(old, new, 1)
+    return Line(float(slope), float(intercept), len(old))

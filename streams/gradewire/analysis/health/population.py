@@ -1,0 +1,121 @@
+"""Who is in a pool: how their grades are spread, and who never meets whom."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradewire.analysis.health.figures import round_step
+from gradewire.analysis.health.models import Bar, Deciles, Group
+from gradewire.events.results import Result, players_of
+from gradewire.events.times import month_of, month_start
+from gradewire.queries.view import PoolView
+from gradewire.systems.base import AnySystem
+from gradewire.systems.ecf_cards import EcfSettings
+from gradewire.systems.periods import age
+
+JUNIOR_AGE = 18
+
+_BARS = 24
+_NAMES_A_GROUP = 5
+_LOOKED_UP = 50
+
+
+class Member(NamedTuple):
+    grade: float
+    official: bool
+    public: bool
+    played: int
+    last_year: int | None
+    junior: bool
+    details: dict[str, Any]
+
+
+def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
+    """By their birthday in the year in which the season ends, if the system has seasons."""
+    years = age(born, rule.calendar.end_after(at) if rule.calendar else month_start(month_of(at) + 1))
+    return years is not None and years < getattr(rule.settings, "junior_age", JUNIOR_AGE)
+
+
+def members_of(view: PoolView, most: int | None) -> list[Member]:
+    """Those with a grade: their official one, if they have it."""
+    rule, date, found = view.rule, view.pool_state.horizon(), []
+    for player in view.players(most=most):
+        if grade := player.official or player.current:
+            born, official = player.profile.start.born, grade.status == "official"
+            found.append(
+                Member(
+                    grade.grade,
+                    official,
+                    not player.profile.private and (official or not view.config.hide_provisional),
+                    grade.played,
+                    None if player.last_played is None else month_of(player.last_played) // 12,
+                    grade.details.get("junior", is_junior(rule, born, date)),
+                    grade.details,
+                )
+            )
+    return found
+
+
+def histogram(members: Sequence[Member], class_gap: float) -> list[Bar]:
+    if not members:
+        return []
+    grades = np.array([member.grade for member in members])
+    step = round_step(max(np.ptp(grades), class_gap) / _BARS)
+    counts = Counter((grades // step).astype(int).tolist())
+    return [
+        Bar(low=round(bar * step, 6), high=round((bar + 1) * step, 6), players=counts[bar])
+        for bar in range(min(counts), max(counts) + 1)
+    ]
+
+
+def distribution(members: Sequence[Member], settings: object) -> list[Deciles]:
+    """The ECF's table. Adults have rows of their own if there are juniors."""
+    if isinstance(settings, EcfSettings):
+        names = "".join(category.name for category in settings.categories)
+        sets = {
+            names[:count]: [m for m in members if m.details.get("category") in tuple(names[:count])]
+            for count in range(1, len(names) + 1)
+        }
+    else:
+        sets = {"official": [member for member in members if member.official]}
+    sets["all"] = list(members)
+    rows = []
+    for adults_only in (False, True) if any(member.junior for member in members) else (False,):
+        for categories, chosen in sets.items():
+            if grades := sorted((m.grade for m in chosen if not (adults_only and m.junior)), reverse=True):
+                reached = [grades[ceil(tenths * len(grades) / 10) - 1] for tenths in range(1, 10)]
+                rows.append(
+                    Deciles(
+                        adults_only=adults_only, categories=categories, players=len(grades), grades=reached
+                    )
+                )
+    return rows
+
+
+def groups_apart(results: Iterable[Result]) -> list[list[str]]:
+    """Every group but the largest, by size. Two players are in one group if a chain of results joins them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    number: defaultdict[str, int] = defaultdict(lambda: len(number))
+    ones, others = [], []
+    for players in map(players_of, results):
+        for player in players:
+            ones.append(number[players[0]])
+            others.append(number[player])
+    if not number:
+        return []
+    links = coo_array((np.ones(len(ones)), (ones, others)), shape=(len(number), len(number)))
+    groups = defaultdict(list)
+    for player, group in zip(number, connected_components(links, directed=False)[1].tolist(), strict=True):
+        groups[group].append(player)
+    return sorted(groups.values(), key=len, reverse=True)[1:]
+
+
+def described(view: PoolView, group: Sequence[str]) -> Group:
+    profiles = {player.id: player.profile for player in view.players(group[:_LOOKED_UP])}
+    names = sorted(profile.name or id_ for id_, profile in profiles.items() if not profile.private)
+    return Group(players=len(group), names=names[:_NAMES_A_GROUP])

@@ -1,0 +1,1 @@
+"""A pool's stored tables, and how each is read and written."""

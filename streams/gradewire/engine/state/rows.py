@@ -1,0 +1,92 @@
+"""Reads that see the engine's own writes, whether or not they have reached the store."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from msgspec import msgpack
+
+from gradewire.engine.tables import PoolChanges, Request, Source, Table
+
+T = TypeVar("T")
+
+encode = msgpack.Encoder().encode
+
+
+@cache
+def decoder(shape: Any) -> "msgpack.Decoder[Any]":
+    return msgpack.Decoder(shape)
+
+
+class Unstored:
+    """A source, overlaid with the changes that are still on their way to it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.changes: deque[dict[str, PoolChanges]] = deque()
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        # Copied before the read: a batch that is stored meanwhile must be seen in one or the other.
+        unstored = self.changes.copy()
+        answers = list(self._source.read(requests))
+        for changes in unstored:
+            for index, (pool, table, fields) in enumerate(requests):
+                rows = changes[pool].rows.get(table) if pool in changes else None
+                if rows and not rows.keys().isdisjoint(fields):
+                    answers[index] = list(map(rows.get, fields, answers[index]))
+        return answers
+
+
+class Rows:
+    """One pool's rows during one batch."""
+
+    def __init__(self, pool: str, source: Source) -> None:
+        self.pool = pool
+        self._source = source
+        self._known: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
+        self.changes = PoolChanges()
+
+    def request(self, table: Table, fields: Iterable[bytes]) -> list[Request]:
+        """A request for those of the fields that have not been read or written, if there are any."""
+        known = self._known[table]
+        unknown = [field for field in fields if field not in known]
+        return [(self.pool, table, unknown)] if unknown else []
+
+    def learn(self, request: Request, values: Sequence[bytes | None]) -> None:
+        self._known[request[1]].update(zip(request[2], values, strict=True))
+
+    def fetch(self, table: Table, fields: Iterable[bytes]) -> None:
+        for request in self.request(table, fields):
+            self.learn(request, self._source.read([request])[0])
+
+    def forget(self, table: Table, field: bytes) -> None:
+        self._known[table].pop(field, None)
+
+    def has(self, table: Table, field: bytes) -> bool:
+        return field in self._known[table]
+
+    def get(self, table: Table, field: bytes) -> bytes | None:
+        known = self._known[table]
+        if field not in known:
+            self.fetch(table, [field])
+        return known[field]
+
+    def load(self, table: Table, field: bytes, shape: Any, default: T) -> T:
+        value = self.get(table, field)
+        return default if value is None else decoder(shape).decode(value)
+
+    def known(self, table: Table) -> Mapping[bytes, bytes | None]:
+        """What has been read or written."""
+        return self._known[table]
+
+    def put(self, table: Table, field: bytes, value: bytes | None) -> None:
+        self._known[table][field] = self.changes.rows[table][field] = value
+
+    def save(self, table: Table, field: bytes, value: object) -> None:
+        self._known[table][field] = self.changes.rows[table][field] = encode(value)
+
+    def end_batch(self) -> PoolChanges:
+        changes, self.changes = self.changes, PoolChanges()
+        self._known.clear()
+        return changes

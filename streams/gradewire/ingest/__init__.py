@@ -1,0 +1,1 @@
+"""Takes results from files to a pool, in the service or in memory."""

@@ -1,0 +1,79 @@
+"""Sends files to the API, for a sender who cannot reach Kafka. The server does the planning."""
+
+import gzip
+import time
+from collections.abc import Callable
+
+import httpx
+import msgspec
+
+from gradewire.errors import ServiceError
+from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload
+
+_TRY_AGAIN = (408, 429, 502, 503, 504)
+_TIMEOUT = httpx.Timeout(600, connect=10)
+_LONGEST_PAUSE_SECONDS = 30.0
+_PACKED_FROM_BYTES = 1_000_000
+_GZIP = b"\x1f\x8b"
+
+
+class Rejected(ServiceError):
+    """The API will not take this one file."""
+
+
+def upload(url: str, token: str, data: bytes, asked: Upload, waiting: Callable[[str], None]) -> Report:
+    """Keeps trying while the line or the service is down, telling `waiting` why. A repeat changes nothing."""
+    if len(data) >= _PACKED_FROM_BYTES and not data.startswith(_GZIP):
+        data = gzip.compress(data, compresslevel=4)
+    if len(data) > UPLOAD_BYTES:
+        raise Rejected(f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it")
+    pause, told = 0.25, None
+    while isinstance(answer := _attempt(url, token, data, asked), str):
+        if answer != told:
+            waiting(told := answer)
+        time.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+    return answer
+
+
+def _attempt(url: str, token: str, data: bytes, asked: Upload) -> Report | str:
+    """The report, or why another try may work."""
+    try:
+        response = httpx.post(
+            f"{url.rstrip('/')}/v1/files",
+            params=asked.model_dump(exclude_defaults=True),
+            content=data,
+            headers={
+                "Authorization": f"Bearer {token}",
+                "Content-Type": "application/octet-stream",
+            },
+            timeout=_TIMEOUT,
+        )
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+        raise ServiceError(
+            "--url or --token is not usable: --url is such as https://grades.example"
+        ) from None
+    except httpx.RequestError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise ServiceError(f"the API's certificate is not trusted: {error}") from None
+        return f"the API does not answer ({str(error) or type(error).__name__})"
+    if response.status_code in _TRY_AGAIN:
+        return f"the API cannot take it now ({_problem(response)})"
+    if response.status_code in (400, 413, 422):
+        raise Rejected(_problem(response))
+    if response.status_code != 200:
+        raise ServiceError(f"the API answered {response.status_code}: {_problem(response)}")
+    try:
+        return msgspec.json.decode(response.content, type=Report)
+    except msgspec.DecodeError:
+        raise ServiceError("what answers at --url is not Gradewire's API") from None
+
+
+def _problem(response: httpx.Response) -> str:
+    if response.is_redirect:
+        return f"give --url the address that it points to, {response.headers.get('location')}"
+    try:
+        return str(response.json()["detail"])[:1_000]
+    except (ValueError, KeyError, TypeError):
+        return response.reason_phrase

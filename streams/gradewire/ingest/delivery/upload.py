@@ -1,0 +1,97 @@
+"""A file sent over HTTP: its bytes as the body, and these as the query. The answer is a `Report` as JSON."""
+
+import json
+from typing import Annotated, Self
+
+import msgspec
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from gradewire.events.fields import Id, PoolName
+from gradewire.events.times import format_date, parse_time
+from gradewire.ingest.delivery.deliver import deliver
+from gradewire.ingest.delivery.live import Live
+from gradewire.ingest.delivery.parcels import Terms, text_encoding
+from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.reading import read_bytes
+from gradewire.systems import system_type
+
+UPLOAD_BYTES = 32_000_000
+
+
+class Upload(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    name: Annotated[str, Field(max_length=1_000)] = "upload"
+    """The file's name, for the report."""
+    pool: PoolName | None = None
+    """The pool, for a file that does not say."""
+    system: str | None = None
+    """The pool's system."""
+    settings: str | None = None
+    """Settings of that system, as a JSON object."""
+    id: Id | None = None
+    """Names the file's session or games, in place of its content."""
+    columns: str | None = None
+    """A JSON object from fields to the headings that hold them."""
+    day_first: bool | None = None
+    date: str | None = None
+    """The date of results that have none."""
+    encoding: str | None = None
+    running: bool = False
+    """The file's sessions are still being played."""
+    dry_run: bool = False
+    """Tell what would happen, and change nothing."""
+
+    @classmethod
+    def of(cls, name: str, options: Options, terms: Terms, dry_run: bool) -> Self:
+        return cls(
+            name=name[-1_000:],
+            system=terms.system,
+            settings=json.dumps(terms.settings) if terms.settings else None,
+            columns=json.dumps(options.columns) if options.columns else None,
+            running=terms.running,
+            dry_run=dry_run,
+            **{field: getattr(options, field) for field in _AS_THEY_ARE},
+        )
+
+    @field_validator("system")
+    @classmethod
+    def _is_a_system(cls, name: str | None) -> str | None:
+        return None if name is None else system_type(name).name
+
+    @field_validator("settings")
+    @classmethod
+    def _is_an_object(cls, text: str | None) -> str | None:
+        msgspec.json.decode(text or "{}", type=dict)
+        return text
+
+    @field_validator("columns")
+    @classmethod
+    def _maps_text(cls, text: str | None) -> str | None:
+        msgspec.json.decode(text or "{}", type=dict[str, str])
+        return text
+
+    @field_validator("date")
+    @classmethod
+    def _is_a_date(cls, text: str | None) -> str | None:
+        return None if text is None else format_date(parse_time(text))
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        return None if name is None else text_encoding(name)
+
+
+_AS_THEY_ARE = ("pool", "id", "day_first", "date", "encoding")
+
+
+def deliver_upload(data: bytes, asked: Upload, live: Live) -> Report:
+    """Raises `Unfit`, which is the sender's fault, and `ServiceError`."""
+    options = Options(
+        columns=json.loads(asked.columns or "{}"), **{field: getattr(asked, field) for field in _AS_THEY_ARE}
+    )
+    terms = Terms(asked.system, json.loads(asked.settings or "{}"), asked.running)
+    return deliver(
+        [read_bytes(asked.name, data, options)], live.rehearsal() if asked.dry_run else live, terms
+    )

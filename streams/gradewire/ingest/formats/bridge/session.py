@@ -1,0 +1,165 @@
+"""What the readers of bridge sessions share: from pairs and their players to events."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.items import Doubt, Item, Note
+from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
+
+USUAL_BOARDS = 24
+_PARTNERS = re.compile(r"[&/;]|\s(?:and|-|–)\s", re.IGNORECASE)
+_GUEST_NUMBER = "88888888"
+_NOBODY = {
+    "guest",
+    "visitor",
+    "unknown",
+    "phantom",
+    "sit out",
+    "sitout",
+    "missing",
+    "bye",
+    "nn",
+    "n.n.",
+    "gjest",
+}
+
+
+@dataclass
+class Seat:
+    name: str = ""
+    number: str = ""
+    club: str = ""
+    guest: bool = False
+    exempt: bool = False
+
+
+@dataclass(eq=False)
+class Pair:
+    label: str
+    seats: list[Seat]
+    line: int
+    score: float | None = None
+    boards: int | None = None
+    field: str | None = None
+    round: int | None = None
+
+
+@dataclass
+class Session:
+    id: str
+    line: int
+    date: str | None
+    title: str
+    scoring: str
+    pairs: list[Pair] = field(default_factory=list)
+    sequence: int = 0
+    unrated: tuple[str, str] | None = None
+    """Why it is not graded: in a word or two, and in full."""
+    pool: str | None = None
+
+
+def direction_of(text: str) -> str | None:
+    letters = "".join(filter(str.isalpha, fold(text)))
+    if letters in ("ns", "northsouth", "nz"):
+        return "NS"
+    return "EW" if letters in ("ew", "eastwest", "ow", "eo", "øv", "öv") else None
+
+
+def split_partners(text: str) -> list[str]:
+    """The names in "Ann Lee & Bob Ray". A hyphen with no spaces parts them only if nothing else does."""
+    names = _PARTNERS.split(text)
+    if len(names) == 1 and text.count("-") == 1:
+        names = text.split("-")
+    return [name.strip() for name in names]
+
+
+def field_named(*parts: str | None) -> str | None:
+    return " ".join(part for part in parts if part) or None
+
+
+def session_items(file: File, session: Session) -> Iterator[Item]:
+    """The session's players, the session, and what is to be said of it."""
+    file.kind, file.source = "sessions", file.source or session.id
+    seated = [(pair, [_player_in(seat, file) for seat in pair.seats]) for pair in session.pairs]
+    seats = [
+        (seat, player) for pair, players in seated for seat, player in zip(pair.seats, players, strict=True)
+    ]
+    for player, seat in {player: seat for seat, player in seats if player}.items():
+        name, club = _name_of(seat), tidy(seat.club) or None
+        if (name and fold(name) != fold(player)) or club:
+            yield file.event(session.line, "player", pool=session.pool, player=player, name=name, club=club)
+    exempt = sorted({player for seat, player in seats if player and seat.exempt})
+    too_many_exempt = not any(set(exempt) <= set(players) for _, players in seated)
+    yield file.event(
+        session.line,
+        "session",
+        pool=session.pool,
+        id=session.id,
+        source=file.source,
+        played_at=session.date,
+        sequence=session.sequence or None,
+        event=tidy(session.title)[:200] or None,
+        scoring=session.scoring,
+        pairs=[_pair_fields(pair, players) for pair, players in seated],
+        exempt=None if too_many_exempt else exempt or None,
+        rated=False if session.unrated else None,
+        reason=session.unrated and session.unrated[1],
+    )
+    if session.unrated:
+        yield Note(session.line, *session.unrated, session.id)
+    if exempt and too_many_exempt:
+        yield Doubt(session.line, f"only one player or pair may be exempt, so none is: {', '.join(exempt)}")
+    if session.date is None:
+        yield Doubt(
+            session.line, "a session with no date counts as played when it is sent: --date gives it one"
+        )
+    yield from _guests(seated)
+
+
+def assume_boards(session: Session) -> Iterator[Doubt]:
+    """Give pairs whose boards the file does not count as many as the others played."""
+    lacking = [pair for pair in session.pairs if pair.boards is None]
+    usual = max((pair.boards or 0 for pair in session.pairs), default=0)
+    for pair in lacking:
+        pair.boards = 0 if pair.score is None else usual or USUAL_BOARDS
+    if not usual and any(pair.boards for pair in lacking):
+        yield Doubt(session.line, f"the file does not say how many boards were played: taking {USUAL_BOARDS}")
+
+
+def _name_of(seat: Seat) -> str | None:
+    key = fold(seat.name)
+    nobody = not any(map(str.isalnum, key)) or key.rstrip("0123456789 ").strip("()") in _NOBODY
+    return None if nobody else tidy(seat.name)
+
+
+def _player_in(seat: Seat, file: File) -> str | None:
+    number, name = number_of(seat.number), _name_of(seat)
+    if seat.guest or number == _GUEST_NUMBER:
+        return None
+    return number or (player_named(name, file.spellings) if name else None)
+
+
+def _pair_fields(pair: Pair, players: list[str | None]) -> dict[str, Any]:
+    score = None if pair.score is None else round(pair.score, 4)
+    fields = {
+        "players": players,
+        "score": score,
+        "boards": pair.boards,
+        "field": pair.field,
+        "round": pair.round,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _guests(seated: list[tuple[Pair, list[str | None]]]) -> Iterator[Note]:
+    told: set[int] = set()
+    for pair, players in seated:
+        for seat, player in zip(pair.seats, players, strict=True):
+            if player is None and id(seat) not in told:  # A Swiss pair keeps its seats from round to round.
+                told.add(id(seat))
+                yield Note(
+                    pair.line, "guest", f"{_name_of(seat) or 'a player'} of pair {pair.label} is a guest"
+                )

@@ -1,0 +1,51 @@
+"""Tells a file's format from its content."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from gradewire.ingest.formats import jsonl
+from gradewire.ingest.formats.bridge import pbn, usebio
+from gradewire.ingest.formats.chess import pgn, trf
+from gradewire.ingest.formats.content import Content
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.items import IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.sheets import delimited, workbook
+
+Reader = Callable[[File], Iterator[Item]]
+
+SUFFIXES = (
+    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls"),
+    *(".xml", ".pbn", ".pgn", ".trf", ".trfx", ".tab", ".txt"),
+)
+
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password: save it as .xlsx or CSV",
+    b"%PDF": "a PDF: send the file that the scoring program exports",
+    b"BZh9": "packed with bzip2: unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd: unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz: unpack it, or use gzip",
+}
+_LINE = r"(?im)^[ \t]*"
+# The first that is found in the start of the text decides.
+_SIGNS: list[tuple[str, Reader, re.Pattern[str]]] = [
+    ("usebio", usebio.read, re.compile(r"(?i)\A<(?:[?!]|(?:\w+:)?USEBIO|[a-z]+[^>,;]*>\s*<)")),
+    ("pbn", pbn.read, re.compile(rf'{_LINE}(?:% *PBN|\[(?:Deal|Dealer|North|(?:Total)?ScoreTable) +")')),
+    ("pgn", pgn.read, re.compile(rf'{_LINE}\[ ?(?:Event|White|Black|Site) *["“]')),
+    ("json", jsonl.read_document, re.compile(r"\A(?:\[\s*(?:[{\]]|\Z)|\{[ \t]*\n)")),
+    ("jsonl", jsonl.read_lines, re.compile(r'\A\{|(?m:^\{ ?")')),
+    ("trf", trf.read, re.compile(r"(?m)\A012 [^,;\t\n]*$|^001 [ \d]{3}\d |^012 .*\n+0\d2\b")),
+]
+
+
+def detect(content: Content) -> tuple[str, Reader]:
+    if content.first_bytes.startswith(b"PK\x03\x04"):
+        return "xlsx", workbook.read
+    for start, what in _UNREAD.items():
+        if content.first_bytes.startswith(start):
+            raise UnreadableError(f"the file is {what}")
+    head = content.head.lstrip().replace("\xa0", " ")
+    if not head.strip("\0"):
+        raise IncompleteError("the file is empty")
+    return next(
+        ((name, reader) for name, reader, sign in _SIGNS if sign.search(head)), ("csv", delimited.read)
+    )

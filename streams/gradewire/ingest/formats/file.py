@@ -1,0 +1,36 @@
+"""One file while it is read: what every format's reader is given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gradewire.events.fields import Kind
+from gradewire.ingest.formats.content import Content
+from gradewire.ingest.formats.items import Event, Fault, Incomplete, Options, UnreadableError
+from gradewire.ingest.formats.players import Spellings
+
+
+@dataclass
+class File:
+    name: str
+    content: Content
+    options: Options
+    spellings: Spellings
+    kind: Kind | None = None
+    source: str | None = None
+    system: str | None = None
+    whole: bool = True
+
+    @property
+    def pool(self) -> str:
+        if (pool := self.options.default_pool) is None:
+            raise UnreadableError("the file does not say which pool it is for: give --pool")
+        return pool
+
+    def event(self, line: int, type_: str, **fields: Any) -> Event:
+        """An event of this file's pool, without the fields that are None."""
+        given = {name: value for name, value in fields.items() if value is not None}
+        return Event(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
+
+    def fault(self, line: int, text: str, *, cut_short: bool = False) -> Fault:
+        self.whole = False
+        return Incomplete(line, f"the file is cut short: {text}") if cut_short else Fault(line, text)

@@ -1,0 +1,88 @@
+"""Events as JSON: one a line, or an array of them. Grades as `export` writes them become starting grades."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.items import Event, IncompleteError, Item, Raw, UnreadableError
+
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_STARTING_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state")
+
+
+def read_lines(file: File) -> Iterator[Item]:
+    """Nearly every line is a game, which is passed on undecoded."""
+    content, pool = file.content, file.options.default_pool
+    opening = "" if pool is None else f'{{"pool":{json.dumps(pool)},'
+    for line, text in enumerate(content.lines(), 1):
+        if len(text) > limits.LINE_CHARS:
+            yield file.fault(line, f"the line is over the limit of {limits.LINE_CHARS:,} characters")
+        elif not text.startswith('{"') or '"pairs"' in text or '"grade"' in text or content.unended_line:
+            if text.strip():
+                yield _decoded(file, line, text)
+        elif not opening or '"pool": "' in text or '"pool":"' in text:
+            yield Raw(line, text.encode())
+        elif '"pool"' in text:
+            yield _decoded(file, line, text)
+        else:
+            yield Raw(line, (opening + text[1:]).encode())
+
+
+def _decoded(file: File, line: int, text: str) -> Item:
+    try:
+        return _event(file, line, json.loads(text))
+    except (ValueError, RecursionError) as error:
+        return file.fault(line, _not_json(error), cut_short=line == file.content.unended_line)
+
+
+def read_document(file: File) -> Iterator[Item]:
+    """An array, or objects that each spread over lines, decoded one at a time."""
+    pieces, decode = file.content.pieces(), json.JSONDecoder().raw_decode
+    text, at, line, open_arrays = "", 0, 1, 0
+    while True:
+        gap = _BETWEEN_VALUES.match(text, at)[0]  # type: ignore[index]
+        at, line = at + len(gap), line + gap.count("\n")
+        open_arrays += gap.count("[") - gap.count("]")
+        try:
+            value, end = decode(text, at)
+        except (ValueError, RecursionError) as error:
+            if len(text) - at > limits.LINE_CHARS:
+                limit = f"or an event is over the limit of {limits.LINE_CHARS:,} characters"
+                raise UnreadableError(f"{_not_json(error)}, {limit}", line) from None
+            if (piece := next(pieces, None)) is not None:
+                text, at = text[at:] + piece, 0
+                continue
+            if at == len(text) and open_arrays <= 0:
+                return
+            raise _at_the_end(error, text, at, line) from None
+        yield _event(file, line, value)
+        at, line = end, line + text.count("\n", at, end)
+
+
+def _at_the_end(error: Exception, text: str, at: int, line: int) -> UnreadableError:
+    position = getattr(error, "pos", at)
+    line += text.count("\n", at, position)
+    if "}" in text[position:]:
+        return UnreadableError(_not_json(error), line)
+    return IncompleteError("the file is cut short: the JSON does not end", line)
+
+
+def _not_json(error: Exception) -> str:
+    return f"not JSON: {getattr(error, 'msg', error)}"
+
+
+def _event(file: File, line: int, value: Any) -> Item:
+    if not isinstance(value, dict):
+        return file.fault(line, "an event must be a JSON object")
+    pool = file.options.default_pool
+    if "type" not in value and "player" in value and "grade" in value:
+        given = {name: value[name] for name in _STARTING_FIELDS if value.get(name) is not None}
+        return Event(
+            line, {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given}
+        )
+    if pool is not None and value.get("pool") is None:
+        value["pool"] = pool
+    return Event(line, value, "sessions" if "pairs" in value else "games")

@@ -1,0 +1,173 @@
+"""The way in: files, folders, standard input or bytes, each as a `Reading`.
+
+Nothing here raises for a bad file. Whatever is wrong comes out among the items, as a `Fault`.
+"""
+
+import errno
+import io
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from gradewire.events.fields import Kind
+from gradewire.ingest.formats.content import Content
+from gradewire.ingest.formats.detect import SUFFIXES, detect
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.items import (
+    Doubt,
+    Event,
+    Fault,
+    IncompleteError,
+    Item,
+    Options,
+    Raw,
+    UnreadableError,
+)
+from gradewire.ingest.formats.players import Spellings
+
+STANDARD_INPUT = "-"
+_ITEMS_BEFORE_AN_EVENT = 10_000
+_LOCK_POLL_SECONDS = 0.2
+
+
+class Reading:
+    """One file. Iterate over it once, for its items."""
+
+    def __init__(
+        self, name: str, origin: Path | io.BufferedIOBase, options: Options, spellings: Spellings
+    ) -> None:
+        self.name = name
+        self.options = options
+        self.format: str | None = None
+        """jsonl, json, csv, xlsx, usebio, pbn, trf or pgn. None if it cannot be told."""
+        self.size: int | None = None
+        """In bytes, as `position` counts them. None for a pipe."""
+        self._file: File | None = None
+        self._ended = False
+        self._items = self._read(origin, options, spellings)
+        self._first: list[Item] = []
+        for item in self._items:
+            self._first.append(item)
+            if isinstance(item, Event | Raw) or len(self._first) == _ITEMS_BEFORE_AN_EVENT:
+                return
+        if not self._first:
+            self._first.append(Doubt(0, "the file holds no results and no players"))
+
+    def __iter__(self) -> Iterator[Item]:
+        return chain(self._first, self._items)
+
+    @property
+    def kind(self) -> Kind | None:
+        """None for JSON, whose events each say, and for a sheet of players."""
+        return self._file.kind if self._file else None
+
+    @property
+    def source(self) -> str | None:
+        """The id that the file's results carry. None for JSON and for a sheet of players."""
+        return self._file.source if self._file else None
+
+    @property
+    def system(self) -> str | None:
+        """What a sheet of grades says that they were rated by."""
+        return self._file.system if self._file else None
+
+    @property
+    def position(self) -> int:
+        return self._file.content.position if self._file else 0
+
+    @property
+    def whole(self) -> bool:
+        """Read to its end with no `Fault`. Only then is a result that it lacks really gone."""
+        return self._ended and self._file is not None and self._file.whole
+
+    def place(self, line: int) -> str:
+        return f"{self.name}:{line}" if line else self.name
+
+    def _read(
+        self, origin: Path | io.BufferedIOBase, options: Options, spellings: Spellings
+    ) -> Iterator[Item]:
+        stream = None
+        try:
+            stream = open_when_free(origin, options.lock_seconds) if isinstance(origin, Path) else origin
+            self.size = _size_of(stream)
+            self._file = file = File(self.name, Content(stream), options, spellings)
+            file.content.start(options.encoding)
+            self.format, reader = detect(file.content)
+            yield from reader(file)
+            self._ended = True
+        except UnreadableError as error:
+            yield error.fault(error.line, str(error))
+        except OSError as error:
+            yield Fault(0, f"cannot be read: {error.strerror or error}")
+        finally:
+            if stream is not None and stream is not origin:
+                stream.close()
+
+
+def read(paths: Iterable[str | Path], options: Options) -> Iterator[Reading]:
+    """Each file in turn. "-" is standard input, and a folder gives `files_in` it."""
+    spellings: Spellings = {}
+    for path in paths:
+        if str(path) == STANDARD_INPUT:
+            yield Reading("standard input", sys.stdin.buffer, options, spellings)  # type: ignore[arg-type]
+            continue
+        files = files_in(Path(path)) if os.path.isdir(path) else []
+        for file in files or [Path(path)]:
+            yield Reading(str(file), file, options, spellings)
+
+
+def read_bytes(name: str, data: bytes, options: Options) -> Reading:
+    return Reading(name, io.BytesIO(data), options, {})
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files under a folder that have a known ending, by name, without hidden and Office lock files."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, name) for name in names if is_read_from_folders(name)]
+    return sorted(found)
+
+
+def is_read_from_folders(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(SUFFIXES) and not name.startswith((".", "~$"))
+
+
+def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:
+    """Raises `UnreadableError` and `OSError`."""
+    if path.is_dir():
+        raise UnreadableError(f"the folder has no files that end in {', '.join(SUFFIXES)}")
+    deadline = time.monotonic() + lock_seconds
+    while True:
+        try:
+            return _open_unlocked(path)
+        except OSError as error:
+            # Windows reports another program's lock as a lack of permission.
+            denied = error.errno == errno.EACCES and os.access(path, os.R_OK)
+            if not denied and error.errno not in (errno.EBUSY, errno.EAGAIN):
+                raise
+            if time.monotonic() >= deadline:
+                raise IncompleteError("another program has the file locked: close it there") from None
+        time.sleep(_LOCK_POLL_SECONDS)
+
+
+def _open_unlocked(path: Path) -> io.BufferedReader:
+    stream = path.open("rb")
+    try:
+        stream.peek(1)  # A lock on a range of bytes shows only on reading.
+    except OSError:
+        stream.close()
+        raise
+    return stream
+
+
+def _size_of(stream: io.BufferedIOBase) -> int | None:
+    if not stream.seekable():
+        return None
+    start = stream.tell()
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(start)
+    return size - start

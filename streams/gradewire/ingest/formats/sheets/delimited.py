@@ -1,0 +1,85 @@
+"""CSV, with commas, semicolons, tabs or bars."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.items import IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.sheets.columns import check_fields
+from gradewire.ingest.formats.sheets.kinds import read_sheets
+from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, no_headings
+
+_SEPARATORS = ",;\t|"
+
+
+def read(file: File) -> Iterator[Item]:
+    check_fields(file.options.columns)
+    top = file.content.head.split("\n")[: limits.TITLE_ROWS]
+    by_use = sorted(_SEPARATORS, key=lambda separator: -sum(separator in line for line in top))
+    for separator in by_use:
+        if find_sheet(file, _rows(iter([top]), separator)):
+            sheet = find_sheet(file, _rows(file.content.batches_of_lines(), separator))
+            return read_sheets(file, [sheet] if sheet else [])
+    if len(top) == 1:
+        raise IncompleteError("the file is cut short, or in no known format: it has only part of a line", 1)
+    if not any(by_use[0] in line for line in top):
+        raise UnreadableError("the format is none of JSON, CSV, xlsx, USEBIO, PBN, TRF and PGN")
+    raise no_headings(file, list(_rows(iter([top]), by_use[0])))
+
+
+def _rows(batches: Iterator[list[str]], separator: str) -> Iterator[Row]:
+    return chain.from_iterable(_batches_of_rows(batches, separator))
+
+
+def _batches_of_rows(batches: Iterator[list[str]], separator: str) -> Iterator[Iterable[Row]]:
+    """The csv module would let a stray quote eat the file, so it stands only where each line is a row."""
+    first = 1
+    for lines in batches:
+        try:
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            rows = []
+        if len(rows) == len(lines) and max(map(len, lines), default=0) <= limits.LINE_CHARS:
+            yield enumerate(rows, first)
+            first += len(lines)
+        else:
+            waiting = deque(lines)
+            while waiting:
+                row, used = _next_row(waiting, batches, separator, first)
+                yield [(first, row)]
+                first += used
+
+
+def _next_row(
+    waiting: deque[str], more: Iterator[list[str]], separator: str, line: int
+) -> tuple[list[str], int]:
+    """Take one row, and say how many lines it had. A quote that does not close soon is a stray one."""
+    cell = f'(?: *"(?:[^"]|"")*+" *|(?! *")[^{separator}\n]*+)'
+    is_whole_row = re.compile(f"{cell}(?:[{separator}]{cell})*+").fullmatch
+    joined = text = waiting.popleft()
+    if len(text) > limits.LINE_CHARS:
+        raise UnreadableError(f"the line is over the limit of {limits.LINE_CHARS:,} characters", line)
+    if is_whole_row(text):
+        return _unquoted(text, separator), 1
+    while len(waiting) < limits.CELL_LINES and (lines := next(more, None)) is not None:
+        waiting += lines
+    for used, following in enumerate(islice(waiting, limits.CELL_LINES), 1):
+        joined += f"\n{following}"
+        if len(joined) > limits.LINE_CHARS:
+            break
+        if '"' in following and is_whole_row(joined):
+            for _ in range(used):
+                waiting.popleft()
+            return _unquoted(joined, separator), used + 1
+    return [cell.strip('" ') for cell in text.split(separator)], 1
+
+
+def _unquoted(text: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A cell too long for the module.
+        return text.split(separator)

@@ -1,0 +1,32 @@
+"""Gives each sheet of a file to the reader for its kind."""
+
+from collections.abc import Iterator
+
+from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.games import Games
+from gradewire.ingest.formats.items import Doubt, Item
+from gradewire.ingest.formats.sheets.games import GameRows
+from gradewire.ingest.formats.sheets.players import read_players
+from gradewire.ingest.formats.sheets.sessions import read_sessions
+from gradewire.ingest.formats.sheets.sheet import Sheet
+
+
+def read_sheets(file: File, sheets: list[Sheet]) -> Iterator[Item]:
+    """A table of grades beside results is more likely their outcome than their start, and is left out."""
+    kinds = [sheet.layout.kind for sheet in sheets]
+    kind = next((kind for kind in kinds if kind != "players"), "players")
+    chosen = [sheet for sheet in sheets if sheet.layout.kind == kind]
+    if kind == "games":
+        games = Games(file)
+        for sheet in chosen:
+            yield from GameRows(sheet, games).read()
+    elif kind == "sessions":
+        yield from read_sessions(file, chosen)
+    else:
+        for sheet in chosen:
+            yield from read_players(sheet)
+    for sheet in sheets:
+        if sheet.layout.kind != kind:
+            yield Doubt(
+                0, f"sheet {sheet.title!r} holds {sheet.layout.kind} and was not read: send it by itself"
+            )

@@ -1,0 +1,123 @@
+"""How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
+
+import asyncio
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from gradewire.errors import ServiceError
+from gradewire.events.times import format_time
+from gradewire.kafka.brokers import Brokers
+from gradewire.ops.admin.inputs import Input, read_inputs
+from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
+from gradewire.queries.view import PoolView
+from gradewire.settings import Home, Settings
+from gradewire.store.connection import Connection
+from gradewire.store.keys import Keys, directory_key
+from gradewire.store.reader import Busy, Reader
+
+MOST_POOLS = 1_000
+_REDIS_SECONDS = 5.0
+
+
+class WorkerLine(Struct):
+    worker: str
+    version: str
+    http: str
+    partitions: int
+    problems: list[str]  # Why it is not ready.
+
+
+class Lag(Struct):
+    topic: str
+    partition: int
+    cursor: int
+    end: int
+    lag: int
+    worker: str | None
+
+
+class PoolLine(Struct):
+    pool: str
+    system: str
+    home: str
+    events: int
+    date: str | None
+
+
+@dataclass
+class Status:
+    workers: list[WorkerLine] = field(default_factory=list)
+    partitions: list[Lag] = field(default_factory=list)
+    pools: list[PoolLine] = field(default_factory=list)
+    more_pools: int = 0
+    unsafe: list[Unsafe] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # Why results are not being rated.
+
+
+def read_status(settings: Settings) -> Status:
+    status, inputs = Status(), list[Input]()
+    try:
+        asyncio.run(_ask_kafka(settings, status, inputs))
+    except ServiceError as error:
+        status.problems.append(str(error))
+    try:
+        with Reader(settings, _REDIS_SECONDS, patience_seconds=0) as reader:
+            _ask_redis(reader, status, inputs)
+            _list_pools(reader, status)
+        status.unsafe += _check_each_redis(settings, [one.home for one in inputs])
+    except ServiceError as error:
+        status.problems.append(str(error))
+    return status
+
+
+async def _ask_kafka(settings: Settings, status: Status, inputs: list[Input]) -> None:
+    async with Brokers(settings) as brokers:
+        inputs += await read_inputs(brokers)
+        status.unsafe += await check_kafka(brokers)
+    if cut := sorted({one.place.topic for one in inputs if one.start}):
+        problem = "Kafka has deleted records, so the tables cannot be rebuilt from it: back Redis up"
+        status.unsafe.insert(0, Unsafe("retention", cut, problem))
+
+
+def _ask_redis(reader: Reader, status: Status, inputs: list[Input]) -> None:
+    workers = reader.workers()
+    status.workers = [WorkerLine(w.id, w.version, w.http, len(w.partitions), w.problems) for w in workers]
+    if not status.workers:
+        status.problems.append("no worker is running")
+    elif all(worker.problems for worker in status.workers):
+        status.problems.append("no worker is ready")
+    owners = {home: worker.id for worker in workers for home in worker.partitions}
+    for one in inputs:
+        cursor, (topic, partition) = reader.cursor(one.home), one.place
+        status.partitions.append(
+            Lag(topic, partition, cursor, one.end, max(0, one.end - cursor), owners.get(one.home))
+        )
+
+
+def _list_pools(reader: Reader, status: Status) -> None:
+    homes = list(reader.pools().items())
+    for pool, home in homes[:MOST_POOLS]:
+        try:
+            view = PoolView.open(reader.pool_at(pool, home), pool)
+        except Busy:
+            status.more_pools += 1
+            continue
+        if view and view.meta.exists:
+            date = None if view.meta.date is None else format_time(view.meta.date)
+            status.pools.append(PoolLine(pool, view.config.system, str(home), view.meta.arrivals, date))
+    status.more_pools += len(homes[MOST_POOLS:])
+
+
+def _check_each_redis(settings: Settings, homes: list[Home]) -> list[Unsafe]:
+    """Under Cluster that is every node with a partition."""
+    findings: dict[str, list[Finding]] = {}
+    with closing(Connection(settings, _REDIS_SECONDS)) as redis:
+        for key in [directory_key(settings.prefix), *(Keys(settings.prefix, home).state for home in homes)]:
+            with redis.node(key) as server:
+                link = server.connection_pool.connection_kwargs
+                name = f"Redis at {link['host']}:{link['port']}" if "host" in link else "Redis"
+                if name not in findings:
+                    findings[name] = check_redis(server)
+    return grouped(findings)

@@ -1,0 +1,142 @@
+"""Apache Kafka on loopback: one node that is both broker and controller, or several."""
+
+import base64
+import json
+import socket
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+from gradewire.ops.local.jars import find_java, kafka_jars
+from gradewire.ops.local.process import LOOPBACK, Process, free_port, require_free
+
+_JAVA = ["-Djava.awt.headless=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-XX:-UsePerfData"]
+_QUICK_JAVA = ["-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_STEADY_JAVA = ["-Xms256m", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
+
+_CONFIG = {
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    "auto.create.topics.enable": "false",
+    "offsets.topic.num.partitions": "1",
+    "offsets.topic.replication.factor": "1",
+    "transaction.state.log.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
+    "log.cleaner.dedupe.buffer.size": str(16 << 20),
+    "log.index.size.max.bytes": str(1 << 20),
+    # A killed node cannot come back until the controller has given up its last session.
+    "broker.heartbeat.interval.ms": "500",
+    "broker.session.timeout.ms": "6000",
+}
+
+
+class Kafka(Process):
+    """One node, keeping its configuration, data and log in a folder.
+
+    `quick` trades top speed for a fast start and a small heap. `config` adds or replaces broker settings.
+    `listeners` gives a port to each further security protocol, such as SSL or SASL_SSL. `format_args` go to
+    Kafka's storage tool, as `--add-scram` must.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        port: int | None = None,
+        controller_port: int | None = None,
+        quick: bool = True,
+        config: Mapping[str, str] | None = None,
+        listeners: Mapping[str, int] | None = None,
+        format_args: Sequence[str] = (),
+        cluster_id: str | None = None,
+    ) -> None:
+        self.folder = folder.absolute()
+        self.port = port or free_port()
+        self.controller_port = controller_port or free_port()
+        self.address = f"{LOOPBACK}:{self.port}"
+        self.config = {**_CONFIG, **self._placement(listeners or {}), **(config or {})}
+        self._properties = self.folder / "server.properties"
+        self._format_args = [f"--cluster-id={cluster_id or _new_cluster_id()}", *format_args]
+        self._classpath = ["-cp", str(kafka_jars() / "*")]
+        command = self._java(quick, "kafka.Kafka", str(self._properties))
+        super().__init__("Kafka", command, self.folder / "kafka.log")
+
+    def launch(self) -> None:
+        self.kill()
+        for port in (self.port, self.controller_port):
+            require_free(port, self.name)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._properties.write_text("".join(f"{k}={_escaped(v)}\n" for k, v in self.config.items()))
+        if not (self.folder / "data" / "meta.properties").exists():
+            self._format()
+        super().launch()
+
+    def is_ready(self) -> bool:
+        try:
+            socket.create_connection((LOOPBACK, self.port), timeout=1).close()
+            admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
+            return int(self.config["node.id"]) in admin.list_topics(timeout=2).brokers
+        except (OSError, KafkaException):
+            return False
+
+    def _placement(self, listeners: Mapping[str, int]) -> dict[str, str]:
+        ports = {"PLAINTEXT": self.port, **listeners}
+        public = ",".join(f"{protocol}://{LOOPBACK}:{port}" for protocol, port in ports.items())
+        protocols = ",".join(f"{protocol}:{protocol}" for protocol in ports)
+        return {
+            "node.id": "1",
+            "controller.quorum.voters": f"1@{LOOPBACK}:{self.controller_port}",
+            "listeners": f"{public},CONTROLLER://{LOOPBACK}:{self.controller_port}",
+            "advertised.listeners": public,
+            "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
+            "log.dirs": str(self.folder / "data"),
+        }
+
+    def _java(self, quick: bool, *arguments: str) -> list[str]:
+        flags = _QUICK_JAVA if quick else _STEADY_JAVA
+        return [str(find_java()), *_JAVA, *flags, *self._classpath, *arguments]
+
+    def _format(self) -> None:
+        arguments = ["format", "--config", str(self._properties), *self._format_args]
+        tool = Process("Kafka", self._java(True, "kafka.tools.StorageTool", *arguments), self.log)
+        tool.launch()
+        if tool.wait() != 0:
+            raise tool.failure("could not format its folder")
+
+
+def cluster(folder: Path, size: int = 3, config: Mapping[str, str] | None = None) -> list[Kafka]:
+    """Nodes that replicate every topic. None is ready without a majority, so launch all before waiting."""
+    controllers = {node: free_port() for node in range(1, size + 1)}
+    majority = str(size // 2 + 1)
+    shared = {
+        "controller.quorum.voters": ",".join(f"{n}@{LOOPBACK}:{port}" for n, port in controllers.items()),
+        "default.replication.factor": str(size),
+        "offsets.topic.replication.factor": str(size),
+        "transaction.state.log.replication.factor": str(size),
+        "transaction.state.log.min.isr": majority,
+        "min.insync.replicas": majority,
+        **(config or {}),
+    }
+    cluster_id = _new_cluster_id()
+    return [
+        Kafka(
+            folder / str(n), controller_port=port, config={**shared, "node.id": str(n)}, cluster_id=cluster_id
+        )
+        for n, port in controllers.items()
+    ]
+
+
+def _new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
+def _escaped(value: str) -> str:
+    """Java reads a properties file as Latin-1, with backslash escapes for UTF-16 units."""
+    return json.dumps(value)[1:-1]

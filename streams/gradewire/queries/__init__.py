@@ -1,0 +1,1 @@
+"""The one way to read a pool, for the commands and the web alike."""
