@@ -16,7 +16,7 @@ from gradewire.analysis.health.history import History
 from gradewire.engine.state.schema import Config
 from gradewire.events.results import Pair, Session, players_of
 from gradewire.events.times import format_date, parse_time
-from gradewire.ingest.formats.items import Event, Options
+from gradewire.ingest.formats.items import ParsedEvent, ReadOptions
 from gradewire.ingest.formats.reading import read
 
 
@@ -28,9 +28,9 @@ def football(path):
 
 def sessions_in(folder):
     """Unchecked, so that those which list a player twice are among them."""
-    items = (item for reading in read([folder], Options(pool="club")) for item in reading)
+    items = (item for reading in read([folder], ReadOptions(pool="club")) for item in reading)
     sessions = []
-    for event in (item.fields for item in items if isinstance(item, Event) and "pairs" in item.fields):
+    for event in (item.fields for item in items if isinstance(item, ParsedEvent) and "pairs" in item.fields):
         pairs = tuple(
             Pair(
                 tuple(pair["players"]),

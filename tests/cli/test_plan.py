@@ -2,12 +2,12 @@
 
 import pytest
 
-from gradewire.ingest.delivery import parcels
+from gradewire.ingest.delivery import outgoing
 from gradewire.ingest.delivery.deliver import deliver, deliver_events
-from gradewire.ingest.delivery.parcels import Terms
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read
-from gradewire.ingest.offline import Offline
 from tests.cli.running import EVENING, events, games, session, write
 from tests.support.rig import game, void
 
@@ -16,10 +16,10 @@ WEEK = ("1 A B 1-0", "2 A C 1-0", "3 B C 1-0", "4 C A 1-0")
 
 class Club:
     def __init__(self):
-        self.offline = Offline()
+        self.offline = OfflineService()
 
     def send(self, file, id=None, **terms):
-        self.report = deliver(read([file], Options(pool="p", id=id)), self.offline, Terms(**terms))
+        self.report = deliver(read([file], ReadOptions(pool="p", id=id)), self.offline, SendOptions(**terms))
         return self.report.counts
 
     def tell(self, *some):
@@ -36,7 +36,7 @@ class Club:
 
 @pytest.fixture(params=[2, 5000], ids=["in small chunks", "whole"])
 def club(request, monkeypatch):
-    monkeypatch.setattr(parcels, "CHUNK", request.param)
+    monkeypatch.setattr(outgoing, "CHUNK", request.param)
     return Club()
 
 
@@ -196,7 +196,7 @@ def test_files_that_share_no_result_go_in_together_and_a_correction_waits_for_th
     corrected = session(EVENING | {"ab": 59, "kl": 41}, "corrected.csv", "2024-01-16")
     settle, waits = club.offline.settle, []
     monkeypatch.setattr(club.offline, "settle", lambda progress: waits.append(1) or settle(progress))
-    report = deliver(read([*days, corrected], Options(pool="p")), club.offline)
+    report = deliver(read([*days, corrected], ReadOptions(pool="p")), club.offline)
     assert (report.counts, len(waits)) == ({"rated": 3, "replaced": 1}, 2)
 
 

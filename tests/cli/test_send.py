@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from gradewire.cli.files import Files
-from gradewire.cli.watch import Feed
+from gradewire.cli.watch import FolderSender
 from gradewire.errors import KafkaAway
 from gradewire.ingest.delivery import remote
-from gradewire.ingest.delivery.folder import Folder
-from gradewire.ingest.delivery.parcels import Terms
-from gradewire.ingest.delivery.report import Report
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.delivery.folder import WatchedFolder
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.formats.items import ReadOptions
 from tests.api.served import TOKEN, served
 from tests.cli.running import EVENING, Runner, events, games, session, write
 from tests.support.rig import game
@@ -118,7 +118,7 @@ def test_a_watched_folder_moves_provisional_grades_until_its_file_is_made_final(
 
 
 def test_a_watched_file_is_given_once_it_holds_still_and_again_when_it_changes():
-    folder = Folder(Path())
+    folder = WatchedFolder(Path())
     games(WEEK[0])
     assert list(folder.look()) == []
     games(*WEEK[:2])
@@ -134,9 +134,9 @@ def test_a_watched_file_waits_while_it_is_half_written_or_locked_or_kafka_is_awa
         if away:
             raise away.pop()
         sent.append(files.data)
-        return Report()
+        return DeliveryReport()
 
-    feed = Feed(Files([], Options(pool="p"), Terms()), send_files)
+    feed = FolderSender(Files([], ReadOptions(pool="p"), SendOptions()), send_files)
     feed.send(Path(write("half.xml", '<USEBIO Version="1.2"><EVENT EVENT_TYPE="MP_PAIRS"><PARTI')), False)
     whole = Path(games(*WEEK))
     with monkeypatch.context() as locked:

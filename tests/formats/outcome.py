@@ -5,21 +5,29 @@ from dataclasses import dataclass
 
 from gradewire.events.parse import Refusal, check
 from gradewire.events.times import parse_time
-from gradewire.ingest.formats.items import Doubt, Event, Fault, Incomplete, Note, Options, Raw
-from gradewire.ingest.formats.reading import Reading, read_bytes
+from gradewire.ingest.formats.items import (
+    FileError,
+    FileWarning,
+    IncompleteFile,
+    NotGraded,
+    ParsedEvent,
+    RawEvent,
+    ReadOptions,
+)
+from gradewire.ingest.formats.reading import ParsedFile, read_bytes
 
 NOW = parse_time("2030-01-01")
 
 
 @dataclass
 class Outcome:
-    reading: Reading
+    reading: ParsedFile
     items: list
 
     @property
     def events(self):
-        events = [item for item in self.items if isinstance(item, Event | Raw)]
-        return [item.fields if isinstance(item, Event) else json.loads(item.value) for item in events]
+        events = [item for item in self.items if isinstance(item, ParsedEvent | RawEvent)]
+        return [item.fields if isinstance(item, ParsedEvent) else json.loads(item.value) for item in events]
 
     @property
     def games(self):
@@ -54,15 +62,15 @@ class Outcome:
 
     @property
     def reasons(self):
-        return [item.why for item in self.items if isinstance(item, Note)]
+        return [item.why for item in self.items if isinstance(item, NotGraded)]
 
     @property
     def doubts(self):
-        return [item.text for item in self.items if isinstance(item, Doubt)]
+        return [item.text for item in self.items if isinstance(item, FileWarning)]
 
     @property
     def faults(self):
-        return [f"{item.line}: {item.text}" for item in self.items if isinstance(item, Fault)]
+        return [f"{item.line}: {item.text}" for item in self.items if isinstance(item, FileError)]
 
     @property
     def fault(self):
@@ -71,7 +79,7 @@ class Outcome:
 
     @property
     def incomplete(self):
-        return any(isinstance(item, Incomplete) for item in self.items)
+        return any(isinstance(item, IncompleteFile) for item in self.items)
 
     @property
     def refusals(self):
@@ -81,7 +89,7 @@ class Outcome:
 
 def read(content, name="results", **options):
     data = content.encode() if isinstance(content, str) else content
-    reading = read_bytes(name, data, Options(**{"pool": "club", **options}))
+    reading = read_bytes(name, data, ReadOptions(**{"pool": "club", **options}))
     return Outcome(reading, list(reading))
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from gradewire.events.parse import check, parse
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.items import Event, Fault, Raw
+from gradewire.ingest.formats.items import FileError, ParsedEvent, RawEvent
 from tests.formats.making import GAMES_CSV, PBN, PGN, TEXTS, TRF, USEBIO, workbook
 from tests.formats.outcome import NOW, clean, read
 
@@ -61,11 +61,11 @@ def assert_answered(data):
     assert outcome.items
     assert outcome.reading.whole == (not outcome.faults)
     for item in outcome.items:
-        if isinstance(item, Event):
+        if isinstance(item, ParsedEvent):
             check(item.fields, item.kind, NOW)
-        elif isinstance(item, Raw):
+        elif isinstance(item, RawEvent):
             parse(item.value, item.kind, NOW)
-        elif isinstance(item, Fault):
+        elif isinstance(item, FileError):
             assert 0 < len(item.text) < 1000
             assert not re.search("unpack \\(|int\\(\\)|could not convert|Traceback", item.text)
 

@@ -2,7 +2,7 @@ from itertools import islice
 
 import pytest
 
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read_bytes
 from tests.formats.making import PGN, pgn
 from tests.formats.outcome import clean, read
@@ -112,6 +112,6 @@ def test_a_bad_game_names_its_line_and_the_others_go_in():
 
 
 def test_a_large_file_is_read_only_as_far_as_its_games_are_taken():
-    reading = read_bytes("big", pgn(moves="1. e4 e5 " * 200).encode() * 2000, Options(pool="club"))
+    reading = read_bytes("big", pgn(moves="1. e4 e5 " * 200).encode() * 2000, ReadOptions(pool="club"))
     assert len(list(islice(reading, 200))) == 200
     assert reading.position < reading.size / 5

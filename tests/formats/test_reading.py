@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 from gradewire.ingest.formats import reading
-from gradewire.ingest.formats.items import Fault, Incomplete, Options
+from gradewire.ingest.formats.items import FileError, IncompleteFile, ReadOptions
 from tests.formats.making import GAMES_CSV, GAMES_JSONL, PGN, TEXTS, pgn, workbook
 from tests.formats.outcome import Outcome, clean, read
 
-OPTIONS = Options(pool="club")
+OPTIONS = ReadOptions(pool="club")
 SAVINGS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "windows line ends": lambda text: text.replace("\n", "\r\n").encode(),
@@ -106,8 +106,8 @@ def test_a_locked_file_is_waited_for(tmp_path, monkeypatch):
 def test_a_file_that_stays_locked_is_incomplete(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_bytes(GAMES_CSV.encode())
     lock(monkeypatch, tries=1000)
-    (outcome,) = read_paths(tmp_path, options=Options(pool="club", lock_seconds=0))
-    assert outcome.items == [Incomplete(0, "another program has the file locked: close it there")]
+    (outcome,) = read_paths(tmp_path, options=ReadOptions(pool="club", lock_seconds=0))
+    assert outcome.items == [IncompleteFile(0, "another program has the file locked: close it there")]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_file_that_names_no_pool_asks_for_the_flag(name):
 
 
 def test_a_file_with_nothing_in_it_says_so():
-    assert read("").items == [Incomplete(0, "the file is empty")]
+    assert read("").items == [IncompleteFile(0, "the file is empty")]
     assert read("white,black,result\n").doubts == ["the file holds no results and no players"]
     assert "no known headings" in read(workbook(Empty=[])).fault
 
@@ -161,7 +161,7 @@ def test_the_flag_moves_grades_to_another_pool_and_the_fallback_does_not(grades)
 def test_a_line_that_is_not_an_event_is_reported_and_the_others_go_in():
     outcome = read(GAMES_JSONL.replace("\n", "\noops\n[1]\n", 1))
     assert outcome.ids == ["g1", "g2"]
-    assert [type(item) for item in outcome.items[1:3]] == [Fault, Fault]
+    assert [type(item) for item in outcome.items[1:3]] == [FileError, FileError]
     assert outcome.faults == ["2: not JSON: Expecting value", "3: an event must be a JSON object"]
 
 

@@ -13,9 +13,9 @@ from gradewire.cli.service import connected, read_pool
 from gradewire.cli.values import POOL
 from gradewire.events.times import format_date
 from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.pools import new_id
-from gradewire.ingest.delivery.report import Receipt, Report
-from gradewire.ingest.offline import Offline
+from gradewire.ingest.delivery.report import DeliveryReport, Receipt
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -51,7 +51,7 @@ class Change:
             tables = reader.pool(self.pool)
 
             def rehearse() -> tuple[list[Row], list[str]]:
-                offline = Offline(tables or reader)
+                offline = OfflineService(tables or reader)
                 _accepted(deliver_events(events, offline))
                 before, after = PoolView.open(reader, self.pool), offline.view(self.pool)
                 assert after is not None
@@ -85,7 +85,7 @@ def given_fields(**fields: object) -> Event:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _accepted(report: Report) -> list[Receipt]:
+def _accepted(report: DeliveryReport) -> list[Receipt]:
     receipts = report.files[0].receipts
     if refused := [receipt for receipt in receipts if receipt.status == "refused"]:
         rest = f" (the other {len(receipts) - len(refused)} were accepted)" * (len(receipts) > len(refused))

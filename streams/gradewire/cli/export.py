@@ -2,14 +2,14 @@
 
 import click
 
-from gradewire.cli.grades import Choice, lines_of, with_choice, write_grades
+from gradewire.cli.grades import GradeChoice, lines_of, with_choice, write_grades
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, show
 from gradewire.cli.service import read_pool
 from gradewire.cli.values import POOL
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_date
-from gradewire.ingest.offline import collector_paused
+from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -22,7 +22,13 @@ from gradewire.store.reader import Reader
 @click.option("--events", is_flag=True, help="The pool's events as JSON lines, for another installation.")
 @with_settings("redis", "kafka")
 def export(
-    pool: str, choice: Choice, format_: str, output: str | None, lists: bool, events: bool, settings: Settings
+    pool: str,
+    choice: GradeChoice,
+    format_: str,
+    output: str | None,
+    lists: bool,
+    events: bool,
+    settings: Settings,
 ) -> None:
     """Print every player's current grade from the service.
 
@@ -49,8 +55,8 @@ def _lists(view: PoolView) -> list[tuple[object, ...]]:
 
 
 def _export_events(settings: Settings, pool: str, output: str | None) -> None:
-    from gradewire.ingest.delivery.archive import events_of  # Kafka's client is slow to import.
     from gradewire.ingest.delivery.line import Line
+    from gradewire.ops.event_export import events_of  # Kafka's client is slow to import.
 
     with Line(settings) as line, Reader(settings) as reader:
         claim = line.claim(pool)

@@ -14,20 +14,22 @@ import click
 
 from gradewire.cli.output import printable, say
 from gradewire.cli.values import POOL, TEXT, TIME, assignments, settings_of
-from gradewire.ingest.delivery.parcels import Progress, Terms, text_encoding
-from gradewire.ingest.delivery.pools import Unfit
-from gradewire.ingest.delivery.report import FileReport, Report, summary
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.pools import UnsuitableSystemError
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, summary
+from gradewire.ingest.formats.content import text_encoding
+from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import (
     STANDARD_INPUT,
-    Reading,
+    ParsedFile,
     files_in,
     is_read_from_folders,
     open_when_free,
     read,
     read_bytes,
 )
-from gradewire.ingest.offline import Offline
+from gradewire.ingest.progress import Progress
 from gradewire.systems import SYSTEMS
 
 Command = Callable[..., Any]
@@ -42,12 +44,12 @@ _LOG_SECONDS = 10.0
 @dataclass(frozen=True)
 class Files:
     paths: Sequence[str]
-    options: Options
-    terms: Terms
+    options: ReadOptions
+    terms: SendOptions
     data: bytes | None = None
     """The content of the one path, if it has been read already."""
 
-    def read(self) -> Iterator[Reading]:
+    def read(self) -> Iterator[ParsedFile]:
         if self.data is not None:
             return iter([read_bytes(self.paths[0], self.data, self.options)])
         return read(self.paths, self.options)
@@ -68,9 +70,9 @@ class Files:
             str(file) for path, files in zip(self.paths, inside, strict=True) for file in files or (path,)
         ]
 
-    def rate(self, grades_only: bool = False) -> tuple[Offline, Report]:
+    def rate(self, grades_only: bool = False) -> tuple[OfflineService, DeliveryReport]:
         """Rate them in memory, and say on standard error what became of them."""
-        offline, paths = Offline(), self.each()
+        offline, paths = OfflineService(), self.each()
         options = replace(self.options, fallback_pool=DEFAULT_POOL)
         count = len(paths) if grades_only else None
         with progress_line() as progress:
@@ -111,15 +113,15 @@ def with_files(command: Command) -> Command:
             raise click.UsageError("--id names one file: give the files one at a time")
         if output := given.get("output"):
             _check_apart(output, paths)
-        options = Options(
+        options = ReadOptions(
             id=id_,
             columns=assignments(given.pop("column"), "--column"),
             **{name: given.pop(name) for name in ("pool", "day_first", "date", "encoding")},
         )
-        terms = Terms(given.pop("system"), settings_of(given.pop("set_")))
+        terms = SendOptions(given.pop("system"), settings_of(given.pop("set_")))
         try:
             return command(*args, files=Files(paths, options, terms), **given)
-        except Unfit as error:
+        except UnsuitableSystemError as error:
             raise click.ClickException(str(error)) from None
 
     for option in reversed(_OPTIONS):
@@ -138,7 +140,7 @@ def _check_apart(output: str, paths: Sequence[str]) -> None:
             raise click.UsageError(f"--output would be read with the folder {printable(path)}: move it")
 
 
-def tell(report: Report, everything: bool = False, prefix: str = "") -> None:
+def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> None:
     """Every refusal and warning, the first few other remarks, and the counts."""
     for file in report.files:
         _tell_file(file, everything, prefix)

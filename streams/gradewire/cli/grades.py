@@ -24,7 +24,7 @@ _COLUMNS = ("rank", "player", "name", "club", "grade", "status", "played", "at")
 _MORE_COLUMNS = ("pool", "system", "born", "private")
 
 
-class Choice(NamedTuple):
+class GradeChoice(NamedTuple):
     """Which grades. By default every player's current one."""
 
     official: bool = False
@@ -54,7 +54,7 @@ def with_choice(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def run(format_: str | None, output: str | None, **given: Any) -> Any:
-        choice = Choice(*map(given.pop, Choice._fields))
+        choice = GradeChoice(*map(given.pop, GradeChoice._fields))
         if sum(map(bool, (choice.is_a_list, choice.at, choice.partnerships))) > 1:
             raise click.UsageError("choose one of a list, --at and --partnerships")
         ending = (output or "").rpartition(".")[2].lower()
@@ -68,7 +68,7 @@ def with_choice(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def lines_of(view: PoolView, choice: Choice, with_state: bool = False) -> list[Line]:
+def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> list[Line]:
     """Highest first. `with_state` adds to current grades what another pool needs to carry on from them."""
     players = view.players()
     if choice.partnerships:
@@ -129,7 +129,7 @@ def _particulars(profile: Profile) -> Line:
     return {name: value for name, value in known.items() if value}
 
 
-def _edition(view: PoolView, choice: Choice) -> Edition:
+def _edition(view: PoolView, choice: GradeChoice) -> Edition:
     editions = view.editions()
     if not editions:
         raise click.ClickException(f"pool {view.name} has no published list: `gradewire publish` makes one")

@@ -10,7 +10,7 @@ import click
 from gradewire.analysis.health.history import Unfit
 from gradewire.cli.files import Files
 from gradewire.cli.service import read_pool
-from gradewire.ingest.offline import Offline, collector_paused
+from gradewire.ingest.delivery.offline import OfflineService, collector_paused
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -21,7 +21,7 @@ T = TypeVar("T")
 class Patient:
     def __init__(self, files: Files, settings: Settings) -> None:
         self._settings = settings
-        self._offline: Offline | None = None
+        self._offline: OfflineService | None = None
         self.had_refusals = False
         if files.paths:
             self._offline, report = files.rate()

@@ -5,14 +5,14 @@ import sys
 import click
 
 from gradewire.cli.files import Files, with_files
-from gradewire.cli.grades import Choice, lines_of, with_choice, write_grades
-from gradewire.ingest.offline import collector_paused
+from gradewire.cli.grades import GradeChoice, lines_of, with_choice, write_grades
+from gradewire.ingest.delivery.offline import collector_paused
 
 
 @click.command()
 @with_files
 @with_choice
-def rate(files: Files, choice: Choice, format_: str, output: str | None) -> None:
+def rate(files: Files, choice: GradeChoice, format_: str, output: str | None) -> None:
     """Rate files with no servers, and print every player's grade.
 
     FILE may be a folder, or - for standard input.

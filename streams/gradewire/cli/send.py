@@ -15,11 +15,11 @@ from gradewire.cli.service import connected
 from gradewire.cli.watch import watch
 from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.live import WAIT_SECONDS
-from gradewire.ingest.delivery.report import FileReport, Receipt, Report
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
 from gradewire.ingest.formats.items import UnreadableError
 from gradewire.settings import Settings
 
-Sender = Callable[[Files], Report]
+Sender = Callable[[Files], DeliveryReport]
 
 
 @click.command()
@@ -77,7 +77,7 @@ def send(
 def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool) -> Iterator[Sender]:
     with connected(settings) as live:
 
-        def send_files(files: Files) -> Report:
+        def send_files(files: Files) -> DeliveryReport:
             to = live(wait).rehearsal() if dry_run else live(wait)
             with progress_line() as progress:
                 return deliver(files.read(), to, files.terms, every_event, progress)
@@ -87,21 +87,23 @@ def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool)
 
 @contextmanager
 def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
-    from gradewire.ingest.delivery.remote import Rejected, upload  # httpx is slow to import.
+    from gradewire.ingest.delivery.remote import UploadRefusedError, upload  # httpx is slow to import.
     from gradewire.ingest.delivery.upload import Upload
 
-    def send_file(path: str, files: Files) -> Report:
+    def send_file(path: str, files: Files) -> DeliveryReport:
         try:
             name, data = files.bytes_of(path)
             asked = Upload.of(name, files.options, files.terms, dry_run)
             return upload(url, token, data, asked, lambda why: say(f"{name}: {why}; trying again"))
-        except (Rejected, UnreadableError, OSError) as error:
+        except (UploadRefusedError, UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-            return Report([FileReport(path, counts={"refused": 1}, receipts=[Receipt(0, "refused", reason)])])
+            return DeliveryReport(
+                [FileReport(path, counts={"refused": 1}, receipts=[Receipt(0, "refused", reason)])]
+            )
 
-    def send_files(files: Files) -> Report:
+    def send_files(files: Files) -> DeliveryReport:
         reports = [send_file(path, files) for path in files.each()]
-        return Report(
+        return DeliveryReport(
             [file for report in reports for file in report.files],
             [*dict.fromkeys(pool for report in reports for pool in report.pools)],
             [*dict.fromkeys(caveat for report in reports for caveat in report.caveats)],
@@ -110,7 +112,7 @@ def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
     yield send_files
 
 
-def _print(report: Report, format_: str, verbose: bool) -> None:
+def _print(report: DeliveryReport, format_: str, verbose: bool) -> None:
     tell(report, verbose and format_ == "table")
     if format_ == "json":
         show_json({"counts": report.counts, "files": report.files, "caveats": report.caveats})

@@ -13,7 +13,7 @@ from gradewire.settings import Settings
 from gradewire.store.reader import PoolTables, Reader
 
 if TYPE_CHECKING:
-    from gradewire.ingest.delivery.live import Live
+    from gradewire.ingest.delivery.live import LiveService
 
 T = TypeVar("T")
 
@@ -61,15 +61,15 @@ def find_player(view: PoolView, text: str, advice: str = "") -> Player:
 
 
 @contextmanager
-def connected(settings: Settings) -> Iterator[Callable[..., "Live"]]:
+def connected(settings: Settings) -> Iterator[Callable[..., "LiveService"]]:
     """Gives a maker of destinations, one for each delivery. It takes the seconds to wait."""
     from gradewire.ingest.delivery.line import (
         Line,  # Kafka's client is slow to import, and readers need none.
     )
-    from gradewire.ingest.delivery.live import Live
+    from gradewire.ingest.delivery.live import LiveService
 
     with Line(settings) as line, Reader(settings) as reader:
-        yield lambda *wait: Live(line, reader, *wait)
+        yield lambda *wait: LiveService(line, reader, *wait)
 
 
 def _some(names: list[str]) -> str:

@@ -11,7 +11,7 @@ from gradewire.cli.output import format_option, say, show, show_json, show_text
 from gradewire.cli.service import read_tables
 from gradewire.cli.values import POOL
 from gradewire.engine.tables import Board, PoolChanges
-from gradewire.ingest.offline import collector_paused
+from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.queries import verify as recomputing
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings

@@ -12,26 +12,26 @@ from typing import NoReturn
 from gradewire.cli.files import Files, tell
 from gradewire.cli.output import say
 from gradewire.errors import KafkaAway, RedisAway
-from gradewire.ingest.delivery.folder import FINAL, Folder
-from gradewire.ingest.delivery.pools import Unfit
-from gradewire.ingest.delivery.report import Report
-from gradewire.ingest.formats.items import Incomplete
+from gradewire.ingest.delivery.folder import FINAL, WatchedFolder
+from gradewire.ingest.delivery.pools import UnsuitableSystemError
+from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.formats.items import IncompleteFile
 from gradewire.ingest.formats.reading import read_bytes
 from gradewire.store.reader import Busy
 
 
-def watch(path: Path, files: Files, send_files: Callable[[Files], Report]) -> NoReturn:
+def watch(path: Path, files: Files, send_files: Callable[[Files], DeliveryReport]) -> NoReturn:
     with suppress(OSError):
         (path / FINAL).mkdir(exist_ok=True)
     say(f"Watching {path}. To make a session final, move its file into {path / FINAL}. Ctrl-C stops.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        Folder(path).watch(Feed(files, send_files).send)
+        WatchedFolder(path).watch(FolderSender(files, send_files).send)
     sys.exit(0)
 
 
-class Feed:
-    def __init__(self, files: Files, send_files: Callable[[Files], Report]) -> None:
+class FolderSender:
+    def __init__(self, files: Files, send_files: Callable[[Files], DeliveryReport]) -> None:
         self._files = replace(files, options=replace(files.options, lock_seconds=0))
         self._send_files = send_files
         self._troubles: dict[Path, str] = {}
@@ -45,7 +45,7 @@ class Feed:
             return False
         # Checked and sent from one copy, since the program may write again at any moment.
         for item in read_bytes(str(path), data, self._files.options):
-            if isinstance(item, Incomplete):
+            if isinstance(item, IncompleteFile):
                 self._wait(path, item.text)
                 return True
         terms = replace(self._files.terms, running=not final)
@@ -54,7 +54,7 @@ class Feed:
         except (KafkaAway, RedisAway, Busy) as error:
             self._wait(path, str(error))
             return False
-        except Unfit as error:
+        except UnsuitableSystemError as error:
             say(f"{path}: refused: {error}")
             return True
         self._troubles.pop(path, None)

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from gradewire.events.models import MODELS
-from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.schemas import definitions
 from gradewire.web import limits
 from gradewire.web.problems import MEDIA_TYPE, Problem
@@ -44,8 +44,8 @@ def completed(document: Json) -> Json:
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas |= definitions("components/schemas", Problem)
     schemas["Event"] = {"anyOf": [{"$ref": SCHEMAS + model.__name__} for model in MODELS.values()]}
-    delivery = msgspec.json.schema_components([Report], ref_template=SCHEMAS + "{name}")[1]
-    schemas["Delivery"] = delivery.pop("Report")  # A pool's health has that name.
+    delivery = msgspec.json.schema_components([DeliveryReport], ref_template=SCHEMAS + "{name}")[1]
+    schemas["Delivery"] = delivery.pop("DeliveryReport")
     schemas |= delivery
     document["components"]["responses"] = {
         status: {"description": text, "content": {MEDIA_TYPE: {"schema": {"$ref": f"{SCHEMAS}Problem"}}}}

@@ -19,8 +19,8 @@ from gradewire.events.parse import Item, Record, Refusal, parse
 from gradewire.events.results import Game, Session, players_of
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
-from gradewire.ingest.delivery.live import Live
-from gradewire.ingest.delivery.parcels import now
+from gradewire.ingest.delivery.live import LiveService
+from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.report import Status
 from gradewire.limits import POOLS
 from gradewire.settings import Home, Settings
@@ -69,10 +69,10 @@ class Writer:
     def close(self) -> None:
         self._line.close()
 
-    def live(self) -> Live:
+    def live(self) -> LiveService:
         """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
         self._library.ping()
-        return Live(self._line, self._library.reader, limits.WAIT_SECONDS)
+        return LiveService(self._line, self._library.reader, limits.WAIT_SECONDS)
 
     def post(self, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, none is sent."""
@@ -125,7 +125,7 @@ class Writer:
                 yield from self._library.read(pool, True, partial(_grades_of, some))
 
 
-class _Routed(Live):
+class _Routed(LiveService):
     def __init__(self, line: Line, library: Library, homes: dict[str, Home]) -> None:
         super().__init__(line, library.reader, limits.WAIT_SECONDS)
         self._chosen = homes

@@ -16,7 +16,7 @@ from gradewire.analysis.health.search import Settings, Space, search
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.state.schema import Config
 from gradewire.events.results import Game
-from gradewire.ingest.delivery.parcels import Progress
+from gradewire.ingest.progress import Progress
 from gradewire.systems import SYSTEMS, make_system, system_type
 from gradewire.systems.base import AnySystem, GameSystem
 from gradewire.systems.ngs import Ngs

@@ -10,7 +10,8 @@ from gradewire.engine.state.schema import IdRecord, StoredEvent
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Refusal
 from gradewire.events.results import Game, Result, Session
-from gradewire.ingest.delivery.parcels import Destination, Parcel, ids_of
+from gradewire.ingest.delivery.destination import Destination
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, ids_of
 from gradewire.ingest.delivery.plan import by_pool, look_up
 from gradewire.ingest.delivery.report import Status
 from gradewire.ingest.delivery.withdrawals import WITHDRAWN
@@ -27,22 +28,22 @@ class Expectations:
         self._sent: dict[tuple[str, str], StoredEvent] = {}  # What the tables may not hold yet.
         self._voids: dict[tuple[str, str], int] = {}
 
-    def mark(self, parcels: list[Parcel]) -> None:
-        for pool, some in by_pool(parcels).items():
+    def mark(self, chunk: list[OutgoingEvent]) -> None:
+        for pool, some in by_pool(chunk).items():
             view = self._destination.view(pool, ids_of(some))
-            for parcel, (old, dossier) in zip(some, look_up(view, some), strict=True):
-                status = self._expect(parcel, view, old, dossier)
-                parcel.status = parcel.status or status
+            for outgoing, (old, id_record) in zip(some, look_up(view, some), strict=True):
+                status = self._expect(outgoing, view, old, id_record)
+                outgoing.status = outgoing.status or status
 
     def _expect(
-        self, parcel: Parcel, view: PoolView | None, old: StoredEvent | None, dossier: IdRecord
+        self, outgoing: OutgoingEvent, view: PoolView | None, old: StoredEvent | None, id_record: IdRecord
     ) -> Status | None:
-        item = parcel.record.item
+        item = outgoing.record.item
         if isinstance(item, Refusal):
             return None
-        key = parcel.record.pool, item.id or ""
+        key = outgoing.record.pool, item.id or ""
         if isinstance(item, VoidEvent):
-            reached = max(dossier.voided_through, self._voids.get(key, -1))
+            reached = max(id_record.voided_through, self._voids.get(key, -1))
             self._voids[key] = max(reached, reach_of(item))
             return "duplicate" if reach_of(item) <= reached else None
         if isinstance(item, Game | Session):
@@ -60,24 +61,28 @@ class Expectations:
         return "duplicate" if says_the_same(old, new) else "replaced"
 
 
-def close_all(parcels: list[Parcel], destination: Destination, refusals: Mapping[bytes, str] | None) -> None:
+def close_all(
+    chunk: list[OutgoingEvent], destination: Destination, refusals: Mapping[bytes, str] | None
+) -> None:
     """Write each parcel's receipt. `refusals` is None if the events have not been answered for."""
     answered = refusals is not None and destination.readable
-    pools = by_pool(parcels) if answered else {}
+    pools = by_pool(chunk) if answered else {}
     found = {pool: _standings(destination, pool, ids_of(some)) for pool, some in pools.items()}
-    for parcel in parcels:
-        item = parcel.record.item
-        reason = refusals.get(parcel.payload()) if refusals else None
+    for outgoing in chunk:
+        item = outgoing.record.item
+        reason = refusals.get(outgoing.payload()) if refusals else None
         if reason or isinstance(item, Refusal):
-            parcel.close("refused", item.reason if isinstance(item, Refusal) else reason)
+            outgoing.close("refused", item.reason if isinstance(item, Refusal) else reason)
         elif not answered:
-            parcel.close("sent")
+            outgoing.close("sent")
         elif not isinstance(item, Game | Session):
-            parcel.close(parcel.status or "applied", WITHDRAWN if parcel.status == "withdrawn" else None)
+            outgoing.close(
+                outgoing.status or "applied", WITHDRAWN if outgoing.status == "withdrawn" else None
+            )
         else:
-            status, reason = found[parcel.record.pool].get(item.id, ("sent", None))
-            expected = parcel.status if status != "running" or parcel.status == "duplicate" else None
-            parcel.close(expected or status, reason)
+            status, reason = found[outgoing.record.pool].get(item.id, ("sent", None))
+            expected = outgoing.status if status != "running" or outgoing.status == "duplicate" else None
+            outgoing.close(expected or status, reason)
 
 
 def _standings(destination: Destination, pool: str, ids: list[str]) -> dict[str, tuple[Status, str | None]]:

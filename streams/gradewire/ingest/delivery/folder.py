@@ -14,7 +14,7 @@ LOOK_SECONDS = 0.5
 _Stamp = tuple[int, int]
 
 
-class Folder:
+class WatchedFolder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._seen: dict[Path, _Stamp] = {}

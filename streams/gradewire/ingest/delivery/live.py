@@ -9,8 +9,9 @@ from gradewire.engine.state.rows import Rows
 from gradewire.errors import KafkaAway, RedisAway
 from gradewire.events.fields import Kind
 from gradewire.ingest.delivery.line import Line, Mark
-from gradewire.ingest.delivery.parcels import Parcel, Progress, no_progress
-from gradewire.ingest.offline import Offline
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
+from gradewire.ingest.progress import Progress, no_progress
 from gradewire.kafka.brokers import Refused
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home
@@ -26,7 +27,7 @@ _UNREADABLE = (
 _UNANSWERED = "the events are safe in Kafka, but no worker has answered for them yet"
 
 
-class Live:
+class LiveService:
     """For one delivery. It waits until the workers have been still for `wait_seconds`; 0 never waits."""
 
     def __init__(self, line: Line, reader: Reader, wait_seconds: float = WAIT_SECONDS) -> None:
@@ -66,20 +67,20 @@ class Live:
         rows.fetch("pool", [META, CONFIG])
         return None if rows.get("pool", META) is None else PoolView(PoolState(rows, home.kind))
 
-    def rehearsal(self) -> Offline:
+    def rehearsal(self) -> OfflineService:
         """A destination that starts from the live tables, and changes nothing. Raises `RedisAway`."""
         self._reader.ping()
-        return Offline(self._reader)
+        return OfflineService(self._reader)
 
-    def put(self, parcels: Sequence[Parcel], kinds: Mapping[str, Kind]) -> None:
+    def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
         records = defaultdict(list)
-        for pool in {parcel.record.pool for parcel in parcels} - self._marks.keys():
+        for pool in {outgoing.record.pool for outgoing in chunk} - self._marks.keys():
             self._homes[pool] = home = self._home(pool) or self._line.home(pool, kinds[pool])
             self._marks[pool] = self._mark(pool)
             self._starts.setdefault(home, self._line.end(home))
-        for parcel in parcels:
-            pool = parcel.record.pool
-            records[self._homes[pool]].append((pool.encode(), parcel.payload()))
+        for outgoing in chunk:
+            pool = outgoing.record.pool
+            records[self._homes[pool]].append((pool.encode(), outgoing.payload()))
         self._line.send(records)
 
     def settle(self, progress: Progress) -> Mapping[bytes, str] | None:

@@ -13,13 +13,15 @@ from gradewire.engine.partition import kind_of
 from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Result, Session, same_content
-from gradewire.ingest.delivery.parcels import Destination, Parcel, Terms, chunks_of, ids_of, now, parcel_of
-from gradewire.ingest.delivery.players import Described, Spellings, plan_players
-from gradewire.ingest.delivery.pools import Pools
+from gradewire.ingest.delivery.destination import Destination
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, chunks_of, ids_of, now, outgoing_event
+from gradewire.ingest.delivery.players import Described, PoolSpellings, plan_players
+from gradewire.ingest.delivery.pools import PoolSetup
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.ingest.delivery.withdrawals import WITHDRAWN, Withdrawals, is_made
 from gradewire.ingest.formats.ids import same_session, session_ids
-from gradewire.ingest.formats.reading import Reading
+from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.view import PoolView
 
 _SECOND_SESSION = (
@@ -35,12 +37,12 @@ _EXCERPT = (
 class Planner:
     """Plans one command's files in turn."""
 
-    def __init__(self, to: Destination, terms: Terms) -> None:
-        self.pools = Pools(to, terms)
+    def __init__(self, to: Destination, options: SendOptions) -> None:
+        self.pools = PoolSetup(to, options)
         self._described: Described = set()
         self._in_flight: set[str] | None = set()  # The ids and sources since the last wait. None: any.
 
-    def plan(self, reading: Reading, report: FileReport) -> tuple[bool, Iterator[list[Parcel]]]:
+    def plan(self, reading: ParsedFile, report: FileReport) -> tuple[bool, Iterator[list[OutgoingEvent]]]:
         """Whether earlier files must be answered for first; and the events to send, some at a time.
 
         Small files that share no result go together: out of order they then cost one re-rate in all.
@@ -61,128 +63,128 @@ class Planner:
         return waits, map(self.pools.admit, chunks) if is_json else self._compare(reading, report, chunks)
 
     def _compare(
-        self, reading: Reading, report: FileReport, chunks: Iterator[list[Parcel]]
-    ) -> Iterator[list[Parcel]]:
+        self, reading: ParsedFile, report: FileReport, chunks: Iterator[list[OutgoingEvent]]
+    ) -> Iterator[list[OutgoingEvent]]:
         plans: dict[str, _PoolPlan] = {}
         unfit: set[str] = set()
-        for chunk in chunks:
-            for pool, parcels in by_pool(chunk).items():
+        for mixed in chunks:
+            for pool, chunk in by_pool(mixed).items():
                 if pool in unfit:
                     continue
                 if pool not in plans:
-                    if reason := self._wrong_kind(pool, reading, parcels):
+                    if reason := self._wrong_kind(pool, reading, chunk):
                         report.add(Receipt(0, "refused", reason, pool))
                         unfit.add(pool)
                         continue
-                    plans[pool] = _PoolPlan(pool, reading, self.pools.destination, self.pools.terms)
+                    plans[pool] = _PoolPlan(pool, reading, self.pools.destination, self.pools.options)
                     yield self.pools.meet(pool, report, reading.system)
-                yield self.pools.admit(plans[pool].take(parcels, self._described))
+                yield self.pools.admit(plans[pool].take(chunk, self._described))
         if reading.whole:
             for pool_plan in plans.values():
                 yield list(pool_plan.withdrawals(report))
 
-    def _wrong_kind(self, pool: str, reading: Reading, parcels: list[Parcel]) -> str | None:
+    def _wrong_kind(self, pool: str, reading: ParsedFile, chunk: list[OutgoingEvent]) -> str | None:
         """Why none of a file goes in. The worker would refuse its results, and take its players."""
         if not pool or reading.kind is None:
             return None
         kind = self.pools.kinds.get(pool) or self.pools.destination.kind(pool)
-        if kind in (None, reading.kind) or any(kind_of(parcel.record.item) == kind for parcel in parcels):
+        if kind in (None, reading.kind) or any(kind_of(outgoing.record.item) == kind for outgoing in chunk):
             return None
         return f"pool {pool} is rated by {kind}, and this file holds {reading.kind}: give another --pool"
 
 
-def by_pool(parcels: list[Parcel]) -> dict[str, list[Parcel]]:
-    if len(pools := {parcel.record.pool for parcel in parcels}) == 1:
-        return {pools.pop(): parcels}
+def by_pool(chunk: list[OutgoingEvent]) -> dict[str, list[OutgoingEvent]]:
+    if len(pools := {outgoing.record.pool for outgoing in chunk}) == 1:
+        return {pools.pop(): chunk}
     groups = defaultdict(list)
-    for parcel in parcels:
-        groups[parcel.record.pool].append(parcel)
+    for outgoing in chunk:
+        groups[outgoing.record.pool].append(outgoing)
     return groups
 
 
 class _PoolPlan:
-    def __init__(self, pool: str, reading: Reading, to: Destination, terms: Terms) -> None:
-        self._pool, self._reading, self._to, self._running = pool, reading, to, terms.running
+    def __init__(self, pool: str, reading: ParsedFile, to: Destination, options: SendOptions) -> None:
+        self._pool, self._reading, self._to, self._running = pool, reading, to, options.running
         # With the tables behind or out of sight, the clock gives a revision above any that was sent before.
         is_current = not pool or to.catch_up(pool, reading.kind or "games")
         self._first_revision = 0 if is_current else now() // 1_000
         self._is_new = not pool or to.view(pool) is None
-        self._spellings = Spellings()
+        self._spellings = PoolSpellings()
         self._withdrawals = Withdrawals()
         self._revisions: dict[str, int] = {}
 
-    def take(self, parcels: list[Parcel], described: Described) -> list[Parcel]:
-        view = None if self._is_new else self._to.view(self._pool, ids_of(parcels))
+    def take(self, chunk: list[OutgoingEvent], described: Described) -> list[OutgoingEvent]:
+        view = None if self._is_new else self._to.view(self._pool, ids_of(chunk))
         if view:
-            self._spellings.apply(view, parcels)
-        players = [parcel for parcel in parcels if type(parcel.record.item) is PlayerEvent]
+            self._spellings.apply(view, chunk)
+        players = [outgoing for outgoing in chunk if type(outgoing.record.item) is PlayerEvent]
         if players:
-            parcels = [parcel for parcel in parcels if type(parcel.record.item) is not PlayerEvent]
+            chunk = [outgoing for outgoing in chunk if type(outgoing.record.item) is not PlayerEvent]
             sheet = PurePath(self._reading.name).stem if self._reading.kind is None else None
             players = plan_players(view, players, sheet, described)
         if view or self._running or self._first_revision:
-            parcels = list(self._revise(view, parcels))
-        return players + parcels
+            chunk = list(self._revise(view, chunk))
+        return players + chunk
 
-    def withdrawals(self, report: FileReport) -> Iterator[Parcel]:
+    def withdrawals(self, report: FileReport) -> Iterator[OutgoingEvent]:
         view = None if self._is_new else self._to.view(self._pool)
         for result in (
             self._withdrawals.gone(view, self._reading.source, self._reading.options.id) if view else ()
         ):
             void = {"type": "void", "pool": self._pool, "id": result.id, "revision": result.revision}
-            yield parcel_of(report, 0, void | {"reason": WITHDRAWN}, "withdrawn")
+            yield outgoing_event(report, 0, void | {"reason": WITHDRAWN}, "withdrawn")
         if size := self._withdrawals.excerpt_of:
             report.add(Receipt(0, "warning", _EXCERPT.format(size)))
 
-    def _revise(self, view: PoolView | None, parcels: list[Parcel]) -> Iterator[Parcel]:
-        for parcel in parcels if self._reading.options.id is None else ():
-            _set_apart(view, parcel)
-        for parcel, (old, dossier) in zip(parcels, look_up(view, parcels), strict=True):
-            item = parcel.record.item
+    def _revise(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> Iterator[OutgoingEvent]:
+        for outgoing in chunk if self._reading.options.id is None else ():
+            _set_apart(view, outgoing)
+        for outgoing, (old, id_record) in zip(chunk, look_up(view, chunk), strict=True):
+            item = outgoing.record.item
             result = item if isinstance(item, Game | Session) else None
             stored = None if isinstance(old, StoredInstruction) else old
             self._withdrawals.see(item.id or "", result, stored)
-            if result is None or stored is not old or self._goes(parcel, result, stored, dossier):
-                yield parcel
+            if result is None or stored is not old or self._goes(outgoing, result, stored, id_record):
+                yield outgoing
 
-    def _goes(self, parcel: Parcel, result: Result, old: Result | None, dossier: IdRecord) -> bool:
-        assert isinstance(parcel.content, dict)
+    def _goes(self, outgoing: OutgoingEvent, result: Result, old: Result | None, id_record: IdRecord) -> bool:
+        assert isinstance(outgoing.content, dict)
         standing = None if old is None or old.voided else old
         was_final = isinstance(standing, Session) and standing.final
         if self._running and isinstance(result, Session) and not was_final:
-            parcel.content["final"] = result.final = False
+            outgoing.content["final"] = result.final = False
         if result.id not in self._revisions:
-            if not standing and dossier.voided_through >= 0 and dossier.void_reason != WITHDRAWN:
-                parcel.close("voided", dossier.void_reason)
+            if not standing and id_record.voided_through >= 0 and id_record.void_reason != WITHDRAWN:
+                outgoing.close("voided", id_record.void_reason)
                 return False
             if standing and not self._first_revision and same_content(standing, result):
                 self._revisions[result.id] = standing.revision
-                parcel.close("duplicate")
+                outgoing.close("duplicate")
                 return False
-            above = max(dossier.voided_through, old.revision if old else -1) + 1
+            above = max(id_record.voided_through, old.revision if old else -1) + 1
             self._revisions[result.id] = max(self._first_revision, above)
         # An id that the file repeats keeps its revision, so that other content under it is a conflict.
         if revision := self._revisions[result.id]:
-            parcel.content["revision"] = result.revision = revision
+            outgoing.content["revision"] = result.revision = revision
         return True
 
 
-def _set_apart(view: PoolView | None, parcel: Parcel) -> None:
+def _set_apart(view: PoolView | None, outgoing: OutgoingEvent) -> None:
     """Two sessions of one day may have nothing but their pairs to tell them apart. The second is ID-2."""
-    session = parcel.record.item
+    session = outgoing.record.item
     if view is None or not isinstance(session, Session) or not is_made(session.id):
         return
     for id_ in session_ids(session.id):
         ((old, _),) = view.lookup([id_])
         if not isinstance(old, Session) or not old.final or same_session(old.pairs, session.pairs):
             if id_ != session.id:
-                parcel.amend(id=id_, source=id_)
+                outgoing.amend(id=id_, source=id_)
                 if old is None:
-                    parcel.report.add(
-                        Receipt(parcel.line, "warning", _SECOND_SESSION.format(session.id, id_))
+                    outgoing.report.add(
+                        Receipt(outgoing.line, "warning", _SECOND_SESSION.format(session.id, id_))
                     )
             return
 
 
-def look_up(view: PoolView | None, parcels: list[Parcel]) -> list[tuple[StoredEvent | None, IdRecord]]:
-    return view.lookup(ids_of(parcels)) if view else [(None, IdRecord())] * len(parcels)
+def look_up(view: PoolView | None, chunk: list[OutgoingEvent]) -> list[tuple[StoredEvent | None, IdRecord]]:
+    return view.lookup(ids_of(chunk)) if view else [(None, IdRecord())] * len(chunk)

@@ -9,7 +9,7 @@ from gradewire.engine.state.instructions import to_instruction, to_note
 from gradewire.engine.state.schema import Profile, StoredInstruction
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Game, Session, players_of
-from gradewire.ingest.delivery.parcels import Parcel
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.formats.players import fold
 from gradewire.queries.view import Player, PoolView
 
@@ -23,20 +23,20 @@ _DETAILS = ("name", "club", "born", "private")
 _NAMING = ("type", "pool", "player")
 
 
-class Spellings:
+class PoolSpellings:
     """Keeps each name as the pool first spelled it."""
 
     def __init__(self) -> None:
         self._by_fold: dict[str, str] | None = None
         self._settled: dict[str, str] = {}
 
-    def apply(self, view: PoolView, parcels: list[Parcel]) -> None:
-        named = [(parcel, _players_in(parcel)) for parcel in parcels]
+    def apply(self, view: PoolView, chunk: list[OutgoingEvent]) -> None:
+        named = [(outgoing, _players_in(outgoing)) for outgoing in chunk]
         self._learn(view, {player for _, players in named for player in players} - self._settled.keys())
-        for parcel, players in named:
+        for outgoing, players in named:
             if any(self._settled[player] != player for player in players):
-                assert isinstance(parcel.content, dict)
-                parcel.amend(**self._respelled(parcel.content))
+                assert isinstance(outgoing.content, dict)
+                outgoing.amend(**self._respelled(outgoing.content))
 
     def _learn(self, view: PoolView, players: set[str]) -> None:
         known = {player.id for player in view.players(players)}
@@ -61,32 +61,32 @@ class Spellings:
         return changes
 
 
-def _players_in(parcel: Parcel) -> list[str]:
-    item = parcel.record.item
+def _players_in(outgoing: OutgoingEvent) -> list[str]:
+    item = outgoing.record.item
     if isinstance(item, PlayerEvent):
         return [item.player] if item.state is None else []  # An export's ids are exact.
     return players_of(item) if isinstance(item, Game | Session) else []
 
 
 def plan_players(
-    view: PoolView | None, parcels: list[Parcel], sheet: str | None, described: Described
-) -> list[Parcel]:
+    view: PoolView | None, chunk: list[OutgoingEvent], sheet: str | None, described: Described
+) -> list[OutgoingEvent]:
     """The player events that change something, each with an id.
 
     `sheet` names a sheet of players, whose details replace the pool's. Other files only fill gaps.
     """
-    events = [(parcel, item) for parcel in parcels if isinstance(item := parcel.record.item, PlayerEvent)]
+    events = [(outgoing, item) for outgoing in chunk if isinstance(item := outgoing.record.item, PlayerEvent)]
     known = {one.id: one for one in view.players(e.player for _, e in events)} if view else {}
     counted = _already_counted(known, [event for _, event in events]) if sheet is not None else set()
     if view and sheet:
         view.lookup([_start_id(sheet, event) for _, event in events])
     planned = []
-    for parcel, event in events:
+    for outgoing, event in events:
         profile = known[event.player].profile if event.player in known else Profile()
         if event.grade is not None and event.player in counted:
-            parcel.close("kept", f"{event.player} has results here that this grade already counts")
-        elif event.grade is not None and sheet is not None and _starts(view, parcel, profile, sheet):
-            planned.append(parcel)
+            outgoing.close("kept", f"{event.player} has results here that this grade already counts")
+        elif event.grade is not None and sheet is not None and _starts(view, outgoing, profile, sheet):
+            planned.append(outgoing)
             continue
         details = _new_details(view, event, profile, replacing=sheet is not None)
         if sheet is None:
@@ -94,9 +94,9 @@ def plan_players(
             described.update((event.pool, event.player, name) for name in details)
         if details:
             id_ = f"details-{_digest(event.player, details, len(profile.notes))}"
-            parcel.content = {name: getattr(event, name) for name in _NAMING}
-            parcel.amend(id=id_, **details)
-            planned.append(parcel)
+            outgoing.content = {name: getattr(event, name) for name in _NAMING}
+            outgoing.amend(id=id_, **details)
+            planned.append(outgoing)
     return planned
 
 
@@ -125,25 +125,25 @@ def _digest(*parts: object) -> str:
     return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()
 
 
-def _starts(view: PoolView | None, parcel: Parcel, profile: Profile, sheet: str) -> bool:
+def _starts(view: PoolView | None, outgoing: OutgoingEvent, profile: Profile, sheet: str) -> bool:
     """Whether a starting grade goes in: to a player with none, or with one from this same sheet."""
-    event = parcel.record.item
-    assert isinstance(event, PlayerEvent) and isinstance(parcel.content, dict)
+    event = outgoing.record.item
+    assert isinstance(event, PlayerEvent) and isinstance(outgoing.content, dict)
     id_ = _start_id(sheet, event)
     old = view.lookup([id_])[0][0] if view else None
     if isinstance(old, StoredInstruction):
         if old.voided or old.digest == to_note(event).digest:
-            parcel.close("voided" if old.voided else "duplicate")
+            outgoing.close("voided" if old.voided else "duplicate")
             return False
-        parcel.status = "replaced"
+        outgoing.status = "replaced"
     elif profile.start.grade is not None:
         if profile.start.grade != event.grade:
             kept = f"{event.player} keeps the starting grade {profile.start.grade:g}"
-            parcel.close("kept", f"{kept}: `gradewire player` changes it")
+            outgoing.close("kept", f"{kept}: `gradewire player` changes it")
         return False
     if view and _name_was_dropped(view, profile):
-        parcel.content.pop("name", None)
-    parcel.amend(id=id_, revision=old.revision + 1 if old else 0)
+        outgoing.content.pop("name", None)
+    outgoing.amend(id=id_, revision=old.revision + 1 if old else 0)
     return True
 
 

@@ -10,101 +10,105 @@ from gradewire.engine.partition import kind_of
 from gradewire.events.fields import Kind
 from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import Refusal
-from gradewire.ingest.delivery.parcels import Destination, Parcel, Terms, parcel_of
+from gradewire.ingest.delivery.destination import Destination
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, outgoing_event
 from gradewire.ingest.delivery.report import FileReport
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, make_system, system_type
 
 MOST_HELD = 200_000
 
 
-class Unfit(ValueError):
+class UnsuitableSystemError(ValueError):
     """The sender's system or settings do not suit a pool. None of the pool's events has been sent."""
 
 
-class Pools:
+class PoolSetup:
     """A new pool's first event fixes its kind for good, so those that suit either kind are held back."""
 
-    def __init__(self, destination: Destination, terms: Terms) -> None:
+    def __init__(self, destination: Destination, options: SendOptions) -> None:
         self.destination = destination
-        self.terms = terms
-        self._held: defaultdict[str, list[Parcel]] = defaultdict(list)
+        self.options = options
+        self._held: defaultdict[str, list[OutgoingEvent]] = defaultdict(list)
         self._systems: dict[str, str] = {}
         self.kinds: dict[str, Kind] = {}
 
-    def admit(self, parcels: list[Parcel]) -> list[Parcel]:
+    def admit(self, chunk: list[OutgoingEvent]) -> list[OutgoingEvent]:
         """What can go now, in order."""
-        if {parcel.record.pool for parcel in parcels} <= self.kinds.keys():
-            return parcels
-        return [admitted for parcel in parcels for admitted in self._admit(parcel)]
+        if {outgoing.record.pool for outgoing in chunk} <= self.kinds.keys():
+            return chunk
+        return [admitted for outgoing in chunk for admitted in self._admit(outgoing)]
 
-    def meet(self, pool: str, report: FileReport, system: str | None) -> list[Parcel]:
+    def meet(self, pool: str, report: FileReport, system: str | None) -> list[OutgoingEvent]:
         """Set up a pool that exists, though its file may turn out to hold nothing new.
 
         A new pool takes the file's `system`, unless the sender names one.
         """
         kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
-        if kind is None and system in SYSTEMS and self.terms.system is None:
+        if kind is None and system in SYSTEMS and self.options.system is None:
             self._systems.setdefault(pool, system)
         return list(self._open(pool, kind, report)) if kind else []
 
-    def release(self) -> list[Parcel]:
+    def release(self) -> list[OutgoingEvent]:
         """All that is still held, for pools whose kind nothing told."""
         return [
-            parcel
+            outgoing
             for pool, held in [*self._held.items()]
-            for parcel in self._open(pool, _likely_kind(held), held[0].report)
+            for outgoing in self._open(pool, _likely_kind(held), held[0].report)
         ]
 
-    def _admit(self, parcel: Parcel) -> Iterator[Parcel]:
-        pool, item = parcel.record.pool, parcel.record.item
+    def _admit(self, outgoing: OutgoingEvent) -> Iterator[OutgoingEvent]:
+        pool, item = outgoing.record.pool, outgoing.record.item
         if pool in self.kinds:
-            yield parcel
+            yield outgoing
             return
         kind = None if pool in self._held or not pool else self.destination.kind(pool)
         if kind is None and isinstance(item, Refusal):
-            parcel.close("refused", item.reason)
+            outgoing.close("refused", item.reason)
             return
-        self._held[pool].append(parcel)
-        system = self._systems.get(pool, self.terms.system)
+        self._held[pool].append(outgoing)
+        system = self._systems.get(pool, self.options.system)
         kind = kind or kind_of(item) or (system_type(system).kind if system else None)
         if kind or len(self._held[pool]) == MOST_HELD:
-            yield from self._open(pool, kind or "games", parcel.report)
+            yield from self._open(pool, kind or "games", outgoing.report)
 
-    def _open(self, pool: str, kind: Kind, report: FileReport) -> Iterator[Parcel]:
+    def _open(self, pool: str, kind: Kind, report: FileReport) -> Iterator[OutgoingEvent]:
         held = self._held.pop(pool, [])
         if event := self._pool_event(pool, kind):
-            yield parcel_of(report, 0, event)
+            yield outgoing_event(report, 0, event)
         self.kinds[pool] = kind
         yield from held
 
     def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
-        terms, told = self.terms, self._systems.get(pool)
+        options, told = self.options, self._systems.get(pool)
         if told and told != DEFAULT_SYSTEM[kind] and system_type(told).kind == kind:
-            terms = replace(terms, system=told)
-        if terms.system is None and not terms.settings:
+            options = replace(options, system=told)
+        if options.system is None and not options.settings:
             return None
         id_ = new_id("pool") if self.destination.readable else None  # With none, a repeat is dropped.
-        event = {"type": "pool", "pool": pool, "id": id_, "system": terms.system}
+        event = {"type": "pool", "pool": pool, "id": id_, "system": options.system}
         self.destination.catch_up(pool, kind)
         view = self.destination.view(pool)
         config = view.config if view and view.meta.exists else None
-        system = terms.system or (config.system if config else DEFAULT_SYSTEM[kind])
-        settings = (config.settings if config and config.system == system else {}) | dict(terms.settings)
+        system = options.system or (config.system if config else DEFAULT_SYSTEM[kind])
+        settings = (config.settings if config and config.system == system else {}) | dict(options.settings)
         if system_type(system).kind != kind:
-            raise Unfit(f"{system} does not rate {kind}, which pool {pool} holds: give another --system")
-        if terms.system or self.destination.readable:
+            raise UnsuitableSystemError(
+                f"{system} does not rate {kind}, which pool {pool} holds: give another --system"
+            )
+        if options.system or self.destination.readable:
             try:
                 make_system(system, settings)
             except ValueError as error:
-                raise Unfit(str(error)) from None
+                raise UnsuitableSystemError(str(error)) from None
         if config and (config.system, config.settings) == (system, settings):
             return None
-        return event | ({"settings": settings} if terms.settings else {})
+        return event | ({"settings": settings} if options.settings else {})
 
 
-def _likely_kind(held: list[Parcel]) -> Kind:
+def _likely_kind(held: list[OutgoingEvent]) -> Kind:
     """An export of bridge grades carries each player's sessions."""
-    states = (item.state or {} for parcel in held if isinstance(item := parcel.record.item, PlayerEvent))
+    states = (item.state or {} for outgoing in held if isinstance(item := outgoing.record.item, PlayerEvent))
     return "sessions" if "sessions" in next(states, {}) else "games"
 
 

@@ -8,7 +8,7 @@ import httpx
 import msgspec
 
 from gradewire.errors import ServiceError
-from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload
 
 _TRY_AGAIN = (408, 429, 502, 503, 504)
@@ -18,16 +18,20 @@ _PACKED_FROM_BYTES = 1_000_000
 _GZIP = b"\x1f\x8b"
 
 
-class Rejected(ServiceError):
+class UploadRefusedError(ServiceError):
     """The API will not take this one file."""
 
 
-def upload(url: str, token: str, data: bytes, asked: Upload, waiting: Callable[[str], None]) -> Report:
+def upload(
+    url: str, token: str, data: bytes, asked: Upload, waiting: Callable[[str], None]
+) -> DeliveryReport:
     """Keeps trying while the line or the service is down, telling `waiting` why. A repeat changes nothing."""
     if len(data) >= _PACKED_FROM_BYTES and not data.startswith(_GZIP):
         data = gzip.compress(data, compresslevel=4)
     if len(data) > UPLOAD_BYTES:
-        raise Rejected(f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it")
+        raise UploadRefusedError(
+            f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it"
+        )
     pause, told = 0.25, None
     while isinstance(answer := _attempt(url, token, data, asked), str):
         if answer != told:
@@ -37,7 +41,7 @@ def upload(url: str, token: str, data: bytes, asked: Upload, waiting: Callable[[
     return answer
 
 
-def _attempt(url: str, token: str, data: bytes, asked: Upload) -> Report | str:
+def _attempt(url: str, token: str, data: bytes, asked: Upload) -> DeliveryReport | str:
     """The report, or why another try may work."""
     try:
         response = httpx.post(
@@ -61,11 +65,11 @@ def _attempt(url: str, token: str, data: bytes, asked: Upload) -> Report | str:
     if response.status_code in _TRY_AGAIN:
         return f"the API cannot take it now ({_problem(response)})"
     if response.status_code in (400, 413, 422):
-        raise Rejected(_problem(response))
+        raise UploadRefusedError(_problem(response))
     if response.status_code != 200:
         raise ServiceError(f"the API answered {response.status_code}: {_problem(response)}")
     try:
-        return msgspec.json.decode(response.content, type=Report)
+        return msgspec.json.decode(response.content, type=DeliveryReport)
     except msgspec.DecodeError:
         raise ServiceError("what answers at --url is not Gradewire's API") from None
 

@@ -59,7 +59,7 @@ class FullFileReport(FileReport):
         return True
 
 
-class Report(Struct):
+class DeliveryReport(Struct):
     files: list[FileReport] = field(default_factory=list)
     pools: list[str] = field(default_factory=list)  # Those that the events named.
     caveats: list[str] = field(default_factory=list)  # What could not be told or done, and why.

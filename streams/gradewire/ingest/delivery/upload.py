@@ -1,4 +1,4 @@
-"""A file sent over HTTP: its bytes as the body, and these as the query. The answer is a `Report` as JSON."""
+"""A file sent over HTTP: its bytes are the body, and `Upload` is the query."""
 
 import json
 from typing import Annotated, Self
@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from gradewire.events.fields import Id, PoolName
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.delivery.deliver import deliver
-from gradewire.ingest.delivery.live import Live
-from gradewire.ingest.delivery.parcels import Terms, text_encoding
-from gradewire.ingest.delivery.report import Report
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.delivery.live import LiveService
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.formats.content import text_encoding
+from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read_bytes
 from gradewire.systems import system_type
 
@@ -44,13 +45,13 @@ class Upload(BaseModel):
     """Tell what would happen, and change nothing."""
 
     @classmethod
-    def of(cls, name: str, options: Options, terms: Terms, dry_run: bool) -> Self:
+    def of(cls, name: str, options: ReadOptions, sending: SendOptions, dry_run: bool) -> Self:
         return cls(
             name=name[-1_000:],
-            system=terms.system,
-            settings=json.dumps(terms.settings) if terms.settings else None,
+            system=sending.system,
+            settings=json.dumps(sending.settings) if sending.settings else None,
             columns=json.dumps(options.columns) if options.columns else None,
-            running=terms.running,
+            running=sending.running,
             dry_run=dry_run,
             **{field: getattr(options, field) for field in _AS_THEY_ARE},
         )
@@ -86,12 +87,12 @@ class Upload(BaseModel):
 _AS_THEY_ARE = ("pool", "id", "day_first", "date", "encoding")
 
 
-def deliver_upload(data: bytes, asked: Upload, live: Live) -> Report:
+def deliver_upload(data: bytes, asked: Upload, live: LiveService) -> DeliveryReport:
     """Raises `Unfit`, which is the sender's fault, and `ServiceError`."""
-    options = Options(
+    options = ReadOptions(
         columns=json.loads(asked.columns or "{}"), **{field: getattr(asked, field) for field in _AS_THEY_ARE}
     )
-    terms = Terms(asked.system, json.loads(asked.settings or "{}"), asked.running)
+    sending = SendOptions(asked.system, json.loads(asked.settings or "{}"), asked.running)
     return deliver(
-        [read_bytes(asked.name, data, options)], live.rehearsal() if asked.dry_run else live, terms
+        [read_bytes(asked.name, data, options)], live.rehearsal() if asked.dry_run else live, sending
     )

@@ -32,7 +32,7 @@ class _Counted(io.RawIOBase):
         return count
 
 
-class Content:
+class FileContent:
     """Can be read once. Call `start` first."""
 
     def __init__(self, stream: io.BufferedIOBase) -> None:
@@ -127,6 +127,15 @@ class Content:
             raise IncompleteError("the gzip data is cut short") from None
         except (gzip.BadGzipFile, zlib.error) as error:
             raise UnreadableError(f"the gzip data is damaged: {error}") from None
+
+
+def text_encoding(name: str) -> str:
+    """Raises ValueError unless Python can read text in it."""
+    try:
+        b"text".decode(name, errors="ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding, such as cp1250 or koi8-r") from None
+    return name
 
 
 def check_unpacked(size: int, packed_size: int) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from gradewire.ingest.formats import jsonl
 from gradewire.ingest.formats.bridge import pbn, usebio
 from gradewire.ingest.formats.chess import pgn, trf
-from gradewire.ingest.formats.content import Content
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.content import FileContent
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileItem, IncompleteError, UnreadableError
 from gradewire.ingest.formats.sheets import delimited, workbook
 
-Reader = Callable[[File], Iterator[Item]]
+Reader = Callable[[OpenFile], Iterator[FileItem]]
 
 SUFFIXES = (
     *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls"),
@@ -37,7 +37,7 @@ _SIGNS: list[tuple[str, Reader, re.Pattern[str]]] = [
 ]
 
 
-def detect(content: Content) -> tuple[str, Reader]:
+def detect(content: FileContent) -> tuple[str, Reader]:
     if content.first_bytes.startswith(b"PK\x03\x04"):
         return "xlsx", workbook.read
     for start, what in _UNREAD.items():

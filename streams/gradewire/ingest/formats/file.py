@@ -4,16 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from gradewire.events.fields import Kind
-from gradewire.ingest.formats.content import Content
-from gradewire.ingest.formats.items import Event, Fault, Incomplete, Options, UnreadableError
+from gradewire.ingest.formats.content import FileContent
+from gradewire.ingest.formats.items import (
+    FileError,
+    IncompleteFile,
+    ParsedEvent,
+    ReadOptions,
+    UnreadableError,
+)
 from gradewire.ingest.formats.players import Spellings
 
 
 @dataclass
-class File:
+class OpenFile:
     name: str
-    content: Content
-    options: Options
+    content: FileContent
+    options: ReadOptions
     spellings: Spellings
     kind: Kind | None = None
     source: str | None = None
@@ -26,11 +32,11 @@ class File:
             raise UnreadableError("the file does not say which pool it is for: give --pool")
         return pool
 
-    def event(self, line: int, type_: str, **fields: Any) -> Event:
+    def event(self, line: int, type_: str, **fields: Any) -> ParsedEvent:
         """An event of this file's pool, without the fields that are None."""
         given = {name: value for name, value in fields.items() if value is not None}
-        return Event(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
+        return ParsedEvent(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
 
-    def fault(self, line: int, text: str, *, cut_short: bool = False) -> Fault:
+    def fault(self, line: int, text: str, *, cut_short: bool = False) -> FileError:
         self.whole = False
-        return Incomplete(line, f"the file is cut short: {text}") if cut_short else Fault(line, text)
+        return IncompleteFile(line, f"the file is cut short: {text}") if cut_short else FileError(line, text)

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import GameIds, name_source, scope_of, stem
-from gradewire.ingest.formats.items import Doubt, Event, Item, Note
+from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded, ParsedEvent
 from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
 from gradewire.ingest.formats.values import Memo, unguarded
 
@@ -15,7 +15,7 @@ _BYES = {"bye", "(bye)", "-bye-", "spielfrei", "freilos", "exempt", "not paired"
 _UNKNOWN = {"", "?", "??", "-", "nn", "n.n.", "n. n.", "unknown", "anonymous"}
 
 
-class Side(Struct, frozen=True, gc=False):
+class Competitor(Struct, frozen=True, gc=False):
     player: str
     key: str
     """What goes into a game's id: the same for every spelling."""
@@ -24,26 +24,26 @@ class Side(Struct, frozen=True, gc=False):
     """Why this is nobody to rate."""
 
 
-class Games:
-    def __init__(self, file: File) -> None:
+class GameBuilder:
+    def __init__(self, file: OpenFile) -> None:
         file.kind = "games"
         self.file = file
         self.named = Memo(self._named)
         self.make_id = GameIds().make
         self.scope = scope_of(file)
-        self.introductions: list[Event] = []
+        self.introductions: list[ParsedEvent] = []
         """Player events that have yet to be yielded."""
-        self._numbered: dict[str, Side] = {}
+        self._numbered: dict[str, Competitor] = {}
         self._introduced: set[str] = set()
         self._warned_of_no_date = False
 
-    def side(self, line: int, name: str, number: str, born: int | None = None) -> Side:
+    def side(self, line: int, name: str, number: str, born: int | None = None) -> Competitor:
         """A player who may have a number. Once they have shown one, their name alone means the same."""
         named = self.named[name]
         if named.absent == "bye":
             return named
         if number and (player := number_of(number)):
-            side = Side(player, player, player if named.absent else named.name)
+            side = Competitor(player, player, player if named.absent else named.name)
             if not named.absent:
                 self._numbered[named.key] = side
         else:
@@ -57,36 +57,38 @@ class Games:
                 )
         return side
 
-    def introduce(self) -> list[Event]:
+    def introduce(self) -> list[ParsedEvent]:
         events, self.introductions = self.introductions, []
         return events
 
-    def begin(self, when: str | None, event: str, a: Side, b: Side) -> str:
+    def begin(self, when: str | None, event: str, a: Competitor, b: Competitor) -> str:
         """The file's source, which its first game gives it."""
         if self.file.source is None:
             name_source(self.file, when or stem(self.file), event, *sorted([a.key, b.key]))
         return self.file.source or ""
 
-    def undated(self, line: int) -> Iterator[Doubt]:
+    def undated(self, line: int) -> Iterator[FileWarning]:
         if not self._warned_of_no_date:
             self._warned_of_no_date = True
-            yield Doubt(line, "games with no date count as played when they are sent: --date gives them one")
+            yield FileWarning(
+                line, "games with no date count as played when they are sent: --date gives them one"
+            )
 
-    def _named(self, name: str) -> Side:
+    def _named(self, name: str) -> Competitor:
         key = fold(name)
         if key in _BYES or key in _UNKNOWN:
-            return Side(tidy(name), key, tidy(name), "bye" if key in _BYES else "unknown player")
+            return Competitor(tidy(name), key, tidy(name), "bye" if key in _BYES else "unknown player")
         player = player_named(unguarded(name), self.file.spellings)
-        return Side(player, fold(player), player)
+        return Competitor(player, fold(player), player)
 
 
-def unpaired(line: int, a: Side, b: Side) -> Note:
+def unpaired(line: int, a: Competitor, b: Competitor) -> NotGraded:
     if "bye" in (a.absent, b.absent):
-        return Note(line, "bye", f"{b.name if a.absent else a.name} had a bye")
-    return Note(line, "unknown player", f"{a.name or '?'} v {b.name or '?'}: a player is not named")
+        return NotGraded(line, "bye", f"{b.name if a.absent else a.name} had a bye")
+    return NotGraded(line, "unknown player", f"{a.name or '?'} v {b.name or '?'}: a player is not named")
 
 
-def unrated(line: int, fields: dict[str, Any], why: str, a: Side, b: Side) -> Iterator[Item]:
+def unrated(line: int, fields: dict[str, Any], why: str, a: Competitor, b: Competitor) -> Iterator[FileItem]:
     """A game that does not count is sent all the same, so that its fate can be looked up."""
-    yield Event(line, fields | {"rated": False, "reason": why})
-    yield Note(line, why, f"{a.name} v {b.name}: {why}", fields["id"])
+    yield ParsedEvent(line, fields | {"rated": False, "reason": why})
+    yield NotGraded(line, why, f"{a.name} v {b.name}: {why}", fields["id"])

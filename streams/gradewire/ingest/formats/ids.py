@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import PurePath
 
 from gradewire.events.results import Pair
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.players import fold
 
 _new_hasher = blake2b(digest_size=8).copy  # Faster than making one.
@@ -23,7 +23,7 @@ def digest(*parts: object) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def stem(file: File) -> str:
+def stem(file: OpenFile) -> str:
     """The file's name without its folder and endings: the last resort for telling files apart."""
     return PurePath(PurePath(file.name).name.removesuffix(".gz")).stem
 
@@ -62,13 +62,13 @@ def same_session(one: Sequence[Pair], other: Sequence[Pair]) -> bool:
     return sum(not is_kept(pair) for pair in fewer) <= max(1, len(fewer) // 4)
 
 
-def name_source(file: File, *parts: object) -> str:
+def name_source(file: OpenFile, *parts: object) -> str:
     """Give a file of games its source, from what identifies it."""
     file.source = file.options.id or f"file-{digest(*parts)}"
     return file.source
 
 
-def scope_of(file: File) -> str:
+def scope_of(file: OpenFile) -> str:
     """What sets this file's games apart from all others: an --id that the sender made up."""
     given = file.options.id or ""
     return "" if _MADE_SOURCE.fullmatch(given) else given

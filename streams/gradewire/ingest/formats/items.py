@@ -11,7 +11,7 @@ from gradewire.ingest.formats import limits
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     pool: str | None = None
     """--pool: for files that don't say. It also overrides the pool of a sheet of grades."""
     id: str | None = None
@@ -33,7 +33,7 @@ class Options:
         return self.pool or self.fallback_pool
 
 
-class Event(Struct, gc=False):
+class ParsedEvent(Struct, gc=False):
     """An event's JSON fields, not yet checked: see `events.parse.check`."""
 
     line: int
@@ -42,7 +42,7 @@ class Event(Struct, gc=False):
     """Decides only what a missing `type` means."""
 
 
-class Raw(Struct, gc=False):
+class RawEvent(Struct, gc=False):
     """One line of a .jsonl file, not yet decoded: see `events.parse.parse`."""
 
     line: int
@@ -50,7 +50,7 @@ class Raw(Struct, gc=False):
     kind: Kind = "games"
 
 
-class Note(Struct, gc=False):
+class NotGraded(Struct, gc=False):
     """Something that is not graded, and why."""
 
     line: int
@@ -61,31 +61,31 @@ class Note(Struct, gc=False):
     """Set when the result is sent all the same, with `rated` false."""
 
 
-class Doubt(Struct, gc=False):
+class FileWarning(Struct, gc=False):
     """A warning: the file was read, but someone should look."""
 
     line: int
     text: str
 
 
-class Fault(Struct, gc=False):
+class FileError(Struct, gc=False):
     """An error: a record, or the rest of the file, cannot be read."""
 
     line: int
     text: str
 
 
-class Incomplete(Fault, gc=False):
+class IncompleteFile(FileError, gc=False):
     """The file is locked, empty or cut short: whatever writes it may not have finished."""
 
 
-Item = Event | Raw | Note | Doubt | Fault
+FileItem = ParsedEvent | RawEvent | NotGraded | FileWarning | FileError
 
 
 class UnreadableError(Exception):
-    """Ends the reading of a file. The caller of `reading` sees it as a `Fault`."""
+    """Ends the reading of a file. The caller of `reading` sees it as a `FileError`."""
 
-    fault: ClassVar[type[Fault]] = Fault
+    fault: ClassVar[type[FileError]] = FileError
 
     def __init__(self, text: str, line: int = 0) -> None:
         super().__init__(text)
@@ -93,4 +93,4 @@ class UnreadableError(Exception):
 
 
 class IncompleteError(UnreadableError):
-    fault = Incomplete
+    fault = IncompleteFile

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import Event, IncompleteError, Item, Raw, UnreadableError
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileItem, IncompleteError, ParsedEvent, RawEvent, UnreadableError
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _STARTING_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state")
 
 
-def read_lines(file: File) -> Iterator[Item]:
+def read_lines(file: OpenFile) -> Iterator[FileItem]:
     """Nearly every line is a game, which is passed on undecoded."""
     content, pool = file.content, file.options.default_pool
     opening = "" if pool is None else f'{{"pool":{json.dumps(pool)},'
@@ -24,21 +24,21 @@ def read_lines(file: File) -> Iterator[Item]:
             if text.strip():
                 yield _decoded(file, line, text)
         elif not opening or '"pool": "' in text or '"pool":"' in text:
-            yield Raw(line, text.encode())
+            yield RawEvent(line, text.encode())
         elif '"pool"' in text:
             yield _decoded(file, line, text)
         else:
-            yield Raw(line, (opening + text[1:]).encode())
+            yield RawEvent(line, (opening + text[1:]).encode())
 
 
-def _decoded(file: File, line: int, text: str) -> Item:
+def _decoded(file: OpenFile, line: int, text: str) -> FileItem:
     try:
         return _event(file, line, json.loads(text))
     except (ValueError, RecursionError) as error:
         return file.fault(line, _not_json(error), cut_short=line == file.content.unended_line)
 
 
-def read_document(file: File) -> Iterator[Item]:
+def read_document(file: OpenFile) -> Iterator[FileItem]:
     """An array, or objects that each spread over lines, decoded one at a time."""
     pieces, decode = file.content.pieces(), json.JSONDecoder().raw_decode
     text, at, line, open_arrays = "", 0, 1, 0
@@ -74,15 +74,15 @@ def _not_json(error: Exception) -> str:
     return f"not JSON: {getattr(error, 'msg', error)}"
 
 
-def _event(file: File, line: int, value: Any) -> Item:
+def _event(file: OpenFile, line: int, value: Any) -> FileItem:
     if not isinstance(value, dict):
         return file.fault(line, "an event must be a JSON object")
     pool = file.options.default_pool
     if "type" not in value and "player" in value and "grade" in value:
         given = {name: value[name] for name in _STARTING_FIELDS if value.get(name) is not None}
-        return Event(
+        return ParsedEvent(
             line, {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given}
         )
     if pool is not None and value.get("pool") is None:
         value["pool"] = pool
-    return Event(line, value, "sessions" if "pairs" in value else "games")
+    return ParsedEvent(line, value, "sessions" if "pairs" in value else "games")

@@ -1,6 +1,6 @@
-"""The way in: files, folders, standard input or bytes, each as a `Reading`.
+"""The way in: files, folders, standard input or bytes, each as a `ParsedFile`.
 
-Nothing here raises for a bad file. Whatever is wrong comes out among the items, as a `Fault`.
+Nothing here raises for a bad file. Whatever is wrong comes out among the items, as a `FileError`.
 """
 
 import errno
@@ -13,17 +13,17 @@ from itertools import chain
 from pathlib import Path
 
 from gradewire.events.fields import Kind
-from gradewire.ingest.formats.content import Content
+from gradewire.ingest.formats.content import FileContent
 from gradewire.ingest.formats.detect import SUFFIXES, detect
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import (
-    Doubt,
-    Event,
-    Fault,
+    FileError,
+    FileItem,
+    FileWarning,
     IncompleteError,
-    Item,
-    Options,
-    Raw,
+    ParsedEvent,
+    RawEvent,
+    ReadOptions,
     UnreadableError,
 )
 from gradewire.ingest.formats.players import Spellings
@@ -33,11 +33,11 @@ _ITEMS_BEFORE_AN_EVENT = 10_000
 _LOCK_POLL_SECONDS = 0.2
 
 
-class Reading:
+class ParsedFile:
     """One file. Iterate over it once, for its items."""
 
     def __init__(
-        self, name: str, origin: Path | io.BufferedIOBase, options: Options, spellings: Spellings
+        self, name: str, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
     ) -> None:
         self.name = name
         self.options = options
@@ -45,18 +45,18 @@ class Reading:
         """jsonl, json, csv, xlsx, usebio, pbn, trf or pgn. None if it cannot be told."""
         self.size: int | None = None
         """In bytes, as `position` counts them. None for a pipe."""
-        self._file: File | None = None
+        self._file: OpenFile | None = None
         self._ended = False
         self._items = self._read(origin, options, spellings)
-        self._first: list[Item] = []
+        self._first: list[FileItem] = []
         for item in self._items:
             self._first.append(item)
-            if isinstance(item, Event | Raw) or len(self._first) == _ITEMS_BEFORE_AN_EVENT:
+            if isinstance(item, ParsedEvent | RawEvent) or len(self._first) == _ITEMS_BEFORE_AN_EVENT:
                 return
         if not self._first:
-            self._first.append(Doubt(0, "the file holds no results and no players"))
+            self._first.append(FileWarning(0, "the file holds no results and no players"))
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[FileItem]:
         return chain(self._first, self._items)
 
     @property
@@ -80,20 +80,20 @@ class Reading:
 
     @property
     def whole(self) -> bool:
-        """Read to its end with no `Fault`. Only then is a result that it lacks really gone."""
+        """Read to its end with no `FileError`. Only then is a result that it lacks really gone."""
         return self._ended and self._file is not None and self._file.whole
 
     def place(self, line: int) -> str:
         return f"{self.name}:{line}" if line else self.name
 
     def _read(
-        self, origin: Path | io.BufferedIOBase, options: Options, spellings: Spellings
-    ) -> Iterator[Item]:
+        self, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
+    ) -> Iterator[FileItem]:
         stream = None
         try:
             stream = open_when_free(origin, options.lock_seconds) if isinstance(origin, Path) else origin
             self.size = _size_of(stream)
-            self._file = file = File(self.name, Content(stream), options, spellings)
+            self._file = file = OpenFile(self.name, FileContent(stream), options, spellings)
             file.content.start(options.encoding)
             self.format, reader = detect(file.content)
             yield from reader(file)
@@ -101,26 +101,26 @@ class Reading:
         except UnreadableError as error:
             yield error.fault(error.line, str(error))
         except OSError as error:
-            yield Fault(0, f"cannot be read: {error.strerror or error}")
+            yield FileError(0, f"cannot be read: {error.strerror or error}")
         finally:
             if stream is not None and stream is not origin:
                 stream.close()
 
 
-def read(paths: Iterable[str | Path], options: Options) -> Iterator[Reading]:
+def read(paths: Iterable[str | Path], options: ReadOptions) -> Iterator[ParsedFile]:
     """Each file in turn. "-" is standard input, and a folder gives `files_in` it."""
     spellings: Spellings = {}
     for path in paths:
         if str(path) == STANDARD_INPUT:
-            yield Reading("standard input", sys.stdin.buffer, options, spellings)  # type: ignore[arg-type]
+            yield ParsedFile("standard input", sys.stdin.buffer, options, spellings)  # type: ignore[arg-type]
             continue
         files = files_in(Path(path)) if os.path.isdir(path) else []
         for file in files or [Path(path)]:
-            yield Reading(str(file), file, options, spellings)
+            yield ParsedFile(str(file), file, options, spellings)
 
 
-def read_bytes(name: str, data: bytes, options: Options) -> Reading:
-    return Reading(name, io.BytesIO(data), options, {})
+def read_bytes(name: str, data: bytes, options: ReadOptions) -> ParsedFile:
+    return ParsedFile(name, io.BytesIO(data), options, {})
 
 
 def files_in(folder: Path) -> list[Path]:

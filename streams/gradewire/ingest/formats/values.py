@@ -30,7 +30,7 @@ class Memo(dict[str, T], Generic[T]):
         return value
 
 
-class Outcome(NamedTuple):
+class GameOutcome(NamedTuple):
     score: float
     """The first player's."""
     unrated: str | None = None
@@ -38,17 +38,17 @@ class Outcome(NamedTuple):
     margin: float | None = None
 
 
-UNFINISHED = Outcome(0, "unfinished")
+UNFINISHED = GameOutcome(0, "unfinished")
 _OUTCOMES = {
     spelling: outcome
     for outcome, spellings in {
         # Excel takes 1-0 for a month and 1:0 for a time of day.
-        Outcome(1): "w win won a h home white whitewins 1 jan-00 01-00-00 1-00-00",
-        Outcome(0): "l loss lost lose b away black blackwins 0 00-01-00 0-01-00",
-        Outcome(0.5): "d draw drawn drew tie tied t x = =-= remis 0.5",
-        Outcome(1, "forfeit"): "+ +- +-- +/- 1f 1-0f 1f-0f 1-0ff 1-f 1-0(f) 1-0def 1-0forfeit w/o wo",
-        Outcome(0, "forfeit"): "-+ --+ -/+ 0f 0-1f 0f-1f 0-1ff f-1 0-1(f) 0-1def 0-1forfeit forfeit",
-        Outcome(0, "double forfeit"): "0-0 --- -/- 0f-0f 0-0f 0-0ff f-f",
+        GameOutcome(1): "w win won a h home white whitewins 1 jan-00 01-00-00 1-00-00",
+        GameOutcome(0): "l loss lost lose b away black blackwins 0 00-01-00 0-01-00",
+        GameOutcome(0.5): "d draw drawn drew tie tied t x = =-= remis 0.5",
+        GameOutcome(1, "forfeit"): "+ +- +-- +/- 1f 1-0f 1f-0f 1-0ff 1-f 1-0(f) 1-0def 1-0forfeit w/o wo",
+        GameOutcome(0, "forfeit"): "-+ --+ -/+ 0f 0-1f 0f-1f 0-1ff f-1 0-1(f) 0-1def 0-1forfeit forfeit",
+        GameOutcome(0, "double forfeit"): "0-0 --- -/- 0f-0f 0-0f 0-0ff f-f",
         UNFINISHED: "* adjourned postponed cancelled abandoned unfinished",
     }.items()
     for spelling in spellings.split()
@@ -59,7 +59,7 @@ def is_blank(text: str) -> bool:
     return text.strip().translate(_DASHES).lower() in _BLANKS
 
 
-def parse_outcome(text: str) -> Outcome:
+def parse_outcome(text: str) -> GameOutcome:
     """A result as a word, as the first player's score, or as both players' scores."""
     if is_blank(text):
         return UNFINISHED
@@ -73,16 +73,16 @@ def parse_outcome(text: str) -> Outcome:
         scores = []
     match scores:
         case [float(score)] if score in (0, 0.5, 1):
-            return Outcome(score)
+            return GameOutcome(score)
         case [float(one), float(other)]:
-            return Outcome(one) if one + other == 1 and one in (0, 0.5, 1) else compare(one, other)
+            return GameOutcome(one) if one + other == 1 and one in (0, 0.5, 1) else compare(one, other)
     is_percentage = len(scores) == 1 and 10 < (scores[0] or 0) < 100
     hint = ", or for bridge give --column percentage=HEADING" if is_percentage else ""
     raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1{hint}")
 
 
-def compare(one: float, other: float) -> Outcome:
-    return Outcome(1 if one > other else 0 if one < other else 0.5, None, abs(one - other))
+def compare(one: float, other: float) -> GameOutcome:
+    return GameOutcome(1 if one > other else 0 if one < other else 0.5, None, abs(one - other))
 
 
 def parse_number(text: str) -> float | None:

@@ -16,13 +16,14 @@ from starlette.responses import Response
 
 from gradewire.events.parse import explain
 from gradewire.ingest.delivery.deliver import deliver
-from gradewire.ingest.delivery.parcels import Destination, Terms
-from gradewire.ingest.delivery.pools import Unfit
-from gradewire.ingest.delivery.report import Report
+from gradewire.ingest.delivery.destination import Destination
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.pools import UnsuitableSystemError
+from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import Upload
-from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read_bytes
-from gradewire.ingest.offline import Offline
 from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS
 from gradewire.web.pages.moves import Move, largest_first
@@ -91,7 +92,7 @@ async def _work(
             return step(visit, Upload.model_validate(given), data)
         except ValidationError as error:
             return _form(visit, given, explain(error))
-        except Unfit as error:
+        except UnsuitableSystemError as error:
             return _form(visit, given, str(error))
 
     return await to_thread.run_sync(attempt, limiter=visit.context.uploading, abandon_on_cancel=True)
@@ -125,12 +126,12 @@ def _send(visit: Visit, asked: Upload, data: bytes) -> Response:
     return visit.page("upload_sent", report=_deliver(asked, data, visit.context.writer.live()))
 
 
-def _deliver(asked: Upload, data: bytes, to: Destination) -> Report:
-    options = Options(pool=asked.pool, date=asked.date, day_first=asked.day_first)
-    return deliver([read_bytes(asked.name, data, options)], to, Terms(asked.system))
+def _deliver(asked: Upload, data: bytes, to: Destination) -> DeliveryReport:
+    options = ReadOptions(pool=asked.pool, date=asked.date, day_first=asked.day_first)
+    return deliver([read_bytes(asked.name, data, options)], to, SendOptions(asked.system))
 
 
-def _effects(visit: Visit, rehearsal: Offline, pools: list[str]) -> Iterator[Effect]:
+def _effects(visit: Visit, rehearsal: OfflineService, pools: list[str]) -> Iterator[Effect]:
     touched = defaultdict(list)
     for key in rehearsal.touched:
         pool, _, player = key.decode().partition("/")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gradewire.ingest.delivery.pools import Unfit
+from gradewire.ingest.delivery.pools import UnsuitableSystemError
 from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload, deliver_upload
 from gradewire.web import limits
 from gradewire.web.openapi import EVENTS_BODY, FILE_BODY, FILE_REPORT
@@ -50,7 +50,7 @@ async def files(visit: Visitor, asked: Annotated[Upload, Query()]) -> Response:
             limiter=context.uploading,
             abandon_on_cancel=True,
         )
-    except Unfit as error:
+    except UnsuitableSystemError as error:
         raise Invalid(str(error)) from None
     return Response(msgspec.json.encode(report), media_type="application/json")
 

@@ -4,22 +4,22 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from gradewire.ingest.formats.bridge.pbn_records import Record, Row, read_records
+from gradewire.ingest.formats.bridge.pbn_records import PbnRecord, Row, read_records
 from gradewire.ingest.formats.bridge.session import (
-    Pair,
-    Seat,
-    Session,
+    PairMember,
+    ParsedPair,
+    ParsedSession,
     assume_boards,
     direction_of,
     field_named,
     session_items,
     split_partners,
 )
-from gradewire.ingest.formats.bridge.travellers import Line, Travellers
+from gradewire.ingest.formats.bridge.travellers import TravellerLine, Travellers
 from gradewire.ingest.formats.dates import parse_date, with_time
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import numbered, session_id, stem
-from gradewire.ingest.formats.items import Doubt, IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.items import FileItem, FileWarning, IncompleteError, UnreadableError
 from gradewire.ingest.formats.players import fold, number_of
 from gradewire.ingest.formats.values import parse_number
 
@@ -28,9 +28,9 @@ _TOTAL_PERCENTAGE = ("totalpercentage", "totalscorepercentage", "scorepercentage
 _PAIR_COUNT = re.compile(r'^% <META +name=(Pair|Phantom)Count +content="(\d{1,4})"', re.MULTILINE)
 
 
-def read(file: File) -> Iterator[Item]:
+def read(file: OpenFile) -> Iterator[FileItem]:
     text = file.content.text()
-    events: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    events: dict[tuple[str, str], list[PbnRecord]] = defaultdict(list)
     for record in read_records(text):
         events[record.tags.get("event", ""), record.tags.get("date", "")].append(record)
     played = [records for records in events.values() if any(map(_has_results, records))]
@@ -55,11 +55,11 @@ def _check_pair_count(text: str, pairs: int) -> None:
         raise IncompleteError(f"the file is cut short: it has {pairs} of {expected} pairs")
 
 
-def _has_results(record: Record) -> bool:
+def _has_results(record: PbnRecord) -> bool:
     return bool(record.tables or record.problem or _own_row(record))
 
 
-def _heading(file: File, records: list[Record]) -> Session:
+def _heading(file: OpenFile, records: list[PbnRecord]) -> ParsedSession:
     tags, line = records[0].tags, records[0].line
     try:
         days = [parse_date(tags.get(name, ""), file.options.day_first) for name in ("date", "eventdate")]
@@ -69,10 +69,10 @@ def _heading(file: File, records: list[Record]) -> Session:
     title = tags.get("event", "").strip("?#")
     parts = (tags.get(name) for name in ("site", "stage", "section", "session"))
     id_ = session_id(date, title, *parts, "" if title and date else stem(file))
-    return Session(id_, line, date, title, _scoring(records))
+    return ParsedSession(id_, line, date, title, _scoring(records))
 
 
-def _scoring(records: list[Record]) -> str:
+def _scoring(records: list[PbnRecord]) -> str:
     said = records[0].tags.get("scoring", "").lower()
     columns = " ".join(name for record in records for rows in record.tables.values() for name in rows[0][1])
     if re.match(r"mp|match", said) or ("percentage" in columns and not re.search("imp|butler|cross", said)):
@@ -82,7 +82,7 @@ def _scoring(records: list[Record]) -> str:
     return "cross-imps" if re.search("imp|cross|cavendish", said + columns) else "matchpoints"
 
 
-def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
+def _score(session: ParsedSession, records: list[PbnRecord]) -> Iterator[FileWarning]:
     totals = next(filter(None, (record.tables.get("totalscoretable") for record in records[::-1])), [])
     totals = [row for row in totals if "teamid" not in row[1] or "pairid" in row[1]]
     rows = [
@@ -91,9 +91,9 @@ def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
     if problem := next((record.problem for record in records if record.problem), None):
         if not totals:
             raise problem
-        yield Doubt(problem.line, f"{problem}: using the totals unchecked")
+        yield FileWarning(problem.line, f"{problem}: using the totals unchecked")
         rows = []
-    entries = _Entries(totals, rows, session.scoring)
+    entries = _PbnPairs(totals, rows, session.scoring)
     travellers = Travellers([entries.line(*row) for row in rows], session.scoring)
     points = travellers.points
     session.pairs = list(entries.pairs.values())
@@ -109,15 +109,15 @@ def _score(session: Session, records: list[Record]) -> Iterator[Doubt]:
     if not any(seat.name or seat.number for pair in session.pairs for seat in pair.seats):
         raise UnreadableError("the results name no players: export them with names", session.line)
     if all(pair.score is None for pair in session.pairs):
-        yield Doubt(session.line, "no pair has a percentage, IMPs or table scores to be graded by")
+        yield FileWarning(session.line, "no pair has a percentage, IMPs or table scores to be graded by")
     yield from assume_boards(session)
 
 
-class _Entries:
-    def __init__(self, totals: list[Row], rows: list[tuple[Record, Row]], scoring: str) -> None:
+class _PbnPairs:
+    def __init__(self, totals: list[Row], rows: list[tuple[PbnRecord, Row]], scoring: str) -> None:
         self._scoring, self._has_totals = scoring, bool(totals)
-        self.pairs: dict[tuple[str, str, str], Pair] = {}
-        self.penalised: set[Pair] = set()
+        self.pairs: dict[tuple[str, str, str], ParsedPair] = {}
+        self.penalised: set[ParsedPair] = set()
         # Direction is only where a pair started, unless each direction counts its pairs from 1.
         seats = Counter((cells.get("section"), cells["pairid"]) for _, cells in totals if cells.get("pairid"))
         if not totals:
@@ -132,7 +132,7 @@ class _Entries:
         for row in totals:
             self._add_total(row)
 
-    def line(self, record: Record, row: Row) -> Line:
+    def line(self, record: PbnRecord, row: Row) -> TravellerLine:
         cells = row[1]
         ns, ew = (self._seated(row, side) for side in ("ns", "ew"))
         score = cells.get("score_ns") or _negated(cells.get("score_ew", ""))
@@ -146,7 +146,7 @@ class _Entries:
                 one, other = (whole - (other or 0), other) if one is None else (one, whole - one)
             if points is None and one is not None and other is not None:
                 points = (one, other)
-        return Line(record.tags.get("board") or str(record.line), ns, ew, score, points)
+        return TravellerLine(record.tags.get("board") or str(record.line), ns, ew, score, points)
 
     def _key(self, cells: dict[str, str], label: str, direction: str) -> tuple[str, str, str]:
         section = cells.get("section", "") if self._sections else ""
@@ -158,24 +158,24 @@ class _Entries:
         key = self._key(cells, label, cells.get("direction", ""))
         score = _number(row, *(_TOTAL_PERCENTAGE if self._scoring == "matchpoints" else _TOTAL_IMPS))
         boards = _number(row, "nrboards", "boards")
-        pair = Pair(
+        pair = ParsedPair(
             label, _seats(cells), line, score, None if boards is None else int(boards), field_named(*key[:2])
         )
         self.pairs[key if key not in self.pairs else (*key[:2], f"line {line}")] = pair
         if _number(row, "scorepenalty", "scorecarryover"):
             self.penalised.add(pair)
 
-    def _seated(self, row: Row, side: str) -> tuple[Pair, ...]:
+    def _seated(self, row: Row, side: str) -> tuple[ParsedPair, ...]:
         line, cells = row
         names = cells.get(f"names_{side}", "")
         label = cells.get(f"pairid_{side}") or names
         key = self._key(cells, label, side)
         if key not in self.pairs and label and not self._has_totals:
-            self.pairs[key] = Pair(label, _seats({"names": names}), line, field=field_named(*key[:2]))
+            self.pairs[key] = ParsedPair(label, _seats({"names": names}), line, field=field_named(*key[:2]))
         return (self.pairs[key],) if key in self.pairs else ()
 
 
-def _own_row(record: Record) -> list[Row]:
+def _own_row(record: PbnRecord) -> list[Row]:
     """A record that is one table's result, as a row of a ScoreTable."""
     tags = record.tags
     cells = {"contract": tags.get("contract", "")}
@@ -188,9 +188,9 @@ def _own_row(record: Record) -> list[Row]:
     return [(record.line, cells)] if len(cells) > 3 else []
 
 
-def _seats(cells: dict[str, str]) -> list[Seat]:
+def _seats(cells: dict[str, str]) -> list[PairMember]:
     if "name" in cells and "names" not in cells:
-        return [Seat(cells["name"], cells.get("memberid", ""), cells.get("club", ""))]
+        return [PairMember(cells["name"], cells.get("memberid", ""), cells.get("club", ""))]
     numbers = [cells.get(f"memberid{seat}", "") for seat in (1, 2)]
     names, clubs = split_partners(cells.get("names", "")), cells.get("club", "").split(" - ")
     if len(names) == 1:
@@ -200,7 +200,7 @@ def _seats(cells: dict[str, str]) -> list[Seat]:
     clubs = clubs * 2 if len(clubs) == 1 else clubs if len(clubs) == 2 else ["", ""]
     has_members = any(f"memberid{seat}" in cells for seat in (1, 2))
     return [
-        Seat(name, number, club, guest=has_members and not number_of(number) and number[:1] in "+-")
+        PairMember(name, number, club, guest=has_members and not number_of(number) and number[:1] in "+-")
         for name, number, club in zip(names, numbers, clubs, strict=True)
     ]
 

@@ -18,7 +18,7 @@ Row = tuple[int, dict[str, str]]
 
 
 @dataclass
-class Record:
+class PbnRecord:
     line: int
     tags: dict[str, str] = field(default_factory=dict)
     tables: dict[str, list[Row]] = field(default_factory=dict)
@@ -26,14 +26,14 @@ class Record:
     """A row of its ScoreTable that cannot be read, which the totals may make up for."""
 
 
-def read_records(text: str) -> list[Record]:
-    records = [Record(1)]
+def read_records(text: str) -> list[PbnRecord]:
+    records = [PbnRecord(1)]
     table, columns, last_line = "", [], text.count("\n") + 1
     for line, content in _without_comments(text):
         tags, rest = split_tags(content)
         for name, value in tags:
             if name in records[-1].tags and name != "note":
-                records.append(Record(line))
+                records.append(PbnRecord(line))
             records[-1].tags[name] = value
             table, columns = name, _columns(value) if name in _TABLES else []
         try:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import Doubt, Item, Note
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded
 from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
 
 USUAL_BOARDS = 24
@@ -28,7 +28,7 @@ _NOBODY = {
 
 
 @dataclass
-class Seat:
+class PairMember:
     name: str = ""
     number: str = ""
     club: str = ""
@@ -37,9 +37,9 @@ class Seat:
 
 
 @dataclass(eq=False)
-class Pair:
+class ParsedPair:
     label: str
-    seats: list[Seat]
+    seats: list[PairMember]
     line: int
     score: float | None = None
     boards: int | None = None
@@ -48,13 +48,13 @@ class Pair:
 
 
 @dataclass
-class Session:
+class ParsedSession:
     id: str
     line: int
     date: str | None
     title: str
     scoring: str
-    pairs: list[Pair] = field(default_factory=list)
+    pairs: list[ParsedPair] = field(default_factory=list)
     sequence: int = 0
     unrated: tuple[str, str] | None = None
     """Why it is not graded: in a word or two, and in full."""
@@ -80,7 +80,7 @@ def field_named(*parts: str | None) -> str | None:
     return " ".join(part for part in parts if part) or None
 
 
-def session_items(file: File, session: Session) -> Iterator[Item]:
+def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
     """The session's players, the session, and what is to be said of it."""
     file.kind, file.source = "sessions", file.source or session.id
     seated = [(pair, [_player_in(seat, file) for seat in pair.seats]) for pair in session.pairs]
@@ -109,40 +109,44 @@ def session_items(file: File, session: Session) -> Iterator[Item]:
         reason=session.unrated and session.unrated[1],
     )
     if session.unrated:
-        yield Note(session.line, *session.unrated, session.id)
+        yield NotGraded(session.line, *session.unrated, session.id)
     if exempt and too_many_exempt:
-        yield Doubt(session.line, f"only one player or pair may be exempt, so none is: {', '.join(exempt)}")
+        yield FileWarning(
+            session.line, f"only one player or pair may be exempt, so none is: {', '.join(exempt)}"
+        )
     if session.date is None:
-        yield Doubt(
+        yield FileWarning(
             session.line, "a session with no date counts as played when it is sent: --date gives it one"
         )
     yield from _guests(seated)
 
 
-def assume_boards(session: Session) -> Iterator[Doubt]:
+def assume_boards(session: ParsedSession) -> Iterator[FileWarning]:
     """Give pairs whose boards the file does not count as many as the others played."""
     lacking = [pair for pair in session.pairs if pair.boards is None]
     usual = max((pair.boards or 0 for pair in session.pairs), default=0)
     for pair in lacking:
         pair.boards = 0 if pair.score is None else usual or USUAL_BOARDS
     if not usual and any(pair.boards for pair in lacking):
-        yield Doubt(session.line, f"the file does not say how many boards were played: taking {USUAL_BOARDS}")
+        yield FileWarning(
+            session.line, f"the file does not say how many boards were played: taking {USUAL_BOARDS}"
+        )
 
 
-def _name_of(seat: Seat) -> str | None:
+def _name_of(seat: PairMember) -> str | None:
     key = fold(seat.name)
     nobody = not any(map(str.isalnum, key)) or key.rstrip("0123456789 ").strip("()") in _NOBODY
     return None if nobody else tidy(seat.name)
 
 
-def _player_in(seat: Seat, file: File) -> str | None:
+def _player_in(seat: PairMember, file: OpenFile) -> str | None:
     number, name = number_of(seat.number), _name_of(seat)
     if seat.guest or number == _GUEST_NUMBER:
         return None
     return number or (player_named(name, file.spellings) if name else None)
 
 
-def _pair_fields(pair: Pair, players: list[str | None]) -> dict[str, Any]:
+def _pair_fields(pair: ParsedPair, players: list[str | None]) -> dict[str, Any]:
     score = None if pair.score is None else round(pair.score, 4)
     fields = {
         "players": players,
@@ -154,12 +158,12 @@ def _pair_fields(pair: Pair, players: list[str | None]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _guests(seated: list[tuple[Pair, list[str | None]]]) -> Iterator[Note]:
+def _guests(seated: list[tuple[ParsedPair, list[str | None]]]) -> Iterator[NotGraded]:
     told: set[int] = set()
     for pair, players in seated:
         for seat, player in zip(pair.seats, players, strict=True):
             if player is None and id(seat) not in told:  # A Swiss pair keeps its seats from round to round.
                 told.add(id(seat))
-                yield Note(
+                yield NotGraded(
                     pair.line, "guest", f"{_name_of(seat) or 'a player'} of pair {pair.label} is a guest"
                 )

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.bridge.session import Pair
-from gradewire.ingest.formats.items import Doubt, UnreadableError
+from gradewire.ingest.formats.bridge.session import ParsedPair
+from gradewire.ingest.formats.items import FileWarning, UnreadableError
 from gradewire.ingest.formats.values import parse_number
 
 # Law 78B: the least difference in points that is worth 1, 2, 3 ... 24 IMPs.
@@ -26,12 +26,12 @@ _SUMMED_RATIO = 1.5
 
 
 @dataclass
-class Line:
+class TravellerLine:
     """One table's result on one board."""
 
     board: str
-    ns: tuple[Pair, ...]
-    ew: tuple[Pair, ...]
+    ns: tuple[ParsedPair, ...]
+    ew: tuple[ParsedPair, ...]
     score: str = ""
     """North-South's, as written."""
     points: tuple[float, float] | None = None
@@ -39,9 +39,9 @@ class Line:
     round: int = 0
 
 
-def _award(lines: list[Line], scoring: str) -> list[Line]:
+def _award(lines: list[TravellerLine], scoring: str) -> list[TravellerLine]:
     """The lines that have a result, with their points as percentages or as IMPs for one comparison."""
-    boards: dict[str, list[Line]] = defaultdict(list)
+    boards: dict[str, list[TravellerLine]] = defaultdict(list)
     for line in lines:
         boards[line.board].append(line)
     if any(len(board) > limits.TABLES for board in boards.values()):
@@ -51,8 +51,8 @@ def _award(lines: list[Line], scoring: str) -> list[Line]:
     return _as_imps(list(boards.values()), scoring)
 
 
-def points_by_pair(lines: Iterable[Line]) -> dict[Pair, list[float]]:
-    points: dict[Pair, list[float]] = defaultdict(list)
+def points_by_pair(lines: Iterable[TravellerLine]) -> dict[ParsedPair, list[float]]:
+    points: dict[ParsedPair, list[float]] = defaultdict(list)
     for line in lines:
         for side, value in zip((line.ns, line.ew), line.points or (), strict=False):
             for pair in side:
@@ -67,13 +67,13 @@ def total(points: list[float], scoring: str) -> float:
 class Travellers:
     """A session's lines with their awards, and each pair's share of them."""
 
-    def __init__(self, lines: list[Line], scoring: str) -> None:
+    def __init__(self, lines: list[TravellerLine], scoring: str) -> None:
         self._scoring, self._as_written = scoring, points_by_pair(lines)
         self.lines = _award(lines, scoring)
         self.points = points_by_pair(self.lines)
         self._most_boards = max(map(len, self.points.values()), default=0)
 
-    def reconcile(self, pair: Pair) -> Iterator[Doubt]:
+    def reconcile(self, pair: ParsedPair) -> Iterator[FileWarning]:
         """Set a pair's boards and score from its stated total and its travellers.
 
         A stated percentage stands. Stated IMPs may be scaled up for a sit-out, so the travellers stand.
@@ -93,15 +93,15 @@ class Travellers:
                 yield _disagreement(pair, f"{stated:.2f} IMPs", f"{counted:.2f}", "the travellers")
 
 
-def by_match(lines: list[Line], scoring: str) -> list[Pair]:
+def by_match(lines: list[TravellerLine], scoring: str) -> list[ParsedPair]:
     """A Swiss event's results: two for each match, in a field of their own."""
-    matches: dict[tuple[int, Pair, Pair], list[Line]] = defaultdict(list)
+    matches: dict[tuple[int, ParsedPair, ParsedPair], list[TravellerLine]] = defaultdict(list)
     for line in lines:
         if line.ns and line.ew:
             one, other = sorted((line.ns[0], line.ew[0]), key=lambda pair: pair.label)
             matches[line.round, one, other].append(line)
-    results: list[Pair] = []
-    seated: set[tuple[int, Pair]] = set()
+    results: list[ParsedPair] = []
+    seated: set[tuple[int, ParsedPair]] = set()
     for (round_, one, other), played in sorted(matches.items(), key=lambda match: match[0][0]):
         while {(round_, one), (round_, other)} & seated:  # A triangle: two short matches in one round.
             round_ += 1000
@@ -113,15 +113,15 @@ def by_match(lines: list[Line], scoring: str) -> list[Pair]:
     return results
 
 
-def _disagreement(pair: Pair, stated: str, counted: str, used: str) -> Doubt:
+def _disagreement(pair: ParsedPair, stated: str, counted: str, used: str) -> FileWarning:
     names = " and ".join(seat.name.strip() or "?" for seat in pair.seats)
-    return Doubt(
+    return FileWarning(
         pair.line,
         f"pair {pair.label} ({names}) has a total of {stated}, but {counted} on the travellers: using {used}",
     )
 
 
-def _as_percentages(board: list[Line]) -> list[Line]:
+def _as_percentages(board: list[TravellerLine]) -> list[TravellerLine]:
     given = [line.points for line in board if line.points]
     top = median(sum(points) for points in given) if given else 0
     if top >= _LEAST_TOP:
@@ -142,7 +142,7 @@ def _as_percentages(board: list[Line]) -> list[Line]:
     return awarded
 
 
-def _as_imps(boards: list[list[Line]], scoring: str) -> list[Line]:
+def _as_imps(boards: list[list[TravellerLine]], scoring: str) -> list[TravellerLine]:
     worked = [_cross_imps(board) for board in boards]
     summed = scoring == "cross-imps" and _are_summed(boards, worked)
     awarded = []
@@ -161,7 +161,7 @@ def _as_imps(boards: list[list[Line]], scoring: str) -> list[Line]:
     return awarded
 
 
-def _are_summed(boards: list[list[Line]], worked: list[list[float | None]]) -> bool:
+def _are_summed(boards: list[list[TravellerLine]], worked: list[list[float | None]]) -> bool:
     """Some programs add up a board's comparisons where others average them. The table scores tell which."""
     given = averaged = summed = 0.0
     for board, imps in zip(boards, worked, strict=True):
@@ -173,7 +173,7 @@ def _are_summed(boards: list[list[Line]], worked: list[list[float | None]]) -> b
     return given > _SUMMED_RATIO * averaged and abs(given - summed) < 0.1 * summed
 
 
-def _cross_imps(board: list[Line]) -> list[float | None]:
+def _cross_imps(board: list[TravellerLine]) -> list[float | None]:
     scores = [_table_score(line) for line in board]
     counts = Counter(score for score in scores if score is not None)
     comparisons = max(counts.total() - 1, 1)
@@ -186,7 +186,7 @@ def _imps(difference: float) -> int:
     return imps if difference > 0 else -imps
 
 
-def _table_score(line: Line) -> float | None:
+def _table_score(line: TravellerLine) -> float | None:
     if line.score.upper().startswith("PASS"):
         return 0
     try:
@@ -195,6 +195,6 @@ def _table_score(line: Line) -> float | None:
         return None
 
 
-def _adjusted(line: Line) -> tuple[float, float] | None:
+def _adjusted(line: TravellerLine) -> tuple[float, float] | None:
     match = _ADJUSTED.fullmatch(line.score.upper())
     return (float(match[1] or match[3]), float(match[2] or match[4])) if match else None

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from gradewire.ingest.formats.bridge.session import Session, assume_boards, session_items
+from gradewire.ingest.formats.bridge.session import ParsedSession, assume_boards, session_items
 from gradewire.ingest.formats.bridge.travellers import Travellers, by_match
-from gradewire.ingest.formats.bridge.usebio_tables import Entries, read_lines
-from gradewire.ingest.formats.bridge.xml_tree import Node, parse_xml
+from gradewire.ingest.formats.bridge.usebio_tables import UsebioPairs, read_lines
+from gradewire.ingest.formats.bridge.xml_tree import XmlElement, parse_xml
 from gradewire.ingest.formats.dates import parse_date, with_time
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import numbered, session_id, stem
-from gradewire.ingest.formats.items import Doubt, Item, Note, UnreadableError
+from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded, UnreadableError
 from gradewire.ingest.formats.players import number_of
 from gradewire.ingest.formats.values import parse_round
 
@@ -21,7 +21,7 @@ _UNGRADED_CHARGES = {
 }
 
 
-def read(file: File) -> Iterator[Item]:
+def read(file: OpenFile) -> Iterator[FileItem]:
     root = parse_xml(file.content.text()).children[0]
     if root.tag != "USEBIO":
         raise UnreadableError(f"the XML is not USEBIO: its root is <{root.tag[:60]}>", root.line)
@@ -51,7 +51,7 @@ def read(file: File) -> Iterator[Item]:
         yield from remarks
 
 
-def _heading(file: File, club: Node, event: Node, part: Node) -> Session:
+def _heading(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlElement) -> ParsedSession:
     try:
         day = parse_date(
             part.get("DATE") or event.get("DATE", "START_DATE"), file.options.day_first is not False
@@ -71,10 +71,12 @@ def _heading(file: File, club: Node, event: Node, part: Node) -> Session:
     id_ = session_id(date, host, name, number, charge == _REPEAT)
     unrated = ("charge code", _UNGRADED_CHARGES[charge]) if charge in _UNGRADED_CHARGES else None
     sequence = max(parse_round(number) - 1, 0)
-    return Session(id_, part.line, date, title, _scoring(event, part), sequence=sequence, unrated=unrated)
+    return ParsedSession(
+        id_, part.line, date, title, _scoring(event, part), sequence=sequence, unrated=unrated
+    )
 
 
-def _scoring(event: Node, part: Node) -> str:
+def _scoring(event: XmlElement, part: XmlElement) -> str:
     kind = event.get("EVENT_TYPE").upper()
     method = event.get("PAIRWISE_SCORING_METHOD") if "TEAM" in kind else event.get("BOARD_SCORING_METHOD")
     tags = {cell.tag for line in part.all("TRAVELLER_LINE") for cell in line.children if cell.text}
@@ -88,24 +90,30 @@ def _scoring(event: Node, part: Node) -> str:
     return "matchpoints"
 
 
-def _score(session: Session, event: Node, part: Node, shared: bool) -> Iterator[Doubt | Note]:
-    entries = Entries(event, part, session.scoring, shared)
+def _score(
+    session: ParsedSession, event: XmlElement, part: XmlElement, shared: bool
+) -> Iterator[FileWarning | NotGraded]:
+    entries = UsebioPairs(event, part, session.scoring, shared)
     if not entries.pairs:
         if not any(event.all("TEAM")):
             raise UnreadableError("the event has no PARTICIPANTS", part.line)
-        yield Note(part.line, "no pairs", "the teams do not say who partnered whom: export them with pairs")
+        yield NotGraded(
+            part.line, "no pairs", "the teams do not say who partnered whom: export them with pairs"
+        )
         return
     travellers = Travellers(list(read_lines(part, entries, session.scoring)), session.scoring)
     lines, points = travellers.lines, travellers.points
     if entries.unknown:
         unknown = ", ".join(sorted(entries.unknown)[:10])
-        yield Doubt(part.line, f"the travellers name pairs that are not among the participants: {unknown}")
+        yield FileWarning(
+            part.line, f"the travellers name pairs that are not among the participants: {unknown}"
+        )
     entries.settle_directions(lines)
     kind = event.get("EVENT_TYPE").upper()
     is_swiss = "SWISS" in kind or ("TEAM" not in kind and any(part.all("MATCH")))
     if is_swiss and (matches := by_match(lines, session.scoring)):
         session.pairs = matches
-        yield from (Note(line, "bye", text) for line, text in entries.byes)
+        yield from (NotGraded(line, "bye", text) for line, text in entries.byes)
         return
     if is_swiss and "TEAM" not in kind and session.scoring != "matchpoints":
         entries.drop_totals()  # They are victory points.
@@ -120,4 +128,6 @@ def _score(session: Session, event: Node, part: Node, shared: bool) -> Iterator[
     ]
     yield from assume_boards(session)
     if not any(pair.boards for pair in session.pairs):
-        yield Doubt(part.line, "no pair has a score that can be graded: the file needs travellers or totals")
+        yield FileWarning(
+            part.line, "no pair has a score that can be graded: the file needs travellers or totals"
+        )

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from gradewire.ingest.formats.bridge.session import Pair, Seat, direction_of, field_named
-from gradewire.ingest.formats.bridge.travellers import Line
-from gradewire.ingest.formats.bridge.xml_tree import Node
+from gradewire.ingest.formats.bridge.session import PairMember, ParsedPair, direction_of, field_named
+from gradewire.ingest.formats.bridge.travellers import TravellerLine
+from gradewire.ingest.formats.bridge.xml_tree import XmlElement
 from gradewire.ingest.formats.players import number_of
 from gradewire.ingest.formats.values import parse_round
 
@@ -18,17 +18,17 @@ _POINTS = {
 _COMPSCORE_DIRECTOR = "1"
 
 
-class Entries:
+class UsebioPairs:
     """The pairs of one session, and how its travellers refer to them."""
 
-    def __init__(self, event: Node, part: Node, scoring: str, shared: bool) -> None:
+    def __init__(self, event: XmlElement, part: XmlElement, scoring: str, shared: bool) -> None:
         self._event, self._scoring = event, scoring
-        self.pairs: list[Pair] = []
+        self.pairs: list[ParsedPair] = []
         self.unknown: set[str] = set()
         self.byes: list[tuple[int, str]] = []
-        self._labelled: dict[str, list[tuple[Node, str | None, Pair]]] = defaultdict(list)
-        self._handicaps: dict[Pair, float] = {}
-        self._undirected: list[Pair] = []
+        self._labelled: dict[str, list[tuple[XmlElement, str | None, ParsedPair]]] = defaultdict(list)
+        self._handicaps: dict[ParsedPair, float] = {}
+        self._undirected: list[ParsedPair] = []
         sections = sections_of(part)
         for index, section in enumerate(sections, 1):
             name = (section.get("SECTION_ID") or str(index)) if len(sections) > 1 else None
@@ -40,7 +40,7 @@ class Entries:
             if shared:
                 self.drop_totals()  # They are over all the event's sessions.
 
-    def find(self, section: Node, label: str, side: str) -> tuple[Pair, ...]:
+    def find(self, section: XmlElement, label: str, side: str) -> tuple[ParsedPair, ...]:
         """Sections may each count from 1, and so may the two directions."""
         key = _key(label)
         found = self._labelled.get(key) or self._labelled.get(key + side) or self._labelled.get(side + key)
@@ -53,7 +53,7 @@ class Entries:
         for pair in self.pairs:
             pair.score = None
 
-    def remove_handicap(self, pair: Pair, points: list[float] | None) -> None:
+    def remove_handicap(self, pair: ParsedPair, points: list[float] | None) -> None:
         """A percentage may hold half of HANDICAP, all of it or none: the travellers tell which."""
         if pair.score is not None and (handicap := self._handicaps.get(pair)):
             readings = [pair.score - handicap * share for share in (0.5, 1, 0, -0.5, -1)]
@@ -61,7 +61,7 @@ class Entries:
                 min(readings, key=lambda score: abs(score - fmean(points))) if points else readings[0]
             )
 
-    def settle_directions(self, lines: list[Line]) -> None:
+    def settle_directions(self, lines: list[TravellerLine]) -> None:
         """With two winners, a pair that has no DIRECTION is ranked in the one that it mostly sat in."""
         sat_ns = Counter(pair for line in lines for pair in line.ns)
         sat_ew = Counter(pair for line in lines for pair in line.ew)
@@ -69,8 +69,10 @@ class Entries:
             if sat_ns[pair] != sat_ew[pair]:
                 pair.field = field_named(pair.field, "NS" if sat_ns[pair] > sat_ew[pair] else "EW")
 
-    def _add(self, section: Node, lists: Iterator[Node], name: str | None, part: Node) -> None:
-        def setting(tag: str) -> Node:
+    def _add(
+        self, section: XmlElement, lists: Iterator[XmlElement], name: str | None, part: XmlElement
+    ) -> None:
+        def setting(tag: str) -> XmlElement:
             return next((node for node in (section, part) if node.get(tag)), self._event)
 
         two_winners = setting("WINNER_TYPE").get("WINNER_TYPE") == "2"
@@ -81,7 +83,7 @@ class Entries:
                 label = node.get("PAIR_NUMBER", "PLAYER_NUMBER", "PAIR_ID")
                 direction = direction_of(node.get("DIRECTION")) or direction_of(label[-3:])
                 boards = node.number("BOARDS_PLAYED") or usual
-                pair = Pair(
+                pair = ParsedPair(
                     label, self._seats(node), node.line, self._total(node), int(boards) if boards else None
                 )
                 pair.field = field_named(name, direction if two_winners else None)
@@ -92,19 +94,19 @@ class Entries:
                 if self._scoring == "matchpoints":
                     self._handicaps[pair] = node.number("HANDICAP") or 0
 
-    def _total(self, node: Node) -> float | None:
+    def _total(self, node: XmlElement) -> float | None:
         if self._scoring == "matchpoints":
             return node.number("PERCENTAGE")
         in_victory_points = "VP" in self._event.get("MATCH_SCORING_METHOD", "SCORING_METHOD").upper()
         return node.number("PAIR_IMPS") if in_victory_points else node.number("PAIR_IMPS", "TOTAL_SCORE")
 
-    def _seats(self, node: Node) -> list[Seat]:
+    def _seats(self, node: XmlElement) -> list[PairMember]:
         if node.tag == "PLAYER":
             return [self._seat(node)]
         seats = [self._seat(player) for player in node.all("PLAYER")]
-        return [*seats, Seat(), Seat()][:2]
+        return [*seats, PairMember(), PairMember()][:2]
 
-    def _seat(self, player: Node) -> Seat:
+    def _seat(self, player: XmlElement) -> PairMember:
         number = player.get("NATIONAL_ID_NUMBER")
         if (
             number_of(number) == _COMPSCORE_DIRECTOR
@@ -112,14 +114,14 @@ class Entries:
         ):
             number = ""
         name = player.get("PLAYER_NAME") or f"{player.get('FIRST_NAME')} {player.get('LAST_NAME', 'SURNAME')}"
-        return Seat(name.strip(), number, exempt=player.get("RATEABLE").upper() == "N")
+        return PairMember(name.strip(), number, exempt=player.get("RATEABLE").upper() == "N")
 
 
-def sections_of(part: Node) -> list[Node]:
+def sections_of(part: XmlElement) -> list[XmlElement]:
     return list(part.all("SECTION", outside=("PARTICIPANTS",))) or [part]
 
 
-def read_lines(part: Node, entries: Entries, scoring: str) -> Iterator[Line]:
+def read_lines(part: XmlElement, entries: UsebioPairs, scoring: str) -> Iterator[TravellerLine]:
     sections = sections_of(part)
     for index, section in enumerate(sections if part in sections else [*sections, part]):
         for board in section.all("BOARD", outside=("MATCH", "HANDSET", "SECTION")):
@@ -140,7 +142,9 @@ def read_lines(part: Node, entries: Entries, scoring: str) -> Iterator[Line]:
                 yield line
 
 
-def _match_lines(index: int, section: Node, entries: Entries, scoring: str) -> Iterator[Line]:
+def _match_lines(
+    index: int, section: XmlElement, entries: UsebioPairs, scoring: str
+) -> Iterator[TravellerLine]:
     for match in section.all("MATCH", outside=("SECTION",)):
         round_ = parse_round(match.get("ROUND_NUMBER"))
         lines = [
@@ -158,7 +162,9 @@ def _match_lines(index: int, section: Node, entries: Entries, scoring: str) -> I
             yield line
 
 
-def _line(board: str, node: Node, match: Node, section: Node, entries: Entries, scoring: str) -> Line:
+def _line(
+    board: str, node: XmlElement, match: XmlElement, section: XmlElement, entries: UsebioPairs, scoring: str
+) -> TravellerLine:
     sides, points = [], []
     for side in ("NS", "EW"):
         pair = node.get(f"{side}_PAIR_NUMBER") or match.get(f"{side}_PAIR_NUMBER")
@@ -169,10 +175,10 @@ def _line(board: str, node: Node, match: Node, section: Node, entries: Entries, 
     if scoring != "matchpoints" and ns is not None and ew is None:
         ew = -ns
     score = node.get("SCORE") or ("0" if node.get("CONTRACT").upper().startswith("PASS") else "")
-    return Line(board, sides[0], sides[1], score, None if ns is None or ew is None else (ns, ew))
+    return TravellerLine(board, sides[0], sides[1], score, None if ns is None or ew is None else (ns, ew))
 
 
-def _seats_in(line: Node, side: str) -> str:
+def _seats_in(line: XmlElement, side: str) -> str:
     """An individual that was scored as pairs names North and East only. South and West repeat them."""
     north, south, east, west = (line.get(f"{seat}_PLAYER_NUMBER") for seat in "NSEW")
     return side[0] if (south, west) == (f"{north}1", f"{east}2") else side

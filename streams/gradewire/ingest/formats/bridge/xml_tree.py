@@ -18,12 +18,12 @@ _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[[^\]]{0,1000}\]\]>)|&(?!#?\w{1,20};)"
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class XmlElement:
     tag: str
     line: int
     attributes: dict[str, str]
     text: str = ""
-    children: list["Node"] = field(default_factory=list)
+    children: list["XmlElement"] = field(default_factory=list)
 
     def get(self, *names: str) -> str:
         """The first of these children or attributes that has any text."""
@@ -42,7 +42,7 @@ class Node:
             at = next((child for child in self.children if child.tag in names and child.text), None)
             raise UnreadableError(f"{at.tag if at else names[0]}: {error}", (at or self).line) from None
 
-    def all(self, tag: str, outside: tuple[str, ...] = ()) -> Iterator["Node"]:
+    def all(self, tag: str, outside: tuple[str, ...] = ()) -> Iterator["XmlElement"]:
         """The outermost elements with this tag, at any depth, but not inside the `outside` tags."""
         for child in self.children:
             if child.tag == tag:
@@ -56,7 +56,7 @@ class _Builder:
         self.parser = DefusedXMLParser(target=self)
         self.parser.entity.update(entitydefs)  # Writers that name a DTD use HTML's &eacute; and the like.
         self.parser.parser.specified_attributes = True
-        self.open = [Node("", 0, {})]
+        self.open = [XmlElement("", 0, {})]
         self._text: list[str] = []
         self._count = 0
 
@@ -66,7 +66,9 @@ class _Builder:
         if len(self.open) > limits.XML_DEPTH or self._count > limits.XML_ELEMENTS:
             limit = f"{limits.XML_ELEMENTS:,} elements, {limits.XML_DEPTH} deep"
             raise UnreadableError(f"the XML is over the limit of {limit}", line)
-        node = Node(_plain(tag), line, {_plain(name): value.strip() for name, value in attributes.items()})
+        node = XmlElement(
+            _plain(tag), line, {_plain(name): value.strip() for name, value in attributes.items()}
+        )
         self.open[-1].children.append(node)
         self.open.append(node)
         self._text.clear()
@@ -79,7 +81,7 @@ class _Builder:
         self._text.clear()
 
 
-def parse_xml(text: str) -> Node:
+def parse_xml(text: str) -> XmlElement:
     """The document, whose one child is the root element."""
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))

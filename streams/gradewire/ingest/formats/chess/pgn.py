@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import parse_date, with_time
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.games import Games, unpaired, unrated
-from gradewire.ingest.formats.items import Doubt, Item
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.games import GameBuilder, unpaired, unrated
+from gradewire.ingest.formats.items import FileItem, FileWarning
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.tags import STARTS_A_TAG, split_tags
 from gradewire.ingest.formats.values import (
     UNFINISHED,
+    GameOutcome,
     Memo,
-    Outcome,
     T,
     parse_outcome,
     parse_rating,
@@ -29,7 +29,7 @@ _UNPLAYED = re.compile(r"(?<!time )forfeit(?!s on time)|unplayed|default|walkove
 
 
 @dataclass(slots=True)
-class _Game:
+class _PgnGame:
     line: int
     tags: dict[str, str] = field(default_factory=dict)
     last_moves: str = ""
@@ -43,10 +43,10 @@ class _Game:
         return match[1] if match and not is_castling else ""
 
 
-def read(file: File) -> Iterator[Item]:
-    games = Games(file)
+def read(file: OpenFile) -> Iterator[FileItem]:
+    games = GameBuilder(file)
     dates = Memo(lambda text: parse_date(text, file.options.day_first))
-    before: _Game | None = None
+    before: _PgnGame | None = None
     for game in _games(file.content.lines()):
         # Some files have no moves or no endings at all, so the game before shows what to expect.
         lacks_ending = game.is_last and not game.ending and bool(before.ending if before else game.last_moves)
@@ -64,9 +64,9 @@ def read(file: File) -> Iterator[Item]:
         before = game
 
 
-def _games(lines: Iterator[str]) -> Iterator[_Game]:
+def _games(lines: Iterator[str]) -> Iterator[_PgnGame]:
     """A game ends at a tag that follows moves, or that it has already."""
-    game: _Game | None = None
+    game: _PgnGame | None = None
     in_comment = False
     for line, text in enumerate(lines, 1):
         if not (text := text.strip()) or text[0] in "%;":
@@ -79,7 +79,7 @@ def _games(lines: Iterator[str]) -> Iterator[_Game]:
                 if game is None or game.last_moves or (name and name in game.tags):
                     if game:
                         yield game
-                    game = _Game(line)
+                    game = _PgnGame(line)
                 if not name:
                     game.broken_line = line
                 elif len(game.tags) < limits.PGN_TAGS:
@@ -107,7 +107,7 @@ def _without_remark(text: str, in_comment: bool) -> str:
     return text
 
 
-def _items(games: Games, game: _Game, dates: Memo[str | None]) -> Iterator[Item]:
+def _items(games: GameBuilder, game: _PgnGame, dates: Memo[str | None]) -> Iterator[FileItem]:
     tags, line, file = game.tags, game.line, games.file
     for colour in ("white", "black"):
         if colour not in tags:
@@ -145,12 +145,12 @@ def _items(games: Games, game: _Game, dates: Memo[str | None]) -> Iterator[Item]
     if when is None:
         yield from games.undated(line)
     if not why_unrated and game.ending not in ("", "*") and parse_outcome(game.ending).score != score:
-        yield Doubt(
+        yield FileWarning(
             line, f"the Result is {tags['result']} but the moves end in {game.ending}: using the Result"
         )
 
 
-def _outcome(game: _Game) -> Outcome:
+def _outcome(game: _PgnGame) -> GameOutcome:
     tags = game.tags
     if "result" not in tags and not game.ending:
         raise ValueError("the game has no Result tag")
@@ -159,9 +159,9 @@ def _outcome(game: _Game) -> Outcome:
     if outcome is UNFINISHED or not termination:
         return outcome
     if _UNPLAYED.search(termination) and " won " not in termination:
-        return Outcome(outcome.score, "forfeit")
+        return GameOutcome(outcome.score, "forfeit")
     if tags.get("event", "").lower().startswith("casual ") and _site_id(tags):
-        return Outcome(outcome.score, "casual")
+        return GameOutcome(outcome.score, "casual")
     return outcome
 
 

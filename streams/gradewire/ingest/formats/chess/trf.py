@@ -2,25 +2,31 @@
 
 from collections.abc import Iterator
 
-from gradewire.ingest.formats.chess.trf_lines import Entry, Round, event_dates, parse_entry, round_dates
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.games import Games, Side, unpaired, unrated
+from gradewire.ingest.formats.chess.trf_lines import (
+    TrfPlayer,
+    TrfRound,
+    event_dates,
+    parse_entry,
+    round_dates,
+)
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
 from gradewire.ingest.formats.ids import digest, name_source, stem
-from gradewire.ingest.formats.items import Doubt, IncompleteError, Item, Note, UnreadableError
+from gradewire.ingest.formats.items import FileItem, FileWarning, IncompleteError, NotGraded, UnreadableError
 from gradewire.ingest.formats.players import tidy
-from gradewire.ingest.formats.values import UNFINISHED, Outcome, parse_round
+from gradewire.ingest.formats.values import UNFINISHED, GameOutcome, parse_round
 
 _OUTCOMES = {
-    ("1", "0"): Outcome(1),
-    ("=", "="): Outcome(0.5),
-    ("0", "1"): Outcome(0),
-    ("+", "-"): Outcome(1, "forfeit"),
-    ("-", "+"): Outcome(0, "forfeit"),
-    ("-", "-"): Outcome(0, "double forfeit"),
-    ("0", "0"): Outcome(0, "double forfeit"),
-    ("w", "l"): Outcome(1, "not rated"),
-    ("d", "d"): Outcome(0.5, "not rated"),
-    ("l", "w"): Outcome(0, "not rated"),
+    ("1", "0"): GameOutcome(1),
+    ("=", "="): GameOutcome(0.5),
+    ("0", "1"): GameOutcome(0),
+    ("+", "-"): GameOutcome(1, "forfeit"),
+    ("-", "+"): GameOutcome(0, "forfeit"),
+    ("-", "-"): GameOutcome(0, "double forfeit"),
+    ("0", "0"): GameOutcome(0, "double forfeit"),
+    ("w", "l"): GameOutcome(1, "not rated"),
+    ("d", "d"): GameOutcome(0.5, "not rated"),
+    ("l", "w"): GameOutcome(0, "not rated"),
     ("", ""): UNFINISHED,
 }
 _POINTS = {"1": 1, "w": 1, "+": 1, "=": 0.5, "d": 0.5}
@@ -28,9 +34,9 @@ _BYES = set("hfu+1=")
 _OWN_POINT_SYSTEMS = {"XXS", "BBW", "BBD", "162", "299"}
 
 
-def read(file: File) -> Iterator[Item]:
+def read(file: OpenFile) -> Iterator[FileItem]:
     header: dict[str, tuple[int, str]] = {}
-    entries: dict[int, Entry] = {}
+    entries: dict[int, TrfPlayer] = {}
     faults, lines = [], file.content.text().replace("\xa0", " ").split("\n")
     for line, text in enumerate(lines, 1):
         if not text.startswith("001"):
@@ -44,16 +50,20 @@ def read(file: File) -> Iterator[Item]:
             faults.append(file.fault(line, str(error), cut_short=line == len(lines)))
     if not entries and not faults:
         raise IncompleteError("the file has no players yet: their lines start with 001")
-    yield from _Report(file, header, entries, lines_lost=bool(faults)).items()
+    yield from _Tournament(file, header, entries, lines_lost=bool(faults)).items()
     yield from faults
 
 
-class _Report:
+class _Tournament:
     def __init__(
-        self, file: File, header: dict[str, tuple[int, str]], entries: dict[int, Entry], lines_lost: bool
+        self,
+        file: OpenFile,
+        header: dict[str, tuple[int, str]],
+        entries: dict[int, TrfPlayer],
+        lines_lost: bool,
     ) -> None:
         self._file, self._header, self._entries, self._lines_lost = file, header, entries, lines_lost
-        self._games = Games(file)
+        self._games = GameBuilder(file)
         self._title = self._said("012")[:200]
         try:
             start, end = event_dates(self._said("042"), self._said("052"), file.options.day_first)
@@ -64,11 +74,11 @@ class _Report:
         self._dates = round_dates(header.get("132", (0, ""))[1], start, end)
         self._start = start or next(filter(None, self._dates), end) or file.options.date
         name_source(file, self._title, self._start, "" if self._title and self._start else stem(file))
-        self._sides: dict[int, Side] = {}
+        self._sides: dict[int, Competitor] = {}
         self._last_rank = max(entries, default=0)
         self._cut_short = False
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[FileItem]:
         yield from self._players()
         date = self._start
         for index in range(max((len(entry.rounds) for entry in self._entries.values()), default=0)):
@@ -87,21 +97,21 @@ class _Report:
     def _said(self, code: str) -> str:
         return tidy(self._header.get(code, (0, ""))[1][3:])
 
-    def _players(self) -> Iterator[Item]:
+    def _players(self) -> Iterator[FileItem]:
         lines: dict[str, int] = {}
         for rank, entry in self._entries.items():
             side = self._sides[rank] = self._games.side(entry.line, entry.name, entry.number, entry.born)
             yield from self._games.introduce()
             if not side.absent and lines.setdefault(side.key, entry.line) != entry.line:
-                yield Doubt(
+                yield FileWarning(
                     entry.line, f"{side.player!r} is on line {lines[side.key]} too: both count as one player"
                 )
 
-    def _round(self, entry: Entry, index: int, date: str | None) -> Iterator[Item]:
+    def _round(self, entry: TrfPlayer, index: int, date: str | None) -> Iterator[FileItem]:
         own, where = entry.rounds[index], f"round {index + 1}"
         if not own.opponent:
             if own.result in _BYES:
-                yield Note(entry.line, "bye", f"{tidy(entry.name)} had a bye in {where}")
+                yield NotGraded(entry.line, "bye", f"{tidy(entry.name)} had a bye in {where}")
             return
         opponent = self._entries.get(own.opponent)
         if opponent is None:
@@ -117,12 +127,12 @@ class _Report:
         elif _is_first(entry, own, opponent, other):
             yield from self._game(entry, opponent, index, date)
 
-    def _stops_at(self, entry: Entry, index: int) -> bool:
+    def _stops_at(self, entry: TrfPlayer, index: int) -> bool:
         return (
             entry.rank == self._last_rank and index >= len(entry.rounds) - 1 and not entry.round(index).result
         )
 
-    def _game(self, white: Entry, black: Entry, index: int, date: str | None) -> Iterator[Item]:
+    def _game(self, white: TrfPlayer, black: TrfPlayer, index: int, date: str | None) -> Iterator[FileItem]:
         results = white.rounds[index].result, black.rounds[index].result
         if results not in _OUTCOMES:
             own, other = results
@@ -153,16 +163,16 @@ class _Report:
         )
         yield from unrated(white.line, event.fields, why_unrated, a, b) if why_unrated else [event]
 
-    def _totals(self) -> Iterator[Doubt]:
+    def _totals(self) -> Iterator[FileWarning]:
         for entry in self._entries.values():
             won = sum(_POINTS.get(round_.result, 0) for round_ in entry.rounds if round_.opponent)
             byes = sum(not round_.opponent for round_ in entry.rounds)  # Their worth varies.
             if entry.points and not won <= entry.points <= won + byes:
-                yield Doubt(
+                yield FileWarning(
                     entry.line, f"{tidy(entry.name)} has {entry.points:g} points, but results worth {won:g}"
                 )
 
 
-def _is_first(entry: Entry, own: Round, opponent: Entry, other: Round) -> bool:
+def _is_first(entry: TrfPlayer, own: TrfRound, opponent: TrfPlayer, other: TrfRound) -> bool:
     """White, or with no colours the lower starting rank."""
     return (own.colour != "w", entry.rank) < (other.colour != "w", opponent.rank)

@@ -17,14 +17,14 @@ _SHORT_DATE = re.compile(r"\d\d[-/.]\d\d[-/.]\d\d")
 _LONGEST_USUAL_DAYS = 25
 
 
-class Round(NamedTuple):
+class TrfRound(NamedTuple):
     opponent: int
     colour: str
     result: str
 
 
 @dataclass
-class Entry:
+class TrfPlayer:
     line: int
     rank: int
     name: str
@@ -32,13 +32,13 @@ class Entry:
     rating: float | None
     born: int | None
     points: float | None
-    rounds: list[Round]
+    rounds: list[TrfRound]
 
-    def round(self, index: int) -> Round:
-        return self.rounds[index] if index < len(self.rounds) else Round(0, "", "")
+    def round(self, index: int) -> TrfRound:
+        return self.rounds[index] if index < len(self.rounds) else TrfRound(0, "", "")
 
 
-def parse_entry(line: int, text: str) -> Entry:
+def parse_entry(line: int, text: str) -> TrfPlayer:
     text = _aligned(text.expandtabs().rstrip())
     if not (rank := number_of(text[4:8])) or not text[14:_NAME_END].strip():
         raise ValueError("a player's line needs a starting rank in columns 5-8 and a name in 15-47")
@@ -48,7 +48,7 @@ def parse_entry(line: int, text: str) -> Entry:
         rating, points = parse_rating(text[48:52]), parse_number(text[80:_POINTS_END])
     except ValueError as error:
         raise ValueError(f"{error}: the rating belongs in columns 49-52, and the points in 81-84") from None
-    return Entry(
+    return TrfPlayer(
         line, int(rank), text[14:_NAME_END], text[57:68], rating, year_of(text[69:79]), points, rounds
     )
 
@@ -61,14 +61,14 @@ def _aligned(text: str) -> str:
     return text[:end].ljust(_NAME_END)[:_NAME_END] + text[end:] if shift else text
 
 
-def _round(number: int, cell: str) -> Round:
+def _round(number: int, cell: str) -> TrfRound:
     match = _ROUND.fullmatch(cell.lower().ljust(_ROUND_WIDTH))
     if not match:
         raise ValueError(f"round {number}: {cell.strip()!r} is not an opponent, a colour and a result")
     colour, result = match[2].replace("s", "b"), match[3].replace("½", "=").replace("*", "")
     if not result and cell[7:8].strip() and not cell[5:6].strip():
         colour, result = "", match[2]
-    return Round(int(match[1] or 0), colour, result)
+    return TrfRound(int(match[1] or 0), colour, result)
 
 
 def event_dates(start: str, end: str, day_first: bool | None) -> tuple[str | None, str | None]:

@@ -97,7 +97,7 @@ _FIELDS = sorted({field for fields in _KNOWN.values() for field in fields})
 
 
 @dataclass(frozen=True)
-class Layout:
+class SheetLayout:
     kind: SheetKind
     headings: list[str]
     columns: dict[str, int]
@@ -117,7 +117,7 @@ def check_fields(mapped: Mapping[str, str]) -> None:
             raise UnreadableError(f"--column: {field!r} is not one of {', '.join(_FIELDS)}")
 
 
-def layout_of(row: list[str], mapped: Mapping[str, str]) -> Layout | None:
+def layout_of(row: list[str], mapped: Mapping[str, str]) -> SheetLayout | None:
     """The layout that this row gives a sheet, if it is a row of headings."""
     places = {plain(re.sub(r"\([^%]*\)\s*$", "", cell[:100])): index for index, cell in enumerate(row)}
     places |= {plain(cell): index for index, cell in reversed(list(enumerate(row)))}
@@ -125,7 +125,7 @@ def layout_of(row: list[str], mapped: Mapping[str, str]) -> Layout | None:
         return None
     found = {kind: _columns(known, places, mapped) for kind, known in _KNOWN.items()}
     kind = _kind({kind: set(columns) for kind, columns in found.items()})
-    return Layout(kind, row, found[kind]) if kind else None
+    return SheetLayout(kind, row, found[kind]) if kind else None
 
 
 def _columns(

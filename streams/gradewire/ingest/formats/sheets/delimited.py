@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileItem, IncompleteError, UnreadableError
 from gradewire.ingest.formats.sheets.columns import check_fields
 from gradewire.ingest.formats.sheets.kinds import read_sheets
 from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, no_headings
@@ -16,7 +16,7 @@ from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, no_headings
 _SEPARATORS = ",;\t|"
 
 
-def read(file: File) -> Iterator[Item]:
+def read(file: OpenFile) -> Iterator[FileItem]:
     check_fields(file.options.columns)
     top = file.content.head.split("\n")[: limits.TITLE_ROWS]
     by_use = sorted(_SEPARATORS, key=lambda separator: -sum(separator in line for line in top))

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import structs
 
 from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, with_time
-from gradewire.ingest.formats.games import Games, Side, unpaired, unrated
-from gradewire.ingest.formats.items import Doubt, Event, Item
+from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
+from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.sheets.outcomes import ABSENT, Outcomes
 from gradewire.ingest.formats.sheets.sheet import Sheet
@@ -25,7 +25,7 @@ _Extra = tuple[str, int, Memo[Any]]
 
 
 class GameRows:
-    def __init__(self, sheet: Sheet, games: Games) -> None:
+    def __init__(self, sheet: Sheet, games: GameBuilder) -> None:
         self._sheet, self._games, self._file = sheet, games, sheet.file
         self._columns = columns = dict(sheet.layout.columns)
         if "loser" in columns and "player_a" not in columns:
@@ -38,7 +38,7 @@ class GameRows:
         self._outcome_of = Outcomes(columns, sheet.layout.heading("player_a")).reader()
         self._extras = self._extra_columns()
 
-    def read(self) -> Iterator[Item]:
+    def read(self) -> Iterator[FileItem]:
         sheet, games, file = self._sheet, self._games, self._file
         at_a, at_b, at_date, at_time, at_event, at_round, at_id = (
             self._columns.get(field, ABSENT)
@@ -101,7 +101,7 @@ class GameRows:
             if why_unrated:
                 yield from unrated(line, fields, why_unrated, a, b)
             else:
-                yield Event(line, fields)
+                yield ParsedEvent(line, fields)
 
     def _given_date(self) -> str | None:
         if self._file.options.date is None and "date" in self._columns:
@@ -122,7 +122,7 @@ class GameRows:
             (field, self._columns[field], Memo(parsers[field])) for field in parsers if field in self._columns
         ]
 
-    def _sides(self, line: int, row: list[str]) -> list[Side]:
+    def _sides(self, line: int, row: list[str]) -> list[Competitor]:
         sides = []
         for side in "ab":
             name, number = (
@@ -133,20 +133,20 @@ class GameRows:
             )
         return sides
 
-    def _unpaired(self, line: int, row: list[str], a: Side, b: Side) -> Iterator[Item]:
+    def _unpaired(self, line: int, row: list[str], a: Competitor, b: Competitor) -> Iterator[FileItem]:
         filled = [cell for cell in row if cell.strip()]
         if len(filled) == 1 and not any(char.isdigit() for char in row[self._columns.get("score", ABSENT)]):
-            yield Doubt(line, f"passed over a row that holds only {filled[0].strip()[:60]!r}")
+            yield FileWarning(line, f"passed over a row that holds only {filled[0].strip()[:60]!r}")
         elif (a.key and b.key) or "bye" in (a.absent, b.absent, *map(fold, filled)):
             yield unpaired(line, a, b if a.key and b.key else structs.replace(b, absent="bye"))
         else:
             raise ValueError("a player is missing: write BYE for a bye")
 
-    def _doubts(self, line: int, when: str | None, id_: str) -> Iterator[Doubt]:
+    def _doubts(self, line: int, when: str | None, id_: str) -> Iterator[FileWarning]:
         if when is None:
             yield from self._games.undated(line)
         if id_.strip() in ("0", "1") and not self._games.scope:
-            yield Doubt(
+            yield FileWarning(
                 line, f"the ids start at {id_.strip()}: if other files reuse them, give each its own --id"
             )
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.games import Games
-from gradewire.ingest.formats.items import Doubt, Item
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.games import GameBuilder
+from gradewire.ingest.formats.items import FileItem, FileWarning
 from gradewire.ingest.formats.sheets.games import GameRows
 from gradewire.ingest.formats.sheets.players import read_players
 from gradewire.ingest.formats.sheets.sessions import read_sessions
 from gradewire.ingest.formats.sheets.sheet import Sheet
 
 
-def read_sheets(file: File, sheets: list[Sheet]) -> Iterator[Item]:
+def read_sheets(file: OpenFile, sheets: list[Sheet]) -> Iterator[FileItem]:
     """A table of grades beside results is more likely their outcome than their start, and is left out."""
     kinds = [sheet.layout.kind for sheet in sheets]
     kind = next((kind for kind in kinds if kind != "players"), "players")
     chosen = [sheet for sheet in sheets if sheet.layout.kind == kind]
     if kind == "games":
-        games = Games(file)
+        games = GameBuilder(file)
         for sheet in chosen:
             yield from GameRows(sheet, games).read()
     elif kind == "sessions":
@@ -27,6 +27,6 @@ def read_sheets(file: File, sheets: list[Sheet]) -> Iterator[Item]:
             yield from read_players(sheet)
     for sheet in sheets:
         if sheet.layout.kind != kind:
-            yield Doubt(
+            yield FileWarning(
                 0, f"sheet {sheet.title!r} holds {sheet.layout.kind} and was not read: send it by itself"
             )

@@ -4,12 +4,19 @@ import re
 from collections.abc import Callable
 
 from gradewire.ingest.formats.players import fold
-from gradewire.ingest.formats.values import UNFINISHED, Memo, Outcome, compare, parse_number, parse_outcome
+from gradewire.ingest.formats.values import (
+    UNFINISHED,
+    GameOutcome,
+    Memo,
+    compare,
+    parse_number,
+    parse_outcome,
+)
 
 ABSENT = -1
 """Every row is given an empty last cell, which stands for any column that the sheet lacks."""
 
-_WIN, _LOSS = Outcome(1), Outcome(0)
+_WIN, _LOSS = GameOutcome(1), GameOutcome(0)
 _GOALS = re.compile(r"(\d{1,6})[-:–](\d{1,6})", re.ASCII)
 
 
@@ -21,7 +28,7 @@ class Outcomes:
         self._has_teams = self._has_home or first_heading.startswith("team")
         self._results = Memo(self._from_result)
 
-    def reader(self) -> Callable[[list[str]], Outcome]:
+    def reader(self) -> Callable[[list[str]], GameOutcome]:
         at_result, at_a, at_b = (
             self._columns.get(field, ABSENT) for field in ("score", "score_a", "score_b")
         )
@@ -31,7 +38,7 @@ class Outcomes:
         results = self._results
         return self._from_winner if at_result == ABSENT else lambda row: results[row[at_result]]
 
-    def _from_scores(self, result: str, text_a: str, text_b: str) -> Outcome:
+    def _from_scores(self, result: str, text_a: str, text_b: str) -> GameOutcome:
         """A result beside the scores decides, as after a shoot-out, and they give its margin."""
         if not result.strip():
             return self._compare(text_a, text_b)
@@ -42,7 +49,7 @@ class Outcomes:
             return outcome
         return outcome._replace(margin=scored.margin) if scored.score == outcome.score else outcome
 
-    def _compare(self, text_a: str, text_b: str) -> Outcome:
+    def _compare(self, text_a: str, text_b: str) -> GameOutcome:
         if self._is_chess or {text_a.strip(), text_b.strip()} & {"+", "=", "1/2"}:
             return parse_outcome(f"{text_a}-{text_b}")
         one, other = parse_number(text_a), parse_number(text_b)
@@ -52,7 +59,7 @@ class Outcomes:
             return UNFINISHED
         return compare(one, other)
 
-    def _from_result(self, text: str) -> Outcome:
+    def _from_result(self, text: str) -> GameOutcome:
         spelling = "".join(text.split()).lower()
         if spelling == "a" and self._has_home:  # Away, and not player A.
             return _LOSS
@@ -60,7 +67,7 @@ class Outcomes:
             return compare(int(goals[1]), int(goals[2]))
         return parse_outcome(text)
 
-    def _from_winner(self, row: list[str]) -> Outcome:
+    def _from_winner(self, row: list[str]) -> GameOutcome:
         winner, a, b = (
             fold(row[self._columns.get(field, ABSENT)]) for field in ("winner", "player_a", "player_b")
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from gradewire.ingest.formats.dates import parse_born
-from gradewire.ingest.formats.items import Doubt, Event, Item, UnreadableError
+from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent, UnreadableError
 from gradewire.ingest.formats.players import player_named, tidy
 from gradewire.ingest.formats.sheets.sheet import Sheet, parsed
 from gradewire.ingest.formats.values import (
@@ -31,7 +31,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 _NEED_A_GRADE = ("played", "peak", "deviation", "volatility", "state")
 
 
-def read_players(sheet: Sheet) -> Iterator[Item]:
+def read_players(sheet: Sheet) -> Iterator[FileItem]:
     if sheet.file.options.default_pool is None and "pool" not in sheet.layout.columns:
         raise UnreadableError("the file does not say which pool it is for: give --pool")
     lines: dict[tuple[str, str], int] = {}
@@ -46,17 +46,17 @@ def read_players(sheet: Sheet) -> Iterator[Item]:
             continue
         player = event.fields["player"]
         if len(event.fields) == 3:
-            yield Doubt(line, f"passed over a row with no grade or details for {player[:60]!r}")
+            yield FileWarning(line, f"passed over a row with no grade or details for {player[:60]!r}")
             continue
         yield event
         unused = [field for field in _NEED_A_GRADE if event.fields.get(field)]
         if unused and "grade" not in event.fields:
-            yield Doubt(line, f"{player!r} has no grade, so these are not used: {', '.join(unused)}")
+            yield FileWarning(line, f"{player!r} has no grade, so these are not used: {', '.join(unused)}")
         if (first := lines.setdefault((event.fields["pool"], player), line)) != line:
-            yield Doubt(line, f"{player!r} is on line {first} too: the later row stands")
+            yield FileWarning(line, f"{player!r} is on line {first} too: the later row stands")
 
 
-def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> Event:
+def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> ParsedEvent:
     file = sheet.file
     name = tidy(cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}")
     given = cells.get("player", "")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.bridge.session import (
-    Pair,
-    Seat,
-    Session,
+    PairMember,
+    ParsedPair,
+    ParsedSession,
     assume_boards,
     direction_of,
     field_named,
@@ -14,9 +14,9 @@ from gradewire.ingest.formats.bridge.session import (
     split_partners,
 )
 from gradewire.ingest.formats.dates import with_time
-from gradewire.ingest.formats.file import File
+from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import name_source, scope_of, session_id, stem
-from gradewire.ingest.formats.items import Doubt, Item, UnreadableError
+from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.sheets.sheet import Sheet
 from gradewire.ingest.formats.values import (
@@ -32,8 +32,8 @@ from gradewire.ingest.formats.values import (
 _SEATS = {"n": "NS", "north": "NS", "e": "EW", "east": "EW"}
 
 
-def read_sessions(file: File, sheets: list[Sheet]) -> Iterator[Item]:
-    sessions: dict[str, Session] = {}
+def read_sessions(file: OpenFile, sheets: list[Sheet]) -> Iterator[FileItem]:
+    sessions: dict[str, ParsedSession] = {}
     for sheet in sheets:
         yield from _gather(sheet, sessions)
     if not sessions:
@@ -49,7 +49,7 @@ def read_sessions(file: File, sheets: list[Sheet]) -> Iterator[Item]:
         yield from doubts
 
 
-def _gather(sheet: Sheet, sessions: dict[str, Session]) -> Iterator[Item]:
+def _gather(sheet: Sheet, sessions: dict[str, ParsedSession]) -> Iterator[FileItem]:
     dates = sheet.dates()
     above: dict[str, str] = {}
     for count, (line, row) in enumerate(sheet.rows):
@@ -59,7 +59,7 @@ def _gather(sheet: Sheet, sessions: dict[str, Session]) -> Iterator[Item]:
         if sheet.is_filler(row):
             continue
         if len(filled) == 1 and line != sheet.file.content.unended_line:
-            yield Doubt(line, f"passed over a row that holds only {filled[0][:60]!r}")
+            yield FileWarning(line, f"passed over a row that holds only {filled[0][:60]!r}")
             continue
         cells = {field: unguarded(cell.strip()) for field, cell in sheet.cells(row).items()}
         if not cells.get("date"):  # People write a session's date and title on its first row only.
@@ -77,7 +77,7 @@ def _gather(sheet: Sheet, sessions: dict[str, Session]) -> Iterator[Item]:
             yield from sheet.trouble(line, row, error)
 
 
-def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> Session:
+def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> ParsedSession:
     file, title, time = sheet.file, cells.get("event", ""), cells.get("time", "")
     date = with_time(dates[cells.get("date", "")] or file.options.date, time)
     if date is None and "date" in sheet.layout.columns:
@@ -98,7 +98,7 @@ def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | N
         else None
     )
     pool = cells.get("pool") or file.pool
-    return Session(id_, line, date, title, _scoring(sheet, cells), unrated=unrated, pool=pool)
+    return ParsedSession(id_, line, date, title, _scoring(sheet, cells), unrated=unrated, pool=pool)
 
 
 def _scoring(sheet: Sheet, cells: dict[str, str]) -> str:
@@ -106,12 +106,14 @@ def _scoring(sheet: Sheet, cells: dict[str, str]) -> str:
     return "butler" if "butler" in said else "cross-imps" if "imp" in said else "matchpoints"
 
 
-def _pair(line: int, cells: dict[str, str]) -> Pair:
+def _pair(line: int, cells: dict[str, str]) -> ParsedPair:
     if cells.keys() & {"player_a", "number_a"}:
         sides = "ab" if cells.keys() & {"player_b", "number_b"} else "a"
-        seats = [Seat(cells.get(f"player_{side}", ""), cells.get(f"number_{side}", "")) for side in sides]
+        seats = [
+            PairMember(cells.get(f"player_{side}", ""), cells.get(f"number_{side}", "")) for side in sides
+        ]
     else:
-        seats = [Seat(name) for name in split_partners(cells.get("players", ""))]
+        seats = [PairMember(name) for name in split_partners(cells.get("players", ""))]
     if len(seats) > 2:
         raise ValueError(f"{cells['players'][:60]!r} is not two names: put & between them")
     score = parse_number(cells.get("percentage") or cells.get("imps") or cells.get("score", ""))
@@ -124,10 +126,10 @@ def _pair(line: int, cells: dict[str, str]) -> Pair:
         raise ValueError(f"{direction[:60]!r} is not a direction: write NS or EW, or leave it empty")
     field = field_named(direction_of(section) or tidy(section).upper(), direction_of(direction))
     label = " & ".join(tidy(seat.name or seat.number) or "?" for seat in seats)
-    return Pair(label, seats, line, score, boards, field, parse_round(cells.get("round", "")) or None)
+    return ParsedPair(label, seats, line, score, boards, field, parse_round(cells.get("round", "")) or None)
 
 
-def _settle(session: Session) -> None:
+def _settle(session: ParsedSession) -> None:
     """A spreadsheet saves 55% as 0.55 once the cell loses its format. No real field scores that low."""
     scores = [pair.score for pair in session.pairs if pair.score is not None]
     if session.scoring == "matchpoints" and all(0 <= score <= 1 for score in scores):

@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import AmbiguousDateError, parse_date, shows_day_first
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import Fault, UnreadableError
-from gradewire.ingest.formats.sheets.columns import Layout, layout_of, plain
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileError, UnreadableError
+from gradewire.ingest.formats.sheets.columns import SheetLayout, layout_of, plain
 from gradewire.ingest.formats.values import Memo, is_blank
 
 Row = tuple[int, list[str]]
@@ -21,8 +21,8 @@ _ROWS_TO_GLANCE_AT = 200
 
 @dataclass
 class Sheet:
-    file: File
-    layout: Layout
+    file: OpenFile
+    layout: SheetLayout
     rows: Iterator[Row]
     title: str = ""
     """Its tab's name, in a workbook."""
@@ -51,7 +51,7 @@ class Sheet:
             plain(cell) for cell in self.layout.headings if cell.strip()
         ]
 
-    def trouble(self, line: int, row: list[str], error: ValueError) -> Iterator[Fault]:
+    def trouble(self, line: int, row: list[str], error: ValueError) -> Iterator[FileError]:
         """What to say of a row that could not be read."""
         if not self.is_filler(row):
             where = f"sheet {self.title!r}: " if self.title else ""
@@ -94,7 +94,7 @@ def _doubt_about(text: str, line: int) -> UnreadableError | None:
     return None
 
 
-def find_sheet(file: File, rows: Iterator[Row], title: str = "") -> Sheet | None:
+def find_sheet(file: OpenFile, rows: Iterator[Row], title: str = "") -> Sheet | None:
     """Pass over titles and empty rows, up to the headings."""
     for _, row in islice(rows, limits.TITLE_ROWS):
         if len(row) <= limits.SHEET_COLUMNS and (layout := layout_of(row, file.options.columns)):
@@ -102,7 +102,7 @@ def find_sheet(file: File, rows: Iterator[Row], title: str = "") -> Sheet | None
     return None
 
 
-def no_headings(file: File, first_rows: list[Row]) -> UnreadableError:
+def no_headings(file: OpenFile, first_rows: list[Row]) -> UnreadableError:
     line, row = max(first_rows, key=lambda row: sum(map(bool, row[1])), default=(0, []))
     found = ", ".join(repr(cell[:30]) for cell in row[:12])
     present = {plain(cell) for _, cells in first_rows for cell in cells[: limits.SHEET_COLUMNS]}

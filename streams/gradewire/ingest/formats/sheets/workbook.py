@@ -11,14 +11,14 @@ from typing import Any
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.content import check_unpacked
-from gradewire.ingest.formats.file import File
-from gradewire.ingest.formats.items import IncompleteError, Item, UnreadableError
+from gradewire.ingest.formats.file import OpenFile
+from gradewire.ingest.formats.items import FileItem, IncompleteError, UnreadableError
 from gradewire.ingest.formats.sheets.columns import check_fields
 from gradewire.ingest.formats.sheets.kinds import read_sheets
 from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, no_headings
 
 
-def read(file: File) -> Iterator[Item]:
+def read(file: OpenFile) -> Iterator[FileItem]:
     check_fields(file.options.columns)
     tabs = _open(file.content.whole_bytes(limits.WORKBOOK_BYTES))
     sheets, first_rows = [], []

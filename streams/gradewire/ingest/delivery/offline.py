@@ -17,18 +17,20 @@ from gradewire.engine.state.schema import Meta
 from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Source
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
-from gradewire.ingest.delivery.parcels import Parcel, Progress, Terms, no_progress
+from gradewire.ingest.delivery.options import SendOptions
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.plan import Planner
-from gradewire.ingest.delivery.pools import Pools
-from gradewire.ingest.delivery.report import FileReport, Receipt, Report, Status
-from gradewire.ingest.formats.reading import Reading
+from gradewire.ingest.delivery.pools import PoolSetup
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt, Status
+from gradewire.ingest.formats.reading import ParsedFile
+from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.view import PoolView
 
-_NO_TERMS = Terms()
+_NO_OPTIONS = SendOptions()
 _PAST_ANY_LIVE_OFFSET = 2**48
 
 
-class Offline:
+class OfflineService:
     """A `Destination` in memory. Given `live` tables it starts from those, and never writes to them."""
 
     readable = True
@@ -44,7 +46,7 @@ class Offline:
         self._engine = Engine(self._source, "games")
         self._offset = 0 if live is None else _PAST_ANY_LIVE_OFFSET
         self._opened: set[str] = set()
-        self._parcels: list[Parcel] = []
+        self._queued: list[OutgoingEvent] = []
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         return PoolView.open(self._source, pool)
@@ -56,35 +58,37 @@ class Offline:
         view = self.view(pool)
         return view.kind if view else None
 
-    def put(self, parcels: Sequence[Parcel], kinds: Mapping[str, Kind]) -> None:
+    def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
         self._open(kinds)
-        self._parcels += parcels
+        self._queued += chunk
 
     def settle(self, progress: Progress) -> Mapping[bytes, str]:
-        parcels, self._parcels, first = self._parcels, [], self._offset
-        batch = self._run([parcels])
-        return {parcels[offset - first].payload(): reason for offset, reason in batch.refused}
+        chunk, self._queued, first = self._queued, [], self._offset
+        batch = self._run([chunk])
+        return {chunk[offset - first].payload(): reason for offset, reason in batch.refused}
 
     def rate(
         self,
-        readings: Iterable[Reading],
-        terms: Terms = _NO_TERMS,
+        readings: Iterable[ParsedFile],
+        options: SendOptions = _NO_OPTIONS,
         progress: Progress = no_progress,
         stop_after: int | None = None,
-    ) -> Report:
+    ) -> DeliveryReport:
         """What `deliver` does, but with no receipts for what the engine accepts. Raises `Unfit`.
 
         `stop_after` gives the number of files, and promises that only grades and lists will be read.
         """
-        report, planner = Report(), Planner(self, terms)
-        pools, small = planner.pools, list[list[Parcel]]()
+        report, planner = DeliveryReport(), Planner(self, options)
+        pools, small = planner.pools, list[list[OutgoingEvent]]()
 
-        def watched(reading: Reading, chunks: Iterable[list[Parcel]]) -> Iterator[list[Parcel]]:
-            for parcels in chunks:
-                yield parcels
+        def watched(
+            reading: ParsedFile, chunks: Iterable[list[OutgoingEvent]]
+        ) -> Iterator[list[OutgoingEvent]]:
+            for chunk in chunks:
+                yield chunk
                 progress(f"rating {PurePath(reading.name).name}", reading.position, reading.size)
 
-        def released() -> Iterator[list[Parcel]]:
+        def released() -> Iterator[list[OutgoingEvent]]:
             yield pools.release()
 
         with collector_paused():
@@ -106,20 +110,20 @@ class Offline:
         report.pools = list(pools.kinds)
         return report
 
-    def _rate(self, chunks: Iterable[list[Parcel]], pools: Pools, last: bool = False) -> None:
+    def _rate(self, chunks: Iterable[list[OutgoingEvent]], pools: PoolSetup, last: bool = False) -> None:
         """One batch, however long, so that results out of order cost one pass and not one each."""
         lines, first = array("L"), self._offset
         stretches: list[
             tuple[FileReport, Status | None, int]
         ] = []  # Parcels that follow each other, and end.
 
-        def noted() -> Iterator[list[Parcel]]:
-            for parcels in chunks:
+        def noted() -> Iterator[list[OutgoingEvent]]:
+            for chunk in chunks:
                 self._open(pools.kinds)
-                for (file, status), alike in groupby(parcels, attrgetter("report", "status")):
+                for (file, status), alike in groupby(chunk, attrgetter("report", "status")):
                     lines.extend(map(attrgetter("line"), alike))
                     stretches.append((file, status, len(lines)))
-                yield parcels
+                yield chunk
 
         batch, start = self._run(noted(), quiet=True, last=last), 0
         for file, planned, end in stretches:
@@ -131,7 +135,7 @@ class Offline:
             file = stretches[bisect_right(stretches, offset - first, key=itemgetter(2))][0]
             file.add(Receipt(lines[offset - first], "refused", reason))
 
-    def _run(self, chunks: Iterable[list[Parcel]], quiet: bool = False, last: bool = False) -> Batch:
+    def _run(self, chunks: Iterable[list[OutgoingEvent]], quiet: bool = False, last: bool = False) -> Batch:
         batch = self._engine.run(chain.from_iterable(map(self._numbered, chunks)), quiet, last=last)
         self._write(batch.changes)
         self._engine.stored(batch)
@@ -139,8 +143,8 @@ class Offline:
             self.touched.update(key for key, _, _ in chain(batch.official, batch.provisional))
         return batch
 
-    def _numbered(self, parcels: list[Parcel]) -> list[Record]:
-        records = [parcel.record for parcel in parcels]
+    def _numbered(self, chunk: list[OutgoingEvent]) -> list[Record]:
+        records = [outgoing.record for outgoing in chunk]
         for offset, record in enumerate(records, self._offset):
             record.offset = offset
         self._offset += len(records)
