@@ -20,3 +20,4 @@ EARLIER_REVISIONS = 20
 NOTICE_DIFFERENCES = 250
 LISTS_AT_ONCE = 120
 YEARS_AHEAD = 5
+OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.

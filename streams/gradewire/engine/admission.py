@@ -13,7 +13,7 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import Cause, IdRecord, StoredEvent, StoredInstruction
 from gradewire.engine.tables import Batch, Outcome, Request
 from gradewire.events.models import ExcludeEvent, Instruction, PlayerEvent, PoolEvent, VoidEvent
-from gradewire.events.parse import Item, Record, Refusal, clip
+from gradewire.events.parse import Item, Record, Refusal
 from gradewire.events.results import Game, Session
 from gradewire.systems.base import Subject
 
@@ -51,7 +51,11 @@ class Pool:
                 first = pool_state.meta.arrivals
                 games, record = pool_state.ids.enter_new_games(records)
                 if games:
-                    outcomes += self.grading.rate_games(games, first)
+                    rated = self.grading.rate_games(games, first)
+                    outcomes += rated
+                    for game, outcome in zip(games, rated, strict=True):
+                        if game.sender:
+                            pool_state.outcomes.add(game.sender, outcome, None)
             else:
                 record = next(records, None)
             if record is None:
@@ -60,17 +64,20 @@ class Pool:
             try:
                 checks.check_not_far_ahead(pool_state, record)
                 outcomes.append(self._take(record.item, declared_only))
+                reason = None
             except Refused as refused:
-                reason = clip(str(refused))
+                reason = refused.reason
                 if record.item.id is not None and not isinstance(record.item, VoidEvent):
-                    pool_state.ids.note_refusal(record.item.id, reason)
+                    pool_state.ids.note_refusal(record.item.id, refused)
                 batch.refused.append((record.offset, reason))
                 outcomes.append("refused")
+            if record.sender:
+                pool_state.outcomes.add(record.sender, outcomes[-1], reason)
 
     def _take(self, item: Item, declared_only: bool) -> Outcome:
         pool_state = self.pool_state
         if isinstance(item, Refusal):
-            raise Refused(item.reason)
+            raise Refused(item.reason, item.players, item.unquoted_reason)
         if isinstance(item, VoidEvent):
             return self._void(item)
         if declared_only and not pool_state.meta.exists and not isinstance(item, PoolEvent):

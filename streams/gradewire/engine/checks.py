@@ -1,8 +1,8 @@
 """Whether a pool, as it stands, can take an event. Nothing here changes anything."""
 
 from gradewire import limits
+from gradewire.engine.config import fold_config
 from gradewire.engine.profiles import family, line_of, set_grade_of
-from gradewire.engine.rulebook import converted, fold_config
 from gradewire.engine.state.id_index import Refused
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
@@ -19,6 +19,7 @@ from gradewire.events.models import (
 from gradewire.events.parse import Record
 from gradewire.events.results import Session
 from gradewire.events.times import DAY, format_date
+from gradewire.systems.changes import on_rule_scale
 
 
 def standing_pool_events(pool_state: PoolState) -> dict[int, PoolEvent]:
@@ -83,7 +84,7 @@ def _check_instruction(pool_state: PoolState, event: Instruction, arrival: int |
         if not (isinstance(event, PlayerEvent) and _only_hides(event)):
             _check_room(_notes_on(pool_state, event.player), arrival, limits.PLAYER_EVENTS, "player")
         if isinstance(event, PlayerEvent):
-            converted(set_grade_of(event), event.scale, pool_state.rulebook.at(event.effective_at))
+            on_rule_scale(set_grade_of(event), event.scale, pool_state.rulebook.at(event.effective_at))
     elif isinstance(event, MergeEvent):
         _check_merge(pool_state, event, arrival)
     elif isinstance(event, PublishEvent):

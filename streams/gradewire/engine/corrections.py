@@ -15,7 +15,6 @@ from gradewire.engine.closes import carried_end, closers, closing_calendar
 from gradewire.engine.lane import Queued, rate_in_order, rate_without_history
 from gradewire.engine.participants import entries_for, seat, starting_states
 from gradewire.engine.profiles import set_grade_keys, set_grade_of
-from gradewire.engine.rulebook import usable
 from gradewire.engine.state import keys
 from gradewire.engine.state.id_index import type_of
 from gradewire.engine.state.instructions import to_instruction
@@ -29,6 +28,7 @@ from gradewire.events.results import Game, Result
 from gradewire.events.times import LATEST
 from gradewire.systems.base import AnySystem, Subject
 from gradewire.systems.calendar import Calendar
+from gradewire.systems.changes import usable_start
 
 Trail = tuple[Iterator[bytes], Cause]
 """Keys to rate again, in order, and the correction that they stem from."""
@@ -217,7 +217,7 @@ class Rerate:
         head, rule = pool_state.players.head(event.player), pool_state.rulebook.at(at)
         if head.into is None:
             place = pool_state.timelines.place(head, key)
-            start = usable(set_grade_of(event), event.scale, rule)
+            start = usable_start(set_grade_of(event), event.scale, rule)
             entry = None if start.grade is None else encode(start)
             before = place.state or pool_state.start_of(head, rule)
             self._write([head], [place], key, at, rule, [before], [entry], cause)

@@ -16,7 +16,6 @@ from gradewire.engine.closes import carried_end, closing_calendar, ends_between
 from gradewire.engine.corrections import Rerate
 from gradewire.engine.lane import rate_in_order
 from gradewire.engine.participants import Participants, entries_for, seat, starting_states
-from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.running import Running
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
@@ -255,7 +254,7 @@ class Grading:
 
     def configure(self, config: Config, cause: Cause) -> None:
         pool_state = self.pool_state
-        since = pool_state.rulebook.differs_from(Rulebook(config))
+        since = pool_state.rulebook.differs_from(config.rulebook())
         if since is None:
             pool_state.configure(config)
             return

@@ -5,9 +5,9 @@ from typing import TypeGuard
 from msgspec import structs
 
 from gradewire.engine.checks import standing_pool_events
+from gradewire.engine.config import fold_config
 from gradewire.engine.grading import Grading
 from gradewire.engine.profiles import drops_name, fold_profile, set_grade_keys, update_bar, with_event
-from gradewire.engine.rulebook import fold_config
 from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import date_of

@@ -237,7 +237,8 @@ class ResendEvent(_Instruction):
 
 
 Instruction = PoolEvent | PlayerEvent | MergeEvent | ExcludeEvent | PublishEvent | TickEvent | ResendEvent
-Event = GameEvent | SessionEvent | VoidEvent | Instruction
+ResultEvent = GameEvent | SessionEvent
+Event = ResultEvent | VoidEvent | Instruction
 
 MODELS: dict[str, type[Event]] = {
     "game": GameEvent,

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Annotated, Any, Literal, cast
 
 import msgspec
@@ -13,17 +13,24 @@ from msgspec import Meta, Struct
 from pydantic import ValidationError
 
 from gradewire import limits
+from gradewire.events import release1
 from gradewire.events.fields import POOL_NAME, SCORES, Kind
-from gradewire.events.models import MODELS, GameEvent, Instruction, SessionEvent, VoidEvent
+from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, VoidEvent
 from gradewire.events.results import Game, Result, from_event
+from gradewire.events.sender import Sender
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
+
+FORMAT = 2
+"""Of the rules by which records are judged, and of the tables that come of them."""
 
 
 class Refusal(Struct, gc=False):
-    """A record that cannot be used. With a legible pool and id, its fate can still be looked up."""
+    """A record that cannot be used. With a legible pool and id, its refusal can still be looked up."""
 
     reason: str
     id: str | None = None
+    players: tuple[str, ...] = ()  # Whom the reason may name.
+    unquoted_reason: str | None = None  # If the reason quotes the record, which could hold anything.
 
 
 Item = Result | VoidEvent | Instruction | Refusal
@@ -33,11 +40,19 @@ class Record(Struct, gc=False):
     offset: int
     pool: str  # Empty for a refusal that names no valid pool.
     item: Item
-    sent: int = LATEST  # The timestamp of an event other than a result.
+    sent: int = LATEST  # Its timestamp.
+    sender: Sender | None = None
+    format: int = FORMAT  # Lower for a record that an earlier release read first.
 
 
-def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> Record:
+def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT) -> Record:
     """Read one JSON record from the topic for `kind`. Whatever is wrong becomes a `Refusal`."""
+    record = _parse(value, kind, timestamp, offset, format_)
+    record.format = format_
+    return record
+
+
+def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_: int) -> Record:
     if not value:
         return Record(offset, "", Refusal("the record is empty: send one JSON event"))
     if len(value) > limits.RECORD_BYTES:
@@ -54,19 +69,23 @@ def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> R
         return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {clip(str(error))}"))
     if not isinstance(fields, dict):
         return Record(offset, "", Refusal("the record must be one JSON object"))
-    return check_with_models(fields, kind, timestamp, offset)
+    return check_with_models(fields, kind, timestamp, offset, format_)
 
 
 def parse_all(
-    values: Sequence[bytes | None], kind: Kind, timestamps: Sequence[int], offsets: Sequence[int]
+    values: Sequence[bytes | None],
+    kind: Kind,
+    timestamps: Sequence[int],
+    offsets: Sequence[int],
+    format_: int = FORMAT,
 ) -> list[Record]:
     """As `parse`, and quicker if they are all well-formed games."""
-    if kind == "games":
+    if kind == "games" and format_ == FORMAT:
         with suppress(TypeError, *_NOT_PLAIN):
             games = cast(Sequence[bytes], values)
             if max(map(len, games)) <= limits.RECORD_BYTES:
                 return list(map(_plain_record, map(_decode_plain, games), timestamps, offsets))
-    return list(map(parse, values, repeat(kind), timestamps, offsets))
+    return list(map(parse, values, repeat(kind), timestamps, offsets, repeat(format_)))
 
 
 def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
@@ -87,33 +106,56 @@ def check_all(
     return [check(fields, kind, timestamp, offset) for fields in events]
 
 
-def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
+def check_with_models(
+    fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT
+) -> Record:
     try:
-        event = _validate(fields, kind)
-        if not isinstance(event, GameEvent | SessionEvent):
+        if format_ == release1.FORMAT:
+            event = _validate(release1.as_release_1_read(fields), kind, release1.TYPES)
+        else:
+            event = _validate(fields, kind, MODELS)
+        if not isinstance(event, ResultEvent):
             return Record(offset, event.pool, event, timestamp)
         result = from_event(event, timestamp)
         _check_date(result.at, timestamp)
-        return Record(offset, event.pool, result)
+        return Record(offset, event.pool, result, timestamp)
+    except ValidationError as error:
+        reason, unquoted = explain(error), explain(error, quoting=False)
     except ValueError as error:
-        reason = explain(error) if isinstance(error, ValidationError) else str(error)
+        reason = unquoted = str(error)
     pool = fields.get("pool")
     legible = isinstance(pool, str) and _is_pool_name(pool[: limits.TEXT_CHARS])
-    return Record(offset, str(pool) if legible else "", Refusal(clip(reason), _legible_id(fields)))
+    players = tuple(dict.fromkeys(islice(_players_in(fields), _MOST_REFUSED_PLAYERS)))
+    refusal = Refusal(clip(reason), _legible_id(fields), players, clip(unquoted))
+    return Record(offset, str(pool) if legible else "", refusal, timestamp)
 
 
-def explain(error: ValidationError) -> str:
+_PLAYER_FIELDS = ("player", "player_a", "player_b", "into", "players", "exempt", "pairs", "sides")
+_MOST_REFUSED_PLAYERS = 100_000
+
+
+def _players_in(value: object, depth: int = 5) -> Iterator[str]:
+    """Whatever stands where a player's id should, in an event that may be wrong in any way."""
+    if isinstance(value, str | int):
+        yield clip(str(value))
+    elif depth and isinstance(value, Mapping | list):
+        for inner in map(value.get, _PLAYER_FIELDS) if isinstance(value, Mapping) else value:
+            yield from _players_in(inner, depth - 1)
+
+
+def explain(error: ValidationError, quoting: bool = True) -> str:
     """Name each wrong field, what is wrong with it and what was given."""
     problems = error.errors(include_url=False)[:3]
-    return "; ".join(explain_problem(".".join(map(str, one["loc"])), one) for one in problems)
+    return "; ".join(explain_problem(".".join(map(str, one["loc"])), one, quoting) for one in problems)
 
 
-def explain_problem(place: str, problem: Mapping[str, Any]) -> str:
+def explain_problem(place: str, problem: Mapping[str, Any], quoting: bool = True) -> str:
     """One of pydantic's errors. With no place, it is about the whole."""
     if problem["type"] == "missing":
         return f"{place} is missing"
     message: str = problem["msg"].removeprefix("Value error, ")
-    return f"{place}: {_uncapitalised(message)} (got {problem['input']!r:.60})" if place else message
+    quote = f" (got {problem['input']!r:.60})" if quoting else ""
+    return f"{place}: {_uncapitalised(message)}{quote}" if place else message
 
 
 def _uncapitalised(sentence: str) -> str:
@@ -121,13 +163,13 @@ def _uncapitalised(sentence: str) -> str:
     return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
-def _validate(fields: Mapping[str, Any], kind: Kind) -> GameEvent | SessionEvent | VoidEvent | Instruction:
+def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
     name = fields.get("type")
     name = kind.removesuffix("s") if name is None else name
-    if not isinstance(name, str) or name not in MODELS:
-        raise ValueError(f"type: {name!r:.60} is not one of {', '.join(MODELS)}")
+    if not isinstance(name, str) or name not in types:
+        raise ValueError(f"type: {name!r:.60} is not one of {', '.join(types)}")
     event = MODELS[name].model_validate({**fields, "type": name})
-    if not isinstance(event, GameEvent | SessionEvent):
+    if not isinstance(event, ResultEvent):
         event.model_dump_json()  # Raises a ValueError for text in settings or state that cannot be stored.
     return event
 
@@ -215,4 +257,4 @@ def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:
         False,
         plain.margin,
     )
-    return Record(offset, plain.pool, game)
+    return Record(offset, plain.pool, game, timestamp)

@@ -1,17 +1,28 @@
-"""Checked results in the compact form that rules read and the journal stores.
+"""Checked results, in the compact form that rules read and the journal stores.
 
-Fields are stored by position: add new ones at the end only, with defaults.
+Each type of result answers for itself: who played, what a merge or an exclusion does to it, and how it reads
+as an event. Fields are stored by position: add new ones at the end only, with defaults.
 """
 
-from typing import Any
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 from msgspec import Struct, structs
 
-from gradewire.events.models import GameEvent, SessionEvent
+from gradewire.events.fields import Kind
+from gradewire.events.models import GameEvent, ResultEvent, SessionEvent
 from gradewire.events.times import format_time
+
+_COMMON_FIELDS = ("id", "sequence", "source", "event", "revision", "rated", "reason")
+_GAME_FIELDS = ("score", "margin", "neutral", "event_start", "rating_a", "rating_b")
 
 
 class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
+    type: ClassVar[str] = "game"
+    kind: ClassVar[Kind] = "games"
+    final: ClassVar[bool] = True
+
     id: str
     at: int
     a: str
@@ -30,6 +41,37 @@ class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
     reason: str | None = None
     voided: bool = False
     margin: float | None = None
+    sent_by: str | None = None  # The name of the sender's token.
+
+    @classmethod
+    def from_event(cls, event: GameEvent, common: Mapping[str, Any]) -> Self:
+        own = {name: getattr(event, name) for name in _GAME_FIELDS}
+        return cls(a=event.player_a, b=event.player_b, **own, **common)
+
+    def event_fields(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _GAME_FIELDS}
+        start = None if self.event_start is None else format_time(self.event_start)
+        return {"player_a": self.a, "player_b": self.b} | own | {"event_start": start}
+
+    @property
+    def players(self) -> Sequence[str]:
+        return self.a, self.b
+
+    def rating_of(self, player: object) -> float | None:
+        """The rating that the result gives for one of its players."""
+        return self.rating_a if player == self.a else self.rating_b
+
+    def counted_as(self, survivors: Mapping[str, str], excluded: Container[str]) -> Self | str:
+        """The result once each id is replaced by its survivor after merges, or why it counts for nobody.
+
+        `excluded` holds survivors. A reason names nobody, as its reader may not see a private player.
+        """
+        a, b = survivors[self.a], survivors[self.b]
+        if a == b:
+            return "its two players are merged into one"
+        if a in excluded or b in excluded:
+            return "one of its players is excluded"
+        return structs.replace(self, a=a, b=b)
 
 
 class Pair(Struct, array_like=True, frozen=True, gc=False):
@@ -41,6 +83,9 @@ class Pair(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
+    type: ClassVar[str] = "session"
+    kind: ClassVar[Kind] = "sessions"
+
     id: str
     at: int
     pairs: tuple[Pair, ...]
@@ -55,57 +100,76 @@ class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
     rated: bool = True
     reason: str | None = None
     voided: bool = False
+    sent_by: str | None = None
+
+    @classmethod
+    def from_event(cls, event: SessionEvent, common: Mapping[str, Any]) -> Self:
+        pairs = tuple(
+            Pair(
+                tuple(pair.players),
+                pair.score or 0.0,
+                0 if pair.score is None else event.boards_of(pair),
+                pair.field,
+                pair.round,
+            )
+            for pair in event.pairs
+        )
+        exempt = tuple(sorted(set(event.exempt)))
+        return cls(pairs=pairs, scoring=event.scoring, exempt=exempt, final=event.final, **common)
+
+    def event_fields(self) -> dict[str, Any]:
+        pairs = [structs.asdict(pair) | {"players": list(pair.players)} for pair in self.pairs]
+        return {"scoring": self.scoring, "final": self.final, "exempt": list(self.exempt), "pairs": pairs}
+
+    @property
+    def players(self) -> Sequence[str]:
+        """Each once, without the guests."""
+        return list(dict.fromkeys(player for pair in self.pairs for player in pair.players if player))
+
+    def rating_of(self, player: object) -> float | None:
+        return None
+
+    def counted_as(self, survivors: Mapping[str, str], excluded: Container[str]) -> Self | str:
+        """A pair plays as two guests if it has an excluded player, or one whom a merge has seated twice."""
+        seats = Counter(
+            (survivors[player], pair.round) for pair in self.pairs for player in pair.players if player
+        )
+        pairs = []
+        for pair in self.pairs:
+            players = [survivors[player] if player else None for player in pair.players]
+            if any(player and (player in excluded or seats[player, pair.round] > 1) for player in players):
+                players = [None] * len(players)
+            pairs.append(structs.replace(pair, players=tuple(players)))
+        exempt = tuple(survivors[player] for player in self.exempt)
+        return structs.replace(self, pairs=tuple(pairs), exempt=exempt)
 
 
 Result = Game | Session
 
-_SHARED = ("id", "sequence", "source", "event", "revision", "rated", "reason")
-_GAME_ONLY = ("score", "margin", "neutral", "event_start", "rating_a", "rating_b")
+_RESULT_TYPES: dict[str, Any] = {"game": Game, "session": Session}
 
 
-def from_event(event: GameEvent | SessionEvent, timestamp: int) -> Result:
-    fields = {name: getattr(event, name) for name in _SHARED}
-    fields["dated"] = event.played_at is not None
-    fields["at"] = timestamp if event.played_at is None else event.played_at
-    if isinstance(event, GameEvent):
-        fields.update({name: getattr(event, name) for name in _GAME_ONLY})
-        return Game(a=event.player_a, b=event.player_b, **fields)
-    pairs = tuple(
-        Pair(
-            tuple(pair.players),
-            pair.score or 0.0,
-            0 if pair.score is None else event.boards_of(pair),
-            pair.field,
-            pair.round,
-        )
-        for pair in event.pairs
-    )
-    exempt = tuple(sorted(set(event.exempt)))
-    return Session(pairs=pairs, scoring=event.scoring, exempt=exempt, final=event.final, **fields)
+def from_event(event: ResultEvent, timestamp: int) -> Result:
+    common = {name: getattr(event, name) for name in _COMMON_FIELDS}
+    common["dated"] = event.played_at is not None
+    common["at"] = timestamp if event.played_at is None else event.played_at
+    result: Result = _RESULT_TYPES[event.type].from_event(event, common)
+    return result
 
 
 def to_event(result: Result, pool: str) -> dict[str, Any]:
     """The result as a JSON event, with its time filled in."""
-    event: dict[str, Any] = {"type": "game" if isinstance(result, Game) else "session", "pool": pool}
-    event |= {name: getattr(result, name) for name in _SHARED}
-    event["played_at"] = format_time(result.at)
-    if isinstance(result, Game):
-        event |= {"player_a": result.a, "player_b": result.b}
-        event |= {name: getattr(result, name) for name in _GAME_ONLY}
-        event["event_start"] = None if result.event_start is None else format_time(result.event_start)
-    else:
-        event |= {"scoring": result.scoring, "final": result.final, "exempt": list(result.exempt)}
-        event["pairs"] = [structs.asdict(pair) | {"players": list(pair.players)} for pair in result.pairs]
+    event: dict[str, Any] = {"type": result.type, "pool": pool}
+    event |= {name: getattr(result, name) for name in _COMMON_FIELDS}
+    event |= {"played_at": format_time(result.at)} | result.event_fields()
     return {name: value for name, value in event.items() if value is not None}
 
 
 def same_content(one: Result, other: Result) -> bool:
-    """Whether two results say the same, whatever their revisions, sources and record timestamps."""
-    at = other.at if other.dated else one.at
-    return one == structs.replace(other, at=at, revision=one.revision, source=one.source, voided=one.voided)
+    """Whether two results say the same, whatever their revisions, sources, senders and record timestamps."""
+    delivery = {name: getattr(one, name) for name in ("revision", "source", "voided", "sent_by")}
+    return one == structs.replace(other, at=other.at if other.dated else one.at, **delivery)
 
 
 def players_of(result: Result) -> list[str]:
-    if isinstance(result, Game):
-        return [result.a, result.b]
-    return list(dict.fromkeys(player for pair in result.pairs for player in pair.players if player))
+    return list(result.players)

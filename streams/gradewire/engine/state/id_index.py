@@ -11,7 +11,7 @@ from gradewire.engine.state.rows import Rows, decoder, encode
 from gradewire.engine.state.schema import IdRecord, Meta, StoredEvent, StoredInstruction
 from gradewire.engine.tables import Request
 from gradewire.events.models import VoidEvent
-from gradewire.events.parse import Record
+from gradewire.events.parse import Record, clip
 from gradewire.events.results import Game, same_content
 
 FOR_GOOD = limits.REVISION + 1
@@ -20,11 +20,15 @@ FOR_GOOD = limits.REVISION + 1
 class Refused(Exception):
     """The event cannot be used. It is raised before anything has changed, with the reason."""
 
+    def __init__(self, reason: str, players: Iterable[str] = (), unquoted_reason: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = clip(reason)
+        self.players = tuple(players)
+        self.unquoted_reason = unquoted_reason
+
 
 def type_of(slot: StoredEvent) -> str:
-    if isinstance(slot, StoredInstruction):
-        return slot.type
-    return "game" if isinstance(slot, Game) else "session"
+    return slot.type
 
 
 def says_the_same(one: StoredEvent, other: StoredEvent) -> bool:
@@ -110,7 +114,7 @@ class IdIndex:
             self._journal.replace(dossier.arrival, slot)
         if old is not None and not isinstance(old, StoredInstruction):
             dossier.earlier = [*dossier.earlier, old][-limits.EARLIER_REVISIONS :]
-        dossier.refusal = None
+        dossier.refusal = dossier.refusal_players = dossier.unquoted_refusal = None
         if slot.id is not None:
             self._save(slot.id, dossier)
         return dossier.arrival
@@ -126,8 +130,11 @@ class IdIndex:
         self._journal.replace(dossier.arrival, structs.replace(old, voided=True))
         return old
 
-    def note_refusal(self, id_: str, reason: str) -> None:
-        self._save(id_, structs.replace(self.dossier(id_), refusal=reason))
+    def note_refusal(self, id_: str, refused: Refused) -> None:
+        record = self.dossier(id_)
+        record.refusal, record.refusal_players = refused.reason, refused.players
+        record.unquoted_refusal = refused.unquoted_reason or refused.reason
+        self._save(id_, record)
 
     def _save(self, id_: str, dossier: IdRecord) -> None:
         self._new_games.pop(id_, None)

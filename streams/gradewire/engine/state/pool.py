@@ -4,9 +4,9 @@ from typing import Any, cast
 
 from msgspec import structs
 
-from gradewire.engine.rulebook import Rulebook, usable
 from gradewire.engine.state.id_index import IdIndex
 from gradewire.engine.state.journal import Journal
+from gradewire.engine.state.outcomes import Outcomes
 from gradewire.engine.state.players import Players
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder
@@ -17,6 +17,7 @@ from gradewire.events.fields import Kind
 from gradewire.events.times import EARLIEST
 from gradewire.systems import DEFAULT_SYSTEM
 from gradewire.systems.base import AnySystem, Start
+from gradewire.systems.changes import usable_start
 
 META, CONFIG = b"meta", b"config"
 
@@ -35,9 +36,10 @@ class PoolState:
         self.meta = rows.load("pool", META, Meta, Meta(kind))
         self.kind = cast(Kind, self.meta.kind)
         self.config = rows.load("pool", CONFIG, Config, Config(DEFAULT_SYSTEM[self.kind]))
-        self.rulebook = Rulebook(self.config)
+        self.rulebook = self.config.rulebook()
         self.journal = Journal(rows, self.meta)
         self.ids = IdIndex(rows, self.meta, self.journal)
+        self.outcomes = Outcomes(rows, self.meta)
         self.players = Players(rows, self.meta, self.rulebook.base, writing)
         self._tally = PredictionStats(self.kind)
         self.timelines = Timelines(rows, self.players, self._tally, self.rulebook)
@@ -45,7 +47,7 @@ class PoolState:
     def configure(self, config: Config) -> None:
         """Before a change of system, every timeline must have been cut to nothing."""
         self.config = config
-        self.rulebook = Rulebook(config)
+        self.rulebook = config.rulebook()
         self.players.use(self.rulebook.base)
         self.timelines.use(self.rulebook)
         self.rows.save("pool", CONFIG, config)
@@ -59,7 +61,9 @@ class PoolState:
 
     def start_of(self, head: AnyHead, rule: AnySystem, rating: float | None = None) -> Any:
         """A subject's starting state. `rating` is from their first result, for those with no grade."""
-        start = Start() if head.profile is None else usable(head.profile.start, head.profile.scale, rule)
+        start = (
+            Start() if head.profile is None else usable_start(head.profile.start, head.profile.scale, rule)
+        )
         if start.grade is None and rating is not None:
             start = structs.replace(start, grade=rating)
         return rule.start(start)
@@ -69,7 +73,7 @@ class PoolState:
         if state is not None or head.profile is None or head.into is not None:
             return state
         rule = self.rulebook.at(at)
-        start = usable(head.profile.start, head.profile.scale, rule)
+        start = usable_start(head.profile.start, head.profile.scale, rule)
         return None if start.grade is None else rule.start(start)
 
     def standing(self, player: str, state: Any, moved_at: int | None, at: int) -> Standing:
@@ -88,6 +92,7 @@ class PoolState:
             self.journal.flush()
             self.ids.flush()
         self.players.flush()
+        self.outcomes.flush()
         self.timelines.end_batch()
         self.rows.save("pool", META, self.meta)
         self.rows.changes.tally = self._tally.flush()

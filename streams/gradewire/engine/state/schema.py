@@ -4,8 +4,9 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
-from gradewire.events.results import Game, Session
+from gradewire.events.results import Result
 from gradewire.systems.base import Start, Subject
+from gradewire.systems.rulebook import Rulebook
 
 S = TypeVar("S")
 
@@ -36,6 +37,7 @@ class Meta(_Row):
     running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
     carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.
     epoch: int = 0  # The version of the last change that did more than append.
+    outcome_pages: int = 0  # How many there have ever been.
 
 
 class Config(_Row):
@@ -49,6 +51,9 @@ class Config(_Row):
     hide_provisional: bool = False
     notes: list[int] = field(default_factory=list)  # The events' arrival numbers.
 
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.system, self.settings, self.changes)
+
 
 class StoredInstruction(_Row, tag=2, tag_field="slot"):
     """Any event but a result or a void, as the journal keeps it."""
@@ -60,19 +65,25 @@ class StoredInstruction(_Row, tag=2, tag_field="slot"):
     revision: int = 0
     at: int | None = None  # A tick's time, or the time that a set grade holds from.
     voided: bool = False
+    sent_by: str | None = None  # The name of the sender's token.
 
 
-StoredEvent = Game | Session | StoredInstruction
+StoredEvent = Result | StoredInstruction
 
 
 class IdRecord(_Row):
-    """An id with a past. One without is stored as its arrival number alone."""
+    """What is stored for an event id that has been revised, voided or refused.
+
+    Any other id is stored as its arrival number alone.
+    """
 
     arrival: int | None = None
     voided_through: int = -1
     void_reason: str | None = None
     refusal: str | None = None  # Why the last refused record with this id was refused.
-    earlier: list[Game | Session] = field(default_factory=list)
+    earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
+    refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if release 1 stored it.
+    unquoted_refusal: str | None = None  # The refusal without what it quotes from the record.
 
 
 class Profile(_Row):

@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct, msgpack
 
-from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.state import keys
 from gradewire.engine.state.players import Players, field_of
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import AnyHead, Page
 from gradewire.systems.base import AnySystem, Start, Subject
+from gradewire.systems.rulebook import Rulebook
 
 PAGE = 16
 

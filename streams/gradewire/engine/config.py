@@ -1,0 +1,48 @@
+"""A pool's configuration, as its `pool` events leave it."""
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from gradewire.engine.state.schema import Config
+from gradewire.events.fields import Kind
+from gradewire.events.models import PoolEvent
+from gradewire.systems import DEFAULT_SYSTEM, system_type
+
+
+def fold_config(kind: Kind, events: Iterable[PoolEvent], checking: PoolEvent | None = None) -> Config:
+    """Apply `pool` events in order. One that a void has left invalid is passed over.
+
+    Raises ValueError if the event being checked is invalid.
+    """
+    config = Config(DEFAULT_SYSTEM[kind])
+    for event in events:
+        try:
+            config = _configured(config, kind, event)
+        except ValueError:
+            if event is checking:
+                raise
+    return config
+
+
+def _configured(config: Config, kind: Kind, event: PoolEvent) -> Config:
+    shown = event.model_dump(include={"title", "hidden", "hide_provisional"}, exclude_none=True)
+    config = structs.replace(config, **shown)
+    if event.system not in (None, config.system):
+        assert event.system is not None
+        if (needs := system_type(event.system).kind) != kind:
+            raise ValueError(
+                f"{event.system} rates {needs}, but this pool is rated by {kind}: use a new pool"
+            )
+        if event.effective_at is not None:
+            raise ValueError(
+                f"the system, now {config.system}, can change only for all time: leave out effective_at"
+            )
+        config = structs.replace(config, system=event.system, settings={}, changes=[])
+    if event.settings is not None:
+        if event.effective_at is None:
+            config.settings = event.settings
+        else:
+            config.changes = [*config.changes, (event.effective_at, event.settings)]
+    config.rulebook()
+    return config

@@ -1,0 +1,58 @@
+"""What became of each event of the latest deliveries, kept for their senders to read."""
+
+from collections import defaultdict
+
+from gradewire import limits
+from gradewire.engine.state.rows import Rows
+from gradewire.engine.state.schema import Meta
+from gradewire.engine.tables import Outcome
+from gradewire.events.sender import Sender
+
+_PAGE = 1024
+
+OutcomePage = dict[int, tuple[Outcome, str | None]]
+"""An outcome and any reason for it, by the event's index in its delivery."""
+
+
+class Outcomes:
+    """Pages are listed in a queue as they are made, and the oldest go once it is full."""
+
+    def __init__(self, rows: Rows, meta: Meta) -> None:
+        self._rows = rows
+        self._meta = meta
+        self._new: defaultdict[bytes, OutcomePage] = defaultdict(dict)
+
+    def add(self, sender: Sender, outcome: Outcome, reason: str | None) -> None:
+        self._new[_field(sender.delivery, sender.index)][sender.index] = outcome, reason
+
+    def of(self, delivery: str, indexes: list[int]) -> OutcomePage:
+        """Those of the indexes that the pool has an answer for."""
+        fields = {_field(delivery, index) for index in indexes}
+        self._rows.fetch("pool", fields)
+        found = {index: answer for field in fields for index, answer in self._page(field).items()}
+        return {index: found[index] for index in indexes if index in found}
+
+    def flush(self) -> None:
+        rows, first = self._rows, self._meta.outcome_pages
+        places = [_queue_field(number) for number in range(first, first + len(self._new))]
+        rows.fetch("pool", [*self._new, *places])
+        for field, answers in self._new.items():
+            if rows.get("pool", field) is None:
+                place = _queue_field(self._meta.outcome_pages)
+                if oldest := rows.get("pool", place):
+                    rows.put("pool", oldest, None)
+                rows.put("pool", place, field)
+                self._meta.outcome_pages += 1
+            rows.save("pool", field, self._page(field) | answers)
+        self._new.clear()
+
+    def _page(self, field: bytes) -> OutcomePage:
+        return self._rows.load("pool", field, OutcomePage, {})
+
+
+def _field(delivery: str, index: int) -> bytes:
+    return b"outcomes/%d/%b" % (index // _PAGE, delivery.encode())
+
+
+def _queue_field(number: int) -> bytes:
+    return b"outcome-queue/%d" % (number % limits.OUTCOME_PAGES)

@@ -1,0 +1,64 @@
+"""A pool's system, with the settings in force at each time."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from gradewire.events.times import EARLIEST, LATEST, format_date
+from gradewire.systems import make_system
+from gradewire.systems.base import AnySystem
+
+
+class Rulebook:
+    def __init__(
+        self,
+        system: str,
+        settings: Mapping[str, Any],
+        changes: Sequence[tuple[int, Mapping[str, Any]]] = (),
+    ) -> None:
+        """`changes` are settings that hold from a time. Raises ValueError for any that the system refuses."""
+        self.base = _cached_system(system, json.dumps(settings))
+        self.has_dates = bool(changes)
+        self._dates: list[int] = []
+        self._rules = [self.base]
+        for date, change in sorted(changes, key=lambda dated: dated[0]):
+            settings = {**settings, **change}
+            rule = _cached_system(system, json.dumps(settings))
+            if rule.calendar != self.base.calendar:
+                raise ValueError(
+                    f"the calendar cannot change from {format_date(date)}: leave out effective_at"
+                )
+            self._dates.append(date)
+            self._rules.append(rule)
+
+    def at(self, time: int | None) -> AnySystem:
+        if not self._dates or time is None:
+            return self.base
+        return self._rules[bisect_right(self._dates, time)]
+
+    def span_around(self, time: int) -> tuple[int, int]:
+        dates = [EARLIEST, *self._dates, LATEST]
+        index = bisect_right(self._dates, time)
+        return dates[index], dates[index + 1]
+
+    def next_change_after(self, time: int) -> int:
+        return next((date for date in self._dates if date > time), LATEST)
+
+    def pairs_with(self, other: "Rulebook") -> list[tuple[int, AnySystem, AnySystem]]:
+        """Each time at which either rulebook changes, with the rule of each from then on."""
+        times = sorted({EARLIEST, *self._dates, *other._dates})
+        return [(time, self.at(time), other.at(time)) for time in times]
+
+    def differs_from(self, other: "Rulebook") -> int | None:
+        """The first time at which two rulebooks rate differently."""
+        for time, mine, theirs in self.pairs_with(other):
+            if mine.name != theirs.name or mine.settings != theirs.settings:
+                return time
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _cached_system(name: str, settings: str) -> AnySystem:
+    return make_system(name, json.loads(settings))
