@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from gradewire.events.json_schema import RESULT_TYPES, Untitled, definitions, instruction_types
 from gradewire.events.models import MODELS
 from gradewire.events.outputs import Grade, ListNotice
+from gradewire.web.app import openapi
 
 Json = dict[str, Any]
 
-_RESULTS = {"games": "game", "sessions": "session"}
 _TEXT = {"type": "string"}
 _REJECTED_HEADERS = {
     "error": "Why the record was rejected.",
@@ -25,17 +25,8 @@ _REJECTED_HEADERS = {
 }
 
 
-class _Untitled(GenerateJsonSchema):
-    """A field's title would only repeat its name."""
-
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False
-
-
 def documents() -> dict[str, str]:
     """Each file's name and text."""
-    from gradewire.web.app import openapi
-
     generated = {
         "event.schema.json": _event_schema(),
         "grade.schema.json": _schema_of(Grade),
@@ -47,26 +38,12 @@ def documents() -> dict[str, str]:
 
 
 def _schema_of(model: type[BaseModel]) -> Json:
-    return {"$schema": _Untitled.schema_dialect, **model.model_json_schema(schema_generator=_Untitled)}
-
-
-def definitions(place: str, *outputs: type[BaseModel]) -> Json:
-    _, schema = models_json_schema(
-        [(model, "validation") for model in [*MODELS.values(), *outputs]],
-        ref_template=f"#/{place}/{{model}}",
-        schema_generator=_Untitled,
-    )
-    found: Json = schema["$defs"]
-    for name, model in MODELS.items():
-        if name not in _RESULTS.values():  # Only a result may leave out its type.
-            found[model.__name__]["required"].insert(0, "type")
-            del found[model.__name__]["properties"]["type"]["default"]
-    return found
+    return {"$schema": Untitled.schema_dialect, **model.model_json_schema(schema_generator=Untitled)}
 
 
 def _event_schema() -> Json:
     return {
-        "$schema": _Untitled.schema_dialect,
+        "$schema": Untitled.schema_dialect,
         "title": "Event",
         "description": "One record of the games or sessions topic. The service also checks what a schema "
         "cannot, such as that no player meets themselves.",
@@ -76,12 +53,16 @@ def _event_schema() -> Json:
 
 
 def _asyncapi() -> Json:
-    instructions = [name for name in MODELS if name not in _RESULTS.values()]
+    instructions = instruction_types()
     grades = ["grade", "tombstone"]
     channels = {
-        "games": _channel("games", "Every event of a pool rated by games.", ["game", *instructions]),
+        "games": _channel(
+            "games", "Every event of a pool rated by games.", [*RESULT_TYPES["games"], *instructions]
+        ),
         "sessions": _channel(
-            "sessions", "Every event of a pool graded by sessions.", ["session", *instructions]
+            "sessions",
+            "Every event of a pool graded by sessions.",
+            [*RESULT_TYPES["sessions"], *instructions],
         ),
         "provisional": _channel("grades.provisional", "Grades that are not official. Compacted.", grades),
         "official": _channel("grades.official", "Official grades. Compacted.", grades),
@@ -98,7 +79,10 @@ def _asyncapi() -> Json:
         "defaultContentType": "application/json",
         "channels": channels,
         "operations": {
-            name: {"action": "receive" if name in _RESULTS else "send", "channel": _ref(f"channels/{name}")}
+            name: {
+                "action": "receive" if name in RESULT_TYPES else "send",
+                "channel": _ref(f"channels/{name}"),
+            }
             for name in channels
         },
         "components": {

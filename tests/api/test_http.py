@@ -9,7 +9,8 @@ from gradewire.errors import RedisAway
 from gradewire.ops.local.process import LOOPBACK, free_port
 from gradewire.ops.local.redis import Redis
 from gradewire.ops.local.service import Command
-from gradewire.web.read.library import Library
+from gradewire.queries.service import QueryService
+from gradewire.store.reader import Reader
 from tests.api.served import TRUSTED, served
 from tests.support.rig import game
 from tests.support.service import eventually
@@ -90,15 +91,14 @@ def test_with_redis_away_it_answers_503_and_recovers_when_redis_returns(settings
         assert api.get("/v1/pools").json() == {"items": [], "next": None}
 
 
-def test_only_one_request_at_a_time_waits_for_a_frozen_redis(settings, tmp_path, monkeypatch):
+def test_only_one_request_at_a_time_waits_for_a_frozen_redis(settings, tmp_path):
     def failure(_):
         with pytest.raises(RedisAway) as raised:
-            library.ping()
+            queries.ping()
         return str(raised.value)
 
-    monkeypatch.setattr("gradewire.web.read.library.REDIS_SECONDS", 0.7)
     with Redis(tmp_path) as redis, ThreadPoolExecutor(4) as threads:
-        library = Library(replace(settings, redis=redis.url))
+        queries = QueryService(Reader(replace(settings, redis=redis.url), 0.7))
         redis.send_signal(signal.SIGSTOP)
         try:
             assert "Timeout" in failure(0)

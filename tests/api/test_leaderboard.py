@@ -92,8 +92,8 @@ def test_a_seasons_close_is_not_recent_play(pool):
 
 def test_a_scan_that_reaches_its_limit_hands_over_to_the_next_page(pool, monkeypatch):
     pool.send(*(player(f"p{n}", 2000 - n, club="far" if n in (3, 29) else "near") for n in range(30)))
-    monkeypatch.setattr(limits, "PAGE_ROWS", 5)
-    monkeypatch.setattr(limits, "SCANNED_ROWS", 10)
+    monkeypatch.setattr("gradewire.queries.limits.PAGE_ROWS", 5)
+    monkeypatch.setattr("gradewire.queries.limits.SCANNED_ROWS", 10)
     assert [[row["rank"] for row in page] for page in pool.pages("/leaderboard", club="far")] == [
         [4],
         [],

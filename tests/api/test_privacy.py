@@ -29,6 +29,11 @@ def games(new_pool):
         void("voided", reason="Zed used an engine"),
         game("unrated", "ann", SECRET, rated=False, reason="Zed came late"),
         game("refused", SECRET, SECRET),
+        game("bystanders", "x", "y"),
+        void("bystanders", reason="Played by Zed on x's account"),
+        game("friendly", "x", "y", rated=False, reason="zed's coaching game"),
+        game("mistake", "x", "y"),
+        void("mistake", reason="Entered twice"),
         PUBLISH,
     )
     return pool
@@ -46,12 +51,18 @@ def games(new_pool):
         ("/players/loner/history", {}),
         ("/results", {}),
         *((f"/results/{id_}", {}) for id_ in ("won", "apart", "voided", "unrated", "refused")),
+        ("/results/bystanders", {}),
+        ("/results/friendly", {}),
         ("/lists/latest", {"edition": 1}),
         ("/lists/latest/differences", {}),
     ],
 )
 def test_a_private_player_stays_hidden_after_their_games_are_corrected(games, path, params):
     assert_only_the_token_shows(games, "zed", path, **params)
+
+
+def test_a_reason_that_names_no_private_player_is_shown(games):
+    assert games.get("/results/mistake")["reason"] == "Entered twice"
 
 
 def test_a_private_players_rating_is_cut_from_their_games(games):

@@ -87,7 +87,7 @@ def test_a_void_is_found_even_if_nothing_else_has_reached_its_pool(pool):
 
 def test_results_are_found_behind_more_other_events_than_one_request_reads(pool, monkeypatch):
     pool.send(game("first", "a", "b"), *(player(f"p{n}", 1500) for n in range(7)), game("last", "a", "b"))
-    monkeypatch.setattr(limits, "SCANNED_ROWS", 4)
+    monkeypatch.setattr("gradewire.queries.limits.SCANNED_ROWS", 4)
     assert [[fate["id"] for fate in page] for page in pool.pages("/results")] == [["last"], [], ["first"]]
 
 

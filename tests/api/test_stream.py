@@ -6,7 +6,7 @@ import pytest
 import redis
 
 from gradewire.web import limits
-from gradewire.web.stream import marks
+from gradewire.web.stream import positions
 from tests.api.served import TRUSTED, player, served
 from tests.support.rig import game, void
 from tests.support.service import eventually, made_up_games
@@ -70,7 +70,7 @@ def test_a_snapshot_is_followed_by_grades_and_removals(pool):
 
 
 def test_streams_that_open_while_results_arrive_miss_nothing_and_repeat_nothing(pool, monkeypatch):
-    monkeypatch.setattr(limits, "PAGE_ROWS", 20)
+    monkeypatch.setattr("gradewire.queries.limits.PAGE_ROWS", 20)
     pool.send(*games(pool, 200))
     opened = threading.Event()
 
@@ -116,7 +116,7 @@ def test_an_id_that_cannot_be_resumed_from_gives_a_reset_and_a_snapshot(pool, mo
         pool.send(game("g2", "a", "b"))
         until_all(stream, pool)
     spoiled = {"nonsense": "-1.x", "unfinished": rows[0].id, "ahead": rows[-1].id + "fffff"}
-    monkeypatch.setattr(marks, "RESUME_DAYS", -1 if spoil == "old" else 5)
+    monkeypatch.setattr(positions, "RESUME_DAYS", -1 if spoil == "old" else 5)
     monkeypatch.setattr(limits, "STREAM_REPLAY", 1 if spoil == "far behind" else 1000)
     with pool.stream(last_id=spoiled.get(spoil, rows[-1].id)) as stream:
         reset, *snapshot = stream.opening()
@@ -197,7 +197,7 @@ def stalled_reader(api, pool):
 
 def test_a_stalled_reader_holds_nobody_up_and_in_time_loses_its_place(pool, settings, monkeypatch):
     pool.send(*games(pool, 600))
-    monkeypatch.setattr(limits, "PAGE_ROWS", 100)
+    monkeypatch.setattr("gradewire.queries.limits.PAGE_ROWS", 100)
     with served(settings, send_buffer=4096) as api, stalled_reader(api, pool):
         with pool.stream(api=api, player="z") as lively:
             pool.send(END)

@@ -23,7 +23,7 @@ def test_a_game_sent_three_times_counts_once(rig):
 def test_the_same_id_with_another_score_is_a_conflict(rig):
     rig.send(game("g", "a", "b"), game("g", "a", "b", 0))
     assert "send it with revision 1" in rig.refusals[0]
-    assert (rig.grades["a"], rig.view.fate("g").status) == (1510, "rated")
+    assert (rig.grades["a"], rig.view.result_status("g").status) == (1510, "rated")
 
 
 def test_a_repeat_with_no_date_is_a_duplicate_whenever_it_comes(rig):
@@ -112,7 +112,7 @@ def test_every_fate_can_be_looked_up(rig):
         void("gone", reason="engine use"),
         game("bad", "a", "a"),
     )
-    fates = [rig.view.fate(id_) for id_ in ("forfeit", "gone", "bad")]
+    fates = [rig.view.result_status(id_) for id_ in ("forfeit", "gone", "bad")]
     assert [(fate.status, fate.reason) for fate in fates] == [
         ("unrated", "forfeit"),
         ("voided", "engine use"),
@@ -167,9 +167,9 @@ def test_a_dropped_name_is_in_no_table(rig):
 def test_a_reader_can_meet_games_that_came_after_it_opened_the_pool(rig, more):
     rig.send(game("old", "a", "b"))
     view = rig.view
-    assert view.fate("old").status == "rated"
+    assert view.result_status("old").status == "rated"
     rig.send(*(game(f"new{n}", "c", "d") for n in range(more, 0, -1)))
-    assert (view.fate("new1").status, view.history("c")[0].cause.id) == ("rated", "new1")
+    assert (view.result_status("new1").status, view.history("c")[0].cause.id) == ("rated", "new1")
 
 
 @pytest.mark.parametrize("options", [{}, {"quiet": True}, {"quiet": True, "last": True}])

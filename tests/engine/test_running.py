@@ -23,7 +23,7 @@ def test_it_moves_provisional_grades_only_until_it_is_final(rig):
     rig.send(tonight({"ab": 70, "cd": 30}, 1, final=False))
     after_a_round = rig.grades["a"]
     rig.send(tonight({"ab": 60, "cd": 40}, 2, final=False))
-    assert (rig.topics["official"], rig.view.fate("tonight").status) == (official, "running")
+    assert (rig.topics["official"], rig.view.result_status("tonight").status) == (official, "running")
     assert 50 < rig.grades["a"] < after_a_round
     running = rig.grades
     rig.send(tonight({"ab": 60, "cd": 40}, 3))

@@ -136,7 +136,7 @@ def assert_tables_agree(rig, loop):
     for id_, event in loop.events.items():
         if event["type"] in RESULTS:
             status = "rated" if id_ in outcome.rated else "unrated" if event.get("final", True) else "running"
-            assert view.fate(id_).status == (status if loop.stands(event) else "voided")
+            assert view.result_status(id_).status == (status if loop.stands(event) else "voided")
     tally = PredictionStats(rig.kind)
     for forecast, at in outcome.forecasts:
         tally.count(forecast, at, 1)

@@ -1,7 +1,11 @@
 import pytest
 
+from gradewire.engine.state.pool import META
+from gradewire.engine.state.rows import encode
+from gradewire.engine.state.schema import Meta
 from gradewire.engine.tables import PoolChanges
 from gradewire.errors import Halt, RedisAway, Surprise
+from gradewire.queries.snapshot import consistently
 from gradewire.settings import Home
 from gradewire.store import chunks
 from gradewire.store.reader import Busy
@@ -114,7 +118,9 @@ def test_a_change_cut_off_while_it_is_applied_is_hidden_and_then_finished(take_o
 def test_a_reading_that_a_staged_change_crosses_is_done_again(take_over, reader, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_VALUES", 2)
     writer, _ = take_over()
-    store(writer, changes(b"old"), Cursor(1))
+    first = changes(b"old")
+    first["p"].rows["pool"] = {META: encode(Meta("games"))}
+    store(writer, first, Cursor(1))
     tables, readings = reader.pool("p"), []
     monkeypatch.setattr(tables, "_patience_seconds", 60)
 
@@ -125,7 +131,7 @@ def test_a_reading_that_a_staged_change_crosses_is_done_again(take_over, reader,
         readings.append(first | values(reader))
         return readings[-1]
 
-    assert tables.consistently(read_twice) == {b"new"}
+    assert consistently(tables, read_twice) == {b"new"}
     assert readings == [{b"old", b"new"}, {b"new"}]
 
 

@@ -8,6 +8,7 @@ import pytest
 from redis import Redis
 
 from gradewire.kafka.partitioner import partition_for
+from gradewire.queries.snapshot import consistently
 from tests.support.service import assert_grades_are_those_of, eventually, made_up_games, rigged
 
 pytestmark = pytest.mark.real_kafka
@@ -18,7 +19,7 @@ SMALL_CHUNKS = "set store.chunks.CHUNK_VALUES 2000"
 def k_factors(service):
     """Those behind the grades that one reading of the pool gives."""
     tables = service.reader.pool("blitz")
-    players = tables.consistently(lambda: service.view("blitz").players())
+    players = consistently(tables, lambda: service.view("blitz").players())
     return {player.current.details["k"] for player in players}
 
 

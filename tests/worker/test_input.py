@@ -157,7 +157,7 @@ def test_bad_records_are_rejected_as_received_and_the_stream_goes_on(service):
         assert (first.value, first.headers) == (record.value, {"trace": b"\x00\xff"})
         assert record.headers["trace"] == b"\x00\xff"
         assert "gradewire.forwarded" not in record.headers
-    assert service.view("mixed").fate("self").status == "refused"
+    assert service.view("mixed").result_status("self").status == "refused"
     assert_rated(service, games)
 
 

@@ -16,6 +16,7 @@ from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.pools import new_id
 from gradewire.ingest.delivery.report import DeliveryReport, Receipt
+from gradewire.queries.snapshot import consistently
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -58,7 +59,7 @@ class Change:
                 players = [key.decode().partition("/")[2] for key in offline.touched]
                 return _moves(before, after, players), _new_lists(before, after)
 
-            moves, lists = tables.consistently(rehearse) if tables else rehearse()
+            moves, lists = consistently(tables, rehearse) if tables else rehearse()
         if moves or self.format != "table":
             show(self.format, _MOVE_COLUMNS, moves)
         for line in lists:

@@ -9,10 +9,10 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, show, show_fields, show_json, show_text
 from gradewire.cli.service import find_player, read_pool
 from gradewire.cli.values import POOL, TEXT
-from gradewire.engine.state.schema import StoredEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Session, to_event
 from gradewire.explain import explain
+from gradewire.queries.stored import StoredEvent
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 
@@ -33,7 +33,7 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
     """Show a player's results, newest first, with the arithmetic of each change."""
 
     def look(view: PoolView) -> list[tuple[Grade, str]]:
-        grades = view.history(view.identity(find_player(view, player).id), limit or None)
+        grades = view.history(find_player(view, player).id, limit or None)
         slots = view.lookup([grade.cause.id or "" for grade in grades])
         return [(grade, _result(view, grade, slot)) for grade, (slot, _) in zip(grades, slots, strict=True)]
 
@@ -62,16 +62,16 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
 @with_settings("redis")
 def result(pool: str, id_: str, format_: str, settings: Settings) -> None:
     """Show what became of a result: its status and the reason, its earlier revisions, and whom it moved."""
-    fate, changes = read_pool(settings, pool, lambda view: (view.fate(id_), view.changes(id_)))
-    if fate is None:
+    found, changes = read_pool(settings, pool, lambda view: (view.result_status(id_), view.changes(id_)))
+    if found is None:
         raise click.ClickException(f"pool {pool} has no result {id_!r}")
     fields: dict[str, Any] = {
         "id": id_,
-        "status": fate.status,
-        "reason": fate.reason,
-        "later_refusal": fate.refusal,
-        "result": fate.result and to_event(fate.result, pool),
-        "earlier": [to_event(one, pool) for one in fate.earlier],
+        "status": found.status,
+        "reason": found.reason,
+        "later_refusal": found.refusal,
+        "result": found.result and to_event(found.result, pool),
+        "earlier": [to_event(one, pool) for one in found.earlier],
     }
     if format_ != "table":
         show_fields(format_, fields | {"changes": [grade.model_dump(mode="json") for grade in changes]})

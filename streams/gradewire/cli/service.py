@@ -8,9 +8,13 @@ import click
 
 from gradewire.cli.output import printable
 from gradewire.ingest.formats.players import fold
+from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.service import QueryService
 from gradewire.queries.view import Player, PoolView
+from gradewire.rights import ADMIN
 from gradewire.settings import Settings
-from gradewire.store.reader import PoolTables, Reader
+from gradewire.store.reader import Reader
 
 if TYPE_CHECKING:
     from gradewire.ingest.delivery.live import LiveService
@@ -22,20 +26,18 @@ _NAMED = 8
 
 def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T:
     """One look at a pool that no correction tears. `work` may run more than once."""
-    return read_tables(settings, pool, lambda view, _: work(view))
+    return query_pool(settings, pool, lambda visible: work(visible.view))
 
 
-def read_tables(settings: Settings, pool: str, work: Callable[[PoolView, PoolTables], T]) -> T:
+def query_pool(settings: Settings, pool: str, work: Callable[[VisiblePool], T]) -> T:
+    """As `read_pool`, with ranks and the rest of what the API can ask. Nothing is hidden."""
     with Reader(settings) as reader:
-        tables = reader.pool(pool)
-
-        def look() -> T:
-            view = PoolView.open(tables, pool) if tables else None
-            if tables is None or view is None or not view.meta.exists:
-                raise no_such_pool(reader, pool)
-            return work(view, tables)
-
-        return tables.consistently(look) if tables else look()
+        try:
+            return QueryService(reader).read(pool, ADMIN, work)
+        except NoSuchPool:
+            raise no_such_pool(reader, pool) from None
+        except (NotFound, BadQuery) as error:
+            raise click.ClickException(str(error)) from None
 
 
 def no_such_pool(reader: Reader, pool: str) -> click.ClickException:

@@ -8,11 +8,12 @@ import click
 
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json, show_text
-from gradewire.cli.service import read_tables
+from gradewire.cli.service import query_pool
 from gradewire.cli.values import POOL
 from gradewire.engine.tables import Board, PoolChanges
 from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.queries import verify as recomputing
+from gradewire.queries.pool import VisiblePool
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import PoolTables
@@ -27,7 +28,7 @@ _SHOWN = 100
 def verify(pool: str, format_: str, settings: Settings) -> None:
     """Recompute a pool from its results, and compare. Exits 1 on a difference."""
     with collector_paused():
-        verdict, held_still = read_tables(settings, pool, _check)
+        verdict, held_still = query_pool(settings, pool, _check)
     differences = verdict.differences
     if format_ == "json":
         counts = {name: getattr(verdict, name) for name in ("events", "subjects", "rows")}
@@ -46,12 +47,14 @@ def verify(pool: str, format_: str, settings: Settings) -> None:
     sys.exit(int(bool(differences)))
 
 
-def _check(view: PoolView, tables: PoolTables) -> tuple[recomputing.Verdict, bool]:
+def _check(pool: VisiblePool) -> tuple[recomputing.Verdict, bool]:
     """Rankings and counters cover the whole pool, so they compare only if it held still."""
+    view, tables = pool.view, pool.snapshot.tables
     rankings = {board: _ranking(tables, board) for board in get_args(Board)}
     tally, now = tables.tally(), PoolView.open(tables, view.name)
     held_still = now is not None and now.meta == view.meta
     verdict = recomputing.verify(view)
+    pool.snapshot.run([])  # Starts again if a correction landed while the rankings were read.
     if held_still:
         verdict.differences += _compare(rankings, tally, verdict.expected)
     return verdict, held_still and not verdict.moved_on

@@ -1,15 +1,15 @@
 """One pool, for reading. A view remembers what it has read, so open a new one for each question."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gradewire.engine import lists
 from gradewire.engine.grades import AWAITING_LIST, as_provisional, published, to_json
-from gradewire.engine.profiles import line_of
-from gradewire.engine.state import keys
-from gradewire.engine.state.id_index import type_of
+from gradewire.engine.participants import Participants, seat
+from gradewire.engine.profiles import family, line_of
 from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.players import field_of
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import (
@@ -22,25 +22,41 @@ from gradewire.engine.state.schema import (
     StoredEvent,
     StoredInstruction,
 )
-from gradewire.engine.state.timelines import PAGE, Step
 from gradewire.engine.tables import Source
 from gradewire.events.models import Instruction
 from gradewire.events.outputs import Grade, ListNotice
-from gradewire.events.results import Result, players_of
-from gradewire.queries.result_status import Fate, fate_of
+from gradewire.events.results import Result
+from gradewire.queries import timeline
+from gradewire.queries.result_status import ResultStatus, status_of
 from gradewire.systems.base import AnySystem, Subject
 
+_NO_PROFILE = Profile()
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Player:
     """All that a pool holds on a player, short of their history."""
 
     id: str
     profile: Profile
-    official_json: bytes | None  # Exactly as published.
-    provisional_json: bytes | None
-    merged_into: str | None
-    last_played: int | None
+    _head: AnyHead
+
+    @property
+    def official_json(self) -> bytes | None:
+        """Exactly as published."""
+        return self._head.official
+
+    @property
+    def provisional_json(self) -> bytes | None:
+        return self._head.provisional
+
+    @property
+    def merged_into(self) -> str | None:
+        return self._head.into
+
+    @property
+    def last_played(self) -> int | None:
+        return timeline.last_played(self._head)
 
     @property
     def current_json(self) -> bytes | None:
@@ -66,14 +82,30 @@ class PoolView:
     @classmethod
     def open(cls, source: Source, pool: str) -> "PoolView | None":
         """`meta.exists` is false in a pool that has seen only voids and refused records."""
+        ((meta, config),) = source.read([(pool, "pool", [META, CONFIG])])
+        return cls.from_rows(source, pool, meta, config)
+
+    @classmethod
+    def from_rows(
+        cls, source: Source, pool: str, meta: bytes | None, config: bytes | None
+    ) -> "PoolView | None":
+        """As `open`, for a caller that has read the pool's own two rows."""
         rows = Rows(pool, source)
-        rows.fetch("pool", [META, CONFIG])
-        return None if rows.get("pool", META) is None else cls(PoolState(rows, "games"))
+        rows.learn((pool, "pool", [META, CONFIG]), [meta, config])
+        return None if meta is None else cls(PoolState(rows, "games"))
+
+    @property
+    def date(self) -> int:
+        """The time that grades are shown as of. It is `EARLIEST` before any result."""
+        return self.pool_state.horizon()
 
     @property
     def rule(self) -> AnySystem:
         """The system, with the settings in force at the pool's date."""
-        return self.pool_state.rulebook.at(self.pool_state.horizon())
+        return self.rule_at(self.date)
+
+    def rule_at(self, time: int) -> AnySystem:
+        return self.pool_state.rulebook.at(time)
 
     # Players
 
@@ -82,14 +114,30 @@ class PoolView:
 
         Some may have no grade.
         """
-        roster = self.pool_state.players
+        players = self.pool_state.players
         if ids is None:
-            heads: Iterable[AnyHead | None] = roster.everyone(most)
+            heads: Iterable[AnyHead | None] = players.everyone(most)
         else:
             ids = list(ids)
-            roster.fetch(ids)
-            heads = map(roster.find, ids)
-        return [_player(head) for head in heads if head and isinstance(head.subject, str) and _is_known(head)]
+            players.fetch(ids)
+            heads = map(players.find, ids)
+        return [
+            Player(head.subject, head.profile or _NO_PROFILE, head)
+            for head in heads
+            if head and isinstance(head.subject, str) and _is_known(head)
+        ]
+
+    def players_from(self, ids: Sequence[str], heads: Sequence[bytes | None]) -> list[Player]:
+        """As `players`, for a caller that has read their rows. Those replace any that were read before."""
+        self.pool_state.rows.learn((self.name, "heads", list(map(field_of, ids))), heads)
+        decoded = self.pool_state.players.heads
+        for id_ in decoded.keys() & ids:
+            del decoded[id_]
+        return self.players(ids)
+
+    def fetch_players(self, ids: Iterable[str]) -> None:
+        """Read these players in one round trip, ahead of questions about each."""
+        self.pool_state.players.fetch(set(ids))
 
     def player(self, id_: str) -> Player | None:
         return next(iter(self.players([id_])), None)
@@ -97,6 +145,18 @@ class PoolView:
     def identity(self, player: str) -> str:
         """The id that holds a player's results: their own, unless they are merged."""
         return list(line_of(self.pool_state.players, player))[-1]
+
+    def aliases(self, player: str) -> set[str]:
+        """Every id whose results count as this player's, their own among them."""
+        head = self.pool_state.players.find(self.identity(player))
+        return {str(one.subject) for one in family(self.pool_state.players, head)} if head else {player}
+
+    def private(self, ids: Iterable[str]) -> set[str]:
+        """Those of the ids that are private, or are merged into one that is."""
+        ids, players = set(ids), self.pool_state.players
+        players.fetch(ids)
+        lines = {id_: map(players.find, line_of(players, id_)) for id_ in ids}
+        return {id_ for id_, heads in lines.items() if any(map(_is_private, heads))}
 
     def state(self, player: str) -> Any:
         """The rule's state for a player now: the starting state for a newcomer."""
@@ -109,71 +169,78 @@ class PoolView:
 
     def partnerships(self, player: str | None = None) -> list[tuple[tuple[str, str], Grade]]:
         """A player's partnerships, or all of them, highest first. A grade's `player` joins the two ids."""
-        roster = self.pool_state.players
+        players = self.pool_state.players
         if player is None:
-            heads = list(roster.everyone())
+            heads = list(players.everyone())
         else:
-            pairs = [(min(player, other), max(player, other)) for other in roster.head(player).partners]
-            roster.fetch(pairs)
-            heads = [roster.head(pair) for pair in pairs]
+            player = self.identity(player)
+            pairs = [(min(player, other), max(player, other)) for other in players.head(player).partners]
+            players.fetch(pairs)
+            heads = [players.head(pair) for pair in pairs]
         found = []
         for head in heads:
             if head.state and not isinstance(head.subject, str):
-                standing = self.pool_state.standing(
-                    _label(head.subject), head.state, head.at, self.pool_state.horizon()
-                )
-                found.append((head.subject, self._grade(standing, None, head.count, self._cause(head.last))))
+                standing = self.pool_state.standing(_label(head.subject), head.state, head.at, self.date)
+                cause = self._cause(timeline.last_arrival(head))
+                found.append((head.subject, self._grade(standing, None, head.count, cause)))
         return sorted(found, key=lambda item: (-item[1].grade, item[0]))
 
     def grades_at(self, until: int) -> list[Grade]:
         """The grades that the standing results played before a time give, highest first."""
-        standings = lists.standings_at(self.pool_state, until)
+        standings = self.standings_at(until)
         return [self._grade(self._unlisted(one), None, 0, Cause("export", None)) for one in standings]
+
+    def standings_at(self, until: int) -> list[Standing]:
+        """As `grades_at`, in the compact form that lists are stored in."""
+        return lists.standings_at(self.pool_state, until)
 
     # History. A row's `version` is its place in the subject's timeline, from 1.
 
     def history(self, subject: Subject, limit: int | None = None, before: int | None = None) -> list[Grade]:
-        """The grade after each row that counts, newest first; with `before`, those of lower versions."""
-        head = self.pool_state.players.find(subject)
+        """The grade after each row that counts, newest first; with `before`, those of lower versions.
+
+        A merged id's history is that of the id which it is merged into.
+        """
+        head = self.pool_state.players.find(self.identity(subject) if isinstance(subject, str) else subject)
         if head is None:
             return []
-        end = head.count if before is None else min(head.count, before - 1)
-        limit = head.count if limit is None else limit
-        steps: list[Step] = []
-        while end > 0 and len(steps) < limit:
-            start = max(0, end - max(limit - len(steps), PAGE))
-            steps += reversed(list(self.pool_state.timelines.steps(head, start, end)))
-            end = start
-        return self._rows(head, steps[:limit])
+        return self._grades(
+            [(head, row) for row in timeline.latest_rows(self.pool_state, head, limit, before)]
+        )
 
     def changes(self, id_: str) -> list[Grade]:
         """The history row that a standing, final result gave each of its players."""
-        dossier = self.pool_state.ids.dossier(id_)
-        result = self.pool_state.ids.current(dossier)
-        if result is None or isinstance(result, StoredInstruction) or dossier.arrival is None:
+        ((result, record),) = self.lookup([id_])
+        if result is None or isinstance(result, StoredInstruction) or record.arrival is None:
             return []
-        key, timelines = keys.of_result(result, dossier.arrival), self.pool_state.timelines
-        self.pool_state.players.fetch(players_of(result))
-        heads = [
-            self.pool_state.players.head(one) for one in dict.fromkeys(map(self.identity, players_of(result)))
-        ]
-        timelines.fetch(heads, key)
-        rows = []
-        for head in heads:
-            if (place := timelines.place(head, key)).has_row:
-                rows += self._rows(head, list(timelines.steps(head, place.index, place.index + 1)))
-        return rows
+        self.fetch_players(result.players)
+        found = map(self.pool_state.players.find, dict.fromkeys(map(self.identity, result.players)))
+        heads = [head for head in found if head]
+        return self._grades(timeline.rows_of_result(self.pool_state, heads, result, record.arrival))
+
+    def has_played_since(self, player: str, since: int) -> bool:
+        head = self.pool_state.players.find(player)
+        return head is not None and timeline.has_played_since(self.pool_state, head, since)
 
     # Events
 
     def lookup(self, ids: list[str]) -> list[tuple[StoredEvent | None, IdRecord]]:
-        """Each id's highest revision, if any arrived, and its dossier. Two round trips for them all."""
-        register = self.pool_state.ids
-        register.fetch(ids)
-        return [(register.current(dossier), dossier) for dossier in map(register.dossier, ids)]
+        """Each id's highest revision, if any arrived, and its record. Two round trips for them all."""
+        index = self.pool_state.ids
+        index.fetch(ids)
+        return [(index.current(record), record) for record in map(index.dossier, ids)]
 
-    def fate(self, id_: str) -> Fate | None:
-        return fate_of(self.pool_state, id_)
+    def result_status(self, id_: str) -> ResultStatus | None:
+        return status_of(self.pool_state, id_)
+
+    def participants(self, result: Result) -> Participants:
+        """Whose result it is, once merges and exclusions are taken into account."""
+        return seat(self.pool_state, result)
+
+    def events_at(self, arrivals: Sequence[int]) -> list[StoredEvent]:
+        """The events with these arrival numbers, voided ones too."""
+        self.pool_state.journal.fetch(arrivals)
+        return [self.pool_state.journal[arrival] for arrival in arrivals]
 
     def slots(self, before: int | None = None) -> Iterator[tuple[int, StoredEvent]]:
         """Events with their arrival numbers, newest first, voided ones too."""
@@ -188,9 +255,9 @@ class PoolView:
     def standing_results(self) -> list[Result]:
         """The final results that stand, in rating order, under the player ids that they came with."""
         found = {
-            keys.of_result(slot, arrival): slot
+            timeline.rating_order(slot, arrival): slot
             for arrival, slot in self.slots()
-            if not isinstance(slot, StoredInstruction) and not slot.voided and getattr(slot, "final", True)
+            if not isinstance(slot, StoredInstruction) and not slot.voided and slot.final
         }
         return [found[key] for key in sorted(found)]
 
@@ -207,8 +274,7 @@ class PoolView:
         return list(self.pool_state.journal.results_from(source))
 
     def running(self) -> list[StoredEvent]:
-        self.pool_state.journal.fetch(self.meta.running)
-        return [self.pool_state.journal[arrival] for arrival in self.meta.running]
+        return self.events_at(self.meta.running)
 
     # Lists
 
@@ -231,23 +297,23 @@ class PoolView:
                 )
         return ListNotice.model_validate(lists.notice(self.name, edition, changes))
 
-    def _rows(self, head: AnyHead, steps: list[Step]) -> list[Grade]:
-        places = [keys.unpack(step.key) for step in steps]
-        self.pool_state.journal.fetch(arrival for _, arrival in places if arrival is not None)
-        rows = []
-        for step, (at, _) in zip(steps, places, strict=True):
-            standing = self._unlisted(self.pool_state.standing(_label(head.subject), step.after, at, at))
-            previous = self.pool_state.rulebook.at(at).read(step.before, at).grade
-            rows.append(self._grade(standing, previous, step.index + 1, self._cause(step.key)))
-        return rows
+    def _grades(self, rows: list[tuple[AnyHead, timeline.TimelineRow]]) -> list[Grade]:
+        self.pool_state.journal.fetch(row.arrival for _, row in rows if row.arrival is not None)
+        grades = []
+        for head, row in rows:
+            standing = self.pool_state.standing(_label(head.subject), row.after, row.at, row.at)
+            previous = self.rule_at(row.at).read(row.before, row.at).grade
+            grades.append(
+                self._grade(self._unlisted(standing), previous, row.number, self._cause(row.arrival))
+            )
+        return grades
 
     def _unlisted(self, standing: Standing) -> Standing:
         return as_provisional(standing, AWAITING_LIST) if self.rule.calendar else standing
 
-    def _cause(self, key: bytes) -> Cause:
-        arrival = keys.unpack(key)[1]
+    def _cause(self, arrival: int | None) -> Cause:
         slot = None if arrival is None else self.pool_state.journal[arrival]
-        return Cause("close", None) if slot is None else Cause(type_of(slot), slot.id)
+        return Cause("close", None) if slot is None else Cause(slot.type, slot.id)
 
     def _grade(
         self,
@@ -265,11 +331,8 @@ def _is_known(head: AnyHead) -> bool:
     return bool(head.count or head.profile or head.official or head.provisional or head.into or head.merged)
 
 
-def _player(head: AnyHead) -> Player:
-    played = keys.last_played(head.keys)
-    played = head.page_at if played is None else played
-    profile = head.profile or Profile()
-    return Player(str(head.subject), profile, head.official, head.provisional, head.into, played)
+def _is_private(head: AnyHead | None) -> bool:
+    return bool(head and head.profile and head.profile.private)
 
 
 def _label(subject: Subject) -> str:

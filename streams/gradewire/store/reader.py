@@ -1,7 +1,7 @@
 """The tables as commands and the API read them. Synchronous and thread-safe."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -23,7 +23,9 @@ class Busy(ServiceError):
     """A pool did not hold still for long enough to be read."""
 
 
-class _Moment(NamedTuple):
+class StoredProgress(NamedTuple):
+    """How far a partition has been stored."""
+
     cursor: int
     stagings: int
 
@@ -111,13 +113,16 @@ class PoolTables:
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         """Raw replies to read commands on this pool's keys, from one instant and one round trip."""
-        return self._settled(commands)[1]
+        return self.run_with_progress(commands)[1]
+
+    def table_key(self, table: Table) -> str:
+        return self._keys.table(self.name, table)
 
     def board_key(self, board: Board) -> str:
         return self._keys.board(self.name, board)
 
     def client(self) -> AbstractContextManager[redis.Redis]:
-        """The server with this pool's boards. It does not wait, so use it inside `consistently`."""
+        """The server with this pool's boards. It does not wait for a staged change."""
         return self._redis.node(self._keys.state)
 
     def tally(self) -> dict[str, int]:
@@ -125,7 +130,7 @@ class PoolTables:
         return {counter.decode(): int(amount) for counter, amount in _pairs(flat)}
 
     def table(self, table: Table) -> dict[bytes, bytes]:
-        """A whole table, read in pieces so that Redis is not held up. See `consistently`."""
+        """A whole table, read in pieces so that Redis is not held up."""
         key = self._keys.table(self.name, table)
         rows: dict[bytes, bytes] = {}
         position = b"0"
@@ -136,46 +141,20 @@ class PoolTables:
                 return rows
 
     def cursor(self) -> int:
-        return self._settled([])[0].cursor
+        return self.run_with_progress([])[0].cursor
 
-    def consistently(self, work: Callable[[], T], strict: bool = False) -> T:
-        """Run `work` again until the pool's past did not change under it.
+    def attempts(self) -> Iterator[None]:
+        """Yield at once, and then after growing pauses, for as long as a reader should keep trying."""
+        return _attempts(self._patience_seconds)
 
-        Results that arrive on time may still be added meanwhile, unless `strict`.
-        """
-        for _ in _attempts(self._patience_seconds):
-            before = self._now()
-            try:
-                result = work()
-            except RedisAway:
-                raise
-            except Exception:
-                if self._unchanged_since(before, strict=True):  # Otherwise a torn read may be the cause.
-                    raise
-            else:
-                if self._unchanged_since(before, strict):
-                    return result
-        raise Busy(f"pool {self.name} kept changing while it was read: try again when it is quieter")
-
-    def _now(self) -> tuple[_Moment, int]:
-        from gradewire.engine.state.pool import META, epoch_of
-
-        moment, (meta,) = self._settled([("HGET", self._keys.table(self.name, "pool"), META)])
-        return moment, epoch_of(meta)
-
-    def _unchanged_since(self, before: tuple[_Moment, int], strict: bool) -> bool:
-        (then, old_epoch), (now, epoch) = before, self._now()
-        in_order = now.cursor == then.cursor if strict else now.cursor >= then.cursor
-        return in_order and now.stagings == then.stagings and epoch == old_epoch
-
-    def _settled(self, commands: Sequence[Command]) -> tuple[_Moment, list[Any]]:
+    def run_with_progress(self, commands: Sequence[Command]) -> tuple[StoredProgress, list[Any]]:
         key = self._keys.state
         look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings")
         for _ in _attempts(self._patience_seconds):
             (version, applying, cursor, stagings), *replies = self._at_one_instant([look, *commands])
             check_format(version)
             if not applying:
-                return _Moment(int(cursor or 0), int(stagings or 0)), replies
+                return StoredProgress(int(cursor or 0), int(stagings or 0)), replies
         raise Busy(
             f"a large change to pool {self.name} is still being stored: check that a worker is running"
         )

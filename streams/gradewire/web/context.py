@@ -7,21 +7,24 @@ from contextlib import contextmanager
 from anyio import CapacityLimiter
 from starlette.exceptions import HTTPException
 
+from gradewire.queries.service import QueryService
 from gradewire.settings import Settings
+from gradewire.store.reader import Reader
 from gradewire.web import limits
-from gradewire.web.read.library import Library
-from gradewire.web.stream.feed import Feed
+from gradewire.web.health_reports import HealthReports
+from gradewire.web.stream.topics import GradeTopics
 from gradewire.web.writing import Writer
 
 
 class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.library = Library(settings)
-        self.writer = Writer(settings, self.library)
+        self.queries = QueryService(Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS))
+        self.health_reports = HealthReports()
+        self.writer = Writer(settings, self.queries)
         # Each kind of write has threads of its own, so that none holds up the others, or reading.
         self.sending, self.waiting, self.uploading = map(CapacityLimiter, (32, 64, 4))
-        self._feed: Feed | None = None
+        self._topics: GradeTopics | None = None
         self._streams = 0
 
     def is_token(self, given: str) -> bool:
@@ -31,20 +34,20 @@ class Context:
         )
 
     @contextmanager
-    def stream_place(self) -> Iterator[Feed]:
+    def stream_place(self) -> Iterator[GradeTopics]:
         if self._streams >= limits.STREAMS:
             raise HTTPException(503, f"this server has {limits.STREAMS:,} open streams, the limit")
-        if self._feed is None or self._feed.stopped:
-            self._feed = Feed(self.settings)
-        feed = self._feed
+        if self._topics is None or self._topics.stopped:
+            self._topics = GradeTopics(self.settings)
+        topics = self._topics
         self._streams += 1
-        feed.streams += 1
+        topics.streams += 1
         try:
-            yield feed
+            yield topics
         finally:
             self._streams -= 1
-            feed.streams -= 1
+            topics.streams -= 1
 
     def end_streams(self) -> None:
-        if self._feed:
-            self._feed.stop()
+        if self._topics:
+            self._topics.stop()

@@ -1,11 +1,11 @@
 """The API's limits. docs/api.md lists them."""
 
-PAGE_ROWS = 1_000
 PLAYERS_A_CALL = 200
 PAIRS_A_CALL = 200
-SCANNED_ROWS = 20_000
-SEARCH_MATCHES = 2_000
 OFFSET = 2_000_000_000
+
+REDIS_SECONDS = 2.0
+PATIENCE_SECONDS = 10.0  # For a pool to hold still.
 
 BODY_BYTES = 8_000_000
 EVENTS = 10_000

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
+from gradewire.events.json_schema import definitions
 from gradewire.events.models import MODELS
 from gradewire.ingest.delivery.report import DeliveryReport
-from gradewire.schemas import definitions
 from gradewire.web import limits
 from gradewire.web.problems import MEDIA_TYPE, Problem
 
@@ -16,6 +16,7 @@ SCHEMAS = "#/components/schemas/"
 
 _EVENT = {"$ref": f"{SCHEMAS}Event"}
 _ONE_OR_MANY = {"anyOf": [_EVENT, {"type": "array", "items": _EVENT, "maxItems": limits.EVENTS}]}
+_TOKEN = {"type": "http", "description": "GRADEWIRE_TOKEN", "scheme": "bearer"}
 _BYTES = {"type": "string", "format": "binary"}
 
 EVENTS_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": _ONE_OR_MANY}}}}
@@ -47,6 +48,7 @@ def completed(document: Json) -> Json:
     delivery = msgspec.json.schema_components([DeliveryReport], ref_template=SCHEMAS + "{name}")[1]
     schemas["Delivery"] = delivery.pop("DeliveryReport")
     schemas |= delivery
+    document["components"]["securitySchemes"] = {"token": _TOKEN}
     document["components"]["responses"] = {
         status: {"description": text, "content": {MEDIA_TYPE: {"schema": {"$ref": f"{SCHEMAS}Problem"}}}}
         for status, text in (_ERRORS | _WRITE_ERRORS).items()
@@ -60,6 +62,8 @@ def completed(document: Json) -> Json:
 def _complete(path: str, method: str, operation: Json) -> None:
     statuses = [*_ERRORS] if path.startswith("/v1") else ["503"]
     responses = operation["responses"]
+    if path.startswith("/v1"):
+        operation["security"] = [{"token": []}]
     if method == "post":
         statuses += _WRITE_ERRORS
     elif "security" in operation:

@@ -11,11 +11,12 @@ from starlette.responses import Response
 
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
 from gradewire.events.parse import explain_problem
+from gradewire.queries.errors import BadQuery, NotFound
 
 MEDIA_TYPE = "application/problem+json"
 
 
-class Fault(BaseModel):
+class EventFault(BaseModel):
     """One event that cannot be accepted."""
 
     index: int
@@ -28,29 +29,28 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
-    errors: list[Fault] | None = None
-
-
-class NotFound(HTTPException):
-    """What is hidden from a viewer is worded exactly as what does not exist."""
-
-    def __init__(self, detail: str) -> None:
-        super().__init__(404, detail)
+    errors: list[EventFault] | None = None
 
 
 class Invalid(HTTPException):
-    def __init__(self, detail: str, errors: list[Fault] | None = None) -> None:
+    def __init__(self, detail: str, errors: list[EventFault] | None = None) -> None:
         super().__init__(422, detail)
         self.errors = errors
 
 
-def problem(status: int, detail: str, headers: Any = None, errors: list[Fault] | None = None) -> Response:
+def problem(
+    status: int, detail: str, headers: Any = None, errors: list[EventFault] | None = None
+) -> Response:
     detail = detail.encode(errors="replace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors)
     headers = {"Cache-Control": "no-store", **(headers or {})}
     if status == 503:
         headers["Retry-After"] = "2"
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def status_of(error: NotFound | BadQuery) -> int:
+    return 404 if isinstance(error, NotFound) else 422
 
 
 def in_public(error: ServiceError) -> str:
@@ -64,6 +64,11 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def _refused(_: Request, error: HTTPException) -> Response:
         return problem(error.status_code, error.detail, error.headers, getattr(error, "errors", None))
+
+    @app.exception_handler(NotFound)
+    @app.exception_handler(BadQuery)
+    async def _unanswered(_: Request, error: NotFound | BadQuery) -> Response:
+        return problem(status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> Response:

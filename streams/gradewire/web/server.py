@@ -34,7 +34,7 @@ class Server(uvicorn.Server):
         self.context.end_streams()
         await super().shutdown(sockets)
         self.context.writer.close()
-        self.context.library.reader.close()
+        self.context.queries.reader.close()
 
 
 def serve(settings: Settings) -> None:

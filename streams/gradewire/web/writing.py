@@ -23,13 +23,15 @@ from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.report import Status
 from gradewire.limits import POOLS
+from gradewire.queries.answers import Answer
+from gradewire.queries.errors import NotFound
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.service import QueryService
+from gradewire.rights import ADMIN
 from gradewire.settings import Home, Settings
 from gradewire.systems import make_system
 from gradewire.web import limits
-from gradewire.web.problems import Fault, Invalid, NotFound
-from gradewire.web.read.answers import Answer
-from gradewire.web.read.library import Library
-from gradewire.web.read.pool import Pool
+from gradewire.web.problems import EventFault, Invalid
 
 _FAULTS_SHOWN = 100
 
@@ -60,8 +62,8 @@ class Checked(NamedTuple):
 
 
 class Writer:
-    def __init__(self, settings: Settings, library: Library) -> None:
-        self._library = library
+    def __init__(self, settings: Settings, queries: QueryService) -> None:
+        self._queries = queries
         self._line = Line(settings)
         # Until a worker has seen a new pool, this keeps its next events on the same topic.
         self._unclaimed: dict[str, Kind] = {}
@@ -71,8 +73,8 @@ class Writer:
 
     def live(self) -> LiveService:
         """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
-        self._library.ping()
-        return LiveService(self._line, self._library.reader, limits.WAIT_SECONDS)
+        self._queries.ping()
+        return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS)
 
     def post(self, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, none is sent."""
@@ -107,8 +109,8 @@ class Writer:
         return homes
 
     def _send_and_wait(self, events: list[Checked], homes: dict[str, Home]) -> Accepted:
-        self._library.ping()
-        to = _Routed(self._line, self._library, homes)
+        self._queries.ping()
+        to = _Routed(self._line, self._queries, homes)
         receipts = deliver_events([event.fields for event in events], to).files[0].receipts
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
@@ -122,12 +124,12 @@ class Writer:
             items[event.record.pool].append(event.record.item)
         for pool, some in items.items():
             with suppress(NotFound):
-                yield from self._library.read(pool, True, partial(_grades_of, some))
+                yield from self._queries.read(pool, ADMIN, partial(_grades_of, some))
 
 
 class _Routed(LiveService):
-    def __init__(self, line: Line, library: Library, homes: dict[str, Home]) -> None:
-        super().__init__(line, library.reader, limits.WAIT_SECONDS)
+    def __init__(self, line: Line, queries: QueryService, homes: dict[str, Home]) -> None:
+        super().__init__(line, queries.reader, limits.WAIT_SECONDS)
         self._chosen = homes
 
     def kind(self, pool: str) -> Kind:
@@ -169,12 +171,12 @@ def _mismatch(pool: str, needed: Kind | None, kind: Kind) -> str | None:
 
 
 def _refuse(flaws: list[str | None]) -> None:
-    if faults := [Fault(index=index, detail=flaw) for index, flaw in enumerate(flaws) if flaw]:
+    if faults := [EventFault(index=index, detail=flaw) for index, flaw in enumerate(flaws) if flaw]:
         count = f"{len(faults):,} of {len(flaws):,} events cannot be used, so none was sent"
         raise Invalid(f"{count}. Event {faults[0].index}: {faults[0].detail}", faults[:_FAULTS_SHOWN])
 
 
-def _grades_of(items: list[Item], pool: Pool) -> list[Grade]:
+def _grades_of(items: list[Item], pool: VisiblePool) -> list[Grade]:
     view = pool.view
     voided = [slot for slot, _ in view.lookup([item.id for item in items if isinstance(item, VoidEvent)])]
     ids: list[str] = []
@@ -183,6 +185,6 @@ def _grades_of(items: list[Item], pool: Pool) -> list[Grade]:
             ids += players_of(one)
         elif player := getattr(one, "player", None):
             ids.append(player)
-    view.players(ids)
+    view.fetch_players(ids)
     players = view.players(dict.fromkeys(map(view.identity, ids)))
     return [grade for player in players if (grade := player.current)]

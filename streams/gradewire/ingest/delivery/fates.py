@@ -99,6 +99,6 @@ def _standings(destination: Destination, pool: str, ids: list[str]) -> dict[str,
 def _standing(view: PoolView, result: Result) -> tuple[Status, str | None]:
     if isinstance(result, Game) and result.rated and not (result.voided or view.meta.has_identities):
         return "rated", None  # Nothing else unrates a game, and asking would read both players' timelines.
-    fate = view.fate(result.id)
+    fate = view.result_status(result.id)
     assert fate is not None
     return fate.status, fate.reason

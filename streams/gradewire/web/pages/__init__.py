@@ -6,8 +6,8 @@ from starlette.staticfiles import StaticFiles
 
 from gradewire.web.context import Context
 from gradewire.web.pages import lists, officers, players, pools, results, upload
+from gradewire.web.pages.errors import show_errors
 from gradewire.web.pages.templating import STATIC
-from gradewire.web.pages.troubles import show_errors
 
 
 def dashboard(context: Context) -> FastAPI:

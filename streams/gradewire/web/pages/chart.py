@@ -22,7 +22,7 @@ class Point(NamedTuple):
     grade: float
 
 
-class Tick(NamedTuple):
+class AxisLabel(NamedTuple):
     place: float
     label: str
 
@@ -38,8 +38,8 @@ class Spot(NamedTuple):
 @dataclass(frozen=True)
 class Chart:
     points: list[Point]
-    levels: list[Tick]
-    dates: list[Tick]
+    levels: list[AxisLabel]
+    dates: list[AxisLabel]
 
     @property
     def line(self) -> str:
@@ -64,11 +64,12 @@ def chart(grades: Sequence[tuple[datetime, float]], least_range: float) -> Chart
     first, last = grades[0][0], grades[-1][0]
     if last - first < timedelta(days=1):
         places = [100 * index / (len(grades) - 1) for index in range(len(grades))]
-        dates = [Tick(50, wording.day(last))]
+        dates = [AxisLabel(50, wording.day(last))]
     else:
         places = [100 * ((at - first) / (last - first)) for at, _ in grades]
         dates = [
-            Tick(round(100 * ((at - first) / (last - first)), 2), label) for at, label in _dates(first, last)
+            AxisLabel(round(100 * ((at - first) / (last - first)), 2), label)
+            for at, label in _dates(first, last)
         ]
     points = [
         Point(round(x, 2), round(100 * (high - grade) / (high - low), 2), at, grade)
@@ -77,7 +78,7 @@ def chart(grades: Sequence[tuple[datetime, float]], least_range: float) -> Chart
     return Chart(points, levels, dates)
 
 
-def _levels(grades: list[float], least_range: float) -> tuple[float, float, list[Tick]]:
+def _levels(grades: list[float], least_range: float) -> tuple[float, float, list[AxisLabel]]:
     """Round figures that enclose the grades."""
     margin = max(0, least_range - (max(grades) - min(grades))) / 2
     low, high = min(grades) - margin, max(grades) + margin
@@ -86,7 +87,7 @@ def _levels(grades: list[float], least_range: float) -> tuple[float, float, list
     step = next(power * times for times in (1, 2, 5, 10) if power * times >= rough)
     bottom, top = math.floor(low / step), math.ceil(high / step)
     ticks = [
-        Tick(round(100 * (top - level) / (top - bottom), 2), wording.figure(level * step))
+        AxisLabel(round(100 * (top - level) / (top - bottom), 2), wording.figure(level * step))
         for level in range(bottom, top + 1)
     ]
     return bottom * step, top * step, ticks

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query
 from starlette.responses import Response
 
 from gradewire.events.fields import Time
+from gradewire.queries.answers import Paged
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.ranking import parse_rows
 from gradewire.web.pages.moves import Move, largest_first
-from gradewire.web.pages.visit import ROWS, Offset, Values, Visitor
-from gradewire.web.read.answers import Slice
-from gradewire.web.read.pool import Pool
+from gradewire.web.pages.request import ROWS, Offset, Values, Visit
 
 _LIST_ROWS = 200
 
@@ -17,28 +18,29 @@ router = APIRouter()
 
 
 @router.get("/pools/{name}/lists")
-def lists(visit: Visitor, name: str, offset: Offset = 0) -> Response:
-    def look(pool: Pool) -> Values:
-        return {"editions": Slice.of(pool.lists.editions(), ROWS, offset), "limit": ROWS}
+def lists(visit: Visit, name: str, offset: Offset = 0) -> Response:
+    def look(pool: VisiblePool) -> Values:
+        return {"editions": Paged.of(pool.lists.editions(), ROWS, offset), "limit": ROWS}
 
     return visit.page("lists", **visit.read(name, look))
 
 
 @router.get("/pools/{name}/list")
 def one_list(
-    visit: Visitor,
+    visit: Visit,
     name: str,
     until: Annotated[Time | None, Query()] = None,
     edition: int | None = None,
     offset: Offset = 0,
 ) -> Response:
-    def look(pool: Pool) -> Values:
+    def look(pool: VisiblePool) -> Values:
         shown = pool.lists.edition(until, edition)
         differences = [] if offset else pool.lists.differences(until, edition)
+        rows = pool.lists.rows(until, edition, _LIST_ROWS, offset)
         return {
             "shown": shown,
             "editions": [one for one in reversed(pool.lists.editions()) if one.until == shown.until],
-            "board": pool.lists.rows(until, edition, _LIST_ROWS, offset),
+            "board": rows.with_items(parse_rows(rows.items)),
             "limit": _LIST_ROWS,
             "differences": largest_first(Move(one.player, one.before, one.after) for one in differences),
             "names": pool.names(difference.player for difference in differences),

@@ -1,14 +1,14 @@
 """How far grades moved."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from gradewire.events.outputs import Grade
 from gradewire.events.times import to_datetime, to_micros
-from gradewire.web.read.answers import Ranked, Slice
-from gradewire.web.read.pool import Pool
+from gradewire.queries.answers import Paged
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.ranking import RankedJson, parse_rows
 
 G = TypeVar("G", bound=Grade)
 
@@ -28,7 +28,7 @@ def largest_first(moves: Iterable[Move]) -> list[Move]:
     return sorted(moves, key=lambda move: (-move.size, move.player))
 
 
-def by_play(pool: Pool, grades: Sequence[G]) -> list[G]:
+def by_play(pool: VisiblePool, grades: Sequence[G]) -> list[G]:
     """Sets `previous` to show what play did. As published, it is whatever grade came before.
 
     So a running session is measured from its start, and a grade that only faded has no change.
@@ -44,12 +44,12 @@ def by_play(pool: Pool, grades: Sequence[G]) -> list[G]:
     return [grade.model_copy(update={"previous": previous(grade)}) for grade in grades]
 
 
-def board_values(pool: Pool, board: Slice[Ranked]) -> dict[str, Any]:
-    rows = by_play(pool, board.items)
-    return {"board": replace(board, items=rows), "played": last_played(pool, rows)}
+def board_values(pool: VisiblePool, board: Paged[RankedJson]) -> dict[str, Any]:
+    rows = by_play(pool, parse_rows(board.items))
+    return {"board": board.with_items(rows), "played": last_played(pool, rows)}
 
 
-def last_played(pool: Pool, grades: Sequence[Grade]) -> dict[str, datetime]:
-    players = pool.sight.players([grade.player for grade in grades])
+def last_played(pool: VisiblePool, grades: Sequence[Grade]) -> dict[str, datetime]:
+    players = pool.privacy.players([grade.player for grade in grades])
     final = {one.id: to_datetime(one.last_played) for one in players if one.last_played is not None}
     return final | {grade.player: grade.at for grade in grades if grade.at and "running" in grade.details}

@@ -10,8 +10,8 @@ from starlette.responses import RedirectResponse, Response
 
 from gradewire.kafka.rejected import newest_rejections
 from gradewire.web.pages import signing
+from gradewire.web.pages.request import PageRequest, Visit
 from gradewire.web.pages.templating import url
-from gradewire.web.pages.visit import Visit, Visitor
 
 _SMALL_FORM_BYTES = 16_000
 _REJECTIONS = 100
@@ -20,17 +20,17 @@ _OFFICERS_PAGES = ("/upload", "/rejected")
 router = APIRouter()
 
 
-def _signed_in(visit: Visitor) -> Visit:
+def _signed_in(visit: Visit) -> PageRequest:
     if not visit.trusted:
         then = "/rejected" if visit.request.scope["path"] == "/rejected" else "/upload"
         raise HTTPException(303, "sign in first", {"Location": url("/sign-in", then=then)})
     return visit
 
 
-Officer = Annotated[Visit, Depends(_signed_in)]
+Officer = Annotated[PageRequest, Depends(_signed_in)]
 
 
-async def posted(visit: Visit, most_bytes: int) -> FormData:
+async def posted(visit: PageRequest, most_bytes: int) -> FormData:
     """A form that came from these pages. Its size is checked before any of it is read."""
     if signing.is_cross_site(visit.request):
         raise HTTPException(403, "this form was sent from another site")
@@ -42,7 +42,7 @@ async def posted(visit: Visit, most_bytes: int) -> FormData:
     return await visit.request.form(max_files=1, max_fields=20, max_part_size=most_bytes)
 
 
-async def posted_by_officer(visit: Visit, most_bytes: int) -> FormData:
+async def posted_by_officer(visit: PageRequest, most_bytes: int) -> FormData:
     form = await posted(visit, most_bytes)
     if not visit.form_key or not signing.same(str(form.get("key")), visit.form_key):
         raise HTTPException(403, "this form is out of date: open its page again")
@@ -50,12 +50,12 @@ async def posted_by_officer(visit: Visit, most_bytes: int) -> FormData:
 
 
 @router.get("/sign-in")
-def sign_in_form(visit: Visitor, then: str = "/") -> Response:
+def sign_in_form(visit: Visit, then: str = "/") -> Response:
     return visit.page("sign_in", then=then, wrong=False)
 
 
 @router.post("/sign-in")
-async def sign_in(visit: Visitor) -> Response:
+async def sign_in(visit: Visit) -> Response:
     form = await posted(visit, _SMALL_FORM_BYTES)
     then = str(form.get("then"))
     if visit.signer is None or not visit.context.is_token(str(form.get("token", "")).strip()):
@@ -72,7 +72,7 @@ async def sign_in(visit: Visitor) -> Response:
 
 
 @router.post("/sign-out")
-async def sign_out(visit: Visitor) -> Response:
+async def sign_out(visit: Visit) -> Response:
     response = RedirectResponse("/", 303)
     if visit.trusted:
         await posted_by_officer(visit, _SMALL_FORM_BYTES)

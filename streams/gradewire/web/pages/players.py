@@ -6,13 +6,14 @@ from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.events.outputs import Grade
+from gradewire.queries.answers import HistoryRow
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.ranking import parse_rows
 from gradewire.web.pages.chart import Chart, chart
 from gradewire.web.pages.moves import by_play, last_played
+from gradewire.web.pages.request import Before, Values, Visit
 from gradewire.web.pages.templating import pool_url
-from gradewire.web.pages.visit import Before, Values, Visitor
 from gradewire.web.pages.wording import scale_of
-from gradewire.web.read.answers import HistoryRow
-from gradewire.web.read.pool import Pool
 
 _CHARTED_CHANGES = 300
 _CHANGES_A_PAGE = 20
@@ -28,8 +29,8 @@ class Progress(NamedTuple):
 
 
 @router.get("/pools/{name}/player")
-def player(visit: Visitor, name: str, id: str, before: Before = None) -> Response:
-    def look(pool: Pool) -> Values:
+def player(visit: Visit, name: str, id: str, before: Before = None) -> Response:
+    def look(pool: VisiblePool) -> Values:
         if pool.names([id]) and (own := pool.view.identity(id)) != id:
             return {"merged_into": own}
         return _player(pool, id, before)
@@ -40,8 +41,8 @@ def player(visit: Visitor, name: str, id: str, before: Before = None) -> Respons
     return visit.page("player", before=before, **values)
 
 
-def _player(pool: Pool, id_: str, before: int | None) -> Values:
-    (player,) = by_play(pool, [pool.ranking.player(id_)])
+def _player(pool: VisiblePool, id_: str, before: int | None) -> Values:
+    (player,) = by_play(pool, parse_rows([pool.ranking.player(id_)]))
     charted = pool.results.history(id_, _CHARTED_CHANGES)
     history = pool.results.history(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.results.partnerships(id_, _PARTNERSHIPS).items
@@ -49,13 +50,13 @@ def _player(pool: Pool, id_: str, before: int | None) -> Values:
     return {
         "player": player,
         "last_played": last_played(pool, [player]).get(id_),
-        "official": next(iter(pool.ranking.players([id_], "official")), None),
+        "official": next(iter(parse_rows(pool.ranking.players([id_], "official"))), None),
         "progress": _progress(player, pool),
         "chart": _chart(charted.items, player),
         "chart_is_whole": charted.next is None,
         "history": history,
         "partnerships": sorted(partnerships, key=lambda partnership: -partnership.played),
-        "neighbours": pool.ranking.around(id_, player.ranked_among, _NEIGHBOURS).items,
+        "neighbours": parse_rows(pool.ranking.around(id_, player.ranked_among, _NEIGHBOURS).items),
         "names": pool.names(others + [one for partnership in partnerships for one in partnership.players]),
     }
 
@@ -71,7 +72,7 @@ def _chart(newest_first: list[HistoryRow], now: Grade) -> Chart | None:
     return chart(grades, scale_of(now.system).least_range)
 
 
-def _progress(grade: Grade, pool: Pool) -> Progress | None:
+def _progress(grade: Grade, pool: VisiblePool) -> Progress | None:
     """Toward a first official grade, in a system where that takes a number of games or boards."""
     details, settings = grade.details, pool.view.rule.settings.model_dump()
     if first := details.get("first_rating"):

@@ -6,11 +6,11 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from gradewire.queries.answers import ResultSummary
+from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.moves import board_values, by_play
+from gradewire.web.pages.request import ROWS, Before, Values, Visit
 from gradewire.web.pages.sheets import columns, sheets
-from gradewire.web.pages.visit import ROWS, Before, Values, Visitor
-from gradewire.web.read.answers import Fate
-from gradewire.web.read.pool import Pool
 
 _WALL_LEADERS = 14
 _WALL_RESULTS = 8
@@ -19,20 +19,20 @@ router = APIRouter()
 
 
 @router.get("/pools/{name}/results")
-def results(visit: Visitor, name: str, before: Before = None) -> Response:
+def results(visit: Visit, name: str, before: Before = None) -> Response:
     return visit.page("results", before=before, **visit.read(name, lambda pool: latest(pool, ROWS, before)))
 
 
 @router.get("/pools/{name}/result")
-def result(visit: Visitor, name: str, id: str) -> Response:
+def result(visit: Visit, name: str, id: str) -> Response:
     values = visit.read(name, lambda pool: _result(pool, id))
     event = values["fate"].result
     return visit.page(event["type"] if event else "result", **values)
 
 
 @router.get("/pools/{name}/wall")
-def wall(visit: Visitor, name: str, id: str | None = None) -> Response:
-    def look(pool: Pool) -> Values:
+def wall(visit: Visit, name: str, id: str | None = None) -> Response:
+    def look(pool: VisiblePool) -> Values:
         if pool.view.kind == "sessions" and (shown := id or _tonight(pool)):
             values = _result(pool, shown)
             return values | {"columns": columns(values["sheets"])}
@@ -42,14 +42,14 @@ def wall(visit: Visitor, name: str, id: str | None = None) -> Response:
     return visit.page("wall", **visit.read(name, look))
 
 
-def latest(pool: Pool, limit: int, before: int | None = None) -> Values:
+def latest(pool: VisiblePool, limit: int, before: int | None = None) -> Values:
     page = pool.results.page(limit, before)
     ids = (player for fate in page.items for player in _players_in(fate.result))
     return {"results": page, "names": pool.names(ids)}
 
 
-def _result(pool: Pool, id_: str) -> Values:
-    fate = pool.results.fate(id_)
+def _result(pool: VisiblePool, id_: str) -> Values:
+    fate = pool.results.detail(id_)
     names = pool.names(player for event in [fate.result, *fate.earlier] for player in _players_in(event))
     grades = by_play(pool, fate.changes) if fate.status == "running" else fate.changes
     given = {grade.player: grade for grade in grades}
@@ -64,10 +64,10 @@ def _result(pool: Pool, id_: str) -> Values:
     }
 
 
-def _tonight(pool: Pool) -> str | None:
+def _tonight(pool: VisiblePool) -> str | None:
     """The latest day's session. A running one comes first, unless it was left open on an earlier day."""
-    fates: list[Fate] = [*pool.results.page(_WALL_RESULTS).items]
-    fates += map(pool.results.fate, pool.summary().running[-_WALL_RESULTS:])
+    fates: list[ResultSummary] = [*pool.results.page(_WALL_RESULTS).items]
+    fates += map(pool.results.detail, pool.summary().running[-_WALL_RESULTS:])
     sessions = [
         (fate.result["played_at"][:10], fate.status == "running", fate.result["played_at"], -index, fate.id)
         for index, fate in enumerate(fates)

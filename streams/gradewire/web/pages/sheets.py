@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from gradewire.events.outputs import Grade
-from gradewire.web.read.ranking import shared_ranks
+from gradewire.queries.ranking import shared_ranks
 
 _LINES_IN_ONE_COLUMN = 7
 
 Pair = Mapping[str, Any]
 
 
-class Line(NamedTuple):
+class PairRow(NamedTuple):
     key: str
     players: list[str | None]
     boards: int
@@ -22,26 +22,26 @@ class Line(NamedTuple):
     par: float | None = None
 
 
-class Sheet(NamedTuple):
+class ScoreSheet(NamedTuple):
     field: str | None
-    lines: list[Line]
+    lines: list[PairRow]
 
 
-def sheets(session: Mapping[str, Any], changes: Mapping[str, Grade]) -> list[Sheet]:
+def sheets(session: Mapping[str, Any], changes: Mapping[str, Grade]) -> list[ScoreSheet]:
     """`changes` has the grade that the session gave each of its players."""
-    fields: defaultdict[str | None, list[Line]] = defaultdict(list)
+    fields: defaultdict[str | None, list[PairRow]] = defaultdict(list)
     for key, rounds in _entrants(session["pairs"]).items():
         field = rounds[0]["field"] if rounds[0]["round"] is None else None
         fields[field].append(_line(key, rounds, session["scoring"], changes))
-    return [Sheet(field, _placed(lines)) for field, lines in fields.items()]
+    return [ScoreSheet(field, _placed(lines)) for field, lines in fields.items()]
 
 
-def columns(fields: list[Sheet]) -> list[Sheet]:
+def columns(fields: list[ScoreSheet]) -> list[ScoreSheet]:
     """For a wide screen, a long single field is cut in two."""
     if len(fields) != 1 or len(lines := fields[0].lines) <= _LINES_IN_ONE_COLUMN:
         return fields
     half = (len(lines) + 1) // 2
-    return [Sheet(None, lines[:half]), Sheet(None, lines[half:])]
+    return [ScoreSheet(None, lines[:half]), ScoreSheet(None, lines[half:])]
 
 
 def _entrants(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
@@ -55,17 +55,17 @@ def _entrants(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     return entrants
 
 
-def _line(key: str, rounds: list[Pair], scoring: str, changes: Mapping[str, Grade]) -> Line:
+def _line(key: str, rounds: list[Pair], scoring: str, changes: Mapping[str, Grade]) -> PairRow:
     players, boards = rounds[0]["players"], sum(pair["boards"] for pair in rounds)
     if scoring == "matchpoints" and len(rounds) > 1:
         score = sum(pair["score"] * pair["boards"] for pair in rounds) / max(boards, 1)
     else:
         score = sum(pair["score"] for pair in rounds)
     graded = next((changes[player].details for player in players if player in changes), {})
-    return Line(key, players, boards, score, percentage=graded.get("score"), par=graded.get("par"))
+    return PairRow(key, players, boards, score, percentage=graded.get("score"), par=graded.get("par"))
 
 
-def _placed(lines: list[Line]) -> list[Line]:
+def _placed(lines: list[PairRow]) -> list[PairRow]:
     """A pair that has not played comes last, with no place."""
     played = sorted((line for line in lines if line.boards), key=lambda line: -line.score)
     places = shared_ranks([line.score for line in played], 0, 0)

@@ -28,7 +28,7 @@ from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS
 from gradewire.web.pages.moves import Move, largest_first
 from gradewire.web.pages.officers import Officer, posted_by_officer
-from gradewire.web.pages.visit import Visit
+from gradewire.web.pages.request import PageRequest
 from gradewire.web.problems import Invalid
 
 FILE_BYTES = 10_000_000
@@ -83,7 +83,10 @@ def _given(form: FormData) -> dict[str, str]:
 
 
 async def _work(
-    step: Callable[[Visit, Upload, bytes], Response], visit: Visit, given: dict[str, str], data: bytes
+    step: Callable[[PageRequest, Upload, bytes], Response],
+    visit: PageRequest,
+    given: dict[str, str],
+    data: bytes,
 ) -> Response:
     def attempt() -> Response:
         if len(data) > FILE_BYTES:
@@ -98,19 +101,19 @@ async def _work(
     return await to_thread.run_sync(attempt, limiter=visit.context.uploading, abandon_on_cancel=True)
 
 
-def _form(visit: Visit, given: dict[str, str], problem: str | None = None) -> Response:
+def _form(visit: PageRequest, given: dict[str, str], problem: str | None = None) -> Response:
     return visit.page(
         "upload",
         422 if problem else 200,
         given=given,
         problem=problem,
-        pools=visit.context.library.pools(visit.trusted, _POOLS_OFFERED).items,
+        pools=visit.context.queries.pools(visit.rights, _POOLS_OFFERED).items,
         systems=SYSTEMS,
         most_bytes=FILE_BYTES,
     )
 
 
-def _preview(visit: Visit, asked: Upload, data: bytes) -> Response:
+def _preview(visit: PageRequest, asked: Upload, data: bytes) -> Response:
     rehearsal = visit.context.writer.live().rehearsal()
     report = _deliver(asked, data, rehearsal)
     return visit.page(
@@ -122,7 +125,7 @@ def _preview(visit: Visit, asked: Upload, data: bytes) -> Response:
     )
 
 
-def _send(visit: Visit, asked: Upload, data: bytes) -> Response:
+def _send(visit: PageRequest, asked: Upload, data: bytes) -> Response:
     return visit.page("upload_sent", report=_deliver(asked, data, visit.context.writer.live()))
 
 
@@ -131,13 +134,13 @@ def _deliver(asked: Upload, data: bytes, to: Destination) -> DeliveryReport:
     return deliver([read_bytes(asked.name, data, options)], to, SendOptions(asked.system))
 
 
-def _effects(visit: Visit, rehearsal: OfflineService, pools: list[str]) -> Iterator[Effect]:
+def _effects(visit: PageRequest, rehearsal: OfflineService, pools: list[str]) -> Iterator[Effect]:
     touched = defaultdict(list)
     for key in rehearsal.touched:
         pool, _, player = key.decode().partition("/")
         touched[pool].append(player)
     for pool in pools:
-        before, after = PoolView.open(visit.context.library.reader, pool), rehearsal.view(pool)
+        before, after = PoolView.open(visit.context.queries.reader, pool), rehearsal.view(pool)
         if after and after.meta.exists:
             system = before.config.system if before and before.meta.exists else None
             yield Effect(pool, system, after.config.system, _moves(before, after, touched[pool]))

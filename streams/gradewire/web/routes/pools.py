@@ -3,24 +3,24 @@
 from typing import Annotated
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path, Query, Response
 
 from gradewire.analysis.health.models import Report
 from gradewire.events.outputs import Difference
 from gradewire.events.times import parse_time
-from gradewire.web import limits
-from gradewire.web.problems import Invalid
-from gradewire.web.read.answers import (
-    Fate,
-    FullFate,
+from gradewire.queries.answers import (
     ListEdition,
+    Paged,
     Par,
     PoolSummary,
     Prediction,
     Ranked,
-    Slice,
+    ResultDetail,
+    ResultSummary,
 )
-from gradewire.web.routes.common import Before, CountedPage, Limit, Offset, Page, Segment, Visitor
+from gradewire.web import limits
+from gradewire.web.problems import Invalid
+from gradewire.web.routes.common import Before, Call, CountedPage, ItemPage, Limit, Offset, Segment
 
 router = APIRouter(prefix="/v1/pools")
 
@@ -29,51 +29,51 @@ EditionNumber = Annotated[int | None, Query(ge=1, description="The latest by def
 
 
 @router.get("")
-def pools(visit: Visitor, limit: Limit = 50, after: str = "") -> Page[PoolSummary]:
+def pools(call: Call, limit: Limit = 50, after: str = "") -> ItemPage[PoolSummary]:
     """In order of name."""
-    return visit.page(visit.context.library.pools(visit.trusted, limit, after), "after")
+    return call.page(call.context.queries.pools(call.rights, limit, after), "after")
 
 
 @router.get("/{pool}")
-def pool(visit: Visitor, pool: Segment) -> PoolSummary:
+def pool(call: Call, pool: Segment) -> PoolSummary:
     """A pool's system, settings and size."""
-    return visit.read(pool, lambda it: it.summary())
+    return call.read(pool, lambda it: it.summary())
 
 
 @router.get("/{pool}/results")
-def results(visit: Visitor, pool: Segment, limit: Limit = 50, before: Before = None) -> Page[Fate]:
+def results(call: Call, pool: Segment, limit: Limit = 50, before: Before = None) -> ItemPage[ResultSummary]:
     """The results that the pool has accepted, the latest to arrive first."""
-    return visit.page(visit.read(pool, lambda it: it.results.page(limit, before)), "before")
+    return call.page(call.read(pool, lambda it: it.results.page(limit, before)), "before")
 
 
 @router.get("/{pool}/results/{id}")
-def result(visit: Visitor, pool: Segment, id: Segment) -> FullFate:
+def result(call: Call, pool: Segment, id: Segment) -> ResultDetail:
     """What became of a result, also of one that was refused."""
-    return visit.read(pool, lambda it: it.results.fate(id), unmade=True)
+    return call.read(pool, lambda it: it.results.detail(id), unmade=True)
 
 
 @router.get("/{pool}/lists")
-def lists(visit: Visitor, pool: Segment, limit: Limit = 50, offset: Offset = 0) -> CountedPage[ListEdition]:
+def lists(call: Call, pool: Segment, limit: Limit = 50, offset: Offset = 0) -> CountedPage[ListEdition]:
     """Every edition of every published list, newest first."""
-    return visit.counted(Slice.of(visit.read(pool, lambda it: it.lists.editions()), limit, offset))
+    return call.counted(Paged.of(call.read(pool, lambda it: it.lists.editions()), limit, offset))
 
 
-@router.get("/{pool}/lists/{until}")
+@router.get("/{pool}/lists/{until}", response_model=CountedPage[Ranked])
 def list_rows(
-    visit: Visitor,
+    call: Call,
     pool: Segment,
     until: Until,
     edition: EditionNumber = None,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> CountedPage[Ranked]:
+) -> Response:
     """A published list, highest first."""
-    return visit.counted(visit.read(pool, lambda it: it.lists.rows(_date(until), edition, limit, offset)))
+    return call.counted_json(call.read(pool, lambda it: it.lists.rows(_date(until), edition, limit, offset)))
 
 
 @router.get("/{pool}/lists/{until}/differences")
 def list_differences(
-    visit: Visitor,
+    call: Call,
     pool: Segment,
     until: Until,
     edition: EditionNumber = None,
@@ -81,19 +81,19 @@ def list_differences(
     offset: Offset = 0,
 ) -> CountedPage[Difference]:
     """How an edition differs from the one before it."""
-    changes = visit.read(pool, lambda it: it.lists.differences(_date(until), edition))
-    return visit.counted(Slice.of(changes, limit, offset))
+    changes = call.read(pool, lambda it: it.lists.differences(_date(until), edition))
+    return call.counted(Paged.of(changes, limit, offset))
 
 
 @router.get("/{pool}/predict")
-def predict(visit: Visitor, pool: Segment, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
+def predict(call: Call, pool: Segment, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
     """The expected score of a game played now."""
-    return visit.read(pool, lambda it: it.predict(player_a, player_b, neutral))
+    return call.read(pool, lambda it: it.predict(player_a, player_b, neutral))
 
 
 @router.get("/{pool}/par")
 def par(
-    visit: Visitor,
+    call: Call,
     pool: Segment,
     player: Annotated[
         list[str],
@@ -104,13 +104,13 @@ def par(
     if len(player) % 2:
         raise Invalid("give player twice for each pair; an empty one is a guest")
     pairs = [(one or None, other or None) for one, other in zip(player[::2], player[1::2], strict=True)]
-    return visit.read(pool, lambda it: it.pars(pairs))
+    return call.read(pool, lambda it: it.pars(pairs))
 
 
 @router.get("/{pool}/health")
-def health(visit: Visitor, pool: Segment) -> Report:
+def health(call: Call, pool: Segment) -> Report:
     """How well the pool's grades predict its results. A busy pool's report may be 30 seconds old."""
-    return visit.context.library.health(pool, visit.trusted)
+    return call.read(pool, call.context.health_reports.of)
 
 
 def _date(until: str) -> int | None:

@@ -15,5 +15,5 @@ async def healthz() -> str:
 @router.get("/readyz")
 def readyz(request: Request) -> str:
     """Redis answers too. Kafka is left out, since reading goes on without it."""
-    request.app.state.context.library.ping()
+    request.app.state.context.queries.ping()
     return "ok\n"

@@ -12,8 +12,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from gradewire.errors import KafkaAway
 from gradewire.web import limits
-from gradewire.web.routes.common import PlayerIds, Segment, Visitor
-from gradewire.web.stream.follower import Follower
+from gradewire.web.routes.common import Call, PlayerIds, Segment
+from gradewire.web.stream.subscription import Subscription
 
 OPENING_SECONDS = 20
 
@@ -40,24 +40,26 @@ class EventStream(StreamingResponse):
 
 @router.get("/v1/pools/{pool}/stream", response_class=EventStream)
 async def stream(
-    visit: Visitor,
+    call: Call,
     pool: Segment,
     player: PlayerIds,
     snapshot: bool = True,
     last_event_id: Annotated[str, Header()] = "",
 ) -> EventStream:
     """Server-sent events: every grade that stands, and then each new grade or removal."""
-    home = await to_thread.run_sync(visit.read, pool, lambda it: it.tables.home)
+    home = await to_thread.run_sync(call.read, pool, lambda it: it.snapshot.tables.home)
     with ExitStack() as held:
-        feed = held.enter_context(visit.context.stream_place())
+        topics = held.enter_context(call.context.stream_place())
         try:
             async with asyncio.timeout(OPENING_SECONDS):
-                await feed.started()
-                follower = Follower(feed, visit.context.library, pool, home, visit.trusted, player)
-                resumed = await follower.resume(last_event_id)
+                await topics.started()
+                subscription = Subscription(topics, call.context.queries, pool, home, call.rights, player)
+                resumed = await subscription.resume(last_event_id)
                 if snapshot and not resumed:
-                    await follower.join()
+                    await subscription.join()
         except TimeoutError:
             raise KafkaAway("the stream could not be opened in time") from None
-        events = follower.events(reset=bool(last_event_id) and not resumed, snapshot=snapshot and not resumed)
+        events = subscription.events(
+            reset=bool(last_event_id) and not resumed, snapshot=snapshot and not resumed
+        )
         return EventStream(events, held.pop_all())

@@ -14,7 +14,7 @@ from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload, deliver_uploa
 from gradewire.web import limits
 from gradewire.web.openapi import EVENTS_BODY, FILE_BODY, FILE_REPORT
 from gradewire.web.problems import Invalid
-from gradewire.web.routes.common import Visitor
+from gradewire.web.routes.common import Call
 from gradewire.web.writing import Accepted
 
 router = APIRouter(prefix="/v1")
@@ -29,9 +29,9 @@ _WAITED: dict[int | str, dict[str, Any]] = {200: {"model": Accepted, "descriptio
     responses=_WAITED,
     openapi_extra=EVENTS_BODY,
 )
-async def events(visit: Visitor, response: Response, wait: bool = False) -> Accepted:
+async def events(call: Call, response: Response, wait: bool = False) -> Accepted:
     """Send one event or an array. If any is invalid, none is sent. With wait, learn what became of each."""
-    body, context = await _body(visit.request, limits.BODY_BYTES), visit.context
+    body, context = await _body(call.request, limits.BODY_BYTES), call.context
     threads = context.waiting if wait else context.sending
     answer = await to_thread.run_sync(
         context.writer.post, body, wait, limiter=threads, abandon_on_cancel=True
@@ -41,9 +41,9 @@ async def events(visit: Visitor, response: Response, wait: bool = False) -> Acce
 
 
 @router.post("/files", openapi_extra=FILE_BODY, responses={200: FILE_REPORT})
-async def files(visit: Visitor, asked: Annotated[Upload, Query()]) -> Response:
+async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
     """Send a results file, as `gradewire send --url` does. A corrected file replaces the one before."""
-    body, context = await _body(visit.request, UPLOAD_BYTES), visit.context
+    body, context = await _body(call.request, UPLOAD_BYTES), call.context
     try:
         report = await to_thread.run_sync(
             lambda: deliver_upload(body, asked, context.writer.live()),

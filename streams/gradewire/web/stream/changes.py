@@ -10,21 +10,22 @@ from anyio import to_thread
 from msgspec import DecodeError, Struct, json
 
 from gradewire.events.outputs import Status
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.service import QueryService
+from gradewire.rights import Rights
 from gradewire.settings import Home
 from gradewire.store.reader import Busy
-from gradewire.web.read.library import Library
-from gradewire.web.read.pool import Pool
-from gradewire.web.stream.feed import Feed, Update
+from gradewire.web.stream.topics import GradeRecord, GradeTopics
 
 TRAIL_SECONDS = 5
 
 
-class Change(NamedTuple):
+class GradeChange(NamedTuple):
     player: str
     status: Status
     version: int
     data: bytes
-    lane: int = -1
+    partition: int = -1
     offset: int = -1
 
 
@@ -44,39 +45,48 @@ def removal(pool: str, player: str | None, status: Status | None, version: int) 
     return json.encode(fields | {"removed": True})
 
 
-async def screen(
-    feed: Feed, library: Library, pool: str, home: Home, trusted: bool, updates: Sequence[Update]
-) -> list[Change]:
-    """Roughly in order of version, and exactly in order within a lane.
+async def visible_changes(
+    topics: GradeTopics,
+    queries: QueryService,
+    pool: str,
+    home: Home,
+    rights: Rights,
+    updates: Sequence[GradeRecord],
+) -> list[GradeChange]:
+    """Roughly in order of version, and exactly in order within a partition.
 
     Redis trails the topics, so this waits for it: the batch that gave a grade may also have hidden it.
     """
-    lanes = defaultdict(list)
-    for lane, message in updates:
+    partitions = defaultdict(list)
+    for partition, message in updates:
         status: Status = (
-            "official" if feed.places[lane].topic == feed.settings.topics.official else "provisional"
+            "official"
+            if topics.partitions[partition].topic == topics.settings.topics.official
+            else "provisional"
         )
         try:
             player = (message.key or b"").partition(b"/")[2].decode()
             data = message.value or removal(
                 pool, player, status, int(dict(message.headers)["version"] or b"")
             )
-            lanes[lane].append(Change(player, status, version_of(data), data, lane, message.offset))
+            partitions[partition].append(
+                GradeChange(player, status, version_of(data), data, partition, message.offset)
+            )
         except (ValueError, KeyError, DecodeError):
             continue  # No worker wrote it.
-    changes = list(heapq.merge(*lanes.values(), key=attrgetter("version")))
+    changes = list(heapq.merge(*partitions.values(), key=attrgetter("version")))
     if not changes:
         return []
     newest = max(change.version for change in changes)
-    if not await library.reaches({home: (newest + 1) // 2}, TRAIL_SECONDS):
+    if not await queries.reaches({home: (newest + 1) // 2}, TRAIL_SECONDS):
         raise Busy(f"pool {pool} is being stored")
     return (
         changes
-        if trusted
-        else await to_thread.run_sync(library.read, pool, False, lambda it: _seen(it, changes))
+        if rights.sees(pool)
+        else await to_thread.run_sync(queries.read, pool, rights, lambda it: _seen(it, changes))
     )
 
 
-def _seen(pool: Pool, changes: list[Change]) -> list[Change]:
-    unseen = pool.sight.unseen(change.player for change in changes)
-    return [one for one in changes if one.player not in unseen and pool.sight.sees_status(one.status)]
+def _seen(pool: VisiblePool, changes: list[GradeChange]) -> list[GradeChange]:
+    hidden = pool.privacy.hidden(change.player for change in changes)
+    return [one for one in changes if one.player not in hidden and pool.privacy.sees_status(one.status)]

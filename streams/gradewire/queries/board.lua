@@ -1,6 +1,7 @@
 -- Some rows of a leaderboard, and their players' heads, from one instant.
--- KEYS: the heads, the public board, and for the holder of the token the private board.
+-- KEYS: the heads, the public board, and the private board if the viewer may see it.
 -- ARGV: offset, count, the lowest grade, the highest grade, what starts a head's field, a player to centre on.
+-- Gives the offset, the rows in the range of grades, and the page's ranks, fields and heads.
 -- Among equal grades the public players come first. Grades stay text, as Lua would round them.
 local heads, public, private = KEYS[1], KEYS[2], KEYS[3]
 local offset, count, low, high, prefix, centre = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5], ARGV[6]
@@ -26,7 +27,7 @@ if centre then
   start = math.max(first, math.min(place - math.floor(count / 2), last - count))
 end
 count = math.min(count, last - start)
-if count <= 0 then return {start - first, math.max(last - first, 0), 0, {}} end
+if count <= 0 then return {start - first, math.max(last - first, 0), {}, {}, {}} end
 
 -- How many private players stand before the start.
 local before, most = 0, private and math.min(start, redis.call('ZCARD', private)) or 0
@@ -38,7 +39,7 @@ end
 
 local a = redis.call('ZREVRANGE', public, start - before, start - before + count - 1, 'WITHSCORES')
 local b = private and redis.call('ZREVRANGE', private, before, before + count - 1, 'WITHSCORES') or {}
-local fields, top, i, j = {}, nil, 1, 1
+local fields, ranks, above, i, j = {}, {}, nil, 1, 1
 for row = 1, count do
   local player, grade
   if a[i] and (not b[j] or tonumber(a[i + 1]) >= tonumber(b[j + 1])) then
@@ -46,6 +47,8 @@ for row = 1, count do
   else
     player, grade, j = b[j], b[j + 1], j + 2
   end
-  fields[row], top = prefix .. player, top or grade
+  fields[row] = prefix .. player
+  ranks[row] = row == 1 and over(grade) + 1 or grade == above and ranks[row - 1] or start + row
+  above = grade
 end
-return {start - first, last - first, {start, over(top)}, fields, redis.call('HMGET', heads, unpack(fields))}
+return {start - first, last - first, ranks, fields, redis.call('HMGET', heads, unpack(fields))}

@@ -1,4 +1,4 @@
-"""What the read layer gives, and the API answers with."""
+"""What queries give, and the API answers with."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,17 +8,18 @@ from pydantic import BaseModel, ConfigDict
 
 from gradewire.events.fields import Kind
 from gradewire.events.outputs import Cause, Grade
-from gradewire.queries import result_status as fates
+from gradewire.queries.result_status import Status
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 Among = Literal["official", "all"]
 """Official grades, or everyone's current grade."""
 
 
 @dataclass(frozen=True)
-class Slice(Generic[T]):
-    """`next` is the value of the paging argument that goes on from here."""
+class Paged(Generic[T]):
+    """One page of rows. `next` is the value of the paging argument that goes on from here."""
 
     items: list[T]
     next: int | str | None = None
@@ -26,9 +27,12 @@ class Slice(Generic[T]):
     offset: int = 0
 
     @staticmethod
-    def of(rows: list[T], limit: int, offset: int) -> "Slice[T]":
+    def of(rows: list[T], limit: int, offset: int) -> "Paged[T]":
         end = offset + limit
-        return Slice(rows[offset:end], end if end < len(rows) else None, len(rows), offset)
+        return Paged(rows[offset:end], end if end < len(rows) else None, len(rows), offset)
+
+    def with_items(self, items: list[U]) -> "Paged[U]":
+        return Paged(items, self.next, self.total, self.offset)
 
 
 class Answer(BaseModel):
@@ -61,7 +65,7 @@ class Ranked(Grade):
     club: str | None
 
 
-class Part(Answer):
+class Participation(Answer):
     """One player's part in a result."""
 
     event: str | None
@@ -75,24 +79,24 @@ class Part(Answer):
 class HistoryRow(Grade):
     """The grade after one change. Its version is its place in the player's history, from 1."""
 
-    result: Part | None
+    result: Participation | None
 
 
 class Partnership(Grade):
     players: tuple[str, str]
 
 
-class Fate(Answer):
+class ResultSummary(Answer):
     """What became of a result."""
 
     id: str
-    status: fates.Status
+    status: Status
     reason: str | None
     result: dict[str, Any] | None
     """The highest revision, as an event. A private player in it is null."""
 
 
-class FullFate(Fate):
+class ResultDetail(ResultSummary):
     earlier: list[dict[str, Any]]
     """The revisions that it replaced, oldest first."""
     refusal: str | None

@@ -10,10 +10,11 @@ from starlette.responses import Response
 
 from gradewire.errors import ServiceError
 from gradewire.events.fields import POOL_NAME
+from gradewire.queries.errors import BadQuery, NotFound
+from gradewire.web.pages.request import PageRequest
 from gradewire.web.pages.templating import pool_url
-from gradewire.web.pages.visit import Visit
 from gradewire.web.pages.wording import sentence
-from gradewire.web.problems import in_public
+from gradewire.web.problems import in_public, status_of
 
 _RETRY_SECONDS = 5
 _POOL_PAGE = re.compile(f"/pools/({POOL_NAME})/.")
@@ -35,6 +36,11 @@ def show_errors(app: FastAPI) -> None:
         page.headers.update(error.headers or {})
         return page
 
+    @app.exception_handler(NotFound)
+    @app.exception_handler(BadQuery)
+    async def _unanswered(request: Request, error: NotFound | BadQuery) -> Response:
+        return _page(request, status_of(error), str(error))
+
     @app.exception_handler(RequestValidationError)
     async def _invalid(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
@@ -53,13 +59,13 @@ def show_errors(app: FastAPI) -> None:
 
 
 def _page(request: Request, status: int, detail: str) -> Response:
-    visit = Visit(request)
+    visit = PageRequest(request)
     if request.scope["path"].endswith(("/wall", "/embed")):
         visit.for_the_public()
     # Nobody is there to reload a wall, which may also be switched on before its pool has a result.
     retries = request.method == "GET" and (status == 503 or visit.may_be_framed)
     return visit.page(
-        "trouble",
+        "error",
         status,
         status=status,
         heading=_HEADINGS.get(status) or HTTPStatus(status).phrase,

@@ -6,21 +6,20 @@ from gradewire.engine import lists
 from gradewire.engine.state.schema import Edition
 from gradewire.events.outputs import Cause, Difference
 from gradewire.events.times import format_date, to_datetime
-from gradewire.queries.view import PoolView
-from gradewire.store.reader import PoolTables
-from gradewire.web.problems import NotFound
-from gradewire.web.read.answers import ListEdition, Ranked, Slice
-from gradewire.web.read.ranking import ranked, shared_ranks
-from gradewire.web.read.sight import Sight
+from gradewire.queries.answers import ListEdition, Paged
+from gradewire.queries.errors import NotFound
+from gradewire.queries.privacy import Privacy
+from gradewire.queries.ranking import RankedJson, ranked_json, shared_ranks
+from gradewire.queries.snapshot import Snapshot
 
 
 class Lists:
     """`until` of None is the newest list, and `edition` of None is its latest edition."""
 
-    def __init__(self, tables: PoolTables, view: PoolView, sight: Sight) -> None:
-        self._tables = tables
-        self._view = view
-        self._sight = sight
+    def __init__(self, snapshot: Snapshot, privacy: Privacy) -> None:
+        self._snapshot = snapshot
+        self._view = snapshot.view
+        self._privacy = privacy
 
     def editions(self) -> list[ListEdition]:
         """Newest first."""
@@ -31,10 +30,10 @@ class Lists:
 
     def rows(
         self, until: int | None = None, edition: int | None = None, limit: int = 50, offset: int = 0
-    ) -> Slice[Ranked]:
+    ) -> Paged[RankedJson]:
         """A page is short by the private players in it."""
         found, end = self._find(until, edition), offset + limit
-        rows = self._sight.grades(self._view.list_rows(found, offset, end))
+        rows = self._privacy.grades(self._view.list_rows(found, offset, end))
         players = {player.id: player for player in self._view.players(row.player for row in rows)}
         ranks = (
             shared_ranks([row.grade for row in rows], *self._places(found, offset, rows[0].grade))
@@ -42,16 +41,16 @@ class Lists:
             else []
         )
         items = [
-            ranked(row.model_dump_json().encode(), rank, "official", players.get(row.player))
+            ranked_json(row.model_dump_json().encode(), rank, "official", players.get(row.player))
             for row, rank in zip(rows, ranks, strict=True)
         ]
-        return Slice(items, end if end < found.players else None, found.players, offset)
+        return Paged(items, end if end < found.players else None, found.players, offset)
 
     def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:
         """From the edition before."""
         changes = self._view.notice(self._find(until, edition)).differences
-        unseen = self._sight.unseen(change.player for change in changes)
-        return [change for change in changes if change.player not in unseen]
+        hidden = self._privacy.hidden(change.player for change in changes)
+        return [change for change in changes if change.player not in hidden]
 
     def _find(self, until: int | None, edition: int | None) -> Edition:
         editions = self._view.editions()
@@ -66,22 +65,25 @@ class Lists:
 
     def _places(self, edition: Edition, offset: int, grade: float) -> tuple[int, int]:
         """How many visible rows come before an offset, and how many of those are over a grade."""
-        pool_state, board = self._view.pool_state, self._sight.unseen_board()
-        if (
-            offset
-            and board
-            and (unseen := set(self._tables.run([("ZRANGE", self._tables.board_key(board), 0, -1)])[0]))
-        ):
+        pool_state = self._view.pool_state
+        if offset and (hidden := self._hidden_players()):
             seen = [
                 row
                 for row in lists.rows_of(pool_state, edition, 0, offset)
-                if row.player.encode() not in unseen
+                if row.player.encode() not in hidden
             ]
             return len(seen), sum(row.grade > grade for row in seen)
         higher = bisect_left(
             range(offset), -grade, key=lambda at: -lists.rows_of(pool_state, edition, at, at + 1)[0].grade
         )
         return offset, higher
+
+    def _hidden_players(self) -> set[bytes]:
+        board = self._privacy.hidden_board()
+        if board is None:
+            return set()
+        (members,) = self._snapshot.run([("ZRANGE", self._snapshot.tables.board_key(board), 0, -1)])
+        return set(members)
 
 
 def _described(edition: Edition) -> ListEdition:

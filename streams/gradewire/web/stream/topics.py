@@ -18,7 +18,7 @@ from gradewire.kafka.fetching import Message, fetch
 from gradewire.settings import Settings
 from gradewire.web import limits
 
-ROUND_BYTES = 1_000_000
+FETCH_BYTES = 1_000_000
 LINGER_SECONDS = 60
 LOOK_SECONDS = 10
 
@@ -27,27 +27,27 @@ _RECORD_OVERHEAD_BYTES = 500
 _log = logging.getLogger(__name__)
 
 
-class Update(NamedTuple):
-    lane: int  # An index into `Feed.places`.
+class GradeRecord(NamedTuple):
+    partition: int  # An index into `GradeTopics.partitions`.
     message: Message
 
 
-class Position(NamedTuple):
-    number: int  # Of the next round.
-    offsets: Sequence[int]  # Where that round starts.
+class TopicsPosition(NamedTuple):
+    number: int  # Of the next fetch.
+    offsets: Sequence[int]  # Where that fetch starts.
 
 
 @dataclass
-class Round:
-    """Records that were read together. Each pool's are in order within a lane."""
+class FetchedGrades:
+    """Records that were read together. Each pool's are in order within a partition."""
 
     ends: Sequence[int]
-    pools: dict[bytes, list[Update]]
+    pools: dict[bytes, list[GradeRecord]]
     size: int
-    screened: dict[tuple[str, bool], "asyncio.Task[Any]"] = field(default_factory=dict)
+    visible: dict[tuple[str, bool], "asyncio.Task[Any]"] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, ends: Sequence[int], updates: Iterable[Update]) -> "Round":
+    def of(cls, ends: Sequence[int], updates: Iterable[GradeRecord]) -> "FetchedGrades":
         pools, size = defaultdict(list), 0
         for update in updates:
             pools[(update.message.key or b"").partition(b"/")[0]].append(update)
@@ -55,20 +55,20 @@ class Round:
         return cls(tuple(ends), pools, size)
 
 
-class Feed:
-    """Keeps its latest rounds for all streams to share. A stream that is further behind calls `reread`."""
+class GradeTopics:
+    """Keeps its latest fetches for all streams to share. A stream that is further behind calls `reread`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.brokers = Brokers(settings)
-        self.places: list[TopicPartition] = []
+        self.partitions: list[TopicPartition] = []
         self.offsets: list[int] = []
-        self.count = 0  # Of the rounds so far.
+        self.count = 0  # Of the fetches so far.
         self.streams = 0
         self.stopped = False
-        self._rounds: deque[Round] = deque()
+        self._fetches: deque[FetchedGrades] = deque()
         self._bytes = 0
-        self._waiters: defaultdict[bytes, set[asyncio.Future[Position]]] = defaultdict(set)
+        self._waiters: defaultdict[bytes, set[asyncio.Future[TopicsPosition]]] = defaultdict(set)
         self._started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._run())
 
@@ -81,17 +81,17 @@ class Feed:
             self._task.cancel()
             self._wake(list(self._waiters), self.position())
 
-    def round(self, number: int) -> Round | None:
+    def fetched(self, number: int) -> FetchedGrades | None:
         """None for one that is no longer kept."""
-        index = number - self.count + len(self._rounds)
-        return self._rounds[index] if index >= 0 else None
+        index = number - self.count + len(self._fetches)
+        return self._fetches[index] if index >= 0 else None
 
-    def position(self) -> Position:
-        return Position(self.count, tuple(self.offsets))
+    def position(self) -> TopicsPosition:
+        return TopicsPosition(self.count, tuple(self.offsets))
 
-    async def wait(self, pool: str, seconds: float) -> Position:
-        """Wait for a round with something for the pool. Gives a position before which none had anything."""
-        news: asyncio.Future[Position] = asyncio.get_running_loop().create_future()
+    async def wait(self, pool: str, seconds: float) -> TopicsPosition:
+        """Wait for a fetch with something for the pool. Gives a position before which none had anything."""
+        news: asyncio.Future[TopicsPosition] = asyncio.get_running_loop().create_future()
         waiters = self._waiters[pool.encode()]
         waiters.add(news)
         try:
@@ -100,15 +100,17 @@ class Feed:
             waiters.discard(news)
         return news.result() if news.done() else self.position()
 
-    async def reread(self, offsets: Sequence[int], targets: Sequence[int]) -> Round:
+    async def reread(self, offsets: Sequence[int], targets: Sequence[int]) -> FetchedGrades:
         """Some of what lies between two positions, from Kafka. Raises `OutOfRange` if it is gone."""
-        lane = next(lane for lane, target in enumerate(targets) if offsets[lane] < target)
-        fetched = await fetch(self.brokers, self.places[lane], offsets[lane])
-        if fetched.end <= offsets[lane]:
-            raise KafkaAway(f"Kafka has not yet settled {self.places[lane]}")
+        partition = next(partition for partition, target in enumerate(targets) if offsets[partition] < target)
+        fetched = await fetch(self.brokers, self.partitions[partition], offsets[partition])
+        if fetched.end <= offsets[partition]:
+            raise KafkaAway(f"Kafka has not yet settled {self.partitions[partition]}")
         ends = list(offsets)
-        ends[lane] = min(fetched.end, targets[lane])
-        return Round.of(ends, (Update(lane, one) for one in fetched.messages if one.offset < ends[lane]))
+        ends[partition] = min(fetched.end, targets[partition])
+        return FetchedGrades.of(
+            ends, (GradeRecord(partition, one) for one in fetched.messages if one.offset < ends[partition])
+        )
 
     async def _run(self) -> None:
         consumer = AIOKafkaConsumer(
@@ -117,7 +119,7 @@ class Feed:
             enable_auto_commit=False,
             auto_offset_reset="none",
             check_crcs=False,  # librdkafka's mock broker writes markers without one.
-            fetch_max_bytes=ROUND_BYTES,
+            fetch_max_bytes=FETCH_BYTES,
             fetch_max_wait_ms=100,
         )
         try:
@@ -139,44 +141,46 @@ class Feed:
                 await asyncio.wait_for(consumer.stop(), 2)
 
     async def _start(self, consumer: AIOKafkaConsumer) -> None:
-        self.places = await self._places()
+        self.partitions = await self._find_partitions()
         await consumer.start()
-        consumer.assign(self.places)
+        consumer.assign(self.partitions)
         await consumer.seek_to_end()
-        self.offsets = [await consumer.position(place) for place in self.places]
+        self.offsets = [await consumer.position(place) for place in self.partitions]
 
-    async def _places(self) -> list[TopicPartition]:
+    async def _find_partitions(self) -> list[TopicPartition]:
         topics = [self.settings.topics.official, self.settings.topics.provisional]
         await self.brokers.refresh(topics)
         return [TopicPartition(topic, n) for topic in topics for n in range(self.brokers.partitions(topic))]
 
     async def _follow(self, consumer: AIOKafkaConsumer) -> None:
-        lanes = {place: lane for lane, place in enumerate(self.places)}
+        indexes = {place: index for index, place in enumerate(self.partitions)}
         used = looked = time.monotonic()
         while time.monotonic() - used < LINGER_SECONDS:
             if fetched := await consumer.getmany(timeout_ms=1000):
-                self._add({lanes[place]: messages for place, messages in fetched.items()})
+                self._add({indexes[place]: messages for place, messages in fetched.items()})
                 await asyncio.sleep(0)
             used = time.monotonic() if self.streams else used
             if time.monotonic() - looked > LOOK_SECONDS:
                 with suppress(KafkaAway):
-                    if await self._places() != self.places:
+                    if await self._find_partitions() != self.partitions:
                         return
                 looked = time.monotonic()
 
     def _add(self, fetched: dict[int, list[Message]]) -> None:
         before = self.position()
-        for lane, messages in fetched.items():
-            self.offsets[lane] = messages[-1].offset + 1
-        latest = Round.of(self.offsets, (Update(lane, one) for lane, some in fetched.items() for one in some))
-        self._rounds.append(latest)
+        for partition, messages in fetched.items():
+            self.offsets[partition] = messages[-1].offset + 1
+        latest = FetchedGrades.of(
+            self.offsets, (GradeRecord(partition, one) for partition, some in fetched.items() for one in some)
+        )
+        self._fetches.append(latest)
         self.count += 1
         self._bytes += latest.size
         while self._bytes > limits.STREAM_BYTES:
-            self._bytes -= self._rounds.popleft().size
+            self._bytes -= self._fetches.popleft().size
         self._wake(latest.pools, before)
 
-    def _wake(self, pools: Iterable[bytes], position: Position) -> None:
+    def _wake(self, pools: Iterable[bytes], position: TopicsPosition) -> None:
         for pool in pools:
             for news in self._waiters.pop(pool, ()):
                 news.set_result(position)

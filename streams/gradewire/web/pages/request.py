@@ -8,11 +8,13 @@ from fastapi import Depends, Query, Request
 from pydantic import BeforeValidator
 from starlette.responses import HTMLResponse
 
+from gradewire.queries.pool import VisiblePool
+from gradewire.rights import Rights
 from gradewire.web import limits
+from gradewire.web.access import page_rights
 from gradewire.web.context import Context
 from gradewire.web.pages import signing, wording
 from gradewire.web.pages.templating import templates
-from gradewire.web.read.pool import Pool
 
 ROWS = 50
 
@@ -27,7 +29,7 @@ _POLICY = (
 )
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.context: Context = request.app.state.context
@@ -41,6 +43,10 @@ class Visit:
     @property
     def trusted(self) -> bool:
         return self.form_key is not None
+
+    @property
+    def rights(self) -> Rights:
+        return page_rights(self.trusted)
 
     def for_the_public(self) -> None:
         """For a page that others will read, even in the browser of someone who has signed in."""
@@ -62,14 +68,14 @@ class Visit:
         }
         return HTMLResponse(html.encode(errors="replace"), status_code, headers)
 
-    def read(self, name: str, work: Callable[[Pool], Values]) -> Values:
+    def read(self, name: str, work: Callable[[VisiblePool], Values]) -> Values:
         """What `work` finds in one look at a pool, and what every page of a pool needs."""
 
-        def with_summary(pool: Pool) -> Values:
+        def with_summary(pool: VisiblePool) -> Values:
             summary = pool.summary()
             return {"pool": summary, "scale": wording.scale_of(summary.system), **work(pool)}
 
-        return self.context.library.read(name, self.trusted, with_summary)
+        return self.context.queries.read(name, self.rights, with_summary)
 
 
-Visitor = Annotated[Visit, Depends()]
+Visit = Annotated[PageRequest, Depends()]

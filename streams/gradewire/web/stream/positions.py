@@ -9,7 +9,7 @@ _DAY_SECONDS = 86_400
 
 
 @dataclass
-class Mark:
+class StreamPosition:
     floor: int  # The stream's snapshot held every update up to this version.
     offsets: list[int]  # The next to read in each partition of the grade topics.
 
@@ -17,8 +17,8 @@ class Mark:
         return b"%x" % _today() + b".%x" * (len(self.offsets) + 1) % (self.floor, *self.offsets)
 
     @classmethod
-    def parse(cls, text: str) -> "Mark | None":
-        """None for one that is not a mark, or is too old."""
+    def parse(cls, text: str) -> "StreamPosition | None":
+        """None for one that is not a position, or is too old."""
         try:
             day, floor, *offsets = (int(part, 16) for part in text.split("."))
         except ValueError:

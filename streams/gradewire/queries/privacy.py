@@ -1,0 +1,106 @@
+"""What a viewer may see of a pool. No other query looks at `private`, `hidden` or `hide_provisional`."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from gradewire.engine.state.schema import IdRecord
+from gradewire.engine.tables import Board
+from gradewire.events.outputs import Grade, Status
+from gradewire.events.results import Result, to_event
+from gradewire.queries import search
+from gradewire.queries.answers import Among
+from gradewire.queries.snapshot import Snapshot
+from gradewire.queries.view import Player, PoolView
+from gradewire.rights import Rights
+
+WITHHELD = "the reason concerns a private player"
+WITHHELD_IN_DOUBT = "the reason is shown only with a token"
+
+
+def sees_pool(rights: Rights, view: PoolView) -> bool:
+    return not view.config.hidden or rights.sees(view.name)
+
+
+class Privacy:
+    def __init__(self, snapshot: Snapshot, rights: Rights) -> None:
+        self._snapshot = snapshot
+        self._names_private: dict[str, bool] = {}  # By text, since many results can share a reason.
+        self.sees_all = rights.sees(snapshot.name)
+
+    @property
+    def sees_provisional(self) -> bool:
+        return self.sees_all or not self._snapshot.view.config.hide_provisional
+
+    def sees_status(self, status: Status) -> bool:
+        return status == "official" or self.sees_provisional
+
+    def among(self, wanted: Among) -> Among:
+        """The leaderboard that the viewer gets, when they ask for this one."""
+        return wanted if self.sees_provisional else "official"
+
+    def boards(self, among: Among) -> list[Board]:
+        """The sorted sets that together hold a leaderboard's players, less those who are hidden."""
+        both: list[Board] = (
+            ["official", "official.private"] if among == "official" else ["all", "all.private"]
+        )
+        return both if self.sees_all else both[:1]
+
+    def hidden_board(self) -> Board | None:
+        """The sorted set of every graded player whom the viewer may not see."""
+        return None if self.sees_all else "all.private"
+
+    def hidden(self, ids: Iterable[str]) -> set[str]:
+        """Those of the ids that the viewer may not see."""
+        return set() if self.sees_all else self._snapshot.view.private(ids)
+
+    def players(self, ids: Collection[str]) -> list[Player]:
+        hidden = self.hidden(ids)
+        return self._snapshot.view.players(id_ for id_ in ids if id_ not in hidden)
+
+    def grade_json(self, player: Player, wanted: Among = "all") -> bytes | None:
+        return player.official_json if self.among(wanted) == "official" else player.current_json
+
+    def published(self, player: Player) -> list[tuple[Status, bytes]]:
+        """What the grade topics hold for a player."""
+        both: dict[Status, bytes | None] = {
+            "official": player.official_json,
+            "provisional": player.provisional_json,
+        }
+        return [(status, grade) for status, grade in both.items() if grade and self.sees_status(status)]
+
+    def grades(self, grades: list[Grade]) -> list[Grade]:
+        hidden = self.hidden(grade.player for grade in grades)
+        return [grade for grade in grades if grade.player not in hidden and self.sees_status(grade.status)]
+
+    def event(self, result: Result) -> dict[str, Any]:
+        """A result as an event, with a null for each private player."""
+        event = to_event(result, self._snapshot.name)
+        if self.reason(result.reason, result.players) != result.reason:
+            del event["reason"]
+        if not (hidden := self.hidden(result.players)):
+            return event
+        for side in "ab":
+            if event.get(f"player_{side}") in hidden:
+                event[f"player_{side}"] = None
+                event.pop(f"rating_{side}", None)
+        for group in *event.get("pairs", ()), *event.get("sides", ()):
+            group["players"] = [None if player in hidden else player for player in group["players"]]
+        if "exempt" in event:
+            event["exempt"] = [player for player in event["exempt"] if player not in hidden]
+        return event
+
+    def reason(self, text: str | None, players: Iterable[str]) -> str | None:
+        """Free text is withheld whole if it is about a private player, or has their id or name in it."""
+        if text is None or self.sees_all:
+            return text
+        if text not in self._names_private:
+            self._names_private[text] = bool(self.hidden(search.mentioned(self._snapshot, text)))
+        return WITHHELD if self._names_private[text] or self.hidden(players) else text
+
+    def refusal(self, record: IdRecord, players: Iterable[str]) -> str | None:
+        """Why a record with some id was refused. The public is not shown what it quotes from the record."""
+        if record.refusal is None or self.sees_all:
+            return record.refusal
+        if record.refusal_players is None:  # Release 1 stored it, and did not note whom it names.
+            return WITHHELD_IN_DOUBT
+        return WITHHELD if self.hidden([*record.refusal_players, *players]) else record.unquoted_refusal

@@ -1,0 +1,190 @@
+"""Leaderboards and ranks, from the sorted sets that the engine keeps.
+
+A row is the grade's JSON as it was published, with its rank spliced in, so that the API can send it unparsed.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from importlib.resources import files
+
+from msgspec import json
+
+from gradewire.engine.grades import from_json
+from gradewire.engine.state.players import field_of
+from gradewire.queries import limits, search
+from gradewire.queries.answers import Among, Paged, Ranked
+from gradewire.queries.errors import NotFound
+from gradewire.queries.privacy import Privacy
+from gradewire.queries.snapshot import Snapshot
+from gradewire.queries.view import Player, PoolView
+from gradewire.store.connection import Command
+
+RankedJson = bytes
+"""An `answers.Ranked`, as JSON."""
+
+_BOARD_SCRIPT = files(__package__).joinpath("board.lua").read_bytes()
+_RANKS_SCRIPT = files(__package__).joinpath("ranks.lua").read_bytes()
+_FIELD_PREFIX = field_of("")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """They choose rows. A rank stays the player's place in the whole pool."""
+
+    min_grade: float | None = None
+    max_grade: float | None = None
+    club: str | None = None
+    played_since: int | None = None
+
+    @property
+    def need_a_scan(self) -> bool:
+        return self.club is not None or self.played_since is not None
+
+    def admit(self, view: PoolView, player: Player) -> bool:
+        if self.club is not None and (player.profile.club or "").casefold() != self.club.casefold():
+            return False
+        return self.played_since is None or view.has_played_since(player.id, self.played_since)
+
+
+NO_FILTERS = Filters()
+
+
+class Ranking:
+    def __init__(self, snapshot: Snapshot, privacy: Privacy) -> None:
+        self._snapshot = snapshot
+        self._privacy = privacy
+        self._heads_key = snapshot.tables.table_key("heads")
+
+    def sizes(self) -> dict[Among, int]:
+        """How many players the viewer finds on each leaderboard."""
+        keys = [*self._keys("all"), *self._keys("official")]
+        counts = self._snapshot.run([("ZCARD", key) for key in keys])
+        everyone, official = sum(counts[: len(keys) // 2]), sum(counts[len(keys) // 2 :])
+        return {"all": everyone if self._privacy.sees_provisional else official, "official": official}
+
+    def page(
+        self, among: Among = "official", limit: int = 50, offset: int = 0, filters: Filters = NO_FILTERS
+    ) -> Paged[RankedJson]:
+        """Filters that need a scan give no `total`, and may give a short page with a `next`."""
+        if not filters.need_a_scan:
+            return self._as_rows(among, self._window(among, offset, limit, filters))
+        found: dict[str, tuple[int, Player]] = {}
+        at, more = offset, True
+        while more and at < offset + limits.SCANNED_ROWS:
+            window = self._window(among, at, limits.PAGE_ROWS, filters)
+            for rank, player in window.items:
+                if filters.admit(self._snapshot.view, player):
+                    if len(found) == limit:
+                        return self._as_rows(among, Paged(list(found.values()), at, offset=offset))
+                    found.setdefault(player.id, (rank, player))
+                at += 1
+            more = window.next is not None
+        return self._as_rows(among, Paged(list(found.values()), at if more else None, offset=offset))
+
+    def around(self, player: str, among: Among = "official", limit: int = 11) -> Paged[RankedJson]:
+        return self._as_rows(among, self._window(among, 0, limit, NO_FILTERS, player))
+
+    def players(self, ids: Collection[str], among: Among | None = None) -> list[RankedJson]:
+        """Those with a grade. By default it is the current one, ranked on the leaderboard of its status."""
+        ids = list(dict.fromkeys(ids))
+        keys = [self._heads_key, *self._keys("all"), *self._keys("official")]
+        (replies,) = self._snapshot.run([("EVAL_RO", _RANKS_SCRIPT, len(keys), *keys, _FIELD_PREFIX, *ids)])
+        self._snapshot.view.players_from(ids, [head for head, _, _ in replies])
+        ranks = dict(zip(ids, replies, strict=True))
+        rows = []
+        for player in self._privacy.players(ids):
+            board = self._privacy.among(among or ("all" if player.provisional_json else "official"))
+            if grade := self._privacy.grade_json(player, board):
+                _, among_all, among_official = ranks[player.id]
+                rows.append(
+                    ranked_json(grade, among_all if board == "all" else among_official, board, player)
+                )
+        return rows
+
+    def player(self, id_: str, among: Among | None = None) -> RankedJson:
+        if found := self.players([id_], among):
+            return found[0]
+        known = self._privacy.players([id_])
+        if known and known[0].merged_into:
+            raise NotFound(f"player {id_!r} is merged into {self._snapshot.view.identity(id_)!r}")
+        raise self._no_grade(id_, among or "all")
+
+    def search(
+        self, text: str, among: Among | None = None, limit: int = 50, offset: int = 0
+    ) -> Paged[RankedJson]:
+        """The players that `search.find` gives, highest first."""
+        found = self._privacy.players([player.id for player in search.find(self._snapshot, text)])
+        graded = [
+            (-from_json(grade).grade, player.id)
+            for player in found
+            if (grade := self._privacy.grade_json(player, among or "all"))
+        ]
+        chosen = Paged.of([id_ for _, id_ in sorted(graded)], limit, offset)
+        return chosen.with_items(self.players(chosen.items, among))
+
+    def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
+        """Where to go on from, and some ids, private ones too. From "0" it meets everyone at least once."""
+        command = "HSCAN", self._heads_key, position, "MATCH", _FIELD_PREFIX + b"*", "COUNT", limits.PAGE_ROWS
+        ((following, flat),) = self._snapshot.run([command])
+        players = self._snapshot.view.players_from(_ids_of(flat[::2]), flat[1::2])
+        return None if following == b"0" else following, [player.id for player in players]
+
+    def _window(
+        self, among: Among, offset: int, count: int, filters: Filters, centre: str | None = None
+    ) -> Paged[tuple[int, Player]]:
+        """Ranks and players, in one round trip whose work does not grow with the pool."""
+        keys = [self._heads_key, *self._keys(among)]
+        low = "-inf" if filters.min_grade is None else repr(filters.min_grade)
+        high = "+inf" if filters.max_grade is None else repr(filters.max_grade)
+        call: Command = ("EVAL_RO", _BOARD_SCRIPT, len(keys), *keys, offset, count, low, high, _FIELD_PREFIX)
+        (reply,) = self._snapshot.run([call if centre is None else (*call, centre)])
+        if (allowed := self._privacy.among(among)) != among:  # The pool's settings came with that reply.
+            return self._window(allowed, offset, count, filters, centre)
+        if reply is None:
+            raise self._no_grade(centre or "", among)
+        offset, total, ranks, fields, heads = reply
+        players = self._snapshot.view.players_from(_ids_of(fields), heads)
+        end = offset + len(players)
+        return Paged(list(zip(ranks, players, strict=True)), end if end < total else None, total, offset)
+
+    def _as_rows(self, among: Among, window: Paged[tuple[int, Player]]) -> Paged[RankedJson]:
+        among = self._privacy.among(among)
+        grade_of = self._privacy.grade_json
+        return window.with_items(
+            [
+                ranked_json(grade_of(player, among) or b"", rank, among, player)
+                for rank, player in window.items
+            ]
+        )
+
+    def _keys(self, among: Among) -> list[str]:
+        return [self._snapshot.tables.board_key(board) for board in self._privacy.boards(among)]
+
+    def _no_grade(self, player: str, among: Among) -> NotFound:
+        what = "official grade" if self._privacy.among(among) == "official" else "grade"
+        return NotFound(f"pool {self._snapshot.name} has no {what} for player {player!r}")
+
+
+def shared_ranks(grades: list[float], start: int = 0, higher: int = 0) -> list[int]:
+    """The ranks of rows from the place `start` on, where `higher` players outrank the first row."""
+    ranks: list[int] = []
+    for index, grade in enumerate(grades):
+        if index == 0:
+            ranks.append(higher + 1)
+        else:
+            ranks.append(ranks[-1] if grade == grades[index - 1] else start + index + 1)
+    return ranks
+
+
+def ranked_json(grade: bytes, rank: int, among: Among, player: Player | None) -> RankedJson:
+    name, club = (player.profile.name, player.profile.club) if player else (None, None)
+    more = json.encode({"rank": rank, "ranked_among": among, "name": name, "club": club})
+    return b"%b,%b" % (grade[:-1], more[1:])
+
+
+def parse_rows(rows: Iterable[RankedJson]) -> list[Ranked]:
+    return [Ranked.model_validate_json(row) for row in rows]
+
+
+def _ids_of(fields: list[bytes]) -> list[str]:
+    return [field.removeprefix(_FIELD_PREFIX).decode() for field in fields]

@@ -1,0 +1,121 @@
+"""Opens pools by name, for a viewer."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from anyio import to_thread
+
+from gradewire.errors import RedisAway
+from gradewire.queries.answers import Paged, PoolSummary
+from gradewire.queries.errors import NoSuchPool
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.privacy import sees_pool
+from gradewire.queries.snapshot import Snapshot, read_snapshot
+from gradewire.queries.view import PoolView
+from gradewire.rights import Rights
+from gradewire.settings import Home
+from gradewire.store.reader import PoolTables, Reader
+
+T = TypeVar("T")
+
+_REMEMBERED_POOLS = 10_000
+
+_log = logging.getLogger(__name__)
+
+
+class QueryService:
+    """Thread-safe. Raises `NotFound` for what a viewer may not see, and `ServiceError` if Redis fails."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._tables: dict[str, PoolTables] = {}
+        self._redis_is_away = False
+        self._probing = threading.Lock()
+
+    def read(self, name: str, rights: Rights, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
+        """Run `work` on a pool, and again if a correction lands under it.
+
+        `unmade` admits a name that has had only voids and refused records.
+        """
+        with self._failing_fast():
+            remembered = self._tables.get(name)
+            if remembered:
+                with suppress(NoSuchPool):  # The name may have been freed, and taken on another partition.
+                    return _read(remembered, rights, work, unmade)
+            tables = self.reader.pool(name)
+            if tables is None:
+                raise NoSuchPool(name)
+            if len(self._tables) >= _REMEMBERED_POOLS:
+                self._tables.clear()
+            self._tables[name] = tables
+            return _read(tables, rights, work, unmade)
+
+    def pools(self, rights: Rights, limit: int = 50, after: str = "") -> Paged[PoolSummary]:
+        """In order of name."""
+        found: list[PoolSummary] = []
+        with self._failing_fast():
+            for name, home in self.reader.pools().items():
+                if name <= after:
+                    continue
+                with suppress(NoSuchPool):
+                    found.append(_read(self.reader.pool_at(name, home), rights, VisiblePool.summary))
+                if len(found) > limit:
+                    return Paged(found[:limit], found[limit - 1].pool)
+        return Paged(found)
+
+    async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
+        """As `Reader.wait_for`, but it holds no thread while it waits."""
+
+        def look() -> bool:
+            with self._failing_fast():
+                return self.reader.wait_for(cursors, 0)
+
+        started = time.monotonic()
+        while not await to_thread.run_sync(look):
+            if (waited := time.monotonic() - started) > seconds:
+                return False
+            await asyncio.sleep(min(0.001 + waited / 4, 0.1))
+        return True
+
+    def ping(self) -> None:
+        with self._failing_fast():
+            self.reader.ping()
+
+    @contextmanager
+    def _failing_fast(self) -> Iterator[None]:
+        """While Redis is away, one request at a time looks for it and the rest fail at once."""
+        try:
+            if self._redis_is_away:
+                self._probe()
+            yield
+        except RedisAway as error:
+            if not self._redis_is_away:
+                _log.warning("%s", error)
+            self._redis_is_away = True
+            raise
+
+    def _probe(self) -> None:
+        if not self._probing.acquire(timeout=0.05):
+            raise RedisAway("Redis is away")
+        try:
+            self.reader.ping()
+            self._redis_is_away = False
+        finally:
+            self._probing.release()
+
+
+def _read(tables: PoolTables, rights: Rights, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
+    def admits(view: PoolView) -> bool:
+        return (view.meta.exists or unmade) and sees_pool(rights, view)
+
+    def answer(snapshot: Snapshot) -> T:
+        result = work(VisiblePool(snapshot, rights))
+        _ = snapshot.view  # Work that read nothing must still fail for a pool that is not there.
+        return result
+
+    return read_snapshot(tables, admits, answer)

@@ -1,0 +1,104 @@
+"""Reads of one pool in Redis that agree with each other.
+
+Every round trip also fetches the pool's own rows. So opening a pool costs no trip of its own, and each trip
+shows whether a correction has landed since the first.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from gradewire.engine.state.pool import CONFIG, META, epoch_of
+from gradewire.engine.tables import Request
+from gradewire.errors import RedisAway
+from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
+from gradewire.queries.view import PoolView
+from gradewire.store.connection import Command
+from gradewire.store.reader import Busy, PoolTables, StoredProgress
+
+T = TypeVar("T")
+
+
+class _Torn(Exception):
+    """The pool's past changed between two round trips."""
+
+
+class Snapshot:
+    """One reading of a pool, and a source for its view. Results that arrive on time may be added under it.
+
+    The first round trip raises `NoSuchPool` unless `admits` passes the pool.
+    """
+
+    def __init__(self, tables: PoolTables, admits: Callable[[PoolView], bool]) -> None:
+        self.tables = tables
+        self.name = tables.name
+        self.has_moved = False
+        """Whether two of its round trips saw different cursors."""
+        self._admits = admits
+        self._first: StoredProgress | None = None
+        self._view: PoolView | None = None
+
+    @property
+    def view(self) -> PoolView:
+        if self._view is None:
+            self.run([])
+        assert self._view is not None
+        return self._view
+
+    @property
+    def progress(self) -> StoredProgress:
+        """How far the pool's partition had been stored at the first round trip."""
+        if self._first is None:
+            self.run([])
+        assert self._first is not None
+        return self._first
+
+    def run(self, commands: Sequence[Command]) -> list[Any]:
+        """Raw replies to read commands on the pool's keys, from one instant and one round trip."""
+        own_rows = ("HMGET", self.tables.table_key("pool"), META, CONFIG)
+        progress, ((meta, config), *replies) = self.tables.run_with_progress([own_rows, *commands])
+        if self._view is None or self._first is None:
+            view = PoolView.from_rows(self, self.name, meta, config)
+            if view is None or not self._admits(view):
+                raise NoSuchPool(self.name)
+            self._view, self._first = view, progress
+        elif progress != self._first:
+            self.has_moved = True
+            only_appended = epoch_of(meta) == self._view.meta.epoch and progress.cursor > self._first.cursor
+            if not only_appended or progress.stagings != self._first.stagings:
+                raise _Torn
+        return replies
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        return self.run([("HMGET", self.tables.table_key(table), *fields) for _, table, fields in requests])
+
+
+def read_snapshot(tables: PoolTables, admits: Callable[[PoolView], bool], work: Callable[[Snapshot], T]) -> T:
+    """Run `work`, and again for as long as a correction lands between its round trips."""
+    for _ in tables.attempts():
+        snapshot = Snapshot(tables, admits)
+        try:
+            return work(snapshot)
+        except _Torn:
+            continue
+        except (RedisAway, NotFound, BadQuery):
+            raise
+        except Exception:
+            if not snapshot.has_moved:  # Otherwise rows from two instants may be the cause.
+                raise
+    raise Busy(f"pool {tables.name} kept changing while it was read: try again when it is quieter")
+
+
+def consistently(tables: PoolTables, work: Callable[[], T]) -> T:
+    """As `read_snapshot`, for work that reads the pool through a source of its own."""
+
+    def between_two_looks(snapshot: Snapshot) -> T:
+        try:
+            snapshot.run([])
+        except NoSuchPool:  # It has no past that could change.
+            return work()
+        try:
+            return work()
+        finally:
+            snapshot.run([])
+
+    return read_snapshot(tables, lambda _: True, between_two_looks)

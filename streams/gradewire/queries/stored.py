@@ -1,0 +1,28 @@
+"""The stored rows that a `PoolView` hands out as they are. Code above `queries` imports them from here."""
+
+from gradewire.engine.state.id_index import FOR_GOOD
+from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.prediction_stats import LEVEL_SCALE, PAIR_SCALE
+from gradewire.engine.state.schema import (
+    Config,
+    Edition,
+    IdRecord,
+    Profile,
+    Standing,
+    StoredEvent,
+    StoredInstruction,
+)
+
+__all__ = [
+    "FOR_GOOD",
+    "LEVEL_SCALE",
+    "PAIR_SCALE",
+    "Config",
+    "Edition",
+    "IdRecord",
+    "Profile",
+    "Standing",
+    "StoredEvent",
+    "StoredInstruction",
+    "to_instruction",
+]

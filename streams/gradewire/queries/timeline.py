@@ -1,0 +1,96 @@
+"""Reads players' timelines. No other query knows how a timeline's rows are keyed or paged."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gradewire.engine.participants import seat, starting_states
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead
+from gradewire.engine.state.timelines import PAGE, Step
+from gradewire.events.results import Result
+
+
+class TimelineRow(NamedTuple):
+    """A row that counts, and the subject's states on either side of it."""
+
+    number: int  # Its place in the timeline, from 1.
+    at: int
+    arrival: int | None  # Its event's place in the journal. None for the close of a period.
+    before: Any
+    after: Any
+
+
+def rating_order(result: Result, arrival: int) -> bytes:
+    """Sorts results into the order in which they are rated."""
+    return keys.of_result(result, arrival)
+
+
+def latest_rows(
+    pool_state: PoolState, head: AnyHead, limit: int | None = None, before: int | None = None
+) -> list[TimelineRow]:
+    """Newest first. With `before`, only rows with lower numbers."""
+    end = head.count if before is None else min(head.count, before - 1)
+    limit = head.count if limit is None else limit
+    steps: list[Step] = []
+    while end > 0 and len(steps) < limit:
+        start = max(0, end - max(limit - len(steps), PAGE))
+        steps += reversed(list(pool_state.timelines.steps(head, start, end)))
+        end = start
+    return [_row(step) for step in steps[:limit]]
+
+
+def rows_of_result(
+    pool_state: PoolState, heads: Sequence[AnyHead], result: Result, arrival: int
+) -> list[tuple[AnyHead, TimelineRow]]:
+    """The row that a result gave each of these subjects, where it counts for them."""
+    key, timelines = keys.of_result(result, arrival), pool_state.timelines
+    timelines.fetch(heads, key)
+    places = [(head, timelines.place(head, key)) for head in heads]
+    return [
+        (head, _row(step))
+        for head, place in places
+        if place.has_row
+        for step in timelines.steps(head, place.index, place.index + 1)
+    ]
+
+
+def last_arrival(head: AnyHead) -> int | None:
+    """The journal's place of the event behind a subject's last row. None for the close of a period."""
+    return keys.unpack(head.last)[1]
+
+
+def last_played(head: AnyHead) -> int | None:
+    played = keys.last_played(head.keys)
+    return head.page_at if played is None else played
+
+
+def has_played_since(pool_state: PoolState, head: AnyHead, since: int) -> bool:
+    played = last_played(head)
+    if played is None or played < since:
+        return False
+    if not pool_state.rulebook.base.closes_together:
+        return True
+    rows = pool_state.timelines.rows(head, keys.first_at(since))
+    return any(keys.unpack(key)[1] is not None for key, _ in rows)  # The close of a season is not play.
+
+
+def why_unrated(pool_state: PoolState, result: Result, arrival: int) -> str | None:
+    """Why a standing, final result moves nobody. None if it moves someone."""
+    pool_state.players.fetch(pool_state.rulebook.base.subjects(result))
+    participants = seat(pool_state, result)
+    if participants.unrated:
+        return participants.unrated
+    key, rule = keys.of_result(result, arrival), pool_state.rulebook.at(result.at)
+    pool_state.timelines.fetch(participants.heads, key)
+    places = [pool_state.timelines.place(head, key) for head in participants.heads]
+    if any(place.has_row and place.entry is not None for place in places):
+        return None
+    before = starting_states(pool_state, participants, key, rule, [place.state for place in places])
+    answer = rule.rate(participants.result, before)
+    return answer if isinstance(answer, str) else "it counts for none of its players"
+
+
+def _row(step: Step) -> TimelineRow:
+    at, arrival = keys.unpack(step.key)
+    return TimelineRow(step.index + 1, at, arrival, step.before, step.after)

@@ -1,0 +1,191 @@
+"""One open stream. It holds a position and no queue, so a slow reader costs nothing but its place."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+from aiokafka import TopicPartition
+from anyio import to_thread
+
+from gradewire.errors import ServiceError
+from gradewire.kafka.fetching import OutOfRange
+from gradewire.kafka.offsets import committed_offset
+from gradewire.queries.errors import NotFound
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.service import QueryService
+from gradewire.rights import Rights
+from gradewire.settings import Home
+from gradewire.store.reader import Busy
+from gradewire.web import limits
+from gradewire.web.stream.changes import TRAIL_SECONDS, GradeChange, removal, version_of, visible_changes
+from gradewire.web.stream.positions import StreamPosition
+from gradewire.web.stream.topics import FetchedGrades, GradeTopics
+
+HEARTBEAT_SECONDS = 15
+RETRY_SECONDS = 1
+CHUNK_EVENTS = 32
+
+_UNFINISHED = b"snapshot"  # The id of a snapshot's rows. Resuming from it starts again.
+
+
+class Subscription:
+    def __init__(
+        self,
+        topics: GradeTopics,
+        queries: QueryService,
+        pool: str,
+        home: Home,
+        rights: Rights,
+        players: Collection[str],
+    ) -> None:
+        self._topics, self._queries = topics, queries
+        self._pool, self._home, self._rights, self._players = pool, home, rights, set(players)
+        # Once the position reaches the targets, the shared fetches from this number on are what follows.
+        self._number, self._targets = topics.position()
+        self._position = StreamPosition(0, list(topics.offsets))
+        self._ahead: dict[tuple[str, str], int] = {}  # The snapshot's rows that are newer than its floor.
+
+    async def resume(self, last_id: str) -> bool:
+        """Whether the stream can go on from an id."""
+        position = StreamPosition.parse(last_id)
+        if position is None or len(position.offsets) != len(self._targets) or self._is_far_behind(position):
+            return False
+        for place, offset, target in zip(
+            self._topics.partitions, position.offsets, self._targets, strict=True
+        ):
+            if offset != target:
+                limit = await self._topics.brokers.offset(place, end=offset > target)
+                if offset > limit if offset > target else offset < limit:
+                    return False
+        if position.floor > 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home):
+            return False
+        self._position = position
+        return True
+
+    async def join(self) -> None:
+        """Wait until Redis holds all that was published before the position."""
+        brokers, (kind, partition) = self._topics.brokers, self._home
+        place = TopicPartition(self._topics.settings.topics.input(kind), partition)
+        # A worker with a backlog will not reach the input's end soon, and what it has committed is enough.
+        if not (
+            await self._queries.reaches({self._home: await brokers.offset(place, end=True)}, RETRY_SECONDS)
+            or await self._queries.reaches(
+                {self._home: await committed_offset(brokers, place)}, TRAIL_SECONDS
+            )
+        ):
+            raise Busy(f"pool {self._pool} is being replayed into Redis: try again shortly")
+        self._position.floor = 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home)
+
+    async def events(self, reset: bool, snapshot: bool) -> AsyncIterator[bytes]:
+        """It ends when it cannot go on with no gap. The client then connects again."""
+        try:
+            if reset:
+                data = removal(self._pool, None, None, self._position.floor)
+                yield b"event: reset\n" + _event(data, _UNFINISHED if snapshot else bytes(self._position))
+            if snapshot:
+                async for chunk in self._snapshot():
+                    yield chunk
+            yield b"retry: 1000\nid: %s\n: live\n\n" % bytes(self._position)
+            async for chunk in self._updates():
+                yield chunk
+        except (NotFound, ServiceError):
+            return
+
+    async def _snapshot(self) -> AsyncIterator[bytes]:
+        cursor: bytes | None = b"0"
+        held: list[bytes] = []  # The last row alone may carry the position.
+        while cursor is not None:
+            cursor, grades = await to_thread.run_sync(self._read_some, cursor)
+            for one in grades:
+                if one.version > self._position.floor:
+                    self._ahead[one.player, one.status] = one.version
+            held += (one.data for one in grades)
+            yield b"".join(_event(data, _UNFINISHED) for data in held[:-1])
+            del held[:-1]
+        yield b"".join(_event(data, bytes(self._position)) for data in held)
+
+    def _read_some(self, cursor: bytes) -> tuple[bytes | None, list[GradeChange]]:
+        def work(pool: VisiblePool) -> tuple[bytes | None, list[GradeChange]]:
+            following, ids = (None, list(self._players)) if self._players else pool.ranking.scan(cursor)
+            return following, [
+                GradeChange(player.id, status, version_of(data), data)
+                for player in pool.privacy.players(ids)
+                for status, data in pool.privacy.published(player)
+            ]
+
+        return self._queries.read(self._pool, self._rights, work)
+
+    async def _updates(self) -> AsyncIterator[bytes]:
+        spoke = time.monotonic()
+        while not self._topics.stopped and not self._is_far_behind(self._position):
+            try:
+                for chunk in _chunks(await self._step(spoke + HEARTBEAT_SECONDS - time.monotonic())):
+                    yield chunk
+                    spoke = time.monotonic()
+            except OutOfRange:
+                return
+            except ServiceError:
+                await asyncio.sleep(RETRY_SECONDS)
+            if time.monotonic() >= spoke + HEARTBEAT_SECONDS:
+                yield b"id: %s\n: idle\n\n" % bytes(self._position)
+                spoke = time.monotonic()
+
+    async def _step(self, patience_seconds: float) -> Iterable[bytes]:
+        """The next fetch's events. After an error the position is as it was."""
+        topics, offsets = self._topics, self._position.offsets
+        if any(offset < target for offset, target in zip(offsets, self._targets, strict=True)):
+            own = await topics.reread(offsets, self._targets)
+            return self._pass(await self._visible(own), own.ends)
+        if self._number == topics.count:
+            self._number, passed = await topics.wait(self._pool, patience_seconds)
+            return self._pass([], passed)
+        if (shared := topics.fetched(self._number)) is None:
+            self._number, self._targets = topics.position()
+            return ()
+        changes = await self._visible(shared)
+        self._number += 1
+        return self._pass(changes, shared.ends)
+
+    def _pass(self, changes: list[GradeChange], ends: Sequence[int]) -> Iterator[bytes]:
+        """Moves the position on as the events are taken."""
+        position = self._position
+        for change in changes:
+            if change.offset >= position.offsets[change.partition]:
+                position.offsets[change.partition] = change.offset + 1
+                if self._is_news(change):
+                    yield _event(change.data, bytes(position))
+        position.offsets = list(map(max, position.offsets, ends))
+
+    async def _visible(self, fetched: FetchedGrades) -> list[GradeChange]:
+        """One stream works it out for all the others with the same pool and the same rights in it."""
+        if not (updates := fetched.pools.get(self._pool.encode())):
+            return []
+        key = self._pool, self._rights.sees(self._pool)
+        task = fetched.visible.get(key)
+        if task is None or (task.done() and task.exception()):
+            work = visible_changes(self._topics, self._queries, self._pool, self._home, self._rights, updates)
+            task = fetched.visible[key] = asyncio.create_task(work)
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        changes: list[GradeChange] = await asyncio.shield(task)
+        return changes
+
+    def _is_news(self, change: GradeChange) -> bool:
+        if self._players and change.player not in self._players:
+            return False
+        return change.version > self._ahead.get((change.player, change.status), self._position.floor)
+
+    def _is_far_behind(self, position: StreamPosition) -> bool:
+        """Then a new snapshot is quicker."""
+        return sum(self._topics.offsets) - sum(position.offsets) > limits.STREAM_REPLAY
+
+
+def _event(data: bytes, id_: bytes) -> bytes:
+    return b"id: %s\ndata: %s\n\n" % (id_, data)
+
+
+def _chunks(events: Iterable[bytes]) -> Iterator[bytes]:
+    """Each stream has its own copy of what it is sending, so that is kept small."""
+    events = iter(events)
+    while chunk := b"".join(islice(events, CHUNK_EVENTS)):
+        yield chunk
