@@ -4,7 +4,6 @@ from itertools import takewhile
 import pytest
 import redis
 
-from gradewire.web import limits
 from tests.api.served import TRUSTED, player, segment
 from tests.support.rig import game
 

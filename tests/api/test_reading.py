@@ -1,6 +1,5 @@
 import pytest
 
-from gradewire.web import limits
 from tests.api.served import player
 from tests.support.rig import game, session, void
 
