@@ -1,11 +1,21 @@
 """What the holder of a token may do, and in which pools."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, get_args
+
+from gradewire.events.fields import POOL_NAME
 
 Role = Literal["reader", "scorer", "officer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """From the weakest to the strongest. Each may do all that the ones before it may."""
+
+MOST_POOLS = 1_000
+"""For one token."""
+
+
+class TokenError(ValueError):
+    """A token cannot be made or revoked as asked. The message says why."""
 
 
 class Forbidden(Exception):
@@ -35,6 +45,16 @@ class Rights:
         if not self.has(role, pool):
             raise Forbidden(f"token {self.name} may not {action} in pool {pool}: it is {self.summary}")
 
+    def manages(self, other: "Rights") -> bool:
+        """Whether it may make and revoke such a token.
+
+        An officer may not make another officer, who would outlast the first one's revocation.
+        """
+        if self == ADMIN:
+            return True
+        covers_its_pools = not self.pools or bool(other.pools and set(other.pools) <= set(self.pools))
+        return self.role == "officer" and other.role != "officer" and covers_its_pools
+
     @property
     def summary(self) -> str:
         """Such as "a scorer of north, south"."""
@@ -45,3 +65,19 @@ class Rights:
 PUBLIC = Rights()
 ADMIN = Rights("admin", "officer")
 """The holder of the API's own GRADEWIRE_TOKEN. No named token can be called so."""
+
+
+def check_new_token(rights: Rights) -> tuple[str, Role]:
+    """A new token's name and role. Raises `TokenError`."""
+    if not rights.name or not re.fullmatch(r"\w[\w .@'-]{0,63}(?<! )", rights.name):
+        raise TokenError("a token's name is up to 64 letters, digits, spaces and the marks . _ - @ '")
+    if rights.name.casefold() == ADMIN.name:
+        raise TokenError(f"{ADMIN.name} is the name of the API's own token: use another name")
+    if rights.role is None:
+        raise TokenError(f"give the token a role: {', '.join(ROLES)}")
+    if len(rights.pools) > MOST_POOLS:
+        raise TokenError(f"a token can name {MOST_POOLS:,} pools at most. With none, it covers them all")
+    for pool in rights.pools:
+        if not re.fullmatch(POOL_NAME, pool):
+            raise TokenError(f"{pool!r:.80} cannot be a pool's name, which is in small letters with no spaces")
+    return rights.name, rights.role

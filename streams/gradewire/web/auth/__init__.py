@@ -1,0 +1,1 @@
+"""Who is calling: tokens, sign-ins, and the slowing down of guesses."""
