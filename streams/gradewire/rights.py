@@ -79,5 +79,7 @@ def check_new_token(rights: Rights) -> tuple[str, Role]:
         raise TokenError(f"a token can name {MOST_POOLS:,} pools at most. With none, it covers them all")
     for pool in rights.pools:
         if not re.fullmatch(POOL_NAME, pool):
-            raise TokenError(f"{pool!r:.80} cannot be a pool's name, which is in small letters with no spaces")
+            raise TokenError(
+                f"{pool!r:.80} cannot be a pool's name, which is in small letters with no spaces"
+            )
     return rights.name, rights.role

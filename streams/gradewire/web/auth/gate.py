@@ -98,4 +98,4 @@ class Gate:
 
     async def _named(self, token_hash: str, max_age: float = REFRESH_SECONDS) -> Caller | None:
         token = await self._known.find(token_hash, max_age)
-        return token and Caller(token.rights, token_hash)
+        return Caller(token.rights, token_hash) if token else None
