@@ -9,16 +9,20 @@ from collections.abc import Iterator
 from itertools import chain
 
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.encodings import guess_encoding
 from gradewire.ingest.formats.items import IncompleteError, UnreadableError
 
 CHUNK_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
 _PADDING = re.compile("[\ufeff\x1a]")  # Byte order marks of joined files, and the DOS end of file.
+_BYTES_OF_EMPTY_LINES = b" \t\r\n\0,;|\"'"
+_GIVE_ENCODING = "give --encoding, such as cp1250, cp850 or mac-roman"
 
 
-class _Counted(io.RawIOBase):
+class _CountingStream(io.RawIOBase):
+    """Counts the bytes that are read through it, to show progress by."""
+
     def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream = stream
         self.count = 0
@@ -33,15 +37,15 @@ class _Counted(io.RawIOBase):
 
 
 class FileContent:
-    """Can be read once. Call `start` first."""
+    """A file's content, which can be read once, as bytes or as text."""
 
-    def __init__(self, stream: io.BufferedIOBase) -> None:
-        self._counted = _Counted(stream)
+    def __init__(self, stream: io.BufferedIOBase, encoding: str | None) -> None:
+        self._counted = _CountingStream(stream)
         self._chunks = self._unpacked()
-        self._encoding = "utf-8"
-        self.first_bytes = b""
-        self.head = ""
-        """The start of the text, to tell the format by."""
+        self._given_encoding = encoding
+        self.encoding = encoding
+        """None for as long as the text has been plain ASCII."""
+        self.first_bytes = self._read_start()
         self.unended_line = 0
         """The number of a last line that has no line ending, from when it has been read."""
 
@@ -49,15 +53,9 @@ class FileContent:
     def position(self) -> int:
         return self._counted.count
 
-    def start(self, encoding: str | None) -> None:
-        for chunk in self._chunks:
-            self.first_bytes += chunk
-            # A pipe of JSON events may be live, and must not wait for more.
-            live = self.first_bytes.startswith(b'{"') and b"\n" in chunk
-            if live or len(self.first_bytes) >= CHUNK_BYTES:
-                break
-        self._encoding = encoding or guess_encoding(self.first_bytes)
-        self.head = next(self.pieces())
+    def head(self) -> str:
+        """The start of the text, to tell the format by. It does not use up the content."""
+        return next(self.pieces())
 
     def whole_bytes(self, limit: int) -> bytes:
         data = bytearray(self.first_bytes)
@@ -68,13 +66,12 @@ class FileContent:
         raise UnreadableError(f"the file is over the limit of {limit:,} bytes for its format")
 
     def pieces(self) -> Iterator[str]:
-        decoder = self._decoder()
-        try:
-            for chunk in chain([self.first_bytes], self._chunks):
-                yield _tidy(decoder.decode(chunk))
-            yield _tidy(decoder.decode(b"", final=True))
-        except UnicodeError as error:
-            raise UnreadableError(f"the text is not {self._encoding}: {error}") from None
+        """The text, with every line ending as a line feed."""
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        for piece in self._decoded():
+            text = newlines.decode(piece)
+            yield _PADDING.sub("", text) if "\ufeff" in text or "\x1a" in text else text
+        yield newlines.decode("", final=True)
 
     def text(self) -> str:
         pieces, size = [], 0
@@ -101,25 +98,40 @@ class FileContent:
             self.unended_line = count + 1
             yield [rest]
 
-    def _decoder(self) -> io.IncrementalNewlineDecoder:
-        try:
-            if codecs.lookup(self._encoding).name in _NOT_CHARACTER_SETS:
-                raise LookupError
-            b" ".decode(self._encoding, "ignore")  # Refuses codecs that are not for text, such as zip.
-            errors = "gradewire-western" if self._encoding == "utf-8" else "replace"
-            decoder = codecs.getincrementaldecoder(self._encoding)(errors)
-        except (LookupError, ValueError):
-            raise UnreadableError(f"{self._encoding!r} is not a known encoding: give --encoding") from None
-        return io.IncrementalNewlineDecoder(decoder, translate=True)
+    def _read_start(self) -> bytes:
+        start = b""
+        for chunk in self._chunks:
+            start += chunk
+            is_live_json = start.startswith(b'{"')  # A pipe of events must not wait for more.
+            if is_live_json or len(start) >= CHUNK_BYTES:
+                break
+        return start
+
+    def _decoded(self) -> Iterator[str]:
+        """ASCII is the same in every encoding, so the first chunk that holds anything else decides."""
+        decoder, empty_lines = None, 0
+        for chunk in chain([self.first_bytes], self._chunks):
+            empty_lines += _surplus_line_ends(chunk)
+            if empty_lines > limits.EMPTY_LINES:
+                raise UnreadableError(f"the file is over the limit of {limits.EMPTY_LINES:,} empty lines")
+            if self.encoding is None and chunk.isascii() and b"\0" not in chunk:
+                yield chunk.decode("ascii")
+                continue
+            self.encoding = self.encoding or _encoding_of(chunk)
+            decoder = decoder or _decoder(self.encoding, "replace" if self._given_encoding else "strict")
+            try:
+                yield decoder.decode(chunk)
+            except UnicodeError:
+                raise UnreadableError(f"the text is only partly {self.encoding}: {_GIVE_ENCODING}") from None
 
     def _unpacked(self) -> Iterator[bytes]:
         stream = io.BufferedReader(self._counted, CHUNK_BYTES)
         if not stream.peek(2).startswith(_GZIP):
-            yield from iter(lambda: stream.read1(CHUNK_BYTES), b"")
+            yield from _chunks_of_lines(stream)
             return
-        packed, size = gzip.GzipFile(fileobj=stream), 0
+        size = 0
         try:
-            while chunk := packed.read1(CHUNK_BYTES):
+            for chunk in _chunks_of_lines(gzip.GzipFile(fileobj=stream)):
                 size += len(chunk)
                 check_unpacked(size, self.position)
                 yield chunk
@@ -130,9 +142,11 @@ class FileContent:
 
 
 def text_encoding(name: str) -> str:
-    """Raises ValueError unless Python can read text in it."""
+    """The name, if Python can read text in that encoding. Raises ValueError."""
     try:
-        b"text".decode(name, errors="ignore")
+        if codecs.lookup(name).name in _NOT_CHARACTER_SETS:
+            raise LookupError
+        b"text".decode(name, errors="ignore")  # Refuses codecs that are not for text, such as zip.
     except (LookupError, ValueError):
         raise ValueError(f"{name!r} is not an encoding, such as cp1250 or koi8-r") from None
     return name
@@ -143,5 +157,32 @@ def check_unpacked(size: int, packed_size: int) -> None:
         raise UnreadableError(f"the file unpacks to over the limit of {limits.UNPACKED_RATIO} times its size")
 
 
-def _tidy(text: str) -> str:
-    return _PADDING.sub("", text) if "\ufeff" in text or "\x1a" in text else text
+def _chunks_of_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    """Chunks that stop at a line's end where they can, and so not inside a character."""
+    while chunk := stream.read1(CHUNK_BYTES):
+        yield chunk if chunk.endswith(b"\n") else chunk + stream.readline(CHUNK_BYTES)
+
+
+def _surplus_line_ends(chunk: bytes) -> int:
+    """At least this many of a chunk's lines are empty, for it has more lines than characters to fill them."""
+    line_ends = max(chunk.count(b"\n"), chunk.count(b"\r"))
+    return max(0, line_ends - len(chunk.translate(None, _BYTES_OF_EMPTY_LINES)))
+
+
+def _encoding_of(chunk: bytes) -> str:
+    from charset_normalizer import from_bytes  # Slow to import, and most files are ASCII.
+
+    sample = chunk[:CHUNK_BYTES] if b"\0" in chunk else chunk  # In UTF-16 a line's end is half a character.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    # The library ranks by how much like prose a text is, and a table is no prose: valid UTF-8 comes first.
+    match = min(matches, key=lambda match: match.encoding != "utf_8" or b"\0" in chunk[:2], default=None)
+    if match is None:
+        raise UnreadableError(f"the text is neither Unicode nor Western European: {_GIVE_ENCODING}")
+    return codecs.lookup(match.encoding).name
+
+
+def _decoder(encoding: str, errors: str) -> codecs.IncrementalDecoder:
+    try:
+        return codecs.getincrementaldecoder(text_encoding(encoding))(errors)
+    except ValueError as error:
+        raise UnreadableError(f"--encoding: {error}") from None

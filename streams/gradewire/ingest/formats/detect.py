@@ -43,7 +43,7 @@ def detect(content: FileContent) -> tuple[str, Reader]:
     for start, what in _UNREAD.items():
         if content.first_bytes.startswith(start):
             raise UnreadableError(f"the file is {what}")
-    head = content.head.lstrip().replace("\xa0", " ")
+    head = content.head().lstrip().replace("\xa0", " ")
     if not head.strip("\0"):
         raise IncompleteError("the file is empty")
     return next(

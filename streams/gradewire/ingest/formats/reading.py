@@ -93,8 +93,7 @@ class ParsedFile:
         try:
             stream = open_when_free(origin, options.lock_seconds) if isinstance(origin, Path) else origin
             self.size = _size_of(stream)
-            self._file = file = OpenFile(self.name, FileContent(stream), options, spellings)
-            file.content.start(options.encoding)
+            self._file = file = OpenFile(self.name, FileContent(stream, options.encoding), options, spellings)
             self.format, reader = detect(file.content)
             yield from reader(file)
             self._ended = True

@@ -18,7 +18,7 @@ _SEPARATORS = ",;\t|"
 
 def read(file: OpenFile) -> Iterator[FileItem]:
     check_fields(file.options.columns)
-    top = file.content.head.split("\n")[: limits.TITLE_ROWS]
+    top = file.content.head().split("\n")[: limits.TITLE_ROWS]
     by_use = sorted(_SEPARATORS, key=lambda separator: -sum(separator in line for line in top))
     for separator in by_use:
         if find_sheet(file, _rows(iter([top]), separator)):
