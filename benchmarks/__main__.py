@@ -1,4 +1,4 @@
-"""`make bench`. docs/performance.md has the method. It needs Linux, Java and Maven, and takes a while."""
+"""`make bench`. docs/performance.md has the method. It needs Linux, Java, Maven and wrk, and takes a while."""
 
 import tempfile
 from pathlib import Path
@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import click
 import redis
 
-from benchmarks import figures, files, race, scale
+from benchmarks import figures, files, race, reads, scale
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
 
@@ -15,7 +15,7 @@ MEASURES = {
     measure.__name__: measure
     for measure in [
         *(race.race, files.elote, files.void),
-        *(scale.growth, scale.memory, scale.workers, scale.sessions, scale.reads),
+        *(scale.growth, scale.memory, scale.workers, scale.sessions, reads.reads),
     ]
 }
 

@@ -1,16 +1,12 @@
 """Gradewire alone: how its costs grow, its memory, and the rest of what it serves."""
 
-import http.client
-import random
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from benchmarks.entrants import Gradewire
 from benchmarks.figures import Figure, say
 from benchmarks.workload import Games, Sessions
-from gradewire.ops.local.process import LOOPBACK
 
 BACKLOG = 200_000
 ROUND = 100_000
@@ -93,24 +89,3 @@ def sessions(servers, rounds):
         rates = [2_000 / service.clear(club.take(2_000), "sessions") for _ in range(rounds + 1)]
         service.check_rated(club.count)
     yield Figure("NGS, 16 pairs a session", "sessions/s", rates[1:])
-
-
-def reads(servers, rounds):
-    with Gradewire(servers) as service, ThreadPoolExecutor(4) as clients:
-        service.clear(Games().take(400_000))
-        port = service.run("api").port
-        for name, path in ("one player", "players/p{}"), ("a page of 50", "leaderboard?status=all&offset={}"):
-            rates = [sum(clients.map(_reads_a_second, [port] * 4, [path] * 4)) for _ in range(rounds)]
-            yield Figure(f"API, {name}", "reads/s", rates)
-
-
-def _reads_a_second(port, path, seconds=3):
-    with closing(http.client.HTTPConnection(LOOPBACK, port)) as link:
-        count, started = 0, time.perf_counter()
-        while time.perf_counter() < started + seconds:
-            link.request("GET", f"/v1/pools/pool0/{path.format(random.randrange(19_000))}")
-            response = link.getresponse()
-            if not response.read() or response.status != 200:
-                raise AssertionError(f"{path} answered {response.status}")
-            count += 1
-    return count / (time.perf_counter() - started)
