@@ -1,4 +1,4 @@
-"""`make bench`. docs/performance.md has the method. It needs Linux, Java, Maven and wrk, and takes a while."""
+"""`make bench`. docs/performance.md has the method. It needs Linux, Java, Maven and wrk."""
 
 import tempfile
 from pathlib import Path

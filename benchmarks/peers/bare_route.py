@@ -1,4 +1,4 @@
-"""The least that a FastAPI service can do: one Redis read for each request. Arguments: a Redis URL, a port."""
+"""The least that a FastAPI service can do: one Redis read a request. Arguments: a Redis URL, a port."""
 
 import sys
 
