@@ -173,7 +173,7 @@ def _encoding_of(chunk: bytes) -> str:
     from charset_normalizer import from_bytes  # Slow to import, and most files are ASCII.
 
     sample = chunk[:CHUNK_BYTES] if b"\0" in chunk else chunk  # In UTF-16 a line's end is half a character.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False)
     # The library ranks by how much like prose a text is, and a table is no prose: valid UTF-8 comes first.
     match = min(matches, key=lambda match: match.encoding != "utf_8" or b"\0" in chunk[:2], default=None)
     if match is None:
