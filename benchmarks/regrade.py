@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gradewire.analysis.health.curve import Curve
-from gradewire.analysis.health.samples import Games
+from gradewire.analysis.health.curve import ExpectationCurve
+from gradewire.analysis.health.samples import GameSample
 from gradewire.systems import make_system
 
 STRETCH = 1.25
 TARGET_SECONDS = 60
-EXPECT = Curve(make_system("elo", {}))
+EXPECT = ExpectationCurve(make_system("elo", {}))
 
 
 def pairings(random, players, games):
@@ -48,7 +48,7 @@ def events(random, strength, games):
 def true_stretch(random, strength, grades):
     """Over a million later pairings, each of which scores just what the true strengths expect."""
     a, b = pairings(random, len(strength), 1_000_000)
-    return Games.of(grades[a] - grades[b], EXPECT(strength[a] - strength[b]), EXPECT, 1).stretch().value
+    return GameSample.of(grades[a] - grades[b], EXPECT(strength[a] - strength[b]), EXPECT, 1).stretch().value
 
 
 def timed_regrade(path):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from gradewire.analysis.health.backtest import Bench, predict
-from gradewire.analysis.health.history import History, Unfit
-from gradewire.analysis.health.search import Space, search
+from gradewire.analysis.health.backtest import Backtester, predict
+from gradewire.analysis.health.history import AnalysisError, History
+from gradewire.analysis.health.search import SearchSpace, search
 from gradewire.systems import make_system
 from tests.health.pools import Club
 from tests.support.league import League
@@ -14,7 +14,7 @@ from tests.support.rig import session
 
 def backtest(view, trials, given=(), history=None):
     history = history or History.of(view)
-    return Bench(history, view.config, len(history.results) // 2).run(given, trials, lambda *_: None)
+    return Backtester(history, view.config, len(history.results) // 2).run(given, trials, lambda *_: None)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_search_reaches_k_bands():
         first, last = (bands[0].k, bands[-1].k) if isinstance(bands, tuple) else (bands, bands)
         return 1 + abs(first - 64) + 2 * abs(last - 16)
 
-    found = search(Space("elo", {}, History([], {}, []), 0), distance_from_a_banded_rule, 100)
+    found = search(SearchSpace("elo", {}, []), distance_from_a_banded_rule, 100)
 
     assert found == {"k": [{"k": 64, "under_games": 30}, {"k": 16}]}
 
@@ -81,7 +81,7 @@ def test_a_file_that_lists_winners_first_shows_no_advantage():
     league = League("elo")
     league.play("ann", "bob", [1] * 20, "2026-01-01")
 
-    assert "advantage" not in Space("elo", {}, History.of(league.view), 20).knobs
+    assert "advantage" not in SearchSpace("elo", {}, History.of(league.view).results).knobs
 
 
 def test_bridge_systems_are_compared_by_the_error_of_par():
@@ -105,5 +105,5 @@ def test_bridge_systems_are_compared_by_the_error_of_par():
     ],
 )
 def test_a_backtest_that_cannot_be_run_says_why(games, given, why):
-    with pytest.raises(Unfit, match=why):
+    with pytest.raises(AnalysisError, match=why):
         backtest(Club().season(games).view, 0, given)

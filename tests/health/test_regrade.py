@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from gradewire.analysis.health.applying import new_name, set_grades, voids
-from gradewire.analysis.health.curve import Curve
-from gradewire.analysis.health.history import Unfit
-from gradewire.analysis.health.period import Method
-from gradewire.analysis.health.regrade import Survey
-from gradewire.analysis.health.samples import Games
+from gradewire.analysis.health.curve import ExpectationCurve
+from gradewire.analysis.health.history import AnalysisError
+from gradewire.analysis.health.period import RegradeMethod
+from gradewire.analysis.health.regrade import Regrader
+from gradewire.analysis.health.samples import GameSample
 from gradewire.events.times import format_date, parse_time
 from gradewire.queries.verify import verify
 from tests.health.pools import FROZEN, Club
@@ -17,8 +17,8 @@ from tests.support.league import League
 
 
 def regrade(view, method, match=None):
-    survey = Survey(view, method)
-    return survey.regrade(match and survey.grades_to_match(match))
+    regrader = Regrader(view, method)
+    return regrader.regrade(match and regrader.grades_to_match(match))
 
 
 def apply(club, found):
@@ -32,18 +32,20 @@ def new_grades(found):
 
 def stretch_in_the_long_run(club, found, reach):
     """Over endless later games, in which each player scores what their true strength expects."""
-    new, curve = new_grades(found), Curve(club.view.rule)
+    new, curve = new_grades(found), ExpectationCurve(club.view.rule)
     grades = np.array([new[f"p{number}"] for number in range(len(new))])
     a, b = np.triu_indices(len(grades), 1)
     a, b = a[b - a < reach], b[b - a < reach]
-    return Games.of(grades[a] - grades[b], curve(club.strength[a] - club.strength[b]), curve, 0.5).stretch()
+    return GameSample.of(
+        grades[a] - grades[b], curve(club.strength[a] - club.strength[b]), curve, 0.5
+    ).stretch()
 
 
 def test_a_regrade_takes_a_stretch_of_1_25_to_within_0_03_of_1_on_later_games():
     club = Club(players=400, stretch=1.25).season(30_000, days=1400)
     assert club.report().stretch.value == pytest.approx(1.25, abs=0.04)
 
-    found = regrade(club.view, Method())
+    found = regrade(club.view, RegradeMethod())
     apply(club, found)
     tally = Counter(club.tally)
     club.season(30_000, since="2024-06-01")
@@ -57,7 +59,7 @@ def test_a_regrade_takes_a_stretch_of_1_25_to_within_0_03_of_1_on_later_games():
 def test_an_ecf_pool_is_cured_too():
     club = Club("ecf", players=300, stretch=1.25, settings={}).season(12_000)
 
-    found = regrade(club.view, Method())
+    found = regrade(club.view, RegradeMethod())
 
     assert stretch_in_the_long_run(club, found, 300).value == pytest.approx(1, abs=0.03)
     assert all(change.new == round(change.new) for change in found.changes)
@@ -66,7 +68,7 @@ def test_an_ecf_pool_is_cured_too():
 def test_taking_out_luck_keeps_the_scale_when_players_meet_only_their_like():
     club = Club(players=200, stretch=1.25).season(8000, reach=60)
 
-    lucky, found = (regrade(club.view, Method(keep_luck=keep)) for keep in (True, False))
+    lucky, found = (regrade(club.view, RegradeMethod(keep_luck=keep)) for keep in (True, False))
 
     assert stretch_in_the_long_run(club, lucky, 60).value > 1.15
     assert stretch_in_the_long_run(club, found, 60).value == pytest.approx(1, abs=0.1)
@@ -80,7 +82,7 @@ def test_with_luck_kept_the_core_is_the_fixed_point_of_the_ecf_iteration():
     for pair, wins in {"ab": 12, "bc": 12, "cd": 12, "ac": 14, "bd": 14, "ad": 16}.items():
         league.play(*pair, [1] * wins + [0] * (20 - wins), "2026-01-01")
 
-    new = new_grades(regrade(league.view, Method(keep_luck=True)))
+    new = new_grades(regrade(league.view, RegradeMethod(keep_luck=True)))
 
     assert new == {"a": 165, "b": 155, "c": 145, "d": 135}
 
@@ -93,7 +95,7 @@ def test_the_core_drops_juniors_and_then_players_with_too_few_games_until_none_i
     club.play("friend", "p2", [1, 0] * 10, "2021-01-01")
     club.play("friend", "visitor", [1, 0] * 5, "2021-01-01")
 
-    changes = regrade(club.view, Method()).changes
+    changes = regrade(club.view, RegradeMethod()).changes
 
     assert {change.player for change in changes if not change.core} == {
         "junior",
@@ -109,7 +111,7 @@ def test_juniors_who_have_outgrown_their_grades_get_a_higher_line():
     for number in range(0, 60, 5):
         club.player(f"p{number}", club.strength[number] - 150, born=2010)
 
-    found = regrade(club.season(4000).view, Method(hold=2000))
+    found = regrade(club.season(4000).view, RegradeMethod(hold=2000))
 
     assert (found.adults.players, found.juniors.players) == (48, 12)
     assert found.adults.slope * 2000 + found.adults.intercept == pytest.approx(2000, abs=0.1)
@@ -125,7 +127,7 @@ def test_a_perfect_score_and_a_few_games_give_sane_grades():
     club.play("master", "p0", 1, "2021-01-01")
     club.play("x", "y", 1, "2021-01-01")
 
-    found = regrade(club.view, Method())
+    found = regrade(club.view, RegradeMethod())
     new = new_grades(found)
 
     assert new["p9"] + 200 < new["star"] < new["p9"] + 800
@@ -137,7 +139,7 @@ def test_only_the_years_before_the_date_count():
     club = Club(players=6).season(200, since="2010-01-01").season(300, since="2020-01-01")
     club.season(100, since="2022-01-01")
 
-    assert regrade(club.view, Method(until=parse_time("2022-01-01"))).games == 300
+    assert regrade(club.view, RegradeMethod(until=parse_time("2022-01-01"))).games == 300
 
 
 def test_a_first_player_advantage_is_not_taken_for_strength():
@@ -145,7 +147,7 @@ def test_a_first_player_advantage_is_not_taken_for_strength():
     for guest in "bcd":
         league.play("host", guest, [1, 1, 1, 0] * 10, "2026-01-01")
 
-    assert new_grades(regrade(league.view, Method())) == pytest.approx(
+    assert new_grades(regrade(league.view, RegradeMethod())) == pytest.approx(
         dict.fromkeys([*"bcd", "host"], 1500), abs=1
     )
 
@@ -154,7 +156,7 @@ def test_an_unrated_player_does_not_become_rated():
     club = Club("fide", players=6, settings={}).season(200)
     club.play("newcomer", "p1", 1, "2021-01-01")
 
-    assert "newcomer" not in new_grades(regrade(club.view, Method()))
+    assert "newcomer" not in new_grades(regrade(club.view, RegradeMethod()))
 
 
 def test_rapidplay_is_shifted_to_the_mean_of_the_adults_who_are_established_in_both():
@@ -165,7 +167,7 @@ def test_rapidplay_is_shifted_to_the_mean_of_the_adults_who_are_established_in_b
     rapid.play("rare", "p1", [1, 0] * 20, "2021-01-01")
     until = parse_time("2021-06-01")
 
-    new = new_grades(regrade(rapid.view, Method(until), match=standard.view))
+    new = new_grades(regrade(rapid.view, RegradeMethod(until), match=standard.view))
 
     theirs = [grade for grade in standard.view.grades_at(until) if grade.player != "rare"]
     assert fmean(new[grade.player] - grade.grade for grade in theirs) == pytest.approx(0, abs=0.5)
@@ -174,7 +176,7 @@ def test_rapidplay_is_shifted_to_the_mean_of_the_adults_who_are_established_in_b
 @pytest.mark.parametrize("system", ["elo", "glicko2", "elo-season", "fide", "ecf"])
 def test_applying_sets_the_new_grades_and_undoing_restores_the_pool_even_after_later_games(system):
     club, untouched = (Club(system, players=8, stretch=1.25, settings={}).season(200) for _ in range(2))
-    found = regrade(club.view, Method())
+    found = regrade(club.view, RegradeMethod())
     assert club.grades == untouched.grades
 
     name = apply(club, found)
@@ -186,7 +188,7 @@ def test_applying_sets_the_new_grades_and_undoing_restores_the_pool_even_after_l
 
     assert (club.grades, club.report()) == (untouched.grades, untouched.report())
     assert verify(club.view).differences == []
-    with pytest.raises(Unfit, match="none stands"):
+    with pytest.raises(AnalysisError, match="none stands"):
         voids(club.view, name)
 
 
@@ -199,15 +201,15 @@ def test_applying_sets_the_new_grades_and_undoing_restores_the_pool_even_after_l
     ],
 )
 def test_a_pool_that_cannot_be_regraded_says_why(league, why):
-    with pytest.raises(Unfit, match=why):
-        regrade(league().view, Method())
+    with pytest.raises(AnalysisError, match=why):
+        regrade(league().view, RegradeMethod())
 
 
 @pytest.mark.parametrize("system", ["ecf", "fide", "elo-season"])
 def test_a_list_system_publishes_the_new_grades_in_its_next_list(system):
     club = Club(system, players=8, stretch=1.25, settings={}).season(200)
     club.player("p1", club.middle, born=2010)
-    found = regrade(club.view, Method())
+    found = regrade(club.view, RegradeMethod())
     apply(club, found)
 
     listed = club.publish(format_date(club.view.rule.calendar.end_after(found.until)))

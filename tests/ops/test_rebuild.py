@@ -21,7 +21,7 @@ pytestmark = pytest.mark.real_kafka
 # A release whose Elo has the wrong curve, and makes grades official too soon.
 FAULTY_RELEASE = """
 from gradewire.cli.worker import worker
-from gradewire.systems.elo import Elo
+from gradewire.systems.elo.rule import Elo
 right = Elo.__init__
 faults = {"curve": "normal", "official_games": 2}
 Elo.__init__ = lambda self, settings: right(self, settings.model_copy(update=faults))

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from gradewire.systems.ecf_estimate import Link, estimate
+from gradewire.systems.ecf.estimate import EstimateGames, estimate
 from tests.support.league import League, against
 
 
@@ -113,9 +113,12 @@ def test_a_group_with_no_graded_player_is_anchored_and_reported():
 
 def chain(length):
     """Each player has beaten the one before, and the first has drawn with a player graded 100."""
-    links = {str(n): [Link(str(n - 1), 1, 50) if n else Link(None, 1, 100)] for n in range(length)}
+    links = {
+        str(n): [EstimateGames(str(n - 1), 1, 50) if n else EstimateGames(None, 1, 100)]
+        for n in range(length)
+    }
     for n in range(length - 1):
-        links[str(n)].append(Link(str(n + 1), 1, -50))
+        links[str(n)].append(EstimateGames(str(n + 1), 1, -50))
     return links
 
 
@@ -127,8 +130,10 @@ def test_the_iteration_settles_on_a_chain_and_says_when_it_has_not():
 
 
 def test_one_graded_game_anchors_a_large_group():
-    links = {str(n): [Link(str(other), 4, 0) for other in range(60) if other != n] for n in range(60)}
-    links["0"].append(Link(None, 1, 180))
+    links = {
+        str(n): [EstimateGames(str(other), 4, 0) for other in range(60) if other != n] for n in range(60)
+    }
+    links["0"].append(EstimateGames(None, 1, 180))
     assert set(estimate(links, 100, 50).values()) == {(180, 0, True)}
 
 

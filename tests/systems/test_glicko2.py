@@ -6,7 +6,7 @@ from gradewire.events.results import Game
 from gradewire.events.times import DAY
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
-from gradewire.systems.glickman import rate_period
+from gradewire.systems.glicko2.glickman import rate_period
 from tests.support.rules import MONDAY, Table
 
 

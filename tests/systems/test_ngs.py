@@ -3,8 +3,8 @@ import pytest
 from gradewire.events.times import DAY, parse_time
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
-from gradewire.systems.ngs_settings import NgsSettings
-from gradewire.systems.ngs_window import Window
+from gradewire.systems.ngs.settings import NgsSettings
+from gradewire.systems.ngs.window import BoardWindow
 from tests.support.rules import MONDAY, Table, pair
 
 
@@ -39,7 +39,7 @@ def test_par_is_the_pairs_lead_over_the_other_pairs(own, partner, field, par):
 
 
 def test_a_window_weighs_its_newest_boards_most():
-    window = Window(NgsSettings())
+    window = BoardWindow(NgsSettings())
     assert (window.weight(2000), window.weight(5000), window.weight(24)) == (2_001_000, 2_001_000, 47_724)
     assert (window.weight(2022) - window.weight(1998), window.weight(2024) - window.weight(2000)) == (3, 0)
 
@@ -55,7 +55,7 @@ def test_a_long_career_equals_the_mean_taken_board_by_board():
     raw = sum(max(0, 2000 - later) * value for later, value in enumerate(reversed(values))) / 2_001_000
     assert table.grade("ann") == pytest.approx(50 + (raw - 50) * 2000 / 2300, abs=1e-9)
     assert table.read("ann").played == len(values)
-    assert len(table.state("ann").sittings) < 90
+    assert len(table.state("ann").sessions) < 90
 
 
 def test_half_the_boards_move_a_full_window_about_half_as_far():
@@ -213,7 +213,7 @@ def test_a_grade_that_moves_in_holds_whatever_sessions_come_with_it():
     table.session(pair("ann bob", 70), pair("cy di", 30))
     table.session(pair("ann bob", 40), pair("cy di", 60), at=MONDAY + 900 * DAY)
     carried, faded = table.rule.carry(table.state("ann")), table.grade("ann", MONDAY + 1500 * DAY)
-    assert table.rule.start(Start(faded, 48, state=carried)).sittings == table.state("ann").sittings[1:]
+    assert table.rule.start(Start(faded, 48, state=carried)).sessions == table.state("ann").sessions[1:]
     assert Table("ngs", ann=Start(58, 48, state=carried)).grade("ann") == 58
 
 

@@ -7,30 +7,28 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from gradewire.events.results import Game, Pair, Result, Session
-from gradewire.systems.base import AnySystem, Reading, Start, Subject
-from gradewire.systems.ngs_session import par
+from gradewire.systems.base import AnySystem, Reading, SessionSystem, Start, Subject
 
 MOST_GAMES = 100
 ESTABLISHED = Start(played=2000, deviation=60)
 """What is assumed of someone who is only a grade."""
 
-Side = Literal["home", "away"]
+Ground = Literal["home", "away"]
 _EVENT = "what if"
 _NOISE = 1e-9
 
 
-class Person(NamedTuple):
+class Competitor(NamedTuple):
     id: str
     state: Any
     stranger: bool = False  # Only a grade: each game is against another like them.
 
 
-class Outcome(NamedTuple):
+class Projection(NamedTuple):
     score: float
     after: Reading
 
@@ -41,7 +39,7 @@ class Prospect(ABC):
 
     rule: AnySystem
     at: int
-    player: Person
+    player: Competitor
 
     @property
     @abstractmethod
@@ -49,15 +47,15 @@ class Prospect(ABC):
         """The mean grade of the opponents, or of the field."""
 
     @abstractmethod
-    def outcome(self, scores: Sequence[float]) -> Outcome:
+    def outcome(self, scores: Sequence[float]) -> Projection:
         """Raises ValueError for scores that cannot happen."""
 
     @abstractmethod
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Projection]:
         """From a poor score to a good one."""
 
     @abstractmethod
-    def needed(self, target: float) -> Outcome:
+    def needed(self, target: float) -> Projection:
         """The least score that reaches a grade, or the highest score if none does."""
 
     @property
@@ -66,15 +64,21 @@ class Prospect(ABC):
 
     @property
     def seeks_a_rating(self) -> bool:
-        return "first_rating" in self.before.details and not self.before.official
+        before = self.before
+        return not before.official and self.rule.tuning.games_toward_first_rating(before.details) is not None
 
-    def grade_of(self, person: Person) -> float:
+    def grade_of(self, person: Competitor) -> float:
         return self.rule.read(person.state, self.at).grade
 
     def usual_target(self) -> float:
         """The lowest rating for a player who seeks a first one, and otherwise the grade that they have."""
-        floor = getattr(self.rule.settings, "floor", None)
+        floor = self.rule.tuning.lowest_grade
         return float(floor) if self.seeks_a_rating and floor is not None else self.before.grade
+
+    def reaches(self, outcome: Projection, target: float) -> bool:
+        """Games that do not count toward a first rating, such as a first event's zero, reach nothing."""
+        counted = self.rule.tuning.games_toward_first_rating(outcome.after.details)
+        return counted != 0 and outcome.after.grade >= target - _NOISE
 
     def _after(self, results: Sequence[Result], states: dict[Subject, Any]) -> Reading:
         for result in results:
@@ -89,11 +93,11 @@ class Prospect(ABC):
 
 
 @dataclass(frozen=True)
-class Games(Prospect):
+class GamesAhead(Prospect):
     """One event, with an opponent for each game."""
 
-    opponents: Sequence[Person]
-    side: Side | None = None
+    opponents: Sequence[Competitor]
+    side: Ground | None = None
 
     def __post_init__(self) -> None:
         if not 0 < len(self.opponents) <= MOST_GAMES:
@@ -104,7 +108,7 @@ class Games(Prospect):
     def opposition(self) -> float:
         return fmean(map(self.grade_of, self.opponents))
 
-    def outcome(self, scores: Sequence[float]) -> Outcome:
+    def outcome(self, scores: Sequence[float]) -> Projection:
         """Give a score for each game, or one total."""
         own = _key(self.player, "player")
         states: dict[Subject, Any] = {own: self.player.state}
@@ -114,7 +118,7 @@ class Games(Prospect):
             states[other] = opponent.state
             sides = (other, own, 1 - score) if self.side == "away" else (own, other, score)
             games.append(Game(_EVENT, self.at, *sides, neutral=self.side is None, event=_EVENT))
-        return Outcome(sum(scores), self._after(games, states))
+        return Projection(sum(scores), self._after(games, states))
 
     def _each(self, scores: Sequence[float]) -> Sequence[float]:
         """A total is spread as evenly as it can be, since a per-game system depends a little on the order."""
@@ -130,22 +134,23 @@ class Games(Prospect):
         halves = round(2 * scores[0])
         return [(halves * (game + 1) // games - halves * game // games) / 2 for game in range(games)]
 
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Projection]:
         return [self.outcome([halves / 2]) for halves in range(2 * len(self.opponents) + 1)]
 
-    def needed(self, target: float) -> Outcome:
+    def needed(self, target: float) -> Projection:
         for halves in range(2 * len(self.opponents) + 1):
-            if reaches(outcome := self.outcome([halves / 2]), target):
+            if self.reaches(outcome := self.outcome([halves / 2]), target):
                 break
         return outcome
 
 
 @dataclass(frozen=True)
-class Boards(Prospect):
+class SessionAhead(Prospect):
     """One session of bridge, scored as a percentage."""
 
-    partner: Person
-    field: Sequence[Person]
+    rule: SessionSystem[Any, Any]
+    partner: Competitor
+    field: Sequence[Competitor]
     boards: int
 
     def __post_init__(self) -> None:
@@ -154,45 +159,39 @@ class Boards(Prospect):
 
     @property
     def opposition(self) -> float:
-        return fmean(map(self.grade_of, self.field)) if self.field else float(self.rule.settings.average)
+        return fmean(map(self.grade_of, self.field)) if self.field else self.rule.average
 
     @property
     def par(self) -> float:
-        return par(self.rule.settings, [self.before.grade, self.grade_of(self.partner)], self.opposition)
+        return self.rule.par([self.before.grade, self.grade_of(self.partner)], self.opposition)
 
-    def outcome(self, scores: Sequence[float]) -> Outcome:
+    def outcome(self, scores: Sequence[float]) -> Projection:
         if len(scores) != 1 or not 0 <= scores[0] <= 100:
             raise ValueError("give one score, as a percentage from 0 to 100")
         ours = _key(self.player, "player"), _key(self.partner, "partner")
         states: dict[Subject, Any] = {ours[0]: self.player.state, ours[1]: self.partner.state}
         pairs = [Pair(ours, scores[0], self.boards)]
         typical = self.rule.start(Start(self.opposition, ESTABLISHED.played))
-        for number in range(max(1, ceil(2 * self.rule.settings.min_tables))):
+        for number in range(self.rule.fewest_pairs):
             others = f"north {number}", f"south {number}"
             states |= dict.fromkeys(others, typical)
             pairs.append(Pair(others, 50.0, self.boards))
-        return Outcome(scores[0], self._after([Session(_EVENT, self.at, tuple(pairs))], states))
+        return Projection(scores[0], self._after([Session(_EVENT, self.at, tuple(pairs))], states))
 
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Projection]:
         return [self.outcome([float(score)]) for score in range(35, 75, 5)]
 
-    def needed(self, target: float) -> Outcome:
+    def needed(self, target: float) -> Projection:
         """To a hundredth of one percent."""
-        least = bisect_left(range(100_00), True, key=lambda n: reaches(self.outcome([n / 100]), target))
+        least = bisect_left(range(100_00), True, key=lambda n: self.reaches(self.outcome([n / 100]), target))
         return self.outcome([least / 100])
 
 
-def reaches(outcome: Outcome, target: float) -> bool:
-    """Games that do not count toward a first rating, such as a first event's zero, reach nothing."""
-    counted = outcome.after.details.get("first_rating", {}).get("games", 1)
-    return bool(counted) and outcome.after.grade >= target - _NOISE
-
-
-def _key(person: Person, place: object) -> str:
+def _key(person: Competitor, place: object) -> str:
     """The id that a rule sees, which no made-up player can share with a real one."""
     return f"stranger {place}" if person.stranger else f"player {person.id}"
 
 
-def _meet_others(person: Person, others: Sequence[Person]) -> None:
+def _meet_others(person: Competitor, others: Sequence[Competitor]) -> None:
     if not person.stranger and any(other.id == person.id and not other.stranger for other in others):
         raise ValueError(f"{person.id!r} cannot be in two seats")

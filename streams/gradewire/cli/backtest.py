@@ -10,13 +10,13 @@ from typing import Any
 
 import click
 
-from gradewire.analysis.health.backtest import Backtest, Bench, Entrant
+from gradewire.analysis.health.backtest import Backtest, Backtester, Entrant
 from gradewire.analysis.health.history import History
 from gradewire.analysis.health.models import Scores
+from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, progress_line, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
-from gradewire.cli.patient import examining
 from gradewire.cli.values import TIME, settings_of
 from gradewire.engine.state.schema import Config
 from gradewire.events.times import format_date, parse_time
@@ -47,14 +47,14 @@ def backtest(
     on the later ones. It changes nothing.
     """
     given = [_entrant(text) for text in tries]
-    with examining(files, settings) as patient:
-        history, config = patient.read(lambda view: (History.of(view), view.config))
+    with analysing(files, settings) as analysed:
+        history, config = analysed.read(lambda view: (History.of(view), view.config))
         earlier = len(history.results) // 2
         if split is not None:
             earlier = bisect_left(history.results, parse_time(split), key=attrgetter("at"))
         with progress_line() as progress:
-            found = Bench(history, config, earlier).run(given, trials, progress)
-        command = _command(patient.name, config, found.entrants[0])
+            found = Backtester(history, config, earlier).run(given, trials, progress)
+        command = _command(analysed.name, config, found.entrants[0])
         if format_ == "json":
             show_json(asdict(found) | {"later_from": format_date(found.later_from), "command": command})
         elif format_ == "csv":

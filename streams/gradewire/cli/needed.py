@@ -5,15 +5,15 @@ from typing import Any
 import click
 
 from gradewire import limits
-from gradewire.analysis.advice import Games, Prospect, reaches
+from gradewire.analysis.advice import GamesAhead, Prospect
 from gradewire.cli.output import show, show_text
-from gradewire.cli.prospects import Question, describe, figure, row_of, with_question
+from gradewire.cli.prospects import AdviceQuestion, describe, figure, row_of, with_question
 
 
 @click.command()
 @click.option("--target", type=float, help="Default: the player's grade, or the lowest first rating.")
 @with_question
-def needed(question: Question, target: float | None, format_: str) -> None:
+def needed(question: AdviceQuestion, target: float | None, format_: str) -> None:
     """Find the score that a player needs against a field.
 
     Players come from the files, or with --pool alone from the service. Anyone can be a bare grade instead.
@@ -24,7 +24,7 @@ def needed(question: Question, target: float | None, format_: str) -> None:
     def work(prospect: Prospect) -> tuple[list[str], dict[str, Any]]:
         goal = prospect.usual_target() if target is None else target
         outcome = prospect.needed(goal)
-        row = {"target": goal, "reachable": reaches(outcome, goal)} | row_of(prospect, outcome)
+        row = {"target": goal, "reachable": prospect.reaches(outcome, goal)} | row_of(prospect, outcome)
         return _in_words(prospect, row), row
 
     def tell(found: tuple[list[str], dict[str, Any]]) -> None:
@@ -39,7 +39,7 @@ def needed(question: Question, target: float | None, format_: str) -> None:
 
 def _in_words(prospect: Prospect, row: dict[str, Any]) -> list[str]:
     score, target, grade = (figure(row[name]) for name in ("score", "target", "grade"))
-    score += f" out of {len(prospect.opponents)}" if isinstance(prospect, Games) else "%"
+    score += f" out of {len(prospect.opponents)}" if isinstance(prospect, GamesAhead) else "%"
     if row["reachable"]:
         answer = f"A grade of {target} needs {score}, which gives {grade}."
     else:

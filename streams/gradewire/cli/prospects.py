@@ -13,7 +13,16 @@ import click
 from msgspec import structs
 
 from gradewire import limits
-from gradewire.analysis.advice import ESTABLISHED, MOST_GAMES, Boards, Games, Outcome, Person, Prospect, Side
+from gradewire.analysis.advice import (
+    ESTABLISHED,
+    MOST_GAMES,
+    Competitor,
+    GamesAhead,
+    Ground,
+    Projection,
+    Prospect,
+    SessionAhead,
+)
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option
@@ -23,7 +32,7 @@ from gradewire.events.times import EARLIEST, SECOND, format_date, midnight, pars
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.systems import DEFAULT_SYSTEM, make_system
-from gradewire.systems.base import AnySystem, Start
+from gradewire.systems.base import AnySystem, SessionSystem, Start
 
 T = TypeVar("T")
 
@@ -44,13 +53,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Question:
+class AdviceQuestion:
     files: Files
     settings: Settings
     player: str | None
     against: Sequence[str]
     games: int | None
-    side: Side | None
+    side: Ground | None
     partner: str | None
     boards: int | None
     on: str | None
@@ -93,16 +102,16 @@ class Question:
         known = {"played": self.played, "born": self.born, "deviation": self.deviation}
         known = {name: value for name, value in known.items() if value is not None}
         if self.player is None:
-            player = Person("a newcomer", rule.start(structs.replace(Start(), **known)), stranger=True)
+            player = Competitor("a newcomer", rule.start(structs.replace(Start(), **known)), stranger=True)
         else:
             player = _person(self.player, rule, view, **known)
         others = [_person(who, rule, view) for who in self.against]
-        if rule.kind == "sessions":
+        if isinstance(rule, SessionSystem):
             partner = _person(self.partner, rule, view) if self.partner else _like(player, rule, at)
-            return Boards(rule, at, player, partner, others, self.boards or _USUAL_BOARDS)
+            return SessionAhead(rule, at, player, partner, others, self.boards or _USUAL_BOARDS)
         if not others or len(others) > (self.games or len(others)):
             raise ValueError("give --against, once for each opponent, and no fewer --games than opponents")
-        return Games(rule, at, player, list(islice(cycle(others), self.games or len(others))), self.side)
+        return GamesAhead(rule, at, player, list(islice(cycle(others), self.games or len(others))), self.side)
 
 
 def with_question(command: Callable[..., None]) -> Callable[..., None]:
@@ -110,7 +119,9 @@ def with_question(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        command(Question(**{name: given.pop(name) for name in ("files", "settings", *_OPTIONS)}), **given)
+        command(
+            AdviceQuestion(**{name: given.pop(name) for name in ("files", "settings", *_OPTIONS)}), **given
+        )
 
     asks = with_files(format_option(with_settings("redis")(run)))
     for name, spec in reversed(_OPTIONS.items()):
@@ -123,17 +134,17 @@ def describe(prospect: Prospect) -> str:
     """Such as "ann (1600), in 9 games against an average of 2253"."""
     player = prospect.player
     who = player.id if player.stranger else f"{player.id} ({figure(prospect.before.grade)})"
-    if isinstance(prospect, Boards):
+    if isinstance(prospect, SessionAhead):
         partner, field = figure(prospect.grade_of(prospect.partner)), figure(prospect.opposition)
         where = f"with a partner of {partner} in a field of {field}, where par is {figure(prospect.par)}%"
         return f"{who}, over {prospect.boards} boards {where}"
-    assert isinstance(prospect, Games)
+    assert isinstance(prospect, GamesAhead)
     games = len(prospect.opponents)
     what = "a game against" if games == 1 else f"{games} games against an average of"
     return f"{who}, in {what} {figure(prospect.opposition)}"
 
 
-def row_of(prospect: Prospect, outcome: Outcome) -> dict[str, Any]:
+def row_of(prospect: Prospect, outcome: Projection) -> dict[str, Any]:
     after = outcome.after
     return {
         "score": outcome.score,
@@ -147,10 +158,10 @@ def figure(number: float) -> str:
     return f"{number:.2f}".rstrip("0").removesuffix(".")
 
 
-def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> Person:
+def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> Competitor:
     if _GRADE.fullmatch(who) and not (view and view.player(who)):
         start = structs.replace(ESTABLISHED, grade=float(who), **known)
-        return Person(f"a grade of {who}", rule.start(start), stranger=True)
+        return Competitor(f"a grade of {who}", rule.start(start), stranger=True)
     if view is None:
         raise ValueError(f"{who!r:.60} is not a grade: to name players, give files or --pool")
     player = find_player(view, who)
@@ -158,12 +169,12 @@ def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> P
         raise ValueError(f"--{next(iter(known))} is for a bare grade, and the pool knows {player.id!r}")
     if player.profile.excluded_since is not None:
         raise ValueError(f"{player.id!r} is excluded, so their results are not rated")
-    return Person(view.identity(player.id), view.state(player.id))
+    return Competitor(view.identity(player.id), view.state(player.id))
 
 
-def _like(player: Person, rule: AnySystem, at: int) -> Person:
+def _like(player: Competitor, rule: AnySystem, at: int) -> Competitor:
     start = structs.replace(ESTABLISHED, grade=rule.read(player.state, at).grade)
-    return Person("a partner", rule.start(start), stranger=True)
+    return Competitor("a partner", rule.start(start), stranger=True)
 
 
 def _one_of(pools: Sequence[str], chosen: str | None) -> str:

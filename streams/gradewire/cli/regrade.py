@@ -9,12 +9,12 @@ import click
 
 from gradewire import limits
 from gradewire.analysis.health.applying import new_name, set_grades, voids
-from gradewire.analysis.health.period import Line, Method
-from gradewire.analysis.health.regrade import Regrade, Survey
+from gradewire.analysis.health.period import FittedLine, RegradeMethod
+from gradewire.analysis.health.regrade import Regrade, Regrader
+from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, tell, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_json, format_option, save, say, show, show_json, show_text
-from gradewire.cli.patient import examining
 from gradewire.cli.service import connected
 from gradewire.cli.values import POOL, TIME
 from gradewire.events.times import format_date, parse_time
@@ -60,30 +60,30 @@ def regrade(
     if apply and undo is not None:
         raise click.UsageError("give --apply or --undo, not both")
     method = _method(match, **how)
-    with examining(files, settings) as patient:
+    with analysing(files, settings) as analysed:
         if undo is not None:
-            return _send(settings, patient.read(lambda view: voids(view, undo)))
-        survey = patient.read(lambda view: Survey(view, method))
-        found = survey.regrade(patient.read(survey.grades_to_match, match) if match else None)
+            return _send(settings, analysed.read(lambda view: voids(view, undo)))
+        regrader = analysed.read(lambda view: Regrader(view, method))
+        found = regrader.regrade(analysed.read(regrader.grades_to_match, match) if match else None)
         name = new_name() if apply or events_path else None
-        _show(format_, patient.name, found, name)
+        _show(format_, analysed.name, found, name)
         if name is None:
             return say(
                 "Nothing has changed. " + ("Keep it with --events." if files.paths else "Use --apply.")
             )
-        events = set_grades(patient.name, name, found)
+        events = set_grades(analysed.name, name, found)
         if events_path:
             save(events_path, b"".join(map(as_json, events)))
-        say(f"Once sent, this undoes it: gradewire regrade --pool {patient.name} --undo {name}")
+        say(f"Once sent, this undoes it: gradewire regrade --pool {analysed.name} --undo {name}")
         return _send(settings, events) if apply else None
 
 
-def _method(match: str | None, until: str | None, hold: float | None, **rest: Any) -> Method:
+def _method(match: str | None, until: str | None, hold: float | None, **rest: Any) -> RegradeMethod:
     if hold is not None and match:
         raise click.UsageError("--hold and --match each set the level: give one")
     if hold is not None and not (math.isfinite(hold) and abs(hold) <= limits.GRADE):
         raise click.UsageError(f"--hold takes a grade within {limits.GRADE:,} of 0")
-    return Method(until=None if until is None else parse_time(until), hold=hold, **rest)
+    return RegradeMethod(until=None if until is None else parse_time(until), hold=hold, **rest)
 
 
 def _send(settings: Settings, events: list[dict[str, Any]]) -> None:
@@ -136,7 +136,7 @@ def _summary(found: Regrade) -> Iterator[str]:
         yield f"That is on the latest {found.after.results:,} games, in a trial regrade that left them out."
 
 
-def _formula(line: Line | None) -> str:
+def _formula(line: FittedLine | None) -> str:
     if line is None:
         return "too few for a line"
     sign = "-" if line.intercept < 0 else "+"

@@ -9,10 +9,10 @@ import click
 from gradewire.analysis.health import pages, sections
 from gradewire.analysis.health.models import Report
 from gradewire.analysis.health.report import health_report
+from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import FORMATS, Row, as_csv, as_json, as_table, save, show_text
-from gradewire.cli.patient import examining
 from gradewire.settings import Settings
 
 _FORMATS = (*FORMATS, "html")
@@ -32,8 +32,8 @@ def report(files: Files, format_: str | None, output: str | None, settings: Sett
     """
     suffix = Path(output or "").suffix.lower()[1:]
     format_ = format_ or (suffix if suffix in _FORMATS else "table")
-    with examining(files, settings) as patient:
-        found = patient.read(lambda view: health_report(view, patient.tally(), whole=True))
+    with analysing(files, settings) as analysed:
+        found = analysed.read(lambda view: health_report(view, analysed.tally(), whole=True))
         if format_ == "table" and output is None:
             show_text(_lines(found))
         else:

@@ -6,13 +6,13 @@ import click
 
 from gradewire.analysis.advice import Prospect
 from gradewire.cli.output import say, show
-from gradewire.cli.prospects import Question, describe, row_of, with_question
+from gradewire.cli.prospects import AdviceQuestion, describe, row_of, with_question
 
 
 @click.command("what-if")
 @click.option("--score", "scores", type=float, multiple=True, help="A total, or one for each game.")
 @with_question
-def what_if(question: Question, scores: tuple[float, ...], format_: str) -> None:
+def what_if(question: AdviceQuestion, scores: tuple[float, ...], format_: str) -> None:
     """Show what a result would do to a grade. Nothing is stored.
 
     Players come from the files, or with --pool alone from the service. Anyone can be a bare grade instead.

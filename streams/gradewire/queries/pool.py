@@ -14,8 +14,7 @@ from gradewire.queries.results import Results
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
-from gradewire.systems.base import GameSystem
-from gradewire.systems.ngs import Ngs
+from gradewire.systems.base import GameSystem, SessionSystem
 
 Seats = Sequence[str | None]
 """A pair, or an individual. None is a guest."""
@@ -77,7 +76,7 @@ class VisiblePool:
     def pars(self, pairs: Sequence[Seats]) -> list[Par]:
         """Each pair's par against the others, or that of one alone against an average field."""
         rule, at = self.view.rule, self.view.date
-        if not isinstance(rule, Ngs):
+        if not isinstance(rule, SessionSystem):
             raise BadQuery(f"pool {self.name} is rated by games: ask for /predict")
         self.view.fetch_players(player for pair in pairs for player in pair if player)
         states = [self._states(pair) for pair in pairs]

@@ -1,6 +1,7 @@
 """The rating systems, by name."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -9,17 +10,18 @@ from pydantic import ValidationError
 from gradewire.events.fields import Kind
 from gradewire.events.parse import explain
 from gradewire.systems.base import AnySystem
+from gradewire.systems.display import Display
 
 SYSTEMS = {
-    "elo": "elo.Elo",
-    "glicko2": "glicko2.Glicko2",
-    "elo-season": "elo_season.EloSeason",
-    "fide": "fide.Fide",
-    "fide-2001": "fide_2001.Fide2001",
-    "ecf": "ecf.Ecf",
-    "ngs": "ngs.Ngs",
-    "ngs-ebu": "ngs.NgsEbu",
-    "performance-grade": "ngs.PerformanceGrade",
+    "elo": "elo.rule.Elo",
+    "glicko2": "glicko2.rule.Glicko2",
+    "elo-season": "fide.elo_season.EloSeason",
+    "fide": "fide.rule.Fide",
+    "fide-2001": "fide.rule_2001.Fide2001",
+    "ecf": "ecf.rule.Ecf",
+    "ngs": "ngs.rule.Ngs",
+    "ngs-ebu": "ngs.rule.NgsEbu",
+    "performance-grade": "ngs.rule.PerformanceGrade",
 }
 """Each system's module and class in this package."""
 
@@ -44,3 +46,9 @@ def make_system(name: str, settings: Mapping[str, Any]) -> AnySystem:
         return system(system.settings_type.model_validate(settings))
     except ValidationError as error:
         raise ValueError(f"{name} settings: {explain(error)}") from None
+
+
+@cache
+def display_of(name: str) -> Display:
+    """How a system is shown with its default settings. A pool's own is `rule.display`."""
+    return make_system(name, {}).display

@@ -6,18 +6,24 @@ A subject is a player or a partnership. Its state is a fold of its own entries, 
     state = rule.add(state, entry)
 
 States and entries are immutable, and the engine stores both, so they are `Packed` classes.
+Beside the rule, a system has a `Display`, which explains and shows it, and a `Tuning`, for the analysis.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict
 
 from gradewire.events.fields import Kind
-from gradewire.events.results import Game, Result
+from gradewire.events.results import Game, Result, Session
+from gradewire.events.times import EARLIEST
 from gradewire.systems.calendar import Calendar
+from gradewire.systems.display import Display
+from gradewire.systems.rounding import bounded
+from gradewire.systems.tuning import Tuning
 
 Subject = str | tuple[str, str]
 """A player's id, or a partnership's two ids in order."""
@@ -27,7 +33,7 @@ class Packed(Struct, array_like=True, frozen=True, gc=False):
     """Stored by position: add fields at the end only, with defaults."""
 
 
-class Settings(BaseModel):
+class SystemSettings(BaseModel):
     """Every setting has a default, bounds that keep the rule finite, and a docstring."""
 
     model_config = ConfigDict(
@@ -73,19 +79,42 @@ E = TypeVar("E", bound=Packed)
 
 class System(ABC, Generic[R, S, E]):
     name: ClassVar[str]
+    title: ClassVar[str] = ""
+    """As pages name it, if not by `name`."""
     kind: ClassVar[Kind]
-    settings_type: ClassVar[type[Settings]]
+    settings_type: ClassVar[type[SystemSettings]]
     state_type: ClassVar[type[Packed]]
     entry_type: ClassVar[type[Packed]]
+    display_type: ClassVar[type[Display]] = Display
+    tuning_type: ClassVar[type[Tuning]] = Tuning
     ages: ClassVar[bool] = False
     """Grades can change with the date alone: see `due`."""
     closes_together: ClassVar[bool] = False
     """The end of a period needs everyone's state at once: see `close`."""
+    forecast_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that `forecast` reads, so that a change of them changes the forecast of a stored entry."""
     calendar: Calendar | None = None
     """Set by a list system, whose official grades are those of its published lists."""
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
+
+    @cached_property
+    def display(self) -> Display:
+        return self.display_type(self.title or self.name, self.settings, self.starting_grade)
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return self.tuning_type(self.settings)
+
+    @cached_property
+    def starting_grade(self) -> float:
+        """What a newcomer counts as."""
+        return self.read(self.start(Start()), EARLIEST).grade
+
+    def why_refused(self, result: Result) -> str | None:
+        """Why a pool with this system and these settings cannot take a result at all."""
+        return None
 
     @abstractmethod
     def subjects(self, result: R) -> Sequence[Subject]:
@@ -110,6 +139,23 @@ class System(ABC, Generic[R, S, E]):
     def reset(self, state: S, start: Start, at: int) -> S:
         """The state once `start.grade` is set at a time. What `start` leaves out carries on."""
 
+    def adjust(self, state: S, by: float, at: int) -> S:
+        """The state once `by` is added to its grade at a time. All else carries on."""
+        return self.reset(state, Start(bounded(self.read(state, at).grade + by)), at)
+
+    def new_season(self, state: S, keep: float, at: int) -> S:
+        """The state once its grade keeps only a share of its distance from the starting grade."""
+        grade = self.read(state, at).grade
+        return self.adjust(state, self.season_grade(grade, keep) - grade, at)
+
+    def season_grade(self, grade: float, keep: float) -> float:
+        """Start + keep × (grade − start), rounded if the system rounds its grades."""
+        return self.rounded(self.starting_grade + keep * (grade - self.starting_grade))
+
+    def rounded(self, grade: float) -> float:
+        """A grade as the system keeps it."""
+        return grade
+
     def carry(self, state: S) -> dict[str, Any]:
         """What `start` needs as `Start.state`, beside the grade and the count, to give this state again."""
         return {}
@@ -118,6 +164,13 @@ class System(ABC, Generic[R, S, E]):
         """The first midnight after `at` when `read` may give something else."""
         return None
 
+    def aged_details(self, state: S, at: int) -> dict[str, Any]:
+        """Details that change every day, as they stand at a time. They replace those that `read` gave.
+
+        They are worked out for each reader, as publishing every grade every day would drown the topics.
+        """
+        return {}
+
     def close(self, end: int, states: Mapping[str, S]) -> Mapping[str, E]:
         """Entries for the end of a period, given everyone who played in it, in order of id."""
         return {}
@@ -125,6 +178,10 @@ class System(ABC, Generic[R, S, E]):
     def forecast(self, entry: E) -> Forecast | None:
         """The prediction behind an entry. Only one entry of a game, or of a pair, gives it."""
         return None
+
+    @abstractmethod
+    def predictions(self, result: R, before: Sequence[S]) -> Sequence[tuple[float, float]]:
+        """Each score that the states before a result expected of it, with the score that was made."""
 
 
 class GameSystem(System[Game, S, E]):
@@ -140,6 +197,30 @@ class GameSystem(System[Game, S, E]):
     @abstractmethod
     def gap(self, first: S, second: S, at: int, neutral: bool) -> float:
         """The first player's lead in a game at that time, as `expect` and `Forecast` take it."""
+
+    def predictions(self, result: Game, before: Sequence[S]) -> Sequence[tuple[float, float]]:
+        return [(self.expect(self.gap(before[0], before[1], result.at, result.neutral)), result.score)]
+
+
+class SessionSystem(System[Session, S, E]):
+    kind = "sessions"
+    average: float
+    """The par of a pair that is as strong as its field."""
+    fewest_pairs: int
+    """A session with fewer is not graded."""
+
+    @abstractmethod
+    def par(self, grades: Sequence[float], field: float) -> float:
+        """The percentage expected of a pair with these grades, in a field of this strength."""
+
+    def par_of(self, pair: Sequence[S | None], field: Sequence[Sequence[S | None]], at: int) -> float:
+        """The par of a pair against other pairs, or with none against an average field. None is a guest."""
+
+        def grades(states: Sequence[S | None]) -> list[float]:
+            return [self.read(state, at).grade if state else self.starting_grade for state in states]
+
+        strengths = [sum(grades(other)) / len(other) for other in field]
+        return self.par(grades(pair), sum(strengths) / len(strengths) if strengths else self.average)
 
 
 AnySystem = System[Any, Any, Any]

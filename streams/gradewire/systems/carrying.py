@@ -8,9 +8,9 @@ from pydantic import GetPydanticSchema, ValidationError, create_model
 from pydantic_core.core_schema import no_info_after_validator_function
 
 from gradewire.events.parse import explain
-from gradewire.systems.base import Packed, Settings, Start
+from gradewire.systems.base import Packed, Start, SystemSettings
 
-M = TypeVar("M", bound=Settings)
+M = TypeVar("M", bound=SystemSettings)
 
 
 def carried(model: type[M], start: Start) -> M:
@@ -22,14 +22,14 @@ def carried(model: type[M], start: Start) -> M:
 
 
 @cache
-def model_of(packed: type[Packed]) -> type[Settings]:
+def model_of(packed: type[Packed]) -> type[SystemSettings]:
     """A model that holds a packed class's fields to the bounds in their annotations."""
     hints = get_type_hints(packed, include_extras=True)
     fields: dict[str, Any] = {
         field.name: (hints[field.name], ... if field.required else field.default)
         for field in structs.fields(packed)
     }
-    return create_model(packed.__name__, __base__=Settings, **fields)
+    return create_model(packed.__name__, __base__=SystemSettings, **fields)
 
 
 BY_NAME = GetPydanticSchema(

@@ -8,6 +8,9 @@ from gradewire.systems.fide_tables import expectancy
 
 Curve = Literal["logistic", "normal", "fide-table", "ratio"]
 
+POINTS_PER_LOG_ODDS = 173.7178
+"""400 / ln 10, as Glickman rounds it."""
+
 _PLAYER_DEVIATION = 200
 _RATIO_HOLDS_TO = 700
 

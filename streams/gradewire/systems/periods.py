@@ -11,10 +11,13 @@ from pydantic import ConfigDict, Field
 
 from gradewire import limits
 from gradewire.events.fields import NUMBER
-from gradewire.events.times import EARLIEST, LATEST, month_of, month_start
-from gradewire.systems.base import E, GameSystem, Packed, S, Settings, Start
+from gradewire.events.outputs import Grade
+from gradewire.events.times import EARLIEST, LATEST, month_of, month_start, to_micros
+from gradewire.systems.base import E, GameSystem, Packed, S, Start, SystemSettings
 from gradewire.systems.calendar import Calendar
 from gradewire.systems.carrying import carried, model_of
+from gradewire.systems.display import Details, Display
+from gradewire.systems.phrases import number, outcome
 
 # For settings.
 PeriodMonths = Literal[1, 2, 3, 4, 6, 12]
@@ -34,7 +37,7 @@ Sum = Annotated[float, Field(ge=-1e18, le=1e18)]
 P = TypeVar("P", bound=Packed)
 
 
-class PeriodSettings(Settings):
+class PeriodSettings(SystemSettings):
     model_config = ConfigDict(validate_default=True)
 
     period_months: PeriodMonths = 12
@@ -45,6 +48,17 @@ class PeriodSettings(Settings):
     """Publish each list by itself as the pool's date passes."""
     grace_days: Annotated[int, Field(ge=0, le=366), NUMBER] = 7
     """With auto_publish, how long a list waits for late results."""
+
+
+class ListDisplay(Display):
+    idle_cause = "the ageing of old games"
+
+    def is_listed(self, row: Grade, listed_until: int | None) -> bool:
+        """The end of a period is dated on its list, and a game before it."""
+        if listed_until is None or row.at is None:
+            return False
+        at = to_micros(row.at)
+        return at < listed_until or (at == listed_until and row.cause.type == "close")
 
 
 class ListSystem(GameSystem[S, E]):
@@ -59,15 +73,15 @@ class ListSystem(GameSystem[S, E]):
         self.calendar = Calendar(settings.period_months, settings.first_month, grace_days)
 
     @abstractmethod
-    def turns(self, state: S) -> Iterable[int]:
+    def change_dates(self, state: S) -> Iterable[int]:
         """The dates of the lists at which the reading changes, if the player plays no more."""
 
     def due(self, state: S, at: int) -> int | None:
-        turn = min((turn for turn in self.turns(state) if turn > at), default=None)
+        turn = min((turn for turn in self.change_dates(state) if turn > at), default=None)
         return None if turn is None else self.list_after(turn - 1)  # A state may be from another calendar.
 
     def since(self, state: S, at: int) -> int | None:
-        return max((turn for turn in self.turns(state) if turn <= at), default=None)
+        return max((turn for turn in self.change_dates(state) if turn <= at), default=None)
 
     def list_before(self, at: int) -> int:
         """The date of the list in force."""
@@ -109,14 +123,17 @@ def same_grade(one: float, other: float) -> bool:
     return abs(one - other) < 0.01
 
 
-def bounded(figure: float) -> float:
-    return float(max(-limits.GRADE, min(limits.GRADE, figure)))
-
-
 def age(born: int | None, date: int) -> int | None:
     """The birthday in the year of the period that ends at a date."""
     return None if born is None else (month_of(date) - 1) // 12 - born
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+def describe_last_game(game: Details, opponent: float | None) -> str:
+    """The first sentence of a list system's working."""
+    whom = "an opponent with no rating" if opponent is None else f"an opponent rated {number(opponent)}"
+    text = f"{outcome(game['score'])} {whom}"
+    if "not_counted" in game:
+        return f"{text}, which does not count: {game['not_counted']}."
+    if game.get("counted_as", opponent) != opponent:
+        text += f", counted as {number(game['counted_as'])}"
+    return f"{text}, for {number(game['points'])} points." if "points" in game else f"{text}."

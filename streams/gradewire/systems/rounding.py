@@ -2,6 +2,8 @@
 
 from math import floor
 
+from gradewire import limits
+
 _NOISE = 1e-9  # A sum of hundredths that should be a half can fall a hair short of it.
 
 
@@ -15,3 +17,13 @@ def half_away(x: float) -> int:
     """Halves go away from zero: 2.5 to 3, and -2.5 to -3."""
     size = floor(abs(x) + 0.5 + _NOISE)
     return size if x >= 0 else -size
+
+
+def to_precision(x: float, precision: int | None) -> float:
+    """As a system's `precision` setting keeps a figure. None keeps it exactly."""
+    return x if precision is None else half_up(x, precision)
+
+
+def bounded(grade: float) -> float:
+    """Held within the limit on grades."""
+    return float(max(-limits.GRADE, min(limits.GRADE, grade)))

@@ -4,7 +4,7 @@ import re
 from secrets import token_hex
 from typing import Any
 
-from gradewire.analysis.health.history import Unfit
+from gradewire.analysis.health.history import AnalysisError
 from gradewire.analysis.health.regrade import Regrade
 from gradewire.events.models import PlayerEvent
 from gradewire.events.times import format_time
@@ -34,7 +34,7 @@ def voids(view: PoolView, name: str) -> list[dict[str, Any]]:
             standing.setdefault(found[1], []).append(found[0])
     if name not in standing:
         others = f"those that stand are {', '.join(standing)}" if standing else "none stands"
-        raise Unfit(f"pool {view.name} has no regrade {name!r:.60} to undo: {others}")
+        raise AnalysisError(f"pool {view.name} has no regrade {name!r:.60} to undo: {others}")
     return [
         {"type": "void", "pool": view.name, "id": id_, "reason": "regrade undone"} for id_ in standing[name]
     ]

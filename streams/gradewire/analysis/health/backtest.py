@@ -4,26 +4,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from math import sqrt
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradewire.analysis.health.curve import Floats, log_losses, same_scale
-from gradewire.analysis.health.history import History, Replay, Unfit
+from gradewire.analysis.health.history import AnalysisError, History, Replay
 from gradewire.analysis.health.models import Scores
 from gradewire.analysis.health.samples import Z_95
-from gradewire.analysis.health.search import Settings, Space, search
+from gradewire.analysis.health.search import SearchSpace, Settings, search
 from gradewire.engine.rulebook import Rulebook
 from gradewire.engine.state.schema import Config
-from gradewire.events.results import Game
 from gradewire.ingest.progress import Progress
 from gradewire.systems import SYSTEMS, make_system, system_type
-from gradewire.systems.base import AnySystem, GameSystem
-from gradewire.systems.ngs import Ngs
+from gradewire.systems.base import AnySystem
 
 FEWEST_RESULTS = {"games": 50, "sessions": 5}
-
-_SEARCHED = {"games": ("elo", "glicko2"), "sessions": ("ngs",)}
 
 
 class Predictions(NamedTuple):
@@ -44,16 +40,9 @@ def predict(history: History, config: Config, *cuts: int) -> list[Predictions]:
 
 
 def _predictions(steps: Iterable[tuple[AnySystem, Any, list[Any]]]) -> Predictions:
-    rows: list[tuple[float, float]] = []
-    for rule, result, before in steps:
-        if isinstance(result, Game):
-            game_rule = cast("GameSystem[Any, Any]", rule)
-            gap = game_rule.gap(before[0], before[1], result.at, result.neutral)
-            rows.append((game_rule.expect(gap), result.score))
-        else:
-            rows += cast(Ngs, rule).pars(result, before)
+    rows = [row for rule, result, before in steps for row in rule.predictions(result, before)]
     if not rows:
-        raise Unfit("no pair in these sessions has a field to be compared with")
+        raise AnalysisError("no pair in these sessions has a field to be compared with")
     return Predictions(*np.array(rows).T)
 
 
@@ -78,13 +67,13 @@ class Backtest:
     gain_high: float
 
 
-class Bench:
+class Backtester:
     def __init__(self, history: History, config: Config, earlier: int) -> None:
         self._history, self._config, self._earlier = history, config, earlier
         self._kind = system_type(config.system).kind
         self._later = len(history.results) - earlier
         if min(earlier, self._later) < (fewest := FEWEST_RESULTS[self._kind]):
-            raise Unfit(
+            raise AnalysisError(
                 f"there is too little data: a backtest needs {fewest} rated {self._kind} in each part, "
                 f"and has {earlier:,} in the earlier and {self._later:,} in the later"
             )
@@ -97,7 +86,7 @@ class Bench:
         systems = [system for system in SYSTEMS if self._suits(system)]
         field += [("default", system, {}) for system in systems]
         for system in systems if trials else ():
-            if system == own.system or system in _SEARCHED[self._kind]:
+            if system == own.system or system_type(system).tuning_type.always_searched:
                 field.append(("searched", system, self._search(system, trials, progress)))
         entrants: list[tuple[Entrant, Predictions]] = []
         for done, (origin, system, settings) in enumerate(field):
@@ -127,9 +116,9 @@ class Bench:
         try:
             Rulebook(self._as_applied(system, settings))
         except ValueError as error:
-            raise Unfit(str(error)) from None
+            raise AnalysisError(str(error)) from None
         if system_type(system).kind != self._kind:
-            raise Unfit(f"{system} does not rate {self._kind}")
+            raise AnalysisError(f"{system} does not rate {self._kind}")
 
     def _suits(self, system: str) -> bool:
         """Grades that were given to players tie the pool to systems on their scale."""
@@ -151,12 +140,12 @@ class Bench:
             progress(f"searching {system}", next(done), trials)
             try:
                 self._check(system, settings)
-            except Unfit:  # The search has stepped past a setting's bounds.
+            except AnalysisError:  # The search has stepped past a setting's bounds.
                 return float("inf")
             return self._error(self._predict(system, settings)[0])
 
         given = self._config.settings if system == self._config.system else {}
-        return search(Space(system, given, self._history, self._earlier), error_of, trials)
+        return search(SearchSpace(system, given, self._history.results[: self._earlier]), error_of, trials)
 
     def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
         """The first half of the earlier part only warms the grades up."""

@@ -25,7 +25,7 @@ def same_scale(one: AnySystem, other: AnySystem) -> bool:
     return 0.5 < class_gap(one) / class_gap(other) < 2
 
 
-class Curve:
+class ExpectationCurve:
     def __init__(self, rule: AnySystem) -> None:
         assert isinstance(rule, GameSystem)
         self._gaps = np.linspace(-10, 10, 1041) * class_gap(rule)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradewire.analysis.health.curve import Curve, class_gap
+from gradewire.analysis.health.curve import ExpectationCurve, class_gap
 from gradewire.analysis.health.models import Figures, GapBand, Year
-from gradewire.analysis.health.samples import Games, Pairs, Sample, Sums
+from gradewire.analysis.health.samples import GameSample, PairSample, Sample, SumsByGap
 from gradewire.engine.state.prediction_stats import LEVEL_SCALE, PAIR_SCALE
 from gradewire.systems.base import AnySystem
 
@@ -28,7 +28,7 @@ class Drift(NamedTuple):
 class Counters:
     def __init__(self, rule: AnySystem, tally: Mapping[str, int]) -> None:
         self.class_gap = class_gap(rule)
-        self._curve = Curve(rule) if rule.kind == "games" else None
+        self._curve = ExpectationCurve(rule) if rule.kind == "games" else None
         columns = _COLUMNS[rule.kind]
         cells: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(columns))
         self._levels: dict[int, tuple[int, float]] = {}
@@ -50,9 +50,11 @@ class Counters:
         gap, *sums = self._rows[(first <= year) & (year <= last) & (known >= established), 2:].T
         if self._curve:
             lost, drawn, won = sums
-            return Games(Sums.of(gap, lost + drawn + won, drawn / 2 + won, drawn / 4 + won), self._curve)
+            return GameSample(
+                SumsByGap.of(gap, lost + drawn + won, drawn / 2 + won, drawn / 4 + won), self._curve
+            )
         n, (x, y, xx, xy, yy) = sums[0], (column / PAIR_SCALE for column in sums[1:])
-        return Pairs(Sums(gap, n, y, yy), x, xx.sum(), xy.sum())
+        return PairSample(SumsByGap(gap, n, y, yy), x, xx.sum(), xy.sum())
 
     def _recent(self, established: bool) -> Sample:
         return self._sample(self.since or 0, np.inf, established)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gradewire.analysis.health.curve import Curve, Floats, Ints, class_gap
+from gradewire.analysis.health.curve import ExpectationCurve, Floats, Ints, class_gap
 from gradewire.systems.base import AnySystem
 
 Mask = NDArray[np.bool_]
@@ -65,7 +65,7 @@ class Fitter:
     """Iterates by Newton's method, which settles in a few rounds where plain averaging takes thousands."""
 
     def __init__(self, rule: AnySystem) -> None:
-        self._curve, self._class = Curve(rule), class_gap(rule)
+        self._curve, self._class = ExpectationCurve(rule), class_gap(rule)
         self._gaps = np.linspace(-10, 10, 2001) * self._class
         # A curve that stops short of 100% would let a higher score push a grade up for ever.
         tail = 1 / (1 + np.exp(-_TAIL * self._gaps / self._class))

@@ -17,7 +17,7 @@ from gradewire.queries.view import PoolView
 from gradewire.systems.base import AnySystem, Start, Subject
 
 
-class Unfit(ValueError):
+class AnalysisError(ValueError):
     """The pool cannot be used as asked. The message is fit to show."""
 
 

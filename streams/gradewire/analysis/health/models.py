@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict
 Verdict = Literal["healthy", "stretched", "compressed", "drifting", "unknown"]
 
 
-class _Model(BaseModel):
+class _HealthModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, use_attribute_docstrings=True)
 
 
-class Stretch(_Model):
+class Stretch(_HealthModel):
     """How many times too wide the gaps between grades are, with a 95% interval. Null if nothing shows it."""
 
     value: float | None = None
@@ -23,7 +23,7 @@ class Stretch(_Model):
         return "unknown" if self.value is None else f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
-class Scores(_Model):
+class Scores(_HealthModel):
     """How far the predictions were from the results. Lower is better."""
 
     results: int
@@ -36,7 +36,7 @@ class Scores(_Model):
     """The Brier score or the par error of predicting an even score every time."""
 
 
-class GapBand(_Model):
+class GapBand(_HealthModel):
     """How those with about the same lead did: as fractions for games, and percentages for pairs."""
 
     low: float
@@ -46,7 +46,7 @@ class GapBand(_Model):
     actual: float
 
 
-class Year(_Model):
+class Year(_HealthModel):
     year: int
     scores: Scores
     stretch: Stretch
@@ -54,7 +54,7 @@ class Year(_Model):
     """Of those who played, each counted once for each result."""
 
 
-class Figures(_Model):
+class Figures(_HealthModel):
     """What a pool's counters show. The recent years are the last four that have results."""
 
     since: int | None
@@ -71,13 +71,13 @@ class Figures(_Model):
     """Two standard errors of the drift."""
 
 
-class Bar(_Model):
+class Bar(_HealthModel):
     low: float
     high: float
     players: int
 
 
-class Deciles(_Model):
+class Deciles(_HealthModel):
     adults_only: bool
     categories: str
     """ECF categories taken together, such as "ABC", or else "official" or "all"."""
@@ -86,7 +86,7 @@ class Deciles(_Model):
     """The grade that 10%, 20% and so on to 90% of them reach."""
 
 
-class Group(_Model):
+class Group(_HealthModel):
     players: int
     names: list[str]
     """A few of them, and none who is private."""

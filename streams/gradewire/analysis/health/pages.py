@@ -52,7 +52,7 @@ def page(report: Report) -> str:
     )
 
 
-def _table(section: sections.Section) -> str:
+def _table(section: sections.ReportTable) -> str:
     head = "".join(f'<th scope="col">{escape(heading)}</th>' for heading in section.headings)
     body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in section.rows)
     return (

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradewire.analysis.health.curve import Curve, Floats, class_gap
+from gradewire.analysis.health.curve import ExpectationCurve, Floats, class_gap
 from gradewire.analysis.health.fitting import Crosstable, Fitter, Mask
 from gradewire.analysis.health.models import Stretch
 from gradewire.analysis.health.population import is_junior
-from gradewire.analysis.health.samples import Games
+from gradewire.analysis.health.samples import GameSample
 from gradewire.engine.lists import standings_at
 from gradewire.events.results import Game
 from gradewire.events.times import month_of, month_start
@@ -21,7 +21,7 @@ _FEWEST_ON_A_LINE = 3
 
 
 @dataclass(frozen=True)
-class Method:
+class RegradeMethod:
     until: int | None = None
     years: int = 4
     core_games: int = 25
@@ -29,7 +29,7 @@ class Method:
     keep_luck: bool = False
 
 
-class Line(NamedTuple):
+class FittedLine(NamedTuple):
     """New = slope × old + intercept, on average."""
 
     slope: float
@@ -37,10 +37,10 @@ class Line(NamedTuple):
     players: int
 
 
-class Period:
+class RegradePeriod:
     """The games of the years before a time, and their players' grades at that time."""
 
-    def __init__(self, view: PoolView, games: Sequence[Game], until: int, method: Method) -> None:
+    def __init__(self, view: PoolView, games: Sequence[Game], until: int, method: RegradeMethod) -> None:
         self.rule, self._method = view.pool_state.rulebook.at(until), method
         self.until = until
         self.since = month_start(month_of(until - 1) + 1 - 12 * method.years)
@@ -60,7 +60,7 @@ class Period:
         a = np.array([self._number.get(game.a, -1) for game in games], dtype=np.int64)
         b = np.array([self._number.get(game.b, -1) for game in games], dtype=np.int64)
         scores = np.array([game.score for game in games], dtype=float)
-        advantage = float(getattr(self.rule.settings, "advantage", 0))
+        advantage = self.rule.tuning.advantage
         advantages = np.array([0 if game.neutral else advantage for game in games], dtype=float)
         return Crosstable(len(self._number), a, b, scores, advantages).where((a >= 0) & (b >= 0))
 
@@ -81,18 +81,18 @@ class Period:
         if not self._method.keep_luck:
             new = fitter.without_luck(games, new, core)
         new = new + (self.old - new)[core].mean()
-        line = fitted_line(self.old[core], new[core]) or Line(1, 0, 0)
+        line = fitted_line(self.old[core], new[core]) or FittedLine(1, 0, 0)
         new = np.where(core, new, line.slope * self.old + line.intercept)
         rest = self.games.where(~(core[self.games.a] & core[self.games.b]))
         return fitter.fit(rest, new, ~core, _SPREAD_ABOUT_THE_LINE) if len(rest.a) else new
 
     def stretch(self, games: Crosstable, grades: Floats) -> Stretch:
         step = class_gap(self.rule) / 200
-        return Games.of(games.gaps(grades), games.score, Curve(self.rule), step).stretch()
+        return GameSample.of(games.gaps(grades), games.score, ExpectationCurve(self.rule), step).stretch()
 
 
-def fitted_line(old: Floats, new: Floats) -> Line | None:
+def fitted_line(old: Floats, new: Floats) -> FittedLine | None:
     if len(old) < _FEWEST_ON_A_LINE or not np.ptp(old):
         return None
     slope, intercept = np.polyfit(old, new, 1)
-    return Line(float(slope), float(intercept), len(old))
+    return FittedLine(float(slope), float(intercept), len(old))

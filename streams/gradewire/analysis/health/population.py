@@ -13,17 +13,14 @@ from gradewire.events.results import Result, players_of
 from gradewire.events.times import month_of, month_start
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import AnySystem
-from gradewire.systems.ecf_cards import EcfSettings
 from gradewire.systems.periods import age
-
-JUNIOR_AGE = 18
 
 _BARS = 24
 _NAMES_A_GROUP = 5
 _LOOKED_UP = 50
 
 
-class Member(NamedTuple):
+class GradedPlayer(NamedTuple):
     grade: float
     official: bool
     public: bool
@@ -36,17 +33,17 @@ class Member(NamedTuple):
 def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
     """By their birthday in the year in which the season ends, if the system has seasons."""
     years = age(born, rule.calendar.end_after(at) if rule.calendar else month_start(month_of(at) + 1))
-    return years is not None and years < getattr(rule.settings, "junior_age", JUNIOR_AGE)
+    return years is not None and years < rule.tuning.junior_age
 
 
-def members_of(view: PoolView, most: int | None) -> list[Member]:
+def members_of(view: PoolView, most: int | None) -> list[GradedPlayer]:
     """Those with a grade: their official one, if they have it."""
     rule, date, found = view.rule, view.pool_state.horizon(), []
     for player in view.players(most=most):
         if grade := player.official or player.current:
             born, official = player.profile.start.born, grade.status == "official"
             found.append(
-                Member(
+                GradedPlayer(
                     grade.grade,
                     official,
                     not player.profile.private and (official or not view.config.hide_provisional),
@@ -59,7 +56,7 @@ def members_of(view: PoolView, most: int | None) -> list[Member]:
     return found
 
 
-def histogram(members: Sequence[Member], class_gap: float) -> list[Bar]:
+def histogram(members: Sequence[GradedPlayer], class_gap: float) -> list[Bar]:
     if not members:
         return []
     grades = np.array([member.grade for member in members])
@@ -71,12 +68,11 @@ def histogram(members: Sequence[Member], class_gap: float) -> list[Bar]:
     ]
 
 
-def distribution(members: Sequence[Member], settings: object) -> list[Deciles]:
-    """The ECF's table. Adults have rows of their own if there are juniors."""
-    if isinstance(settings, EcfSettings):
-        names = "".join(category.name for category in settings.categories)
+def distribution(members: Sequence[GradedPlayer], names: Sequence[str]) -> list[Deciles]:
+    """The deciles by category, if the system names any. Adults have their own rows if there are juniors."""
+    if names:
         sets = {
-            names[:count]: [m for m in members if m.details.get("category") in tuple(names[:count])]
+            "".join(names[:count]): [m for m in members if m.details.get("category") in names[:count]]
             for count in range(1, len(names) + 1)
         }
     else:

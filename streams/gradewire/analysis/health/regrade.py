@@ -8,21 +8,21 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from gradewire.analysis.health.curve import Floats, same_scale
-from gradewire.analysis.health.history import Unfit, rated_results
+from gradewire.analysis.health.history import AnalysisError, rated_results
 from gradewire.analysis.health.models import Stretch
-from gradewire.analysis.health.period import Line, Method, Period, fitted_line
+from gradewire.analysis.health.period import FittedLine, RegradeMethod, RegradePeriod, fitted_line
 from gradewire.engine.lists import standings_at
 from gradewire.engine.state.schema import Standing
 from gradewire.events.results import Game
 from gradewire.events.times import SECOND, format_date
 from gradewire.queries.view import PoolView
+from gradewire.systems.base import AnySystem
 
 _FEWEST_IN_CORE = 4
 _TRIAL_SHARE = 0.2
-_MATCHED_CATEGORIES = ("X", "A", "B", "C")
 
 
-class Change(NamedTuple):
+class RegradedPlayer(NamedTuple):
     player: str
     name: str | None
     old: float
@@ -37,44 +37,50 @@ class Regrade:
     since: int
     until: int
     games: int
-    changes: list[Change]  # Highest new grade first.
+    changes: list[RegradedPlayer]  # Highest new grade first.
     unchanged: int  # Players with a grade but no new one.
     apart: int  # Regraded players whom no chain of games joins to the largest group.
     held: float | None  # None if the level comes from another pool.
-    adults: Line | None
-    juniors: Line | None
+    adults: FittedLine | None
+    juniors: FittedLine | None
     before: Stretch
     after: Stretch
 
 
-class Survey:
+class Regrader:
     """Reads all that a regrade needs at once, so that the pool need not hold still for the arithmetic."""
 
-    def __init__(self, view: PoolView, method: Method) -> None:
+    def __init__(self, view: PoolView, method: RegradeMethod) -> None:
         games, self._method = _games_of(view), method
         until = games[-1].at - games[-1].at % SECOND + SECOND if method.until is None else method.until
-        self._period = period = Period(view, games, until, method)
+        self._period = period = RegradePeriod(view, games, until, method)
         if period.core.sum() < _FEWEST_IN_CORE:
-            raise Unfit(
+            raise AnalysisError(
                 f"there is too little data: a regrade needs {_FEWEST_IN_CORE} adults with "
                 f"{method.core_games} games each among themselves from {format_date(period.since)} to "
                 f"{format_date(until)}; try more --years or fewer --core-games"
             )
         cut = period.dates[int(len(period.dates) * (1 - _TRIAL_SHARE))]
-        self._earlier = Period(view, games, cut, method)
+        self._earlier = RegradePeriod(view, games, cut, method)
         self._later = self._earlier.crosstable([game for game in games if cut <= game.at < until])
 
     def grades_to_match(self, other: PoolView) -> dict[str, float]:
         """Of the adults who are established both here and in another pool."""
         period = self._period
         if other.kind != "games" or not same_scale(other.rule, period.rule):
-            raise Unfit(f"pool {other.name} is on another scale, so it cannot be matched")
+            raise AnalysisError(f"pool {other.name} is on another scale, so it cannot be matched")
         rows = zip(period.standings, period.played, period.junior, strict=True)
-        ours = {one.player for one, games, junior in rows if games and not junior and _is_established(one)}
-        theirs = filter(_is_established, standings_at(other.pool_state, period.until))
+        ours = {
+            one.player
+            for one, games, junior in rows
+            if games and not junior and _is_established(one, period.rule)
+        }
+        theirs = [
+            one for one in standings_at(other.pool_state, period.until) if _is_established(one, other.rule)
+        ]
         if grades := {one.player: one.grade for one in theirs if one.player in ours}:
             return grades
-        raise Unfit(f"no adult is established both here and in pool {other.name}")
+        raise AnalysisError(f"no adult is established both here and in pool {other.name}")
 
     def regrade(self, match: dict[str, float] | None = None) -> Regrade:
         """Changes nothing."""
@@ -91,7 +97,7 @@ class Survey:
             held = (
                 round(float(old[period.core].mean()), 1) if self._method.hold is None else self._method.hold
             )
-            line = fitted_line(old[adults], new[adults]) or Line(1, 0, 0)
+            line = fitted_line(old[adults], new[adults]) or FittedLine(1, 0, 0)
             new += held - (line.slope * held + line.intercept)
         new = _as_published(period, new)
         changes = self._changes(new, np.flatnonzero(chosen).tolist())
@@ -109,11 +115,11 @@ class Survey:
             *self._trial(),
         )
 
-    def _changes(self, new: Floats, numbers: list[int]) -> list[Change]:
+    def _changes(self, new: Floats, numbers: list[int]) -> list[RegradedPlayer]:
         period = self._period
         columns = period.old, new, period.played.astype(int), period.core, period.junior
         changes = [
-            Change(
+            RegradedPlayer(
                 period.standings[n].player, period.profiles[n].name, *(column[n].item() for column in columns)
             )
             for n in numbers
@@ -131,20 +137,19 @@ class Survey:
 
 def _games_of(view: PoolView) -> list[Game]:
     if view.kind != "games":
-        raise Unfit(f"pool {view.name} is graded by sessions, and a regrade is for pools rated by games")
+        raise AnalysisError(
+            f"pool {view.name} is graded by sessions, and a regrade is for pools rated by games"
+        )
     if games := [result for result in rated_results(view) if isinstance(result, Game)]:
         return games
-    raise Unfit(f"pool {view.name} has no rated games")
+    raise AnalysisError(f"pool {view.name} has no rated games")
 
 
-def _as_published(period: Period, grades: Floats) -> Floats:
-    settings = period.rule.settings
-    lowest = getattr(settings, "lowest", getattr(settings, "floor", None))
-    whole = getattr(settings, "rounding", period.rule.calendar is not None)
-    grades = np.floor(grades + 0.5) if whole else grades.round(1)
-    return grades if lowest is None else np.maximum(grades, lowest)
+def _as_published(period: RegradePeriod, grades: Floats) -> Floats:
+    tuning = period.rule.tuning
+    grades = np.floor(grades + 0.5) if tuning.whole_grades else grades.round(1)
+    return grades if tuning.lowest_grade is None else np.maximum(grades, tuning.lowest_grade)
 
 
-def _is_established(standing: Standing) -> bool:
-    """Category C or better, in a system that has categories."""
-    return standing.official and standing.details.get("category", "A") in _MATCHED_CATEGORIES
+def _is_established(standing: Standing, rule: AnySystem) -> bool:
+    return standing.official and rule.tuning.is_reliable(standing.details)

@@ -46,7 +46,7 @@ def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False)
         calibration=counters.calibration(),
         years=counters.years(),
         histogram=histogram(members, counters.class_gap),
-        distribution=distribution(members, rule.settings),
+        distribution=distribution(members, rule.tuning.categories),
         groups_apart=None if groups is None else len(groups),
         groups=[described(view, group) for group in (groups or [])[:_GROUPS_SHOWN]],
     )

@@ -9,7 +9,7 @@ from math import sqrt
 
 import numpy as np
 
-from gradewire.analysis.health.curve import Curve, Floats, log_losses, possible
+from gradewire.analysis.health.curve import ExpectationCurve, Floats, log_losses, possible
 from gradewire.analysis.health.models import GapBand, Scores, Stretch
 
 WIDEST_STRETCH = 10
@@ -19,7 +19,7 @@ _FEWEST_RESULTS = 10
 
 
 @dataclass(frozen=True)
-class Sums:
+class SumsByGap:
     """One row for each gap: how many results had it, and the sums of their scores and squared scores."""
 
     gap: Floats
@@ -28,7 +28,7 @@ class Sums:
     yy: Floats
 
     @classmethod
-    def of(cls, gaps: Floats, n: Floats, y: Floats, yy: Floats) -> "Sums":
+    def of(cls, gaps: Floats, n: Floats, y: Floats, yy: Floats) -> "SumsByGap":
         distinct, row = np.unique(gaps, return_inverse=True)
         return cls(distinct, *(np.bincount(row, column).astype(float) for column in (n, y, yy)))
 
@@ -55,16 +55,16 @@ class Sample(ABC):
         return Stretch(value=value, low=low, high=high, results=self.results)
 
 
-class Games(Sample):
-    def __init__(self, sums: Sums, curve: Curve) -> None:
+class GameSample(Sample):
+    def __init__(self, sums: SumsByGap, curve: ExpectationCurve) -> None:
         self._sums = sums
         self._curve = curve
         self.results = int(sums.n.sum())
 
     @classmethod
-    def of(cls, gaps: Floats, scores: Floats, curve: Curve, step: float) -> "Games":
+    def of(cls, gaps: Floats, scores: Floats, curve: ExpectationCurve, step: float) -> "GameSample":
         """From single games, with their gaps taken to the nearest step."""
-        return cls(Sums.of(np.round(gaps / step) * step, np.ones(len(gaps)), scores, scores**2), curve)
+        return cls(SumsByGap.of(np.round(gaps / step) * step, np.ones(len(gaps)), scores, scores**2), curve)
 
     def scores(self) -> Scores:
         if not self.results:
@@ -110,10 +110,10 @@ class Games(Sample):
         return _bands(np.minimum(lead // step, 11), step, lead, sums.n, sums.n * self._curve(lead), won)
 
 
-class Pairs(Sample):
+class PairSample(Sample):
     """x is par less 50, and y the score less 50."""
 
-    def __init__(self, sums: Sums, x: Floats, xx: float, xy: float) -> None:
+    def __init__(self, sums: SumsByGap, x: Floats, xx: float, xy: float) -> None:
         self._sums = sums
         self._x, self._xx, self._xy, self._yy = x, xx, xy, float(sums.yy.sum())
         self.results = int(sums.n.sum())

@@ -7,13 +7,13 @@ from gradewire.analysis.health.models import Report, Scores
 _YEARS_SHOWN = 12
 
 
-class Section(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     headings: list[str]
     rows: list[list[str]]
 
 
-def of(report: Report) -> list[Section]:
+def of(report: Report) -> list[ReportTable]:
     tables = (table(report) for table in (summary, calibration, years, distribution, groups))
     return [table for table in tables if table.rows]
 
@@ -22,7 +22,7 @@ def is_bridge(report: Report) -> bool:
     return report.all_time.par_error is not None
 
 
-def summary(report: Report) -> Section:
+def summary(report: Report) -> ReportTable:
     rows = [["Stretch (95% interval)", str(report.stretch), ""]]
     names = ["Par error"] if is_bridge(report) else ["Brier score", "Log loss"]
     columns = [
@@ -34,12 +34,12 @@ def summary(report: Report) -> Section:
         "unknown" if report.drift is None else f"{report.drift:+.1f} (give or take {report.drift_margin:.1f})"
     )
     rows.append(["Drift a year", drift, ""])
-    return Section(
+    return ReportTable(
         "Predictions", ["Figure", f"Since {report.since}" if report.since else "Recent", "All time"], rows
     )
 
 
-def calibration(report: Report) -> Section:
+def calibration(report: Report) -> ReportTable:
     bridge = is_bridge(report)
     scale, shift = (1, 50) if bridge else (100, 0)
     rows = [
@@ -51,10 +51,10 @@ def calibration(report: Report) -> Section:
         ]
         for band in report.calibration
     ]
-    return Section("Calibration", ["Par" if bridge else "Lead", "Results", "Expected", "Scored"], rows)
+    return ReportTable("Calibration", ["Par" if bridge else "Lead", "Results", "Expected", "Scored"], rows)
 
 
-def years(report: Report) -> Section:
+def years(report: Report) -> ReportTable:
     rows = [
         [
             str(year.year),
@@ -66,10 +66,10 @@ def years(report: Report) -> Section:
         for year in report.years[-_YEARS_SHOWN:]
     ]
     error = "Par error" if is_bridge(report) else "Brier score"
-    return Section("Year by year", ["Year", "Results", error, "Stretch", "Mean grade"], rows)
+    return ReportTable("Year by year", ["Year", "Results", error, "Stretch", "Mean grade"], rows)
 
 
-def distribution(report: Report) -> Section:
+def distribution(report: Report) -> ReportTable:
     places = 1 if is_bridge(report) else 0
     rows = [
         [
@@ -80,12 +80,12 @@ def distribution(report: Report) -> Section:
         for row in report.distribution
     ]
     shares = [f"{share}%" for share in range(10, 100, 10)]
-    return Section("The grade that each share of players reaches", ["Grades", "Players", *shares], rows)
+    return ReportTable("The grade that each share of players reaches", ["Grades", "Players", *shares], rows)
 
 
-def groups(report: Report) -> Section:
+def groups(report: Report) -> ReportTable:
     rows = [[", ".join(group.names), f"{group.players:,}"] for group in report.groups]
-    return Section("Groups that never meet the rest", ["Among them", "Players"], rows)
+    return ReportTable("Groups that never meet the rest", ["Among them", "Players"], rows)
 
 
 def _errors(report: Report, scores: Scores) -> list[str]:

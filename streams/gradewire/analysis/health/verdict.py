@@ -5,9 +5,8 @@ from statistics import fmean, median, pvariance
 
 from gradewire.analysis.health.figures import ENOUGH_RESULTS, Counters
 from gradewire.analysis.health.models import Figures, Verdict
-from gradewire.analysis.health.population import Member
+from gradewire.analysis.health.population import GradedPlayer
 from gradewire.systems.base import AnySystem, GameSystem
-from gradewire.systems.glickman import SCALE
 
 TOLERANCE = 1.1
 """A stretch within this factor of what a healthy pool would show is no cause for alarm."""
@@ -20,7 +19,7 @@ _DRIFT_MONTHS = 24
 
 
 def judge(
-    rule: AnySystem, counters: Counters, figures: Figures, members: Sequence[Member]
+    rule: AnySystem, counters: Counters, figures: Figures, members: Sequence[GradedPlayer]
 ) -> tuple[Verdict, list[str]]:
     active = [member for member in members if (member.last_year or 0) >= (figures.since or 0)]
     verdict, findings = _judge_stretch(rule, counters, figures, [m for m in active if m.official] or active)
@@ -39,7 +38,7 @@ def judge(
 
 
 def _judge_stretch(
-    rule: AnySystem, counters: Counters, figures: Figures, active: Sequence[Member]
+    rule: AnySystem, counters: Counters, figures: Figures, active: Sequence[GradedPlayer]
 ) -> tuple[Verdict, list[str]]:
     value, low, high = figures.stretch.value, figures.stretch.low, figures.stretch.high
     too_little = "There is too little data to tell whether the pool is healthy"
@@ -68,21 +67,11 @@ def _judge_stretch(
     return "healthy", findings
 
 
-def _stretch_from_noise(rule: AnySystem, active: Sequence[Member]) -> float:
+def _stretch_from_noise(rule: AnySystem, active: Sequence[GradedPlayer]) -> float:
     """Luck widens the gaps of even a sound pool, as the part of a gap that is luck predicts nothing."""
     spread = pvariance([member.grade for member in active])
-    noise = fmean(_luck_variance(rule, member) for member in active)
+    noise = fmean(rule.tuning.luck_variance(member.details) for member in active)
     return 1 / max(1 - noise / spread, 1 / _MOST_FROM_NOISE) if spread else 1
-
-
-def _luck_variance(rule: AnySystem, member: Member) -> float:
-    """The variance of a grade about its player's unchanging strength."""
-    details = member.details
-    if "deviation" in details:  # Half of it allows for a change of strength.
-        return float(details["deviation"] ** 2 / 2)
-    if details.get("games_counted"):
-        return float(rule.settings.win_points**2 / details["games_counted"])
-    return float((details.get("k") or 0) * SCALE / 2)
 
 
 def _example(rule: AnySystem, class_gap: float, stretch: float) -> str:

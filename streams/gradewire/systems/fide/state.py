@@ -23,7 +23,7 @@ EventKey = tuple[Text | None, Moment | None]
 _EARLIER_EVENTS: EventKey = (None, None)
 
 
-class Entry(Packed, frozen=True, omit_defaults=True):
+class PeriodEloEntry(Packed, frozen=True, omit_defaults=True):
     """One player's side of a game. It holds list ratings only, and None for an unrated player."""
 
     at: int
@@ -36,7 +36,7 @@ class Entry(Packed, frozen=True, omit_defaults=True):
     unrated: bool = False  # Nor is it a game played.
 
 
-class Event(NamedTuple):
+class EventTotals(NamedTuple):
     """The games that count, of one event within one period."""
 
     key: EventKey
@@ -45,9 +45,9 @@ class Event(NamedTuple):
     opponents: Sum = 0.0  # The sum of their ratings.
     expected: Sum = 0.0
 
-    def plus(self, games: int, score: float, opponents: float, expected: float = 0.0) -> "Event":
+    def plus(self, games: int, score: float, opponents: float, expected: float = 0.0) -> "EventTotals":
         sums = self.score + score, self.opponents + opponents, self.expected + expected
-        return Event(self.key, self.games + games, *sums)
+        return EventTotals(self.key, self.games + games, *sums)
 
 
 class LastGame(NamedTuple):
@@ -58,27 +58,27 @@ class LastGame(NamedTuple):
     expected: Sum | None = None  # Where the regulation gives each game its own.
 
 
-class Period(NamedTuple):
+class PeriodTotals(NamedTuple):
     """The latest period with a game, worked out as if it ended after that game."""
 
     end: Moment
     before: Figure | None  # The rating in force during it.
     experience: Count | None  # At its start.
-    events: Annotated[tuple[Event, ...], Field(max_length=OPEN_EVENTS)] = ()
+    events: Annotated[tuple[EventTotals, ...], Field(max_length=OPEN_EVENTS)] = ()
     k: Sum = 0.0
     last: LastGame | None = None
 
-    def event(self, key: EventKey) -> Event:
-        return next((event for event in self.events if event.key == key), Event(key))
+    def event(self, key: EventKey) -> EventTotals:
+        return next((event for event in self.events if event.key == key), EventTotals(key))
 
-    def with_event(self, event: Event) -> "Period":
+    def with_event(self, event: EventTotals) -> "PeriodTotals":
         events = [other for other in self.events if other.key != event.key]
         if len(events) >= OPEN_EVENTS:
             events[:2] = [total(events[:2])]
         return self._replace(events=(*events, event))
 
 
-class Pooled(NamedTuple):
+class PooledGames(NamedTuple):
     """Games of one period that count toward a first rating."""
 
     end: Moment
@@ -89,8 +89,8 @@ class Pooled(NamedTuple):
     change: Sum
 
 
-class Tally(NamedTuple):
-    """All the games that count toward a first rating."""
+class FirstRatingGames(NamedTuple):
+    """The sums over all the games that count toward a first rating."""
 
     games: int = 0
     score: float = 0.0
@@ -102,17 +102,17 @@ class Tally(NamedTuple):
         return self.opponents / self.games
 
 
-class Account(Packed, frozen=True):
+class PeriodEloState(Packed, frozen=True):
     played: Count = 0
     born: Year | None = None
     peak: Figure | None = None  # Over the lists in force so far.
     experience: Count | None = 0  # Games that counted. None for an established player whose count is unknown.
     # Each change of rating, with the date that it holds from. The last may be still to come.
     lists: Annotated[tuple[tuple[Moment, Figure | None], ...], Field(max_length=PAST_LISTS + 2)] = ()
-    period: Period | None = None
+    period: PeriodTotals | None = None
     # The end of each recent period, and the games that counted in it.
     recent: Annotated[tuple[tuple[Moment, Count], ...], Field(max_length=PAST_LISTS)] = ()
-    pooled: Annotated[tuple[Pooled, ...], Field(max_length=2 * PAST_LISTS)] = ()
+    pooled: Annotated[tuple[PooledGames, ...], Field(max_length=2 * PAST_LISTS)] = ()
     first_event: EventKey | None = None
     fallen: Figure | None = None  # The figure under the floor that took the player off the list.
 
@@ -123,23 +123,23 @@ class Account(Packed, frozen=True):
                 return rating
         return None
 
-    def open_period(self, at: int) -> Period | None:
+    def open_period(self, at: int) -> PeriodTotals | None:
         return self.period if self.period and at < self.period.end else None
 
 
-def total(events: Iterable[Event]) -> Event:
-    whole = Event(_EARLIER_EVENTS)
+def total(events: Iterable[EventTotals]) -> EventTotals:
+    whole = EventTotals(_EARLIER_EVENTS)
     for event in events:
         whole = whole.plus(*event[1:])
     return whole
 
 
-def tally(pooled: Iterable[Pooled]) -> Tally:
-    return Tally(*(sum(column) for column in zip(*(batch[2:] for batch in pooled), strict=True)))
+def add_up(pooled: Iterable[PooledGames]) -> FirstRatingGames:
+    return FirstRatingGames(*(sum(column) for column in zip(*(batch[2:] for batch in pooled), strict=True)))
 
 
-def pooled_with(pooled: Sequence[Pooled], game: Pooled) -> tuple[Pooled, ...]:
+def pooled_with(pooled: Sequence[PooledGames], game: PooledGames) -> tuple[PooledGames, ...]:
     """With one more game. Its `change` is its whole period's, so the period's other batch holds none."""
-    same = tally(batch for batch in (*pooled, game) if batch[:2] == game[:2])
+    same = add_up(batch for batch in (*pooled, game) if batch[:2] == game[:2])
     others = (b._replace(change=0.0) if b.end == game.end else b for b in pooled if b[:2] != game[:2])
     return (*others, game._replace(games=same.games, score=same.score, opponents=same.opponents))

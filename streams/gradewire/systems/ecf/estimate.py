@@ -11,7 +11,7 @@ from gradewire import limits
 _SETTLED = 1e-7
 
 
-class Link(NamedTuple):
+class EstimateGames(NamedTuple):
     """A player's games against one ungraded opponent, or against graded ones."""
 
     opponent: str | None  # A player who is being estimated too.
@@ -19,13 +19,15 @@ class Link(NamedTuple):
     points: float  # The sum of ±50 for wins and losses, and of the grades of graded opponents.
 
 
-class Estimate(NamedTuple):
+class StartingEstimate(NamedTuple):
     grade: float
     unanchored: int  # The size of the player's group, if it has no path to a graded player. Otherwise 0.
     settled: bool
 
 
-def estimate(links: Mapping[str, Sequence[Link]], anchor: float, rounds: int) -> dict[str, Estimate]:
+def estimate(
+    links: Mapping[str, Sequence[EstimateGames]], anchor: float, rounds: int
+) -> dict[str, StartingEstimate]:
     """Every player needs a link. A group with no path to a graded player gets `anchor` as its mean."""
     import numpy as np
 
@@ -63,7 +65,7 @@ def estimate(links: Mapping[str, Sequence[Link]], anchor: float, rounds: int) ->
         if not moving.any():
             break
     return {
-        player: Estimate(round(float(grade), 4), 0 if anchored[g] else int(size[g]), not moving[g])
+        player: StartingEstimate(round(float(grade), 4), 0 if anchored[g] else int(size[g]), not moving[g])
         for player, grade, g in zip(links, grades, group, strict=True)
     }
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from gradewire.events.times import format_date
-from gradewire.systems.accounts import Event, Period, Tally, total
+from gradewire.systems.fide.state import EventTotals, FirstRatingGames, PeriodTotals, total
 from gradewire.systems.rounding import half_up
 
 
-def working(period: Period) -> dict[str, Any]:
+def working(period: PeriodTotals) -> dict[str, Any]:
     """The sums of the latest period with a game."""
     whole = total(period.events)
     details: dict[str, Any] = {
@@ -30,7 +30,7 @@ def working(period: Period) -> dict[str, Any]:
     return details
 
 
-def _event(event: Event, k: float) -> dict[str, Any]:
+def _event(event: EventTotals, k: float) -> dict[str, Any]:
     details = {
         "event": event.key[0],
         "games": event.games,
@@ -43,7 +43,7 @@ def _event(event: Event, k: float) -> dict[str, Any]:
 
 
 def progress(
-    games: Tally, enough: int, floor: float | None, rating: Callable[[Tally], float]
+    games: FirstRatingGames, enough: int, floor: float | None, rating: Callable[[FirstRatingGames], float]
 ) -> dict[str, Any]:
     """An unrated player's games so far, and what a rating still needs."""
     needed = max(enough - games.games, 0)
@@ -55,7 +55,9 @@ def progress(
     return details
 
 
-def _score_needed(games: Tally, more: int, floor: float, rating: Callable[[Tally], float]) -> float | None:
+def _score_needed(
+    games: FirstRatingGames, more: int, floor: float, rating: Callable[[FirstRatingGames], float]
+) -> float | None:
     """The least score that reaches the floor, in more games against opponents of the same average."""
     ahead = games._replace(games=games.games + more, opponents=games.average * (games.games + more))
     scores = (halves / 2 for halves in range(2 * more + 1))

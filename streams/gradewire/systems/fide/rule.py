@@ -10,15 +10,23 @@ from pydantic import Field
 from gradewire.events.fields import NUMBER, Figure
 from gradewire.events.results import Game
 from gradewire.events.times import month_of, month_start, to_datetime
-from gradewire.systems.accounts import Account, Entry, Period, Pooled, Tally
 from gradewire.systems.base import Reading
-from gradewire.systems.elo_lists import UNRATED_OPPONENT, EloList, EloListSettings, K, KCap
+from gradewire.systems.fide.display import FideDisplay
+from gradewire.systems.fide.period_elo import UNRATED_OPPONENT, K, KCap, PeriodElo, PeriodEloSettings
+from gradewire.systems.fide.state import (
+    FirstRatingGames,
+    PeriodEloEntry,
+    PeriodEloState,
+    PeriodTotals,
+    PooledGames,
+)
+from gradewire.systems.fide.tuning import FideTuning
 from gradewire.systems.fide_tables import dp, expectancy
 from gradewire.systems.periods import Age, Games, Months, PeriodMonths, Points, age
 from gradewire.systems.rounding import half_up
 
 
-class FideSettings(EloListSettings):
+class FideSettings(PeriodEloSettings):
     period_months: PeriodMonths = 1
     """The months from one list to the next: 1, 2, 3, 4, 6 or 12."""
     rating_games: Games = 5
@@ -77,10 +85,14 @@ class FideSettings(EloListSettings):
     """Keep inactive players on the list, marked in their details."""
 
 
-class Fide(EloList):
+class Fide(PeriodElo):
     """FIDE's regulations from March 2024, in monthly lists."""
 
     name = "fide"
+    title = "FIDE"
+    forecast_settings = ("added_rating",)
+    display_type = FideDisplay
+    tuning_type = FideTuning
     settings_type = FideSettings
     settings: FideSettings
 
@@ -89,7 +101,10 @@ class Fide(EloList):
         self.unrated_as = float(settings.added_rating)
         self.lists_months = settings.event_months
 
-    def side(self, game: Game, own: Account, opponent: Account, score: float) -> Entry:
+    # Regulation 8.2.4, for a player who gets a first rating during an event.
+    def entry_for(
+        self, game: Game, own: PeriodEloState, opponent: PeriodEloState, score: float
+    ) -> PeriodEloEntry:
         """An event uses the list in force on its first day.
 
         A player who gets a first rating during it is rated from that, but is unrated for their opponents.
@@ -101,10 +116,10 @@ class Fide(EloList):
         event = self.event_of(game)
         if mine is not None and theirs is not None and self._mismatched(mine, theirs, game.at):
             why = f"a gap of {abs(mine - theirs):g} is not rated at {self.settings.speed}"
-            return Entry(game.at, event, mine, theirs, score, skipped=why, unrated=True)
+            return PeriodEloEntry(game.at, event, mine, theirs, score, skipped=why, unrated=True)
         if mine is None:
             mine = own.rating(game.at)
-        return Entry(
+        return PeriodEloEntry(
             game.at, event, mine, theirs, score, skipped=UNRATED_OPPONENT if theirs is None else None
         )
 
@@ -118,18 +133,21 @@ class Fide(EloList):
             and _in_force(rules.mismatch_from, at)
         )
 
+    # Regulation 8.3.1.
     def expect(self, gap: float) -> float:
         """A gap of more than 400 points counts as 400."""
         return expectancy(gap, self.settings.gap_cap)
 
-    def chance(self, entry: Entry) -> float:
+    # Regulations 8.3.1 and 8.3.2.
+    def expected_score(self, entry: PeriodEloEntry) -> float:
         """Game by game. At standard, from October 2025, a player rated 2650 or more uses the real gap."""
         rules, own = self.settings, self.or_stand_in(entry.own)
         gap = own - self.or_stand_in(entry.opponent)
         elite = rules.speed == "standard" and own >= rules.real_gap_rating
         return expectancy(gap) if elite and _in_force(rules.real_gap_from, entry.at) else self.expect(gap)
 
-    def k(self, player: Account, period: Period, games: int) -> float:
+    # Regulation 8.3.3.
+    def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
         """The development coefficient. If K × games is over 700, it is the largest whole number that fits."""
         if period.before is None:
             return 0
@@ -145,13 +163,15 @@ class Fide(EloList):
             k = rules.k
         return floor(rules.k_cap / games) if rules.k_cap is not None and k * games > rules.k_cap else k
 
-    def counting(self, pooled: Sequence[Pooled]) -> Sequence[Pooled]:
+    # Regulation 8.2.1.
+    def counting(self, pooled: Sequence[PooledGames]) -> Sequence[PooledGames]:
         """A zero in the player's first event is disregarded."""
         if not self.settings.drop_first_zero or any(batch.score for batch in pooled if batch.first_event):
             return pooled
         return [batch for batch in pooled if not batch.first_event]
 
-    def first_rating(self, games: Tally) -> float:
+    # Regulations 8.2.2 and 8.2.3.
+    def first_rating(self, games: FirstRatingGames) -> float:
         """With two draws against 1800 added: the opponents' average + dp, and at most 2200."""
         rules = self.settings
         if not games.games:
@@ -161,18 +181,19 @@ class Fide(EloList):
         rating = average + dp((games.score + rules.added_draws / 2) / count)
         return min(half_up(rating) if rules.rounding else rating, rules.highest_first_rating)
 
-    def _inactive_from(self, state: Account) -> int | None:
+    # Regulation 7.2.2.
+    def _inactive_from(self, state: PeriodEloState) -> int | None:
         """A rated player is inactive after a year without a rated game."""
         if state.period is None or not state.recent or state.rating(state.period.end) is None:
             return None
         return self.list_later(state.recent[-1][0], self.settings.inactive_months)
 
-    def turns(self, state: Account) -> Iterator[int]:
-        yield from super().turns(state)
+    def change_dates(self, state: PeriodEloState) -> Iterator[int]:
+        yield from super().change_dates(state)
         if (inactive := self._inactive_from(state)) is not None:
             yield inactive
 
-    def read(self, state: Account, at: int) -> Reading:
+    def read(self, state: PeriodEloState, at: int) -> Reading:
         reading = super().read(state, at)
         if (inactive := self._inactive_from(state)) is not None and inactive <= at:
             reading.details["inactive"] = True

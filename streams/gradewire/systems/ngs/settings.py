@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, create_model
 
 from gradewire.events.fields import NUMBER
-from gradewire.systems.base import Settings
+from gradewire.systems.base import SystemSettings
+from gradewire.systems.fields import Precision
 
 MOST_WINDOW_BOARDS = 10_000
 
@@ -14,7 +15,7 @@ _Boards = Annotated[int, Field(ge=0, le=MOST_WINDOW_BOARDS), NUMBER]
 _Factor = Annotated[float, Field(gt=0, le=100), NUMBER]
 
 
-class NgsSettings(Settings):
+class NgsSettings(SystemSettings):
     start: _Percentage = 50
     """The grade of a newcomer and of a guest. Shrinkage and fading pull toward it."""
     average: _Percentage = 50
@@ -55,6 +56,8 @@ class NgsSettings(Settings):
     """Where the second band, Three, begins."""
     band_step: Annotated[float, Field(ge=0.01, le=100), NUMBER] = 2
     """The width of a band."""
+    precision: Precision | None = None
+    """The decimal places to which session values and grades are kept. Null keeps them exactly."""
 
 
 def _preset(name: str, **defaults: object) -> type[NgsSettings]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from math import exp, log, pi, sqrt
 
-from gradewire.systems.curves import logistic
+from gradewire.systems.curves import POINTS_PER_LOG_ODDS, logistic
 
-SCALE = 173.7178
+SCALE = POINTS_PER_LOG_ODDS
 
 _TOLERANCE = 1e-6
 _MOST_STEPS = 100

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import click
 
-from gradewire.analysis.health.history import Unfit
+from gradewire.analysis.health.history import AnalysisError
 from gradewire.cli.files import Files
 from gradewire.cli.service import read_pool
 from gradewire.ingest.delivery.offline import OfflineService, collector_paused
@@ -18,7 +18,7 @@ from gradewire.store.reader import Reader
 T = TypeVar("T")
 
 
-class Patient:
+class AnalysedPool:
     def __init__(self, files: Files, settings: Settings) -> None:
         self._settings = settings
         self._offline: OfflineService | None = None
@@ -52,14 +52,14 @@ class Patient:
 
 
 @contextmanager
-def examining(files: Files, settings: Settings) -> Iterator[Patient]:
+def analysing(files: Files, settings: Settings) -> Iterator[AnalysedPool]:
     """If the files had a refused record, the command exits 1 after the rest is done."""
     try:
         with collector_paused():
-            yield (patient := Patient(files, settings))
-    except Unfit as error:
+            yield (analysed := AnalysedPool(files, settings))
+    except AnalysisError as error:
         raise click.ClickException(str(error)) from None
-    if patient.had_refusals:
+    if analysed.had_refusals:
         sys.exit(1)
 
 

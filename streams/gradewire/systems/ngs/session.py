@@ -10,8 +10,9 @@ from gradewire import limits
 from gradewire.events.results import Pair, Session
 from gradewire.events.times import DAY
 from gradewire.systems.base import Packed, Subject
-from gradewire.systems.ngs_settings import NgsSettings
-from gradewire.systems.ngs_window import Standing
+from gradewire.systems.ngs.settings import NgsSettings
+from gradewire.systems.ngs.window import WindowGrade
+from gradewire.systems.rounding import bounded, to_precision
 
 SEATS_AT_A_TABLE = 4
 
@@ -19,7 +20,7 @@ Value = Annotated[float, Field(ge=-1e18, le=1e18)]  # A starting grade on few bo
 Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
 
 
-class Entry(Packed, frozen=True, omit_defaults=True):
+class NgsEntry(Packed, frozen=True, omit_defaults=True):
     """Over several rounds, each figure is the mean by boards."""
 
     day: Annotated[int, Field(ge=-(10**6), le=10**6)]
@@ -33,7 +34,7 @@ class Entry(Packed, frozen=True, omit_defaults=True):
     established: bool = False
 
 
-class _Round(NamedTuple):
+class _RoundFigures(NamedTuple):
     boards: int
     value: float
     score: float
@@ -56,7 +57,7 @@ def par(settings: NgsSettings, grades: Sequence[float], field: float) -> float:
     return settings.average + (grades[0] + partner) / 2 - field
 
 
-def unfit(session: Session, settings: NgsSettings) -> str | None:
+def why_not_graded(session: Session, settings: NgsSettings) -> str | None:
     """Why the whole session is not graded."""
     seats = [(player, pair.round) for pair in session.pairs if pair.boards for player in pair.players]
     if not seats:
@@ -70,17 +71,19 @@ def unfit(session: Session, settings: NgsSettings) -> str | None:
     return None
 
 
-class Grader:
+class SessionGrader:
     """Grades one session."""
 
-    def __init__(self, session: Session, before: Mapping[Subject, Standing], settings: NgsSettings) -> None:
+    def __init__(
+        self, session: Session, before: Mapping[Subject, WindowGrade], settings: NgsSettings
+    ) -> None:
         self._session = session
         self._before = before
         self._settings = settings
-        self._rounds: defaultdict[Subject, list[_Round]] = defaultdict(list)
+        self._rounds: defaultdict[Subject, list[_RoundFigures]] = defaultdict(list)
         self._forecasters: dict[Subject, bool] = {}
 
-    def entries(self) -> dict[Subject, Entry]:
+    def entries(self) -> dict[Subject, NgsEntry]:
         for pair, field in self._pairs_and_field_strengths():
             score = self._percentage(pair)
             self._grade_players(pair, score, field)
@@ -131,7 +134,9 @@ class Grader:
             else:
                 value = score + field - settings.average
             partner = grades[1 - seat] if len(grades) == 2 else field
-            self._rounds[player].append(_Round(pair.boards, value, score, pair_par, field, partner, level))
+            self._rounds[player].append(
+                _RoundFigures(pair.boards, value, score, pair_par, field, partner, level)
+            )
         if moving:
             official = all(self._has(player, settings.official_boards) for player in pair.players)
             self._forecasters.setdefault(min(player for _, player in moving), official)
@@ -158,14 +163,15 @@ class Grader:
             own = self._before[both].grade
             own_par = par(self._settings, (own, own), field)
             value = own + self._settings.partnership_gain * (score - own_par)
-            self._rounds[both].append(_Round(pair.boards, value, score, own_par, field, own, own))
+            self._rounds[both].append(_RoundFigures(pair.boards, value, score, own_par, field, own, own))
 
-    def _entry(self, subject: Subject, rounds: list[_Round]) -> Entry:
+    def _entry(self, subject: Subject, rounds: list[_RoundFigures]) -> NgsEntry:
         mean = rounds[0] if len(rounds) == 1 else _mean_by_boards(rounds)
-        return Entry(
+        return NgsEntry(
             self._session.at // DAY,
             mean.boards,
-            max(-limits.GRADE, min(mean.value, limits.GRADE)),  # A large gain can make grades run away.
+            # A large gain can make grades run away, so the value is bounded.
+            to_precision(bounded(mean.value), self._settings.precision),
             mean.score,
             mean.par,
             mean.field,
@@ -175,8 +181,8 @@ class Grader:
         )
 
 
-def _mean_by_boards(rounds: list[_Round]) -> _Round:
+def _mean_by_boards(rounds: list[_RoundFigures]) -> _RoundFigures:
     boards, *figures = zip(*rounds, strict=True)
     total = sum(boards)
     means = (sum(n * figure for n, figure in zip(boards, column, strict=True)) / total for column in figures)
-    return _Round(total, *means)
+    return _RoundFigures(total, *means)

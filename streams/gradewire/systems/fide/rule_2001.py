@@ -3,14 +3,16 @@
 from typing import Any
 
 from gradewire.events.fields import Figure
-from gradewire.systems.accounts import Account, Period, Tally
-from gradewire.systems.elo_lists import EloList, EloListSettings, K
+from gradewire.systems.fide.display import Fide2001Display
+from gradewire.systems.fide.period_elo import K, PeriodElo, PeriodEloSettings
+from gradewire.systems.fide.state import FirstRatingGames, PeriodEloState, PeriodTotals
+from gradewire.systems.fide.tuning import PeriodEloTuning
 from gradewire.systems.fide_tables import dp, expectancy
 from gradewire.systems.periods import Games, Months, PeriodMonths, Points
 from gradewire.systems.rounding import half_up
 
 
-class Fide2001Settings(EloListSettings):
+class Fide2001Settings(PeriodEloSettings):
     period_months: PeriodMonths = 3
     """The months from one list to the next: 1, 2, 3, 4, 6 or 12."""
     rating_games: Games = 9
@@ -39,13 +41,17 @@ class Fide2001Settings(EloListSettings):
     """See k_top."""
 
 
-class Fide2001(EloList):
+class Fide2001(PeriodElo):
     """FIDE's quarterly lists of 2001, with partial ratings.
 
     Only rated opponents count, each at their rating on the day of the game.
     """
 
     name = "fide-2001"
+    title = "FIDE, 2001"
+    forecast_settings = ("floor",)
+    display_type = Fide2001Display
+    tuning_type = PeriodEloTuning
     settings_type = Fide2001Settings
     settings: Fide2001Settings
 
@@ -57,7 +63,7 @@ class Fide2001(EloList):
         """A gap of more than 350 points counts as 350."""
         return expectancy(gap, self.settings.gap_cap)
 
-    def k(self, player: Account, period: Period, games: int) -> float:
+    def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
         """25 for 30 games, then 15, and 10 from 2400."""
         rules = self.settings
         if period.before is None:
@@ -66,7 +72,7 @@ class Fide2001(EloList):
             return rules.k_new
         return rules.k_top if player.peak is not None and player.peak >= rules.top_rating else rules.k
 
-    def first_rating(self, games: Tally) -> float:
+    def first_rating(self, games: FirstRatingGames) -> float:
         """The opponents' average: + dp under 50%, and + 12.5 for each half point over it."""
         if not games.games:
             return self.unrated_as
@@ -77,7 +83,7 @@ class Fide2001(EloList):
             performance = games.average + self.settings.half_point_bonus * half_points_over
         return half_up(performance) if self.settings.rounding else performance
 
-    def progress(self, games: Tally) -> dict[str, Any]:
+    def progress(self, games: FirstRatingGames) -> dict[str, Any]:
         """A partial rating needs four rated opponents, and a performance of at least 2000."""
         performance = self.first_rating(games)
         partial = games.games >= self.settings.partial_games and performance >= self.settings.floor

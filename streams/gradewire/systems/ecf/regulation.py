@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from gradewire.events.times import format_date, month_of, month_start
-from gradewire.systems.ecf_cards import Card, Category, EcfSettings, Met, Open, Season
-from gradewire.systems.periods import age, bounded
-from gradewire.systems.rounding import half_up
+from gradewire.systems.ecf.settings import EcfCategory, EcfSettings
+from gradewire.systems.ecf.state import EcfState, GamesAgainst, GradedSeason, OpenSeason
+from gradewire.systems.periods import age
+from gradewire.systems.rounding import bounded, half_up
 
 
-class Grading:
+class EcfRegulation:
     def __init__(self, settings: EcfSettings) -> None:
         self.rules = settings
 
-    def points(self, opponent: float, met: Met) -> float:
+    def points(self, opponent: float, met: GamesAgainst) -> float:
         """A win scores the opponent's grade + 50, a draw their grade, and a loss their grade − 50."""
         return met.games * opponent + self.rules.win_points * (2 * met.score - met.games)
 
@@ -31,26 +32,28 @@ class Grading:
         counted_as = self.within_reach(own, opponent)
         return details | {
             "counted_as": counted_as,
-            "points": self.points(counted_as, Met(None, None, 1, score)),
+            "points": self.points(counted_as, GamesAgainst(None, None, 1, score)),
         }
 
-    def season(self, season: Open, own: float | None, against: Iterable[tuple[float, Met]]) -> Season:
+    def season(
+        self, season: OpenSeason, own: float | None, against: Iterable[tuple[float, GamesAgainst]]
+    ) -> GradedSeason:
         games, points = season.games, season.points
         for opponent, met in against:
             games += met.games
             points += self.points(self.within_reach(own, opponent), met)
-        return Season(season.end, games, points)
+        return GradedSeason(season.end, games, points)
 
-    def grade(self, card: Card, date: int) -> tuple[float | None, dict[str, Any]]:
+    def grade(self, state: EcfState, date: int) -> tuple[float | None, dict[str, Any]]:
         """The mean of the games counted, plus a junior's increment. A negative grade is published as 0."""
-        counted = self._counted(card, date)
+        counted = self._counted(state, date)
         games = sum(used for _, used in counted)
-        details = self.standing(card, date) | {"games_counted": games}
+        details = self.category_details(state, date) | {"games_counted": games}
         if not games:
             return None, details
         mean = sum(season.points * used / season.games for season, used in counted) / games
         details |= {"seasons": [_working(*part) for part in counted], "mean": half_up(mean, 4)}
-        if increment := self.increment(card.born, date):
+        if increment := self.increment(state.born, date):
             details["increment"] = increment
         latest = counted[0][0]
         if latest.starting is not None:
@@ -62,45 +65,47 @@ class Grading:
         grade = bounded(half_up(mean + increment))
         return (grade if self.rules.lowest is None else max(grade, float(self.rules.lowest))), details
 
-    def _counted(self, card: Card, date: int) -> list[tuple[Season, int]]:
+    def _counted(self, state: EcfState, date: int) -> list[tuple[GradedSeason, int]]:
         """All the latest season's games. If they are under 30, or 20 for a junior, fill from earlier seasons.
 
         A season that is partly used counts at its average.
         """
         rules = self.rules
-        lacking = rules.junior_fill_games if self.is_junior(card.born, date) else rules.fill_games
-        counted: list[tuple[Season, int]] = []
-        for season in reversed(_within(card, date, rules.fill_months)):
+        lacking = rules.junior_fill_games if self.is_junior(state.born, date) else rules.fill_games
+        counted: list[tuple[GradedSeason, int]] = []
+        for season in reversed(_within(state, date, rules.fill_months)):
             used = min(season.games, lacking) if counted or season.end < date else season.games
             if used > 0:
                 counted.append((season, used))
             lacking -= used
         return counted
 
-    def category(self, card: Card, date: int) -> str | None:
+    def category(self, state: EcfState, date: int) -> str | None:
         """The first category with enough games in its months, and enough of them in the last 12."""
-        for category in self._categories(card, date):
-            if not self._lacking(card, date, category):
+        for category in self._categories(state, date):
+            if not self._lacking(state, date, category):
                 return category.name
         return None
 
-    def standing(self, card: Card, date: int) -> dict[str, Any]:
+    def category_details(self, state: EcfState, date: int) -> dict[str, Any]:
         details: dict[str, Any] = {
-            "category": self.category(card, date),
-            "junior": self.is_junior(card.born, date),
+            "category": self.category(state, date),
+            "junior": self.is_junior(state.born, date),
         }
         if details["category"] is None:
-            details["games_needed"] = min(self._lacking(card, date, c) for c in self._categories(card, date))
+            details["games_needed"] = min(
+                self._lacking(state, date, c) for c in self._categories(state, date)
+            )
         return details
 
-    def _categories(self, card: Card, date: int) -> tuple[Category, ...]:
-        if self.rules.junior_categories and self.is_junior(card.born, date):
+    def _categories(self, state: EcfState, date: int) -> tuple[EcfCategory, ...]:
+        if self.rules.junior_categories and self.is_junior(state.born, date):
             return self.rules.junior_categories
         return self.rules.categories
 
-    def _lacking(self, card: Card, date: int, category: Category) -> int:
-        games = sum(season.games for season in _within(card, date, category.months))
-        recent = sum(season.games for season in _within(card, date, self.rules.recent_months))
+    def _lacking(self, state: EcfState, date: int, category: EcfCategory) -> int:
+        games = sum(season.games for season in _within(state, date, category.months))
+        recent = sum(season.games for season in _within(state, date, self.rules.recent_months))
         return max(category.games - games, category.recent_games - recent, 0)
 
     def is_junior(self, born: int | None, date: int) -> bool:
@@ -114,12 +119,12 @@ class Grading:
         return next((step.points for step in self.rules.junior_increments if years < step.under_age), 0)
 
 
-def _within(card: Card, date: int, months: int) -> list[Season]:
+def _within(state: EcfState, date: int, months: int) -> list[GradedSeason]:
     since = month_start(month_of(date) - months)
-    return [season for season in card.seasons if since < season.end <= date]
+    return [season for season in state.seasons if since < season.end <= date]
 
 
-def _working(season: Season, used: int) -> dict[str, Any]:
+def _working(season: GradedSeason, used: int) -> dict[str, Any]:
     return {
         "list": format_date(season.end),
         "games": season.games,

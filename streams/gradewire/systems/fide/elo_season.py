@@ -4,15 +4,17 @@ from typing import Any
 
 from gradewire.events.fields import Figure
 from gradewire.events.results import Game
-from gradewire.systems.accounts import Account, Entry, Period, Tally
 from gradewire.systems.curves import CURVES, Curve
-from gradewire.systems.elo_lists import EloList, EloListSettings, K, KCap
+from gradewire.systems.fide.display import EloSeasonDisplay
+from gradewire.systems.fide.period_elo import K, KCap, PeriodElo, PeriodEloSettings
+from gradewire.systems.fide.state import FirstRatingGames, PeriodEloEntry, PeriodEloState, PeriodTotals
+from gradewire.systems.fide.tuning import PeriodEloTuning
 from gradewire.systems.fide_tables import dp
 from gradewire.systems.periods import Games, Months
 from gradewire.systems.rounding import half_up
 
 
-class EloSeasonSettings(EloListSettings):
+class EloSeasonSettings(PeriodEloSettings):
     rating_games: Games = 20
     """The games that turn a partial rating into a rating."""
     pool_months: Months = 36
@@ -39,10 +41,14 @@ class EloSeasonSettings(EloListSettings):
     """How a gap becomes an expected score: logistic, normal, fide-table or ratio."""
 
 
-class EloSeason(EloList):
+class EloSeason(PeriodElo):
     """Elo by the season, with partial ratings."""
 
     name = "elo-season"
+    title = "Elo by season"
+    forecast_settings = ("unrated_as",)
+    display_type = EloSeasonDisplay
+    tuning_type = PeriodEloTuning
     settings_type = EloSeasonSettings
     settings: EloSeasonSettings
 
@@ -53,11 +59,15 @@ class EloSeason(EloList):
     def expect(self, gap: float) -> float:
         return CURVES[self.settings.curve](gap)
 
-    def side(self, game: Game, own: Account, opponent: Account, score: float) -> Entry:
+    def entry_for(
+        self, game: Game, own: PeriodEloState, opponent: PeriodEloState, score: float
+    ) -> PeriodEloEntry:
         """Every game counts: an unrated player has the artificial rating."""
-        return Entry(game.at, self.event_of(game), own.rating(game.at), opponent.rating(game.at), score)
+        return PeriodEloEntry(
+            game.at, self.event_of(game), own.rating(game.at), opponent.rating(game.at), score
+        )
 
-    def k(self, player: Account, period: Period, games: int) -> float:
+    def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
         """K depends on the player's status at the start of the season."""
         rules = self.settings
         if period.before is None:
@@ -66,12 +76,12 @@ class EloSeason(EloList):
             k = rules.k_top if period.before >= rules.top_rating else rules.k
         return k if rules.k_cap is None else min(k, rules.k_cap / games)
 
-    def first_rating(self, games: Tally) -> float:
+    def first_rating(self, games: FirstRatingGames) -> float:
         """A partial rating is the artificial rating plus the player's changes."""
         partial = self.unrated_as + games.change
         return half_up(partial) if self.settings.rounding else partial
 
-    def progress(self, games: Tally) -> dict[str, Any]:
+    def progress(self, games: FirstRatingGames) -> dict[str, Any]:
         """The performance is the opponents' average + dp, from FIDE's table. It does not enter the rating."""
         details = super().progress(games)
         details.pop("score_needed", None)
@@ -79,7 +89,7 @@ class EloSeason(EloList):
             details["performance"] = half_up(games.average + dp(games.score / games.games))
         return details | {"partial_rating": self.first_rating(games) if games.games else None}
 
-    def lapse(self, player: Account) -> int | None:
+    def lapse(self, player: PeriodEloState) -> int | None:
         """A player who cannot make up enough games over three years is unrated."""
         if not self.settings.lapse:
             return None

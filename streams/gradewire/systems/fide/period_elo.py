@@ -14,32 +14,31 @@ from pydantic import Field
 from gradewire.events.fields import NUMBER, Figure
 from gradewire.events.results import Game
 from gradewire.events.times import EARLIEST, format_date
-from gradewire.systems import elo_details
-from gradewire.systems.accounts import (
+from gradewire.systems.base import Forecast, Reading, Start
+from gradewire.systems.fide import details as period_details
+from gradewire.systems.fide.state import (
     PAST_LISTS,
-    Account,
-    Entry,
+    FirstRatingGames,
     LastGame,
-    Period,
-    Pooled,
-    Tally,
+    PeriodEloEntry,
+    PeriodEloState,
+    PeriodTotals,
+    PooledGames,
+    add_up,
     pooled_with,
-    tally,
     total,
 )
-from gradewire.systems.base import Forecast, Reading, Start
 from gradewire.systems.periods import (
     Games,
     ListSystem,
     Months,
     PeriodSettings,
-    bounded,
     carried_in,
-    plural,
     same_grade,
     with_particulars,
 )
-from gradewire.systems.rounding import half_away, half_up
+from gradewire.systems.phrases import count
+from gradewire.systems.rounding import bounded, half_away, half_up
 
 K = Annotated[float, Field(gt=0, le=1000), NUMBER]
 KCap = Annotated[float, Field(ge=1, le=1_000_000), NUMBER]
@@ -47,17 +46,17 @@ KCap = Annotated[float, Field(ge=1, le=1_000_000), NUMBER]
 UNRATED_OPPONENT = "the opponent is unrated"
 
 
-class EloListSettings(PeriodSettings):
+class PeriodEloSettings(PeriodSettings):
     rating_games: Games
     pool_months: Months
     floor: Figure | None
     rounding: bool
 
 
-class EloList(ListSystem[Account, Entry]):
-    state_type = Account
-    entry_type = Entry
-    settings: EloListSettings
+class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
+    state_type = PeriodEloState
+    entry_type = PeriodEloEntry
+    settings: PeriodEloSettings
     unrated_as: float
     """What stands in for a rating that a player lacks."""
     lists_months = 1
@@ -66,34 +65,40 @@ class EloList(ListSystem[Account, Entry]):
     # The regulation.
 
     @abstractmethod
-    def k(self, player: Account, period: Period, games: int) -> float:
+    def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
         """K for a period with so many games that count."""
 
     @abstractmethod
-    def first_rating(self, games: Tally) -> float:
+    def first_rating(self, games: FirstRatingGames) -> float:
         """The rating that an unrated player's games would give, were they enough."""
 
-    def side(self, game: Game, own: Account, opponent: Account, score: float) -> Entry:
+    def entry_for(
+        self, game: Game, own: PeriodEloState, opponent: PeriodEloState, score: float
+    ) -> PeriodEloEntry:
         """One player's side of a game. Unless a regulation says otherwise, only rated opponents count."""
         theirs = opponent.rating(game.at)
         skipped = UNRATED_OPPONENT if theirs is None else None
-        return Entry(game.at, self.event_of(game), own.rating(game.at), theirs, score, skipped=skipped)
+        return PeriodEloEntry(
+            game.at, self.event_of(game), own.rating(game.at), theirs, score, skipped=skipped
+        )
 
-    def chance(self, entry: Entry) -> float | None:
+    def expected_score(self, entry: PeriodEloEntry) -> float | None:
         """One game's expected score. None where an event is judged against its average opponent instead."""
         return None
 
-    def counting(self, pooled: Sequence[Pooled]) -> Sequence[Pooled]:
+    def counting(self, pooled: Sequence[PooledGames]) -> Sequence[PooledGames]:
         """Those of an unrated player's games that count."""
         return pooled
 
-    def lapse(self, player: Account) -> int | None:
+    def lapse(self, player: PeriodEloState) -> int | None:
         """The list at which a rated player who plays no more becomes unrated."""
         return None
 
-    def progress(self, games: Tally) -> dict[str, Any]:
+    def progress(self, games: FirstRatingGames) -> dict[str, Any]:
         """Where an unrated player stands."""
-        return elo_details.progress(games, self.settings.rating_games, self.settings.floor, self.first_rating)
+        return period_details.progress(
+            games, self.settings.rating_games, self.settings.floor, self.first_rating
+        )
 
     # A game.
 
@@ -105,26 +110,28 @@ class EloList(ListSystem[Account, Entry]):
     def or_stand_in(self, rating: float | None) -> float:
         return self.unrated_as if rating is None else rating
 
-    def rate(self, result: Game, before: Sequence[Account]) -> tuple[Entry, Entry]:
+    def rate(self, result: Game, before: Sequence[PeriodEloState]) -> tuple[PeriodEloEntry, PeriodEloEntry]:
         a, b = before
         return (
-            replace(self.side(result, a, b, result.score), first=True),
-            self.side(result, b, a, 1 - result.score),
+            replace(self.entry_for(result, a, b, result.score), first=True),
+            self.entry_for(result, b, a, 1 - result.score),
         )
 
-    def add(self, state: Account, entry: Entry) -> Account:
+    def add(self, state: PeriodEloState, entry: PeriodEloEntry) -> PeriodEloState:
         period = state.open_period(entry.at)
         if period is None:
-            state, period = self._opened(state, entry.at)
-        chance = None if entry.skipped else self.chance(entry)
-        period = period._replace(last=LastGame(entry.own, entry.opponent, entry.score, entry.skipped, chance))
+            state, period = self._start_period(state, entry.at)
+        expected_score = None if entry.skipped else self.expected_score(entry)
+        period = period._replace(
+            last=LastGame(entry.own, entry.opponent, entry.score, entry.skipped, expected_score)
+        )
         if entry.skipped:
             return replace(state, played=state.played + (not entry.unrated), period=period)
         event = period.event(entry.event).plus(1, entry.score, self.or_stand_in(entry.opponent))
-        if chance is None:
+        if expected_score is None:
             expected = event.games * self.expect(self.or_stand_in(entry.own) - event.opponents / event.games)
         else:
-            expected = half_up(event.expected + chance, 2)
+            expected = half_up(event.expected + expected_score, 2)
         period = period.with_event(event._replace(expected=expected))
         whole = total(period.events)
         k = float(self.k(state, period, whole.games))
@@ -136,10 +143,11 @@ class EloList(ListSystem[Account, Entry]):
         )
         change = k * (whole.score - whole.expected)
         if period.before is None:
-            return self._toward_a_rating(state, period.end, entry, change)
-        return self._changed(state, period.end, period.before, change)
+            return self._with_pooled_game(state, period.end, entry, change)
+        state = replace(state, experience=None if state.experience is None else state.experience + 1)
+        return self._with_change(state, period.end, period.before, change)
 
-    def _opened(self, state: Account, at: int) -> tuple[Account, Period]:
+    def _start_period(self, state: PeriodEloState, at: int) -> tuple[PeriodEloState, PeriodTotals]:
         """Start a period, and forget what it can no longer need."""
         end, rating = self.list_after(at), state.rating(at)
         pooled = self._unexpired(state, end)
@@ -156,28 +164,32 @@ class EloList(ListSystem[Account, Entry]):
             recent=recent or state.recent[-1:],
             pooled=pooled[2 - 2 * PAST_LISTS :],
             first_event=state.first_event if pooled else None,
-        ), Period(end, rating, state.experience)
+        ), PeriodTotals(end, rating, state.experience)
 
-    def _changed(self, state: Account, end: int, before: float, change: float) -> Account:
+    # Regulations 8.3.4 (the change is rounded once a period) and 7.2.1 (under the floor is unrated).
+    def _with_change(self, state: PeriodEloState, end: int, before: float, change: float) -> PeriodEloState:
+        """With the next list's rating: the one before the period, plus the change over its games."""
         rating = bounded(before + (half_away(change) if self.settings.rounding else change))
-        state = replace(state, experience=None if state.experience is None else state.experience + 1)
         if self._under_floor(rating):
-            return self._listed(replace(state, fallen=rating), end, None)
-        return self._listed(replace(state, fallen=None), end, rating)
+            return self._with_listing(replace(state, fallen=rating), end, None)
+        return self._with_listing(replace(state, fallen=None), end, rating)
 
-    def _toward_a_rating(self, state: Account, end: int, entry: Entry, change: float) -> Account:
+    # Regulation 7.1.4: enough games against rated opponents, pooled over some months, and the floor.
+    def _with_pooled_game(
+        self, state: PeriodEloState, end: int, entry: PeriodEloEntry, change: float
+    ) -> PeriodEloState:
         first_event = state.first_event or entry.event
-        game = Pooled(
+        game = PooledGames(
             end, entry.event == first_event, 1, entry.score, self.or_stand_in(entry.opponent), change
         )
         pooled = pooled_with(state.pooled, game)
-        games = tally(self.counting(pooled))
+        games = add_up(self.counting(pooled))
         rating = bounded(self.first_rating(games))
         enough = games.games >= self.settings.rating_games and not self._under_floor(rating)
         state = replace(state, pooled=pooled, first_event=first_event, experience=games.games, fallen=None)
-        return self._listed(state, end, rating if enough else None)
+        return self._with_listing(state, end, rating if enough else None)
 
-    def _listed(self, state: Account, date: int, rating: float | None) -> Account:
+    def _with_listing(self, state: PeriodEloState, date: int, rating: float | None) -> PeriodEloState:
         lists = (*[old for old in state.lists if old[0] < date][-PAST_LISTS:], (date, rating))
         if rating is not None and (lapse := self.lapse(state)):
             lists = (*lists, (max(lapse, self.list_after(date)), None))
@@ -190,53 +202,53 @@ class EloList(ListSystem[Account, Entry]):
         """The first list that no longer pools a period's games."""
         return self.list_later(end, self.settings.pool_months)
 
-    def _unexpired(self, state: Account, date: int) -> tuple[Pooled, ...]:
+    def _unexpired(self, state: PeriodEloState, date: int) -> tuple[PooledGames, ...]:
         return tuple(batch for batch in state.pooled if self.expiry(batch.end) > date)
 
     # A reading.
 
-    def read(self, state: Account, at: int) -> Reading:
+    def read(self, state: PeriodEloState, at: int) -> Reading:
         period = state.open_period(at)
         date = period.end if period else at
         rating = state.rating(date)
-        details = elo_details.working(state.period) if state.period else {}
+        details = period_details.working(state.period) if state.period else {}
         if rating is None:
             grade = self._read_unrated(state, date, details)
         else:
             grade = rating
             if state.period and state.period.before is None:
-                details["first_rating"] = self.progress(tally(self.counting(state.pooled)))
+                details["first_rating"] = self.progress(add_up(self.counting(state.pooled)))
             if period:
                 details["provisional"] = f"until the list of {format_date(date)}"
         since = None if period else self.since(state, at)
         return Reading(grade, state.played, rating is not None, details, since)
 
-    def _read_unrated(self, state: Account, date: int, details: dict[str, Any]) -> float:
+    def _read_unrated(self, state: PeriodEloState, date: int, details: dict[str, Any]) -> float:
         lapsed = state.period is not None and state.rating(state.period.end) is not None
         pooled = () if lapsed else self._unexpired(state, date)
-        games = tally(self.counting(pooled))
+        games = add_up(self.counting(pooled))
         progress = details["first_rating"] = self.progress(games)
         if state.fallen is not None:
             details["provisional"] = "unrated: the rating fell under the floor"
             return state.fallen
         progress["games_needed"] = needed = max(progress["games_needed"], 1)
         if games.games < self.settings.rating_games:
-            details["provisional"] = f"unrated: needs {plural(needed, 'more game')}"
+            details["provisional"] = f"unrated: needs {count(needed, 'more game')}"
         else:
             details["provisional"] = "unrated: the games so far do not reach the floor"
-        return bounded(self.first_rating(games if games.games else tally(pooled)))
+        return bounded(self.first_rating(games if games.games else add_up(pooled)))
 
-    def turns(self, state: Account) -> Iterator[int]:
+    def change_dates(self, state: PeriodEloState) -> Iterator[int]:
         if state.period:
             yield state.period.end
             yield from (date for date, _ in state.lists[-1:] if date > state.period.end)
             if state.rating(state.period.end) is None:
                 yield from (self.expiry(batch.end) for batch in state.pooled)
 
-    def gap(self, first: Account, second: Account, at: int, neutral: bool) -> float:
+    def gap(self, first: PeriodEloState, second: PeriodEloState, at: int, neutral: bool) -> float:
         return self.or_stand_in(first.rating(at)) - self.or_stand_in(second.rating(at))
 
-    def forecast(self, entry: Entry) -> Forecast | None:
+    def forecast(self, entry: PeriodEloEntry) -> Forecast | None:
         if not entry.first or entry.unrated:
             return None
         own, opponent = self.or_stand_in(entry.own), self.or_stand_in(entry.opponent)
@@ -245,34 +257,59 @@ class EloList(ListSystem[Account, Entry]):
 
     # A rating from elsewhere.
 
-    def start(self, start: Start) -> Account:
-        state = carried_in(Account, start)
+    def start(self, start: Start) -> PeriodEloState:
+        state = carried_in(PeriodEloState, start)
         state = replace(state, peak=state.peak if start.peak is None else start.peak)
-        if start.grade is None or (start.state and self._shows(state, start.grade)):
+        if start.grade is None or (start.state and self._gives_grade(state, start.grade)):
             return state
         return self.reset(state, start, EARLIEST)
 
-    def _shows(self, state: Account, grade: float) -> bool:
+    def _gives_grade(self, state: PeriodEloState, grade: float) -> bool:
         """Whether this is a grade that the state gives. If not, someone has set another since the export."""
-        readings = [self.read(state, date) for date in list(self.turns(state)) or [EARLIEST]]
+        readings = [self.read(state, date) for date in list(self.change_dates(state)) or [EARLIEST]]
         if state.period is None and state.lists:
             readings.append(self.read(state, state.lists[-1][0]))
         unrated = state.period is not None and not any(reading.official for reading in readings)
         return unrated or any(same_grade(reading.grade, grade) for reading in readings)
 
-    def reset(self, state: Account, start: Start, at: int) -> Account:
+    def reset(self, state: PeriodEloState, start: Start, at: int) -> PeriodEloState:
         """The set rating takes the place of the period's games so far."""
         assert start.grade is not None
         rated = state.rating(at) is not None or (at == EARLIEST and bool(state.lists))
         peak = _highest(state.peak, state.rating(at)) if start.peak is None else start.peak
         lists = [old for old in state.lists if old[0] < at][-PAST_LISTS:]
-        return Account(
+        return PeriodEloState(
             played=(known := with_particulars(state, start)).played,
             born=known.born,
             peak=_highest(peak, start.grade),
             experience=state.experience if start.played is None and rated else start.played,
             lists=(*lists, (at, float(start.grade))),
         )
+
+    def adjust(self, state: PeriodEloState, by: float, at: int) -> PeriodEloState:
+        """Moves the rating in force and the next list's, so the period's games still count.
+
+        An unrated player has no rating to move.
+        """
+        in_force = state.rating(at)
+        if in_force is None or not by:
+            return state
+        earlier = [listed for listed in state.lists if listed[0] < at][1 - PAST_LISTS :]
+        later = [(at, in_force), *(listed for listed in state.lists if listed[0] > at)]
+        moved = [(date, None if rating is None else bounded(rating + by)) for date, rating in later]
+        state = replace(state, lists=(*earlier, *moved))
+        period = state.open_period(at)
+        if period is None or period.before is None:
+            return state
+        before = bounded(period.before + by)
+        state = replace(state, period=period._replace(before=before))
+        whole = total(period.events)
+        if not whole.games:
+            return state
+        return self._with_change(state, period.end, before, period.k * (whole.score - whole.expected))
+
+    def rounded(self, grade: float) -> float:
+        return half_up(grade) if self.settings.rounding else grade
 
 
 def _highest(*ratings: float | None) -> float | None:

@@ -1,7 +1,8 @@
 """Duplicate bridge grades: a weighted mean of session values over a player's latest boards."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from math import ceil
+from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import structs
 from pydantic import Field, model_validator
@@ -9,16 +10,28 @@ from pydantic import Field, model_validator
 from gradewire.events.fields import Time
 from gradewire.events.results import Session, players_of
 from gradewire.events.times import DAY, format_date
-from gradewire.systems.base import Forecast, Packed, Reading, Settings, Start, Subject, System
+from gradewire.systems.base import Forecast, Packed, Reading, SessionSystem, Start, Subject, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
-from gradewire.systems.ngs_session import Boards, Entry, Grader, Value, par, partnership, unfit
-from gradewire.systems.ngs_settings import (
+from gradewire.systems.ngs.display import NgsDisplay, NgsEbuDisplay, PerformanceGradeDisplay
+from gradewire.systems.ngs.session import (
+    Boards,
+    NgsEntry,
+    SessionGrader,
+    Value,
+    par,
+    partnership,
+    why_not_graded,
+)
+from gradewire.systems.ngs.settings import (
     MOST_WINDOW_BOARDS,
     NgsEbuSettings,
     NgsSettings,
     PerformanceGradeSettings,
 )
-from gradewire.systems.ngs_window import PLACES, Sittings, Standing, Window
+from gradewire.systems.ngs.tuning import NgsEbuTuning, NgsTuning, PerformanceGradeTuning
+from gradewire.systems.ngs.window import PLACES, BoardWindow, SessionValues, WindowGrade
+from gradewire.systems.rounding import bounded, to_precision
+from gradewire.systems.tuning import Tuning
 
 BANDS = (
     *("Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten", "Jack", "Queen", "King"),
@@ -26,17 +39,17 @@ BANDS = (
 )
 
 
-class State(Packed, frozen=True, omit_defaults=True):
+class NgsState(Packed, frozen=True, omit_defaults=True):
     played: int
-    sittings: Sittings
-    last: Entry | None = None
+    sessions: SessionValues
+    last: NgsEntry | None = None
 
 
-class _Carried(Settings):
+class _NgsExport(SystemSettings):
     sessions: Annotated[
         tuple[tuple[Time | None, Value, Boards], ...], Field(max_length=MOST_WINDOW_BOARDS)
     ] = ()
-    last: Annotated[Entry, BY_NAME] | None = None
+    last: Annotated[NgsEntry, BY_NAME] | None = None
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -46,50 +59,55 @@ class _Carried(Settings):
         return self
 
 
-class Ngs(System[Session, State, Entry]):
+class Ngs(SessionSystem[NgsState, NgsEntry]):
     """Bridge grades from each pair's score against its par."""
 
     name = "ngs"
-    kind = "sessions"
+    title = "NGS"
     settings_type = NgsSettings
-    state_type = State
-    entry_type = Entry
+    state_type = NgsState
+    entry_type = NgsEntry
+    display_type = NgsDisplay
+    tuning_type: ClassVar[type[Tuning]] = NgsTuning
+    forecast_settings = ("average",)
     ages = True
     settings: NgsSettings
 
     def __init__(self, settings: NgsSettings) -> None:
         super().__init__(settings)
-        self._window = Window(settings)
+        self._window = BoardWindow(settings)
+        self.average = float(settings.average)
+        self.fewest_pairs = max(2, ceil(2 * settings.min_tables))
 
     def subjects(self, result: Session) -> list[Subject]:
         return [*players_of(result), *dict.fromkeys(filter(None, map(partnership, result.pairs)))]
 
-    def rate(self, result: Session, before: Sequence[State]) -> list[Entry | None] | str:
-        if reason := unfit(result, self.settings):
+    def rate(self, result: Session, before: Sequence[NgsState]) -> list[NgsEntry | None] | str:
+        if reason := why_not_graded(result, self.settings):
             return reason
-        standings = self._standings(result, before)
-        entries = Grader(result, standings, self.settings).entries()
+        grades = self._grades_before(result, before)
+        entries = SessionGrader(result, grades, self.settings).entries()
         if not entries:
             return "nobody can be graded: each pair is alone in its field, exempt, or has a guest"
-        return [entries.get(subject) for subject in standings]
+        return [entries.get(subject) for subject in grades]
 
-    def pars(self, result: Session, before: Sequence[State]) -> list[tuple[float, float]]:
+    def predictions(self, result: Session, before: Sequence[NgsState]) -> list[tuple[float, float]]:
         """The par and the percentage of each pair that has a field."""
-        return Grader(result, self._standings(result, before), self.settings).pars()
+        return SessionGrader(result, self._grades_before(result, before), self.settings).pars()
 
-    def _standings(self, result: Session, before: Sequence[State]) -> dict[Subject, Standing]:
+    def _grades_before(self, result: Session, before: Sequence[NgsState]) -> dict[Subject, WindowGrade]:
         return {
-            subject: self._window.standing(state.sittings, result.at)
+            subject: self._window.grade_at(state.sessions, result.at)
             for subject, state in zip(self.subjects(result), before, strict=True)
         }
 
-    def add(self, state: State, entry: Entry) -> State:
-        sittings = self._window.extended(state.sittings, entry.day, entry.value, entry.boards)
-        return State(state.played + entry.boards, sittings, entry)
+    def add(self, state: NgsState, entry: NgsEntry) -> NgsState:
+        sessions = self._window.extended(state.sessions, entry.day, entry.value, entry.boards)
+        return NgsState(state.played + entry.boards, sessions, entry)
 
-    def read(self, state: State, at: int) -> Reading:
+    def read(self, state: NgsState, at: int) -> Reading:
         settings = self.settings
-        grade, raw, boards = self._window.standing(state.sittings, at)
+        grade, raw, boards = self._window.grade_at(state.sessions, at)
         details: dict[str, Any] = {"band": self.band(grade), "par": None, **_latest_session(state.last)}
         details |= {"raw": raw, "window_boards": boards, "handicap": round(settings.average - grade, PLACES)}
         needed = min(settings.official_boards, settings.window)
@@ -99,57 +117,59 @@ class Ngs(System[Session, State, Entry]):
         elif settings.mature_boards is not None:
             mature = boards >= min(settings.mature_boards, settings.window)
             details["maturity"] = "Mature" if mature else "Evolving"
-        since, _ = self._window.fadings(state.sittings, at)
+        since, _ = self._window.fading_dates(state.sessions, at)
         return Reading(grade, state.played, boards >= needed, details, since)
 
-    def due(self, state: State, at: int) -> int | None:
-        return self._window.fadings(state.sittings, at)[1]
+    def due(self, state: NgsState, at: int) -> int | None:
+        return self._window.fading_dates(state.sessions, at)[1]
 
     def band(self, grade: float) -> str:
         """A boundary belongs to the higher band."""
         steps = int((grade - self.settings.band_start) // self.settings.band_step) + 1
         return BANDS[max(0, min(steps, len(BANDS) - 1))]
 
-    def par_of(self, pair: Sequence[State | None], field: Sequence[Sequence[State | None]], at: int) -> float:
-        """The par of a pair against other pairs, or with none against an average field. None is a guest."""
-        strengths = [sum(self._grades(other, at)) / len(other) for other in field]
-        strength = sum(strengths) / len(strengths) if strengths else self.settings.average
-        return par(self.settings, self._grades(pair, at), strength)
+    def par(self, grades: Sequence[float], field: float) -> float:
+        return par(self.settings, grades, field)
 
-    def _grades(self, pair: Sequence[State | None], at: int) -> list[float]:
-        return [self._window.standing(state.sittings if state else (), at).grade for state in pair]
-
-    def forecast(self, entry: Entry) -> Forecast | None:
+    def forecast(self, entry: NgsEntry) -> Forecast | None:
         if entry.level is None:
             return None
         return Forecast(entry.par - self.settings.average, entry.score, entry.level, entry.established)
 
-    def start(self, start: Start) -> State:
+    def start(self, start: Start) -> NgsState:
         return self._set(start, start.played or 0, start.played or 0, None)
 
-    def reset(self, state: State, start: Start, at: int) -> State:
+    def reset(self, state: NgsState, start: Start, at: int) -> NgsState:
         if start.played is not None:
             return self._set(start, start.played, start.played, at // DAY)
-        return self._set(start, state.played, self._window.standing(state.sittings, at).boards, at // DAY)
+        return self._set(start, state.played, self._window.grade_at(state.sessions, at).boards, at // DAY)
 
-    def _set(self, start: Start, played: int, boards: int, day: int | None) -> State:
+    def _set(self, start: Start, played: int, boards: int, day: int | None) -> NgsState:
         """The grade always holds: carried sessions that do not give it yield to one that does."""
         if start.state:
-            rest = carried(_Carried, start)
-            brought = tuple((at if at is None else at // DAY, value, n) for at, value, n in rest.sessions)
-            kept = brought if start.grade is None else self._window.giving(brought, start.grade)
+            exported = carried(_NgsExport, start)
+            brought = tuple((at if at is None else at // DAY, value, n) for at, value, n in exported.sessions)
+            kept = brought if start.grade is None else self._window.newest_giving(brought, start.grade)
             if kept is not None:
-                return State(played, kept, rest.last)
+                return NgsState(played, kept, exported.last)
         grade = self.settings.start if start.grade is None else start.grade
         if grade == self.settings.start and not boards:
-            return State(played, ())
-        return State(played, self._window.one_session(grade, boards, day))
+            return NgsState(played, ())
+        return NgsState(played, self._window.one_session(grade, boards, day))
 
-    def carry(self, state: State) -> dict[str, Any]:
+    def adjust(self, state: NgsState, by: float, at: int) -> NgsState:
+        grade = self._window.grade_at(state.sessions, at).grade
+        by = bounded(grade + by) - grade
+        return NgsState(state.played, self._window.shifted(state.sessions, by, at)) if by else state
+
+    def rounded(self, grade: float) -> float:
+        return to_precision(grade, self.settings.precision)
+
+    def carry(self, state: NgsState) -> dict[str, Any]:
         return {
             "sessions": [
                 [None if day is None else format_date(day * DAY), value, boards]
-                for day, value, boards in state.sittings
+                for day, value, boards in state.sessions
             ],
             "last": state.last and structs.asdict(state.last),
         }
@@ -160,6 +180,9 @@ class NgsEbu(Ngs):
 
     name = "ngs-ebu"
     settings_type = NgsEbuSettings
+    title = "NGS, EBU style"
+    display_type = NgsEbuDisplay
+    tuning_type = NgsEbuTuning
 
 
 class PerformanceGrade(Ngs):
@@ -167,9 +190,12 @@ class PerformanceGrade(Ngs):
 
     name = "performance-grade"
     settings_type = PerformanceGradeSettings
+    title = "Performance grade"
+    display_type = PerformanceGradeDisplay
+    tuning_type = PerformanceGradeTuning
 
 
-def _latest_session(entry: Entry | None) -> dict[str, Any]:
+def _latest_session(entry: NgsEntry | None) -> dict[str, Any]:
     if entry is None:
         return {}
     partner = {} if entry.partner is None else {"partner_grade": entry.partner}

@@ -1,0 +1,109 @@
+"""How a system's grades are shown and explained, on the pages and in the commands alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gradewire.events.outputs import Grade
+from gradewire.systems.phrases import addition, fixed, number, outcome
+
+Details = Mapping[str, Any]
+"""The `details` of a grade."""
+
+
+class Display:
+    """Plain defaults. A system overrides those that do not suit it."""
+
+    about = ""
+    """The rule in a sentence or two."""
+    noun = "Rating"
+    unit = "game"
+    """What `played` counts."""
+    places = 0
+    change_places = 1
+    least_range = 40.0
+    """A chart spans at least this much, so that a small move looks small."""
+    mark_heading: str | None = None
+    """The heading of what `mark` gives."""
+    idle_cause = "the passing of time"
+    """What changes a grade while its player does not play."""
+
+    def __init__(self, title: str, settings: Any, starting_grade: float) -> None:
+        self.title = title
+        self.settings = settings
+        self.starting_grade = starting_grade
+
+    def grade(self, value: float) -> str:
+        return fixed(value, self.places)
+
+    def mark(self, details: Details) -> str | None:
+        """What stands beside a grade, such as its band or its deviation."""
+        return None
+
+    def progress(self, grade: Grade) -> tuple[int, int] | None:
+        """The games or boards that a provisional grade has, and those that it needs to be official."""
+        if grade.status != "provisional" or (counts := self.toward_official(grade)) is None:
+            return None
+        return counts if counts[0] < counts[1] else None
+
+    def toward_official(self, grade: Grade) -> tuple[int, int] | None:
+        """As `progress`, for any grade. None where it does not depend on a count."""
+        return None
+
+    def explain(self, row: Grade, earlier: Grade | None = None, listed_until: int | None = None) -> list[str]:
+        """The working of one row of a history, in sentences that lead to its grade.
+
+        `earlier` is the row before it, and `listed_until` the date of the pool's newest published list.
+        """
+        sentences = []
+        if earlier is not None and row.previous is not None:
+            sentences += self.explain_idle_change(earlier.grade, row.previous)
+        sentences += self._explain_change(row)
+        if (why := row.details.get("provisional")) and not self.is_listed(row, listed_until):
+            sentences.append(f"Provisional: {why}.")
+        return sentences
+
+    def explain_idle_change(self, before: float, after: float) -> list[str]:
+        """A sentence if a grade differs from one row to the next, or from the last row to today."""
+        if number(before) == number(after):
+            return []
+        return [f"With no result, {self.idle_cause} moved the grade: {addition(before, after - before)}."]
+
+    def is_listed(self, row: Grade, listed_until: int | None) -> bool:
+        """Whether the list that this row was waiting for has since been published."""
+        return False
+
+    def _explain_change(self, row: Grade) -> list[str]:
+        cause = row.cause.type
+        if cause == "player":
+            return [f"The grade was set to {number(row.grade)}."]
+        if cause in ("adjust", "season") and row.previous is not None:
+            what = "An adjustment" if cause == "adjust" else "A new season"
+            if row.grade == row.previous:
+                return [f"{what} left the grade at {number(row.grade)}."]
+            toward = f" toward {number(self.starting_grade)}" if cause == "season" else ""
+            return [f"{what} moved the grade{toward}: {addition(row.previous, row.grade - row.previous)}."]
+        if row.at is None:
+            return [f"A starting grade of {number(row.grade)}."]
+        return list(self.working(row)) or [f"The grade is {number(row.grade)}."]
+
+    def working(self, row: Grade) -> Iterator[str]:
+        """The sentences for a result or the end of a period. By default they list the row's figures."""
+        if row.previous is not None:
+            yield f"From {number(row.previous)} to {number(row.grade)}."
+        figures = [
+            f"{name.replace('_', ' ')} {number(value)}"
+            for name, value in row.details.items()
+            if isinstance(value, int | float)
+        ]
+        if figures:
+            yield f"{', '.join(figures).capitalize()}."
+
+
+def describe_game(details: Details, opponent: str) -> str:
+    """The first sentences for a game in a system that rates after each one."""
+    text = f"{outcome(details['score'])} an opponent rated {opponent}"
+    if advantage := details.get("advantage"):
+        text += f", with {'an advantage' if advantage > 0 else 'a disadvantage'} of {number(abs(advantage))}"
+    if "counted_as" in details:
+        text += f", by a margin that counts as a score of {number(details['counted_as'], 3)}"
+    return f"{text}. The expected score was {number(details['expected'], 4)}."

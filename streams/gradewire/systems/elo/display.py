@@ -1,0 +1,33 @@
+"""Elo's working, in words."""
+
+from collections.abc import Iterator
+
+from gradewire.events.outputs import Grade
+from gradewire.systems.display import Display, describe_game
+from gradewire.systems.elo.settings import EloSettings
+from gradewire.systems.phrases import addition, number, rounding_to, with_sign
+from gradewire.systems.rounding import half_up
+
+
+class EloDisplay(Display):
+    about = "Each game moves a rating by K × (score − expected score)."
+    settings: EloSettings
+
+    def toward_official(self, grade: Grade) -> tuple[int, int]:
+        return grade.played, self.settings.official_games
+
+    def working(self, row: Grade) -> Iterator[str]:
+        details = row.details
+        if "expected" not in details:
+            return
+        yield describe_game(details, number(details["opponent_grade"]))
+        score = details.get("counted_as", details["score"])
+        exact = details["k"] * (score - details["expected"])
+        change = half_up(exact) if self.settings.rounding else exact
+        product = f"K {number(details['k'])} × ({number(score, 4)} − {number(details['expected'], 4)})"
+        yield f"Change = {product} = {with_sign(exact)}{rounding_to(exact, change)}."
+        if row.previous is not None:
+            rounding = "" if "floor" in details else rounding_to(row.previous + change, row.grade)
+            yield f"{addition(row.previous, change)}{rounding}."
+        if "floor" in details:
+            yield f"The rating stops at the floor of {number(details['floor'])}."

@@ -1,0 +1,1 @@
+"""Glicko-2: its rule, its working in words, and what a search varies."""

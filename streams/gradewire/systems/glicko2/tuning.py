@@ -1,0 +1,34 @@
+"""What a search varies in `glicko2`, and how much luck its ratings hold."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gradewire.events.results import Result
+from gradewire.systems.display import Details
+from gradewire.systems.glicko2.settings import Glicko2Settings
+from gradewire.systems.tuning import Knob, Tuning, game_knobs
+
+
+class Glicko2Tuning(Tuning):
+    always_searched = True
+    doubled = ("periods_per_day", "deviation", "min_deviation")
+    settings: Glicko2Settings
+
+    def __init__(self, settings: Glicko2Settings) -> None:
+        super().__init__(settings)
+        self.advantage = float(settings.advantage)
+        self.whole_grades = settings.precision == 0
+
+    def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:
+        settings = self.settings
+        return super().knobs(results) | game_knobs(results, settings.advantage, settings.margin_scale)
+
+    def settings_for(self, values: Mapping[str, float]) -> dict[str, Any]:
+        """A newcomer's deviation takes the highest deviation up with it."""
+        if values["deviation"] > self.settings.max_deviation:
+            return {**values, "max_deviation": values["deviation"]}
+        return dict(values)
+
+    def luck_variance(self, details: Details) -> float:
+        """Half of the deviation's square. The other half allows for a change of strength."""
+        return float(details["deviation"] ** 2 / 2)

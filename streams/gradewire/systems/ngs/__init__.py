@@ -1,0 +1,1 @@
+"""Duplicate bridge grades: `ngs` and its two presets."""

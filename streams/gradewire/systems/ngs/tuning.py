@@ -1,0 +1,16 @@
+"""What a search varies in `ngs` and its presets."""
+
+from gradewire.systems.tuning import Tuning
+
+
+class NgsTuning(Tuning):
+    always_searched = True
+    doubled = ("gain", "window", "shrinkage")
+
+
+class NgsEbuTuning(Tuning):
+    doubled = ("gain", "window")
+
+
+class PerformanceGradeTuning(Tuning):
+    doubled = ("window", "shrinkage")

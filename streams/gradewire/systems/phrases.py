@@ -1,0 +1,46 @@
+"""Numbers and sums as the working of a grade prints them."""
+
+from gradewire.systems.rounding import half_up
+
+_MINUS = "−"
+
+
+def fixed(value: float, places: int) -> str:
+    """With exactly this many decimal places."""
+    rounded = half_up(value, places)
+    return f"{_MINUS * (rounded < 0)}{abs(rounded):.{places}f}"
+
+
+def number(value: float, places: int = 2) -> str:
+    """With at most this many decimal places."""
+    text = fixed(value, places)
+    return text.rstrip("0").rstrip(".") if places else text
+
+
+def with_sign(value: float, places: int = 2) -> str:
+    text = number(value, places)
+    return f"+{text}" if value > 0 and text != "0" else text
+
+
+def plus(value: float, places: int = 2) -> str:
+    """A later term of a sum: "+ 3" or "− 3"."""
+    return f"{_MINUS if value < 0 else '+'} {number(abs(value), places)}"
+
+
+def addition(first: float, second: float) -> str:
+    """Such as "1500 − 16 = 1484"."""
+    return f"{number(first)} {plus(second)} = {number(first + second)}"
+
+
+def rounding_to(exact: float, rounded: float) -> str:
+    """The end of a sentence whose result is rounded. It is empty if the two print alike."""
+    return "" if number(exact) == number(rounded) else f", which rounds to {number(rounded)}"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def outcome(score: float) -> str:
+    """The verb for a game's score, to be followed by the opponent."""
+    return ("Lost to", "Drew with", "Beat")[round(score * 2)]
