@@ -18,6 +18,7 @@ CHOICES = {
         (1400, 2450),
     ),
     "glicko2": ([{}, {"advantage": 30}], [{"advantage": 60}], (1400, 2000)),
+    "weng-lin": ([{}, {"official_games": 2, "precision": 2}], [{"tau": 1}], (0, 30)),
     "elo-season": ([{}, {"auto_publish": True}], [{}], (1900, 2450)),
     "fide": ([{}, {"auto_publish": True, "period_months": 6}], [{}], (1450, 2700)),
     "fide-2001": ([{}, {"auto_publish": True}], [{}], (2050, 2450)),

@@ -70,6 +70,44 @@ class GameEvent(_Result):
         return self
 
 
+class SideResult(_Model):
+    """How one side of a match finished: give `place` or `points`."""
+
+    players: Annotated[list[Id], Field(min_length=1, max_length=limits.SIDE_PLAYERS)]
+    place: Sequence | None = None
+    """Lower is better, and equal places tie."""
+    points: Figure | None = None
+    """More is better. They decide the order only if no side has a place."""
+
+
+class MatchEvent(_Result):
+    """A result among two or more sides, each of one player or a team."""
+
+    type: Literal["match"] = "match"
+    sides: Annotated[list[SideResult], Field(min_length=2, max_length=limits.SIDES)]
+
+    @model_validator(mode="after")
+    def _has_a_finishing_order(self) -> Self:
+        field = "points" if all(side.place is None for side in self.sides) else "place"
+        for index, side in enumerate(self.sides):
+            if getattr(side, field) is None:
+                raise ValueError(
+                    f"sides.{index} has no {field}: give every side a place, or every side points"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _lists_each_player_once(self) -> Self:
+        players = [player for side in self.sides for player in side.players]
+        if len(players) > limits.MATCH_PLAYERS:
+            raise ValueError(
+                f"the match has {len(players):,} players, and the limit is {limits.MATCH_PLAYERS:,}"
+            )
+        if len(set(players)) < len(players):
+            raise ValueError(f"player {Counter(players).most_common(1)[0][0]!r} is listed twice in the match")
+        return self
+
+
 class PairScore(_Model):
     """One pair's result in a session, or in one round of a Swiss event."""
 
@@ -237,11 +275,12 @@ class ResendEvent(_Instruction):
 
 
 Instruction = PoolEvent | PlayerEvent | MergeEvent | ExcludeEvent | PublishEvent | TickEvent | ResendEvent
-ResultEvent = GameEvent | SessionEvent
+ResultEvent = GameEvent | MatchEvent | SessionEvent
 Event = ResultEvent | VoidEvent | Instruction
 
 MODELS: dict[str, type[Event]] = {
     "game": GameEvent,
+    "match": MatchEvent,
     "session": SessionEvent,
     "void": VoidEvent,
     "pool": PoolEvent,

@@ -165,7 +165,8 @@ def _uncapitalised(sentence: str) -> str:
 
 def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
     name = fields.get("type")
-    name = kind.removesuffix("s") if name is None else name
+    if name is None:
+        name = kind.removesuffix("s") if fields.get("sides") is None else "match"
     if not isinstance(name, str) or name not in types:
         raise ValueError(f"type: {name!r:.60} is not one of {', '.join(types)}")
     event = MODELS[name].model_validate({**fields, "type": name})
@@ -221,6 +222,7 @@ class _PlainGame(Struct, gc=False):
     rated: bool = True
     reason: _Id | None = None
     margin: Annotated[float, Meta(ge=0, le=limits.GRADE)] | None = None
+    sides: None = None  # An event that has them is a match.
 
 
 _PlainGames = list[_PlainGame]

@@ -16,7 +16,7 @@ SYSTEMS = (
     *("ngs", "ngs-ebu", "performance-grade"),
 )
 
-_NEW_SETTINGS = ("precision",)
+_NEW_SETTINGS = ("precision", "unequal_sides")
 _NEW_FIELDS = ("keep_days", "inactive_days", "sides")
 _TIME_FIELDS = ("played_at", "event_start", "effective_at", "since", "until", "at")
 

@@ -4,6 +4,7 @@ Each type of result answers for itself: who played, what a merge or an exclusion
 as an event. Fields are stored by position: add new ones at the end only, with defaults.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, Self
 from msgspec import Struct, structs
 
 from gradewire.events.fields import Kind
-from gradewire.events.models import GameEvent, ResultEvent, SessionEvent
+from gradewire.events.models import GameEvent, MatchEvent, ResultEvent, SessionEvent
 from gradewire.events.times import format_time
 
 _COMMON_FIELDS = ("id", "sequence", "source", "event", "revision", "rated", "reason")
@@ -72,6 +73,71 @@ class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
         if a in excluded or b in excluded:
             return "one of its players is excluded"
         return structs.replace(self, a=a, b=b)
+
+
+class MatchSide(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+    players: tuple[str, ...]
+    place: int | None = None
+    points: float | None = None
+
+
+class Match(Struct, array_like=True, gc=False, tag=3, tag_field="slot"):
+    type: ClassVar[str] = "match"
+    kind: ClassVar[Kind] = "games"
+    final: ClassVar[bool] = True
+
+    id: str
+    at: int
+    sides: tuple[MatchSide, ...]
+    dated: bool = True
+    sequence: int = 0
+    source: str | None = None
+    event: str | None = None
+    revision: int = 0
+    rated: bool = True
+    reason: str | None = None
+    voided: bool = False
+    sent_by: str | None = None
+
+    @classmethod
+    def from_event(cls, event: MatchEvent, common: Mapping[str, Any]) -> Self:
+        sides = tuple(MatchSide(tuple(side.players), side.place, side.points) for side in event.sides)
+        return cls(sides=sides, **common)
+
+    def event_fields(self) -> dict[str, Any]:
+        sides = (structs.asdict(side) | {"players": list(side.players)} for side in self.sides)
+        return {
+            "sides": [{name: value for name, value in side.items() if value is not None} for side in sides]
+        }
+
+    @property
+    def players(self) -> Sequence[str]:
+        """Side by side."""
+        return [player for side in self.sides for player in side.players]
+
+    @property
+    def places(self) -> Sequence[int]:
+        """Each side's place, from 1, however it was sent. Two that tie for first are followed by third."""
+        given = [-(side.points or 0) if side.place is None else side.place for side in self.sides]
+        in_order = sorted(given)
+        return [bisect_left(in_order, figure) + 1 for figure in given]
+
+    def rating_of(self, player: object) -> float | None:
+        return None
+
+    def counted_as(self, survivors: Mapping[str, str], excluded: Container[str]) -> Self | str:
+        """A side is left out if it has an excluded player, or one whom a merge has listed twice."""
+        listings = Counter(survivors[player] for player in self.players)
+        sides = []
+        for side in self.sides:
+            players = tuple(survivors[player] for player in side.players)
+            if not any(player in excluded or listings[player] > 1 for player in players):
+                sides.append(structs.replace(side, players=players))
+        if len(sides) > 1:
+            return structs.replace(self, sides=tuple(sides))
+        if any(player in excluded for player in listings):
+            return "one of its players is excluded"
+        return "two of its players are merged into one"
 
 
 class Pair(Struct, array_like=True, frozen=True, gc=False):
@@ -144,9 +210,9 @@ class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
         return structs.replace(self, pairs=tuple(pairs), exempt=exempt)
 
 
-Result = Game | Session
+Result = Game | Match | Session
 
-_RESULT_TYPES: dict[str, Any] = {"game": Game, "session": Session}
+_RESULT_TYPES: dict[str, Any] = {"game": Game, "match": Match, "session": Session}
 
 
 def from_event(event: ResultEvent, timestamp: int) -> Result:

@@ -15,6 +15,7 @@ from gradewire.systems.display import Display
 SYSTEMS = {
     "elo": "elo.rule.Elo",
     "glicko2": "glicko2.rule.Glicko2",
+    "weng-lin": "weng_lin.rule.WengLin",
     "elo-season": "fide.elo_season.EloSeason",
     "fide": "fide.rule.Fide",
     "fide-2001": "fide.rule_2001.Fide2001",

@@ -18,7 +18,7 @@ from msgspec import Struct
 from pydantic import BaseModel, ConfigDict
 
 from gradewire.events.fields import Kind
-from gradewire.events.results import Game, Result, Session
+from gradewire.events.results import Game, Match, Result, Session
 from gradewire.events.times import EARLIEST
 from gradewire.systems.calendar import Calendar
 from gradewire.systems.display import Display
@@ -27,6 +27,9 @@ from gradewire.systems.tuning import Tuning
 
 Subject = str | tuple[str, str]
 """A player's id, or a partnership's two ids in order."""
+
+MATCH_SYSTEMS = ("elo", "weng-lin")
+"""The systems that rate matches, by name, so that the others can name them without loading them."""
 
 
 class Packed(Struct, array_like=True, frozen=True, gc=False):
@@ -188,7 +191,12 @@ class GameSystem(System[Game, S, E]):
     kind = "games"
 
     def subjects(self, result: Game) -> Sequence[Subject]:
-        return result.a, result.b
+        return result.players
+
+    def why_refused(self, result: Result) -> str | None:
+        if type(result) is Match:
+            return f"{self.name} cannot rate a match: the systems that can are {' and '.join(MATCH_SYSTEMS)}"
+        return None
 
     @abstractmethod
     def expect(self, gap: float) -> float:

@@ -154,7 +154,10 @@ class RatingLoop:
 
 def entries_for(rule: AnySystem, result: Result, before: Sequence[Any]) -> Sequence[Any] | str:
     """An entry, or None, for each subject; or why the result is not rated."""
-    return rule.rate(result, before) if result.rated else result.reason or "it was sent as unrated"
+    if not result.rated:
+        return result.reason or "it was sent as unrated"
+    # The pool's system or settings may have changed since it accepted the result.
+    return rule.why_refused(result) or rule.rate(result, before)
 
 
 def starting_state(rule: AnySystem, start: Start, first_rating: float | None) -> Any:

@@ -44,3 +44,12 @@ def count(how_many: int, noun: str) -> str:
 def outcome(score: float) -> str:
     """The verb for a game's score, to be followed by the opponent."""
     return ("Lost to", "Drew with", "Beat")[round(score * 2)]
+
+
+def ordinal(place: int) -> str:
+    ending = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{ending}"
+
+
+def placing(place: int, sides: int) -> str:
+    return f"Finished {ordinal(place)} of {sides}"

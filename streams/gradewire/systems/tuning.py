@@ -40,6 +40,8 @@ class Tuning:
     whole_grades = False
     grade_per_gap = 1.0
     """The difference in grades that one point of a forecast's gap stands for."""
+    established_deviation = 60.0
+    """The uncertainty that advice assumes of someone who is only a grade."""
     why_no_regrade: str | None = None
 
     def __init__(self, settings: Any) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from gradewire.events.outputs import Grade
-from gradewire.systems.display import Display, describe_game
+from gradewire.systems.display import Details, Display, describe_game
 from gradewire.systems.elo.settings import EloSettings
-from gradewire.systems.phrases import addition, number, rounding_to, with_sign
+from gradewire.systems.phrases import addition, number, placing, rounding_to, with_sign
 from gradewire.systems.rounding import half_up
 
 
 class EloDisplay(Display):
-    about = "Each game moves a rating by K × (score − expected score)."
+    about = "Each result moves a rating by K × (score − expected score)."
     settings: EloSettings
 
     def toward_official(self, grade: Grade) -> tuple[int, int]:
@@ -20,7 +20,10 @@ class EloDisplay(Display):
         details = row.details
         if "expected" not in details:
             return
-        yield describe_game(details, number(details["opponent_grade"]))
+        if "place" in details:
+            yield from _describe_match(details)
+        else:
+            yield describe_game(details, number(details["opponent_grade"]))
         score = details.get("counted_as", details["score"])
         exact = details["k"] * (score - details["expected"])
         change = half_up(exact) if self.settings.rounding else exact
@@ -31,3 +34,17 @@ class EloDisplay(Display):
             yield f"{addition(row.previous, change)}{rounding}."
         if "floor" in details:
             yield f"The rating stops at the floor of {number(details['floor'])}."
+
+
+def _describe_match(details: Details) -> Iterator[str]:
+    two_sides = details["sides"] == 2
+    others = "a side rated" if two_sides else "sides whose mean was"
+    yield (
+        f"{placing(details['place'], details['sides'])}, in a side rated {number(details['side_grade'])}, "
+        f"against {others} {number(details['opponent_grade'])}."
+    )
+    expected, score = number(details["expected"], 4), number(details["score"], 4)
+    if two_sides:
+        yield f"The expected score was {expected}."
+    else:
+        yield f"With each other side as one game, the mean score was {score}, and {expected} was expected."

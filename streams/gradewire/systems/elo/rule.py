@@ -1,38 +1,54 @@
-"""Elo, game by game: change = K × (score − expected), each player with their own K."""
+"""Elo, after every game or match: change = K × (score − expected), each player with their own K."""
 
 from collections.abc import Sequence
 from math import inf
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import structs
 from pydantic import Field
 
+from gradewire import limits
 from gradewire.events.fields import Figure
-from gradewire.events.results import Game
-from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Start, SystemSettings
+from gradewire.events.results import Game, Match
+from gradewire.systems.base import Forecast, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import CURVES
 from gradewire.systems.elo.display import EloDisplay
+from gradewire.systems.elo.field import actual_scores, expected_scores
 from gradewire.systems.elo.settings import EloSettings, KBand
 from gradewire.systems.elo.tuning import EloTuning
 from gradewire.systems.fields import Fraction, HalfPoints
 from gradewire.systems.margins import counted_score
+from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals, pair_score
 from gradewire.systems.rounding import bounded, half_up, to_precision
+
+
+class MatchScore(NamedTuple):
+    """How a player's side did in a match. Like a `Packed` class, it is stored by position."""
+
+    score: Fraction  # The mean against the other sides.
+    place: Annotated[int, Field(ge=1, le=limits.SIDES)]
+    sides: Annotated[int, Field(ge=2, le=limits.SIDES)]
+    side_grade: Figure
 
 
 class EloEntry(Packed, frozen=True):
     """One player's side of a result. There are many of these, so whole numbers are stored as ints."""
 
     grade: Figure
-    opponent: Figure
+    opponent: Figure  # In a match, the mean of the other sides.
     expected: Fraction
     k: Annotated[int | float, Field(gt=0, le=10_000)]
-    half_points: HalfPoints
-    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None  # Only player A's entry has the forecast.
+    half_points: HalfPoints  # In a match, against the side of the forecast.
+    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None  # The forecast's, on one entry only.
     established: bool = False
     advantage: Annotated[int | float, Field(ge=-10_000, le=10_000)] = 0
     floored: bool = False
-    counted: Fraction | None = None  # The score, as the margin made it count.
+    counted: Fraction | MatchScore | None = None  # The score that counted, after a margin or in a match.
+
+
+_NO_FORECAST: tuple[int, int | None, bool] = (0, None, False)
+"""An entry's `half_points`, `gap` and `established`."""
 
 
 class EloState(Packed, frozen=True):
@@ -47,8 +63,8 @@ class _EloExport(SystemSettings):
     last: Annotated[EloEntry, BY_NAME] | None = None
 
 
-class Elo(GameSystem[EloState, EloEntry]):
-    """Elo, after every game."""
+class Elo(MatchSystem[EloState, EloEntry]):
+    """Elo, after every game or match."""
 
     name = "elo"
     title = "Elo"
@@ -85,7 +101,13 @@ class Elo(GameSystem[EloState, EloEntry]):
     def gap(self, first: EloState, second: EloState, at: int, neutral: bool) -> float:
         return first.grade - second.grade + (0 if neutral else self._advantage)
 
-    def rate(self, result: Game, before: Sequence[EloState]) -> tuple[EloEntry, EloEntry]:
+    def strengths(self, sides: Sequence[Sequence[EloState]]) -> list[float]:
+        """A side's rating is the mean of its players'."""
+        return [sum([player.grade for player in side]) / len(side) for side in sides]
+
+    def rate(self, result: Game | Match, before: Sequence[EloState]) -> Sequence[EloEntry]:
+        if isinstance(result, Match):
+            return self._rate_match(result, before)
         a, b = before
         advantage = 0 if result.neutral else self._advantage
         gap = a.grade - b.grade + advantage
@@ -96,16 +118,8 @@ class Elo(GameSystem[EloState, EloEntry]):
             score = counted_a = counted_score(score, result.margin, self._margin_scale)
             counted_b = 1 - score
         k_a, k_b = (self._k(a), self._k(b)) if self._bands else (self._usual_k, self._usual_k)
-        change_a, change_b = k_a * (score - expected), k_b * (expected - score)
-        if self._rounding:
-            change_a, change_b = half_up(change_a), half_up(change_b)
-        new_a, new_b = a.grade + change_a, b.grade + change_b
-        if self._precision is not None:
-            new_a, new_b = half_up(new_a, self._precision), half_up(new_b, self._precision)
-        if low_a := new_a < self._floor:
-            new_a = self._floor
-        if low_b := new_b < self._floor:
-            new_b = self._floor
+        new_a, low_a = self._moved(a.grade, k_a * (score - expected))
+        new_b, low_b = self._moved(b.grade, k_b * (expected - score))
         known = a.played >= self._official_games and b.played >= self._official_games
         return (
             EloEntry(new_a, b.grade, expected, k_a, halves, round(gap), known, advantage, low_a, counted_a),
@@ -113,6 +127,43 @@ class Elo(GameSystem[EloState, EloEntry]):
                 new_b, a.grade, 1 - expected, k_b, 2 - halves, None, False, -advantage, low_b, counted_b
             ),
         )
+
+    def _rate_match(self, match: Match, before: Sequence[EloState]) -> Sequence[EloEntry]:
+        """Each pair of sides is a game. A player moves by their own K × the mean of (score − expected)."""
+        places = match.places
+        if len(before) == 2:
+            a, b = match.players
+            return self.rate(Game(match.id, match.at, a, b, pair_score(*places), neutral=True), before)
+        sides, rivals = by_side(match, before), forecast_rivals(match, places)
+        ratings = self.strengths(sides)
+        scores, expectations, total = (
+            actual_scores(places),
+            expected_scores(ratings, self._curve),
+            sum(ratings),
+        )
+        official = [min([player.played for player in side]) >= self._official_games for side in sides]
+        entries = []
+        for number, side in enumerate(sides):
+            rating, expected = ratings[number], expectations[number]
+            counted = MatchScore(scores[number], places[number], len(sides), rating)
+            opponents = (total - rating) / (len(sides) - 1)
+            forecast = _NO_FORECAST
+            if (rival := rivals.get(number)) is not None:
+                halves = int(2 * pair_score(places[number], places[rival]))
+                forecast = halves, round(rating - ratings[rival]), official[number] and official[rival]
+            for player in side:
+                k = self._k(player)
+                grade, floored = self._moved(player.grade, k * (counted.score - expected))
+                entries.append(EloEntry(grade, opponents, expected, k, *forecast, 0, floored, counted))
+                forecast = _NO_FORECAST
+        return entries
+
+    def _moved(self, grade: float, change: float) -> tuple[float, bool]:
+        """The new rating, and whether the floor stopped it."""
+        grade += half_up(change) if self._rounding else change
+        if self._precision is not None:
+            grade = half_up(grade, self._precision)
+        return (self._floor, True) if grade < self._floor else (grade, False)
 
     def _k(self, player: EloState) -> int | float:
         for from_rating, under_games, k in self._bands:
@@ -139,7 +190,9 @@ class Elo(GameSystem[EloState, EloEntry]):
             }
             if last.advantage:
                 details["advantage"] = last.advantage
-            if last.counted is not None:
+            if isinstance(last.counted, MatchScore):
+                details |= last.counted._asdict()
+            elif last.counted is not None:
                 details["counted_as"] = last.counted
             if last.floored:
                 details["floor"] = last.grade
@@ -151,7 +204,10 @@ class Elo(GameSystem[EloState, EloEntry]):
     def forecast(self, entry: EloEntry) -> Forecast | None:
         if entry.gap is None:
             return None
-        level = entry.opponent + (entry.gap - entry.advantage) / 2
+        if isinstance(entry.counted, MatchScore):
+            level = entry.counted.side_grade - entry.gap / 2
+        else:
+            level = entry.opponent + (entry.gap - entry.advantage) / 2
         return Forecast(entry.gap, entry.half_points / 2, level, entry.established)
 
     def start(self, start: Start) -> EloState:

@@ -43,6 +43,8 @@ class EloSettings(SystemSettings):
     """The lowest rating that a game can leave."""
     official_games: Played = 20
     """A rating is official from this many games."""
+    unequal_sides: bool = False
+    """Accept a match whose sides have different numbers of players."""
 
     @field_validator("k", mode="before")
     @classmethod

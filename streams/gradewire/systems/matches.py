@@ -1,0 +1,82 @@
+"""What the systems that rate matches share: sides, and predictions between them."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import Any, TypeVar
+
+from gradewire.events.results import Game, Match, Result
+from gradewire.systems.base import E, GameSystem, S
+
+T = TypeVar("T")
+
+_RIVALS_PREDICTED = 50  # For each side, so that scoring a large field's predictions takes linear time.
+
+
+class MatchSystem(GameSystem[S, E]):
+    """Rates matches as well as games. Its settings have `unequal_sides`."""
+
+    def why_refused(self, result: Result) -> str | None:
+        if type(result) is not Match:
+            return None
+        return self.why_sizes_refused([len(side.players) for side in result.sides])
+
+    def why_sizes_refused(self, sizes: Sequence[int]) -> str | None:
+        if self.settings.unequal_sides or min(sizes) == max(sizes):
+            return None
+        return (
+            f"the sides have from {min(sizes)} to {max(sizes)} players: "
+            "give them the same number, or set the pool's unequal_sides"
+        )
+
+    @abstractmethod
+    def rate(self, result: Game | Match, before: Sequence[S]) -> Sequence[E]: ...
+
+    @abstractmethod
+    def strengths(self, sides: Sequence[Sequence[S]]) -> list[float]:
+        """A figure for each side of a match. The difference of two is their gap, as `expect` takes it."""
+
+    def predictions(self, result: Game | Match, before: Sequence[S]) -> Sequence[tuple[float, float]]:
+        """One for each pair of sides, in a field of up to 51."""
+        if isinstance(result, Game):
+            return super().predictions(result, before)
+        strengths, places = self.strengths(by_side(result, before)), result.places
+        order = _order_of_ids(result)
+        return [
+            (self.expect(strengths[one] - strengths[other]), pair_score(places[one], places[other]))
+            for position, one in enumerate(order, 1)
+            for other in order[position : position + _RIVALS_PREDICTED]
+            if _is_telling(places, one, other)
+        ]
+
+
+AnyMatchSystem = MatchSystem[Any, Any]
+
+
+def by_side(match: Match, for_each_player: Sequence[T]) -> list[list[T]]:
+    """Group values that are in the order of `match.players`."""
+    values = iter(for_each_player)
+    return [list(islice(values, len(side.players))) for side in match.sides]
+
+
+def pair_score(place: float, rivals_place: float) -> float:
+    """One side's score against another, as in a game."""
+    return 0.5 if place == rivals_place else float(place < rivals_place)
+
+
+def forecast_rivals(match: Match, places: Sequence[float]) -> dict[int, int]:
+    """The pairs of sides whose forecasts the pool's health counts: at most one for each side."""
+    if len(places) == 2:
+        return {0: 1}
+    return {one: other for one, other in pairwise(_order_of_ids(match)) if _is_telling(places, one, other)}
+
+
+def _order_of_ids(match: Match) -> list[int]:
+    """The sides' numbers, in an order that has nothing to do with how they finished."""
+    firsts = [side.players[0] for side in match.sides]
+    return sorted(range(len(firsts)), key=firsts.__getitem__)
+
+
+def _is_telling(places: Sequence[float], one: int, other: int) -> bool:
+    """A draw between two sides is a result. A tie in a field is mostly between those who did not finish."""
+    return len(places) == 2 or places[one] != places[other]

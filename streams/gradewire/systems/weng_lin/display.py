@@ -1,0 +1,56 @@
+"""Weng-Lin's working, in words."""
+
+from collections.abc import Iterator
+
+from gradewire.events.outputs import Grade
+from gradewire.systems.display import Details, Display
+from gradewire.systems.phrases import fixed, number, placing, plus, rounding_to, with_sign
+from gradewire.systems.weng_lin.settings import WengLinSettings
+
+_WHOLE_FROM = 100  # A scale on which a newcomer's sigma is this many points needs no decimals.
+
+
+class WengLinDisplay(Display):
+    about = (
+        "Each player has an estimated skill, mu, and its uncertainty, sigma. The rating is a cautious "
+        "estimate, which rises as a player finishes higher than expected and as their sigma falls."
+    )
+    mark_heading = "Sigma"
+    settings: WengLinSettings
+
+    def __init__(self, title: str, settings: WengLinSettings, starting_grade: float) -> None:
+        super().__init__(title, settings, starting_grade)
+        newcomers_sigma = settings.sigma * settings.scale
+        self.least_range = newcomers_sigma / 8
+        if newcomers_sigma < _WHOLE_FROM:
+            self.places = self.change_places = 2
+
+    def mark(self, details: Details) -> str:
+        return f"±{fixed(details['sigma'] * self.settings.scale, self.places)}"
+
+    def toward_official(self, grade: Grade) -> tuple[int, int]:
+        return grade.played, self.settings.official_games
+
+    def working(self, row: Grade) -> Iterator[str]:
+        details, settings = row.details, self.settings
+        if "place" not in details:
+            return
+        mu, sigma, surprise, c = details["mu"], details["sigma"], details["surprise"], details["c"]
+        yield (
+            f"{placing(details['place'], details['sides'])}. Against what the sides' skills expected, "
+            f"that is a surprise of {with_sign(surprise, 4)}."
+        )
+        variance = details["sigma_before"] ** 2 + settings.tau**2
+        exact = details["mu_before"] + variance / c * surprise
+        step = f"{number(variance, 4)} / {number(c, 4)} × {number(surprise, 4)}"
+        yield (
+            "Mu moves by the player's variance, over the match's uncertainty c, times the surprise: "
+            f"{number(details['mu_before'], 4)} + {step} = {number(exact, 4)}{rounding_to(exact, mu)}."
+        )
+        yield f"Sigma went from {number(details['sigma_before'], 4)} to {number(sigma, 4)}."
+        terms = f"{number(mu, 4)} − {number(settings.sigmas)} × {number(sigma, 4)}"
+        if settings.scale != 1:
+            terms = f"({terms}) × {number(settings.scale, 4)}"
+        if settings.offset:
+            terms += f" {plus(settings.offset)}"
+        yield f"Rating = {terms} = {number(row.grade)}."

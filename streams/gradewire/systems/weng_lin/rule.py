@@ -1,0 +1,221 @@
+"""Weng-Lin: each player has an estimated skill, mu, and its uncertainty, sigma. A side is their sum."""
+
+from collections.abc import Sequence
+from math import exp, log, sqrt
+from typing import Annotated, Any
+
+from msgspec import structs
+from pydantic import Field
+
+from gradewire import limits
+from gradewire.events.fields import Figure
+from gradewire.events.results import Game, Match
+from gradewire.systems.base import Forecast, Packed, Reading, Start, SystemSettings
+from gradewire.systems.carrying import BY_NAME, carried
+from gradewire.systems.curves import logistic
+from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals, pair_score
+from gradewire.systems.rounding import bounded, half_up, to_precision
+from gradewire.systems.weng_lin.display import WengLinDisplay
+from gradewire.systems.weng_lin.plackett_luce import surprises
+from gradewire.systems.weng_lin.settings import WengLinSettings
+from gradewire.systems.weng_lin.tuning import WengLinTuning
+
+_GAP_PER_LOG_ODDS = 400 / log(
+    10
+)  # Gaps are on Elo's scale, as the health report counts them in whole points.
+_LEAST_LOG_ODDS = -300.0  # Against the strongest side. The square of any less would not fit a float.
+_LEAST_SIGMA = 1e-8
+_GRADE_PLACES = 10  # Drops float noise, so that a grade set to 30 is 30.
+_PLACES_IN_A_GAME = {1.0: (1, 2), 0.5: (1, 1), 0.0: (2, 1)}
+
+_Sigma = Annotated[float, Field(ge=_LEAST_SIGMA, le=limits.GRADE)]
+_Place = Annotated[int, Field(ge=1, le=limits.SIDES)]
+
+
+class WengLinInputs(Packed, frozen=True):
+    """The figures that went into a player's result."""
+
+    mu: Figure
+    sigma: _Sigma
+    place: _Place
+    sides: _Place
+    c: Annotated[float, Field(gt=0)]
+    surprise: float
+
+
+class WengLinEntry(Packed, frozen=True, omit_defaults=True):
+    mu: float
+    sigma: float
+    inputs: WengLinInputs
+    # The forecast against one other side. Only a side's first player has it.
+    gap: int | None = None
+    half_points: int = 0
+    level: float = 0.0
+    established: bool = False
+
+
+class WengLinState(Packed, frozen=True, omit_defaults=True):
+    mu: float
+    sigma: float
+    played: int
+    last: WengLinInputs | None = None
+
+
+class _WengLinExport(SystemSettings):
+    mu: Figure | None = None
+    sigma: _Sigma | None = None
+    last: Annotated[WengLinInputs, BY_NAME] | None = None
+
+
+Sides = Sequence[Sequence[WengLinState]]
+
+
+class WengLin(MatchSystem[WengLinState, WengLinEntry]):
+    """Weng-Lin, after every game or match, for teams and free-for-all games."""
+
+    name = "weng-lin"
+    title = "Weng-Lin"
+    settings_type = WengLinSettings
+    state_type = WengLinState
+    entry_type = WengLinEntry
+    display_type = WengLinDisplay
+    tuning_type = WengLinTuning
+    settings: WengLinSettings
+
+    def __init__(self, settings: WengLinSettings) -> None:
+        super().__init__(settings)
+        self._tau_squared, self._beta_squared = settings.tau**2, settings.beta**2
+        self._kappa, self._precision = settings.kappa, settings.precision
+        self._sigmas, self._scale, self._offset = settings.sigmas, settings.scale, settings.offset
+        self._official_games = settings.official_games
+
+    def expect(self, gap: float) -> float:
+        return logistic(gap)
+
+    def gap(self, first: WengLinState, second: WengLinState, at: int, neutral: bool) -> float:
+        one, other = self.strengths([[first], [second]])
+        return one - other
+
+    def strengths(self, sides: Sides) -> list[float]:
+        mus, _, c = self._totals(sides)
+        return [mu / c * _GAP_PER_LOG_ODDS for mu in mus]
+
+    def _totals(self, sides: Sides) -> tuple[list[float], list[float], float]:
+        """Each side's sum of mu and of variance, with tau² added to each player's; and the match's c."""
+        mus, variances, tau_squared = [], [], self._tau_squared
+        for side in sides:
+            mu = variance = 0.0
+            for player in side:
+                mu += player.mu
+                variance += player.sigma * player.sigma + tau_squared
+            mus.append(mu)
+            variances.append(variance)
+        return mus, variances, sqrt(sum(variances) + len(sides) * self._beta_squared)
+
+    # Weng and Lin's algorithm 4, with gamma = √V / c.
+    def rate(self, result: Game | Match, before: Sequence[WengLinState]) -> list[WengLinEntry]:
+        sides: Sides
+        places: Sequence[int]
+        if isinstance(result, Game):
+            sides, places, rivals = (before[:1], before[1:]), _PLACES_IN_A_GAME[result.score], {0: 1}
+        else:
+            sides, places = by_side(result, before), result.places
+            rivals = forecast_rivals(result, places)
+        mus, variances, c = self._totals(sides)
+        best = max(mus)
+        odds = [exp(max((mu - best) / c, _LEAST_LOG_ODDS)) for mu in mus]
+        entries = []
+        for number, (surprise, information) in enumerate(surprises(odds, places)):
+            side, place = sides[number], places[number]
+            narrowing = sqrt(variances[number]) / c * information / (c * c)
+            forecast: tuple[Any, ...] = ()
+            if (rival := rivals.get(number)) is not None:
+                gap = round((mus[number] - mus[rival]) / c * _GAP_PER_LOG_ODDS)
+                forecast = (
+                    gap,
+                    int(2 * pair_score(place, places[rival])),
+                    *self._level([*side, *sides[rival]]),
+                )
+            for player in side:
+                variance = player.sigma * player.sigma + self._tau_squared
+                mu = player.mu + variance / c * surprise
+                sigma = sqrt(variance * max(1 - variance * narrowing, self._kappa))
+                inputs = WengLinInputs(player.mu, player.sigma, place, len(sides), c, surprise)
+                entries.append(WengLinEntry(*self._kept(mu, sigma), inputs, *forecast))
+                forecast = ()
+        return entries
+
+    def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
+        """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
+        if (places := self._precision) is not None:
+            mu, sigma = half_up(mu, places), max(half_up(sigma, places), 10.0**-places)
+        if abs(mu) <= limits.GRADE and _LEAST_SIGMA <= sigma <= limits.GRADE:
+            return mu, sigma
+        return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
+
+    def _level(self, players: Sequence[WengLinState]) -> tuple[float, bool]:
+        """The players' mean grade, and whether all of them have official grades."""
+        total, established = 0.0, True
+        for player in players:
+            total += player.mu - self._sigmas * player.sigma
+            established = established and player.played >= self._official_games
+        return total / len(players) * self._scale + self._offset, established
+
+    def add(self, state: WengLinState, entry: WengLinEntry) -> WengLinState:
+        return WengLinState(entry.mu, entry.sigma, state.played + 1, entry.inputs)
+
+    def read(self, state: WengLinState, at: int) -> Reading:
+        details: dict[str, Any] = {"mu": state.mu, "sigma": state.sigma}
+        if last := state.last:
+            details |= {
+                "mu_before": last.mu,
+                "sigma_before": last.sigma,
+                "place": last.place,
+                "sides": last.sides,
+                "c": last.c,
+                "surprise": last.surprise,
+            }
+        official = state.played >= self._official_games
+        if not official:
+            details["provisional"] = f"{state.played} of {self._official_games} results"
+        return Reading(self._grade(state.mu, state.sigma), state.played, official, details)
+
+    def _grade(self, mu: float, sigma: float) -> float:
+        return bounded(round((mu - self._sigmas * sigma) * self._scale + self._offset, _GRADE_PLACES))
+
+    def _mu_giving(self, grade: float, sigma: float) -> float:
+        return bounded((grade - self._offset) / self._scale + self._sigmas * sigma)
+
+    def forecast(self, entry: WengLinEntry) -> Forecast | None:
+        if entry.gap is None:
+            return None
+        return Forecast(entry.gap, entry.half_points / 2, entry.level, entry.established)
+
+    def start(self, start: Start) -> WengLinState:
+        return self.reset(WengLinState(float(self.settings.mu), float(self.settings.sigma), 0), start, 0)
+
+    def reset(self, state: WengLinState, start: Start, at: int) -> WengLinState:
+        """`start.deviation` is a sigma. A grade that is given decides mu."""
+        exported = carried(_WengLinExport, start) if start.state else _NO_EXPORT
+        sigma = max(start.deviation or exported.sigma or state.sigma, _LEAST_SIGMA)
+        mu, last = state.mu if exported.mu is None else exported.mu, exported.last
+        if start.grade is not None and abs(self._grade(mu, sigma) - start.grade) > 1e-6:
+            mu, last = self._mu_giving(start.grade, sigma), None
+        return WengLinState(mu, sigma, state.played if start.played is None else start.played, last)
+
+    def adjust(self, state: WengLinState, by: float, at: int) -> WengLinState:
+        mu = bounded(to_precision(state.mu + by / self._scale, self._precision))
+        return WengLinState(mu, state.sigma, state.played)
+
+    def new_season(self, state: WengLinState, keep: float, at: int) -> WengLinState:
+        """Sigma moves toward a newcomer's by the same share, unless it is wider already."""
+        newcomers = self.settings.sigma
+        sigma = to_precision(max(state.sigma, newcomers + keep * (state.sigma - newcomers)), self._precision)
+        grade = self.season_grade(self._grade(state.mu, state.sigma), keep)
+        return WengLinState(*self._kept(self._mu_giving(grade, sigma), sigma), state.played)
+
+    def carry(self, state: WengLinState) -> dict[str, Any]:
+        return {"mu": state.mu, "sigma": state.sigma, "last": state.last and structs.asdict(state.last)}
+
+
+_NO_EXPORT = _WengLinExport.model_construct()
