@@ -25,7 +25,9 @@ def line_ups(*proposed):
 
 
 def test_one_call_gives_the_chances_of_many_line_ups(club):
-    doubles, field, new = club.get("/chances", lineup=line_ups("annie bob v cy di", "ed v cy v di", "ed v zoe"))
+    doubles, field, new = club.get(
+        "/chances", lineup=line_ups("annie bob v cy di", "ed v cy v di", "ed v zoe")
+    )
     assert doubles == {
         "sides": [["annie", "bob"], ["cy", "di"]],
         "chances": approx([0.428537, 0.571463], abs=1e-6),
@@ -55,7 +57,11 @@ def test_a_split_is_the_fairest_that_keeps_parties_whole(club):
 @pytest.mark.parametrize(
     ("path", "query", "why"),
     [
-        ("/chances", {"lineup": line_ups("ann v bob", "ann v annie")}, "lineup.1: player 'ann' is listed twice"),
+        (
+            "/chances",
+            {"lineup": line_ups("ann v bob", "ann v annie")},
+            "lineup.1: player 'ann' is listed twice",
+        ),
         ("/chances", {"lineup": line_ups("ann bob v cy")}, "unequal_sides"),
         ("/chances", {"lineup": line_ups("ann")}, "at least 2"),
         ("/chances", {"lineup": "ann,bob"}, "JSON"),

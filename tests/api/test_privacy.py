@@ -77,7 +77,6 @@ def test_a_private_players_rating_is_cut_from_their_games(games):
         "/players/{}/history",
         "/players/{}/partnerships",
         "/leaderboard?around={}",
-        "/predict?player_a=ann&player_b={}",
     ],
 )
 def test_a_private_player_is_answered_for_as_one_who_does_not_exist(games, api, path):
@@ -141,7 +140,8 @@ def test_a_pool_can_hide_its_provisional_grades(shy, path, params):
 
 def test_a_hidden_provisional_grade_cannot_be_had_by_asking_for_it(shy):
     assert shy.ask("/players/new").status_code == 404
-    assert shy.ask("/predict", player_a="old", player_b="new").status_code == 404
+    new, unknown = (shy.get("/predict", player_a="old", player_b=id_)["gap"] for id_ in ("new", "nobody"))
+    assert new == unknown
     assert shy.get("/players/old")["status"] == "official"
 
 

@@ -1,9 +1,10 @@
 """Runs a rule over results in the order given, with no engine."""
 
-from gradewire.events.results import Game, Pair, Session
+from gradewire.events.results import Game, Match, MatchSide, Pair, Session
 from gradewire.events.times import parse_time
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
+from gradewire.systems.loop import entries_for
 
 MONDAY = parse_time("2026-01-05")
 
@@ -21,7 +22,7 @@ class Table:
         """Each subject's entry, or why the result is not rated."""
         self.at = result.at
         subjects = self.rule.subjects(result)
-        entries = self.rule.rate(result, [self.state(subject) for subject in subjects])
+        entries = entries_for(self.rule, result, [self.state(subject) for subject in subjects])
         if isinstance(entries, str):
             return entries
         moved = {subject: entry for subject, entry in zip(subjects, entries, strict=True) if entry}
@@ -44,3 +45,13 @@ class Table:
 def pair(names, score, boards=24, **more):
     """A dash is a guest."""
     return Pair(tuple(None if name == "-" else name for name in names.split()), float(score), boards, **more)
+
+
+def match(order):
+    """Such as "a b > c d = e f", where the last two sides tie."""
+    sides = [
+        MatchSide(tuple(side.split()), place)
+        for place, tied in enumerate(order.split(" > "), 1)
+        for side in tied.split(" = ")
+    ]
+    return Match("m", MONDAY, tuple(sides))

@@ -58,7 +58,8 @@ def test_a_season_keeps_a_share_of_the_distance_from_the_start(system, keep):
 
 
 @pytest.mark.parametrize(
-    ("system", "detail", "before", "after"), [("glicko2", "deviation", 50, 200), ("weng-lin", "sigma", 1, 14 / 3)]
+    ("system", "detail", "before", "after"),
+    [("glicko2", "deviation", 50, 200), ("weng-lin", "sigma", 1, 14 / 3)],
 )
 def test_a_season_widens_the_uncertainty_toward_a_newcomers(system, detail, before, after):
     table = Table(system, a=Start(30, deviation=before))
@@ -102,7 +103,10 @@ def test_precision_rounds_what_a_result_leaves(system):
         if system in ("elo", "weng-lin"):
             table.rate(match("a d > b c"))
     details = rounded.read("a").details
-    kept = [rounded.grade("a"), *(details[name] for name in ("deviation", "mu", "sigma", "value") if name in details)]
+    kept = [
+        rounded.grade("a"),
+        *(details[name] for name in ("deviation", "mu", "sigma", "value") if name in details),
+    ]
     assert kept == [round(figure, 2) for figure in kept]
     assert exact.grade("a") != rounded.grade("a") == approx(exact.grade("a"), abs=0.1)
 

@@ -64,6 +64,12 @@ def by_glicko2(rows):
     return rows[0].previous + last["deviation"] ** 2 / 173.7178 * g * (last["score"] - last["expected"])
 
 
+def by_weng_lin(rows):
+    last = rows[0].details
+    variance = last["sigma_before"] ** 2 + (25 / 300) ** 2
+    return last["mu_before"] + variance / last["c"] * last["surprise"] - 3 * last["sigma"]
+
+
 def by_periods(rows):
     period = rows[0].details
     if "expected" in period["last_game"]:
@@ -93,6 +99,7 @@ def by_ngs(rows):
     [
         ("elo", "a", by_elo, 1e-9),
         ("glicko2", "a", by_glicko2, 1e-4),
+        ("weng-lin", "a", by_weng_lin, 1e-9),
         ("elo-season", "a", by_periods, 1e-4),
         ("fide", "a", by_periods, 0.5),
         ("fide-2001", "a", by_periods, 0.5),

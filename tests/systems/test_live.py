@@ -52,6 +52,7 @@ BUSY_MONTH = [
 CASES = [
     Case("elo", 0.641968, NFL_GAME, "2021-02-01", {"advantage": 65}, "expected"),
     Case("glicko2", 1662.21, [game("g", "a", "b")], "2026-02-01", {"official_deviation": 300}),
+    Case("weng-lin", 27.6354, [game("g", "a", "b")], "2026-02-01", {"official_games": 1}, "mu"),
     Case("elo-season", 0.76, GAP_OF_200, "2027-01-01", {"curve": "ratio"}, "expected"),
     Case("fide", 2810, [player("a", 2813), *games(FROM_2813, "2025-11-08")], "2025-12-01"),
     Case("fide", 2146, [player("a", 2054, born=2003), *BUSY_MONTH], "2026-10-01"),

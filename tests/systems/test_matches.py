@@ -109,7 +109,9 @@ def test_the_order_in_which_sides_are_listed_changes_nothing(system):
     listed.rate(result)
     result.sides = result.sides[::-1]
     backward.rate(result)
-    assert [backward.grade(player) for player in starts] == approx([listed.grade(player) for player in starts])
+    assert [backward.grade(player) for player in starts] == approx(
+        [listed.grade(player) for player in starts]
+    )
 
 
 @pytest.mark.parametrize("system", MATCH_SYSTEMS)
@@ -119,7 +121,9 @@ def test_among_equals_a_better_place_gains_more_however_many_tie(system, sides):
     for places_shared in 1, 2, 3, sides:
         table, result = Table(system), match(" > ".join(map(str, range(sides))))
         places = sorted(chance.randrange(places_shared) for _ in range(sides))
-        result.sides = tuple(type(one)(one.players, place) for one, place in zip(result.sides, places, strict=True))
+        result.sides = tuple(
+            type(one)(one.players, place) for one, place in zip(result.sides, places, strict=True)
+        )
         table.rate(result)
         gains = [table.read(str(n)).details.get("mu", table.grade(str(n))) for n in range(sides)]
         for number in range(1, sides):
@@ -198,7 +202,9 @@ def test_weng_lin_agrees_with_openskill_on_random_matches_without_ties():
         waiting = chance.sample(list(theirs), 40)
         sides = [[waiting.pop() for _ in range(chance.randint(1, 4))] for _ in range(chance.randint(2, 10))]
         table.rate(match(" > ".join(map(" ".join, sides))))
-        for players, ratings in zip(sides, model.rate([[theirs[p] for p in one] for one in sides]), strict=True):
+        for players, ratings in zip(
+            sides, model.rate([[theirs[p] for p in one] for one in sides]), strict=True
+        ):
             theirs |= dict(zip(players, ratings, strict=True))
     for player, rating in theirs.items():
         ours = table.read(player)
@@ -228,7 +234,9 @@ def test_the_split_is_the_fairest_of_all_that_keep_parties_whole(system):
         ]
 
         def unfairness(first, parties=parties):
-            sides = [[p for n, party in enumerate(parties) if (n in first) == on for p in party] for on in (1, 0)]
+            sides = [
+                [p for n, party in enumerate(parties) if (n in first) == on for p in party] for on in (1, 0)
+            ]
             return abs(len(sides[0]) - len(sides[1])), abs(chances(rule, sides)[0] - 0.5)
 
         numbers = range(len(parties))

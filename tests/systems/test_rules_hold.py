@@ -8,13 +8,13 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from gradewire import limits
-from gradewire.events.results import Game, Pair, Session
+from gradewire.events.results import Game, Match, MatchSide, Pair, Session
 from gradewire.events.times import DAY, EARLIEST, LATEST
 from gradewire.systems import make_system, system_type
-from gradewire.systems.base import Start
+from gradewire.systems.base import MATCH_SYSTEMS, Start
 from tests.support.rules import MONDAY, Table
 
-NAMES = ["elo", "glicko2", "ngs", "ngs-ebu", "performance-grade"]
+NAMES = ["elo", "glicko2", "weng-lin", "ngs", "ngs-ebu", "performance-grade"]
 PLAYERS = ["a", "b", "c", "d", "e", "f"]
 
 quick = settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -47,6 +47,10 @@ wild_times = st.sampled_from([EARLIEST, -1, 0, MONDAY, MONDAY + 1, MONDAY + 1200
 @st.composite
 def results(draw, name, times):
     seats = draw(st.permutations(PLAYERS))
+    if name in MATCH_SYSTEMS and draw(st.booleans()):
+        size = draw(st.sampled_from([1, 2, 3]))
+        teams = [tuple(seats[first : first + size]) for first in range(0, len(seats), size)]
+        return Match("m", draw(times), tuple(MatchSide(team, draw(st.integers(1, 4))) for team in teams))
     if system_type(name).kind == "games":
         return Game(
             "g", draw(times), *seats[:2], draw(st.sampled_from([0.0, 0.5, 1.0])), margin=draw(positive)

@@ -65,7 +65,9 @@ def fairest_line_up(view: PoolView, privacy: Privacy, parties: Sides) -> LineUp:
     if not isinstance(rule, MatchSystem):
         raise BadQuery(_cannot_rate_matches(view))
     if len(parties) < 2 or len(ids) > limits.SPLIT_PLAYERS:
-        raise BadQuery(f"give at least two players or parties, and at most {limits.SPLIT_PLAYERS} players in all")
+        raise BadQuery(
+            f"give at least two players or parties, and at most {limits.SPLIT_PLAYERS} players in all"
+        )
     players = contenders(view, privacy, ids)
     try:
         is_first = fairest_split(rule, [[players[id_].state for id_ in party] for party in parties])

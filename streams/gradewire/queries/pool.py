@@ -8,6 +8,7 @@ from gradewire.events.times import to_datetime
 from gradewire.queries.answers import Par, PoolSummary, Prediction
 from gradewire.queries.errors import BadQuery
 from gradewire.queries.lists import Lists
+from gradewire.queries.matchmaking import contenders
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.ranking import Ranking
 from gradewire.queries.results import Results
@@ -86,8 +87,5 @@ class VisiblePool:
         ]
 
     def _states(self, seats: Seats) -> list[Any]:
-        """A prediction gives a grade away, so it needs one that the viewer may see."""
-        for id_ in filter(None, seats):
-            if not any(self.privacy.grade_json(player) for player in self.privacy.players([id_])):
-                self.ranking.player(id_)
-        return [None if id_ is None else self.view.state(id_) for id_ in seats]
+        players = contenders(self.view, self.privacy, filter(None, seats))
+        return [None if id_ is None else players[id_].state for id_ in seats]

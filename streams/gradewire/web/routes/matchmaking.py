@@ -23,7 +23,9 @@ def chances(
     pool: Segment,
     lineup: Annotated[
         list[Json[_Sides]],
-        Query(max_length=LINE_UPS, description='Once for each line-up, as JSON: [["ann","bob"],["cy","di"]].'),
+        Query(
+            max_length=LINE_UPS, description='Once for each line-up, as JSON: [["ann","bob"],["cy","di"]].'
+        ),
     ],
 ) -> list[LineUp]:
     """Each side's chance of finishing first, in each line-up."""
