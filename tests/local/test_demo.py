@@ -54,6 +54,7 @@ def test_without_java_the_demo_tells_its_whole_story_in_plain_lines(tmp_path):
         r"blitz +.+ turns official at \d{4}, after 20 games",
         r"blitz +exclude fair-play-1: \d\d grades move",
         r"blitz +Rook Solid's official grade is withdrawn",
+        r"doubles +match m\d+: (.+ -?\d+\.\d\d \([+-]\d\.\d\d\),? ?){4}",
         r"bridge-club session s\d+: 28 grades move",
         r"bridge-club .+ turns official at \d\d\.\d\d, after 168 boards",
     ):

@@ -29,7 +29,9 @@ def test_a_pages_example_gives_the_grades_in_its_table(page):
     assert rig.refusals == []
     views = [PoolView.open(rig.table, pool) for pool in {event["pool"] for event in events}]
     grades = {player.id: player.current for view in views for player in view.players()}
-    rows = re.findall(r"^\| ([a-z]+) \|.*?(?:(official|provisional) \| )?(-?[\d.]+) \|$", example, re.MULTILINE)
+    rows = re.findall(
+        r"^\| ([a-z]+) \|.*?(?:(official|provisional) \| )?(-?[\d.]+) \|$", example, re.MULTILINE
+    )
     assert rows
     for player, status, figure in rows:
         places = len(figure.partition(".")[2])

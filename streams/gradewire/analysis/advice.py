@@ -12,10 +12,11 @@ from typing import Any, Literal, NamedTuple
 
 from gradewire.events.results import Game, Pair, Result, Session
 from gradewire.systems.base import AnySystem, Reading, SessionSystem, Start, Subject
+from gradewire.systems.loop import RatingLoop
+from gradewire.systems.rulebook import Rulebook
 
 MOST_GAMES = 100
-ESTABLISHED = Start(played=2000, deviation=60)
-"""What is assumed of someone who is only a grade."""
+_ESTABLISHED_PLAYED = 2000
 
 Ground = Literal["home", "away"]
 _EVENT = "what if"
@@ -29,6 +30,8 @@ class Competitor(NamedTuple):
 
 
 class Projection(NamedTuple):
+    """A score, and the grade that it would give."""
+
     score: float
     after: Reading
 
@@ -81,15 +84,11 @@ class Prospect(ABC):
         return counted != 0 and outcome.after.grade >= target - _NOISE
 
     def _after(self, results: Sequence[Result], states: dict[Subject, Any]) -> Reading:
-        for result in results:
-            subjects = self.rule.subjects(result)
-            before = [states.get(subject) or self.rule.start(Start()) for subject in subjects]
-            entries = self.rule.rate(result, before)
+        loop = RatingLoop(Rulebook.of(self.rule), states=states)
+        for *_, entries in loop.run(results):
             if isinstance(entries, str):
                 raise ValueError(f"that would not be rated: {entries}")
-            for subject, state, entry in zip(subjects, before, entries, strict=True):
-                states[subject] = state if entry is None else self.rule.add(state, entry)
-        return self.rule.read(states[_key(self.player, "player")], self.at)
+        return self.rule.read(loop.states[_key(self.player, "player")], self.at)
 
 
 @dataclass(frozen=True)
@@ -171,7 +170,7 @@ class SessionAhead(Prospect):
         ours = _key(self.player, "player"), _key(self.partner, "partner")
         states: dict[Subject, Any] = {ours[0]: self.player.state, ours[1]: self.partner.state}
         pairs = [Pair(ours, scores[0], self.boards)]
-        typical = self.rule.start(Start(self.opposition, ESTABLISHED.played))
+        typical = self.rule.start(established(self.rule, self.opposition))
         for number in range(self.rule.fewest_pairs):
             others = f"north {number}", f"south {number}"
             states |= dict.fromkeys(others, typical)
@@ -185,6 +184,11 @@ class SessionAhead(Prospect):
         """To a hundredth of one percent."""
         least = bisect_left(range(100_00), True, key=lambda n: self.reaches(self.outcome([n / 100]), target))
         return self.outcome([least / 100])
+
+
+def established(rule: AnySystem, grade: float) -> Start:
+    """What is assumed of someone who is only a grade."""
+    return Start(grade, _ESTABLISHED_PLAYED, deviation=rule.tuning.established_deviation)
 
 
 def _key(person: Competitor, place: object) -> str:

@@ -14,7 +14,6 @@ from msgspec import structs
 
 from gradewire import limits
 from gradewire.analysis.advice import (
-    ESTABLISHED,
     MOST_GAMES,
     Competitor,
     GamesAhead,
@@ -22,6 +21,7 @@ from gradewire.analysis.advice import (
     Projection,
     Prospect,
     SessionAhead,
+    established,
 )
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
@@ -89,11 +89,11 @@ class AdviceQuestion:
     def _in(self, view: PoolView | None) -> Prospect:
         if view is None:
             raise ValueError("the files hold nothing to rate")
-        date = view.pool_state.horizon()
+        date = view.date
         at = parse_time(self.on) if self.on else _now() if date == EARLIEST else date
         if at < midnight(date):
             raise ValueError(f"--on is before the pool's date, {format_date(date)}: try send --dry-run")
-        return self._prospect(view.pool_state.rulebook.at(max(at, date)), max(at, date), view)
+        return self._prospect(view.rule_at(max(at, date)), max(at, date), view)
 
     def _prospect(self, rule: AnySystem, at: int, view: PoolView | None) -> Prospect:
         for flag in ("partner", "boards") if rule.kind == "games" else ("games", "side"):
@@ -160,7 +160,7 @@ def figure(number: float) -> str:
 
 def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> Competitor:
     if _GRADE.fullmatch(who) and not (view and view.player(who)):
-        start = structs.replace(ESTABLISHED, grade=float(who), **known)
+        start = structs.replace(established(rule, float(who)), **known)
         return Competitor(f"a grade of {who}", rule.start(start), stranger=True)
     if view is None:
         raise ValueError(f"{who!r:.60} is not a grade: to name players, give files or --pool")
@@ -173,7 +173,7 @@ def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> C
 
 
 def _like(player: Competitor, rule: AnySystem, at: int) -> Competitor:
-    start = structs.replace(ESTABLISHED, grade=rule.read(player.state, at).grade)
+    start = established(rule, rule.read(player.state, at).grade)
     return Competitor("a partner", rule.start(start), stranger=True)
 
 

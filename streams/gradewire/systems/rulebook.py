@@ -33,6 +33,11 @@ class Rulebook:
             self._dates.append(date)
             self._rules.append(rule)
 
+    @classmethod
+    def of(cls, rule: AnySystem) -> "Rulebook":
+        """One rule, for all time."""
+        return cls(rule.name, rule.settings.model_dump(mode="json", exclude_unset=True, warnings=False))
+
     def at(self, time: int | None) -> AnySystem:
         if not self._dates or time is None:
             return self.base

@@ -21,8 +21,13 @@ def class_gap(rule: AnySystem) -> float:
     return float(next(gap for gap in range(1, 2001) if rule.expect(gap) >= wanted - 5e-4))
 
 
+def class_width(rule: AnySystem) -> float:
+    """The same yardstick as a difference of grades. It differs where a system's gaps have their own scale."""
+    return class_gap(rule) * rule.tuning.grade_per_gap
+
+
 def same_scale(one: AnySystem, other: AnySystem) -> bool:
-    return 0.5 < class_gap(one) / class_gap(other) < 2
+    return 0.5 < class_width(one) / class_width(other) < 2
 
 
 class ExpectationCurve:

@@ -11,7 +11,6 @@ from gradewire.analysis.health.fitting import Crosstable, Fitter, Mask
 from gradewire.analysis.health.models import Stretch
 from gradewire.analysis.health.population import is_junior
 from gradewire.analysis.health.samples import GameSample
-from gradewire.engine.lists import standings_at
 from gradewire.events.results import Game
 from gradewire.events.times import month_of, month_start
 from gradewire.queries.view import PoolView
@@ -41,10 +40,10 @@ class RegradePeriod:
     """The games of the years before a time, and their players' grades at that time."""
 
     def __init__(self, view: PoolView, games: Sequence[Game], until: int, method: RegradeMethod) -> None:
-        self.rule, self._method = view.pool_state.rulebook.at(until), method
+        self.rule, self._method = view.rule_at(until), method
         self.until = until
         self.since = month_start(month_of(until - 1) + 1 - 12 * method.years)
-        self.standings = standings_at(view.pool_state, until)
+        self.standings = view.standings_at(until)
         self._number = {standing.player: number for number, standing in enumerate(self.standings)}
         self.old = np.array([standing.grade for standing in self.standings])
         self.dates = [game.at for game in games if self.since <= game.at < until]

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradewire.analysis.health.figures import round_step
 from gradewire.analysis.health.models import Bar, Deciles, Group
-from gradewire.events.results import Result, players_of
+from gradewire.events.results import Result
 from gradewire.events.times import month_of, month_start
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import AnySystem
@@ -38,7 +38,7 @@ def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
 
 def members_of(view: PoolView, most: int | None) -> list[GradedPlayer]:
     """Those with a grade: their official one, if they have it."""
-    rule, date, found = view.rule, view.pool_state.horizon(), []
+    rule, date, found = view.rule, view.date, []
     for player in view.players(most=most):
         if grade := player.official or player.current:
             born, official = player.profile.start.born, grade.status == "official"
@@ -56,11 +56,11 @@ def members_of(view: PoolView, most: int | None) -> list[GradedPlayer]:
     return found
 
 
-def histogram(members: Sequence[GradedPlayer], class_gap: float) -> list[Bar]:
+def histogram(members: Sequence[GradedPlayer], class_width: float) -> list[Bar]:
     if not members:
         return []
     grades = np.array([member.grade for member in members])
-    step = round_step(max(np.ptp(grades), class_gap) / _BARS)
+    step = round_step(max(np.ptp(grades), class_width) / _BARS)
     counts = Counter((grades // step).astype(int).tolist())
     return [
         Bar(low=round(bar * step, 6), high=round((bar + 1) * step, 6), players=counts[bar])
@@ -98,7 +98,8 @@ def groups_apart(results: Iterable[Result]) -> list[list[str]]:
 
     number: defaultdict[str, int] = defaultdict(lambda: len(number))
     ones, others = [], []
-    for players in map(players_of, results):
+    for result in results:
+        players = result.players
         for player in players:
             ones.append(number[players[0]])
             others.append(number[player])

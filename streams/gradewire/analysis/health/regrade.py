@@ -11,10 +11,9 @@ from gradewire.analysis.health.curve import Floats, same_scale
 from gradewire.analysis.health.history import AnalysisError, rated_results
 from gradewire.analysis.health.models import Stretch
 from gradewire.analysis.health.period import FittedLine, RegradeMethod, RegradePeriod, fitted_line
-from gradewire.engine.lists import standings_at
-from gradewire.engine.state.schema import Standing
 from gradewire.events.results import Game
 from gradewire.events.times import SECOND, format_date
+from gradewire.queries.stored import Standing
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import AnySystem
 
@@ -75,9 +74,7 @@ class Regrader:
             for one, games, junior in rows
             if games and not junior and _is_established(one, period.rule)
         }
-        theirs = [
-            one for one in standings_at(other.pool_state, period.until) if _is_established(one, other.rule)
-        ]
+        theirs = [one for one in other.standings_at(period.until) if _is_established(one, other.rule)]
         if grades := {one.player: one.grade for one in theirs if one.player in ours}:
             return grades
         raise AnalysisError(f"no adult is established both here and in pool {other.name}")
@@ -140,9 +137,15 @@ def _games_of(view: PoolView) -> list[Game]:
         raise AnalysisError(
             f"pool {view.name} is graded by sessions, and a regrade is for pools rated by games"
         )
-    if games := [result for result in rated_results(view) if isinstance(result, Game)]:
-        return games
-    raise AnalysisError(f"pool {view.name} has no rated games")
+    if why := view.rule.tuning.why_no_regrade:
+        raise AnalysisError(f"{view.rule.name} has no regrade: {why}")
+    results = rated_results(view)
+    games = [result for result in results if isinstance(result, Game)]
+    if len(games) < len(results):
+        raise AnalysisError(f"pool {view.name} has matches, and a regrade is for games of one against one")
+    if not games:
+        raise AnalysisError(f"pool {view.name} has no rated games")
+    return games
 
 
 def _as_published(period: RegradePeriod, grades: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from gradewire.analysis.health.curve import class_width
 from gradewire.analysis.health.figures import Counters
 from gradewire.analysis.health.history import rated_results
 from gradewire.analysis.health.models import Report
@@ -45,7 +46,7 @@ def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False)
         players_sampled=sampled,
         calibration=counters.calibration(),
         years=counters.years(),
-        histogram=histogram(members, counters.class_gap),
+        histogram=histogram(members, class_width(rule)),
         distribution=distribution(members, rule.tuning.categories),
         groups_apart=None if groups is None else len(groups),
         groups=[described(view, group) for group in (groups or [])[:_GROUPS_SHOWN]],

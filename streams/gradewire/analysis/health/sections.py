@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gradewire.analysis.health.models import Report, Scores
+from gradewire.systems import display_of
 
 _YEARS_SHOWN = 12
 
@@ -70,7 +71,7 @@ def years(report: Report) -> ReportTable:
 
 
 def distribution(report: Report) -> ReportTable:
-    places = 1 if is_bridge(report) else 0
+    places = min(display_of(report.system).places, 1)
     rows = [
         [
             f"{row.categories}, adults" if row.adults_only else row.categories,

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from statistics import fmean, median, pvariance
 
+from gradewire.analysis.health.curve import class_width
 from gradewire.analysis.health.figures import ENOUGH_RESULTS, Counters
 from gradewire.analysis.health.models import Figures, Verdict
 from gradewire.analysis.health.population import GradedPlayer
 from gradewire.systems.base import AnySystem, GameSystem
+from gradewire.systems.phrases import number
 
 TOLERANCE = 1.1
 """A stretch within this factor of what a healthy pool would show is no cause for alarm."""
@@ -24,7 +26,7 @@ def judge(
     active = [member for member in members if (member.last_year or 0) >= (figures.since or 0)]
     verdict, findings = _judge_stretch(rule, counters, figures, [m for m in active if m.official] or active)
     drift = counters.drift()
-    limit = counters.class_gap * _DRIFT_IN_CLASSES_A_YEAR
+    limit = class_width(rule) * _DRIFT_IN_CLASSES_A_YEAR
     if drift and drift.months >= _DRIFT_MONTHS and abs(drift.a_year) - 2 * drift.error > limit:
         moving = (
             f"The mean grade of those who play is {'rising' if drift.a_year > 0 else 'falling'} by "
@@ -49,7 +51,8 @@ def _judge_stretch(
     from_noise = _stretch_from_noise(rule, active)
     example = _example(rule, counters.class_gap, value)
     if low > from_noise * TOLERANCE:
-        cure = "regrade can mend it" if rule.kind == "games" else "backtest may find better settings"
+        has_regrade = rule.kind == "games" and not rule.tuning.why_no_regrade
+        cure = "regrade can mend it" if has_regrade else "backtest may find better settings"
         return "stretched", [f"The pool is stretched: its gaps are too wide. {example} gradewire {cure}."]
     if high < 1 / TOLERANCE:
         if median(member.played for member in active) < _SETTLED_AFTER[rule.kind]:
@@ -79,4 +82,5 @@ def _example(rule: AnySystem, class_gap: float, stretch: float) -> str:
         return f"Pairs with a par of 55 score about {50 + 5 / stretch:.1f}%."
     lead = 100 if class_gap > 100 else 10
     expected, actual = rule.expect(lead), rule.expect(lead / stretch)
-    return f"Players {lead} points ahead should score {expected:.0%}, and score about {actual:.0%}."
+    points = number(lead * rule.tuning.grade_per_gap, 1)
+    return f"Players {points} points ahead should score {expected:.0%}, and score about {actual:.0%}."

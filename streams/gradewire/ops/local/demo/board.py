@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gradewire.events.outputs import Grade, Status
+from gradewire.systems import display_of
 
-_MOST_PLAYERS_A_LINE = 2
+_MOST_PLAYERS_A_LINE = 4
 
 
 @dataclass(frozen=True)
-class Update:
+class TopicRecord:
     """One record of a grade topic. A tombstone has no grade."""
 
     pool: str
@@ -20,21 +21,21 @@ class Update:
 
 
 @dataclass(frozen=True)
-class Line:
+class NewsLine:
     pool: str
     text: str
     notable: bool = False
 
 
 def figure(grade: Grade, value: float, sign: str = "") -> str:
-    return f"{value:{sign}z.{0 if grade.system == 'elo' else 2}f}"
+    return f"{value:{sign}z.{display_of(grade.system).places}f}"
 
 
 def change(grade: Grade) -> float:
     return 0.0 if grade.previous is None else grade.grade - grade.previous
 
 
-class Board:
+class Scoreboard:
     def __init__(self, names: Mapping[str, str]) -> None:
         self.names = names
         self.updates = 0
@@ -45,7 +46,7 @@ class Board:
         current = self._grades[pool, "official"] | self._grades[pool, "provisional"]
         return sorted(current.values(), key=lambda grade: (-grade.grade, grade.player))
 
-    def take(self, updates: Iterable[Update]) -> list[Line]:
+    def take(self, updates: Iterable[TopicRecord]) -> list[NewsLine]:
         """Applies the updates, and tells of them: a line for each cause, and one for each milestone."""
         by_cause: dict[tuple[str, str, str | None], dict[str, Grade]] = defaultdict(dict)
         milestones = []
@@ -56,7 +57,7 @@ class Board:
                 by_cause[grade.pool, grade.cause.type, grade.cause.id][grade.player] = grade
         return [*(self._moves(list(grades.values())) for grades in by_cause.values()), *milestones]
 
-    def _apply(self, update: Update) -> list[Line]:
+    def _apply(self, update: TopicRecord) -> list[NewsLine]:
         grades, name = self._grades[update.pool, update.status], self._name(update.player)
         before = grades.pop(update.player, None)
         if update.grade:
@@ -65,20 +66,22 @@ class Board:
             return []
         if update.grade is None:
             return (
-                [Line(update.pool, f"{name}'s official grade is withdrawn.", notable=True)] if before else []
+                [NewsLine(update.pool, f"{name}'s official grade is withdrawn.", notable=True)]
+                if before
+                else []
             )
-        unit = "games" if update.grade.system == "elo" else "boards"
-        reached = f"{figure(update.grade, update.grade.grade)}, after {update.grade.played} {unit}"
-        return [Line(update.pool, f"{name} turns official at {reached}.", notable=True)]
+        unit = display_of(update.grade.system).unit
+        reached = f"{figure(update.grade, update.grade.grade)}, after {update.grade.played} {unit}s"
+        return [NewsLine(update.pool, f"{name} turns official at {reached}.", notable=True)]
 
-    def _moves(self, grades: list[Grade]) -> Line:
+    def _moves(self, grades: list[Grade]) -> NewsLine:
         first = grades[0]
         cause = f"{first.cause.type} {first.cause.id}"
         if len(grades) > _MOST_PLAYERS_A_LINE:
             most = max(grades, key=lambda grade: abs(change(grade)))
             text = f"{cause}: {len(grades)} grades move, led by {self._move(most)}"
-            return Line(first.pool, text, notable=first.cause.type != "session")
-        return Line(first.pool, f"{cause}: {', '.join(self._move(grade) for grade in grades)}")
+            return NewsLine(first.pool, text, notable=first.cause.type != "session")
+        return NewsLine(first.pool, f"{cause}: {', '.join(self._move(grade) for grade in grades)}")
 
     def _move(self, grade: Grade) -> str:
         mark = "?" if grade.status == "provisional" else ""

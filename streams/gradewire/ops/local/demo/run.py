@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from rich.console import Console
 
-from gradewire.ops.local.demo.board import Board, Line
+from gradewire.ops.local.demo.board import NewsLine, Scoreboard
 from gradewire.ops.local.demo.screen import Screen
 from gradewire.ops.local.demo.story import Story
 from gradewire.ops.local.demo.wire import Wire
@@ -50,7 +50,7 @@ def run_demo(seconds: float | None, http: str | None, say: Say) -> None:
         say("\n".join(heading))
         wire = stack.enter_context(Wire(kafka.address))
         story = Story(time.time_ns() // 1000)
-        say(f"Sending half a year of a made-up chess site and bridge club: {len(story.history):,} events.")
+        say(f"Sending half a year of made-up chess, bridge and doubles: {len(story.history):,} events.")
         board = _rate_history(story, wire, supervisor)
         screen = stack.enter_context(Screen(board, heading, Console()))
         _play(story, wire, board, screen, supervisor, seconds or math.inf)
@@ -63,9 +63,9 @@ def _broker(folder: Path, stack: ExitStack, say: Say) -> Kafka | MockKafka:
     return Kafka(folder / "kafka")
 
 
-def _rate_history(story: Story, wire: Wire, supervisor: Supervisor) -> Board:
+def _rate_history(story: Story, wire: Wire, supervisor: Supervisor) -> Scoreboard:
     """Returns when each pool's last result has come back as a grade, and the topics are quiet."""
-    board = Board(story.names)
+    board = Scoreboard(story.names)
     awaited = {event["pool"]: event["id"] for event in story.history}
     deadline = time.monotonic() + _HISTORY_TIMEOUT_S
     wire.send(story.history)
@@ -81,7 +81,7 @@ def _rate_history(story: Story, wire: Wire, supervisor: Supervisor) -> Board:
 
 
 def _play(
-    story: Story, wire: Wire, board: Board, screen: Screen, supervisor: Supervisor, seconds: float
+    story: Story, wire: Wire, board: Scoreboard, screen: Screen, supervisor: Supervisor, seconds: float
 ) -> None:
     start = time.monotonic()
     for beat in story.beats():
@@ -90,5 +90,5 @@ def _play(
         if beat.seconds >= seconds:
             return
         wire.send(beat.events)
-        screen.show(Line(pool, note, notable=True) for pool, note in beat.notes)
+        screen.show(NewsLine(pool, note, notable=True) for pool, note in beat.notes)
         supervisor.check()

@@ -13,11 +13,16 @@ from rich.table import Table
 from rich.text import Text
 
 from gradewire.events.outputs import Grade
-from gradewire.ops.local.demo import bridge, chess
-from gradewire.ops.local.demo.board import Board, Line, change, figure
+from gradewire.ops.local.demo import bridge, chess, doubles
+from gradewire.ops.local.demo.board import NewsLine, Scoreboard, change, figure
 
-_TITLES = {chess.POOL: "Chess site (Elo)", bridge.POOL: "Bridge club (NGS)"}
-_WIDEST = 110
+_TITLES = {
+    chess.POOL: "Chess site (Elo)",
+    bridge.POOL: "Bridge club (NGS)",
+    doubles.POOL: "Doubles (Weng-Lin)",
+}
+_WIDEST = 120
+_TABLE_WIDTH = 40
 _MOST_ROWS = 15
 _FINAL_ROWS = 10
 _FRAME_LINES = 6
@@ -26,12 +31,12 @@ _FRAME_LINES = 6
 class Screen:
     """At the end it leaves the leaders on the terminal."""
 
-    def __init__(self, board: Board, heading: Sequence[str], console: Console) -> None:
+    def __init__(self, board: Scoreboard, heading: Sequence[str], console: Console) -> None:
         self._board = board
         self._heading = heading
         self._console = console
-        self._news = deque[Line](maxlen=_MOST_ROWS)
-        self._wire = deque[Line](maxlen=_MOST_ROWS)
+        self._news = deque[NewsLine](maxlen=_MOST_ROWS)
+        self._wire = deque[NewsLine](maxlen=_MOST_ROWS)
         self._live = (
             Live(console=console, screen=True, auto_refresh=False) if console.is_interactive else None
         )
@@ -48,7 +53,7 @@ class Screen:
             self._console.print(self._leaders(_FINAL_ROWS))
             self._console.out("A grade marked ? is provisional.", style="dim")
 
-    def show(self, lines: Iterable[Line]) -> None:
+    def show(self, lines: Iterable[NewsLine]) -> None:
         for line in lines:
             (self._news if line.notable else self._wire).append(line)
             if not self._live:
@@ -81,11 +86,13 @@ class Screen:
         return frame
 
     def _leaders(self, rows: int) -> Table:
-        both = Table.grid(padding=(0, 3), expand=self._live is not None and self._live.is_started)
-        for _ in _TITLES:
-            both.add_column(ratio=1)
-        both.add_row(*(self._table(pool, rows) for pool in _TITLES))
-        return both
+        """As many pools, side by side, as the terminal has room for."""
+        pools = list(_TITLES)[: max(2, self._console.width // _TABLE_WIDTH)]
+        grid = Table.grid(padding=(0, 3), expand=self._live is not None and self._live.is_started)
+        for _ in pools:
+            grid.add_column(ratio=1)
+        grid.add_row(*(self._table(pool, rows) for pool in pools))
+        return grid
 
     def _table(self, pool: str, rows: int) -> Table:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0, expand=True)
@@ -110,13 +117,13 @@ def _change(grade: Grade) -> Text:
     return Text(figure(grade, change(grade), "+"), style="red" if change(grade) < 0 else "green")
 
 
-def _text(line: Line) -> Text:
+def _text(line: NewsLine) -> Text:
     text = Text.assemble((f"{line.pool:<12}", "dim"), line.text, no_wrap=True, overflow="ellipsis")
     text.highlight_regex(r"\(\+[\d.]+\)|turns official", "green")
     text.highlight_regex(r"\(-[\d.]+\)|excluded|withdrawn", "red")
     return text
 
 
-def _newest(lines: deque[Line], count: int) -> list[Text]:
+def _newest(lines: deque[NewsLine], count: int) -> list[Text]:
     shown = [_text(line) for line in lines][-count:]
     return [*shown, *(Text() for _ in range(count - len(shown)))]

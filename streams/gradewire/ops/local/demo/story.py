@@ -7,14 +7,15 @@ from random import Random
 
 from gradewire.events.fields import Kind
 from gradewire.events.times import DAY, SECOND, format_date, month_of, month_start, parse_time
-from gradewire.ops.local.demo import bridge, chess
+from gradewire.ops.local.demo import bridge, chess, doubles
 from gradewire.ops.local.demo.people import Event
 
-KINDS: dict[str, Kind] = {chess.POOL: "games", bridge.POOL: "sessions"}
+KINDS: dict[str, Kind] = {chess.POOL: "games", bridge.POOL: "sessions", doubles.POOL: "games"}
 
 _PAST = 182 * DAY
 _BEATS_A_SECOND = 3
 _BEATS_A_ROUND = 4
+_BEATS_A_MATCH = 6
 _BEATS_A_SESSION = 90
 _EXCLUSION_BEAT = 19
 _BEATS_BETWEEN_CORRECTIONS = 120
@@ -31,14 +32,16 @@ class Beat:
 
 
 class Story:
-    """`history` is half a year of both pools up to `now`, in microseconds. `beats()` goes on from there."""
+    """`history` is half a year of every pool up to `now`, in microseconds. `beats()` goes on from there."""
 
     def __init__(self, now: int, seed: int = 1) -> None:
         self._now = now
         self._random = Random(seed)
         self.site = chess.ChessSite(Random(f"chess {seed}"))
         self.club = bridge.BridgeClub(Random(f"bridge {seed}"))
-        self.names = {person.id: person.name for person in [*self.site.people, *self.club.people]}
+        self.padel = doubles.DoublesClub(Random(f"doubles {seed}"))
+        people = [*self.site.people, *self.club.people, *self.padel.people]
+        self.names = {person.id: person.name for person in people}
         self._games = self.site.past_games(now - _PAST, now)
         sessions = self.club.past_sessions(now - _PAST, now)
         self.history = [
@@ -46,6 +49,8 @@ class Story:
             *_with_monthly_lists(self._games),
             *self.club.opening(),
             *_with_monthly_lists(sessions),
+            *self.padel.opening(),
+            *self.padel.past_matches(now - _PAST, now),
         ]
 
     def beats(self) -> Iterator[Beat]:
@@ -55,6 +60,8 @@ class Story:
             beat = Beat(number / _BEATS_A_SECOND)
             at = self._now + int(beat.seconds * SECOND)
             beat.events.append(self.site.game(at, self.site.anyone()))
+            if number % _BEATS_A_MATCH == 1:
+                beat.events.append(self.padel.match(at))
             if number % _BEATS_A_SESSION == 0:
                 rounds = self.club.session(at, "Club pairs", newcomers=True)
                 beat.notes.append((bridge.POOL, "A session starts. Grades are provisional while it runs."))

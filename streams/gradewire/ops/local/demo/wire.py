@@ -7,7 +7,7 @@ from typing import Self
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Producer, TopicPartition
 
 from gradewire.events.outputs import Grade, Status
-from gradewire.ops.local.demo.board import Update
+from gradewire.ops.local.demo.board import TopicRecord
 from gradewire.ops.local.demo.people import Event
 from gradewire.ops.local.demo.story import KINDS
 from gradewire.ops.local.process import LocalError
@@ -50,7 +50,7 @@ class Wire:
             topic = self._topics.input(KINDS[event["pool"]])
             self._producer.produce(topic, json.dumps(event), key=event["pool"], on_delivery=_check_delivery)
 
-    def read(self, seconds: float) -> list[Update]:
+    def read(self, seconds: float) -> list[TopicRecord]:
         self._producer.poll(0)
         return [
             self._update(message)
@@ -58,11 +58,11 @@ class Wire:
             if not message.error()
         ]
 
-    def _update(self, message: Message) -> Update:
+    def _update(self, message: Message) -> TopicRecord:
         pool, _, player = (message.key() or b"").decode().partition("/")
         status: Status = "official" if message.topic() == self._topics.official else "provisional"
         value = message.value()
-        return Update(pool, player, status, Grade.model_validate_json(value) if value else None)
+        return TopicRecord(pool, player, status, Grade.model_validate_json(value) if value else None)
 
 
 def _check_delivery(error: KafkaError | None, message: Message) -> None:
