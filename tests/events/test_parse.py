@@ -63,7 +63,7 @@ def test_no_record_stops_the_engine(kind, changes):
         (GAME | {"pool": "blitz\n"}, "pool: "),
         (GAME | {"played_at": "5/1/2026"}, "played_at: write an ISO 8601"),
         (GAME | {"played_at": "2040-01-03"}, "over a day after the record was sent"),
-        (GAME | {"type": "match"}, "type: 'match' is not one of game, session"),
+        (GAME | {"type": "rubber"}, "type: 'rubber' is not one of game, match, session"),
         ({"pool": "p", "id": "g"}, "player_a is missing"),
         (SESSION | {"boards": None}, "pairs.0 (a and b) has no boards"),
         (SESSION | {"pairs": SESSION["pairs"] * limits.PAIRS}, "at most 5000"),

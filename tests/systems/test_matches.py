@@ -1,5 +1,6 @@
 """Matches under `elo` and `weng-lin`, rule by rule."""
 
+import json
 import random
 from itertools import combinations, permutations
 from math import exp
@@ -9,7 +10,7 @@ import pytest
 from openskill.models import PlackettLuce
 from pytest import approx
 
-from gradewire.events.parse import Refusal, check
+from gradewire.events.parse import Refusal, check, check_with_models, parse
 from gradewire.events.results import to_event
 from gradewire.systems import SYSTEMS, make_system, system_type
 from gradewire.systems.base import MATCH_SYSTEMS, Start
@@ -30,7 +31,11 @@ def figures(table, players, *names):
 
 
 def parsed(*sides, **fields):
-    return check({"id": "m", "pool": "p", "sides": list(sides)} | fields, "games", MONDAY).item
+    """The quick readers must agree with the models."""
+    event = {"id": "m", "pool": "p", "sides": list(sides)} | fields
+    record = check_with_models(event, "games", MONDAY)
+    assert check(event, "games", MONDAY) == parse(json.dumps(event).encode(), "games", MONDAY) == record
+    return record.item
 
 
 def side(players, **fields):
@@ -45,8 +50,28 @@ def test_an_event_with_sides_is_a_match_and_reads_back_as_it_was_sent():
     result = parsed(*sides)
     assert result.places == [2, 1, 2, 4]
     assert to_event(result, "p")["sides"] == sides
+    more = {
+        "played_at": "2026-01-01",
+        "sequence": 3,
+        "source": "f",
+        "event": "Cup",
+        "revision": 2,
+        "reason": "r",
+    }
+    assert to_event(parsed(*sides, rated=False, **more), "p").keys() >= more.keys()
     assert parsed(side("a", place=9, points=5), side("b", place=0)).places == [2, 1]
     assert parsed(side("a", place=1), side("b", place=2), player_a="a", player_b="b", score=1).type == "match"
+
+
+def test_release_1_refused_a_match_and_ignored_the_sides_of_a_game():
+    event = {"id": "m", "pool": "p", "sides": [side("a", place=1), side("b", place=2)]}
+    with_players = event | {"player_a": "a", "player_b": "b", "score": 1}
+    typed, untyped, game = (
+        parse(json.dumps(fields).encode(), "games", MONDAY, format_=1).item
+        for fields in (event | {"type": "match"}, event, with_players)
+    )
+    assert typed.reason.startswith("type: 'match' is not one of game, session, void")
+    assert (untyped.reason.split(";")[0], game.type) == ("player_a is missing", "game")
 
 
 @pytest.mark.parametrize(
@@ -54,6 +79,7 @@ def test_an_event_with_sides_is_a_match_and_reads_back_as_it_was_sent():
     [
         ([side("ab", place=1), side("ca", place=2)], "player 'a' is listed twice in the match"),
         ([side("a", place=1), side("b", points=2)], "sides.1 has no place"),
+        ([side("a", points=1), side("b", place=2, points=2)], "sides.0 has no place"),
         ([side("a"), side("b", points=2)], "sides.0 has no points"),
         ([side("a", place=1)], "at least 2"),
         ([side("", place=1), side("b", place=2)], "sides.0.players"),

@@ -16,7 +16,7 @@ from gradewire import limits
 from gradewire.events import release1
 from gradewire.events.fields import POOL_NAME, SCORES, Kind
 from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, VoidEvent
-from gradewire.events.results import Game, Result, from_event
+from gradewire.events.results import Game, Match, MatchSide, Result, from_event
 from gradewire.events.sender import Sender
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
 
@@ -60,7 +60,9 @@ def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_
         return Record(offset, "", Refusal(reason))
     if kind == "games":
         try:
-            return _plain_record(_decode_plain(value), timestamp, offset)
+            plain = _decode_plain(value)
+            if plain.sides is None or format_ != release1.FORMAT:
+                return _plain_record(plain, timestamp, offset)
         except _NOT_PLAIN:
             pass
     try:
@@ -79,7 +81,7 @@ def parse_all(
     offsets: Sequence[int],
     format_: int = FORMAT,
 ) -> list[Record]:
-    """As `parse`, and quicker if they are all well-formed games."""
+    """As `parse`, and quicker if they are all well-formed games or matches."""
     if kind == "games" and format_ == FORMAT:
         with suppress(TypeError, *_NOT_PLAIN):
             games = cast(Sequence[bytes], values)
@@ -98,7 +100,7 @@ def check_all(
 ) -> list[Record]:
     if kind == "games":
         with suppress(*_NOT_PLAIN):
-            games = msgspec.convert(events, _PlainGames)
+            games = msgspec.convert(events, _PlainResults)
             _encode(games)  # Raises for half of a surrogate pair, which JSON's reader would have refused.
             return list(map(_plain_record, games, repeat(timestamp), repeat(offset)))
     if len(events) == 1:
@@ -196,22 +198,29 @@ def clip(text: str) -> str:
     return text[: limits.REASON_CHARS].encode(errors="replace").decode()
 
 
-# Nearly every record is a well-formed game, which msgspec reads several times faster than the model.
-# It accepts only a subset of what `GameEvent` does, and the model words every refusal.
+# Nearly every record is a well-formed game or match, which msgspec reads several times faster than a model.
+# It accepts only a subset of what `GameEvent` and `MatchEvent` do, and they word every refusal.
 
 _Id = Annotated[str, Meta(min_length=1, max_length=limits.TEXT_CHARS)]
+_Sequence = Annotated[int, Meta(ge=-limits.SEQUENCE, le=limits.SEQUENCE)]
 _Figure = Annotated[float, Meta(ge=-limits.GRADE, le=limits.GRADE)]
 
 
-class _PlainGame(Struct, gc=False):
+class _PlainSide(Struct, gc=False):
+    players: Annotated[tuple[_Id, ...], Meta(min_length=1, max_length=limits.SIDE_PLAYERS)]
+    place: _Sequence | None = None
+    points: _Figure | None = None
+
+
+class _PlainResult(Struct, gc=False):
     id: _Id
     pool: _Id
-    player_a: _Id
-    player_b: _Id
-    score: float | str
-    type: Literal["game"] = "game"
+    player_a: _Id | None = None
+    player_b: _Id | None = None
+    score: float | str | None = None
+    type: Literal["game", "match"] | None = None
     played_at: str | None = None
-    sequence: Annotated[int, Meta(ge=-limits.SEQUENCE, le=limits.SEQUENCE)] = 0
+    sequence: _Sequence = 0
     source: _Id | None = None
     neutral: bool = False
     event: _Id | None = None
@@ -222,28 +231,33 @@ class _PlainGame(Struct, gc=False):
     rated: bool = True
     reason: _Id | None = None
     margin: Annotated[float, Meta(ge=0, le=limits.GRADE)] | None = None
-    sides: None = None  # An event that has them is a match.
+    sides: Annotated[list[_PlainSide], Meta(min_length=2, max_length=limits.SIDES)] | None = None
 
 
-_PlainGames = list[_PlainGame]
+_PlainResults = list[_PlainResult]
 _NOT_PLAIN = ValueError, KeyError, RecursionError, msgspec.DecodeError
-_decode_plain = msgspec.json.Decoder(_PlainGame).decode
+_decode_plain = msgspec.json.Decoder(_PlainResult).decode
 _encode = msgspec.msgpack.Encoder().encode
 _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
 
 
-def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:
+def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:
     dated = plain.played_at is not None
     at = parse_time(plain.played_at) if dated else timestamp
-    if plain.player_a == plain.player_b or not _is_pool_name(plain.pool):
+    if not _is_pool_name(plain.pool):
         raise ValueError
     if not dated or at > timestamp:
         _check_date(at, timestamp)
+    if plain.sides is not None and plain.type != "game":
+        return Record(offset, plain.pool, _plain_match(plain, plain.sides, at), timestamp)
+    a, b = plain.player_a, plain.player_b
+    if a is None or b is None or a == b or plain.type == "match":
+        raise ValueError
     game = Game(
         plain.id,
         at,
-        plain.player_a,
-        plain.player_b,
+        a,
+        b,
         SCORES[plain.score],
         dated,
         plain.sequence,
@@ -260,3 +274,18 @@ def _plain_record(plain: _PlainGame, timestamp: int, offset: int) -> Record:
         plain.margin,
     )
     return Record(offset, plain.pool, game, timestamp)
+
+
+def _plain_match(plain: _PlainResult, given: list[_PlainSide], at: int) -> Match:
+    players: list[str] = []
+    sides, by_place = [], given[0].place is not None
+    for side in given:
+        if (side.place is None) if by_place else (side.points is None or side.place is not None):
+            raise ValueError
+        sides.append(MatchSide(side.players, side.place, side.points))
+        players += side.players
+    if not len(players) == len(set(players)) <= limits.MATCH_PLAYERS:
+        raise ValueError
+    dated = plain.played_at is not None
+    common = plain.sequence, plain.source, plain.event, plain.revision, plain.rated, plain.reason
+    return Match(plain.id, at, tuple(sides), dated, *common)

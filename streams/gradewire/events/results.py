@@ -113,12 +113,17 @@ class Match(Struct, array_like=True, gc=False, tag=3, tag_field="slot"):
     @property
     def players(self) -> Sequence[str]:
         """Side by side."""
-        return [player for side in self.sides for player in side.players]
+        players: list[str] = []
+        for side in self.sides:
+            players += side.players
+        return players
 
     @property
     def places(self) -> Sequence[int]:
         """Each side's place, from 1, however it was sent. Two that tie for first are followed by third."""
         given = [-(side.points or 0) if side.place is None else side.place for side in self.sides]
+        if len(given) == 2:
+            return [1 + (given[0] > given[1]), 1 + (given[1] > given[0])]
         in_order = sorted(given)
         return [bisect_left(in_order, figure) + 1 for figure in given]
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from gradewire.events.results import Game, Match, Result
@@ -17,9 +17,12 @@ class MatchSystem(GameSystem[S, E]):
     """Rates matches as well as games. Its settings have `unequal_sides`."""
 
     def why_refused(self, result: Result) -> str | None:
-        if type(result) is not Match:
-            return None
-        return self.why_sizes_refused([len(side.players) for side in result.sides])
+        if type(result) is Match:
+            size = len(result.sides[0].players)
+            for side in result.sides:
+                if len(side.players) != size:
+                    return self.why_sizes_refused([len(side.players) for side in result.sides])
+        return None
 
     def why_sizes_refused(self, sizes: Sequence[int]) -> str | None:
         if self.settings.unequal_sides or min(sizes) == max(sizes):
@@ -53,10 +56,13 @@ class MatchSystem(GameSystem[S, E]):
 AnyMatchSystem = MatchSystem[Any, Any]
 
 
-def by_side(match: Match, for_each_player: Sequence[T]) -> list[list[T]]:
+def by_side(match: Match, for_each_player: Sequence[T]) -> list[Sequence[T]]:
     """Group values that are in the order of `match.players`."""
-    values = iter(for_each_player)
-    return [list(islice(values, len(side.players))) for side in match.sides]
+    sides, end = [], 0
+    for side in match.sides:
+        start, end = end, end + len(side.players)
+        sides.append(for_each_player[start:end])
+    return sides
 
 
 def pair_score(place: float, rivals_place: float) -> float:

@@ -7,32 +7,44 @@ including its own.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+
+from gradewire.systems.matches import pair_score
 
 _EXACT_TIE = 8  # A larger tie's terms are taken in blocks, each about this fraction of those before it.
 
 
 def surprises(odds: Sequence[float], places: Sequence[int]) -> list[tuple[float, float]]:
     """Each side's surprise and information. Tied sides get the mean over the orders they might have had."""
+    if len(odds) == 2:  # As below, in closed form.
+        chance = odds[0] / (odds[0] + odds[1])
+        surprise, information = pair_score(places[0], places[1]) - chance, chance * (1 - chance)
+        return [(surprise, information), (-surprise, information)]
+
+    # Each place, last first: its sides, their odds, and the odds of all who were placed worse.
     sharing: dict[int, list[int]] = {}
     for side, place in enumerate(places):
         sharing.setdefault(place, []).append(side)
-    groups = [sharing[place] for place in sorted(sharing)]
-    totals = [sum([odds[side] for side in group]) for group in groups]
-    placed_worse = list(accumulate(reversed(totals[1:]), initial=0.0))[::-1]
+    groups, worse = [], 0.0
+    for place in sorted(sharing, reverse=True):
+        total = 0.0
+        for side in sharing[place]:
+            total += odds[side]
+        groups.append((sharing[place], total, worse))
+        worse += total
 
     found = [(0.0, 0.0)] * len(odds)
     # Over the places handed out so far: the sums of 1 / (the odds still left), and of its square.
     inverses = squares = 0.0
-    for group, total, worse in zip(groups, totals, placed_worse, strict=True):
+    for group, total, worse in reversed(groups):
+        tied = len(group)
         for side in group:
             own = odds[side]
-            chances, chances_squared = _within_a_place(own, total, len(group), worse)
+            chances, chances_squared = _within_a_place(own, total, tied, worse)
             chances += own * inverses
-            chances_squared += own * own * squares
-            found[side] = 1 - chances, max(chances - chances_squared, 0.0)
-        for still_left in range(1, len(group) + 1):
-            inverse = 1 / (worse + total * still_left / len(group))
+            information = chances - chances_squared - own * own * squares
+            found[side] = 1 - chances, information if information > 0 else 0.0
+        for still_left in range(1, tied + 1):
+            inverse = 1 / (worse + total * still_left / tied)
             inverses += inverse
             squares += inverse * inverse
     return found

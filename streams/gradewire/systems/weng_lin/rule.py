@@ -25,6 +25,7 @@ _GAP_PER_LOG_ODDS = 400 / log(
 )  # Gaps are on Elo's scale, as the health report counts them in whole points.
 _LEAST_LOG_ODDS = -300.0  # Against the strongest side. The square of any less would not fit a float.
 _LEAST_SIGMA = 1e-8
+_MOST = float(limits.GRADE)  # Of a mu or a sigma.
 _GRADE_PLACES = 10  # Drops float noise, so that a grade set to 30 is 30.
 _PLACES_IN_A_GAME = {1.0: (1, 2), 0.5: (1, 1), 0.0: (2, 1)}
 
@@ -122,35 +123,37 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
             sides, places = by_side(result, before), result.places
             rivals = forecast_rivals(result, places)
         mus, variances, c = self._totals(sides)
-        best = max(mus)
-        odds = [exp(max((mu - best) / c, _LEAST_LOG_ODDS)) for mu in mus]
+        best, count, tau_squared, kappa = max(mus), len(sides), self._tau_squared, self._kappa
+        least = best + _LEAST_LOG_ODDS * c
+        odds = [exp(((mu if mu > least else least) - best) / c) for mu in mus]
         entries = []
         for number, (surprise, information) in enumerate(surprises(odds, places)):
             side, place = sides[number], places[number]
-            narrowing = sqrt(variances[number]) / c * information / (c * c)
-            forecast: tuple[Any, ...] = ()
-            if (rival := rivals.get(number)) is not None:
-                gap = round((mus[number] - mus[rival]) / c * _GAP_PER_LOG_ODDS)
-                forecast = (
-                    gap,
-                    int(2 * pair_score(place, places[rival])),
-                    *self._level([*side, *sides[rival]]),
-                )
+            step, narrowing = surprise / c, sqrt(variances[number]) * information / (c * c * c)
+            rival = rivals.get(number)
             for player in side:
-                variance = player.sigma * player.sigma + self._tau_squared
-                mu = player.mu + variance / c * surprise
-                sigma = sqrt(variance * max(1 - variance * narrowing, self._kappa))
-                inputs = WengLinInputs(player.mu, player.sigma, place, len(sides), c, surprise)
-                entries.append(WengLinEntry(*self._kept(mu, sigma), inputs, *forecast))
-                forecast = ()
+                mu, sigma = player.mu, player.sigma
+                inputs = WengLinInputs(mu, sigma, place, count, c, surprise)
+                variance = sigma * sigma + tau_squared
+                share_left = 1 - variance * narrowing
+                mu += variance * step
+                sigma = sqrt(variance * (share_left if share_left > kappa else kappa))
+                if self._precision is not None or not (abs(mu) <= _MOST and _LEAST_SIGMA <= sigma <= _MOST):
+                    mu, sigma = self._kept(mu, sigma)
+                if rival is None:
+                    entries.append(WengLinEntry(mu, sigma, inputs))
+                    continue
+                gap = round((mus[number] - mus[rival]) / c * _GAP_PER_LOG_ODDS)
+                halves = int(2 * pair_score(place, places[rival]))
+                level, established = self._level([*side, *sides[rival]])
+                entries.append(WengLinEntry(mu, sigma, inputs, gap, halves, level, established))
+                rival = None
         return entries
 
     def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
         """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
         if (places := self._precision) is not None:
             mu, sigma = half_up(mu, places), max(half_up(sigma, places), 10.0**-places)
-        if abs(mu) <= limits.GRADE and _LEAST_SIGMA <= sigma <= limits.GRADE:
-            return mu, sigma
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
 
     def _level(self, players: Sequence[WengLinState]) -> tuple[float, bool]:
