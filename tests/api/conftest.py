@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from gradewire.kafka.tokens import TokenTopic
+from gradewire.rights import Rights
 from tests.api.served import TOKEN, Pool, served
 from tests.support.service import Service
 
@@ -31,6 +33,22 @@ def api(settings):
 def new_pool(service, api):
     producer = service.producer()
     return lambda: Pool(service, api, producer)
+
+
+@pytest.fixture(scope="package")
+def tokens(settings):
+    with TokenTopic(settings) as topic:
+        yield topic
+
+
+@pytest.fixture
+def new_token(tokens):
+    """Makes a token with a role in some pools, and gives its secret."""
+
+    def add(role, *pools, name=None):
+        return tokens.add(Rights(name or uuid.uuid4().hex[:8], role, tuple(pool.name for pool in pools)))
+
+    return add
 
 
 @pytest.fixture

@@ -37,6 +37,10 @@ def served(settings, send_buffer=None):
             thread.join(30)
 
 
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
 def segment(text):
     return quote(text, safe="").replace(".", "%2E")
 

@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.api.conftest import api, new_pool, pool, service, settings  # noqa: F401
+from tests.api.conftest import api, new_pool, new_token, pool, service, settings, tokens  # noqa: F401
 
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run"),

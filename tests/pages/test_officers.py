@@ -94,7 +94,7 @@ def test_a_form_from_another_origin_or_without_its_key_sends_nothing(page, pool,
 
     assert page.request.post("/upload/confirm", form=form | {"key": "stale"}).status == 403
     assert page.request.post("/upload/confirm", form=form, headers={"Origin": "null"}).status == 403
-    assert api.post("/upload/confirm", data=form).headers["location"] == "/sign-in?then=%2Fupload"
+    assert api.post("/upload/confirm", data=form).headers["location"] == "/sign-in?then=%2Fupload&unsent=true"
     pool.service.drain()
     assert pool.ask("/leaderboard").status_code == 404
     assert page.request.post("/upload/confirm", form=form).status == 200

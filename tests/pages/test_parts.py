@@ -7,7 +7,6 @@ import pytest
 
 from gradewire.web.pages.chart import chart
 from gradewire.web.pages.sheets import columns, sheets
-from gradewire.web.pages.signing import PASS_SECONDS, Signer
 
 
 def pair(players, score, boards=8, field=None, round_=None):
@@ -47,12 +46,3 @@ def test_a_swiss_pairs_rounds_make_one_line(scoring, score):
 def test_the_wall_cuts_a_long_field_in_two():
     field = sheets({"scoring": "matchpoints", "pairs": [pair([f"p{n}"], n) for n in range(9)]}, {})
     assert [[line.place for line in half.lines] for half in columns(field)] == [[1, 2, 3, 4, 5], [6, 7, 8, 9]]
-
-
-def test_a_pass_ends_with_time_or_a_new_token_and_cannot_be_altered():
-    signer = Signer("token")
-    pass_ = signer.issue(now=1_000)
-    assert signer.honours(pass_, 999 + PASS_SECONDS)
-    assert not signer.honours(pass_, 1_000 + PASS_SECONDS)
-    assert not Signer("another").honours(pass_, 1_000)
-    assert not any(signer.honours(other, 1_000) for other in (f"9{pass_}", "", "..", "é.\ud800"))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
@@ -122,7 +122,7 @@ class TokenTopic:
     def revoke(self, token: Token, revoked_by: str | None = None) -> None:
         self._write(_Revocation(token.name, token.hash, revoked_by))
 
-    def _options(self) -> dict[str, object]:
+    def _options(self) -> dict[str, Any]:
         # A topic that a broker made by itself would forget its tokens after a week.
         return librdkafka_options(self._settings) | {"allow.auto.create.topics": False, "log_level": 0}
 

@@ -1,6 +1,5 @@
 """What one API process shares between its requests."""
 
-import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +10,7 @@ from gradewire.queries.service import QueryService
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 from gradewire.web import limits
+from gradewire.web.auth.gate import Gate
 from gradewire.web.health_reports import HealthReports
 from gradewire.web.stream.topics import GradeTopics
 from gradewire.web.writing import Writer
@@ -20,18 +20,13 @@ class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.queries = QueryService(Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS))
+        self.gate = Gate(settings)
         self.health_reports = HealthReports()
         self.writer = Writer(settings, self.queries)
         # Each kind of write has threads of its own, so that none holds up the others, or reading.
         self.sending, self.waiting, self.uploading = map(CapacityLimiter, (32, 64, 4))
         self._topics: GradeTopics | None = None
         self._streams = 0
-
-    def is_token(self, given: str) -> bool:
-        token = self.settings.token or ""
-        return bool(token) and hmac.compare_digest(
-            *(text.encode(errors="replace") for text in (given, token))
-        )
 
     @contextmanager
     def stream_place(self) -> Iterator[GradeTopics]:

@@ -30,11 +30,12 @@ _ERRORS = {
     "401": "The token is wrong, or is needed.",
     "404": "It does not exist, or it is hidden.",
     "422": "A parameter or an event cannot be used.",
+    "429": "Too many wrong tokens have come from this address.",
     "503": "Redis or Kafka is away, or the server is full. Try again.",
 }
 _WRITE_ERRORS = {
     "400": "The body cannot be read.",
-    "403": "Writes are off.",
+    "403": "The token lacks the right, or writes are off. Nothing was sent.",
     "408": "The body came too slowly.",
     "413": "The body is too large.",
 }

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
 from gradewire.events.parse import explain_problem
 from gradewire.queries.errors import BadQuery, NotFound
+from gradewire.rights import Forbidden
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -49,8 +50,8 @@ def problem(
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
-def status_of(error: NotFound | BadQuery) -> int:
-    return 404 if isinstance(error, NotFound) else 422
+def status_of(error: NotFound | BadQuery | Forbidden) -> int:
+    return 404 if isinstance(error, NotFound) else 403 if isinstance(error, Forbidden) else 422
 
 
 def in_public(error: ServiceError) -> str:
@@ -67,7 +68,8 @@ def answer_errors(app: FastAPI) -> None:
 
     @app.exception_handler(NotFound)
     @app.exception_handler(BadQuery)
-    async def _unanswered(_: Request, error: NotFound | BadQuery) -> Response:
+    @app.exception_handler(Forbidden)
+    async def _unanswered(_: Request, error: NotFound | BadQuery | Forbidden) -> Response:
         return problem(status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)

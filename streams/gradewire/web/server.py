@@ -34,6 +34,7 @@ class Server(uvicorn.Server):
         self.context.end_streams()
         await super().shutdown(sockets)
         self.context.writer.close()
+        self.context.gate.close()
         self.context.queries.reader.close()
 
 

@@ -22,12 +22,20 @@ from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.report import Status
+from gradewire.ingest.delivery.upload import Upload
+from gradewire.ingest.formats.reading import read_bytes
+from gradewire.ingest.permissions import (
+    is_unlimited,
+    require_for_file,
+    require_for_records,
+    require_for_voids,
+)
 from gradewire.limits import POOLS
 from gradewire.queries.answers import Answer
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
-from gradewire.rights import ADMIN
+from gradewire.rights import ADMIN, Rights
 from gradewire.settings import Home, Settings
 from gradewire.systems import make_system
 from gradewire.web import limits
@@ -76,9 +84,17 @@ class Writer:
         self._queries.ping()
         return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS)
 
-    def post(self, body: bytes, wait: bool) -> Accepted:
-        """If any event is invalid, none is sent."""
+    def check_file(self, rights: Rights, asked: Upload, data: bytes) -> None:
+        """Raises `Forbidden` unless the token may send all that a file holds."""
+        if not is_unlimited(rights):
+            file = read_bytes(asked.name, data, asked.read_options())
+            require_for_file(rights, file, asked.send_options(), self.live())
+
+    def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
+        """If any event is invalid, or beyond the token's rights, none is sent."""
         events = list(map(_checked, _decoded(body)))
+        for pool, ids in require_for_records(rights, (event.record for event in events)).items():
+            require_for_voids(rights, pool, ids, self.live())
         _refuse([_flaw(event.record.item) for event in events])
         homes = self._homes([event.record for event in events])
         if wait:

@@ -56,6 +56,13 @@ class Upload(BaseModel):
             **{field: getattr(options, field) for field in _AS_THEY_ARE},
         )
 
+    def read_options(self) -> ReadOptions:
+        as_they_are = {field: getattr(self, field) for field in _AS_THEY_ARE}
+        return ReadOptions(columns=json.loads(self.columns or "{}"), **as_they_are)
+
+    def send_options(self) -> SendOptions:
+        return SendOptions(self.system, json.loads(self.settings or "{}"), self.running)
+
     @field_validator("system")
     @classmethod
     def _is_a_system(cls, name: str | None) -> str | None:
@@ -88,11 +95,6 @@ _AS_THEY_ARE = ("pool", "id", "day_first", "date", "encoding")
 
 
 def deliver_upload(data: bytes, asked: Upload, live: LiveService) -> DeliveryReport:
-    """Raises `Unfit`, which is the sender's fault, and `ServiceError`."""
-    options = ReadOptions(
-        columns=json.loads(asked.columns or "{}"), **{field: getattr(asked, field) for field in _AS_THEY_ARE}
-    )
-    sending = SendOptions(asked.system, json.loads(asked.settings or "{}"), asked.running)
-    return deliver(
-        [read_bytes(asked.name, data, options)], live.rehearsal() if asked.dry_run else live, sending
-    )
+    """Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`."""
+    file = read_bytes(asked.name, data, asked.read_options())
+    return deliver([file], live.rehearsal() if asked.dry_run else live, asked.send_options())

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 from contextlib import suppress
+from hashlib import sha256
 from typing import NamedTuple
 
 from anyio import to_thread
@@ -40,6 +41,7 @@ class Gate:
     def __init__(self, settings: Settings) -> None:
         self.tokens = TokenTopic(settings, _KAFKA_SECONDS)
         self.tickets = Tickets(settings, _REDIS_SECONDS)
+        self.takes_writes = bool(settings.token)
         self._own_token = settings.token
         self._known = KnownTokens(self.tokens)
         self._guesses = GuessLimiter()
@@ -51,7 +53,7 @@ class Gate:
     def signer(self, purpose: str) -> URLSafeSerializer:
         """Signs what a browser carries for us. Changing the API's own token voids all that it signed."""
         assert self._own_token, "nobody can sign in to an API that has no token"
-        return URLSafeSerializer(self._own_token, purpose, signer_kwargs={"digest_method": "sha256"})
+        return URLSafeSerializer(self._own_token, purpose, signer_kwargs={"digest_method": sha256})
 
     async def check_token(self, request: Request, secret: str) -> Caller | None:
         """None for a wrong token. Raises a 429 when an address has sent too many of those."""

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from gradewire.errors import ServiceError
 from gradewire.events.fields import POOL_NAME
 from gradewire.queries.errors import BadQuery, NotFound
+from gradewire.rights import Forbidden
 from gradewire.web.pages.request import PageRequest
 from gradewire.web.pages.templating import pool_url
 from gradewire.web.pages.wording import sentence
@@ -23,6 +24,7 @@ _HEADINGS = {
     404: "There is nothing here",
     413: "That is too large",
     422: "That cannot be used",
+    429: "Too many wrong tokens",
     500: "Something went wrong",
     503: "Grades are out of reach for now",
 }
@@ -38,7 +40,8 @@ def show_errors(app: FastAPI) -> None:
 
     @app.exception_handler(NotFound)
     @app.exception_handler(BadQuery)
-    async def _unanswered(request: Request, error: NotFound | BadQuery) -> Response:
+    @app.exception_handler(Forbidden)
+    async def _unanswered(request: Request, error: NotFound | BadQuery | Forbidden) -> Response:
         return _page(request, status_of(error), str(error))
 
     @app.exception_handler(RequestValidationError)
@@ -59,7 +62,7 @@ def show_errors(app: FastAPI) -> None:
 
 
 def _page(request: Request, status: int, detail: str) -> Response:
-    visit = PageRequest(request)
+    visit = PageRequest(request, getattr(request.state, "caller", None))
     if request.scope["path"].endswith(("/wall", "/embed")):
         visit.for_the_public()
     # Nobody is there to reload a wall, which may also be switched on before its pool has a result.

@@ -1,6 +1,5 @@
 """One request for a page: who asks, and the page that they get."""
 
-import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -8,12 +7,13 @@ from fastapi import Depends, Query, Request
 from pydantic import BeforeValidator
 from starlette.responses import HTMLResponse
 
+from gradewire.errors import ServiceError
 from gradewire.queries.pool import VisiblePool
-from gradewire.rights import Rights
+from gradewire.rights import PUBLIC, Rights
 from gradewire.web import limits
-from gradewire.web.access import page_rights
+from gradewire.web.auth.gate import Caller
 from gradewire.web.context import Context
-from gradewire.web.pages import signing, wording
+from gradewire.web.pages import wording
 from gradewire.web.pages.templating import templates
 
 ROWS = 50
@@ -30,39 +30,40 @@ _POLICY = (
 
 
 class PageRequest:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, caller: Caller | None, sign_in_error: ServiceError | None = None):
         self.request = request
         self.context: Context = request.app.state.context
-        token, pass_ = self.context.settings.token, request.cookies.get(signing.COOKIE)
-        self.signer = signing.Signer(token) if token else None
-        self.form_key: str | None = None
-        if self.signer and pass_ and self.signer.honours(pass_, time.time()):
-            self.form_key = self.signer.form_key(pass_)
+        self.caller = caller
+        """None unless they have signed in."""
+        self.sign_in_error = sign_in_error
+        """Why their sign-in could not be checked. They are then shown what the public is."""
         self.may_be_framed = False
 
     @property
-    def trusted(self) -> bool:
-        return self.form_key is not None
+    def rights(self) -> Rights:
+        return self.caller.rights if self.caller else PUBLIC
 
     @property
-    def rights(self) -> Rights:
-        return page_rights(self.trusted)
+    def form_key(self) -> str | None:
+        """Goes in each form. Another site can neither read it nor work it out."""
+        return self.context.gate.signer("form").dumps(self.caller.ticket) if self.caller else None
 
     def for_the_public(self) -> None:
         """For a page that others will read, even in the browser of someone who has signed in."""
-        self.form_key = None
+        self.caller = None
         self.may_be_framed = True
 
     def page(self, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
         html = templates.get_template(f"{template}.html").render(
             here=self.request.scope["path"],
             form_key=self.form_key,
-            takes_writes=self.signer is not None,
+            rights=self.rights,
+            takes_writes=self.context.gate.takes_writes,
             **values,
         )
         headers = {
             "Content-Security-Policy": _POLICY + ("" if self.may_be_framed else "; frame-ancestors 'none'"),
-            "Cache-Control": "no-store" if self.trusted else "no-cache",
+            "Cache-Control": "no-store" if self.caller else "no-cache",
             "Referrer-Policy": "same-origin",
             "X-Content-Type-Options": "nosniff",
         }
@@ -78,4 +79,13 @@ class PageRequest:
         return self.context.queries.read(name, self.rights, with_summary)
 
 
-Visit = Annotated[PageRequest, Depends()]
+async def _page_request(request: Request) -> PageRequest:
+    try:
+        caller = await request.app.state.context.gate.check_cookie(request)
+    except ServiceError as error:
+        return PageRequest(request, None, error)
+    request.state.caller = caller  # For an error's page.
+    return PageRequest(request, caller)
+
+
+Visit = Annotated[PageRequest, Depends(_page_request)]

@@ -26,8 +26,8 @@ from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read_bytes
 from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS
+from gradewire.web.pages.forms import SignedIn, read_signed_form
 from gradewire.web.pages.moves import Move, largest_first
-from gradewire.web.pages.officers import Officer, posted_by_officer
 from gradewire.web.pages.request import PageRequest
 from gradewire.web.problems import Invalid
 
@@ -50,13 +50,13 @@ class Effect(NamedTuple):
 
 
 @router.get("/upload")
-def choose(visit: Officer, pool: str = "") -> Response:
+def choose(visit: SignedIn, pool: str = "") -> Response:
     return _form(visit, {"pool": pool})
 
 
 @router.post("/upload")
-async def preview(visit: Officer) -> Response:
-    form = await posted_by_officer(visit, _FORM_BYTES)
+async def preview(visit: SignedIn) -> Response:
+    form = await read_signed_form(visit, _FORM_BYTES)
     try:
         file = form.get("file")
         if not isinstance(file, UploadFile) or not file.filename:
@@ -67,8 +67,8 @@ async def preview(visit: Officer) -> Response:
 
 
 @router.post("/upload/confirm")
-async def confirm(visit: Officer) -> Response:
-    form = await posted_by_officer(visit, _FORM_BYTES)
+async def confirm(visit: SignedIn) -> Response:
+    form = await read_signed_form(visit, _FORM_BYTES)
     try:
         data = b64decode(str(form.get("content")), validate=True)
     except ValueError:
@@ -114,6 +114,7 @@ def _form(visit: PageRequest, given: dict[str, str], problem: str | None = None)
 
 
 def _preview(visit: PageRequest, asked: Upload, data: bytes) -> Response:
+    visit.context.writer.check_file(visit.rights, asked, data)
     rehearsal = visit.context.writer.live().rehearsal()
     report = _deliver(asked, data, rehearsal)
     return visit.page(
@@ -126,6 +127,7 @@ def _preview(visit: PageRequest, asked: Upload, data: bytes) -> Response:
 
 
 def _send(visit: PageRequest, asked: Upload, data: bytes) -> Response:
+    visit.context.writer.check_file(visit.rights, asked, data)
     return visit.page("upload_sent", report=_deliver(asked, data, visit.context.writer.live()))
 
 

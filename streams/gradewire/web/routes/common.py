@@ -12,7 +12,8 @@ from gradewire.queries.answers import Paged
 from gradewire.queries.limits import PAGE_ROWS
 from gradewire.queries.pool import VisiblePool
 from gradewire.web import limits
-from gradewire.web.access import api_rights
+from gradewire.web.auth.bearer import api_caller
+from gradewire.web.auth.gate import Caller
 from gradewire.web.context import Context
 
 T = TypeVar("T")
@@ -36,10 +37,11 @@ class CountedPage(ItemPage[T], Generic[T]):
 class ApiRequest:
     """One request to the API, and who made it."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, caller: Caller) -> None:
         self.request = request
         self.context: Context = request.app.state.context
-        self.rights = api_rights(request, self.context)
+        self.caller = caller
+        self.rights = caller.rights
 
     def read(self, pool: str, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
         return self.context.queries.read(pool, self.rights, work, unmade)
@@ -65,8 +67,8 @@ def json_response(body: bytes) -> Response:
     return Response(body, media_type="application/json")
 
 
-async def _api_request(request: Request) -> ApiRequest:
-    return ApiRequest(request)
+async def api_request(request: Request) -> ApiRequest:
+    return ApiRequest(request, await api_caller(request, request.app.state.context.gate))
 
 
-Call = Annotated[ApiRequest, Depends(_api_request)]
+Call = Annotated[ApiRequest, Depends(api_request)]

@@ -1,8 +1,9 @@
 """The stream's route."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -62,4 +63,22 @@ async def stream(
         events = subscription.events(
             reset=bool(last_event_id) and not resumed, snapshot=snapshot and not resumed
         )
+        if token_hash := call.caller.token_hash:
+            events = _until(events, partial(call.context.gate.wait_until_revoked, token_hash))
         return EventStream(events, held.pop_all())
+
+
+async def _until(events: AsyncIterator[bytes], end: Callable[[], Awaitable[None]]) -> AsyncIterator[bytes]:
+    """The events, until `end` returns. It need not wait for the next one."""
+    ending = asyncio.ensure_future(end())
+    coming = asyncio.ensure_future(anext(events, None))
+    try:
+        while True:
+            await asyncio.wait([ending, coming], return_when=asyncio.FIRST_COMPLETED)
+            if ending.done() or (event := coming.result()) is None:
+                return
+            yield event
+            coming = asyncio.ensure_future(anext(events, None))
+    finally:
+        ending.cancel()
+        coming.cancel()

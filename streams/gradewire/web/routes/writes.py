@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
+from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload, deliver_upload
 from gradewire.web import limits
 from gradewire.web.openapi import EVENTS_BODY, FILE_BODY, FILE_REPORT
@@ -34,7 +35,7 @@ async def events(call: Call, response: Response, wait: bool = False) -> Accepted
     body, context = await _body(call.request, limits.BODY_BYTES), call.context
     threads = context.waiting if wait else context.sending
     answer = await to_thread.run_sync(
-        context.writer.post, body, wait, limiter=threads, abandon_on_cancel=True
+        context.writer.post, call.rights, body, wait, limiter=threads, abandon_on_cancel=True
     )
     response.status_code = 202 if answer.results is None else 200
     return answer
@@ -44,12 +45,13 @@ async def events(call: Call, response: Response, wait: bool = False) -> Accepted
 async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
     """Send a results file, as `gradewire send --url` does. A corrected file replaces the one before."""
     body, context = await _body(call.request, UPLOAD_BYTES), call.context
+
+    def send() -> DeliveryReport:
+        context.writer.check_file(call.rights, asked, body)
+        return deliver_upload(body, asked, context.writer.live())
+
     try:
-        report = await to_thread.run_sync(
-            lambda: deliver_upload(body, asked, context.writer.live()),
-            limiter=context.uploading,
-            abandon_on_cancel=True,
-        )
+        report = await to_thread.run_sync(send, limiter=context.uploading, abandon_on_cancel=True)
     except UnsuitableSystemError as error:
         raise Invalid(str(error)) from None
     return Response(msgspec.json.encode(report), media_type="application/json")

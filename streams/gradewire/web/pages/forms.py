@@ -1,0 +1,67 @@
+"""Pages that need a sign-in, and the forms that they post."""
+
+import hmac
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from gradewire.web.pages.request import PageRequest, Visit
+from gradewire.web.pages.templating import url
+
+FORM_BYTES = 200_000
+_FORM_FIELDS = 1_200  # A token may name a thousand pools.
+
+
+def _signed_in(visit: Visit) -> PageRequest:
+    """Send anyone else to sign in, and back here afterwards."""
+    if visit.sign_in_error:
+        raise visit.sign_in_error
+    if visit.caller is None:
+        request, path = visit.request, visit.request.url.path
+        if request.method == "POST":
+            address = url("/sign-in", then=path.removesuffix("/confirm"), unsent="true")
+        else:
+            address = url("/sign-in", then=f"{path}?{request.url.query}".removesuffix("?"))
+        raise HTTPException(303, "sign in first", {"Location": address})
+    return visit
+
+
+SignedIn = Annotated[PageRequest, Depends(_signed_in)]
+
+
+async def read_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> FormData:
+    """A form that came from these pages. Its size is checked before any of it is read."""
+    if _is_cross_site(visit.request):
+        raise HTTPException(403, "this form was sent from another site")
+    length = visit.request.headers.get("content-length", "")
+    if not length.isdecimal() or "transfer-encoding" in visit.request.headers:
+        raise HTTPException(411, "a form must say how long it is")
+    if int(length) > most_bytes:
+        raise HTTPException(413, "the form is too large. For a large file, use gradewire send")
+    return await visit.request.form(max_files=1, max_fields=_FORM_FIELDS, max_part_size=most_bytes)
+
+
+async def read_signed_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> FormData:
+    """As `read_form`, for one that was made for this sign-in."""
+    form = await read_form(visit, most_bytes)
+    given = text_of(form, "key").encode(errors="replace")
+    if not visit.form_key or not hmac.compare_digest(given, visit.form_key.encode()):
+        await form.close()
+        raise HTTPException(403, "this form is from an earlier sign-in, so nothing was sent. Open it again")
+    return form
+
+
+def text_of(form: FormData, field: str) -> str:
+    value = form.get(field)
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _is_cross_site(request: Request) -> bool:
+    """Browsers say where a form came from. Over plain HTTP they give only its origin."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
