@@ -12,12 +12,12 @@ from statistics import fmean
 import numpy as np
 
 from gradewire.analysis.health.backtest import predict
-from gradewire.analysis.health.history import History
-from gradewire.engine.state.schema import Config
-from gradewire.events.results import Pair, Session, players_of
+from gradewire.analysis.health.history import PoolHistory
+from gradewire.events.results import Pair, Session
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.formats.items import ParsedEvent, ReadOptions
 from gradewire.ingest.formats.reading import read
+from gradewire.systems.rulebook import Rulebook
 
 
 def football(path):
@@ -45,7 +45,7 @@ def sessions_in(folder):
 
 
 def lists_each_player_once(session):
-    return len(players_of(session)) == sum(bool(player) for pair in session.pairs for player in pair.players)
+    return len(session.players) == sum(bool(player) for pair in session.pairs for player in pair.players)
 
 
 def rolling_average_errors(sessions, start):
@@ -70,7 +70,7 @@ def par_errors(sessions, since, settings):
         "Rolling percentage average": list(rolling_average_errors(sessions, start)),
     }
     for system in "performance-grade", "ngs-ebu", "ngs":
-        (found,) = predict(History(sessions, {}, []), Config(system, settings), start, len(sessions))
+        (found,) = predict(PoolHistory(sessions), Rulebook(system, settings), start, len(sessions))
         errors[f"`{system}`"] = found.expected - found.actual
     return {name: np.sqrt(np.mean(np.square(values))) for name, values in errors.items()}
 

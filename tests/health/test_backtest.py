@@ -3,17 +3,18 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
+from gradewire.analysis.errors import AnalysisError
 from gradewire.analysis.health.backtest import Backtester, predict
-from gradewire.analysis.health.history import AnalysisError, History
+from gradewire.analysis.health.history import PoolHistory
 from gradewire.analysis.health.search import SearchSpace, search
 from gradewire.systems import make_system
 from tests.health.pools import Club
 from tests.support.league import League
-from tests.support.rig import session
+from tests.support.rig import game, session
 
 
 def backtest(view, trials, given=(), history=None):
-    history = history or History.of(view)
+    history = history or PoolHistory.of(view)
     return Backtester(history, view.config, len(history.results) // 2).run(given, trials, lambda *_: None)
 
 
@@ -31,12 +32,27 @@ def test_a_replay_predicts_what_the_engine_did_through_merges_set_grades_and_dat
         {"type": "player", "player": "p5", "grade": club.middle * 1.2, "effective_at": "2021-09-09"},
         {"type": "pool", "settings": change, "effective_at": "2022-02-02"},
     )
-    history, engine = History.of(club.view), club.report().all_time
+    history, engine = PoolHistory.of(club.view), club.report().all_time
 
-    errors = predict(history, club.view.config, 0, len(history.results))[0].squared_errors
+    errors = predict(history, club.view.config.rulebook(), 0, len(history.results))[0].squared_errors
 
     assert len(errors) == engine.results < 400
     assert errors.mean() == pytest.approx(engine.brier_score, abs=1e-4)
+
+
+def test_a_grade_set_for_an_id_that_is_then_merged_away_counts_in_a_replay_no_more_than_in_the_engine():
+    league = League("elo")
+    league.send(
+        game("g1", "a", "b", 1, "2026-01-01"),
+        {"type": "player", "player": "dup", "grade": 2000, "effective_at": "2026-01-02"},
+        {"type": "merge", "player": "dup", "into": "a"},
+    )
+    assert league["a"].grade == 1516
+    league.send(game("g2", "a", "b", 1, "2026-01-03"))
+
+    *_, (rule, _, (a, _)) = PoolHistory.of(league.view).replay(league.view.config.rulebook(), 2)
+
+    assert rule.read(a, league.view.date).grade == 1516
 
 
 def test_the_search_finds_a_true_advantage_and_beats_the_pool_and_the_baseline():
@@ -54,7 +70,7 @@ def test_the_search_finds_a_true_advantage_and_beats_the_pool_and_the_baseline()
 
 def test_the_later_results_play_no_part_in_the_choice():
     view = Club(players=10, stretch=None).season(200).view
-    history = History.of(view)
+    history = PoolHistory.of(view)
     upset = [structs.replace(game, score=1, margin=9) for game in history.results[100:]]
 
     one, other = (
@@ -81,7 +97,7 @@ def test_a_file_that_lists_winners_first_shows_no_advantage():
     league = League("elo")
     league.play("ann", "bob", [1] * 20, "2026-01-01")
 
-    assert "advantage" not in SearchSpace("elo", {}, History.of(league.view).results).knobs
+    assert "advantage" not in SearchSpace("elo", {}, PoolHistory.of(league.view).results).knobs
 
 
 def test_bridge_systems_are_compared_by_the_error_of_par():

@@ -4,9 +4,9 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from gradewire.analysis.errors import AnalysisError
 from gradewire.analysis.health.applying import new_name, set_grades, voids
 from gradewire.analysis.health.curve import ExpectationCurve
-from gradewire.analysis.health.history import AnalysisError
 from gradewire.analysis.health.period import RegradeMethod
 from gradewire.analysis.health.regrade import Regrader
 from gradewire.analysis.health.samples import GameSample

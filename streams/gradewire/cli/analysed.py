@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import click
 
-from gradewire.analysis.health.history import AnalysisError
+from gradewire.analysis.errors import AnalysisError
 from gradewire.cli.files import Files
 from gradewire.cli.service import read_pool
 from gradewire.ingest.delivery.offline import OfflineService, collector_paused

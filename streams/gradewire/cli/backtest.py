@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from gradewire.analysis.health.backtest import Backtest, Backtester, Entrant
-from gradewire.analysis.health.history import History
+from gradewire.analysis.health.history import PoolHistory
 from gradewire.analysis.health.models import Scores
 from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, progress_line, with_files
@@ -48,7 +48,7 @@ def backtest(
     """
     given = [_entrant(text) for text in tries]
     with analysing(files, settings) as analysed:
-        history, config = analysed.read(lambda view: (History.of(view), view.config))
+        history, config = analysed.read(lambda view: (PoolHistory.of(view), view.config))
         earlier = len(history.results) // 2
         if split is not None:
             earlier = bisect_left(history.results, parse_time(split), key=attrgetter("at"))

@@ -58,7 +58,7 @@ def fairest_split(rule: AnyMatchSystem, parties: Sequence[Players]) -> list[bool
     nearest = []
     for wanted in {size, len(players) - size}:
         in_order = [bits for _, _, bits in sorted(way for way in ways if way[0] == wanted)]
-        level = bisect_left(in_order, 0, key=gap)
+        level = bisect_left(in_order, 0.0, key=gap)
         nearest += in_order[max(level - 1, 0) : level + 1]
     fairest = min(nearest, key=lambda bits: (abs(gap(bits)), bits))
     return [bool(fairest >> number & 1) for number in range(len(parties))]

@@ -4,7 +4,7 @@ import re
 from secrets import token_hex
 from typing import Any
 
-from gradewire.analysis.health.history import AnalysisError
+from gradewire.analysis.errors import AnalysisError
 from gradewire.analysis.health.regrade import Regrade
 from gradewire.events.models import PlayerEvent
 from gradewire.events.times import format_time

@@ -4,26 +4,31 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gradewire.analysis.errors import AnalysisError
 from gradewire.analysis.health.curve import Floats, log_losses, same_scale
-from gradewire.analysis.health.history import AnalysisError, History, Replay
+from gradewire.analysis.health.history import PoolHistory, ResultAndStates
 from gradewire.analysis.health.models import Scores
 from gradewire.analysis.health.samples import Z_95
 from gradewire.analysis.health.search import SearchSpace, Settings, search
-from gradewire.engine.rulebook import Rulebook
-from gradewire.engine.state.schema import Config
+from gradewire.events.results import Match
 from gradewire.ingest.progress import Progress
+from gradewire.queries.stored import Config
 from gradewire.systems import SYSTEMS, make_system, system_type
 from gradewire.systems.base import AnySystem
+from gradewire.systems.rulebook import Rulebook
 
 FEWEST_RESULTS = {"games": 50, "sessions": 5}
 
+_KEPT_SETTINGS = ("unequal_sides",)
+"""They decide which results count, so every system that has them is tried with the pool's own."""
+
 
 class Predictions(NamedTuple):
-    """For each game or pair. A game's figures are from 0 to 1, and a pair's are percentages."""
+    """For each game or pair of sides, from 0 to 1; or for each bridge pair, as percentages."""
 
     expected: Floats
     actual: Floats
@@ -33,21 +38,23 @@ class Predictions(NamedTuple):
         return (self.expected - self.actual) ** 2
 
 
-def predict(history: History, config: Config, *cuts: int) -> list[Predictions]:
+def predict(history: PoolHistory, rulebook: Rulebook, *cuts: int) -> list[Predictions]:
     """What the grades before each result expected of it, for each part between two cuts."""
-    steps = islice(Replay(history, config).steps(cuts[-1]), cuts[0], None)
+    steps = islice(history.replay(rulebook, cuts[-1]), cuts[0], None)
     return [_predictions(islice(steps, end - start)) for start, end in pairwise(cuts)]
 
 
-def _predictions(steps: Iterable[tuple[AnySystem, Any, list[Any]]]) -> Predictions:
+def _predictions(steps: Iterable[ResultAndStates]) -> Predictions:
     rows = [row for rule, result, before in steps for row in rule.predictions(result, before)]
     if not rows:
-        raise AnalysisError("no pair in these sessions has a field to be compared with")
+        raise AnalysisError("these results hold nothing to predict: no pair has a field, or every side ties")
     return Predictions(*np.array(rows).T)
 
 
 @dataclass(frozen=True)
 class Entrant:
+    """A system with some settings, and how well it predicted."""
+
     origin: str  # current, given, default or searched.
     system: str
     settings: Settings
@@ -68,7 +75,7 @@ class Backtest:
 
 
 class Backtester:
-    def __init__(self, history: History, config: Config, earlier: int) -> None:
+    def __init__(self, history: PoolHistory, config: Config, earlier: int) -> None:
         self._history, self._config, self._earlier = history, config, earlier
         self._kind = system_type(config.system).kind
         self._later = len(history.results) - earlier
@@ -81,12 +88,13 @@ class Backtester:
     def run(self, given: Sequence[tuple[str, Settings]], trials: int, progress: Progress) -> Backtest:
         for system, settings in given:
             self._check(system, settings)
+        has_matches = any(isinstance(result, Match) for result in self._history.results)
         own = self._config
         field = [("current", own.system, own.settings), *(("given", *one) for one in given)]
         systems = [system for system in SYSTEMS if self._suits(system)]
-        field += [("default", system, {}) for system in systems]
+        field += [("default", system, self._defaults(system)) for system in systems]
         for system in systems if trials else ():
-            if system == own.system or system_type(system).tuning_type.always_searched:
+            if system == own.system or has_matches or system_type(system).tuning_type.always_searched:
                 field.append(("searched", system, self._search(system, trials, progress)))
         entrants: list[tuple[Entrant, Predictions]] = []
         for done, (origin, system, settings) in enumerate(field):
@@ -114,24 +122,32 @@ class Backtester:
 
     def _check(self, system: str, settings: Settings) -> None:
         try:
-            Rulebook(self._as_applied(system, settings))
+            rule = self._rulebook(system, settings).base
         except ValueError as error:
             raise AnalysisError(str(error)) from None
-        if system_type(system).kind != self._kind:
-            raise AnalysisError(f"{system} does not rate {self._kind}")
+        if why := self._why_unsuited(rule):
+            raise AnalysisError(why)
+
+    def _why_unsuited(self, rule: AnySystem) -> str | None:
+        if rule.kind != self._kind:
+            return f"{rule.name} does not rate {self._kind}"
+        return next(filter(None, map(rule.why_refused, self._history.results)), None)
 
     def _suits(self, system: str) -> bool:
         """Grades that were given to players tie the pool to systems on their scale."""
-        if system_type(system).kind != self._kind:
+        rule = make_system(system, self._defaults(system))
+        if self._why_unsuited(rule):
             return False
-        return (
-            same_scale(make_system(system, {}), Rulebook(self._config).base)
-            or not self._history.has_given_grades
-        )
+        own = self._config.rulebook().base
+        return system == own.name or same_scale(rule, own) or not self._history.has_given_grades
 
-    def _as_applied(self, system: str, settings: Settings) -> Config:
+    def _defaults(self, system: str) -> Settings:
+        own, known = self._config.settings, system_type(system).settings_type.model_fields
+        return {name: own[name] for name in _KEPT_SETTINGS if name in own and name in known}
+
+    def _rulebook(self, system: str, settings: Settings) -> Rulebook:
         """A `pool` event keeps the dated changes of settings, unless it changes the system."""
-        return Config(system, settings, self._config.changes if system == self._config.system else [])
+        return Rulebook(system, settings, self._config.changes if system == self._config.system else [])
 
     def _search(self, system: str, trials: int, progress: Progress) -> Settings:
         done = count()
@@ -139,18 +155,18 @@ class Backtester:
         def error_of(settings: Settings) -> float:
             progress(f"searching {system}", next(done), trials)
             try:
-                self._check(system, settings)
-            except AnalysisError:  # The search has stepped past a setting's bounds.
+                self._rulebook(system, settings)
+            except ValueError:  # The search has stepped past a setting's bounds.
                 return float("inf")
             return self._error(self._predict(system, settings)[0])
 
-        given = self._config.settings if system == self._config.system else {}
+        given = self._config.settings if system == self._config.system else self._defaults(system)
         return search(SearchSpace(system, given, self._history.results[: self._earlier]), error_of, trials)
 
     def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
         """The first half of the earlier part only warms the grades up."""
-        config = self._as_applied(system, settings)
-        return predict(self._history, config, self._earlier // 2, self._earlier, *later_cuts)
+        rulebook = self._rulebook(system, settings)
+        return predict(self._history, rulebook, self._earlier // 2, self._earlier, *later_cuts)
 
     def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Predictions]:
         earlier, later = self._predict(system, settings, len(self._history.results))

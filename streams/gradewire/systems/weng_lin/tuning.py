@@ -8,7 +8,6 @@ from gradewire.systems.weng_lin.settings import WengLinSettings
 
 
 class WengLinTuning(Tuning):
-    always_searched = True
     doubled = ("beta", "tau", "sigma")
     why_no_regrade = "its gaps depend on each player's sigma, and not on their grades alone"
     settings: WengLinSettings
