@@ -17,11 +17,11 @@ from confluent_kafka import (
     KafkaException,
     Producer,
     TopicPartition,
+    murmur2,
 )
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.peers import installed
-from gradewire.kafka.partitioner import partition_for
 from gradewire.ops.local.process import LOOPBACK, Process, free_port
 from gradewire.ops.local.service import Command
 from gradewire.settings import Home, Settings
@@ -177,7 +177,7 @@ class Gradewire(Entrant):
         return process
 
     def partition_of(self, key):
-        return partition_for(key, self.settings.partitions) if self.settings.partitions > 1 else 0
+        return murmur2(key, self.settings.partitions) if self.settings.partitions > 1 else 0
 
     def has_reached(self, kind, ends):
         """The tables trail the topics, so this waits a little longer than it would for a peer."""

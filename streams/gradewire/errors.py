@@ -9,6 +9,10 @@ class KafkaAway(ServiceError):
     """Kafka did not answer, or refused. Trying again may work."""
 
 
+class KafkaRefused(KafkaAway):
+    """Kafka answered with an error, such as a missing right."""
+
+
 class RedisAway(ServiceError):
     """Redis did not answer, or refused. Trying again may work."""
 

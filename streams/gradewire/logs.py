@@ -5,7 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 # These log every retry while a server is away. The worker says so once, in its own words.
-_NOISY = ("aiokafka", "faust", "mode", "gradewire.worker.faust_app")
+_NOISY = ("aiokafka", "faust", "mode", "gradewire.worker.internals")
 
 
 class _Formatter(logging.Formatter):

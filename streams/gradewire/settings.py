@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from gradewire.events.fields import Kind
 
 KINDS: tuple[Kind, ...] = ("games", "sessions")
-SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 REDIS_SCHEMES = (
     *("redis", "rediss", "unix"),
     *("redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"),
@@ -70,6 +70,9 @@ class Settings:
     kafka_sasl: str | None = None
     kafka_username: str | None = None
     kafka_password: str | None = field(default=None, repr=False)
+    kafka_oauth_url: str | None = field(default=None, repr=False)
+    kafka_oauth_scope: str | None = None
+    kafka_token_file: str | None = None
 
     redis_ca: str | None = None
     redis_cert: str | None = None
@@ -89,7 +92,18 @@ class Settings:
 
     def _check_kafka_security(self) -> None:
         login = (self.kafka_sasl, self.kafka_username, self.kafka_password)
-        if any(login) and not all(login):
+        if self.kafka_sasl == "OAUTHBEARER":
+            client = (self.kafka_oauth_url, self.kafka_username, self.kafka_password)
+            if any(client) if self.kafka_token_file else not all(client):
+                raise SettingsError(
+                    "OAUTHBEARER takes either --kafka-token-file, or --kafka-oauth-url with "
+                    "--kafka-username and a Kafka password"
+                )
+        elif self.kafka_oauth_url or self.kafka_oauth_scope or self.kafka_token_file:
+            raise SettingsError(
+                "--kafka-oauth-url, --kafka-oauth-scope and --kafka-token-file need --kafka-sasl OAUTHBEARER"
+            )
+        elif any(login) and not all(login):
             raise SettingsError("give --kafka-sasl, --kafka-username and a Kafka password together")
         if self.kafka_key and not self.kafka_cert:
             raise SettingsError("--kafka-key needs --kafka-cert")

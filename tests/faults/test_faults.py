@@ -1,11 +1,12 @@
 """A short run of the fault suite, and proof that its checker can fail."""
 
+import time
+
 import pytest
 
 from gradewire.errors import KafkaAway
-from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.settings import Settings
-from gradewire.worker import servers
 from tests.faults import stages
 from tests.faults.faults import PROXIED
 from tests.faults.rounds import playing
@@ -41,15 +42,14 @@ def test_the_guarantees_hold_through_a_short_run_of_faults(stage, tmp_path):
     assert findings.updates > findings.records > 100
 
 
-async def test_a_link_to_kafka_that_goes_silent_is_replaced_though_nothing_else_uses_it(stage, monkeypatch):
-    async with Brokers(Settings(kafka=stage.for_workers["kafka"])) as brokers:
-        await brokers.refresh(brokers.settings.topics)
-        watch = servers.TopicWatch(brokers, {})
+def test_a_link_to_kafka_that_goes_silent_is_replaced_though_nothing_else_uses_it(stage):
+    with KafkaCluster(Settings(kafka=stage.for_workers["kafka"]), timeout_seconds=2) as kafka:
+        kafka.metadata("any")
+        time.sleep(0.2)  # Until it has connected to the broker that it learned of.
         stage.proxies["Kafka"].silence()
-        with monkeypatch.context() as patch, pytest.raises(KafkaAway, match="does not answer"):
-            patch.setattr(servers, "ANSWER_SECONDS", 0.1)
-            await watch.look()
-        await watch.look()
+        with pytest.raises(KafkaAway, match="does not answer"):
+            kafka.metadata("any")
+        assert kafka.metadata("any").brokers
 
 
 def findings_without(guard, strike, stage, folder):

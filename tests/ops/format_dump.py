@@ -12,7 +12,7 @@ import msgspec
 import redis
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
-from gradewire.engine.tables import FORMAT_VERSION
+from gradewire.events.parse import FORMAT
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
 from gradewire.store.keys import workers_key
@@ -22,6 +22,7 @@ from tests.support.histories import CHOICES, Author
 from tests.support.service import Service
 
 FOLDER = Path(__file__).with_name("formats")
+LAST_RELEASED_FORMAT = 1  # Raise it with each release that has a new format.
 PREFIX = "dump"
 SENT_AT_MS = 1_767_225_600_000  # The start of 2026. Results that are dated later are rejected.
 
@@ -133,6 +134,8 @@ def _take(service, client):
 
 
 def main(folder):
+    if FORMAT <= LAST_RELEASED_FORMAT:
+        raise SystemExit(f"Format {FORMAT} has been released, so its dump is never written again.")
     with (
         Kafka(folder / "kafka") as kafka,
         Redis(folder / "redis") as server,
@@ -140,7 +143,7 @@ def main(folder):
     ):
         _feed(service)
         dump = _take(service, redis.from_url(server.url))
-    path = FOLDER / f"{FORMAT_VERSION}.json.gz"
+    path = FOLDER / f"{FORMAT}.json.gz"
     path.write_bytes(gzip.compress(msgspec.json.encode(dump), mtime=0))
     print(f"Wrote {path}: {path.stat().st_size:,} bytes, with pools {', '.join(dump.answers)}.")
 

@@ -3,7 +3,7 @@
 import pytest
 import redis as redis_py
 
-from gradewire.engine.tables import FORMAT_VERSION
+from gradewire.events.parse import FORMAT
 from gradewire.store.keys import Keys
 from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from
@@ -11,10 +11,10 @@ from tests.ops.secured import make_topics
 from tests.support.service import made_up_games
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(format_dump.FOLDER.glob("*.json.gz")), ids=lambda path: path.name)
 def dump(request, service):
     """With its tables already in the service's Redis."""
-    dump = format_dump.load(format_dump.FOLDER / f"{request.param}.json.gz")
+    dump = format_dump.load(request.param)
     format_dump.restore_tables(dump, service.settings.redis, service.settings.prefix)
     return dump
 
@@ -44,7 +44,5 @@ def test_a_worker_goes_on_from_stored_tables_and_topics_and_can_rebuild_them(dum
 
 def test_commands_refuse_a_newer_format(dump, service):
     with redis_py.from_url(service.settings.redis) as client:
-        client.hset(
-            Keys(service.settings.prefix, service.reader.home("elo")).state, "format", FORMAT_VERSION + 1
-        )
+        client.hset(Keys(service.settings.prefix, service.reader.home("elo")).state, "format", FORMAT + 1)
     assert "upgrade it" in gradewire(service.env(), "export", "elo", status=1).stderr

@@ -5,7 +5,7 @@ from gradewire.ops.local.redis import Redis
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.reader import Reader
-from gradewire.store.writer import Writer
+from gradewire.store.writer import TableWriter
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def take_over(settings):
     connection = Connection(settings, 30)
 
     def take_over():
-        writer = Writer(connection, settings.prefix, Home("games", 0))
+        writer = TableWriter(connection, settings.prefix, Home("games", 0))
         return writer, writer.take_over()
 
     yield take_over

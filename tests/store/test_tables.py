@@ -173,8 +173,8 @@ def test_a_directory_that_is_lost_alone_is_noticed_and_written_again(take_over, 
 
 
 def test_an_eviction_policy_is_refused(take_over, client):
-    client.config_set("maxmemory-policy", "volatile-lru")
-    with pytest.raises(Halt, match="volatile-lru: set it to noeviction"):
+    client.config_set("maxmemory-policy", "allkeys-lfu")
+    with pytest.raises(Halt, match="allkeys-lfu: set it to noeviction"):
         take_over()
 
 

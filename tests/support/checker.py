@@ -65,7 +65,8 @@ def _rate_the_log(service, sent, findings):
     """A plain loop for each pool, over the records in the order that they reached its home."""
     homes = {}
     for claim in (record.json for record in service.read(service.topics.homes)):
-        homes.setdefault(claim["pool"], Home(claim["kind"], claim["partition"]))
+        if "pool" in claim:
+            homes.setdefault(claim["pool"], Home(claim["kind"], claim["partition"]))
     loops = {pool: PlainLoop(DEFAULT_SYSTEM[home.kind]) for pool, home in homes.items()}
     arrived, refused = [], []
     for kind in KINDS:

@@ -17,22 +17,23 @@ import signal
 import sys
 from pathlib import Path
 
+from aiokafka import AIOKafkaProducer
+
 from gradewire.cli.worker import worker
 from gradewire.engine.partition import Engine
 from gradewire.events.models import PoolEvent
-from gradewire.kafka.producing import Outbox, produce
-from gradewire.kafka.transactions import Transactions
+from gradewire.kafka.clients import aiokafka_options
 from gradewire.store import writer
-from gradewire.worker import output
 from gradewire.worker.takeover import Takeover
+from gradewire.worker.transactions import Outbox, Transactions
 
 STEPS = {
     "rate": (Takeover, "rate"),
     "publish": (Takeover, "publish"),
     "commit": (Transactions, "commit"),  # The records and the offset are sent, and the transaction is open.
     "store": (Takeover, "store"),  # Published, and not yet stored.
-    "stage": (writer.Writer, "stage"),
-    "apply": (writer.Writer, "apply"),  # The cursor has moved, and staged chunks remain.
+    "stage": (writer.TableWriter, "stage"),
+    "apply": (writer.TableWriter, "apply"),  # The cursor has moved, and staged chunks remain.
 }
 
 
@@ -70,18 +71,25 @@ def toil(file):
 
 
 def without(guard):
+    start = Transactions.start
+
+    async def start_a_plain_producer_too(transactions):
+        transactions.plain = AIOKafkaProducer(**aiokafka_options(transactions._settings))
+        await transactions.plain.start()
+        await start(transactions)
+
     async def send_plainly(transactions, outbox):
-        for place, batches in outbox.batches.items():
-            for packed in batches:
-                await produce(transactions._brokers, {place: packed.builder.build()}, None)
+        for (topic, partition), batches in outbox.batches.items():
+            for batch in batches:
+                await (await transactions.plain.send_batch(batch, topic, partition=partition))
 
     match guard:
         case "transaction":
-            output.Outbox = lambda transactional: Outbox(transactional=False)
-            Transactions.send = send_plainly
+            Transactions.start, Transactions.send = start_a_plain_producer_too, send_plainly
+            Transactions.new_outbox = lambda transactions: Outbox(transactions.plain.create_batch)
         case "cursor-check":
             writer._GUARDED_WRITE = writer._GUARDED_WRITE.replace("then return 0 end", "then end")
-            writer.Writer.check = writer.Writer.check_stamp = lambda *_: None
+            writer.TableWriter.check = writer.TableWriter.check_stamp = lambda *_: None
         case "silent-replay":
             Takeover.is_replay = lambda *_: False
         case _:

@@ -5,9 +5,9 @@ import threading
 import time
 
 import pytest
+from confluent_kafka import murmur2
 from redis import Redis
 
-from gradewire.kafka.partitioner import partition_for
 from gradewire.queries.snapshot import consistently
 from tests.support.service import assert_grades_are_those_of, eventually, made_up_games, rigged
 
@@ -24,7 +24,7 @@ def k_factors(service):
 
 
 def test_during_a_long_re_rate_the_worker_keeps_its_place_and_readers_never_see_a_mix(service, tmp_path):
-    other = next(name for name in "abcdefgh" if partition_for(name.encode(), 2) != partition_for(b"blitz", 2))
+    other = next(name for name in "abcdefgh" if murmur2(name.encode(), 2) != murmur2(b"blitz", 2))
     toiling = tmp_path / "toiling"
     toiling.touch()
     worker = service.start_worker(rigged(f"toil {toiling}", SMALL_CHUNKS))

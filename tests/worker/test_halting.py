@@ -1,6 +1,7 @@
 """What a worker will not go on from."""
 
 import signal
+import time
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -9,6 +10,7 @@ from redis import Redis
 
 from gradewire.settings import Home
 from gradewire.store.keys import Keys
+from gradewire.worker.feed import UNWATCHED_SECONDS
 from tests.support.service import eventually, made_up_games, rigged
 
 pytestmark = pytest.mark.real_kafka
@@ -52,6 +54,7 @@ def test_a_topic_made_anew_and_filled_while_the_worker_is_not_looking_is_not_rea
     finish(service.admin.delete_topics([topic]))
     eventually(lambda: make(service, topic), "the topic")
     service.send(made_up_games(20, start=100))
+    time.sleep(UNWATCHED_SECONDS)
     worker.send_signal(signal.SIGCONT)
     assert "made anew" in last_words(worker)
     assert len(service.read(service.topics.provisional)) == 2

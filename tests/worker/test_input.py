@@ -5,13 +5,11 @@ import random
 import uuid
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
+from confluent_kafka import murmur2
 from confluent_kafka.admin import NewPartitions
 
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.partitioner import partition_for
-from gradewire.kafka.producing import produce
 from gradewire.settings import Home
 from tests.support.service import Service, eventually, made_up_games, plain_elo
 
@@ -45,7 +43,7 @@ def rejected(service, key):
 
 def away_from_home(service, pool):
     count = len(service.partitions(service.topics.games))
-    return (partition_for(pool.encode(), count) + 1) % count
+    return (murmur2(pool.encode(), count) + 1) % count
 
 
 @pytest.mark.parametrize("compression", ["gzip", "snappy", "lz4", "zstd"])
@@ -83,12 +81,13 @@ def test_a_header_whose_name_is_not_text_stops_nothing(service, compression):
 async def test_a_record_with_no_timestamp_must_say_when_it_was_played(service):
     dated, undated = made_up_games(2, ["timeless"])
     del undated["played_at"]
-    place = TopicPartition(service.topics.games, away_from_home(service, "timeless"))
-    batch = _DefaultRecordBatchBuilderPy(2, 0, False, -1, -1, -1, 10_000)
-    for offset, game in enumerate([dated, undated]):
-        batch.append(offset, -1, b"timeless", json.dumps(game).encode(), [])
-    async with Brokers(service.settings) as brokers:
-        await produce(brokers, {place: bytes(batch.build())}, None)
+    async with AIOKafkaProducer(bootstrap_servers=service.settings.kafka) as producer:
+        batch = producer.create_batch()
+        batch._builder = _DefaultRecordBatchBuilderPy(2, 0, False, -1, -1, -1, 10_000)  # It lets -1 through.
+        for game in (dated, undated):
+            batch.append(timestamp=-1, key=b"timeless", value=json.dumps(game).encode())
+        partition = away_from_home(service, "timeless")
+        await (await producer.send_batch(batch, service.topics.games, partition=partition))
     (record,) = rejected(service, b"timeless")
     assert b"give played_at" in record.headers["error"]
     assert_rated(service, [dated])
@@ -173,7 +172,7 @@ def test_a_record_too_large_to_reject_whole_is_cut(service):
 def test_a_refused_record_makes_no_pool(service):
     service.send([{"pool": "never", "id": "g"}])
     assert len(rejected(service, b"never")) == 1
-    assert not [claim for claim in service.read(service.topics.homes) if claim.json["pool"] == "never"]
+    assert not [claim for claim in service.read(service.topics.homes) if claim.json.get("pool") == "never"]
 
 
 def test_a_typed_result_may_come_on_either_topic_but_an_untyped_one_is_what_its_topic_says(service):
@@ -206,7 +205,7 @@ def test_metrics_count_results_and_name_no_player(service):
 @pytest.mark.real_kafka
 def test_added_partitions_are_served_and_move_no_pool(service):
     names = (f"pool{number}" for number in random.Random(1).sample(range(1000), 1000))
-    old, new, *_ = [name for name in names if partition_for(name.encode(), 5) == 4]
+    old, new, *_ = [name for name in names if murmur2(name.encode(), 5) == 4]
     games = made_up_games(20, [old])
     service.send(games[:10])
     service.drain()

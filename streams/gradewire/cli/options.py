@@ -36,6 +36,9 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
         **_option("kafka_sasl", "How to log in.", click.Choice(SASL_MECHANISMS, case_sensitive=False)),
         **_option("kafka_username", "The user for SASL."),
         **_option("kafka_password", "The password for SASL."),
+        **_option("kafka_oauth_url", "For OAUTHBEARER: where that user gets tokens.", metavar="URL"),
+        **_option("kafka_oauth_scope", "The scope to ask for there."),
+        **_option("kafka_token_file", "For OAUTHBEARER: a token that something else keeps fresh.", _FILE),
     },
     "redis": {
         **_option("redis", f"Where Redis is. Default: {Settings.redis}.", metavar="URL"),

@@ -1,1 +1,1 @@
-"""Kafka: connections, topics, transactions and the homes of pools."""
+"""Kafka, through the public clients of confluent-kafka and aiokafka: topics, records and pools' homes."""

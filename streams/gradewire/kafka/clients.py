@@ -1,12 +1,29 @@
 """The settings that every Kafka client needs, for aiokafka and for librdkafka."""
 
+import asyncio
 import ssl
 from functools import cache
 from typing import Any
 
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import AuthenticationFailedError
+
+from gradewire.errors import KafkaAway
+from gradewire.kafka.oauth import access_token
 from gradewire.settings import Settings, SettingsError
 
 CLIENT_ID = "gradewire"
+
+
+class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    async def token(self) -> str:
+        try:
+            return (await asyncio.to_thread(access_token, self._settings)).text
+        except KafkaAway as error:  # aiokafka's background tasks survive only its own errors.
+            raise AuthenticationFailedError(str(error)) from None
 
 
 def aiokafka_options(settings: Settings) -> dict[str, Any]:
@@ -22,12 +39,13 @@ def aiokafka_options(settings: Settings) -> dict[str, Any]:
         options["sasl_mechanism"] = settings.kafka_sasl
         options["sasl_plain_username"] = settings.kafka_username
         options["sasl_plain_password"] = settings.kafka_password
+        options["sasl_oauth_token_provider"] = _TokenProvider(settings)
     return options
 
 
 def librdkafka_options(settings: Settings) -> dict[str, Any]:
     """The same for any confluent-kafka client."""
-    options = {
+    options: dict[str, Any] = {
         "bootstrap.servers": settings.kafka,
         "client.id": CLIENT_ID,
         "security.protocol": _protocol(settings),
@@ -35,9 +53,12 @@ def librdkafka_options(settings: Settings) -> dict[str, Any]:
         "ssl.certificate.location": settings.kafka_cert,
         "ssl.key.location": settings.kafka_key,
         "sasl.mechanism": settings.kafka_sasl,
-        "sasl.username": settings.kafka_username,
-        "sasl.password": settings.kafka_password,
     }
+    if settings.kafka_sasl == "OAUTHBEARER":
+        access_token(settings)  # librdkafka would hide why there is none.
+        options["oauth_cb"] = lambda _: tuple(access_token(settings))
+    else:
+        options |= {"sasl.username": settings.kafka_username, "sasl.password": settings.kafka_password}
     return {name: value for name, value in options.items() if value is not None}
 
 

@@ -1,114 +1,153 @@
-"""Where each pool lives. A pool's home is fixed by the first claim for its name, and never moves."""
+"""The homes topic: where each pool lives, and from which offset each partition has the current rules.
 
-import asyncio
+The first record about a pool or a partition is the one that holds, so every reader comes to the same view.
+"""
+
 import secrets
-from collections.abc import Mapping
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 from aiokafka import TopicPartition
+from confluent_kafka import murmur2
 
 from gradewire import limits
 from gradewire.errors import Halt
+from gradewire.events import release1
 from gradewire.events.fields import Kind
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.fetching import OutOfRange, fetch
-from gradewire.kafka.partitioner import partition_for
-from gradewire.kafka.producing import Outbox, Outgoing, produce
-from gradewire.settings import Home
+from gradewire.events.parse import FORMAT
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import OutOfRange
+from gradewire.settings import Home, Settings
 
 
 class Claim(msgspec.Struct, frozen=True, gc=False):
-    """Holds all that a replay needs in order to decide as the first run did."""
+    """Fixes a pool's home for good, with all that a replay needs to decide as the first run did."""
 
     pool: str
     kind: Kind
     partition: int
     declared_only: bool = False  # A result may not create the pool.
     since: int = 0  # The pool had no home when the records below this offset were written.
+    format: int = release1.FORMAT  # That of the worker which made the claim.
 
     @property
     def home(self) -> Home:
         return Home(self.kind, self.partition)
 
 
+class FormatStart(msgspec.Struct, frozen=True, gc=False):
+    """A partition's records from `offset` on are judged by this format's rules, and earlier ones by the old.
+
+    It names no pool, so release 1 skips it.
+    """
+
+    kind: Kind
+    partition: int
+    format: int
+    offset: int
+
+
+def input_partition(settings: Settings, home: Home) -> TopicPartition:
+    return TopicPartition(settings.topics.input(home.kind), home.partition)
+
+
 class Homes:
-    """The claims, read from the first partition of their topic."""
+    """The topic's first partition, as far as it has been read. Synchronous and thread-safe."""
 
-    def __init__(self, brokers: Brokers) -> None:
-        self._brokers = brokers
-        self._topics = brokers.settings.topics
-        self._place = TopicPartition(self._topics.homes, 0)
+    def __init__(self, kafka: KafkaCluster) -> None:
+        self._kafka = kafka
+        self._settings = kafka.settings
+        self._partition = TopicPartition(kafka.settings.topics.homes, 0)
         self._offset = 0
-        self._lock = asyncio.Lock()
+        self._lock = threading.Lock()
         self.claims: dict[str, Claim] = {}
+        self.format_starts: dict[Home, int] = {}  # A partition that is not here has only had release 1.
 
-    async def refresh(self) -> None:
-        """Read every claim made so far."""
-        async with self._lock:
-            while True:
-                try:
-                    fetched = await fetch(self._brokers, self._place, self._offset)
-                except OutOfRange:
-                    raise Halt(
-                        f"topic {self._place.topic} has lost records, so the pools' homes are unknown: "
-                        "restore it, or send the events again under a new prefix"
-                    ) from None
-                for message in fetched.messages:
-                    self._admit(message.value)
-                self._offset = fetched.end
-                if fetched.end >= fetched.stable_end:
-                    return
+    def refresh(self) -> None:
+        """Read every record written so far."""
+        with self._lock:
+            end = self._kafka.end(self._partition)
+            with suppress(OutOfRange):
+                for fetched in self._kafka.read(self._partition, self._offset, end):
+                    for message in fetched.messages:
+                        self._admit(message.value or b"")
+                    self._offset = fetched.end
+            if self._offset != end:
+                raise Halt(
+                    f"topic {self._partition.topic} has lost records, so the pools' homes are unknown: "
+                    "restore it, or send the events again under a new prefix"
+                )
 
-    async def where(self, pool: str, kind: Kind) -> Home:
-        """Where a sender should put a pool's events: its home, or the one that it would be given."""
+    def find(self, pool: str) -> Claim | None:
         if pool not in self.claims:
-            await self.refresh()
-        if pool in self.claims:
-            return self.claims[pool].home
-        await self._brokers.refresh([self._topics.input(kind)])
-        return self._natural_home(pool, kind)
+            self.refresh()
+        return self.claims.get(pool)
 
-    async def claim(self, wanted: Mapping[str, tuple[Kind, int]], claimant: Home) -> None:
+    def where(self, pool: str, kind: Kind) -> Home:
+        """Where a sender should put a pool's events: its home, or the one that it would be given."""
+        if claim := self.find(pool):
+            return claim.home
+        return Home(kind, murmur2(pool.encode(), self._partition_count(kind)))
+
+    def claim(self, wanted: Mapping[str, tuple[Kind, int]], claimant: Home) -> None:
         """Claim homes for pools, given each one's kind and the offset of its first event at `claimant`.
 
         Afterwards a pool is missing from `claims` only if the limit on pools has been reached.
         """
-        await self.refresh()
-        new = {pool: first for pool, first in wanted.items() if pool not in self.claims}
-        if not new or len(self.claims) >= limits.POOLS:
+        self.refresh()
+        kinds = {pool: kind for pool, (kind, _) in wanted.items() if pool not in self.claims}
+        if not kinds or len(self.claims) >= limits.POOLS:
             return
-        await self._brokers.refresh([self._topics.games, self._topics.sessions])
-        homes = {pool: self._natural_home(pool, kind) for pool, (kind, _) in new.items()}
-        ends = {home: await self._end(home) for home in set(homes.values()) - {claimant}}
-        declared_only = not self._brokers.settings.auto_create_pools
-        outbox = Outbox(transactional=False)
-        claims = (
-            Claim(pool, *home, declared_only, ends.get(home, new[pool][1])) for pool, home in homes.items()
-        )
-        outbox.add(self._place, map(_as_record, claims))
-        for packed in outbox.batches[self._place]:
-            await produce(self._brokers, {self._place: packed.builder.build()}, None)
-        end = await self._brokers.offset(self._place, end=True)
-        while self._offset < end:
-            await self.refresh()
-
-    def _natural_home(self, pool: str, kind: Kind) -> Home:
-        return Home(kind, partition_for(pool.encode(), self._brokers.partitions(self._topics.input(kind))))
-
-    async def _end(self, home: Home) -> int:
-        return await self._brokers.offset(
-            TopicPartition(self._topics.input(home.kind), home.partition), end=True
+        counts = {kind: self._partition_count(kind) for kind in set(kinds.values())}
+        homes = {pool: Home(kind, murmur2(pool.encode(), counts[kind])) for pool, kind in kinds.items()}
+        elsewhere = set(homes.values()) - {claimant}
+        ends = {home: self._kafka.end(input_partition(self._settings, home)) for home in elsewhere}
+        declared_only = not self._settings.auto_create_pools
+        self._write(
+            [
+                Claim(pool, *home, declared_only, ends.get(home, wanted[pool][1]), FORMAT)
+                for pool, home in homes.items()
+            ]
         )
 
-    def _admit(self, value: bytes | None) -> None:
-        try:
-            claim = msgspec.json.decode(value or b"", type=Claim)
-        except (msgspec.DecodeError, ValueError):
-            return  # Every reader skips the same stray records.
-        if len(self.claims) < limits.POOLS:
-            self.claims.setdefault(claim.pool, claim)
+    def start_format(self, home: Home, judged_until: int) -> int:
+        """Record where the current rules start in a partition, unless that is known, and give the offset.
 
+        Call it once release 1 is shut out. `judged_until` is how far the group or the tables have come.
+        """
+        if home not in self.format_starts:
+            self.refresh()
+        if home not in self.format_starts:
+            offset = judged_until
+            if not offset and self._release_1_used(home):
+                # Both the offsets and the tables are lost. To accept what was once refused would move
+                # grades unseen, while a record that is wrongly refused can be seen and sent again.
+                offset = self._kafka.end(input_partition(self._settings, home))
+            self._write([FormatStart(*home, FORMAT, offset)])
+        return self.format_starts[home]
 
-def _as_record(claim: Claim) -> Outgoing:
-    # No two keys are alike, so that compaction could never replace the first claim with a later one.
-    return f"{claim.pool}/{secrets.token_hex(8)}".encode(), msgspec.json.encode(claim), []
+    def _release_1_used(self, home: Home) -> bool:
+        return any(one.home == home and one.format == release1.FORMAT for one in list(self.claims.values()))
+
+    def _partition_count(self, kind: Kind) -> int:
+        return len(self._kafka.partitions(self._settings.topics.input(kind)))
+
+    def _write(self, entries: Sequence[Claim | FormatStart]) -> None:
+        # No two keys are alike, so that compaction could never replace the first record with a later one.
+        records = [(secrets.token_hex(16).encode(), msgspec.json.encode(entry), ()) for entry in entries]
+        self._kafka.send({self._partition: records})
+        self.refresh()
+
+    def _admit(self, value: bytes) -> None:
+        """Every reader skips the same stray records."""
+        with suppress(msgspec.DecodeError, ValueError):
+            claim = msgspec.json.decode(value, type=Claim)
+            if len(self.claims) < limits.POOLS:
+                self.claims.setdefault(claim.pool, claim)
+            return
+        with suppress(msgspec.DecodeError, ValueError):
+            start = msgspec.json.decode(value, type=FormatStart)
+            if start.format == FORMAT:
+                self.format_starts.setdefault(Home(start.kind, start.partition), start.offset)

@@ -1,5 +1,6 @@
 """Reads the rejected topic from its end, as a `read_committed` consumer would."""
 
+import asyncio
 import heapq
 import json
 from contextlib import suppress
@@ -10,15 +11,15 @@ from typing import Any
 from aiokafka import TopicPartition
 
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.fetching import Message, OutOfRange, fetch
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import Message, OutOfRange
 from gradewire.settings import Settings
 
 MOST_REJECTIONS = 100_000
 SEARCHED_OFFSETS = 200_000  # In each partition, when looking for one pool's.
 KEPT_BYTES = 256_000_000
 
-_WINDOW_OFFSETS = 1_000
+_FIRST_WINDOW_OFFSETS = 1_000
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,7 @@ class Rejection:
 async def newest_rejections(settings: Settings, limit: int = 100, pool: str | None = None) -> list[Rejection]:
     """Newest first. Fewer than `limit` come back if they pass `KEPT_BYTES`. Raises `KafkaAway`."""
     newest = _Newest(min(limit, MOST_REJECTIONS), pool)
-    topic = settings.topics.rejected
-    async with Brokers(settings) as brokers:
-        await brokers.refresh([topic])
-        for partition in range(brokers.partitions(topic)):
-            with suppress(OutOfRange):  # Retention has just taken the older ones.
-                await _read_back(brokers, TopicPartition(topic, partition), newest)
+    await asyncio.to_thread(_read_each_partition, settings, newest)
     return newest.in_order()
 
 
@@ -84,22 +80,26 @@ class _Newest:
         return [entry[-1] for entry in sorted(self._heap, reverse=True)]
 
 
-async def _read_back(brokers: Brokers, place: TopicPartition, newest: _Newest) -> None:
-    end = await brokers.offset(place, end=True)
-    floor = max(await brokers.offset(place, end=False), end - SEARCHED_OFFSETS)
+def _read_each_partition(settings: Settings, newest: _Newest) -> None:
+    with KafkaCluster(settings, sends=False) as kafka:
+        for partition in kafka.partitions(settings.topics.rejected):
+            with suppress(OutOfRange):  # Retention has just taken the older ones.
+                _read_back(kafka, partition, newest)
+
+
+def _read_back(kafka: KafkaCluster, partition: TopicPartition, newest: _Newest) -> None:
+    """Read ever earlier and wider windows, until one holds records that are too old to be kept."""
+    end, width = kafka.stable_end(partition), _FIRST_WINDOW_OFFSETS
+    floor = max(kafka.start(partition), end - SEARCHED_OFFSETS)
     while end > floor:
-        start = offset = max(floor, end - _WINDOW_OFFSETS)
-        oldest_ms = None
-        while offset < end:
-            fetched = await fetch(brokers, place, offset)
+        start, oldest_ms = max(floor, end - width), None
+        for fetched in kafka.read(partition, start, end):
             for message in fetched.messages:
-                if message.offset < end:
-                    oldest_ms = oldest_ms or message.timestamp
-                    newest.add(place.partition, message)
-            offset = fetched.end if fetched.end > offset else end  # The rest is in an open transaction.
+                oldest_ms = oldest_ms or message.timestamp
+                newest.add(partition.partition, message)
         if oldest_ms is not None and oldest_ms <= newest.too_old_ms:
             return
-        end = start
+        end, width = start, 2 * width
 
 
 def _rejection(message: Message) -> Rejection:

@@ -1,10 +1,13 @@
 """Makes the topics that are missing. Those that exist are used as they are."""
 
-from aiokafka import errors
-from aiokafka.protocol.admin import CreateTopicsRequest
+import time
+from collections.abc import Mapping
 
-from gradewire.errors import KafkaAway
-from gradewire.kafka.brokers import REQUEST_SECONDS, Backoff, Brokers
+from confluent_kafka import Producer
+from confluent_kafka.admin import NewTopic
+
+from gradewire.errors import KafkaAway, KafkaRefused
+from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster
 from gradewire.settings import Topics
 
 _DAY_MS = 86_400_000
@@ -29,34 +32,45 @@ def topic_configs(topics: Topics) -> dict[str, dict[str, str]]:
     }
 
 
-async def ensure_topics(brokers: Brokers) -> dict[str, int]:
+def ways_to_lose_records(topics: Topics, topic: str, config: Mapping[str, str]) -> list[str]:
+    """The topic's settings under which Kafka drops records that must be kept, each with its remedy."""
+    policy, problems = config.get("cleanup.policy", "delete"), []
+    holds_grades = topic in (topics.provisional, topics.official)
+    if "compact" in policy and not holds_grades and topic != topics.homes:
+        problems.append("compaction keeps only each key's last record: set cleanup.policy to delete")
+    if "delete" in policy and topic != topics.rejected:
+        remedy = "set cleanup.policy to compact" if holds_grades else "set it to -1"
+        for limit in ("retention.ms", "retention.bytes"):
+            if config.get(limit, "-1") != "-1":
+                problems.append(f"{limit} is {config[limit]}, so Kafka deletes old records: {remedy}")
+    return problems
+
+
+def ensure_topics(kafka: KafkaCluster) -> dict[str, int]:
     """Each topic's number of partitions. Asks for no right to create unless one is missing."""
-    topics = brokers.settings.topics
-    found = await brokers.refresh(topics)
-    if missing := [topic for topic in topics if topic not in found]:
-        await _create(brokers, missing)
-    backoff = Backoff()
-    while len(found) < len(topics):
-        if not await backoff.again():
-            raise KafkaAway(f"Kafka at {brokers.settings.kafka} has not yet made {', '.join(missing)}")
-        found = await brokers.refresh(topics)
+    topics = kafka.settings.topics
+    found = kafka.partition_counts(topics)
+    missing = [topic for topic in topics if topic not in found]
+    for topic in missing:
+        _create(kafka, topic)
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while len(found := kafka.partition_counts(topics)) < len(topics):
+        if time.monotonic() > deadline:
+            raise KafkaAway(f"Kafka at {kafka.settings.kafka} has not yet made {', '.join(missing)}")
+        time.sleep(0.02)
     return found
 
 
-async def _create(brokers: Brokers, missing: list[str]) -> None:
-    settings = brokers.settings
-    replicas = settings.replication or min(3, brokers.count)
-    safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
-    configs = topic_configs(settings.topics)
-    wanted: list[tuple[object, ...]] = [
-        (topic, partitions, replicas, [], list((configs[topic] | safety).items()))
-        for topic in missing
-        for partitions in [1 if topic == settings.topics.homes else settings.partitions]
-    ]
-    response = await brokers.send(
-        brokers.controller, CreateTopicsRequest(wanted, REQUEST_SECONDS * 1000, False)
-    )
-    for topic, code, *_ in response.topic_errors:
-        if code not in (0, errors.TopicAlreadyExistsError.errno):
-            refusal = brokers.refusal(f"to make topic {topic}", code)
-            raise KafkaAway(f"{refusal}: have an administrator make it, or check --replication")
+def _create(kafka: KafkaCluster, topic: str) -> None:
+    settings, cluster = kafka.settings, kafka.metadata(topic)
+    if (cluster.cluster_id or "").startswith("mockCluster"):
+        # librdkafka's mock broker makes a topic only when a producer asks about it.
+        Producer({"bootstrap.servers": settings.kafka, "log_level": 0}).list_topics(topic, REQUEST_SECONDS)
+        return
+    replicas = settings.replication or min(3, len(cluster.brokers))
+    config = topic_configs(settings.topics)[topic] | ({"min.insync.replicas": "2"} if replicas >= 3 else {})
+    partitions = 1 if topic == settings.topics.homes else settings.partitions
+    try:
+        kafka.create_topic(NewTopic(topic, partitions, replicas, config=config))
+    except KafkaRefused as refusal:
+        raise KafkaAway(f"{refusal}: have an administrator make it, or check --replication") from None

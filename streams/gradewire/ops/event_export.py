@@ -17,15 +17,14 @@ from gradewire.events.results import Game, Session
 from gradewire.events.times import format_time
 from gradewire.ingest.delivery.line import Line
 from gradewire.kafka.homes import Claim
-from gradewire.worker.routing import Router
 
 
 def events_of(line: Line, claim: Claim, end: int, names: Mapping[str, str | None]) -> Iterator[bytes]:
     """A line of JSON for each event before an offset that the pool took. `names` are the players' now."""
-    table, router = MemoryTable(), Router(claim.home, {claim.pool: claim})
+    table, router = MemoryTable(), line.router(claim)
     times: dict[str, int] = {}
     engine = Engine(table, claim.kind)
-    for messages in line.scan(claim.home, end):
+    for messages in map(router.unpack, line.scan(claim.home, end)):
         routes = router.route(messages, router.parse(messages))
         batch = engine.run(routes.here, declared_only=routes.declared_only)
         table.write(batch.changes)

@@ -1,7 +1,8 @@
 """The name of everything in Redis."""
 
-from gradewire.engine.tables import FORMAT_VERSION, Board, Table
+from gradewire.engine.tables import Board, Table
 from gradewire.errors import Halt
+from gradewire.events.parse import FORMAT
 from gradewire.settings import Home
 
 
@@ -12,6 +13,7 @@ class Keys:
       format            the layout of everything here
       cursor            the offset of the first record that is not in the tables
       last              which record came before it
+      replay_until      the group's offset at the last takeover, below which records are replayed
       stamp             the owner and how many times it has written, as "owner:count"
       stagings          how many changes have been staged
       applying          set while staged chunks are drained, as is applying:POOL for each pool in them
@@ -47,8 +49,8 @@ def applying_field(pool: str) -> str:
 
 
 def check_format(stored: bytes | None) -> None:
-    if stored is not None and int(stored) > FORMAT_VERSION:
+    if stored is not None and int(stored) > FORMAT:
         raise Halt(
             f"the tables in Redis have format {int(stored)}, and this Gradewire knows format "
-            f"{FORMAT_VERSION}: upgrade it"
+            f"{FORMAT}: upgrade it"
         )

@@ -1,5 +1,7 @@
 """Which workers are running. Each says so in Redis every few seconds."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from gradewire.settings import Home
@@ -9,6 +11,17 @@ from gradewire.store.keys import workers_key
 GONE_SECONDS = 15
 FORGOTTEN_SECONDS = 3_600
 
+# A worker must still be seen when Redis is full, and its entry is small.
+_ANNOUNCE = """#!lua flags=allow-oom
+return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+"""
+
+
+class Replay(NamedTuple):
+    home: Home
+    cursor: int
+    until: int
+
 
 class Presence(msgspec.Struct):
     id: str
@@ -17,12 +30,13 @@ class Presence(msgspec.Struct):
     partitions: list[Home]
     problems: list[str]  # Why it is not ready.
     seen_at: float  # Seconds since 1970, by Redis's clock.
+    replays: list[Replay] = []
 
 
 def announce(redis: Connection, prefix: str, presence: Presence) -> None:
     key = workers_key(prefix)
     presence.seen_at = _clock(redis, key)
-    redis.call(key, "HSET", key, presence.id, msgspec.json.encode(presence))
+    redis.call(key, "EVAL", _ANNOUNCE, 1, key, presence.id, msgspec.json.encode(presence))
 
 
 def withdraw(redis: Connection, prefix: str, worker_id: str) -> None:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, get_args
 
 import redis
 
@@ -12,11 +12,12 @@ from gradewire.errors import RedisAway, ServiceError
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Command, Connection
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key
-from gradewire.store.presence import Presence, read_presence
+from gradewire.store.presence import Presence, Replay, read_presence
 
 T = TypeVar("T")
 
 SCAN_ROWS = 2_000
+MEMORY_SAMPLES = 200  # Rows of each table.
 
 
 class Busy(ServiceError):
@@ -28,6 +29,12 @@ class StoredProgress(NamedTuple):
 
     cursor: int
     stagings: int
+    replay_until: int = 0
+
+    @property
+    def is_replaying(self) -> bool:
+        """Whether the tables show the past, because Redis lost writes that a worker is making again."""
+        return self.cursor < self.replay_until
 
 
 class Reader:
@@ -96,6 +103,10 @@ class Reader:
     def workers(self) -> list[Presence]:
         return read_presence(self._redis, self._prefix)
 
+    def replays(self) -> list[Replay]:
+        """The partitions that workers are replaying, as of a second ago. Their pools may be missing."""
+        return sorted(replay for worker in self.workers() for replay in worker.replays)
+
 
 class PoolTables:
     """One pool's tables, and a source for the engine. Reads wait while a staged change is applied."""
@@ -140,6 +151,17 @@ class PoolTables:
             if position == b"0":
                 return rows
 
+    def memory_bytes(self) -> int | None:
+        """Redis's estimate for the pool's keys, or None if it will not say."""
+        keys = [*map(self.table_key, get_args(Table)), *map(self.board_key, get_args(Board))]
+        try:
+            sizes = self.run([("MEMORY", "USAGE", key, "SAMPLES", MEMORY_SAMPLES) for key in keys])
+        except RedisAway as error:
+            if isinstance(error.__cause__, redis.ResponseError):
+                return None
+            raise
+        return sum(filter(None, sizes))
+
     def cursor(self) -> int:
         return self.run_with_progress([])[0].cursor
 
@@ -149,12 +171,12 @@ class PoolTables:
 
     def run_with_progress(self, commands: Sequence[Command]) -> tuple[StoredProgress, list[Any]]:
         key = self._keys.state
-        look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings")
+        look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings", "replay_until")
         for _ in _attempts(self._patience_seconds):
-            (version, applying, cursor, stagings), *replies = self._at_one_instant([look, *commands])
+            (version, applying, *progress), *replies = self._at_one_instant([look, *commands])
             check_format(version)
             if not applying:
-                return StoredProgress(int(cursor or 0), int(stagings or 0)), replies
+                return StoredProgress(*(int(number or 0) for number in progress)), replies
         raise Busy(
             f"a large change to pool {self.name} is still being stored: check that a worker is running"
         )

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gradewire.engine.tables import FORMAT_VERSION, PoolChanges, Request
+from gradewire.engine.tables import PoolChanges, Request
 from gradewire.errors import Halt, Surprise
+from gradewire.events.parse import FORMAT
 from gradewire.settings import Home
 from gradewire.store.chunks import WRITE_VALUES, Chunks, Write, write
 from gradewire.store.connection import Command, Connection, pack
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key
+from gradewire.store.upgrades import STEPS
 
 SERVER_CHECK_SECONDS = 5.0
 
@@ -50,7 +52,7 @@ class Cursor(NamedTuple):
     last: Fingerprint | None = None
 
 
-class Writer:
+class TableWriter:
     """`read` and `check` may run in other threads while one thread writes."""
 
     def __init__(self, redis: Connection, prefix: str, home: Home) -> None:
@@ -65,8 +67,8 @@ class Writer:
         self._newest_pool: str | None = None
         self.pools: set[str] = set()
 
-    def take_over(self) -> Cursor:
-        """Shut out the last owner, finish or drop what it staged, and say where it had got to."""
+    def take_over(self, replay_until: int = 0) -> Cursor:
+        """Shut out the last owner, finish or drop what it staged, upgrade the tables, and give its cursor."""
         self._check_server()
         keys = self._keys
         fields = ("format", "stamp", "cursor", "last", "applying")
@@ -74,13 +76,23 @@ class Writer:
             keys.state, [("HMGET", keys.state, *fields), ("SMEMBERS", keys.pools)]
         )
         check_format(version)
-        self._write([write("HSET", keys.state, "format", FORMAT_VERSION)], expected=stamp or b"")
+        self._write([write("HSET", keys.state, "replay_until", replay_until)], expected=stamp or b"")
         if applying:
             self._drain()
         else:
             self._write([write("UNLINK", keys.staged)])
-        self._list_in_directory([pool.decode() for pool in pools])
+        names = [pool.decode() for pool in pools]
+        if version is None:
+            self.set_format(FORMAT)
+        for old_format in range(int(version or FORMAT), FORMAT):
+            for writes in STEPS[old_format](keys, names):
+                self._write(writes)
+            self.set_format(old_format + 1)
+        self._list_in_directory(names)
         return Cursor(int(offset or 0), Fingerprint(*map(int, last.split())) if last else None)
+
+    def set_format(self, format_: int) -> None:
+        self._write([write("HSET", self._keys.state, "format", format_)])
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
         """The engine's source. Tables that lost a write must not be taken for tables that lack a row."""
@@ -174,5 +186,10 @@ class Writer:
         self._server_checked_at = time.monotonic()
         if int(str(info["redis_version"]).split(".")[0]) < 7:
             raise Halt(f"Redis is version {info['redis_version']}: Gradewire needs 7 or later")
-        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        if evicts_any_key(policy := info.get("maxmemory_policy", "")):
             raise Halt(f"Redis may drop rows under maxmemory-policy {policy}: set it to noeviction")
+
+
+def evicts_any_key(policy: str) -> bool:
+    """The other policies evict only keys with an expiry, and Gradewire sets none."""
+    return policy.startswith("allkeys")

@@ -1,91 +1,127 @@
-"""Brings one partition's records to its owner, a fetch at a time."""
+"""Hands each partition's records to the agent, one fetch at a time and only when it is ready for them."""
 
-import asyncio
 import time
-import zlib
+from collections.abc import Awaitable, Callable, Mapping, Set
+from typing import Protocol
 
 from aiokafka import TopicPartition
 
-from gradewire.errors import Halt, Surprise
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.fetching import Fetch, Message, fetch
-from gradewire.store.writer import Cursor, Fingerprint
+from gradewire.errors import ServiceError
+from gradewire.kafka import fetching
+from gradewire.kafka.fetching import Fetch
+from gradewire.worker.polling import Answers, Polled
 
-POLL_MS = 500
-UNWATCHED_SECONDS = 0.75
+OFFER_AGAIN_SECONDS = 0.5  # Faust drops the events that it holds in a rebalance.
+UNWATCHED_SECONDS = 0.25  # After a longer gap between two fetches, the topic may have been made anew.
+SLOW_TRANSACTION_SECONDS = 5.0
 
-_REMEDY = "Restore the topic, or send the events again under a new prefix"
+_FIRST_BATCH_RECORDS = 500
+_LEAST_BATCH_RECORDS = 30
+
+Poll = Callable[[Mapping[TopicPartition, int], Set[TopicPartition], int], Awaitable[Answers]]
+
+
+class Owner(Protocol):
+    def fail(self, error: Exception) -> None: ...
+
+
+class BatchSize:
+    """How many records a batch may have. It shrinks while transactions are slow, as under a quota."""
+
+    def __init__(self) -> None:
+        self.records = min(_FIRST_BATCH_RECORDS, fetching.FETCH_RECORDS)
+
+    def adapt(self, records: int, seconds: float) -> None:
+        """Learn from a batch's transaction, whether or not it was committed."""
+        if seconds > SLOW_TRANSACTION_SECONDS:
+            self.records = min(self.records, max(self.records // 4, _LEAST_BATCH_RECORDS))
+        elif 2 * records > self.records:
+            self.records = min(4 * self.records, fetching.FETCH_RECORDS)
 
 
 class Feed:
-    """Each partition has its own, so a slow or idle partition never holds up another's fetch."""
+    """One takeover's place in its partition. The agent's event is the `owner`, which takes the fetch."""
 
-    def __init__(self, brokers: Brokers, place: TopicPartition) -> None:
-        self._brokers = brokers
-        self._place = place
-        self._name = f"partition {place.partition} of {place.topic}"
-        self._ahead: asyncio.Task[Fetch] | None = None
-        self._offset = 0
-        self._last: Fingerprint | None = None
-        self._answered = (0.0, 0)  # When the last fetch came, and the brokers' upsets until then.
-        self.stable_end = 0
+    def __init__(
+        self, partition: TopicPartition, owner: Owner, position: int, end: int, on_wanted: Callable[[], None]
+    ) -> None:
+        self.partition = partition
+        self.owner = owner
+        self.position = position  # Where the next fetch starts.
+        self.stable_end = position
+        self.end = end
+        self.is_wanted = True
+        self._on_wanted = on_wanted
+        self._fetch: Fetch | None = None
+        self._offered_at = 0.0
+        self._answered_at = time.time()
+        self._was_unwatched = False
 
-    async def seek(self, cursor: Cursor, committed: int) -> None:
-        """Start at the cursor, if Kafka still has the log that the tables were made from."""
-        start = await self._brokers.offset(self._place, end=False)
-        end = await self._brokers.offset(self._place, end=True)
-        if cursor.offset < start:
-            raise Halt(
-                f"{self._name} starts at offset {start}, but Redis needs it from {cursor.offset}. Restore a "
-                "newer copy of Redis, or send the events again under a new prefix"
-            )
-        if (reached := max(cursor.offset, committed)) > end:
-            raise Halt(
-                f"{self._name} ends at offset {end}, but had been read up to {reached}: it was cut short or "
-                f"made anew. {_REMEDY}"
-            )
-        if cursor.last and cursor.last.offset >= start:
-            self._last = cursor.last
-        await self._check_log()
-        self._offset = cursor.offset
-        self.stable_end = max(cursor.offset, committed)
+    def receive(self, polled: Polled) -> None:
+        self._was_unwatched |= abs(polled.answered_at - self._answered_at) > UNWATCHED_SECONDS
+        self._answered_at, self.stable_end = polled.answered_at, polled.stable_end
+        self.end = max(self.end, polled.end)
+        if polled.fetch.end > polled.fetch.start:
+            self._fetch, self.position, self.is_wanted = polled.fetch, polled.fetch.end, False
+            self._offered_at = 0.0
 
-    async def next(self) -> Fetch:
-        """Idle, that is one record as soon as it comes. Under load it is all that has gathered."""
-        ahead, self._ahead = self._ahead, None
-        fetched = await (ahead or self._fetch())
-        if fetched.end < fetched.stable_end:
-            self._ahead = asyncio.create_task(self._fetch())
-        return fetched
+    def offer(self) -> bool:
+        """Whether the agent should be sent an event now, for a fetch that it has not yet taken."""
+        if self._fetch is None or time.monotonic() - self._offered_at < OFFER_AGAIN_SECONDS:
+            return False
+        self._offered_at = time.monotonic()
+        return True
 
-    def close(self) -> None:
-        if self._ahead and not self._ahead.cancel() and not self._ahead.cancelled():
-            self._ahead.exception()  # Nobody wants it any more.
+    def take(self, cut_at: int) -> tuple[Fetch, bool] | None:
+        """The fetch, and whether the topic could have been replaced before it. None if it has been taken.
 
-    async def _fetch(self) -> Fetch:
-        while True:
-            fetched = await fetch(self._brokers, self._place, self._offset, POLL_MS)
-            await self._check_log()
-            self.stable_end = fetched.stable_end
-            if fetched.end > fetched.start:
-                self._offset = fetched.end
-                self._last = fingerprint(fetched.messages[-1]) if fetched.messages else self._last
-                return fetched
+        A fetch that spans `cut_at` ends there, and the rest is fetched again.
+        """
+        fetch, self._fetch = self._fetch, None
+        if fetch is None:
+            return None
+        if fetch.start < cut_at < fetch.end:
+            fetch, self.position = fetch.before(cut_at), cut_at
+        was_unwatched, self._was_unwatched = self._was_unwatched, False
+        return fetch, was_unwatched
 
-    async def _check_log(self) -> None:
-        """A fetch names its topic, so after any pause or upset it may have come from one made anew."""
-        (then, upsets), self._answered = self._answered, (time.monotonic(), self._brokers.upsets)
-        if not self._last or (upsets == self._brokers.upsets and time.monotonic() - then < UNWATCHED_SECONDS):
-            return
-        found = await fetch(self._brokers, self._place, self._last.offset, most_bytes=1)
-        if found.end == found.start:
-            raise Surprise(f"{self._name} cannot yet be read at offset {self._last.offset}")
-        if not found.messages or fingerprint(found.messages[0]) != self._last:
-            raise Halt(
-                f"{self._name} has another record at offset {self._last.offset} than the one that was "
-                f"rated: it was made anew. {_REMEDY}"
-            )
+    def request_next(self) -> None:
+        self.is_wanted = True
+        self._on_wanted()
+
+    def drop(self) -> None:
+        self._fetch = None
 
 
-def fingerprint(message: Message) -> Fingerprint:
-    return Fingerprint(message.offset, message.timestamp, zlib.crc32(message.value or b""))
+class Feeds:
+    """The feeds of a worker's partitions. A partition with none is paused."""
+
+    def __init__(self) -> None:
+        self.batch_size = BatchSize()
+        self._feeds: dict[TopicPartition, Feed] = {}
+        self._wake: Callable[[], None] = lambda: None
+
+    def open(self, partition: TopicPartition, owner: Owner, position: int, end: int) -> Feed:
+        feed = self._feeds[partition] = Feed(partition, owner, position, end, lambda: self._wake())
+        self._wake()
+        return feed
+
+    def close(self, feed: Feed) -> None:
+        feed.drop()
+        if self._feeds.get(feed.partition) is feed:
+            del self._feeds[feed.partition]
+
+    async def fill(self, poll: Poll, wake: Callable[[], None]) -> list[Feed]:
+        """Poll once, and give the feeds that have a fetch for the agent. `wake` ends the poll early."""
+        self._wake, feeds = wake, dict(self._feeds)
+        positions = {partition: feed.position for partition, feed in feeds.items()}
+        wanted = {partition for partition, feed in feeds.items() if feed.is_wanted}
+        for partition, answer in (await poll(positions, wanted, self.batch_size.records)).items():
+            if partition in feeds and self._feeds.get(partition) is feeds[partition]:  # It is still open.
+                feed = feeds[partition]
+                if isinstance(answer, ServiceError):
+                    self.close(feed)
+                    feed.owner.fail(answer)
+                else:
+                    feed.receive(answer)
+        return [feed for feed in self._feeds.values() if feed.offer()]

@@ -9,22 +9,23 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disa
 
 from gradewire.engine.tables import Batch, Outcome
 from gradewire.kafka.fetching import Message
-from gradewire.worker.routing import Routes
+from gradewire.kafka.routing import Routes
 
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
 
-class Counts(NamedTuple):
+class BatchCounts(NamedTuple):
+    records: int = 0
     outcomes: Mapping[str, int] = {}
     grades: Mapping[str, int] = {}
     first_timestamp_ms: int = -1  # Negative if there is none.
 
 
-def count(routes: Routes, batch: Batch, messages: Sequence[Message]) -> Counts:
+def count_batch(routes: Routes, batch: Batch, messages: Sequence[Message]) -> BatchCounts:
     outcomes: Tally[str] = Tally(batch.outcomes)
     outcomes.update(refused=len(routes.rejections), forwarded=len(routes.forwards))
     grades = {"official": len(batch.official), "provisional": len(batch.provisional)}
-    return Counts(outcomes, grades, messages[0].timestamp if messages else -1)
+    return BatchCounts(len(messages), outcomes, grades, messages[0].timestamp if messages else -1)
 
 
 class Metrics:
@@ -43,9 +44,12 @@ class Metrics:
         self.lag = self._gauge("lag", "Offsets that are not yet in the tables.", "topic", "partition")
         self.stalled = self._gauge("stalled_seconds", "Time with work but no progress.", "topic", "partition")
         self.server_up = self._gauge("server_up", "Whether Kafka or Redis answers.", "server")
+        self.topic_drops_records = self._gauge(
+            "topic_drops_records", "Whether Kafka deletes records that a replay needs.", "topic"
+        )
         self.ready = self._gauge("ready", "What /readyz says.")
 
-    def published(self, counts: Counts, seconds: float) -> None:
+    def published(self, counts: BatchCounts, seconds: float) -> None:
         for counters, amounts in ((self._events, counts.outcomes), (self._grades, counts.grades)):
             for name, amount in amounts.items():
                 if amount:

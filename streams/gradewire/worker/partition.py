@@ -4,12 +4,15 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 
-from gradewire.errors import Halt, KafkaAway, RedisAway, Surprise
-from gradewire.kafka.brokers import Brokers
+from aiokafka import TopicPartition
+
+from gradewire.errors import Halt, ServiceError
+from gradewire.kafka.homes import input_partition
 from gradewire.settings import Home
-from gradewire.worker.takeover import Shared, Takeover
+from gradewire.store.presence import Replay
+from gradewire.worker.takeover import Takeover, WorkerResources
 
 log = logging.getLogger(__name__)
 
@@ -17,9 +20,10 @@ FIRST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 2.0
 FAULT_PAUSE_SECONDS = 10.0
 REPEAT_LOG_SECONDS = 60.0
+LONG_TRANSACTION_SECONDS = 30.0
 
 
-class Complaints:
+class ProblemLog:
     """Logs a problem once, though every partition meets it and goes on meeting it."""
 
     def __init__(self) -> None:
@@ -33,18 +37,23 @@ class Complaints:
             log.warning("%s", problem)
 
 
-class Partition:
+class AssignedPartition:
     def __init__(
-        self, shared: Shared, home: Home, is_ours: Callable[[Home], Awaitable[bool]], complaints: Complaints
+        self,
+        resources: WorkerResources,
+        home: Home,
+        is_ours: Callable[[TopicPartition], Awaitable[bool]],
+        problem_log: ProblemLog,
     ) -> None:
-        self._shared = shared
+        self._resources = resources
         self._home = home
         self._is_ours = is_ours
-        self._complaints = complaints
+        self._problem_log = problem_log
         self._stopping = asyncio.Event()
         self._takeover: Takeover | None = None
-        self._trouble = "is being taken over"
-        self._progress = (-1, time.monotonic())  # The cursor, and when it was last seen to move or rest.
+        self._last_failure: str | None = None  # It stands until the partition makes progress again.
+        self._cursor = 0
+        self._progress_at = time.monotonic()
         self.lag = 0
 
     async def keep(self) -> None:
@@ -54,59 +63,69 @@ class Partition:
             started = time.monotonic()
             try:
                 await self._own()
-            except Exception as error:
-                pause = FIRST_PAUSE_SECONDS if time.monotonic() - started > 5 * pause + 1 else 2 * pause
-                pause = self._explain(error) or min(pause, LONGEST_PAUSE_SECONDS)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._stopping.wait(), pause)
+            except Halt:
+                raise
+            except ServiceError as error:
+                self._last_failure = f"is waiting: {error}"
+                self._problem_log.add(f"{str(error).rstrip('.')}. Taking over again")
+                had_settled = time.monotonic() - started > 5 * pause + 1
+                pause = FIRST_PAUSE_SECONDS if had_settled else min(2 * pause, LONGEST_PAUSE_SECONDS)
+            except Exception as error:  # A fault of Gradewire's own.
+                self._last_failure = f"cannot get past a batch: {type(error).__name__}"
+                log.exception("%s %s, and will try it again", self._home, self._last_failure)
+                pause = FAULT_PAUSE_SECONDS
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), pause)
 
     def stop(self) -> None:
         self._stopping.set()
 
-    @property
-    def problem(self) -> str | None:
-        if self._takeover is None:
-            return f"{self._home} {self._trouble}"
-        if self._takeover.stored.offset < self._takeover.committed:
-            return f"{self._home} is being replayed into Redis"
-        return None
-
-    def stalled_seconds(self) -> float:
-        """How long the partition has had work, or no owner, with its cursor standing still."""
+    def note_progress(self) -> None:
+        """Progress is a cursor that has moved, or nothing to do. A takeover alone is neither."""
         if takeover := self._takeover:
             self.lag = takeover.lag
-            if not self.lag or takeover.stored.offset != self._progress[0]:
-                self._progress = (takeover.stored.offset, time.monotonic())
-        return time.monotonic() - self._progress[1]
+            if not self.lag or takeover.stored.offset != self._cursor:
+                self._cursor, self._progress_at = takeover.stored.offset, time.monotonic()
+                self._last_failure = None
+
+    @property
+    def stalled_seconds(self) -> float:
+        """How long the partition has had work, or no owner, with its cursor standing still."""
+        return time.monotonic() - self._progress_at
+
+    @property
+    def replay(self) -> Replay | None:
+        takeover = self._takeover
+        if takeover is None or takeover.stored.offset >= takeover.committed:
+            return None
+        return Replay(self._home, takeover.stored.offset, takeover.committed)
+
+    @property
+    def problem(self) -> str | None:
+        """Why the partition keeps the worker from being ready."""
+        takeover = self._takeover
+        if takeover is None or self._last_failure:
+            return f"{self._home} {self._last_failure or 'is being taken over'}"
+        if replay := self.replay:
+            return f"{self._home} is being replayed into Redis: {replay.cursor:,} of {replay.until:,} offsets"
+        if (since := takeover.publishing_since) and time.monotonic() - since > LONG_TRANSACTION_SECONDS:
+            return f"{self._home} is waiting for Kafka to take its output: look for a quota or lost replicas"
+        return None
 
     async def _own(self) -> None:
         # A worker that wakes from a freeze must not fence the partition's new owner.
-        while not await self._is_ours(self._home):
+        while not await self._is_ours(input_partition(self._resources.settings, self._home)):
             if self._stopping.is_set():
                 return
             await asyncio.sleep(FIRST_PAUSE_SECONDS)
-        async with Brokers(self._shared.settings) as brokers:
-            with closing(Takeover(self._shared, self._home, brokers)) as takeover:
-                await takeover.start()
-                self._shared.metrics.takeovers.inc()
-                if behind := max(0, takeover.committed - takeover.stored.offset):
-                    log.info("Replaying %d offsets of %s into Redis", behind, self._home)
-                self._takeover = takeover
-                try:
-                    await takeover.run(self._stopping)
-                finally:
-                    self._takeover = None
-
-    def _explain(self, error: BaseException) -> float | None:
-        """Say what went wrong. Gives a longer pause for a fault that is Gradewire's own."""
-        while isinstance(error, BaseExceptionGroup):
-            error = (error.subgroup(Halt) or error).exceptions[0]
-        if isinstance(error, Halt):
-            raise error
-        if isinstance(error, KafkaAway | RedisAway | Surprise):
-            self._trouble = f"is waiting: {error}"
-            self._complaints.add(f"{str(error).rstrip('.')}. Taking over again")
-            return None
-        self._trouble = f"cannot get past a batch: {type(error).__name__}"
-        log.error("%s %s, and will try it again", self._home, self._trouble, exc_info=error)
-        return FAULT_PAUSE_SECONDS
+        takeover = Takeover(self._resources, self._home)
+        try:
+            await takeover.start()
+            self._resources.metrics.takeovers.inc()
+            if (behind := takeover.committed - takeover.stored.offset) > 0:
+                log.info("Replaying %d offsets of %s into Redis", behind, self._home)
+            self._takeover, self._cursor = takeover, takeover.stored.offset
+            await takeover.run(self._stopping)
+        finally:
+            self._takeover = None
+            await takeover.close()

@@ -18,7 +18,7 @@ UNHEALTHY_SECONDS = 30
 EXIT_SECONDS = 120
 
 
-class Health:
+class ProbeState:
     """The event loop writes this, and other threads read it."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Health:
         return [f"the worker has hung for {self.silent_seconds} seconds"] * hung
 
 
-def serve(settings: Settings, health: Health, registry: CollectorRegistry) -> str:
+def serve(settings: Settings, health: ProbeState, registry: CollectorRegistry) -> str:
     """Start both threads, and give the address."""
 
     class Handler(BaseHTTPRequestHandler):

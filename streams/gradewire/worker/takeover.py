@@ -1,38 +1,35 @@
-"""One spell of owning a partition: taking it over, and then the steps of each batch.
+"""One period of owning a partition: taking it over, and the steps that the agent runs for each batch.
 
-Any exception ends the spell. Nothing in it is kept, and the next one starts from what Kafka and Redis hold.
+Any exception ends it. Nothing of it is kept, and the next one starts from what Kafka and Redis hold.
 """
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
-
-from aiokafka import TopicPartition
+from typing import Any, TypeVar
 
 from gradewire.engine.cache import Allowance
 from gradewire.engine.partition import Engine
 from gradewire.engine.tables import Batch
 from gradewire.errors import Halt
-from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import Fetch
-from gradewire.kafka.homes import Homes
-from gradewire.kafka.offsets import committed_offset
-from gradewire.kafka.producing import Outbox
-from gradewire.kafka.transactions import Transactions
+from gradewire.kafka.homes import Homes, input_partition
+from gradewire.kafka.routing import Router
 from gradewire.settings import Home, Settings
 from gradewire.store.chunks import Chunks
 from gradewire.store.connection import Connection
-from gradewire.store.writer import Cursor, Writer
-from gradewire.worker.delivery import Delivery
-from gradewire.worker.feed import Feed, fingerprint
-from gradewire.worker.metrics import Counts, Metrics, count
+from gradewire.store.writer import Cursor, TableWriter
+from gradewire.worker.feed import Feed, Feeds
+from gradewire.worker.log_checks import check_last_record, check_range, fingerprint
+from gradewire.worker.metrics import BatchCounts, Metrics, count_batch
 from gradewire.worker.output import Packer
 from gradewire.worker.pool_health import PoolHealth
-from gradewire.worker.routing import Homeless, Router
 from gradewire.worker.runtime import collect_soon
+from gradewire.worker.transactions import Outbox, Transactions
 
 T = TypeVar("T")
 
@@ -41,191 +38,209 @@ HOLD_SECONDS = 2.0  # Under a backlog, batches share one write to the tables for
 
 
 @dataclass
-class Shared:
-    """What the partitions of one worker have in common."""
+class WorkerResources:
+    """What the partitions of one worker share."""
 
     settings: Settings
+    kafka: KafkaCluster
     redis: Connection
     homes: Homes
+    feeds: Feeds
     packer: Packer
     metrics: Metrics
     pool_health: PoolHealth
-    slots: asyncio.Semaphore  # One for each batch in memory.
-    memory: Allowance
-    send: Callable[[Delivery[Any]], None]  # To the Faust agent.
+    cache_memory: Allowance
 
 
 @dataclass
-class Work:
-    """A rated batch on its way out."""
-
+class RatedBatch:
     batch: Batch
-    cursor: Cursor
-    outbox: Outbox | None  # None in a silent replay.
+    cursor: Cursor  # After its last record.
+    outbox: Outbox | None  # None in a replay, whose output was published before.
     chunks: Chunks
-    counts: Counts
+    counts: BatchCounts
     started: float
 
 
 class Takeover:
-    def __init__(self, shared: Shared, home: Home, brokers: Brokers) -> None:
-        self._shared = shared
+    feed: Feed  # From `start` on.
+
+    def __init__(self, resources: WorkerResources, home: Home) -> None:
+        self._resources = resources
         self.home = home
-        self._place = TopicPartition(shared.settings.topics.input(home.kind), home.partition)
-        self._brokers = brokers
-        self._feed = Feed(brokers, self._place)
-        self._router = Router(home, shared.homes.claims)
-        self._transactions = Transactions(brokers, self._place)
-        self._tables = Writer(shared.redis, shared.settings.prefix, home)
-        self._engine = Engine(self._tables, home.kind, shared.memory)
-        # The engine and Redis block, and a re-rate is long. They run here, one thread each at most.
+        self._partition = input_partition(resources.settings, home)
+        self._transactions = Transactions(resources.settings, self._partition)
+        self._tables = TableWriter(resources.redis, resources.settings.prefix, home)
+        self._engine = Engine(self._tables, home.kind, resources.cache_memory)
+        # The engine, a write to Redis and the watch on Redis all block, and each runs in one of these.
         self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
-        self._in_hand, self._publishing, self._storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
-        self._slots_held = 0
-        self._rated = self.stored = Cursor()
+        self._batches_in_hand: set[asyncio.Timeout] = set()
+        self._failure: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
+        self._rated = Cursor()
         self._may_hold_until = 0.0
-        self.committed = 0
+        self.publishing, self.storing = asyncio.Lock(), asyncio.Lock()
+        self.publishing_since: float | None = None
+        self.stored = Cursor()
+        self.committed = 0  # The group's offset at the takeover. The records below it are a replay.
 
     async def start(self) -> None:
         await self._transactions.start()  # Fences the last owner, so the committed offset stands still.
-        self.committed = await committed_offset(self._brokers, self._place)
-        self._rated = self.stored = await self._in_thread(self._tables.take_over)
-        await self._feed.seek(self.stored, self.committed)
-        await self._check_homes()
+        end = await self._in_thread(self._find_place)
         if self.committed < self.stored.offset:  # Kafka lost the offset, which the next replay will need.
-            await self._transactions.publish(Outbox(transactional=True), self.stored.offset)
-        self._shared.pool_health.changed(self.home, self._tables.pools)
+            await self._transactions.publish(self._transactions.new_outbox(), self.stored.offset)
+        self._resources.pool_health.changed(self.home, self._tables.pools)
+        self.feed = self._resources.feeds.open(self._partition, self, self.stored.offset, end)
 
     async def run(self, stopping: asyncio.Event) -> None:
-        """Returns when asked to stop, after the batches in hand are published and stored."""
-        async with asyncio.TaskGroup() as tasks:
-            loops = [tasks.create_task(self._consume(tasks, stopping)), tasks.create_task(self._watch())]
-            await stopping.wait()
-            async with self._in_hand:
-                for loop in loops:
-                    loop.cancel()
-        if self.stored != self._rated:
-            await self.store(await self._in_thread(self._held_work))
+        """Raises what ends the takeover. If asked to stop, it first lets the batches in hand finish."""
+        stopped = asyncio.create_task(stopping.wait())
+        try:
+            while not await self._has_ended(stopped, WATCH_SECONDS):
+                await self._in_thread(self._tables.check)  # Notices a wiped Redis though no record comes.
+                if not self._batches_in_hand:
+                    self._engine.cache.trim()  # A busier partition may need the memory.
+        finally:
+            stopped.cancel()
+        self._resources.feeds.close(self.feed)
+        while self._batches_in_hand or self._failure.done():
+            await self._has_ended(self._failure, 0.01)
+        if self.stored.offset != self._rated.offset:
+            await self.store(await self._in_thread(self._release_held_changes))
 
-    async def _consume(self, tasks: asyncio.TaskGroup, stopping: asyncio.Event) -> None:
-        while not stopping.is_set():
-            await self._take(await self._feed.next(), tasks)  # 1. Take a whole fetch.
+    def fail(self, error: Exception) -> None:
+        if not self._failure.done():
+            self._failure.set_result(error)
 
-    async def _take(self, fetched: Fetch, tasks: asyncio.TaskGroup) -> None:
-        async with self._in_hand:
-            for part in fetched.cut(self.committed):
-                await self._take_slot()
-                # 2 and 3. The agent loads what the cache lacks, and runs the engine.
-                work = await Delivery(self._place, part, self.rate).through(self._shared.send)
-                await self._publishing.acquire()
-                tasks.create_task(self._commit(work))  # The next batch is rated meanwhile.
-
-    async def _commit(self, work: Work) -> None:
-        """A failure keeps its lock, so that no later batch can pass it."""
-        if work.outbox is not None:
-            await self.publish(work)  # 4. The output and the input offset, in one Kafka transaction.
-        if work.batch.is_held:
-            self._publishing.release()
-        else:
-            await self._storing.acquire()
-            self._publishing.release()
-            await self.store(work)  # 5. The tables and the cursor, in one guarded Redis script.
-            self._storing.release()
-        self._free_slot()
-
-    def is_replay(self, fetched: Fetch) -> bool:
-        """Whether these records' output was published before, and only the tables lack them."""
-        return fetched.start < self.committed
-
-    async def rate(self, fetched: Fetch) -> Work:
-        started = time.monotonic()
-        work = await self._in_thread(self._run_engine, fetched, started)
-        if not isinstance(work, Work):
-            await self._shared.homes.claim(work, self.home)
-            work = await self._in_thread(self._run_engine, fetched, started, True)
-        return cast(Work, work)
-
-    async def publish(self, work: Work) -> None:
-        assert work.outbox is not None
-        started = time.monotonic()
-        await self._transactions.publish(work.outbox, work.cursor.offset)
-        self._shared.metrics.published(work.counts, time.monotonic() - started)
-
-    async def store(self, work: Work) -> None:
-        started = time.monotonic()
-        await self._in_thread(self._store, work)
-        self.stored = work.cursor
-        self._shared.pool_health.changed(self.home, work.batch.changes)
-        now = time.monotonic()
-        self._shared.metrics.stored(now - started, now - work.started)
+    async def close(self) -> None:
+        if hasattr(self, "feed"):
+            self._resources.feeds.close(self.feed)
+        for batch in self._batches_in_hand:
+            batch.reschedule(0)  # Interrupts the agent that has it.
+        self._tables.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        # Faust's agents keep their last event, and that must keep neither the cache nor a failed batch.
+        del self._engine
+        self._failure = asyncio.get_running_loop().create_future()
+        self._failure.set_result(None)
+        collect_soon()
+        await self._transactions.close()
 
     @property
     def lag(self) -> int:
-        return max(0, self._feed.stable_end - self.stored.offset)
+        """It counts the records that wait behind a sender's open transaction."""
+        return max(0, self.feed.end - self.stored.offset)
 
-    def close(self) -> None:
-        self._feed.close()
-        self._tables.close()
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        while self._slots_held:
-            self._free_slot()
-        del self._engine  # The exception that ended the spell may outlive it, and must not keep the cache.
-        collect_soon()
+    @asynccontextmanager
+    async def batch_in_hand(self) -> AsyncIterator[None]:
+        """An error in the block ends the takeover, and the end of the takeover interrupts the block."""
+        scope = asyncio.timeout(None)
+        try:
+            async with scope:
+                self._batches_in_hand.add(scope)
+                yield
+        except Exception as error:
+            self.fail(error)
+        finally:
+            self._batches_in_hand.discard(scope)
 
-    def _run_engine(self, fetched: Fetch, started: float, claimed: bool = False) -> Work | Homeless:
-        """Until they are `claimed`, it gives any pools that have no home, and does nothing."""
-        replay, messages = self.is_replay(fetched), fetched.messages
+    async def take_fetch(self) -> Fetch | None:
+        """None if the event was a repeat. A fetch is wholly a replay, or not at all."""
+        if not (taken := self.feed.take(cut_at=self.committed)):
+            return None
+        fetch, was_unwatched = taken
+        if was_unwatched:
+            await self._in_thread(self._check_last_record)
+        return fetch
+
+    def is_replay(self, fetch: Fetch) -> bool:
+        """Whether these records' output was published before, and only the tables lack them."""
+        return fetch.start < self.committed
+
+    async def rate(self, fetch: Fetch) -> RatedBatch:
+        return await self._in_thread(self._rate, fetch, fetch.end < self.feed.stable_end, time.monotonic())
+
+    async def publish(self, rated: RatedBatch) -> None:
+        started = self.publishing_since = time.monotonic()
+        try:
+            if rated.outbox is not None:
+                await self._transactions.publish(rated.outbox, rated.cursor.offset)
+                self._resources.metrics.published(rated.counts, time.monotonic() - started)
+        finally:
+            self.publishing_since = None
+            self._resources.feeds.batch_size.adapt(rated.counts.records, time.monotonic() - started)
+
+    async def store(self, rated: RatedBatch) -> None:
+        started = time.monotonic()
+        await self._in_thread(self._store, rated)
+        self.stored = rated.cursor
+        self._resources.pool_health.changed(self.home, rated.batch.changes)
+        now = time.monotonic()
+        self._resources.metrics.stored(now - started, now - rated.started)
+
+    def _find_place(self) -> int:
+        """Take the tables over, and check them against Kafka. Gives the end of the partition."""
+        kafka, homes, partition = self._resources.kafka, self._resources.homes, self._partition
+        self.committed = kafka.committed(partition)
+        cursor = self._tables.take_over(replay_until=self.committed)
+        start, end = kafka.start(partition), kafka.end(partition)
+        check_range(partition, start, end, cursor, self.committed)
+        self._check_homes()
+        # The tables now have this release's format, so release 1 cannot rate past this offset.
+        format_start = homes.start_format(self.home, max(self.committed, cursor.offset))
+        self._router = Router(self.home, homes.claims, format_start)
+        self.stored = cursor
+        self._rated = cursor if cursor.last and cursor.last.offset >= start else Cursor(cursor.offset)
+        self._check_last_record()
+        return end
+
+    def _check_last_record(self) -> None:
+        check_last_record(self._resources.kafka, self._partition, self._router, self._rated.last)
+
+    def _check_homes(self) -> None:
+        homes = self._resources.homes
+        for pool in self._tables.pools:
+            if (claim := homes.find(pool)) is None or claim.home != self.home:
+                raise Halt(
+                    f"Redis has pool {pool} in {self.home}, but topic "
+                    f"{self._resources.settings.topics.homes} does not: it was made anew. Restore it, or "
+                    "send the events again under a new prefix"
+                )
+
+    def _rate(self, fetch: Fetch, is_backlog: bool, started: float) -> RatedBatch:
+        messages = self._router.unpack(fetch.messages)
         records = self._router.parse(messages)
-        if not claimed and (homeless := self._router.homeless(records)) is not None:
-            return homeless
+        if (homeless := self._router.homeless(records)) is not None:
+            self._resources.homes.claim(homeless, self.home)
         routes = self._router.route(messages, records)
-        declared_only, is_backlog = frozenset(routes.declared_only), fetched.end < fetched.stable_end
-        batch = self._engine.run(routes.here, declared_only=declared_only, may_hold=is_backlog)
+        batch = self._engine.run(routes.here, declared_only=routes.declared_only, may_hold=is_backlog)
         if batch.is_held and time.monotonic() > self._may_hold_until:
             self._engine.hand_over(batch)
         if not batch.is_held:
             self._may_hold_until = time.monotonic() + HOLD_SECONDS
-        outbox = None if replay else self._shared.packer.pack(self.home, routes, batch, messages)
-        counts = count(routes, batch, messages)
-        batch.official, batch.provisional = [], []  # A re-rate's may be large, and they are packed.
-        self._rated = Cursor(fetched.end, fingerprint(messages[-1]) if messages else self._rated.last)
-        return Work(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
+        outbox = None if self.is_replay(fetch) else self._transactions.new_outbox()
+        if outbox is not None:
+            self._resources.packer.pack(outbox, self.home, routes, batch, messages)
+        counts = count_batch(routes, batch, messages)
+        batch.official, batch.provisional = [], []  # They may be large, and they are packed.
+        self._rated = Cursor(fetch.end, fingerprint(messages[-1]) if messages else self._rated.last)
+        return RatedBatch(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
 
-    def _held_work(self) -> Work:
+    def _release_held_changes(self) -> RatedBatch:
         batch, started = Batch(), time.monotonic()
         self._engine.hand_over(batch)
-        return Work(batch, self._rated, None, self._tables.chunks_of(batch.changes), Counts(), started)
+        chunks = self._tables.chunks_of(batch.changes)
+        return RatedBatch(batch, self._rated, None, chunks, BatchCounts(), started)
 
-    def _store(self, work: Work) -> None:
-        self._tables.store(work.chunks, work.cursor)
-        self._engine.stored(work.batch)
+    def _store(self, rated: RatedBatch) -> None:
+        self._tables.store(rated.chunks, rated.cursor)
+        self._engine.stored(rated.batch)
 
-    async def _watch(self) -> None:
-        """Notice a wiped Redis even when no record comes."""
-        while True:
-            await asyncio.sleep(WATCH_SECONDS)
-            await self._in_thread(self._tables.check)
-            if not self._in_hand.locked():
-                self._engine.cache.trim()  # A busier partition may need the memory.
-
-    async def _check_homes(self) -> None:
-        homes = self._shared.homes
-        if not self._tables.pools <= homes.claims.keys():
-            await homes.refresh()
-        for pool in self._tables.pools:
-            if pool not in homes.claims or homes.claims[pool].home != self.home:
-                raise Halt(
-                    f"Redis has pool {pool} in {self.home}, but topic {self._shared.settings.topics.homes} "
-                    "does not: it was made anew. Restore it, or send the events again under a new prefix"
-                )
-
-    async def _take_slot(self) -> None:
-        await self._shared.slots.acquire()
-        self._slots_held += 1
-
-    def _free_slot(self) -> None:
-        self._slots_held -= 1
-        self._shared.slots.release()
+    async def _has_ended(self, awaited: asyncio.Future[Any], seconds: float) -> bool:
+        """Wait a while for `awaited`, and raise the takeover's failure as soon as there is one."""
+        await asyncio.wait([awaited, self._failure], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if self._failure.done() and (error := self._failure.result()):
+            raise error
+        return awaited.done()
 
     def _in_thread(self, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)

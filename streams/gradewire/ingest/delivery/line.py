@@ -1,44 +1,36 @@
-"""A sender's line to Kafka. Synchronous and thread-safe, so that a server can keep one open."""
+"""A sender's way into Kafka, in terms of pools and their homes."""
 
-import asyncio
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 from aiokafka import TopicPartition
+from confluent_kafka import murmur2
 
 from gradewire.engine.partition import kind_of
-from gradewire.errors import KafkaAway
+from gradewire.errors import KafkaAway, KafkaRefused
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Refusal, parse
-from gradewire.kafka.brokers import Brokers, Refused
-from gradewire.kafka.fetching import Fetch, Message, fetch
-from gradewire.kafka.homes import Claim, Homes
-from gradewire.kafka.offsets import committed_offset
-from gradewire.kafka.partitioner import partition_for
-from gradewire.kafka.producing import Outbox, produce
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import Headers, Message
+from gradewire.kafka.homes import Claim, Homes, input_partition
+from gradewire.kafka.routing import Router
 from gradewire.settings import Home, Settings
-
-T = TypeVar("T")
-
-OPEN_TRANSACTION_SECONDS = 30
 
 Mark = tuple[TopicPartition, int]
 """Where the rejections of a pool's next events will start."""
 
 
 class Line:
-    """It connects when first used. Every method raises `KafkaAway`, and may be tried again."""
+    """Synchronous and thread-safe, so that a server can keep one open.
+
+    It connects when first used. Every method raises `KafkaAway`, and may be tried again.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="kafka-line", daemon=True)
-        self._thread.start()
-        self._connecting = asyncio.Lock()
-        self._link: tuple[Brokers, Homes] | None = None
+        self._kafka = KafkaCluster(settings)
+        self._homes = Homes(self._kafka)
 
     def __enter__(self) -> Self:
         return self
@@ -47,18 +39,10 @@ class Line:
         self.close()
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._hang_up(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        self._kafka.close()
 
     def claim(self, pool: str) -> Claim | None:
-        async def work(brokers: Brokers, homes: Homes) -> Claim | None:
-            if pool not in homes.claims:
-                await homes.refresh()
-            return homes.claims.get(pool)
-
-        return self._call(work)
+        return self._homes.find(pool)
 
     def kind(self, pool: str) -> Kind | None:
         """The pool's kind, also while its first session waits for a worker.
@@ -67,103 +51,66 @@ class Line:
         """
         waiting = None
         if not self.claim(pool):
-            with suppress(Refused):  # A sender may have the right to write, and no other.
-                waiting = self._call(partial(self._waiting_kind, pool))
+            with suppress(KafkaRefused):  # A sender may have the right to write, and no other.
+                waiting = self._waiting_kind(pool)
         claim = self.claim(pool)  # Again, since a worker claims a pool before it commits its first event.
         return claim.kind if claim else waiting
 
     def home(self, pool: str, kind: Kind) -> Home:
-        return self._call(lambda _, homes: homes.where(pool, kind))
+        return self._homes.where(pool, kind)
 
     def end(self, home: Home) -> int:
-        return self._call(lambda brokers, _: brokers.offset(self._place(home), end=True))
+        return self._kafka.end(input_partition(self.settings, home))
 
     def committed(self, home: Home) -> int:
-        return self._call(lambda brokers, _: committed_offset(brokers, self._place(home)))
+        return self._kafka.committed(input_partition(self.settings, home))
 
-    def send(self, records: Mapping[Home, Sequence[tuple[bytes, bytes]]]) -> None:
-        """Keys and values, in order. On return every replica has them."""
+    def send(
+        self, records: Mapping[Home, Sequence[tuple[bytes, bytes] | tuple[bytes, bytes, Headers]]]
+    ) -> None:
+        """Keys and values, with or without headers, in order. On return every replica has them."""
+        self._kafka.send(
+            {
+                input_partition(self.settings, home): (one if len(one) == 3 else (*one, ()) for one in some)
+                for home, some in records.items()
+            }
+        )
 
-        async def work(brokers: Brokers, _: Homes) -> None:
-            outbox = Outbox(transactional=False)
-            for home, some in records.items():
-                outbox.add(self._place(home), ((key, value, []) for key, value in some))
-            while queues := {place: queue for place, queue in outbox.batches.items() if queue}:
-                batches = {place: queue.popleft().builder.build() for place, queue in queues.items()}
-                await produce(brokers, batches, None)
-
-        self._call(work)
+    def router(self, claim: Claim) -> Router:
+        """One that judges the pool's records as its worker did, and takes no other pool's."""
+        self._homes.refresh()
+        format_start = self._homes.format_starts.get(claim.home)
+        if format_start is None:  # Only release 1 has had the partition.
+            format_start = self.end(claim.home)
+        return Router(claim.home, {claim.pool: claim}, format_start)
 
     def scan(self, home: Home, end: int) -> Iterator[Sequence[Message]]:
         """A partition's records from its first up to an offset."""
-        offset = 0
-        while offset < end:
-            fetched = self._call(partial(self._fetch, self._place(home), offset)).cut(end)[0]
-            if fetched.end == offset:
-                raise KafkaAway(f"Kafka at {self.settings.kafka} holds less than the tables: check --kafka")
-            offset = fetched.end
+        if self.end(home) < end:
+            raise KafkaAway(f"Kafka at {self.settings.kafka} holds less than the tables: check --kafka")
+        for fetched in self._kafka.read(input_partition(self.settings, home), 0, end):
             yield fetched.messages
 
     def mark(self, pool: str) -> Mark:
-        async def work(brokers: Brokers, _: Homes) -> Mark:
-            topic = self.settings.topics.rejected
-            await brokers.refresh([topic])
-            place = TopicPartition(topic, partition_for(pool.encode(), brokers.partitions(topic)))
-            return place, await brokers.offset(place, end=True)
-
-        return self._call(work)
+        partitions = self._kafka.partitions(self.settings.topics.rejected)
+        partition = partitions[murmur2(pool.encode(), len(partitions))]
+        return partition, self._kafka.end(partition)
 
     def rejections(self, mark: Mark) -> dict[bytes, str]:
         """The reason for each value that was rejected since the mark."""
+        partition, start = mark
+        return {
+            message.value or b"": (dict(message.headers).get("error") or b"refused").decode()
+            for fetched in self._kafka.read(partition, start, self._kafka.end(partition))
+            for message in fetched.messages
+        }
 
-        async def work(brokers: Brokers, _: Homes) -> dict[bytes, str]:
-            (place, offset), found = mark, {}
-            end = await brokers.offset(place, end=True)
-            deadline = self._loop.time() + OPEN_TRANSACTION_SECONDS
-            while offset < end:  # Another worker's open transaction can hide ours for a moment.
-                fetched = await fetch(brokers, place, offset, wait_ms=100)
-                if fetched.end == offset and self._loop.time() > deadline:
-                    raise KafkaAway(f"a transaction in {place.topic} is still open")
-                for message in fetched.messages:
-                    found[message.value or b""] = (dict(message.headers).get("error") or b"refused").decode()
-                offset = fetched.end
-            return found
-
-        return self._call(work)
-
-    async def _waiting_kind(self, pool: str, brokers: Brokers, homes: Homes) -> Kind | None:
-        place = self._place(await homes.where(pool, "sessions"))
-        end = await brokers.offset(place, end=True)
-        offset = await committed_offset(brokers, place) if end else 0
-        while offset < end and (fetched := await fetch(brokers, place, offset)).end > offset:
+    def _waiting_kind(self, pool: str) -> Kind | None:
+        partition = input_partition(self.settings, self._homes.where(pool, "sessions"))
+        end = self._kafka.stable_end(partition)
+        for fetched in self._kafka.read(partition, self._kafka.committed(partition) if end else 0, end):
             own = (message for message in fetched.messages if message.key == pool.encode())
             for item in (parse(one.value, "sessions", one.timestamp * 1000).item for one in own):
                 if not isinstance(item, Refusal):
                     return kind_of(item) or "sessions"
-            offset = fetched.end
         return None
-
-    @staticmethod
-    async def _fetch(place: TopicPartition, offset: int, brokers: Brokers, _: Homes) -> Fetch:
-        return await fetch(brokers, place, offset, wait_ms=1_000)
-
-    def _place(self, home: Home) -> TopicPartition:
-        return TopicPartition(self.settings.topics.input(home.kind), home.partition)
-
-    def _call(self, work: Callable[[Brokers, Homes], Awaitable[T]]) -> T:
-        async def run() -> T:
-            async with self._connecting:
-                if self._link is None:
-                    brokers = await Brokers(self.settings).__aenter__()
-                    self._link = brokers, Homes(brokers)
-            return await work(*self._link)
-
-        return asyncio.run_coroutine_threadsafe(run(), self._loop).result()
-
-    async def _hang_up(self) -> None:
-        if self._link:
-            await self._link[0].__aexit__()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
-from gradewire.errors import KafkaAway, RedisAway
+from gradewire.errors import KafkaAway, KafkaRefused, RedisAway
 from gradewire.events.fields import Kind
 from gradewire.ingest.delivery.line import Line, Mark
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.progress import Progress, no_progress
-from gradewire.kafka.brokers import Refused
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home
 from gradewire.store.reader import Reader
@@ -111,7 +110,7 @@ class LiveService:
     def _mark(self, pool: str) -> Mark | None:
         try:
             return self._line.mark(pool)
-        except Refused as error:  # A sender may have the right to write, and no other.
+        except KafkaRefused as error:  # A sender may have the right to write, and no other.
             self._note(f"what becomes of the events cannot be told: {error}")
             return None
 

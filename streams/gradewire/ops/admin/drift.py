@@ -7,24 +7,21 @@ from collections.abc import Iterable
 import msgspec
 from aiokafka import TopicPartition
 
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.fetching import Message, fetch
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import Message
 from gradewire.queries.view import Player
 
 _DELIVERY = ("version", "previous", "cause")
-_POLL_MS = 500
 _NOTHING = (b"", b"")
 
 Digests = tuple[bytes, bytes]
 """Of a player's official grade and their provisional one. Empty where there is none."""
 
 
-async def read_published(brokers: Brokers) -> dict[str, dict[str, Digests]]:
+def read_published(kafka: KafkaCluster) -> dict[str, dict[str, Digests]]:
     """What a reader of both grade topics holds now, by pool and player."""
-    topics = brokers.settings.topics
-    official, provisional = [
-        await _last_grades(brokers, one) for one in (topics.official, topics.provisional)
-    ]
+    topics = kafka.settings.topics
+    official, provisional = _last_grades(kafka, topics.official), _last_grades(kafka, topics.provisional)
     pools: defaultdict[str, dict[str, Digests]] = defaultdict(dict)
     for key in official.keys() | provisional.keys():
         pool, _, player = key.decode(errors="replace").partition("/")
@@ -39,23 +36,20 @@ def differing(players: Iterable[Player], published: dict[str, Digests]) -> list[
     return sorted(one for one in everyone if stored.get(one, _NOTHING) != published.get(one, _NOTHING))
 
 
-async def _last_grades(brokers: Brokers, topic: str) -> dict[bytes, bytes]:
+def _last_grades(kafka: KafkaCluster, topic: str) -> dict[bytes, bytes]:
     last: dict[bytes, tuple[int, bytes]] = {}
-    for partition in range(brokers.partitions(topic)):
-        for key, value in (await _last_in(brokers, TopicPartition(topic, partition))).items():
+    for partition in kafka.partitions(topic):
+        for key, value in _last_in(kafka, partition).items():
             # Once partitions have been added, a key's older records are in another one.
             last[key] = max(value, last.get(key, value))
     return {key: digest for key, (_, digest) in last.items()}
 
 
-async def _last_in(brokers: Brokers, place: TopicPartition) -> dict[bytes, tuple[int, bytes]]:
+def _last_in(kafka: KafkaCluster, partition: TopicPartition) -> dict[bytes, tuple[int, bytes]]:
     """Each key's last version and digest."""
-    offset, end = await brokers.offset(place, end=False), await brokers.offset(place, end=True)
     last: dict[bytes, Message] = {}
-    while offset < end:
-        fetched = await fetch(brokers, place, offset, _POLL_MS)
+    for fetched in kafka.read(partition, kafka.start(partition), kafka.end(partition)):
         last |= {message.key: message for message in fetched.messages if message.key}
-        offset = fetched.end
     return {key: (_version(one.value, dict(one.headers)), _digest(one.value)) for key, one in last.items()}
 
 

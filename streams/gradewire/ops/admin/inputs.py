@@ -4,28 +4,22 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from gradewire.kafka.brokers import Brokers
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.settings import KINDS, Home
 
 
-class Input(NamedTuple):
+class InputPartition(NamedTuple):
     home: Home
-    place: TopicPartition
+    partition: TopicPartition
     start: int
     end: int
 
 
-async def read_inputs(brokers: Brokers) -> list[Input]:
-    topics = brokers.settings.topics
-    await brokers.refresh(topics)
+def read_inputs(kafka: KafkaCluster) -> list[InputPartition]:
     return [
-        Input(
-            Home(kind, partition),
-            place,
-            await brokers.offset(place, end=False),
-            await brokers.offset(place, end=True),
+        InputPartition(
+            Home(kind, partition.partition), partition, kafka.start(partition), kafka.end(partition)
         )
         for kind in KINDS
-        for partition in range(brokers.partitions(topics.input(kind)))
-        for place in [TopicPartition(topics.input(kind), partition)]
+        for partition in kafka.partitions(kafka.settings.topics.input(kind))
     ]

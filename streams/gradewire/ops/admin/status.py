@@ -1,6 +1,5 @@
 """How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
 
-import asyncio
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -8,8 +7,8 @@ from msgspec import Struct
 
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_time
-from gradewire.kafka.brokers import Brokers
-from gradewire.ops.admin.inputs import Input, read_inputs
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.ops.admin.inputs import InputPartition, read_inputs
 from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
@@ -57,9 +56,9 @@ class Status:
 
 
 def read_status(settings: Settings) -> Status:
-    status, inputs = Status(), list[Input]()
+    status, inputs = Status(), list[InputPartition]()
     try:
-        asyncio.run(_ask_kafka(settings, status, inputs))
+        _ask_kafka(settings, status, inputs)
     except ServiceError as error:
         status.problems.append(str(error))
     try:
@@ -72,16 +71,16 @@ def read_status(settings: Settings) -> Status:
     return status
 
 
-async def _ask_kafka(settings: Settings, status: Status, inputs: list[Input]) -> None:
-    async with Brokers(settings) as brokers:
-        inputs += await read_inputs(brokers)
-        status.unsafe += await check_kafka(brokers)
-    if cut := sorted({one.place.topic for one in inputs if one.start}):
+def _ask_kafka(settings: Settings, status: Status, inputs: list[InputPartition]) -> None:
+    with KafkaCluster(settings, sends=False) as kafka:
+        inputs += read_inputs(kafka)
+        status.unsafe += check_kafka(kafka)
+    if cut := sorted({one.partition.topic for one in inputs if one.start}):
         problem = "Kafka has deleted records, so the tables cannot be rebuilt from it: back Redis up"
         status.unsafe.insert(0, Unsafe("retention", cut, problem))
 
 
-def _ask_redis(reader: Reader, status: Status, inputs: list[Input]) -> None:
+def _ask_redis(reader: Reader, status: Status, inputs: list[InputPartition]) -> None:
     workers = reader.workers()
     status.workers = [WorkerLine(w.id, w.version, w.http, len(w.partitions), w.problems) for w in workers]
     if not status.workers:
@@ -90,7 +89,7 @@ def _ask_redis(reader: Reader, status: Status, inputs: list[Input]) -> None:
         status.problems.append("no worker is ready")
     owners = {home: worker.id for worker in workers for home in worker.partitions}
     for one in inputs:
-        cursor, (topic, partition) = reader.cursor(one.home), one.place
+        cursor, (topic, partition) = reader.cursor(one.home), one.partition
         status.partitions.append(
             Lag(topic, partition, cursor, one.end, max(0, one.end - cursor), owners.get(one.home))
         )

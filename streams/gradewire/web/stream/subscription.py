@@ -5,12 +5,11 @@ import time
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
-from aiokafka import TopicPartition
 from anyio import to_thread
 
 from gradewire.errors import ServiceError
 from gradewire.kafka.fetching import OutOfRange
-from gradewire.kafka.offsets import committed_offset
+from gradewire.kafka.homes import input_partition
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
@@ -55,7 +54,8 @@ class Subscription:
             self._topics.partitions, position.offsets, self._targets, strict=True
         ):
             if offset != target:
-                limit = await self._topics.brokers.offset(place, end=offset > target)
+                kafka = self._topics.kafka
+                limit = await to_thread.run_sync(kafka.end if offset > target else kafka.start, place)
                 if offset > limit if offset > target else offset < limit:
                     return False
         if position.floor > 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home):
@@ -65,13 +65,13 @@ class Subscription:
 
     async def join(self) -> None:
         """Wait until Redis holds all that was published before the position."""
-        brokers, (kind, partition) = self._topics.brokers, self._home
-        place = TopicPartition(self._topics.settings.topics.input(kind), partition)
+        kafka, partition = self._topics.kafka, input_partition(self._topics.settings, self._home)
+        end = await to_thread.run_sync(kafka.end, partition)
         # A worker with a backlog will not reach the input's end soon, and what it has committed is enough.
         if not (
-            await self._queries.reaches({self._home: await brokers.offset(place, end=True)}, RETRY_SECONDS)
+            await self._queries.reaches({self._home: end}, RETRY_SECONDS)
             or await self._queries.reaches(
-                {self._home: await committed_offset(brokers, place)}, TRAIL_SECONDS
+                {self._home: await to_thread.run_sync(kafka.committed, partition)}, TRAIL_SECONDS
             )
         ):
             raise Busy(f"pool {self._pool} is being replayed into Redis: try again shortly")

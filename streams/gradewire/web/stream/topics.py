@@ -5,16 +5,15 @@ import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from gradewire.errors import KafkaAway
-from gradewire.kafka.brokers import Brokers
-from gradewire.kafka.clients import aiokafka_options
-from gradewire.kafka.fetching import Message, fetch
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import Fetch, Message, new_consumer
 from gradewire.settings import Settings
 from gradewire.web import limits
 
@@ -60,7 +59,7 @@ class GradeTopics:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.brokers = Brokers(settings)
+        self.kafka = KafkaCluster(settings, sends=False)
         self.partitions: list[TopicPartition] = []
         self.offsets: list[int] = []
         self.count = 0  # Of the fetches so far.
@@ -103,30 +102,23 @@ class GradeTopics:
     async def reread(self, offsets: Sequence[int], targets: Sequence[int]) -> FetchedGrades:
         """Some of what lies between two positions, from Kafka. Raises `OutOfRange` if it is gone."""
         partition = next(partition for partition, target in enumerate(targets) if offsets[partition] < target)
-        fetched = await fetch(self.brokers, self.partitions[partition], offsets[partition])
-        if fetched.end <= offsets[partition]:
-            raise KafkaAway(f"Kafka has not yet settled {self.partitions[partition]}")
-        ends = list(offsets)
-        ends[partition] = min(fetched.end, targets[partition])
-        return FetchedGrades.of(
-            ends, (GradeRecord(partition, one) for one in fetched.messages if one.offset < ends[partition])
-        )
+
+        def read_some() -> Fetch:
+            wanted = self.partitions[partition], offsets[partition], targets[partition]
+            with closing(self.kafka.read(*wanted)) as fetches:
+                return next(fetches)
+
+        fetched, ends = await asyncio.to_thread(read_some), list(offsets)
+        ends[partition] = fetched.end
+        return FetchedGrades.of(ends, (GradeRecord(partition, one) for one in fetched.messages))
 
     async def _run(self) -> None:
-        consumer = AIOKafkaConsumer(
-            **aiokafka_options(self.settings),
-            isolation_level="read_committed",
-            enable_auto_commit=False,
-            auto_offset_reset="none",
-            check_crcs=False,  # librdkafka's mock broker writes markers without one.
-            fetch_max_bytes=FETCH_BYTES,
-            fetch_max_wait_ms=100,
-        )
+        consumer = new_consumer(self.settings, fetch_max_bytes=FETCH_BYTES)
         try:
-            async with self.brokers:
-                await self._start(consumer)
-                self._started.set_result(None)
-                await self._follow(consumer)
+            brokers, self.partitions = await asyncio.to_thread(self._find_layout)
+            await self._start(consumer)
+            self._started.set_result(None)
+            await self._follow(consumer, brokers)
         except (KafkaAway, errors.KafkaError, OSError) as error:
             _log.warning("Streams have stopped: %s", error)
         except Exception:
@@ -141,18 +133,19 @@ class GradeTopics:
                 await asyncio.wait_for(consumer.stop(), 2)
 
     async def _start(self, consumer: AIOKafkaConsumer) -> None:
-        self.partitions = await self._find_partitions()
         await consumer.start()
         consumer.assign(self.partitions)
         await consumer.seek_to_end()
         self.offsets = [await consumer.position(place) for place in self.partitions]
 
-    async def _find_partitions(self) -> list[TopicPartition]:
+    def _find_layout(self) -> tuple[set[str], list[TopicPartition]]:
+        """The brokers' addresses, and the topics' partitions."""
         topics = [self.settings.topics.official, self.settings.topics.provisional]
-        await self.brokers.refresh(topics)
-        return [TopicPartition(topic, n) for topic in topics for n in range(self.brokers.partitions(topic))]
+        brokers = {f"{one.host}:{one.port}" for one in self.kafka.metadata(topics[0]).brokers.values()}
+        return brokers, [partition for topic in topics for partition in self.kafka.partitions(topic)]
 
-    async def _follow(self, consumer: AIOKafkaConsumer) -> None:
+    async def _follow(self, consumer: AIOKafkaConsumer, first_brokers: set[str]) -> None:
+        """It ends if partitions are added, or if every broker is replaced, which aiokafka cannot follow."""
         indexes = {place: index for index, place in enumerate(self.partitions)}
         used = looked = time.monotonic()
         while time.monotonic() - used < LINGER_SECONDS:
@@ -162,7 +155,8 @@ class GradeTopics:
             used = time.monotonic() if self.streams else used
             if time.monotonic() - looked > LOOK_SECONDS:
                 with suppress(KafkaAway):
-                    if await self._find_partitions() != self.partitions:
+                    brokers, partitions = await asyncio.to_thread(self._find_layout)
+                    if partitions != self.partitions or brokers.isdisjoint(first_brokers):
                         return
                 looked = time.monotonic()
 

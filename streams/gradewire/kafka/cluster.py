@@ -1,0 +1,289 @@
+"""Everything that is asked of Kafka outside the worker's own stream: metadata, offsets, reads and sends."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import Any, Self
+
+import confluent_kafka
+from aiokafka import TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, NewTopic, OffsetSpec
+
+from gradewire.errors import KafkaAway, KafkaRefused
+from gradewire.kafka import fetching
+from gradewire.kafka.clients import librdkafka_options
+from gradewire.kafka.fetching import Fetch, Headers
+from gradewire.settings import Settings
+
+MESSAGE_BYTES = 1_000_000  # Kafka's default limit is a little over this.
+REQUEST_SECONDS = 15.0
+SEND_SECONDS = 60.0  # With nothing acknowledged. A quota can hold a sender up for a long time.
+DOWN_SECONDS = 2.0  # Once every broker has turned a connection away.
+
+Outgoing = tuple[bytes | None, bytes | None, Headers]
+"""A key, a value and headers."""
+
+_LEADER_IS_CHANGING = {
+    KafkaError._NOENT,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.UNSTABLE_OFFSET_COMMIT,
+}
+
+
+class _Clients:
+    """librdkafka's clients, which start from the bootstrap address, and what they have reported."""
+
+    def __init__(self, settings: Settings, sends: bool) -> None:
+        self.all_down = threading.Event()
+        all_down = self.all_down  # The callback must not keep the clients alive.
+
+        def on_error(error: KafkaError) -> None:
+            if error.code() == KafkaError._ALL_BROKERS_DOWN:
+                all_down.set()
+
+        options: dict[str, Any] = librdkafka_options(settings) | {
+            "error_cb": on_error,
+            "log_level": 0,
+            "allow.auto.create.topics": False,
+            "reconnect.backoff.max.ms": 1_000,
+        }
+        sending = {
+            "enable.idempotence": True,
+            "linger.ms": 1,
+            "batch.size": 200_000,
+            "queue.buffering.max.messages": 0,
+            "message.timeout.ms": 0,
+        }
+        self.admin = AdminClient(options)
+        self.producer = Producer(options | sending) if sends else None
+        self.partitions_known_to_producer: dict[str, int] = {}
+
+
+class KafkaCluster:
+    """Synchronous and thread-safe. Every method raises `KafkaAway`, and may be tried again.
+
+    It connects when first used, and again after a failure, so it finds brokers that have all been replaced.
+    Give `sends=False` if `send` will not be called.
+    """
+
+    def __init__(self, settings: Settings, sends: bool = True, timeout_seconds: float = REQUEST_SECONDS):
+        self.settings = settings
+        self._sends = sends
+        self._timeout_seconds = timeout_seconds
+        self._lock = threading.Lock()
+        self._clients: _Clients | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._clients = None
+
+    def metadata(self, topic: str) -> ClusterMetadata:
+        """The brokers, and one topic, which has an `error` if it is missing or may not be seen."""
+        clients = self._connect()
+        return self._metadata(clients, clients.admin, topic)
+
+    def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
+        """A topic that does not exist is left out."""
+        counts = {}
+        for topic in topics:
+            found = self.metadata(topic).topics[topic]
+            if found.error and found.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise self._refusal(f"a look at topic {topic}", found.error)
+            if found.partitions:
+                counts[topic] = len(found.partitions)
+        return counts
+
+    def partitions(self, topic: str) -> list[TopicPartition]:
+        if not (count := self.partition_counts([topic]).get(topic)):
+            raise KafkaAway(f"Kafka at {self.settings.kafka} has no topic {topic}: start a worker to make it")
+        return [TopicPartition(topic, number) for number in range(count)]
+
+    def start(self, partition: TopicPartition) -> int:
+        """The first offset that Kafka still holds."""
+        return self._offset(partition, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+
+    def end(self, partition: TopicPartition) -> int:
+        """The offset of the next record, counting those in open transactions."""
+        return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
+
+    def stable_end(self, partition: TopicPartition) -> int:
+        """How far the partition can be read without waiting for a transaction."""
+        return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
+
+    def committed(self, partition: TopicPartition) -> int:
+        """The workers' offset, or 0 if they have none.
+
+        A transaction's offset can show a moment after it ends. This waits for it, because a new owner that
+        read the one before would publish a batch twice.
+        """
+        group = self.settings.group
+        wanted = [ConsumerGroupTopicPartitions(group, [confluent_kafka.TopicPartition(*partition)])]
+
+        def ask(admin: AdminClient) -> Any:
+            answers = admin.list_consumer_group_offsets(wanted, require_stable=True, **self._request_timeout)
+            return answers[group]
+
+        what = f"a look at the offsets of group {group}"
+        (found,) = self._ask(what, ask).topic_partitions
+        if found.error:
+            raise self._refusal(what, found.error)
+        return max(0, int(found.offset))
+
+    def read(self, partition: TopicPartition, start: int, end: int) -> Generator[Fetch, None, None]:
+        """Consecutive fetches that cover a range. Raises `OutOfRange` if Kafka does not hold it."""
+        return fetching.read(self.settings, partition, start, end)
+
+    def send(self, records: Mapping[TopicPartition, Iterable[Outgoing]]) -> None:
+        """In order within each partition. On return every replica has them."""
+        clients, results, count = self._connect(), list[KafkaError | None](), 0
+        producer = clients.producer
+        assert producer is not None, "this was made with sends=False"
+        topics = ", ".join(sorted({partition.topic for partition in records}))
+
+        def on_delivery(error: KafkaError | None, _: object) -> None:
+            results.append(error)
+
+        try:
+            for (topic, number), some in records.items():
+                if number >= clients.partitions_known_to_producer.get(topic, 0):
+                    found = self._metadata(clients, producer, topic).topics[topic]
+                    clients.partitions_known_to_producer[topic] = len(found.partitions)
+                for key, value, headers in some:
+                    producer.produce(topic, value, key, number, on_delivery, headers=list(headers))
+                    count += 1
+            while (acknowledged := len(results)) < count:
+                started = time.monotonic()
+                while len(results) == acknowledged:
+                    producer.poll(0.005)
+                    self._check_patience(clients, started, SEND_SECONDS)
+                clients.all_down.clear()
+            if error := next(filter(None, results), None):
+                raise KafkaException(error)
+        except (KafkaException, BufferError) as error:
+            self._disconnect(clients)
+            raise self._failure(f"a write to {topics}", error) from None
+
+    def create_topic(self, topic: NewTopic) -> None:
+        """It is no failure if the topic exists."""
+
+        def ask(admin: AdminClient) -> Any:
+            return admin.create_topics([topic], **self._request_timeout)[topic.topic]
+
+        self._ask(f"to make topic {topic.topic}", ask, harmless=KafkaError.TOPIC_ALREADY_EXISTS)
+
+    def topic_settings(self, topics: Sequence[str]) -> dict[str, dict[str, str]]:
+        """A topic is left out if Kafka does not show them."""
+        cluster, found = self.metadata(topics[0]), {}
+        for topic in topics if cluster.controller_id in cluster.brokers else ():  # The mock broker has none.
+            resource = ConfigResource("topic", topic)
+
+            def ask(admin: AdminClient, resource: ConfigResource = resource) -> Any:
+                return admin.describe_configs([resource], **self._request_timeout)[resource]
+
+            with suppress(KafkaRefused):
+                entries = self._ask(f"a look at the settings of {topic}", ask)
+                found[topic] = {name: entry.value for name, entry in entries.items()}
+        return found
+
+    @property
+    def _request_timeout(self) -> dict[str, float]:
+        return {"request_timeout": self._timeout_seconds}
+
+    def _offset(self, partition: TopicPartition, which: OffsetSpec, isolation: IsolationLevel) -> int:
+        wanted = {confluent_kafka.TopicPartition(*partition): which}
+
+        def ask(admin: AdminClient) -> Any:
+            (answer,) = admin.list_offsets(
+                wanted, isolation_level=isolation, **self._request_timeout
+            ).values()
+            return answer
+
+        try:
+            return int(self._ask(f"a look at the offsets of {partition.topic}", ask).offset)
+        except KafkaRefused:
+            self.partitions(partition.topic)  # Says so plainly if the topic is missing.
+            raise
+
+    def _metadata(self, clients: _Clients, client: AdminClient | Producer, topic: str) -> ClusterMetadata:
+        started = time.monotonic()
+        while True:
+            with suppress(KafkaException):
+                found: ClusterMetadata = client.list_topics(topic, timeout=DOWN_SECONDS)
+                clients.all_down.clear()
+                return found
+            client.poll(0)
+            self._check_patience(clients, started, self._timeout_seconds)
+
+    def _ask(self, what: str, ask: Callable[[AdminClient], Future[Any]], harmless: int | None = None) -> Any:
+        """The result of the future that `ask` gives, asking again for a moment while a leader changes."""
+        clients, started = self._connect(), time.monotonic()
+        while True:
+            try:
+                answer = ask(clients.admin)
+                while not wait([answer], timeout=0.1).done:
+                    clients.admin.poll(0)
+                    self._check_patience(clients, started, self._timeout_seconds)
+                result = answer.result()
+            except KafkaException as error:
+                code = error.args[0].code()
+                if code == harmless:
+                    return None
+                if code not in _LEADER_IS_CHANGING or time.monotonic() - started > DOWN_SECONDS:
+                    if code < 0:
+                        self._disconnect(clients)
+                    raise self._failure(what, error) from None
+                time.sleep(0.05)
+            else:
+                clients.all_down.clear()
+                return result
+
+    def _check_patience(self, clients: _Clients, started: float, seconds: float) -> None:
+        is_down = clients.all_down.is_set()
+        if time.monotonic() - started >= (DOWN_SECONDS if is_down else seconds):
+            self._disconnect(clients)
+            is_secured = librdkafka_options(self.settings)["security.protocol"] != "PLAINTEXT"
+            cause = "no broker answers" + (", or TLS or the login failed" if is_secured else "")
+            raise self._away(cause if is_down else "it does not answer")
+
+    def _connect(self) -> _Clients:
+        with self._lock:
+            try:
+                clients = self._clients = self._clients or _Clients(self.settings, self._sends)
+            except KafkaException as error:
+                raise self._away(error.args[0].str()) from None
+        return clients
+
+    def _disconnect(self, clients: _Clients) -> None:
+        """Records that are still queued must not be sent after their sender was told that they failed."""
+        if clients.producer is not None:
+            clients.producer.purge()
+        if self._clients is clients:
+            self._clients = None
+
+    def _failure(self, what: str, exception: Exception) -> KafkaAway:
+        """librdkafka's own errors have negative codes, and the broker's have positive ones."""
+        error = exception.args[0]
+        if isinstance(error, KafkaError) and error.code() > 0:
+            return self._refusal(what, error)
+        return self._away(error.str() if isinstance(error, KafkaError) else str(error))
+
+    def _refusal(self, what: str, error: KafkaError) -> KafkaRefused:
+        cause = f"{error.name()}, code {error.code()}"
+        return KafkaRefused(f"Kafka at {self.settings.kafka} refused {what} ({cause})")
+
+    def _away(self, cause: str) -> KafkaAway:
+        return KafkaAway(f"Kafka at {self.settings.kafka} is away: {cause}")

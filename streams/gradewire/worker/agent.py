@@ -1,0 +1,68 @@
+"""The Faust agent, which rates, publishes and stores each batch. docs/guarantees.md has the same steps."""
+
+from collections.abc import AsyncIterable, Callable, Iterable
+from typing import Any
+
+import faust
+from faust.types import TP
+
+from gradewire.settings import KINDS, Home, Settings
+from gradewire.worker.feed import Feeds
+from gradewire.worker.internals import EmbeddedApp
+from gradewire.worker.takeover import Takeover
+
+BATCHES_AT_ONCE = 8
+"""In one worker. A partition has three at most: one being rated, one being published and one being stored."""
+
+
+async def rate_publish_store(fetched_for: AsyncIterable[Takeover]) -> None:
+    """Each event is the owner of a partition for which Faust has fetched records."""
+    async for takeover in fetched_for:
+        await _process_batch(takeover)
+
+
+async def _process_batch(takeover: Takeover) -> None:
+    """A batch takes each lock before it frees the last, and keeps it if it fails, so none can overtake."""
+    async with takeover.batch_in_hand():  # Any error ends the takeover, and the next starts from Redis.
+        # 1. Take the partition's fetch.
+        if not (fetch := await takeover.take_fetch()):
+            return
+
+        # 2 and 3. Load from Redis what the cache lacks, and run the engine.
+        rated = await takeover.rate(fetch)
+
+        # 4. Publish the output and the input offset in one Kafka transaction.
+        await takeover.publishing.acquire()
+        takeover.feed.request_next()  # The next batch is rated meanwhile.
+        await takeover.publish(rated)
+        if rated.batch.is_held:  # Under a backlog, a later batch stores this one's changes with its own.
+            takeover.publishing.release()
+            return
+
+        # 5. Store the tables and the cursor in one guarded Redis script.
+        await takeover.storing.acquire()
+        takeover.publishing.release()
+        await takeover.store(rated)
+        takeover.storing.release()
+
+
+def create_app(settings: Settings, feeds: Feeds, on_assigned: Callable[[set[Home]], None]) -> EmbeddedApp:
+    """`on_assigned` is called after each rebalance, and must not block."""
+    app = EmbeddedApp(settings, feeds)
+    kinds = {settings.topics.input(kind): kind for kind in KINDS}
+    inputs = app.topic(*kinds, acks=False, schema=_Undecoded())  # The transaction commits the offsets.
+    app.agent(inputs, concurrency=BATCHES_AT_ONCE)(rate_publish_store)
+
+    async def assigned(app: Any, partitions: Iterable[TP], **_: Any) -> None:
+        on_assigned({Home(kinds[one.topic], one.partition) for one in partitions})
+
+    app.on_partitions_assigned.connect(assigned)  # type: ignore[arg-type]
+    return app
+
+
+class _Undecoded(faust.Schema):  # type: ignore[type-arg]
+    def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value

@@ -1,0 +1,215 @@
+"""Every use of a private name of Faust or aiokafka, each with its reason. Both versions are pinned for it."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import faust
+from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
+from aiokafka.producer import sender
+from aiokafka.protocol.group import HeartbeatRequest
+from faust.tables import TableManager
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from gradewire.errors import KafkaAway
+from gradewire.kafka.fetching import new_consumer
+from gradewire.settings import Settings
+from gradewire.worker.feed import Feeds
+from gradewire.worker.polling import Poller
+
+T = TypeVar("T")
+
+METADATA_SECONDS = 5  # How soon added partitions are noticed.
+_FOR_EVER_MS = 10**15
+
+# A producer waits this long when its last transaction is still closing, which under load is always.
+# aiokafka's 20 ms would double a game's wait, and it has no setting.
+sender.BACKOFF_OVERRIDE = 0.002
+
+
+async def discard(producer: AIOKafkaProducer) -> None:
+    """Close a producer at once. Its own `stop` first waits for ever to deliver what it holds."""
+    if task := producer._sender.sender_task:
+        task.cancel()
+    await producer.client.close()
+    with suppress(TimeoutError, errors.KafkaError):
+        await asyncio.wait_for(producer.stop(), 1)
+
+
+class _NoTables(TableManager):
+    async def on_start(self) -> None:
+        """As Faust's, without its second of waiting for tables to be declared."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
+class EmbeddedApp(faust.App):
+    """A Faust app inside the worker's event loop, with no tables, producer or web server of its own."""
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
+        enable_kafka_producer = False
+
+    def __init__(self, settings: Settings, feeds: Feeds) -> None:
+        self.gradewire_settings = settings
+        self.feeds = feeds
+        super().__init__(
+            settings.group,
+            loop=asyncio.get_running_loop(),
+            broker="kafka://",  # `_ConsumerThread` has the real address.
+            env={},
+            web_enabled=False,
+            topic_disable_leader=True,
+            topic_allow_declare=False,
+            stream_wait_empty=False,
+            stream_recovery_delay=0,
+            TableManager=_NoTables,
+        )
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is in the group, with no rebalance under way."""
+        return bool(self.rebalancing_count and not self.rebalancing)
+
+    @property
+    def failure(self) -> BaseException | None:
+        """Why it has stopped for good. An embedded app tells nobody."""
+        thread = self._consumer_thread
+        return self.crash_reason or thread.crash_reason or thread.fatal_error
+
+    @property
+    def refusal(self) -> str | None:
+        """Why Kafka keeps it out of the group."""
+        return None if self.is_settled else self._consumer_thread.refusal
+
+    async def owns(self, partition: TopicPartition) -> bool:
+        thread = self._consumer_thread
+        return await thread.run(thread.owns(partition))
+
+    @property
+    def _consumer_thread(self) -> "_ConsumerThread":
+        consumer: Any = self.consumer
+        thread: _ConsumerThread = consumer._thread
+        return thread
+
+    def _create_directories(self) -> None:
+        """A worker keeps nothing on disk, and may have no right to."""
+
+    def _new_consumer(self) -> Any:
+        """Faust has no setting for the class of its consumer."""
+        return _Consumer(
+            self.transport,
+            callback=self.topics.on_message,
+            on_partitions_revoked=self._on_partitions_revoked,
+            on_partitions_assigned=self._on_partitions_assigned,
+            beacon=self.beacon,
+            loop=self.loop,
+        )
+
+
+class _Consumer(driver.Consumer):
+    app: Any
+    _thread: "_ConsumerThread"
+
+    def _new_consumer_thread(self) -> "_ConsumerThread":
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def seek_to_committed(self) -> dict[TP, int]:
+        """A partition is read from Redis's cursor, and not from the group's offset."""
+        return {}
+
+    async def verify_all_partitions_active(self) -> None:
+        """Faust's check only logs, and fails on a partition that has no position yet."""
+
+    async def _getmany(self, active_partitions: Any, timeout: float) -> Mapping[TP, list[Any]]:  # noqa: ASYNC109
+        """One event for each partition's fetch, because Faust makes four tasks for each event.
+
+        Each has offset 0, since Faust drops an event whose offset goes back, as it does in a replay.
+        """
+        thread, feeds = self._thread, self.app.feeds
+        due = await feeds.fill(lambda *wanted: thread.run(thread.poller.poll(*wanted)), thread.wake)
+        return {
+            TP(*feed.partition): [ConsumerRecord(*feed.partition, 0, 0, 0, None, feed.owner, None, 0, 0, ())]
+            for feed in due
+        }
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    """Fetches and heartbeats run here, so the worker keeps its place in the group however busy it is."""
+
+    app: Any
+    _consumer: Any
+    poller: Poller
+    refusal: str | None = None
+    fatal_error: BaseException | None = None
+
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        """Faust's own reads aborted records, waits 1.5 s in each fetch, and has no OAuth over plain TCP."""
+        settings = self.app.gradewire_settings
+        session_ms = int(settings.session_timeout * 1000)
+        consumer = new_consumer(
+            settings,
+            group_id=settings.group,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=min(1000, session_ms // 4),
+            request_timeout_ms=session_ms + 10_000,
+            max_poll_interval_ms=_FOR_EVER_MS,  # A worker that waits for Redis asks for no records.
+            metadata_max_age_ms=METADATA_SECONDS * 1000,
+        )
+        self.poller = Poller(consumer, settings, self._on_group_error)
+        return consumer
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        self.add_future(self._collect_group_errors())
+        self.add_future(self._follow_replaced_brokers())
+
+    async def run(self, job: Coroutine[Any, Any, T]) -> T:
+        """Run a job in this thread, from the worker's."""
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(job, self.thread_loop))
+
+    def wake(self) -> None:
+        self.thread_loop.call_soon_threadsafe(self.poller.wake)
+
+    async def owns(self, partition: TopicPartition) -> bool:
+        """Ask the coordinator, by a heartbeat. After a freeze, the consumer's assignment is out of date."""
+        coordinator, subscription = self._consumer._coordinator, self._consumer._subscription
+        generation = coordinator.generation
+        if subscription.reassignment_in_progress or partition not in self._consumer.assignment():
+            return False
+        try:
+            request = HeartbeatRequest(coordinator.group_id, generation, coordinator.member_id)
+            response = await coordinator._send_req(request)
+        except errors.KafkaError as error:
+            address = self.app.gradewire_settings.kafka
+            raise KafkaAway(f"Kafka at {address} is away: the group's coordinator does not answer") from error
+        return bool(response.error_code == 0 and generation == coordinator.generation)
+
+    async def _collect_group_errors(self) -> None:
+        """After an error aiokafka leaves the group alone until it is collected, and Faust never does that."""
+        while not self.should_stop:
+            await asyncio.sleep(0.5)
+            try:
+                self._consumer._coordinator.check_errors()
+            except errors.KafkaError as error:
+                self._on_group_error(error)
+            else:
+                self.refusal = None if self.app.is_settled else self.refusal
+
+    def _on_group_error(self, error: Exception) -> None:
+        coordinator = self._consumer._coordinator
+        self.refusal = repr(error)
+        if coordinator._coordination_task.done():
+            self.fatal_error = error
+        coordinator.request_rejoin()  # Nothing else starts the heartbeats again once they have failed.
+
+    async def _follow_replaced_brokers(self) -> None:
+        """aiokafka uses the bootstrap address only once, so it is lost when every broker has changed."""
+        client = self._consumer._client
+        while not self.should_stop:
+            await asyncio.sleep(METADATA_SECONDS)
+            if not await client.force_metadata_update():
+                with suppress(errors.KafkaError):
+                    await client.bootstrap()
+                    await client.force_metadata_update()

@@ -1,0 +1,132 @@
+"""Publishes a batch's output and its input offset as one transaction, with aiokafka's producer."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from itertools import zip_longest
+from typing import Any
+
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.protocol.produce import ProduceRequest
+
+from gradewire.errors import KafkaAway, KafkaRefused
+from gradewire.kafka.clients import aiokafka_options
+from gradewire.kafka.cluster import REQUEST_SECONDS, Outgoing
+from gradewire.settings import Settings
+from gradewire.worker.internals import discard
+
+BATCH_BYTES = 500_000
+TRANSACTION_SECONDS = 300
+
+
+class Outbox:
+    """A transaction's records, packed into Kafka's batches. None may be over `MESSAGE_BYTES`."""
+
+    def __init__(self, create_batch: Callable[[], BatchBuilder]) -> None:
+        self._create_batch = create_batch
+        self._now_ms = time.time_ns() // 1_000_000
+        self.batches: dict[TopicPartition, list[BatchBuilder]] = {}
+
+    def add(self, partition: TopicPartition, records: Iterable[Outgoing]) -> None:
+        if partition not in self.batches:
+            self.batches[partition] = [self._create_batch()]
+        batches, now_ms = self.batches[partition], self._now_ms
+        for key, value, headers in records:
+            # A full batch takes nothing, and an empty one takes a record of any size.
+            while batches[-1].append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
+                batches.append(self._create_batch())
+
+
+class Transactions:
+    """The one producer for an input partition. After any exception, close it and make another."""
+
+    def __init__(self, settings: Settings, source: TopicPartition) -> None:
+        self._settings = settings
+        self._source = source
+        self._producer = AIOKafkaProducer(
+            **aiokafka_options(settings),
+            transactional_id=f"{source.topic}.{source.partition}",
+            transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
+            request_timeout_ms=int(REQUEST_SECONDS * 1000),
+            retry_backoff_ms=20,
+            max_batch_size=BATCH_BYTES,
+        )
+        self._is_closed = False
+        client = self._producer.client
+        client.send = self._never_repeating(client.send)
+
+    async def start(self) -> None:
+        """Fence the last owner. Kafka answers only when that one's last transaction has ended."""
+        async with self._errors_as_ours(2 * REQUEST_SECONDS):
+            self._producer.client.set_topics(list(self._settings.topics))
+            await self._producer.start()
+
+    async def close(self) -> None:
+        self._is_closed = True
+        await discard(self._producer)
+
+    def new_outbox(self) -> Outbox:
+        return Outbox(self._producer.create_batch)
+
+    async def publish(self, outbox: Outbox, offset: int) -> None:
+        async with self._errors_as_ours(TRANSACTION_SECONDS):
+            await self._producer.begin_transaction()
+            await self.send(outbox)  # First, because Kafka refuses records while it adds the group.
+            await self._producer.send_offsets_to_transaction({self._source: offset}, self._settings.group)
+            await self.commit()
+
+    async def send(self, outbox: Outbox) -> None:
+        """A batch for each partition at a time. A commit would not notice one that had failed."""
+        producer = self._producer
+        for topic, number in outbox.batches:
+            while number not in await producer.partitions_for(topic):  # It has just been added.
+                await producer.client.force_metadata_update()
+        for one_each in zip_longest(*outbox.batches.values()):
+            acknowledgements = [
+                await producer.send_batch(batch, topic, partition=number)
+                for (topic, number), batch in zip(outbox.batches, one_each, strict=True)
+                if batch is not None
+            ]
+            await asyncio.gather(*acknowledgements)
+
+    async def commit(self) -> None:
+        await self._producer.commit_transaction()
+
+    def _never_repeating(self, send: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        """aiokafka repeats a request that got no answer. The first copy could then arrive during the next
+        transaction, and commit half of it or set its offset back. A new producer fences that copy.
+
+        Records have sequence numbers, so they may be repeated after a timeout, which is how a quota shows.
+        """
+
+        async def send_once(node: int, request: Any, **options: Any) -> Any:
+            try:
+                if self._is_closed:
+                    raise errors.ProducerClosed
+                return await send(node, request, **options)
+            except errors.KafkaError as error:
+                if isinstance(error, errors.RequestTimedOutError) and isinstance(request, ProduceRequest):
+                    raise
+                cause = f"broker {node} does not answer ({type(error).__name__})"
+                raise KafkaAway(f"Kafka at {self._settings.kafka} is away: {cause}") from None
+
+        return send_once
+
+    @asynccontextmanager
+    async def _errors_as_ours(self, seconds: float) -> AsyncIterator[None]:
+        kafka = f"Kafka at {self._settings.kafka}"
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise KafkaAway(f"{kafka} has not finished a transaction in {seconds:.0f} seconds") from None
+        except errors.KafkaConnectionError:
+            raise KafkaAway(f"{kafka} is away: no broker answers") from None
+        except errors.KafkaError as error:
+            cause = error.__cause__ or error  # The producer wraps what stops it.
+            if isinstance(cause, KafkaAway):
+                raise cause from None
+            name = getattr(cause, "message", None) or type(cause).__name__
+            raise KafkaRefused(f"{kafka} refused a transaction for {self._source.topic} ({name})") from None
