@@ -1,121 +1,93 @@
-"""What the grading officer's commands share: make events from a look at the pool, then send or rehearse."""
+"""What the grading officer's commands share: a desk to work at, and the printing of what a change did."""
 
 import functools
-from collections.abc import Callable
-from math import inf
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import click
+from pydantic import ValidationError
 
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import Row, format_option, say, show
-from gradewire.cli.service import connected, read_pool
+from gradewire.cli.output import format_option, printable, say, show_models
+from gradewire.cli.remote import with_api
+from gradewire.cli.service import connected, no_such_pool
 from gradewire.cli.values import POOL
-from gradewire.events.times import format_date
-from gradewire.ingest.delivery.deliver import deliver_events
-from gradewire.ingest.delivery.offline import OfflineService
-from gradewire.ingest.delivery.pools import new_id
-from gradewire.ingest.delivery.report import DeliveryReport, Receipt
-from gradewire.queries.snapshot import consistently
-from gradewire.queries.view import PoolView
+from gradewire.events.parse import explain
+from gradewire.ingest.changes.base import BaseChange, ChangeError
+from gradewire.ingest.changes.desk import Desk, SentEvent
+from gradewire.ingest.changes.effects import PlayerMove
+from gradewire.queries.errors import NoSuchPool
+from gradewire.queries.service import QueryService
+from gradewire.rights import ADMIN
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
+from gradewire.systems.phrases import count
 
-Event = dict[str, Any]
+if TYPE_CHECKING:
+    from gradewire.ingest.api_client import ApiClient
+    from gradewire.ingest.changes.remote import RemoteDesk
 
-_MOVE_COLUMNS = ("player", "name", "before", "after", "change", "played_before", "played_after")
 
+@dataclass(frozen=True)
+class PoolCommand:
+    """One run of an officer's command."""
 
-class Change:
-    def __init__(self, settings: Settings, pool: str, dry_run: bool, format_: str) -> None:
-        self.settings, self.pool, self.format = settings, pool, format_
-        self._dry_run = dry_run
+    desk: "Desk | RemoteDesk"
+    pool: str
+    format: str
+    dry_run: bool
 
-    def make(self, compose: Callable[[PoolView], list[Event]]) -> None:
-        """`compose` looks at the pool, and may refuse."""
-        self.submit(read_pool(self.settings, self.pool, compose))
-
-    def submit(self, events: list[Event]) -> None:
-        events = [{"pool": self.pool, "id": new_id(event["type"])} | event for event in events]
-        if self._dry_run:
-            self._rehearse(events)
-            return
-        with connected(self.settings) as live:
-            report = deliver_events(events, live())
-        receipts = _accepted(report)
-        show(self.format, ("type", "id", "status"), ((one.type, one.id, one.status) for one in receipts))
-        for caveat in report.caveats:
-            say(f"Note: {caveat}")
-
-    def _rehearse(self, events: list[Event]) -> None:
-        with Reader(self.settings) as reader:
-            tables = reader.pool(self.pool)
-
-            def rehearse() -> tuple[list[Row], list[str]]:
-                offline = OfflineService(tables or reader)
-                _accepted(deliver_events(events, offline))
-                before, after = PoolView.open(reader, self.pool), offline.view(self.pool)
-                assert after is not None
-                players = [key.decode().partition("/")[2] for key in offline.touched]
-                return _moves(before, after, players), _new_lists(before, after)
-
-            moves, lists = consistently(tables, rehearse) if tables else rehearse()
-        if moves or self.format != "table":
-            show(self.format, _MOVE_COLUMNS, moves)
-        for line in lists:
+    def make(self, kind: type[BaseChange], **fields: object) -> None:
+        """Make a change from these fields, or rehearse it, and print what it did."""
+        try:
+            change = kind.model_validate(fields)
+        except ValidationError as error:
+            raise click.ClickException(explain(error)) from None
+        report = self.desk.change(self.pool, change, self.dry_run)
+        if not self.dry_run:
+            show_models(self.format, SentEvent, report.events)
+        elif report.moves or self.format != "table":
+            show_models(self.format, PlayerMove, report.moves)
+        for line in *(f"Note: {note}" for note in report.notes), *report.lists:
             say(line)
-        players = f"{len(moves):,} player{'s' * (len(moves) != 1)}"
-        say(f"This was a dry run: {players} would move, and nothing was sent.")
+        if self.dry_run:
+            say(f"This was a dry run: {count(len(report.moves), 'player')} would move, and nothing was sent.")
 
 
-def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add POOL, --dry-run, --format and the servers' flags, and pass the command a `Change`."""
+def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add POOL, --format and the ways to reach the service, and pass the command a `PoolCommand`."""
 
     @functools.wraps(command)
-    def run(pool: str, dry_run: bool, format_: str, settings: Settings, **given: Any) -> Any:
-        return command(Change(settings, pool, dry_run, format_), **given)
+    def run(pool: str, format_: str, settings: Settings, api: "ApiClient | None", **given: Any) -> Any:
+        dry_run = given.pop("dry_run", False)
+        with _desk(settings, api, pool) as desk:
+            return command(PoolCommand(desk, pool, format_, dry_run), **given)
 
     own = run.__dict__.pop("__click_params__", [])
-    dry_run = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
-    decorated = dry_run(format_option(with_settings("kafka", "redis")(run)))
+    decorated = format_option(with_api(with_settings("kafka", "redis")(run)))
     decorated.__dict__["__click_params__"] += own  # So that help lists the command's own flags first.
     return click.argument("pool", type=POOL)(decorated)
 
 
-def given_fields(**fields: object) -> Event:
-    return {name: value for name, value in fields.items() if value is not None}
+def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
+    """As `reads_a_pool`, with --dry-run."""
+    dry_run = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
+    return reads_a_pool(dry_run(command))
 
 
-def _accepted(report: DeliveryReport) -> list[Receipt]:
-    receipts = report.files[0].receipts
-    if refused := [receipt for receipt in receipts if receipt.status == "refused"]:
-        rest = f" (the other {len(receipts) - len(refused)} were accepted)" * (len(receipts) > len(refused))
-        raise click.ClickException("; ".join(dict.fromkeys(str(one.reason) for one in refused)) + rest)
-    return receipts
+@contextmanager
+def _desk(settings: Settings, api: "ApiClient | None", pool: str) -> Iterator["Desk | RemoteDesk"]:
+    if api:
+        from gradewire.ingest.changes.remote import RemoteDesk
 
-
-def _moves(before: PoolView | None, after: PoolView, players: list[str]) -> list[Row]:
-    """The largest first."""
-    earlier = {player.id: player.current for player in before.players(players)} if before else {}
-    later = {player.id: player for player in after.players(players)}
-    moves: list[tuple[float, Row]] = []
-    for id_ in sorted(players):
-        old, new = earlier.get(id_), later[id_].current if id_ in later else None
-        (was, played), (now, plays) = ((one.grade, one.played) if one else (None, None) for one in (old, new))
-        if (was, played) != (now, plays):
-            name = later[id_].profile.name if id_ in later else None
-            change = None if was is None or now is None else now - was
-            moves.append(
-                (inf if change is None else abs(change), (id_, name, was, now, change, played, plays))
-            )
-    return [row for _, row in sorted(moves, key=lambda move: -move[0])]
-
-
-def _new_lists(before: PoolView | None, after: PoolView) -> list[str]:
-    known = before.editions() if before else []
-    return [
-        f"The list of {format_date(one.until)} would have {one.players:,} players in edition {one.edition}"
-        + (f", and {one.changed:,} rows would differ." if one.edition > 1 else ".")
-        for one in after.editions()
-        if one not in known
-    ]
+        yield RemoteDesk(api)
+        return
+    with Reader(settings) as reader, ExitStack() as connections:
+        try:
+            yield Desk(QueryService(reader), lambda: connections.enter_context(connected(settings))(), ADMIN)
+        except NoSuchPool:
+            raise no_such_pool(reader, pool) from None
+        except ChangeError as error:
+            raise click.ClickException(printable(str(error))) from None

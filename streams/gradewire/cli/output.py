@@ -9,12 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
 
 from gradewire.events.times import format_date, to_micros
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 FORMATS = ("table", "csv", "json")
 Row = Sequence[object]
@@ -37,6 +40,12 @@ def show(format_: str, columns: Sequence[str], rows: Iterable[Row], places: int 
         save(None, as_csv(columns, rows))
     else:
         show_text(as_table(columns, rows, places))
+
+
+def show_models(format_: str, model: "type[BaseModel]", items: "Iterable[BaseModel]") -> None:
+    """Print a row for each item, with a column for each of the model's fields."""
+    columns = list(model.model_fields)
+    show(format_, columns, ([getattr(item, column) for column in columns] for item in items))
 
 
 def show_fields(format_: str, fields: Mapping[str, object]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from gradewire.cli.output import printable
-from gradewire.ingest.formats.players import fold
+from gradewire.ingest.changes import base
 from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from gradewire.ingest.delivery.live import LiveService
 
 T = TypeVar("T")
-
-_NAMED = 8
 
 
 def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T:
@@ -42,24 +40,16 @@ def query_pool(settings: Settings, pool: str, work: Callable[[VisiblePool], T]) 
 
 def no_such_pool(reader: Reader, pool: str) -> click.ClickException:
     others = [name for name in reader.pools() if name != pool]
-    there_are = f"there are {_some(others)}" if others else "the service has none yet"
+    there_are = f"there are {base.some_of(others)}" if others else "the service has none yet"
     return click.ClickException(f"there is no pool {pool}; {there_are}")
 
 
-def find_player(view: PoolView, text: str, advice: str = "") -> Player:
-    """By id, or else by an id or a name that differs only in case and spacing."""
-    if player := view.player(text):
-        return player
-    spelled = [(one, {fold(one.id), fold(one.profile.name or one.id)}) for one in view.players()]
-    found = [one for one, names in spelled if fold(text) in names]
-    if len(found) == 1:
-        return found[0]
-    near = found or [one for one, names in spelled if any(fold(text) in name for name in names)]
-    labels = [f"{one.id} ({one.profile.name})" if one.profile.name else one.id for one in near]
-    problem = f"{len(found)} players called" if found else "no player"
-    raise click.ClickException(
-        f"pool {view.name} has {problem} {text!r}" + (f"; try {_some(labels)}" if near else "") + advice
-    )
+def find_player(view: PoolView, text: str) -> Player:
+    """By id, or else by a name that only one player has."""
+    try:
+        return base.find_player(view, text)
+    except base.ChangeError as error:
+        raise click.ClickException(printable(str(error))) from None
 
 
 @contextmanager
@@ -72,8 +62,3 @@ def connected(settings: Settings) -> Iterator[Callable[..., "LiveService"]]:
 
     with Line(settings) as line, Reader(settings) as reader:
         yield lambda *wait: LiveService(line, reader, *wait)
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return printable(", ".join(names[:_NAMED]) + more)

@@ -44,6 +44,11 @@ class Token(msgspec.Struct, frozen=True, tag="added"):
     def rights(self) -> Rights:
         return Rights(self.name, self.role, self.pools)
 
+    def public_fields(self) -> dict[str, Any]:
+        """As JSON, without the hash."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return {name: value for name, value in fields.items() if name not in ("type", "hash")}
+
 
 class _Revocation(msgspec.Struct, frozen=True, tag="revoked"):
     name: str

@@ -3,20 +3,26 @@
 from typing import Any
 
 import msgspec
+from pydantic import TypeAdapter
 
-from gradewire.events.json_schema import definitions
+from gradewire.events.json_schema import Untitled, definitions
 from gradewire.events.models import MODELS
+from gradewire.ingest.changes.kinds import AnyChange
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.web import limits
+from gradewire.web.auth.keeper import NewToken, TokenName
 from gradewire.web.problems import MEDIA_TYPE, Problem
 
 Json = dict[str, Any]
 
 SCHEMAS = "#/components/schemas/"
+FOR_TOKENS = "officers"
+"""The tag of routes that need a token even for reading."""
 
 _EVENT = {"$ref": f"{SCHEMAS}Event"}
 _ONE_OR_MANY = {"anyOf": [_EVENT, {"type": "array", "items": _EVENT, "maxItems": limits.EVENTS}]}
-_TOKEN = {"type": "http", "description": "GRADEWIRE_TOKEN", "scheme": "bearer"}
+_TOKEN = {"type": "http", "description": "GRADEWIRE_TOKEN, or a named token", "scheme": "bearer"}
+_BODIES: Json = {"Change": AnyChange, "NewToken": NewToken, "TokenName": TokenName}
 _BYTES = {"type": "string", "format": "binary"}
 
 EVENTS_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": _ONE_OR_MANY}}}}
@@ -41,6 +47,12 @@ _WRITE_ERRORS = {
 }
 
 
+def json_body(schema: str) -> Json:
+    """For a route that reads its own body."""
+    content = {"application/json": {"schema": {"$ref": SCHEMAS + schema}}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
 def completed(document: Json) -> Json:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
@@ -49,6 +61,9 @@ def completed(document: Json) -> Json:
     delivery = msgspec.json.schema_components([DeliveryReport], ref_template=SCHEMAS + "{name}")[1]
     schemas["Delivery"] = delivery.pop("DeliveryReport")
     schemas |= delivery
+    for name, body in _BODIES.items():
+        schema = TypeAdapter(body).json_schema(ref_template=SCHEMAS + "{model}", schema_generator=Untitled)
+        schemas |= schema.pop("$defs", {}) | {name: schema}
     document["components"]["securitySchemes"] = {"token": _TOKEN}
     document["components"]["responses"] = {
         status: {"description": text, "content": {MEDIA_TYPE: {"schema": {"$ref": f"{SCHEMAS}Problem"}}}}
@@ -68,7 +83,10 @@ def _complete(path: str, method: str, operation: Json) -> None:
     if method == "post":
         statuses += _WRITE_ERRORS
     elif "security" in operation:
-        operation["security"] = [{}, *operation["security"]]  # Reading needs no token.
+        if FOR_TOKENS in operation.get("tags", ()):
+            statuses.append("403")
+        else:
+            operation["security"] = [{}, *operation["security"]]
         if "application/json" in responses["200"]["content"]:
             responses["304"] = {"description": "If-None-Match has the ETag of what would be sent."}
     responses |= {status: {"$ref": f"#/components/responses/{status}"} for status in sorted(statuses)}

@@ -11,8 +11,9 @@ from starlette.responses import Response
 
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
 from gradewire.events.parse import explain_problem
+from gradewire.ingest.changes.base import ChangeError
 from gradewire.queries.errors import BadQuery, NotFound
-from gradewire.rights import Forbidden
+from gradewire.rights import Forbidden, TokenError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -71,6 +72,11 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(Forbidden)
     async def _unanswered(_: Request, error: NotFound | BadQuery | Forbidden) -> Response:
         return problem(status_of(error), str(error))
+
+    @app.exception_handler(ChangeError)
+    @app.exception_handler(TokenError)
+    async def _cannot_be_done(_: Request, error: ChangeError | TokenError) -> Response:
+        return problem(422, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> Response:

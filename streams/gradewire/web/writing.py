@@ -17,6 +17,7 @@ from gradewire.events.models import PoolEvent, VoidEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, parse
 from gradewire.events.results import Game, Session, players_of
+from gradewire.ingest.changes.desk import Desk
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
@@ -79,22 +80,25 @@ class Writer:
     def close(self) -> None:
         self._line.close()
 
-    def live(self) -> LiveService:
+    def live(self, rights: Rights) -> LiveService:
         """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
         self._queries.ping()
         return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS)
+
+    def desk(self, rights: Rights) -> Desk:
+        return Desk(self._queries, partial(self.live, rights), rights)
 
     def check_file(self, rights: Rights, asked: Upload, data: bytes) -> None:
         """Raises `Forbidden` unless the token may send all that a file holds."""
         if not is_unlimited(rights):
             file = read_bytes(asked.name, data, asked.read_options())
-            require_for_file(rights, file, asked.send_options(), self.live())
+            require_for_file(rights, file, asked.send_options(), self.live(rights))
 
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""
         events = list(map(_checked, _decoded(body)))
         for pool, ids in require_for_records(rights, (event.record for event in events)).items():
-            require_for_voids(rights, pool, ids, self.live())
+            require_for_voids(rights, pool, ids, self.live(rights))
         _refuse([_flaw(event.record.item) for event in events])
         homes = self._homes([event.record for event in events])
         if wait:

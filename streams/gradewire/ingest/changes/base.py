@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from gradewire.events.fields import Kind
 from gradewire.ingest.formats.players import fold
 from gradewire.queries.view import Player, PoolView
 
@@ -39,13 +40,22 @@ class BaseChange(BaseModel):
     is_for_scorers: ClassVar[bool] = False
     """Whether a scorer may ask for it, as far as it concerns only results."""
 
+    @property
+    def label(self) -> str:
+        """Its type, which also names it in the pool's log."""
+        return str(type(self).model_fields["type"].default)
+
     def plan(self, view: PoolView) -> ChangePlan:
         """Raises `ChangeError`."""
         raise NotImplementedError
 
-    def plan_for_new_pool(self, pool: str) -> ChangePlan | None:
-        """For a name that has had no events. None if this change needs a pool that exists."""
+    def plan_for_new_pool(self, pool: str, kind: Kind) -> ChangePlan | None:
+        """For a pool that is not there yet. None if this change needs one that is."""
         return None
+
+    def is_own_work(self, view: PoolView, token: str | None) -> bool:
+        """Whether it only takes back what this token sent, which the token may always do."""
+        return False
 
 
 def given_fields(**fields: object) -> EventFields:
@@ -70,8 +80,3 @@ def find_player(view: PoolView, text: str, command_hint: str = "") -> Player:
 def some_of(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
     return ", ".join(names[:_NAMES_LISTED]) + more
-
-
-def name_and_id(player: Player) -> str:
-    name = player.profile.name
-    return f"{name} ({player.id})" if name and name != player.id else player.id

@@ -115,7 +115,7 @@ def _form(visit: PageRequest, given: dict[str, str], problem: str | None = None)
 
 def _preview(visit: PageRequest, asked: Upload, data: bytes) -> Response:
     visit.context.writer.check_file(visit.rights, asked, data)
-    rehearsal = visit.context.writer.live().rehearsal()
+    rehearsal = visit.context.writer.live(visit.rights).rehearsal()
     report = _deliver(asked, data, rehearsal)
     return visit.page(
         "upload_preview",
@@ -128,7 +128,7 @@ def _preview(visit: PageRequest, asked: Upload, data: bytes) -> Response:
 
 def _send(visit: PageRequest, asked: Upload, data: bytes) -> Response:
     visit.context.writer.check_file(visit.rights, asked, data)
-    return visit.page("upload_sent", report=_deliver(asked, data, visit.context.writer.live()))
+    return visit.page("upload_sent", report=_deliver(asked, data, visit.context.writer.live(visit.rights)))
 
 
 def _deliver(asked: Upload, data: bytes, to: Destination) -> DeliveryReport:

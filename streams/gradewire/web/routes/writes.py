@@ -32,7 +32,7 @@ _WAITED: dict[int | str, dict[str, Any]] = {200: {"model": Accepted, "descriptio
 )
 async def events(call: Call, response: Response, wait: bool = False) -> Accepted:
     """Send one event or an array. If any is invalid, none is sent. With wait, learn what became of each."""
-    body, context = await _body(call.request, limits.BODY_BYTES), call.context
+    body, context = await read_body(call.request, limits.BODY_BYTES), call.context
     threads = context.waiting if wait else context.sending
     answer = await to_thread.run_sync(
         context.writer.post, call.rights, body, wait, limiter=threads, abandon_on_cancel=True
@@ -44,11 +44,11 @@ async def events(call: Call, response: Response, wait: bool = False) -> Accepted
 @router.post("/files", openapi_extra=FILE_BODY, responses={200: FILE_REPORT})
 async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
     """Send a results file, as `gradewire send --url` does. A corrected file replaces the one before."""
-    body, context = await _body(call.request, UPLOAD_BYTES), call.context
+    body, context = await read_body(call.request, UPLOAD_BYTES), call.context
 
     def send() -> DeliveryReport:
         context.writer.check_file(call.rights, asked, body)
-        return deliver_upload(body, asked, context.writer.live())
+        return deliver_upload(body, asked, context.writer.live(call.rights))
 
     try:
         report = await to_thread.run_sync(send, limiter=context.uploading, abandon_on_cancel=True)
@@ -57,7 +57,7 @@ async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
     return Response(msgspec.json.encode(report), media_type="application/json")
 
 
-async def _body(request: Request, most_bytes: int) -> bytes:
+async def read_body(request: Request, most_bytes: int) -> bytes:
     too_large = HTTPException(413, f"the body is over the limit of {most_bytes:,} bytes: send it in parts")
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large

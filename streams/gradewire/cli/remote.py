@@ -1,0 +1,42 @@
+"""--url and --token, for commands that can work through the API in place of Kafka and Redis."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from gradewire.ingest.api_client import ApiClient
+
+Command = Callable[..., Any]
+
+
+def with_api(command: Command) -> Command:
+    """Add --url and --token to a command, and pass it `api`, which is None for the direct way."""
+
+    @functools.wraps(command)
+    def run(*args: Any, url: str | None, token: str | None, **given: Any) -> Any:
+        return command(*args, api=_client(url, token), **given)
+
+    click.option("--token", envvar="GRADEWIRE_TOKEN", help="A token for that API.")(run)
+    click.option("--url", envvar="GRADEWIRE_URL", help="Work through the API at this address.")(run)
+    return run
+
+
+def _client(url: str | None, token: str | None) -> "ApiClient | None":
+    """GRADEWIRE_URL may be set only for `send`, so it gives way to servers that are named beside it."""
+    source_of = click.get_current_context().get_parameter_source
+    if source_of("url") is ParameterSource.ENVIRONMENT:
+        servers = ("kafka", "redis", "prefix")
+        named = (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
+        if not token or any(source_of(name) in named for name in servers):
+            return None
+    if not url:
+        return None
+    if not token:
+        raise click.UsageError("--url needs a token: give --token, or set GRADEWIRE_TOKEN")
+    from gradewire.ingest.api_client import ApiClient  # httpx is slow to import.
+
+    return ApiClient(url, token)

@@ -1,0 +1,81 @@
+"""Calls the API on behalf of a command that was given --url."""
+
+from typing import Any
+
+import httpx
+
+from gradewire.errors import ServiceError
+
+_TIMEOUT = httpx.Timeout(600, connect=10)
+
+
+class ApiUnreachable(ServiceError):
+    """No answer came. Trying again may work."""
+
+
+class ApiClient:
+    """It never tries a request again, since a change that is sent twice is made twice."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self._base = f"{url.rstrip('/')}/v1"
+        self._token = token
+
+    def get(self, path: str, **query: Any) -> Any:
+        return _json_of(self.request("GET", path, query))
+
+    def post(self, path: str, body: object, **query: Any) -> Any:
+        try:
+            return _json_of(self.request("POST", path, query, json=body))
+        except ApiUnreachable as error:
+            if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+                raise
+            raise ServiceError(
+                f"{error}, so it may or may not have been done: look before you repeat it"
+            ) from None
+
+    def download(self, path: str, **query: Any) -> bytes:
+        return _succeeded(self.request("GET", path, query)).content
+
+    def request(self, method: str, path: str, query: dict[str, Any], **content: Any) -> httpx.Response:
+        """Whatever the API answers. Raises `ApiUnreachable`, and `ServiceError` for what cannot ever work."""
+        try:
+            return httpx.request(
+                method,
+                self._base + path,
+                params={name: value for name, value in query.items() if value is not None},
+                headers={"Authorization": f"Bearer {self._token}"},
+                timeout=_TIMEOUT,
+                **content,
+            )
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+            raise ServiceError(
+                "--url or --token is not usable: --url is such as https://grades.example"
+            ) from None
+        except httpx.RequestError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ServiceError(f"the API's certificate is not trusted: {error}") from None
+            raise ApiUnreachable(f"the API does not answer ({str(error) or type(error).__name__})") from error
+
+
+def problem_in(response: httpx.Response) -> str:
+    if response.is_redirect:
+        return f"give --url the address that it points to, {response.headers.get('location')}"
+    try:
+        return "".join(filter(str.isprintable, str(response.json()["detail"])[:1_000]))
+    except (ValueError, KeyError, TypeError):
+        return response.reason_phrase
+
+
+def _succeeded(response: httpx.Response) -> httpx.Response:
+    if response.status_code in (404, 422) and "json" in response.headers.get("content-type", ""):
+        raise ServiceError(problem_in(response))
+    if not response.is_success:
+        raise ServiceError(f"the API answered {response.status_code}: {problem_in(response)}")
+    return response
+
+
+def _json_of(response: httpx.Response) -> Any:
+    try:
+        return _succeeded(response).json()
+    except ValueError:
+        raise ServiceError("what answers at --url is not Gradewire's API") from None

@@ -1,0 +1,94 @@
+"""Voiding results, excluding a player, and merging two ids."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from gradewire.events.fields import Id, Reason, Time
+from gradewire.events.outputs import Cause
+from gradewire.events.results import Result
+from gradewire.events.times import format_date
+from gradewire.ingest.changes.base import (
+    BaseChange,
+    ChangeError,
+    ChangePlan,
+    find_player,
+    given_fields,
+)
+from gradewire.queries.descriptions import describe_event, name_and_id
+from gradewire.queries.view import PoolView
+
+MOST_VOIDS = 100_000
+
+# A file's results take their revisions from `send`, which may use the clock. This is above them all.
+_ABOVE_ANY_FILE = 2**52
+_DESCRIBED = 20
+
+
+class VoidChange(BaseChange):
+    """Cancels results."""
+
+    is_for_scorers: ClassVar[bool] = True
+
+    type: Literal["void"] = "void"
+    ids: Annotated[list[Id], Field(min_length=1, max_length=MOST_VOIDS)]
+    reason: Reason | None = None
+    for_good: bool = False
+    """Cancel every revision, even of an id that has not arrived. It cannot be undone."""
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        events, summary = [], list[str]()
+        for id_, (stored, _) in zip(self.ids, view.lookup(self.ids), strict=True):
+            revision = None
+            if not self.for_good:
+                if stored is None:
+                    hint = ": --for-good cancels one that is to come"
+                    raise ChangeError(f"pool {view.name} has no event {id_!r}", hint)
+                is_from_a_file = isinstance(stored, Result) and stored.source is not None
+                revision = max(stored.revision, _ABOVE_ANY_FILE) if is_from_a_file else stored.revision
+            events.append(given_fields(type="void", id=id_, revision=revision, reason=self.reason))
+            if len(summary) < _DESCRIBED:
+                summary.append(f"Void {describe_event(view, stored) if stored else id_}")
+        return ChangePlan(events, summary)
+
+
+class ExcludeChange(BaseChange):
+    """Unrates a player's results, also those that arrive later."""
+
+    type: Literal["exclude"] = "exclude"
+    player: Id
+    """An id, or a name that only one player has."""
+    since: Time | None = None
+    reason: Reason | None = None
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        player = find_player(view, self.player)
+        event = self.model_dump(mode="json", exclude_none=True) | {"player": player.id}
+        which = "all results" if self.since is None else f"the results since {format_date(self.since)}"
+        return ChangePlan([event], [f"Unrate {which} of {name_and_id(player)}, and any that arrive later"])
+
+
+class MergeChange(BaseChange):
+    """Counts one id's results as another's. It is refused if the two have met."""
+
+    type: Literal["merge"] = "merge"
+    player: Id
+    into: Id
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        one, other = find_player(view, self.player), find_player(view, self.into)
+        if view.identity(one.id) != view.identity(other.id) and (met := _meetings(view, one.id, other.id)):
+            how = "played each other in" if met[0].type == "game" else "both played in"
+            raise ChangeError(
+                f"{one.id} and {other.id} {how} {met[0].type} {met[0].id}: "
+                "if they are one person, void it first"
+            )
+        summary = f"Count the results of {name_and_id(one)} as those of {name_and_id(other)}"
+        return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary])
+
+
+def _meetings(view: PoolView, one: str, other: str) -> list[Cause]:
+    """The results that count for both players, newest first."""
+    mine, theirs = ([row.cause for row in view.history(player)] for player in (one, other))
+    shared = {cause.id for cause in theirs if cause.type in ("game", "match", "session")}
+    return [cause for cause in mine if cause.id and cause.id in shared]

@@ -1,0 +1,147 @@
+"""Plans, previews and sends changes on behalf of one token."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from gradewire.events.parse import check_all
+from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, find_player
+from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
+from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.outgoing import now
+from gradewire.ingest.delivery.players import FROM_FILES
+from gradewire.ingest.delivery.pools import new_id
+from gradewire.ingest.delivery.report import DeliveryReport, Receipt, Status
+from gradewire.ingest.permissions import require_for_records, require_for_voids
+from gradewire.queries.answers import Paged
+from gradewire.queries.change_log import LogEntry, log_page
+from gradewire.queries.errors import NoSuchPool
+from gradewire.queries.pool import VisiblePool
+from gradewire.queries.service import QueryService
+from gradewire.queries.setup import StandingChange, player_setup, pool_setup, standing_changes
+from gradewire.queries.snapshot import consistently
+from gradewire.queries.view import PoolView
+from gradewire.rights import Rights
+
+if TYPE_CHECKING:
+    from gradewire.ingest.delivery.live import LiveService
+
+T = TypeVar("T")
+
+
+class SentEvent(BaseModel):
+    type: str | None
+    id: str | None
+    status: Status
+
+
+class ChangeReport(BaseModel):
+    """What a change did, or with dry_run what it would do."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    summary: list[str]
+    notes: list[str]
+    events: list[SentEvent] = []
+    """Empty in a dry run."""
+    moves: list[PlayerMove] = []
+    """Only in a dry run."""
+    lists: list[str] = []
+    """Only in a dry run: a sentence for each edition that would be published."""
+
+
+class Desk:
+    """Its methods raise `Forbidden`, `NoSuchPool`, `ChangeError` and `ServiceError`.
+
+    `connect` opens a delivery to the service, and is called only when Kafka is needed.
+    """
+
+    def __init__(self, queries: QueryService, connect: Callable[[], "LiveService"], rights: Rights) -> None:
+        self._queries = queries
+        self._connect = connect
+        self._rights = rights
+
+    def change(self, pool: str, change: BaseChange, dry_run: bool) -> ChangeReport:
+        plan = self.plan(pool, change)
+        return self.preview(pool, plan) if dry_run else self.send(pool, plan, change.label)
+
+    def plan(self, pool: str, change: BaseChange) -> ChangePlan:
+        self._rights.require("scorer" if change.is_for_scorers else "officer", pool, "make this change")
+
+        def plan_in(visible: VisiblePool) -> ChangePlan | None:
+            view = visible.view
+            if not view.meta.exists:
+                return change.plan_for_new_pool(pool, view.kind)
+            plan = change.plan(view)
+            if not self._rights.has("officer", pool):
+                self._require_only_results(pool, plan, change.is_own_work(view, self._rights.name))
+            return plan
+
+        try:
+            plan = self._queries.read(pool, self._rights, plan_in, unmade=True)
+        except NoSuchPool:
+            plan = change.plan_for_new_pool(pool, "games")
+        if plan is None:
+            raise NoSuchPool(pool)
+        return plan
+
+    def preview(self, pool: str, plan: ChangePlan) -> ChangeReport:
+        """Run the engine over the live tables in memory. Nothing is sent."""
+        reader = self._queries.reader
+        tables = reader.pool(pool)
+
+        def rehearse() -> ChangeReport:
+            rehearsal = OfflineService(tables or reader)
+            _accepted(deliver_events(_addressed(pool, plan), rehearsal))
+            before, after = PoolView.open(reader, pool), rehearsal.view(pool)
+            assert after is not None
+            moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
+            return ChangeReport(summary=plan.summary, notes=list(plan.notes), moves=moves, lists=lists)
+
+        return consistently(tables, rehearse) if tables else rehearse()
+
+    def send(self, pool: str, plan: ChangePlan, label: str) -> ChangeReport:
+        """Send the events, and wait for them. `label` names them in the pool's log."""
+        report = deliver_events(_addressed(pool, plan), self._connect())
+        events = [SentEvent(type=one.type, id=one.id, status=one.status) for one in _accepted(report)]
+        return ChangeReport(summary=plan.summary, notes=[*plan.notes, *report.caveats], events=events)
+
+    def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
+        """How a pool is set up, or one of its players."""
+        if player is None:
+            return self._read(pool, pool_setup)
+        return self._read(pool, lambda view: player_setup(find_player(view, player)))
+
+    def standing_changes(self, pool: str) -> list[StandingChange]:
+        """Without the details that files brought, which would crowd out the rest."""
+        return self._read(pool, lambda view: standing_changes(view, FROM_FILES))
+
+    def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
+        return self._read(pool, lambda view: log_page(view, limit, before))
+
+    def _read(self, pool: str, work: Callable[[PoolView], T]) -> T:
+        self._rights.require("reader", pool, "see the changes")
+        return self._queries.read(pool, self._rights, lambda visible: work(visible.view))
+
+    def _require_only_results(self, pool: str, plan: ChangePlan, is_own_work: bool) -> None:
+        """A scorer's own upload may also have brought players' names, which go with it."""
+        events = _addressed(pool, plan)
+        if is_own_work:
+            events = [event for event in events if not event["id"].startswith("details-")]
+        for ids in require_for_records(self._rights, check_all(events, "games", now())).values():
+            require_for_voids(self._rights, pool, ids, self._connect())
+
+
+def _addressed(pool: str, plan: ChangePlan) -> list[dict[str, Any]]:
+    return [{"pool": pool, "id": new_id(event["type"])} | event for event in plan.events]
+
+
+def _accepted(report: DeliveryReport) -> list[Receipt]:
+    receipts = report.files[0].receipts
+    if refused := [receipt for receipt in receipts if receipt.status == "refused"]:
+        reasons = "; ".join(list(dict.fromkeys(str(receipt.reason) for receipt in refused))[:10])
+        accepted = len(receipts) - len(refused)
+        raise ChangeError(reasons + (f" (the other {accepted} were accepted)" if accepted else ""))
+    return receipts

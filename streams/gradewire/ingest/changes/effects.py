@@ -1,0 +1,56 @@
+"""What a rehearsal did to a pool: who moved, and which lists it made."""
+
+from math import inf
+
+from pydantic import BaseModel
+
+from gradewire.events.times import format_date
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.queries.view import PoolView
+
+
+class PlayerMove(BaseModel):
+    """A null grade is none at all: the player is new, or is gone."""
+
+    player: str
+    name: str | None
+    before: float | None
+    after: float | None
+    change: float | None
+    played_before: int | None
+    played_after: int | None
+
+
+def player_moves(before: PoolView | None, after: PoolView, rehearsal: OfflineService) -> list[PlayerMove]:
+    """Arrivals and departures first, since one may be a misspelling. Then the largest changes."""
+    start = f"{after.name}/".encode()
+    ids = sorted(key.removeprefix(start).decode() for key in rehearsal.touched if key.startswith(start))
+    earlier = {player.id: player for player in before.players(ids)} if before else {}
+    later = {player.id: player for player in after.players(ids)}
+    moves = []
+    for id_ in ids:
+        players = earlier.get(id_), later.get(id_)
+        old, new = (player.current if player else None for player in players)
+        move = PlayerMove(
+            player=id_,
+            name=next((one.profile.name for one in reversed(players) if one and one.profile.name), None),
+            before=old.grade if old else None,
+            after=new.grade if new else None,
+            change=new.grade - old.grade if old and new else None,
+            played_before=old.played if old else None,
+            played_after=new.played if new else None,
+        )
+        if (move.before, move.played_before) != (move.after, move.played_after):
+            moves.append(move)
+    return sorted(moves, key=lambda move: -inf if move.change is None else -abs(move.change))
+
+
+def new_lists(before: PoolView | None, after: PoolView) -> list[str]:
+    """A sentence for each edition that would be published."""
+    known = before.editions() if before else []
+    return [
+        f"The list of {format_date(one.until)} would have {one.players:,} players in edition {one.edition}"
+        + (f", and {one.changed:,} rows would differ." if one.edition > 1 else ".")
+        for one in after.editions()
+        if one not in known
+    ]

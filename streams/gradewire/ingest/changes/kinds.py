@@ -1,0 +1,22 @@
+"""Every kind of change, told apart by its `type`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
+from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
+
+AnyChange = Annotated[
+    VoidChange
+    | ExcludeChange
+    | MergeChange
+    | UndoChange
+    | UndoEntryChange
+    | PoolChange
+    | PlayerChange
+    | PublishChange
+    | TickChange,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,33 @@
+"""The officer's desk through the API, for someone who cannot reach Kafka and Redis."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from gradewire.ingest.api_client import ApiClient
+from gradewire.ingest.changes.base import BaseChange
+from gradewire.ingest.changes.desk import ChangeReport
+from gradewire.queries.answers import Paged
+from gradewire.queries.change_log import LogEntry
+from gradewire.queries.setup import StandingChange
+
+
+class RemoteDesk:
+    """As `Desk`. Whatever the API refuses is raised as a `ServiceError` with its reason."""
+
+    def __init__(self, api: ApiClient) -> None:
+        self._api = api
+
+    def change(self, pool: str, change: BaseChange, dry_run: bool) -> ChangeReport:
+        body = change.model_dump(mode="json", exclude_unset=True) | {"type": change.label}
+        return ChangeReport.model_validate(self._api.post(f"/pools/{pool}/changes", body, dry_run=dry_run))
+
+    def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
+        return dict(self._api.get(f"/pools/{pool}/setup", player=player))
+
+    def standing_changes(self, pool: str) -> list[StandingChange]:
+        return TypeAdapter(list[StandingChange]).validate_python(self._api.get(f"/pools/{pool}/changes"))
+
+    def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
+        page = self._api.get(f"/pools/{pool}/log", limit=limit, before=before)
+        return Paged([LogEntry.model_validate(item) for item in page["items"]])

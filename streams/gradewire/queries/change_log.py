@@ -1,0 +1,98 @@
+"""A pool's log of changes, for those who may see the whole pool."""
+
+import json
+from datetime import datetime
+from itertools import chain
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from gradewire.engine.state.change_log import PERSONAL_FIELDS, ChangeLog, Replacement, StoredLogEntry
+from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
+from gradewire.events.times import EARLIEST, LATEST, to_datetime
+from gradewire.queries.answers import Answer, Paged
+from gradewire.queries.descriptions import describe_event
+from gradewire.queries.view import PoolView
+from gradewire.systems.phrases import count
+
+UNDONE = "what brought it was undone"
+"""The reason of a void that takes back an entry. Sending the same file again restores such an event."""
+
+_NOUNS = {"player": "player detail", "pool": "pool setting", "exclude": "exclusion", "publish": "list"}
+
+
+class LogEntry(Answer):
+    """What one file, command or request changed."""
+
+    entry: int
+    at: datetime
+    token: str | None
+    """The name of the sender's token. Null for a sender who reaches Kafka directly."""
+    source: str | None
+    """The file's name, or the command. Null for a program's events."""
+    summary: str
+    can_undo: bool
+
+
+class LoggedEvent(NamedTuple):
+    """One id that an entry touched."""
+
+    now: StoredEvent
+    record: IdRecord
+    step: Replacement | None
+    """None if nothing stood under the id before the entry."""
+
+    def earlier_fields(self) -> dict[str, Any]:
+        """An instruction as it was before the entry. Its personal fields are today's: no log has them."""
+        assert isinstance(self.now, StoredInstruction) and self.step is not None
+        fields: dict[str, Any] = json.loads(self.now.body)
+        if self.step.old_body is not None:
+            personal = {name: value for name, value in fields.items() if name in PERSONAL_FIELDS}
+            fields = json.loads(self.step.old_body) | personal
+        return fields | {"type": self.now.type, "id": self.now.id}
+
+
+def log_page(view: PoolView, limit: int, before: int | None = None) -> Paged[LogEntry]:
+    """The newest first."""
+    stored = ChangeLog(view.pool_state.rows).entries(limit + 1, before)
+    entries = [
+        LogEntry(
+            entry=entry.number,
+            at=to_datetime(min(max(entry.at, EARLIEST), LATEST - 1)),
+            token=entry.token,
+            source=entry.label,
+            summary=summarise(view, entry),
+            can_undo=bool(entry.added or entry.replaced) and entry.counts != {"added": {"publish": 1}},
+        )
+        for entry in stored[:limit]
+    ]
+    return Paged(entries, entries[-1].entry if len(stored) > limit else None)
+
+
+def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
+    entries = ChangeLog(view.pool_state.rows).entries(1, number + 1)
+    return entries[0] if entries and entries[0].number == number else None
+
+
+def summarise(view: PoolView, entry: StoredLogEntry) -> str:
+    """Such as "added 40 games, replaced 1 game". A lone event is described as it now stands."""
+    counts = [(action, type_, n) for action, types in entry.counts.items() for type_, n in types.items()]
+    if sum(n for _, _, n in counts) == 1 and (logged := logged_events(view, entry)):
+        return f"{counts[0][0]} {describe_event(view, logged[0].now)}"
+    return ", ".join(f"{action} {count(n, _NOUNS.get(type_, type_))}" for action, type_, n in counts)
+
+
+def logged_events(view: PoolView, entry: StoredLogEntry) -> list[LoggedEvent]:
+    """In order of arrival. An id that the entry changed twice comes once, with its net change."""
+    steps: dict[int, Replacement | None] = dict.fromkeys(chain.from_iterable(range(*r) for r in entry.added))
+    for step in entry.replaced:
+        first = steps.setdefault(step.arrival, step)
+        if first is not None:
+            steps[step.arrival] = structs.replace(first, new_revision=step.new_revision)
+    arrivals = sorted(steps)
+    events = view.events_at(arrivals)
+    records = view.lookup([event.id or "" for event in events])
+    return [
+        LoggedEvent(event, record, steps[arrival])
+        for arrival, event, (_, record) in zip(arrivals, events, records, strict=True)
+    ]

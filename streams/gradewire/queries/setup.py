@@ -1,0 +1,68 @@
+"""How a pool and its players are set up, for those who may see the whole pool."""
+
+from itertools import islice
+from typing import Any
+
+from gradewire.events.times import EARLIEST, format_date
+from gradewire.queries.answers import Answer
+from gradewire.queries.view import Player, PoolView
+
+_INSTRUCTIONS_LISTED = 20
+
+
+class StandingChange(Answer):
+    """A change that `undo` can take back by its id."""
+
+    id: str
+    type: str
+    content: str
+    """Its other fields, as JSON."""
+
+
+def pool_setup(view: PoolView) -> dict[str, Any]:
+    config, editions = view.config, view.editions()
+    return {
+        "pool": view.name,
+        "title": config.title,
+        "system": config.system,
+        "settings": config.settings,
+        "settings_from": [{"from": format_date(at), "settings": some} for at, some in config.changes] or None,
+        "hidden": config.hidden,
+        "hide_provisional": config.hide_provisional,
+        "date": None if view.meta.date is None else format_date(view.meta.date),
+        "events": view.meta.arrivals,
+        "running": [session.id for session in view.running()] or None,
+        "last_list": format_date(editions[-1].until) if editions else None,
+    }
+
+
+def player_setup(player: Player) -> dict[str, Any]:
+    profile, current, official = player.profile, player.current, player.official
+    since = profile.excluded_since
+    return {
+        "player": player.id,
+        "name": profile.name,
+        "club": profile.club,
+        "born": profile.start.born,
+        "private": profile.private,
+        "starting_grade": profile.start.grade,
+        "grade": current and current.grade,
+        "status": current and current.status,
+        "official_grade": official and official.grade,
+        "played": current and current.played,
+        "merged_into": player.merged_into,
+        "excluded_since": None if since is None else "the start" if since == EARLIEST else format_date(since),
+    }
+
+
+def standing_changes(view: PoolView, skipped_ids: tuple[str, ...]) -> list[StandingChange]:
+    """The latest that have an id, and whose id starts with none of `skipped_ids`."""
+    naming = {"type", "id", "pool", "revision"}
+    changes = (
+        StandingChange(
+            id=event.id, type=event.type, content=event.model_dump_json(exclude=naming, exclude_unset=True)
+        )
+        for event in view.instructions()
+        if event.id and event.type not in ("publish", "resend") and not event.id.startswith(skipped_ids)
+    )
+    return list(islice(changes, _INSTRUCTIONS_LISTED))

@@ -1,0 +1,101 @@
+"""The grading officer's routes: changes, a pool's log and setup, and tokens. They all need a token."""
+
+from typing import Annotated, Any, TypeVar
+
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Path, Query
+from pydantic import TypeAdapter, ValidationError
+
+from gradewire.events.fields import POOL_NAME, Id
+from gradewire.events.parse import explain
+from gradewire.ingest.changes.desk import ChangeReport
+from gradewire.ingest.changes.kinds import AnyChange
+from gradewire.queries.change_log import LogEntry
+from gradewire.queries.setup import StandingChange
+from gradewire.rights import Rights
+from gradewire.web import limits
+from gradewire.web.auth.bearer import token_needed
+from gradewire.web.auth.keeper import ListedToken, NewToken, TokenKeeper, TokenName, TokenSecret
+from gradewire.web.openapi import FOR_TOKENS, json_body
+from gradewire.web.problems import Invalid
+from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit
+from gradewire.web.routes.writes import read_body
+
+T = TypeVar("T")
+
+router = APIRouter(prefix="/v1", tags=[FOR_TOKENS])
+_change: TypeAdapter[AnyChange] = TypeAdapter(AnyChange)
+
+PoolPath = Annotated[str, Path(pattern=f"^{POOL_NAME}$")]
+
+
+async def _with_a_token(call: Call) -> ApiRequest:
+    if call.rights.role is None:
+        raise token_needed("this")
+    return call
+
+
+TokenCall = Annotated[ApiRequest, Depends(_with_a_token)]
+
+
+@router.post("/pools/{pool}/changes", openapi_extra=json_body("Change"))
+async def change_pool(call: TokenCall, pool: PoolPath, dry_run: bool = False) -> ChangeReport:
+    """Make one of the officer's changes, and wait for it. With dry_run, learn who would move."""
+    change = await _parsed(call, _change)
+    threads = call.context.uploading if dry_run else call.context.waiting
+    desk = call.context.writer.desk(call.rights)
+    return await to_thread.run_sync(
+        desk.change, pool, change, dry_run, limiter=threads, abandon_on_cancel=True
+    )
+
+
+@router.get("/pools/{pool}/changes")
+def standing_changes(call: TokenCall, pool: PoolPath) -> list[StandingChange]:
+    """The latest 20 changes that can be undone by their id, apart from voids and what files brought."""
+    return call.context.writer.desk(call.rights).standing_changes(pool)
+
+
+@router.get("/pools/{pool}/log")
+def log(call: TokenCall, pool: PoolPath, limit: Limit = 50, before: Before = None) -> ItemPage[LogEntry]:
+    """Who changed the pool, when and how, newest first."""
+    return call.page(call.context.writer.desk(call.rights).log(pool, limit, before), "before")
+
+
+@router.get("/pools/{pool}/setup")
+def setup(call: TokenCall, pool: PoolPath, player: Annotated[Id | None, Query()] = None) -> dict[str, Any]:
+    """What `gradewire pool` shows of a pool, or `gradewire player` of a player."""
+    return call.context.writer.desk(call.rights).setup(pool, player)
+
+
+@router.get("/tokens")
+def tokens(call: TokenCall) -> list[ListedToken]:
+    """The tokens that the caller may revoke."""
+    return [ListedToken(**token.public_fields()) for token in _keeper(call).tokens()]
+
+
+@router.post("/tokens", openapi_extra=json_body("NewToken"))
+async def add_token(call: TokenCall) -> TokenSecret:
+    """Make a token. This answer is the only place where it is ever shown."""
+    keeper, new = _keeper(call), await _parsed(call, TypeAdapter(NewToken))
+    rights = Rights(new.name, new.role, tuple(new.pools))
+    return TokenSecret(token=await to_thread.run_sync(keeper.add, rights, limiter=call.context.sending))
+
+
+@router.post("/tokens/revoke", openapi_extra=json_body("TokenName"))
+async def revoke_token(call: TokenCall) -> TokenName:
+    """End a token within seconds, with its sign-ins and streams."""
+    keeper, token = _keeper(call), await _parsed(call, TypeAdapter(TokenName))
+    await to_thread.run_sync(keeper.revoke, token.name, limiter=call.context.sending)
+    return token
+
+
+def _keeper(call: ApiRequest) -> TokenKeeper:
+    return TokenKeeper(call.context.gate.tokens, call.rights)
+
+
+async def _parsed(call: ApiRequest, shape: TypeAdapter[T]) -> T:
+    """FastAPI would read a body of any size, and before it looks at the token."""
+    try:
+        return shape.validate_json(await read_body(call.request, limits.BODY_BYTES))
+    except ValidationError as error:
+        raise Invalid(explain(error)) from None
