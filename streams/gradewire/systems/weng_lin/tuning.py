@@ -1,14 +1,16 @@
 """What a search varies in `weng-lin`, and how much luck its ratings hold."""
 
+from collections.abc import Sequence
 from math import log, sqrt
 
+from gradewire.events.results import Result
 from gradewire.systems.display import Details
-from gradewire.systems.tuning import Tuning
+from gradewire.systems.tuning import Knob, Tuning
 from gradewire.systems.weng_lin.settings import WengLinSettings
 
 
 class WengLinTuning(Tuning):
-    doubled = ("beta", "tau", "sigma")
+    doubled = ("beta", "sigma")
     why_no_regrade = "its gaps depend on each player's sigma, and not on their grades alone"
     settings: WengLinSettings
 
@@ -16,6 +18,10 @@ class WengLinTuning(Tuning):
         super().__init__(settings)
         self.grade_per_gap = settings.scale * sqrt(2) * settings.beta * log(10) / 400
         self.established_deviation = settings.sigma / 4
+
+    def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:
+        """The usual tau is so small that doubling it shows nothing, so its steps are added."""
+        return {"tau": Knob(self.settings.tau, stride=self.settings.sigma / 16)} | super().knobs(results)
 
     def luck_variance(self, details: Details) -> float:
         """Half of sigma's square. The other half allows for a change of strength."""
