@@ -23,7 +23,7 @@ _EVENT = "what if"
 _NOISE = 1e-9
 
 
-class Competitor(NamedTuple):
+class ProspectivePlayer(NamedTuple):
     id: str
     state: Any
     stranger: bool = False  # Only a grade: each game is against another like them.
@@ -42,7 +42,7 @@ class Prospect(ABC):
 
     rule: AnySystem
     at: int
-    player: Competitor
+    player: ProspectivePlayer
 
     @property
     @abstractmethod
@@ -70,7 +70,7 @@ class Prospect(ABC):
         before = self.before
         return not before.official and self.rule.tuning.games_toward_first_rating(before.details) is not None
 
-    def grade_of(self, person: Competitor) -> float:
+    def grade_of(self, person: ProspectivePlayer) -> float:
         return self.rule.read(person.state, self.at).grade
 
     def usual_target(self) -> float:
@@ -95,7 +95,7 @@ class Prospect(ABC):
 class GamesAhead(Prospect):
     """One event, with an opponent for each game."""
 
-    opponents: Sequence[Competitor]
+    opponents: Sequence[ProspectivePlayer]
     side: Ground | None = None
 
     def __post_init__(self) -> None:
@@ -148,8 +148,8 @@ class SessionAhead(Prospect):
     """One session of bridge, scored as a percentage."""
 
     rule: SessionSystem[Any, Any]
-    partner: Competitor
-    field: Sequence[Competitor]
+    partner: ProspectivePlayer
+    field: Sequence[ProspectivePlayer]
     boards: int
 
     def __post_init__(self) -> None:
@@ -191,11 +191,11 @@ def established(rule: AnySystem, grade: float) -> Start:
     return Start(grade, _ESTABLISHED_PLAYED, deviation=rule.tuning.established_deviation)
 
 
-def _key(person: Competitor, place: object) -> str:
+def _key(person: ProspectivePlayer, place: object) -> str:
     """The id that a rule sees, which no made-up player can share with a real one."""
     return f"stranger {place}" if person.stranger else f"player {person.id}"
 
 
-def _meet_others(person: Competitor, others: Sequence[Competitor]) -> None:
+def _meet_others(person: ProspectivePlayer, others: Sequence[ProspectivePlayer]) -> None:
     if not person.stranger and any(other.id == person.id and not other.stranger for other in others):
         raise ValueError(f"{person.id!r} cannot be in two seats")

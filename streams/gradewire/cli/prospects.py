@@ -15,11 +15,11 @@ from msgspec import structs
 from gradewire import limits
 from gradewire.analysis.advice import (
     MOST_GAMES,
-    Competitor,
     GamesAhead,
     Ground,
     Projection,
     Prospect,
+    ProspectivePlayer,
     SessionAhead,
     established,
 )
@@ -102,7 +102,9 @@ class AdviceQuestion:
         known = {"played": self.played, "born": self.born, "deviation": self.deviation}
         known = {name: value for name, value in known.items() if value is not None}
         if self.player is None:
-            player = Competitor("a newcomer", rule.start(structs.replace(Start(), **known)), stranger=True)
+            player = ProspectivePlayer(
+                "a newcomer", rule.start(structs.replace(Start(), **known)), stranger=True
+            )
         else:
             player = _person(self.player, rule, view, **known)
         others = [_person(who, rule, view) for who in self.against]
@@ -158,10 +160,10 @@ def figure(number: float) -> str:
     return f"{number:.2f}".rstrip("0").removesuffix(".")
 
 
-def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> Competitor:
+def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> ProspectivePlayer:
     if _GRADE.fullmatch(who) and not (view and view.player(who)):
         start = structs.replace(established(rule, float(who)), **known)
-        return Competitor(f"a grade of {who}", rule.start(start), stranger=True)
+        return ProspectivePlayer(f"a grade of {who}", rule.start(start), stranger=True)
     if view is None:
         raise ValueError(f"{who!r:.60} is not a grade: to name players, give files or --pool")
     player = find_player(view, who)
@@ -169,12 +171,12 @@ def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> C
         raise ValueError(f"--{next(iter(known))} is for a bare grade, and the pool knows {player.id!r}")
     if player.profile.excluded_since is not None:
         raise ValueError(f"{player.id!r} is excluded, so their results are not rated")
-    return Competitor(view.identity(player.id), view.state(player.id))
+    return ProspectivePlayer(view.identity(player.id), view.state(player.id))
 
 
-def _like(player: Competitor, rule: AnySystem, at: int) -> Competitor:
+def _like(player: ProspectivePlayer, rule: AnySystem, at: int) -> ProspectivePlayer:
     start = established(rule, rule.read(player.state, at).grade)
-    return Competitor("a partner", rule.start(start), stranger=True)
+    return ProspectivePlayer("a partner", rule.start(start), stranger=True)
 
 
 def _one_of(pools: Sequence[str], chosen: str | None) -> str:

@@ -53,11 +53,13 @@ class Start(Struct, frozen=True, omit_defaults=True, gc=False):
     peak: float | None = None
     deviation: float | None = None
     volatility: float | None = None
-    state: dict[str, Any] | None = None  # As `System.carry` writes it, but not to be trusted.
+    state: dict[str, Any] | None = (
+        None  # As `System.carry` writes it, but from a user, so it must be checked.
+    )
 
 
 class Reading(Struct, gc=False):
-    """A state's grade on some day."""
+    """The grade that a state gives on some day."""
 
     grade: float
     played: int

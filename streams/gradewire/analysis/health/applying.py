@@ -27,7 +27,7 @@ def set_grades(pool: str, name: str, regrade: Regrade) -> list[dict[str, Any]]:
 
 
 def voids(view: PoolView, name: str) -> list[dict[str, Any]]:
-    """For as much of a regrade as stands."""
+    """The events that undo a regrade, or as much of it as still stands."""
     standing: dict[str, list[str]] = {}
     for event in view.instructions():
         if isinstance(event, PlayerEvent) and (found := _ID.fullmatch(event.id or "")):

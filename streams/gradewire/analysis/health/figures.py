@@ -26,6 +26,8 @@ class Drift(NamedTuple):
 
 
 class Counters:
+    """Reads the counters that `engine.state.prediction_stats` keeps."""
+
     def __init__(self, rule: AnySystem, tally: Mapping[str, int]) -> None:
         self.class_gap = class_gap(rule)
         self._curve = ExpectationCurve(rule) if rule.kind == "games" else None

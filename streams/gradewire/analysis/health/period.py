@@ -55,7 +55,7 @@ class RegradePeriod:
         self.core = self._core()
 
     def crosstable(self, games: Sequence[Game]) -> Crosstable:
-        """Of those games whose players have grades."""
+        """The crosstable of those games whose players both have grades."""
         a = np.array([self._number.get(game.a, -1) for game in games], dtype=np.int64)
         b = np.array([self._number.get(game.b, -1) for game in games], dtype=np.int64)
         scores = np.array([game.score for game in games], dtype=float)
@@ -74,7 +74,7 @@ class RegradePeriod:
             core = busy
 
     def new_grades(self) -> Floats:
-        """With the core's mean where it was. Those outside the core start from the core's line."""
+        """Everyone's new grade, with the core's mean where it was. Those outside the core start from the core's line."""
         fitter, core, games = Fitter(self.rule), self.core, self.games.among(self.core)
         new = fitter.fit(games, self.old, core)
         if not self._method.keep_luck:

@@ -65,7 +65,7 @@ class Regrader:
         self._later = self._earlier.crosstable([game for game in games if cut <= game.at < until])
 
     def grades_to_match(self, other: PoolView) -> dict[str, float]:
-        """Of the adults who are established both here and in another pool."""
+        """The grades in another pool of the adults who are established both there and here."""
         period = self._period
         if other.kind != "games" or not same_scale(other.rule, period.rule):
             raise AnalysisError(f"pool {other.name} is on another scale, so it cannot be matched")
@@ -81,7 +81,7 @@ class Regrader:
         raise AnalysisError(f"no adult is established both here and in pool {other.name}")
 
     def regrade(self, match: dict[str, float] | None = None) -> Regrade:
-        """Changes nothing."""
+        """Work out the new grades. With `match`, they take their level from those grades."""
         period = self._period
         # To set an unrated player's grade in a list system would make them rated.
         rated = np.array([standing.official or not period.rule.calendar for standing in period.standings])

@@ -28,7 +28,7 @@ class StartingEstimate(NamedTuple):
 def estimate(
     links: Mapping[str, Sequence[EstimateGames]], anchor: float, rounds: int
 ) -> dict[str, StartingEstimate]:
-    """Every player needs a link. A group with no path to a graded player gets `anchor` as its mean."""
+    """Every player needs a game. A group with no path to a graded player gets `anchor` as its mean."""
     import numpy as np
 
     if not links:

@@ -54,7 +54,7 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
         tables = (*settings.categories, *(settings.junior_categories or ()))
         self._memory_months = max(settings.fill_months, settings.recent_months, *(c.months for c in tables))
 
-    # A game.
+    # Rating a game.
 
     def rate(self, result: Game, before: Sequence[EcfState]) -> tuple[EcfEntry, EcfEntry]:
         at, end = result.at, self.list_after(result.at)
@@ -147,7 +147,7 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
             return self._with_season(state, self._season_so_far(state, state.open))
         return state
 
-    # A reading.
+    # Reading a state.
 
     def _list_line(self, state: EcfState, date: int) -> ListLine:
         """The player's line in the list of a date, from their graded seasons."""
@@ -237,7 +237,7 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
     def _or_anchor(self, grade: float | None) -> float:
         return self.settings.anchor if grade is None else grade
 
-    # A grade from elsewhere.
+    # Grades that come from no game.
 
     def start(self, start: Start) -> EcfState:
         state = carried_in(EcfState, start)

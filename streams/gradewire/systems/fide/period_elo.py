@@ -62,7 +62,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
     lists_months = 1
     """How far back a game can reach for a list."""
 
-    # The regulation.
+    # What each regulation supplies.
 
     @abstractmethod
     def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
@@ -95,12 +95,12 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return None
 
     def progress(self, games: FirstRatingGames) -> dict[str, Any]:
-        """Where an unrated player stands."""
+        """The details of an unrated player's progress toward a first rating."""
         return period_details.progress(
             games, self.settings.rating_games, self.settings.floor, self.first_rating
         )
 
-    # A game.
+    # Rating a game.
 
     def event_of(self, game: Game) -> tuple[str | None, int | None]:
         if game.event is None and game.event_start is None:
@@ -150,21 +150,27 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
     def _start_period(self, state: PeriodEloState, at: int) -> tuple[PeriodEloState, PeriodTotals]:
         """Start a period, and forget what it can no longer need."""
         end, rating = self.list_after(at), state.rating(at)
-        pooled = self._unexpired(state, end)
-        if state.period and state.rating(state.period.end) is not None:
-            pooled = ()
-        recent = tuple(old for old in state.recent if self.expiry(old[0]) > end)[1 - PAST_LISTS :]
-        if rating is not None and not state.recent:
-            recent = ((self.list_before(at), self.settings.rating_games),)  # What a given rating stands for.
-        old = sum(self.list_later(date, self.lists_months + 1) < end for date, _ in state.lists)
-        return replace(
+        was_rated = state.period is not None and state.rating(state.period.end) is not None
+        pooled = () if was_rated else self._unexpired(state, end)
+
+        recent = tuple(period for period in state.recent if self.expiry(period[0]) > end)
+        if rating is not None and not state.recent:  # A given rating stands for enough games to have one.
+            recent = ((self.list_before(at), self.settings.rating_games),)
+
+        # Of the lists that no game can reach back to, the newest may still be in force.
+        out_of_reach = sum(self.list_later(date, self.lists_months + 1) < end for date, _ in state.lists)
+        lists = state.lists[max(out_of_reach - 1, 0) :]
+
+        # Each is cut to its limit, less the room that this period will need.
+        state = replace(
             state,
             peak=_highest(state.peak, rating),
-            lists=state.lists[max(old - 1, 0) :][-PAST_LISTS:],
-            recent=recent or state.recent[-1:],
-            pooled=pooled[2 - 2 * PAST_LISTS :],
+            lists=lists[-PAST_LISTS:],
+            recent=recent[-(PAST_LISTS - 1) :] or state.recent[-1:],
+            pooled=pooled[-2 * (PAST_LISTS - 1) :],
             first_event=state.first_event if pooled else None,
-        ), PeriodTotals(end, rating, state.experience)
+        )
+        return state, PeriodTotals(end, rating, state.experience)
 
     # Regulations 8.3.4 (the change is rounded once a period) and 7.2.1 (under the floor is unrated).
     def _with_change(self, state: PeriodEloState, end: int, before: float, change: float) -> PeriodEloState:
@@ -205,7 +211,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
     def _unexpired(self, state: PeriodEloState, date: int) -> tuple[PooledGames, ...]:
         return tuple(batch for batch in state.pooled if self.expiry(batch.end) > date)
 
-    # A reading.
+    # Reading a state.
 
     def read(self, state: PeriodEloState, at: int) -> Reading:
         period = state.open_period(at)
@@ -255,7 +261,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         established = entry.own is not None and entry.opponent is not None
         return Forecast(own - opponent, entry.score, (own + opponent) / 2, established)
 
-    # A rating from elsewhere.
+    # Ratings that come from no game.
 
     def start(self, start: Start) -> PeriodEloState:
         state = carried_in(PeriodEloState, start)

@@ -33,7 +33,7 @@ class PeriodEloEntry(Packed, frozen=True, omit_defaults=True):
     score: float
     first: bool = False  # This is player A's side.
     skipped: str | None = None  # Why the game does not count for this player.
-    unrated: bool = False  # Nor is it a game played.
+    unrated: bool = False  # It does not count in `played` either.
 
 
 class EventTotals(NamedTuple):
