@@ -6,6 +6,7 @@ A row is the grade's JSON as it was published, with its rank spliced in, so that
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
+from operator import attrgetter
 
 from msgspec import json
 
@@ -89,12 +90,13 @@ class Ranking:
         ids = list(dict.fromkeys(ids))
         keys = [self._heads_key, *self._keys("all"), *self._keys("official")]
         (replies,) = self._snapshot.run([("EVAL_RO", _RANKS_SCRIPT, len(keys), *keys, _FIELD_PREFIX, *ids)])
-        self._snapshot.view.players_from(ids, [head for head, _, _ in replies])
+        players = self._snapshot.view.players_from(ids, [head for head, _, _ in replies])
+        hidden = self._privacy.hidden(ids)
         ranks = dict(zip(ids, replies, strict=True))
         rows = []
-        for player in self._privacy.players(ids):
+        for player in players:
             board = self._privacy.among(among or ("all" if player.provisional_json else "official"))
-            if grade := self._privacy.grade_json(player, board):
+            if player.id not in hidden and (grade := self._privacy.grade_json(player, board)):
                 _, among_all, among_official = ranks[player.id]
                 rows.append(
                     ranked_json(grade, among_all if board == "all" else among_official, board, player)
@@ -149,13 +151,8 @@ class Ranking:
 
     def _as_rows(self, among: Among, window: Paged[tuple[int, Player]]) -> Paged[RankedJson]:
         among = self._privacy.among(among)
-        grade_of = self._privacy.grade_json
-        return window.with_items(
-            [
-                ranked_json(grade_of(player, among) or b"", rank, among, player)
-                for rank, player in window.items
-            ]
-        )
+        grade_of = attrgetter("current_json" if among == "all" else "official_json")
+        return window.with_items([ranked_json(grade_of(one), rank, among, one) for rank, one in window.items])
 
     def _keys(self, among: Among) -> list[str]:
         return [self._snapshot.tables.board_key(board) for board in self._privacy.boards(among)]

@@ -4,9 +4,9 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from anyio import to_thread
 
@@ -15,11 +15,12 @@ from gradewire.queries.answers import Paged, PoolSummary
 from gradewire.queries.errors import NoSuchPool
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.privacy import sees_pool
-from gradewire.queries.snapshot import Snapshot, read_snapshot
+from gradewire.queries.snapshot import RoundTrip, Snapshot, read_snapshot
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
 from gradewire.settings import Home
-from gradewire.store.reader import PoolTables, Reader
+from gradewire.store.connection import Command
+from gradewire.store.reader import PoolTables, Reader, StoredProgress
 
 T = TypeVar("T")
 
@@ -43,17 +44,24 @@ class QueryService:
         `unmade` admits a name that has had only voids and refused records.
         """
         with self._failing_fast():
-            remembered = self._tables.get(name)
-            if remembered:
+            if remembered := self.remembered(name):
                 with suppress(NoSuchPool):  # The name may have been freed, and taken on another partition.
-                    return _read(remembered, rights, work, unmade)
+                    return read_tables(remembered, rights, work, unmade)
             tables = self.reader.pool(name)
             if tables is None:
                 raise NoSuchPool(name)
             if len(self._tables) >= _REMEMBERED_POOLS:
                 self._tables.clear()
             self._tables[name] = tables
-            return _read(tables, rights, work, unmade)
+            return read_tables(tables, rights, work, unmade)
+
+    def remembered(self, name: str) -> PoolTables | None:
+        """Where the pool was when it was last read. None while Redis is away, too."""
+        return None if self._redis_is_away else self._tables.get(name)
+
+    def trip(self, tables: PoolTables, commands: Sequence[Command]) -> tuple[StoredProgress, list[Any]]:
+        with self._failing_fast():
+            return tables.run_with_progress(commands)
 
     def pools(self, rights: Rights, limit: int = 50, after: str = "") -> Paged[PoolSummary]:
         """In order of name."""
@@ -63,7 +71,7 @@ class QueryService:
                 if name <= after:
                     continue
                 with suppress(NoSuchPool):
-                    found.append(_read(self.reader.pool_at(name, home), rights, VisiblePool.summary))
+                    found.append(read_tables(self.reader.pool_at(name, home), rights, VisiblePool.summary))
                 if len(found) > limit:
                     return Paged(found[:limit], found[limit - 1].pool)
         return Paged(found)
@@ -109,7 +117,13 @@ class QueryService:
             self._probing.release()
 
 
-def _read(tables: PoolTables, rights: Rights, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
+def read_tables(
+    tables: PoolTables,
+    rights: Rights,
+    work: Callable[[VisiblePool], T],
+    unmade: bool = False,
+    trip: RoundTrip | None = None,
+) -> T:
     def admits(view: PoolView) -> bool:
         return (view.meta.exists or unmade) and sees_pool(rights, view)
 
@@ -118,4 +132,4 @@ def _read(tables: PoolTables, rights: Rights, work: Callable[[VisiblePool], T], 
         _ = snapshot.view  # Work that read nothing must still fail for a pool that is not there.
         return result
 
-    return read_snapshot(tables, admits, answer)
+    return read_snapshot(tables, admits, answer, trip)

@@ -17,6 +17,9 @@ from gradewire.store.reader import Busy, PoolTables, StoredProgress
 
 T = TypeVar("T")
 
+RoundTrip = Callable[[Sequence[Command]], tuple[StoredProgress, list[Any]]]
+"""Stands in for `PoolTables.run_with_progress`."""
+
 
 class _Torn(Exception):
     """The pool's past changed between two round trips."""
@@ -28,7 +31,8 @@ class Snapshot:
     The first round trip raises `NoSuchPool` unless `admits` passes the pool.
     """
 
-    def __init__(self, tables: PoolTables, admits: Callable[[PoolView], bool]) -> None:
+    def __init__(self, tables: PoolTables, admits: Callable[[PoolView], bool], trip: RoundTrip) -> None:
+        self._trip = trip
         self.tables = tables
         self.name = tables.name
         self.has_moved = False
@@ -55,7 +59,7 @@ class Snapshot:
     def run(self, commands: Sequence[Command]) -> list[Any]:
         """Raw replies to read commands on the pool's keys, from one instant and one round trip."""
         own_rows = ("HMGET", self.tables.table_key("pool"), META, CONFIG)
-        progress, ((meta, config), *replies) = self.tables.run_with_progress([own_rows, *commands])
+        progress, ((meta, config), *replies) = self._trip([own_rows, *commands])
         if self._view is None or self._first is None:
             view = PoolView.from_rows(self, self.name, meta, config)
             if view is None or not self._admits(view):
@@ -72,10 +76,15 @@ class Snapshot:
         return self.run([("HMGET", self.tables.table_key(table), *fields) for _, table, fields in requests])
 
 
-def read_snapshot(tables: PoolTables, admits: Callable[[PoolView], bool], work: Callable[[Snapshot], T]) -> T:
+def read_snapshot(
+    tables: PoolTables,
+    admits: Callable[[PoolView], bool],
+    work: Callable[[Snapshot], T],
+    trip: RoundTrip | None = None,
+) -> T:
     """Run `work`, and again for as long as a correction lands between its round trips."""
     for _ in tables.attempts():
-        snapshot = Snapshot(tables, admits)
+        snapshot = Snapshot(tables, admits, trip or tables.run_with_progress)
         try:
             return work(snapshot)
         except _Torn:

@@ -11,11 +11,12 @@ from gradewire.engine.profiles import family, line_of
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.players import field_of
 from gradewire.engine.state.pool import CONFIG, META, PoolState
-from gradewire.engine.state.rows import Rows
+from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import (
     AnyHead,
     Cause,
     Edition,
+    Head,
     IdRecord,
     Profile,
     Standing,
@@ -121,19 +122,16 @@ class PoolView:
             ids = list(ids)
             players.fetch(ids)
             heads = map(players.find, ids)
-        return [
-            Player(head.subject, head.profile or _NO_PROFILE, head)
-            for head in heads
-            if head and isinstance(head.subject, str) and _is_known(head)
-        ]
+        return _players(heads)
 
-    def players_from(self, ids: Sequence[str], heads: Sequence[bytes | None]) -> list[Player]:
+    def players_from(self, ids: Sequence[str], rows: Sequence[bytes | None]) -> list[Player]:
         """As `players`, for a caller that has read their rows. Those replace any that were read before."""
-        self.pool_state.rows.learn((self.name, "heads", list(map(field_of, ids))), heads)
-        decoded = self.pool_state.players.heads
-        for id_ in decoded.keys() & ids:
-            del decoded[id_]
-        return self.players(ids)
+        decode = decoder(Head[self.pool_state.rulebook.base.state_type]).decode  # type: ignore[name-defined]
+        found = {id_: decode(row) for id_, row in zip(ids, rows, strict=True) if row}
+        self.pool_state.players.heads.update(found)
+        missing = [field_of(id_) for id_ in ids if id_ not in found]
+        self.pool_state.rows.learn((self.name, "heads", missing), [None] * len(missing))
+        return _players(found.values())
 
     def fetch_players(self, ids: Iterable[str]) -> None:
         """Read these players in one round trip, ahead of questions about each."""
@@ -325,6 +323,14 @@ class PoolView:
     ) -> Grade:
         grade = published(self.name, system or self.config.system, standing, previous, version, cause)
         return Grade.model_validate_json(to_json(grade))
+
+
+def _players(heads: Iterable[AnyHead | None]) -> list[Player]:
+    return [
+        Player(head.subject, head.profile or _NO_PROFILE, head)
+        for head in heads
+        if head and isinstance(head.subject, str) and _is_known(head)
+    ]
 
 
 def _is_known(head: AnyHead) -> bool:

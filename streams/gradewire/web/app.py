@@ -52,7 +52,7 @@ def _routes() -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for part in pools, players, stream, writes, probes:
+    for part in players, pools, stream, writes, probes:
         app.include_router(part.router)
     app.add_api_route("/v1/openapi.json", openapi, include_in_schema=False)
     problems.answer_errors(app)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from anyio import CapacityLimiter
 from starlette.exceptions import HTTPException
 
+from gradewire.queries.batching import BatchedQueries
 from gradewire.queries.service import QueryService
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -21,6 +22,7 @@ class Context:
         self.settings = settings
         self.queries = QueryService(Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS))
         self.gate = Gate(settings)
+        self.batched_queries = BatchedQueries(self.queries)
         self.health_reports = HealthReports()
         self.writer = Writer(settings, self.queries)
         # Each kind of write has threads of its own, so that none holds up the others, or reading.

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from typing import Annotated, Generic, TypeVar
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
+from anyio import to_thread
 from fastapi import Depends, Path, Query, Request, Response
 from msgspec import Raw, json
 from pydantic import AfterValidator, BaseModel, Field
 
 from gradewire.queries.answers import Paged
+from gradewire.queries.batching import ROWS_A_QUERY
 from gradewire.queries.limits import PAGE_ROWS
 from gradewire.queries.pool import VisiblePool
 from gradewire.web import limits
@@ -46,6 +48,12 @@ class ApiRequest:
     def read(self, pool: str, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
         return self.context.queries.read(pool, self.rights, work, unmade)
 
+    async def read_soon(self, pool: str, work: Callable[[VisiblePool], T], rows: int = 1) -> T:
+        """`read`, for a route that runs on the event loop. `rows` is the most that `work` may look at."""
+        if rows > ROWS_A_QUERY:
+            return await to_thread.run_sync(self.read, pool, work)
+        return await self.context.batched_queries.read(pool, self.rights, work)
+
     def page(self, rows: Paged[T], key: str) -> ItemPage[T]:
         return ItemPage(items=rows.items, next=self._next(rows, key))
 
@@ -60,7 +68,9 @@ class ApiRequest:
     def _next(self, rows: Paged[T], key: str) -> str | None:
         if rows.next is None:
             return None
-        return str(self.request.url.remove_query_params("around").include_query_params(**{key: rows.next}))
+        kept = [item for item in self.request.query_params.multi_items() if item[0] not in ("around", key)]
+        address = str(self.request.url).partition("?")[0]
+        return f"{address}?{urlencode([*kept, (key, rows.next)])}"
 
 
 def json_response(body: bytes) -> Response:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from gradewire.events.fields import Time
 from gradewire.limits import TEXT_CHARS
 from gradewire.queries.answers import Among, HistoryRow, Paged, Partnership, Ranked
+from gradewire.queries.limits import SCANNED_ROWS
 from gradewire.queries.ranking import Filters
 from gradewire.web.problems import Invalid
 from gradewire.web.routes.common import (
@@ -28,7 +29,7 @@ Words = Annotated[str | None, Query(max_length=TEXT_CHARS)]
 
 
 @router.get("/leaderboard", response_model=CountedPage[Ranked])
-def leaderboard(
+async def leaderboard(
     call: Call,
     pool: Segment,
     status: Among = "official",
@@ -43,10 +44,15 @@ def leaderboard(
     """Official grades, or with status=all everyone's, highest first. Filters leave ranks as they are."""
     filters = Filters(min_grade, max_grade, club, played_since)
     if around is None:
-        return call.counted_json(call.read(pool, lambda it: it.ranking.page(status, limit, offset, filters)))
+        rows = SCANNED_ROWS if filters.need_a_scan else limit
+        return call.counted_json(
+            await call.read_soon(pool, lambda it: it.ranking.page(status, limit, offset, filters), rows)
+        )
     if offset or filters != Filters():
         raise Invalid("around chooses the rows itself: give it no offset and no filter")
-    return call.counted_json(call.read(pool, lambda it: it.ranking.around(around, status, limit)))
+    return call.counted_json(
+        await call.read_soon(pool, lambda it: it.ranking.around(around, status, limit), limit)
+    )
 
 
 @router.get("/players", response_model=CountedPage[Ranked])
@@ -70,9 +76,9 @@ def players(
 
 
 @router.get("/players/{player}", response_model=Ranked)
-def player(call: Call, pool: Segment, player: Segment, status: Among | None = None) -> Response:
+async def player(call: Call, pool: Segment, player: Segment, status: Among | None = None) -> Response:
     """A player's current grade and rank, or with status those that they have on that leaderboard."""
-    return json_response(call.read(pool, lambda it: it.ranking.player(player, status)))
+    return json_response(await call.read_soon(pool, lambda it: it.ranking.player(player, status)))
 
 
 @router.get("/players/{player}/history")
