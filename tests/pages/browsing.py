@@ -15,6 +15,12 @@ def game(id_, a, b, score=1, day=5, **fields):
     } | fields
 
 
+def match(id_, *sides, day=5):
+    """The sides finish in the order given."""
+    sides = [{"players": players, "place": place} for place, players in enumerate(sides, 1)]
+    return {"id": id_, "sides": sides, "played_at": f"2026-01-{day:02}"}
+
+
 def session(id_, *pairs, day=6, **fields):
     """Each pair is two players and a score."""
     pairs = [{"players": [one, other], "score": score} for one, other, score in pairs]

@@ -25,10 +25,13 @@ def test_a_leaderboard_is_paged_searched_and_filtered(page, pool):
     expect(page.get_by_label("Pages")).to_contain_text("51 to 60 of 60")
 
     page.get_by_text("Filters").click()
-    page.get_by_label("Club").fill("south")
+    page.get_by_label("Club").fill("sou")
     page.get_by_label("Highest rating").fill("1990")
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#board .rank")).to_have_text(["21", "41"])
+    expect(page.locator("#board footer")).to_have_text(
+        "2 players found. Ranks are among all 60 official ratings."
+    )
 
     page.get_by_label("Find a player").fill("zoe")
     page.get_by_role("button", name="Search").click()
@@ -77,7 +80,7 @@ def test_a_session_shows_each_pairs_score_par_and_change_and_its_earlier_revisio
 
     page.goto(address(pool, "result", id="s"))
     sheet = cells(page.locator(".sheet").first)
-    assert sheet[0] == ["1", "ann bob", "24", "60.00%", "54.00", "+6.00", "", grades, changes]
+    assert sheet[0] == ["1", "ann bob", "24", "60.00%", "54.00%", "+6.00", "", grades, changes]
     assert [line[0] for line in sheet] == ["1", "2", "2", "2", "2", "6"]
     page.get_by_text("Revision 0").click()
     assert cells(page.locator(".changes .sheet"))[-1] == ["6", "ann bob", "24", "45.00%"]
@@ -121,6 +124,9 @@ def test_a_list_keeps_its_editions_and_shows_their_differences(page, pool):
         ["ann", "1516", "1484", "−32.0"],
         ["bob", "1484", "1516", "+32.0"],
     ]
+    page.get_by_label("Find a player").fill("an")
+    page.get_by_role("button", name="Search").click()
+    assert cells(page.locator(".board")) == [["3", "ann", "1484", "101"]]
     page.get_by_role("link", name="Edition 1").click()
     expect(page.locator(".board tbody th")).to_have_text(["ann", "cy", "bob"])
     expect(page.locator(".notice")).to_contain_text("A later edition replaces this one")

@@ -1,24 +1,31 @@
 """`gradewire history` and `result`"""
 
+from collections.abc import Mapping, Sequence
 from textwrap import wrap
-from typing import Any
+from typing import Any, assert_never
 
 import click
 
+from gradewire import limits
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import Row, as_table, format_option, show, show_fields, show_json, show_text
-from gradewire.cli.service import find_player, read_pool
+from gradewire.cli.output import Row, as_table, format_option, say, show, show_fields, show_json, show_text
+from gradewire.cli.service import find_player, query_pool, read_pool
 from gradewire.cli.values import POOL, TEXT
 from gradewire.events.outputs import Grade
-from gradewire.events.results import Game, Session, to_event
-from gradewire.explain import explain
-from gradewire.queries.stored import StoredEvent
-from gradewire.queries.view import PoolView
+from gradewire.events.results import Game, Match, Result, Session, to_event
+from gradewire.events.times import format_date
+from gradewire.queries.answers import HistoryRow
+from gradewire.queries.history import ExplainedRow
+from gradewire.queries.moves import latest_moves
+from gradewire.queries.pool import VisiblePool
 from gradewire.settings import Settings
+from gradewire.systems.phrases import count, ordinal, outcome, with_sign
 
 _COLUMNS = ("at", "id", "result", "before", "change", "grade", "played")
 _CHANGE_COLUMNS = ("player", "before", "change", "grade")
 _WIDTH = 100
+_NAMED = 4
+_OTHER_ROWS = {"close": "end of the period", "adjust": "adjustment", "season": "new season"}
 
 
 @click.command()
@@ -32,23 +39,23 @@ _WIDTH = 100
 def history(pool: str, player: str, limit: int, format_: str, settings: Settings) -> None:
     """Show a player's results, newest first, with the arithmetic of each change."""
 
-    def look(view: PoolView) -> list[tuple[Grade, str]]:
-        grades = view.history(find_player(view, player).id, limit or None)
-        slots = view.lookup([grade.cause.id or "" for grade in grades])
-        return [(grade, _result(view, grade, slot)) for grade, (slot, _) in zip(grades, slots, strict=True)]
+    def look(visible: VisiblePool) -> tuple[list[ExplainedRow], dict[str, str], list[str]]:
+        id_ = visible.view.identity(find_player(visible.view, player).id)
+        found = visible.histories.explained(id_, limit or limits.EVENTS).items
+        names = visible.names(one for row, _ in found if row.result for one in row.result.others)
+        return found, names, _notes(visible, id_, found)
 
-    found = read_pool(settings, pool, look)
-    rows = [(one.at, one.cause.id, result, *_move(one), one.played) for one, result in found]
-    workings = [" ".join(explain(grade)) for grade, _ in found]
+    found, names, notes = query_pool(settings, pool, look)
+    rows = [(row.at, row.cause.id, _describe_row(row, names), *_move(row), row.played) for row, _ in found]
+    workings = [" ".join(working) for _, working in found]
     if format_ == "json":
-        show_json([one.model_dump(mode="json") | {"explanation": explain(one)} for one, _ in found])
+        show_json([row.model_dump(mode="json") | {"explanation": working} for row, working in found])
     elif format_ == "csv":
-        show(
-            "csv",
-            (*_COLUMNS, "explanation"),
-            ((*row, text) for row, text in zip(rows, workings, strict=True)),
-        )
+        explained = ((*row, text) for row, text in zip(rows, workings, strict=True))
+        show("csv", (*_COLUMNS, "explanation"), explained)
     else:
+        for note in notes:
+            say(note)
         heading, *lines = as_table(_COLUMNS, rows)
         show_text([heading])
         for line, text in zip(lines, workings, strict=True):
@@ -70,47 +77,64 @@ def result(pool: str, id_: str, format_: str, settings: Settings) -> None:
         "status": found.status,
         "reason": found.reason,
         "later_refusal": found.refusal,
-        "result": found.result and to_event(found.result, pool),
-        "earlier": [to_event(one, pool) for one in found.earlier],
     }
     if format_ != "table":
+        fields["result"] = found.result and to_event(found.result, pool)
+        fields["earlier"] = [to_event(one, pool) for one in found.earlier]
         show_fields(format_, fields | {"changes": [grade.model_dump(mode="json") for grade in changes]})
         return
-    event, earlier = fields.pop("result") or {}, fields.pop("earlier")
-    revisions = {f"revision_{one['revision']}": _brief(one) for one in earlier}
-    show_fields(format_, fields | {"result": event and _brief(event)} | revisions)
+    revisions = {f"revision_{one.revision}": _describe_result(one) for one in found.earlier}
+    show_fields(format_, fields | {"result": found.result and _describe_result(found.result)} | revisions)
     if changes:
         show_text(["", *as_table(_CHANGE_COLUMNS, ((grade.player, *_move(grade)) for grade in changes))])
+
+
+def _notes(pool: VisiblePool, id_: str, history: list[ExplainedRow]) -> list[str]:
+    """What has moved the current grade, where the newest row did not."""
+    player = pool.view.player(id_)
+    if player is None or (grade := player.current) is None:
+        return []
+    move = latest_moves(pool.view, [grade])[id_]
+    if move.correction and move.change:
+        return [f"A correction last moved this grade, by {with_sign(move.change)}: {move.correction}."]
+    if history and move.change is None:
+        return pool.view.rule.display.explain_idle_change(history[0].row.grade, grade.grade)
+    return []
 
 
 def _move(grade: Grade) -> Row:
     return grade.previous, None if grade.previous is None else grade.grade - grade.previous, grade.grade
 
 
-def _result(view: PoolView, grade: Grade, slot: StoredEvent | None) -> str:
+def _describe_row(row: HistoryRow, names: Mapping[str, str]) -> str:
     """The result from this player's side."""
-    if isinstance(slot, Game):
-        first = view.identity(slot.a) == grade.player
-        score, opponent = (slot.score, slot.b) if first else (1 - slot.score, slot.a)
-        return f"{('lost to', 'drew with', 'beat')[round(score * 2)]} {_label(view, opponent)}"
-    if isinstance(slot, Session):
-        for pair in slot.pairs:
-            others = [one for one in pair.players if not one or view.identity(one) != grade.player]
-            if len(others) < len(pair.players):
-                return " ".join([slot.event or "session", *(f"with {_label(view, one)}" for one in others)])
-    return "end of the period" if grade.cause.type == "close" else "grade set"
+    part = row.result
+    if part is None:
+        return _OTHER_ROWS.get(row.cause.type, "grade set")
+    if part.opponent and part.score is not None:
+        return f"{outcome(part.score).lower()} {names[part.opponent]}"
+    words = [f"{ordinal(part.place)} of {part.sides}" if part.place else part.event or row.cause.type]
+    for word, ids in ("with", part.teammates or [part.partner]), ("against", part.opponents or []):
+        if known := [names[id_] for id_ in ids if id_]:
+            words += word, _some(known)
+    return " ".join(words)
 
 
-def _label(view: PoolView, player: str | None) -> str:
-    found = view.player(player) if player else None
-    return (found and found.profile.name) or player or "a guest"
+def _describe_result(result: Result) -> str:
+    match result:
+        case Game():
+            what = f"{result.a} {('0-1', '1/2-1/2', '1-0')[round(result.score * 2)]} {result.b}"
+        case Match():
+            placed = sorted(zip(result.places, (side.players for side in result.sides), strict=True))
+            what = _some([f"{ordinal(place)} {' & '.join(players)}" for place, players in placed])
+        case Session():
+            what = f"{count(len(result.pairs), 'pair')} at {result.scoring}" + ", running" * (
+                not result.final
+            )
+        case _:
+            assert_never(result)
+    return ", ".join(filter(None, (format_date(result.at), result.event, what)))
 
 
-def _brief(event: dict[str, Any]) -> str:
-    if event["type"] == "game":
-        what = (
-            f"{event['player_a']} {('0-1', '1/2-1/2', '1-0')[round(event['score'] * 2)]} {event['player_b']}"
-        )
-    else:
-        what = f"{len(event['pairs'])} pairs at {event['scoring']}" + ", running" * (not event["final"])
-    return ", ".join(filter(None, (event["played_at"].removesuffix("T00:00:00Z"), event.get("event"), what)))
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (" and others" if len(names) > _NAMED else "")

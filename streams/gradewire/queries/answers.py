@@ -70,10 +70,22 @@ class Participation(Answer):
 
     event: str | None
     score: float | None
-    """Null for a player with several scores in one session."""
+    """Null in a match, and for a player with several scores in one session."""
     opponent: str | None = None
     partner: str | None = None
     """Null for a guest. Both are null for a private player."""
+    place: int | None = None
+    """In a match, the place of the player's side, from 1."""
+    sides: int | None = None
+    teammates: list[str | None] | None = None
+    opponents: list[str | None] | None = None
+    """The first 20, by place. A private player is null."""
+
+    @property
+    def others(self) -> list[str]:
+        """Everyone that it names."""
+        ids = self.opponent, self.partner, *(self.teammates or ()), *(self.opponents or ())
+        return [id_ for id_ in ids if id_]
 
 
 class HistoryRow(Grade):
@@ -103,6 +115,14 @@ class ResultDetail(ResultSummary):
     """Why a later record with this id was refused."""
     changes: list[Grade]
     """The grade that it gave each of its players."""
+
+
+class ResultChange(Answer):
+    """What one result did to one player's grade."""
+
+    player: str
+    previous: float | None
+    grade: float
 
 
 class ListEdition(Answer):

@@ -7,3 +7,7 @@ NAMESAKES = 50  # A word in the names of more players than this identifies none 
 LINE_UPS = 200
 LINE_UP_PLAYERS = 2_000  # Over all the line-ups of one call.
 SPLIT_PLAYERS = 16
+OPPONENTS = 20  # In one row of a history.
+CLUB_ROWS = 2_000  # The leaders whose clubs a page offers.
+SEARCHED_LIST_ROWS = 100_000
+SCANNED_POOLS = 1_000

@@ -6,6 +6,7 @@ from gradewire.engine import lists
 from gradewire.engine.state.schema import Edition
 from gradewire.events.outputs import Cause, Difference
 from gradewire.events.times import format_date, to_datetime
+from gradewire.queries import limits, search
 from gradewire.queries.answers import ListEdition, Paged
 from gradewire.queries.errors import NotFound
 from gradewire.queries.privacy import Privacy
@@ -45,6 +46,25 @@ class Lists:
             for row, rank in zip(rows, ranks, strict=True)
         ]
         return Paged(items, end if end < found.players else None, found.players, offset)
+
+    def search(self, text: str, until: int | None, edition: int | None, limit: int) -> list[RankedJson]:
+        """The first rows of those players that `search.find` gives."""
+        found = self._find(until, edition)
+        matches = self._privacy.players([player.id for player in search.find(self._snapshot, text)])
+        players, hidden = {player.id: player for player in matches}, self._hidden_players()
+        everyone = (
+            lists.rows_of(self._view.pool_state, found, 0, limits.SEARCHED_LIST_ROWS) if players else []
+        )
+        seen = [(place, row) for place, row in enumerate(everyone) if row.player.encode() not in hidden]
+        ranks = shared_ranks([row.grade for _, row in seen])
+        chosen = [
+            (place, rank) for (place, row), rank in zip(seen, ranks, strict=True) if row.player in players
+        ]
+        return [
+            ranked_json(row.model_dump_json().encode(), rank, "official", players[row.player])
+            for place, rank in chosen[:limit]
+            for row in self._view.list_rows(found, place, place + 1)
+        ]
 
     def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:
         """From the edition before."""

@@ -1,12 +1,15 @@
 """One pool, as one viewer sees it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from gradewire.engine.state.schema import StoredInstruction
 from gradewire.events.times import to_datetime
+from gradewire.queries.active_ranking import ActiveRanking
 from gradewire.queries.answers import Par, PoolSummary, Prediction
 from gradewire.queries.errors import BadQuery
+from gradewire.queries.history import Histories
 from gradewire.queries.lists import Lists
 from gradewire.queries.matchmaking import contenders
 from gradewire.queries.privacy import Privacy
@@ -38,6 +41,14 @@ class VisiblePool:
     @property
     def results(self) -> Results:
         return Results(self.view, self.privacy)
+
+    @property
+    def histories(self) -> Histories:
+        return Histories(self.view, self.privacy)
+
+    @cached_property
+    def active_ranking(self) -> ActiveRanking:
+        return ActiveRanking(self.ranking, self.view.rule)
 
     @property
     def lists(self) -> Lists:

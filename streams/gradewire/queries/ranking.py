@@ -98,6 +98,7 @@ class Ranking:
             board = self._privacy.among(among or ("all" if player.provisional_json else "official"))
             if player.id not in hidden and (grade := self._privacy.grade_json(player, board)):
                 _, among_all, among_official = ranks[player.id]
+                grade = self._snapshot.view.aged(player, grade)
                 rows.append(
                     ranked_json(grade, among_all if board == "all" else among_official, board, player)
                 )
@@ -123,6 +124,16 @@ class Ranking:
         ]
         chosen = Paged.of([id_ for _, id_ in sorted(graded)], limit, offset)
         return chosen.with_items(self.players(chosen.items, among))
+
+    def clubs(self) -> list[str]:
+        """The clubs of the leading players, in alphabetical order, with one spelling of each."""
+        found: dict[str, str] = {}
+        for offset in range(0, limits.CLUB_ROWS, limits.PAGE_ROWS):
+            window = self._window("all", offset, limits.PAGE_ROWS, NO_FILTERS)
+            found = {club.casefold(): club for _, one in window.items if (club := one.profile.club)} | found
+            if window.next is None:
+                break
+        return [found[key] for key in sorted(found)]
 
     def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
         """Where to go on from, and some ids, private ones too. From "0" it meets everyone at least once."""
@@ -151,8 +162,14 @@ class Ranking:
 
     def _as_rows(self, among: Among, window: Paged[tuple[int, Player]]) -> Paged[RankedJson]:
         among = self._privacy.among(among)
-        grade_of = attrgetter("current_json" if among == "all" else "official_json")
-        return window.with_items([ranked_json(grade_of(one), rank, among, one) for rank, one in window.items])
+        view, grade_of = (
+            self._snapshot.view,
+            attrgetter("current_json" if among == "all" else "official_json"),
+        )
+        rows = [(grade_of(player), rank, player) for rank, player in window.items]
+        if view.rule.ages:
+            rows = [(view.aged(player, grade), rank, player) for grade, rank, player in rows]
+        return window.with_items([ranked_json(grade, rank, among, player) for grade, rank, player in rows])
 
     def _keys(self, among: Among) -> list[str]:
         return [self._snapshot.tables.board_key(board) for board in self._privacy.boards(among)]

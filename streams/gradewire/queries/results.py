@@ -1,16 +1,15 @@
-"""Results, what became of them, and players' histories."""
+"""Results, and what became of them."""
 
 from itertools import islice
 
-from gradewire.engine.state.schema import StoredEvent, StoredInstruction
+from gradewire.engine.state.schema import StoredInstruction
 from gradewire.events.outputs import Grade
-from gradewire.events.results import Game, Result
+from gradewire.events.results import Result
+from gradewire.events.times import midnight
 from gradewire.queries import limits
 from gradewire.queries.answers import (
-    HistoryRow,
     Paged,
-    Participation,
-    Partnership,
+    ResultChange,
     ResultDetail,
     ResultSummary,
 )
@@ -48,40 +47,30 @@ class Results:
             **dict(self._summary(found)),
             earlier=[self._privacy.event(result) for result in found.earlier],
             refusal=self._refusal(found) if found.refusal else None,
-            changes=self._privacy.grades(self._changes(found)),
+            changes=self._changes(found.result) if found.result else [],
         )
 
-    def history(self, player: str, limit: int = 50, before: int | None = None) -> Paged[HistoryRow]:
-        """Newest first. Where provisional grades are hidden a page may be short."""
-        self._require(player)
-        rows = self._view.history(player, limit + 1, before)
-        shown = self._privacy.grades(rows[:limit])
-        ids = [row.cause.id for row in shown if row.cause.id is not None]
-        slots = {id_: slot for id_, (slot, _) in zip(ids, self._view.lookup(ids), strict=True)}
-        games = (slot for slot in slots.values() if isinstance(slot, Game))
-        self._view.fetch_players({one for game in games for one in game.players})
-        own = self._view.aliases(player)
-        items = [
-            HistoryRow(**dict(row), result=self._participation(own, slots.get(row.cause.id or "")))
-            for row in shown
-        ]
-        return Paged(items, rows[limit - 1].version if len(rows) > limit else None)
+    def changes(self, ids: list[str]) -> dict[str, list[ResultChange]]:
+        """What each of these results did by itself, whatever came after it. By id."""
+        results = [event for event, _ in self._view.lookup(ids) if isinstance(event, Result)]
+        self._view.fetch_players(player for result in results for player in result.players)
+        return {
+            result.id: [
+                ResultChange(player=grade.player, previous=grade.previous, grade=grade.grade)
+                for grade in self._changes(result)
+            ]
+            for result in results
+        }
 
-    def partnerships(self, player: str, limit: int = 50, offset: int = 0) -> Paged[Partnership]:
-        """Highest first."""
-        self._require(player)
-        found = self._view.partnerships(player)
-        hidden = self._privacy.hidden(one for pair, _ in found for one in pair)
-        rows = [
-            Partnership(**dict(grade), players=pair)
-            for pair, grade in found
-            if hidden.isdisjoint(pair) and self._privacy.sees_status(grade.status)
-        ]
-        return Paged.of(rows, limit, offset)
+    def of_the_latest_day(self) -> str | None:
+        """The id of the last result of the latest day of play, in whatever order results arrived.
 
-    def _require(self, player: str) -> None:
-        if not self._privacy.players([player]):
-            raise NotFound(f"pool {self._view.name} has no player {player!r}")
+        One that is still running comes first, unless it was left open on an earlier day.
+        """
+        running = [event for event in self._view.running() if isinstance(event, Result)]
+        candidates = reversed([*self._view.latest_results(), *running])
+        chosen = max(candidates, key=lambda one: (midnight(one.at), not one.final, one.at), default=None)
+        return chosen.id if chosen else None
 
     def _summary(self, found: ResultStatus) -> ResultSummary:
         result = None if found.result is None else self._privacy.event(found.result)
@@ -94,30 +83,13 @@ class Results:
     def _refusal(self, found: ResultStatus) -> str | None:
         return self._privacy.refusal(found.record, _players_in(found))
 
-    def _changes(self, found: ResultStatus) -> list[Grade]:
-        if found.status != "running" or found.result is None:
-            return self._view.changes(found.id)
-        self._view.fetch_players(found.result.players)
-        players = self._view.players(dict.fromkeys(map(self._view.identity, found.result.players)))
+    def _changes(self, result: Result) -> list[Grade]:
+        if result.final or result.voided:
+            return self._privacy.grades(self._view.changes(result.id))
+        self._view.fetch_players(result.players)
+        players = self._view.players(dict.fromkeys(map(self._view.identity, result.players)))
         grades = filter(None, (player.current for player in players))
-        return [grade for grade in grades if grade.details.get("running") == found.id]
-
-    def _participation(self, own: set[str], slot: StoredEvent | None) -> Participation | None:
-        """`own` is the player's id, and all that are merged into it."""
-        if slot is None or isinstance(slot, StoredInstruction):
-            return None
-        if isinstance(slot, Game):
-            score, other = (slot.score, slot.b) if slot.a in own else (1 - slot.score, slot.a)
-            return Participation(event=slot.event, score=score, opponent=self._seen(other))
-        pairs = [pair for pair in slot.pairs if not own.isdisjoint(pair.players)]
-        partners = {one for pair in pairs for one in pair.players if one not in own}
-        partner = self._seen(partners.pop()) if len(partners) == 1 else None
-        return Participation(
-            event=slot.event, score=pairs[0].score if len(pairs) == 1 else None, partner=partner
-        )
-
-    def _seen(self, id_: str | None) -> str | None:
-        return None if id_ is None or self._privacy.hidden([id_]) else self._view.identity(id_)
+        return self._privacy.grades([grade for grade in grades if grade.details.get("running") == result.id])
 
 
 def _players_in(found: ResultStatus) -> list[str]:

@@ -4,17 +4,19 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from anyio import to_thread
 
 from gradewire.errors import RedisAway
+from gradewire.queries import limits
 from gradewire.queries.answers import Paged, PoolSummary
 from gradewire.queries.errors import NoSuchPool
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.privacy import sees_pool
+from gradewire.queries.ranking import RankedJson
 from gradewire.queries.snapshot import RoundTrip, Snapshot, read_snapshot
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
@@ -74,6 +76,26 @@ class QueryService:
                     found.append(read_tables(self.reader.pool_at(name, home), rights, VisiblePool.summary))
                 if len(found) > limit:
                     return Paged(found[:limit], found[limit - 1].pool)
+        return Paged(found)
+
+    def player_in_pools(
+        self, player: str, rights: Rights, pools: Collection[str] = (), limit: int = 50, after: str = ""
+    ) -> Paged[RankedJson]:
+        """A player's current grade in each pool where they have one, in order of pool.
+
+        With no `pools` it looks in all. A page may be short, with a `next`.
+        """
+        found: list[RankedJson] = []
+        with self._failing_fast():
+            homes = self.reader.pools()
+            names = [name for name in homes if name > after and (not pools or name in pools)]
+            for scanned, name in enumerate(names, 1):
+                with suppress(NoSuchPool):
+                    tables = self.reader.pool_at(name, homes[name])
+                    found += read_tables(tables, rights, lambda pool: pool.ranking.players([player]))
+                    # Only here, since the name of a hidden pool must not become a `next`.
+                    if scanned < len(names) and (len(found) == limit or scanned >= limits.SCANNED_POOLS):
+                        return Paged(found, name)
         return Paged(found)
 
     async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:

@@ -1,11 +1,13 @@
 """One pool, for reading. A view remembers what it has read, so open a new one for each question."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import structs
+
 from gradewire.engine import lists
-from gradewire.engine.grades import AWAITING_LIST, as_provisional, published, to_json
+from gradewire.engine.grades import AWAITING_LIST, as_provisional, from_json, published, to_json
 from gradewire.engine.participants import Participants, seat
 from gradewire.engine.profiles import family, line_of
 from gradewire.engine.state.instructions import to_instruction
@@ -27,6 +29,7 @@ from gradewire.engine.tables import Source
 from gradewire.events.models import Instruction
 from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.results import Result
+from gradewire.events.times import DAY, EARLIEST
 from gradewire.queries import timeline
 from gradewire.queries.result_status import ResultStatus, status_of
 from gradewire.systems.base import AnySystem, Subject
@@ -58,6 +61,11 @@ class Player:
     @property
     def last_played(self) -> int | None:
         return timeline.last_played(self._head)
+
+    @property
+    def last_moved(self) -> int | None:
+        """The time of the newest row of their history."""
+        return self._head.at
 
     @property
     def current_json(self) -> bytes | None:
@@ -144,6 +152,20 @@ class PoolView:
         """The id that holds a player's results: their own, unless they are merged."""
         return list(line_of(self.pool_state.players, player))[-1]
 
+    def enrolled(self, ids: Collection[str]) -> set[str]:
+        """Those that the pool has a row for. Unlike `players`, it has one whose results were all voided."""
+        self.fetch_players(ids)
+        return {id_ for id_ in ids if self.pool_state.players.find(id_)}
+
+    def aged(self, player: Player, grade: bytes) -> bytes:
+        """One of a player's grades. If it is their current one, its details are as of the pool's date."""
+        rule, state = self.rule, player._head.state
+        details = rule.aged_details(state, self.date) if rule.ages and state else None
+        if not details or grade != player.current_json:
+            return grade
+        stored = from_json(grade)
+        return to_json(structs.replace(stored, details=stored.details | details))
+
     def aliases(self, player: str) -> set[str]:
         """Every id whose results count as this player's, their own among them."""
         head = self.pool_state.players.find(self.identity(player))
@@ -216,6 +238,13 @@ class PoolView:
         heads = [head for head in found if head]
         return self._grades(timeline.rows_of_result(self.pool_state, heads, result, record.arrival))
 
+    def last_causes(self, players: Sequence[str]) -> list[Cause | None]:
+        """The event behind the last row of each player's timeline. None for one with no rows."""
+        heads = [head if head and head.count else None for head in map(self.pool_state.players.find, players)]
+        arrivals = [timeline.last_arrival(head) if head else None for head in heads]
+        self.pool_state.journal.fetch(arrival for arrival in arrivals if arrival is not None)
+        return [self._cause(arrival) if head else None for head, arrival in zip(heads, arrivals, strict=True)]
+
     def has_played_since(self, player: str, since: int) -> bool:
         head = self.pool_state.players.find(player)
         return head is not None and timeline.has_played_since(self.pool_state, head, since)
@@ -258,6 +287,16 @@ class PoolView:
             if not isinstance(slot, StoredInstruction) and not slot.voided and slot.final
         }
         return [found[key] for key in sorted(found)]
+
+    def latest_results(self) -> list[Result]:
+        """The standing, final results of the latest day of play and perhaps more, in order of arrival."""
+        end, days = self.date + 1, 1
+        while True:  # A tick may have moved the pool's date on.
+            start = end - days * DAY
+            found = self.pool_state.journal.results_between(max(start, EARLIEST), end)
+            if found or start <= EARLIEST:
+                return list(found.values())
+            days *= 4
 
     def instructions(self) -> Iterator[Instruction]:
         """The standing events other than results, newest first."""

@@ -26,6 +26,8 @@ class Display:
     """The heading of what `mark` gives."""
     idle_cause = "the passing of time"
     """What changes a grade while its player does not play."""
+    dormant_note: str | None = None
+    """Why a player is dormant, in a system where one can be: see `is_dormant`."""
 
     def __init__(self, title: str, settings: Any, starting_grade: float) -> None:
         self.title = title
@@ -38,6 +40,10 @@ class Display:
     def mark(self, details: Details) -> str | None:
         """What stands beside a grade, such as its band or its deviation."""
         return None
+
+    def is_dormant(self, details: Details) -> bool:
+        """Whether no result counts any more, so that the grade is only the starting grade."""
+        return False
 
     def progress(self, grade: Grade) -> tuple[int, int] | None:
         """The games or boards that a provisional grade has, and those that it needs to be official."""

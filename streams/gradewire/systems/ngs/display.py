@@ -21,10 +21,14 @@ class NgsDisplay(Display):
     least_range = 2.0
     mark_heading = "Band"
     idle_cause = "the fading of old sessions"
+    dormant_note = "has no boards recent enough to count"
     settings: NgsSettings
 
     def mark(self, details: Details) -> str:
         return str(details["band"])
+
+    def is_dormant(self, details: Details) -> bool:
+        return not details["window_boards"]
 
     def toward_official(self, grade: Grade) -> tuple[int, int]:
         return grade.details["window_boards"], min(self.settings.official_boards, self.settings.window)

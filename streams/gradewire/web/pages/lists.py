@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import Response
 
-from gradewire.events.fields import Time
+from gradewire.events.fields import Text, Time
 from gradewire.queries.answers import Paged
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.ranking import parse_rows
 from gradewire.web.pages.moves import Move, largest_first
+from gradewire.web.pages.people import people
 from gradewire.web.pages.request import ROWS, Offset, Values, Visit
 
 _LIST_ROWS = 200
@@ -32,18 +33,22 @@ def one_list(
     until: Annotated[Time | None, Query()] = None,
     edition: int | None = None,
     offset: Offset = 0,
+    q: Annotated[Text, Query()] = "",
 ) -> Response:
     def look(pool: VisiblePool) -> Values:
         shown = pool.lists.edition(until, edition)
-        differences = [] if offset else pool.lists.differences(until, edition)
-        rows = pool.lists.rows(until, edition, _LIST_ROWS, offset)
+        differences = [] if offset or q.strip() else pool.lists.differences(until, edition)
+        if q.strip():
+            rows = Paged(pool.lists.search(q, until, edition, _LIST_ROWS))
+        else:
+            rows = pool.lists.rows(until, edition, _LIST_ROWS, offset)
         return {
             "shown": shown,
             "editions": [one for one in reversed(pool.lists.editions()) if one.until == shown.until],
             "board": rows.with_items(parse_rows(rows.items)),
             "limit": _LIST_ROWS,
             "differences": largest_first(Move(one.player, one.before, one.after) for one in differences),
-            "names": pool.names(difference.player for difference in differences),
+            **people(pool, (difference.player for difference in differences)),
         }
 
-    return visit.page("list", **visit.read(name, look))
+    return visit.page("list", q=q.strip(), **visit.read(name, look))

@@ -1,20 +1,15 @@
 """The pools, a pool's leaderboard, and its health."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field, FiniteFloat
 from starlette.responses import Response
 
-from gradewire.events.fields import Text, Time
-from gradewire.queries.answers import Among, Paged
-from gradewire.queries.limits import PAGE_ROWS
 from gradewire.queries.pool import VisiblePool
-from gradewire.queries.ranking import Filters, RankedJson, parse_rows
-from gradewire.web import limits
-from gradewire.web.pages.moves import board_values
-from gradewire.web.pages.request import BLANK_IS_NONE, ROWS, Values, Visit
+from gradewire.web.pages.boards import BoardChoice, EmbedChoice, board_values
+from gradewire.web.pages.request import Values, Visit
 from gradewire.web.pages.results import latest
+from gradewire.web.pages.settings import described_settings
 
 _POOLS_A_PAGE = 24
 _LEADERS = 5
@@ -23,48 +18,9 @@ _LATEST_RESULTS = 8
 router = APIRouter()
 
 
-class BoardChoice(BaseModel):
-    """The rows of a leaderboard that a reader asks for."""
-
-    status: Among = "all"
-    q: Text = ""
-    min_grade: Annotated[FiniteFloat | None, BLANK_IS_NONE] = None
-    max_grade: Annotated[FiniteFloat | None, BLANK_IS_NONE] = None
-    club: Annotated[Text | None, BLANK_IS_NONE] = None
-    played_since: Annotated[Time | None, BLANK_IS_NONE] = None
-    around: Text = ""
-    offset: int = Field(0, ge=0, le=limits.OFFSET)
-    limit: int = Field(ROWS, ge=1, le=PAGE_ROWS)
-
-    @property
-    def filters(self) -> Filters:
-        return Filters(self.min_grade, self.max_grade, self.club, self.played_since)
-
-    @property
-    def is_filtered(self) -> bool:
-        return self.filters != Filters()
-
-    def query(self, **changes: object) -> Values:
-        """For a link to other rows of the same choice."""
-        return self.model_dump(exclude_defaults=True, exclude={"around", "offset"}) | changes
-
-    def rows(self, pool: VisiblePool) -> Paged[RankedJson]:
-        if self.q.strip():
-            return pool.ranking.search(self.q, self.status, self.limit, self.offset)
-        if self.around:
-            return pool.ranking.around(self.around, self.status, min(self.limit, 21))
-        return pool.ranking.page(self.status, self.limit, self.offset, self.filters)
-
-
-class EmbedChoice(BoardChoice):
-    limit: int = Field(10, ge=1, le=PAGE_ROWS)
-    theme: Literal["light", "dark", "auto"] = "light"
-
-
 @router.get("/")
 def pools(visit: Visit, after: str = "") -> Response:
-    queries = visit.context.queries
-    page = queries.pools(visit.rights, _POOLS_A_PAGE, after)
+    page = visit.context.queries.pools(visit.rights, _POOLS_A_PAGE, after)
     cards = [visit.read(summary.pool, _leaders) for summary in page.items]
     return visit.page("pools", cards=cards, after=after, next=page.next)
 
@@ -72,13 +28,20 @@ def pools(visit: Visit, after: str = "") -> Response:
 @router.get("/pools/{name}")
 def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]) -> Response:
     def look(pool: VisiblePool) -> Values:
+        clubs = pool.ranking.clubs()
+        meant = choice.clubs_meant(clubs)
+        chosen = choice.model_copy(update={"club": meant[0]}) if len(meant) == 1 else choice
         return {
-            **board_values(pool, choice.rows(pool)),
-            "sees_provisional": pool.privacy.sees_provisional,
+            **board_values(pool, chosen.rows(pool)),
             **latest(pool, _LATEST_RESULTS),
+            "choice": chosen,
+            "clubs": clubs,
+            "clubs_meant": meant,
+            "settings": described_settings(pool.view.rule.settings),
+            "sees_provisional": pool.privacy.sees_provisional,
         }
 
-    return visit.page("leaderboard", choice=choice, **visit.read(name, look))
+    return visit.page("leaderboard", **visit.read(name, look))
 
 
 @router.get("/pools/{name}/embed")
@@ -98,8 +61,8 @@ def share(visit: Visit, name: str) -> Response:
 def health(visit: Visit, name: str) -> Response:
     from gradewire.analysis.health.pages import fragment  # It loads numpy.
 
-    report = visit.context.queries.read(name, visit.rights, visit.context.health_reports.of)
-    return visit.page("health", fragment=fragment(report), **visit.read(name, lambda _: {}))
+    reports = visit.context.health_reports
+    return visit.page("health", **visit.read(name, lambda pool: {"fragment": fragment(reports.of(pool))}))
 
 
 @router.get("/static/health.css")
@@ -110,4 +73,4 @@ def health_style() -> Response:
 
 
 def _leaders(pool: VisiblePool) -> Values:
-    return {"leaders": parse_rows(pool.ranking.page("all", _LEADERS).items)}
+    return {"leaders": pool.active_ranking.page(_LEADERS).items}

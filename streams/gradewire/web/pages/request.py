@@ -13,7 +13,6 @@ from gradewire.rights import PUBLIC, Rights
 from gradewire.web import limits
 from gradewire.web.auth.gate import Caller
 from gradewire.web.context import Context
-from gradewire.web.pages import wording
 from gradewire.web.pages.templating import templates
 
 ROWS = 50
@@ -74,7 +73,7 @@ class PageRequest:
 
         def with_summary(pool: VisiblePool) -> Values:
             summary = pool.summary()
-            return {"pool": summary, "scale": wording.scale_of(summary.system), **work(pool)}
+            return {"pool": summary, "scale": pool.view.rule.display, **work(pool)}
 
         return self.context.queries.read(name, self.rights, with_summary)
 

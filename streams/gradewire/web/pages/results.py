@@ -1,4 +1,4 @@
-"""A pool's results, one game or session, and the wall."""
+"""A pool's results, the page of one result, and the wall."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,18 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from gradewire.queries.answers import ResultSummary
+from gradewire.events.outputs import Grade
+from gradewire.queries.answers import ResultDetail
+from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
-from gradewire.web.pages.moves import board_values, by_play
+from gradewire.web.pages.boards import board_values
+from gradewire.web.pages.people import people
 from gradewire.web.pages.request import ROWS, Before, Values, Visit
-from gradewire.web.pages.sheets import columns, sheets
+from gradewire.web.pages.sheets import columns, has_begun, placed_sides, sheets
 
 _WALL_LEADERS = 14
 _WALL_RESULTS = 8
+_WORKINGS = 24  # A larger match leaves each working to its player's page.
 
 router = APIRouter()
 
@@ -25,18 +29,19 @@ def results(visit: Visit, name: str, before: Before = None) -> Response:
 
 @router.get("/pools/{name}/result")
 def result(visit: Visit, name: str, id: str) -> Response:
+    """Each type of result has a template of its name."""
     values = visit.read(name, lambda pool: _result(pool, id))
-    event = values["fate"].result
+    event = values["detail"].result
     return visit.page(event["type"] if event else "result", **values)
 
 
 @router.get("/pools/{name}/wall")
 def wall(visit: Visit, name: str, id: str | None = None) -> Response:
     def look(pool: VisiblePool) -> Values:
-        if pool.view.kind == "sessions" and (shown := id or _tonight(pool)):
+        if pool.view.kind == "sessions" and (shown := id or pool.results.of_the_latest_day()):
             values = _result(pool, shown)
             return values | {"columns": columns(values["sheets"])}
-        return board_values(pool, pool.ranking.page("all", _WALL_LEADERS)) | latest(pool, _WALL_RESULTS)
+        return board_values(pool, pool.active_ranking.page(_WALL_LEADERS)) | latest(pool, _WALL_RESULTS)
 
     visit.for_the_public()
     return visit.page("wall", **visit.read(name, look))
@@ -44,40 +49,50 @@ def wall(visit: Visit, name: str, id: str | None = None) -> Response:
 
 def latest(pool: VisiblePool, limit: int, before: int | None = None) -> Values:
     page = pool.results.page(limit, before)
-    ids = (player for fate in page.items for player in _players_in(fate.result))
-    return {"results": page, "names": pool.names(ids)}
+    events = (summary.result for summary in page.items if summary.result)
+    named = (player for event in events for player in _named_in_a_line(event))
+    return {"results": page, **people(pool, named)}
 
 
 def _result(pool: VisiblePool, id_: str) -> Values:
-    fate = pool.results.detail(id_)
-    names = pool.names(player for event in [fate.result, *fate.earlier] for player in _players_in(event))
-    grades = by_play(pool, fate.changes) if fate.status == "running" else fate.changes
-    given = {grade.player: grade for grade in grades}
-    changes = {player: given[own] for player in names if (own := pool.view.identity(player)) in given}
-    is_session = fate.result and fate.result["type"] == "session"
+    detail = pool.results.detail(id_)
+    event = detail.result or {}
+    known = people(pool, (player for one in [event, *detail.earlier] for player in _players_in(one)))
+    given = {grade.player: grade for grade in _changes(pool, detail)}
+    changes = {
+        one: given[survivor] for one in known["names"] if (survivor := pool.view.identity(one)) in given
+    }
+    explained = changes if len(changes) <= _WORKINGS else {}
     return {
-        "fate": fate,
-        "names": names,
+        "detail": detail,
         "changes": changes,
-        "sheets": sheets(fate.result, changes) if fate.result and is_session else [],
-        "earlier_sheets": [sheets(event, {}) for event in fate.earlier if is_session],
+        "workings": {player: pool.histories.working(grade) for player, grade in explained.items()},
+        "sheets": sheets(event, changes) if "pairs" in event else [],
+        "earlier_sheets": [sheets(one, {}) for one in detail.earlier if "pairs" in one],
+        **known,
     }
 
 
-def _tonight(pool: VisiblePool) -> str | None:
-    """The latest day's session. A running one comes first, unless it was left open on an earlier day."""
-    fates: list[ResultSummary] = [*pool.results.page(_WALL_RESULTS).items]
-    fates += map(pool.results.detail, pool.summary().running[-_WALL_RESULTS:])
-    sessions = [
-        (fate.result["played_at"][:10], fate.status == "running", fate.result["played_at"], -index, fate.id)
-        for index, fate in enumerate(fates)
-        if fate.result and fate.status != "voided"
+def _changes(pool: VisiblePool, detail: ResultDetail) -> list[Grade]:
+    """A running session's changes are measured from its start, and not from its last revision."""
+    if detail.status != "running" or detail.result is None:
+        return detail.changes
+    if not has_begun(detail.result):
+        return []
+    moves = latest_moves(pool.view, detail.changes)
+    return [
+        grade.model_copy(update={"previous": grade.grade - (moves[grade.player].change or 0)})
+        for grade in detail.changes
     ]
-    return max(sessions)[-1] if sessions else None
 
 
-def _players_in(event: dict[str, Any] | None) -> Iterator[str | None]:
-    if event and event["type"] == "game":
-        yield from (event.get("player_a"), event.get("player_b"))
-    elif event:
-        yield from (player for pair in event["pairs"] for player in pair["players"])
+def _named_in_a_line(event: dict[str, Any]) -> Iterator[str | None]:
+    """A list of results names a game's players, and those of a match's first two sides."""
+    sides = [side for _, side in placed_sides(event)[:2]] if "sides" in event else []
+    return _players_in(event | {"pairs": [], "sides": sides})
+
+
+def _players_in(event: dict[str, Any]) -> Iterator[str | None]:
+    yield from (event.get("player_a"), event.get("player_b"))
+    for group in *event.get("pairs", ()), *event.get("sides", ()):
+        yield from group["players"]

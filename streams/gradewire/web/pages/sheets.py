@@ -1,4 +1,4 @@
-"""A session as its score sheets: one for each field, best pair first."""
+"""A session as its score sheets, one for each field, and a match as its sides. The best come first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -33,7 +33,23 @@ def sheets(session: Mapping[str, Any], changes: Mapping[str, Grade]) -> list[Sco
     for key, rounds in _entrants(session["pairs"]).items():
         field = rounds[0]["field"] if rounds[0]["round"] is None else None
         fields[field].append(_line(key, rounds, session["scoring"], changes))
+    if not has_begun(session):
+        return [ScoreSheet(name, [row._replace(boards=0) for row in rows]) for name, rows in fields.items()]
     return [ScoreSheet(field, _placed(lines)) for field, lines in fields.items()]
+
+
+def has_begun(session: Mapping[str, Any]) -> bool:
+    """Until a board is played, scoring programs give every pair the same score."""
+    played = [pair["score"] for pair in session["pairs"] if pair["boards"]]
+    return bool(session["final"] or 0 < len(played) < len(session["pairs"]) or len(set(played)) > 1)
+
+
+def placed_sides(match: Mapping[str, Any]) -> list[tuple[int, Mapping[str, Any]]]:
+    def merit(side: Mapping[str, Any]) -> float:
+        return float(side["points"] if "points" in side else -side["place"])
+
+    sides = sorted(match["sides"], key=merit, reverse=True)
+    return list(zip(shared_ranks(list(map(merit, sides))), sides, strict=True))
 
 
 def columns(fields: list[ScoreSheet]) -> list[ScoreSheet]:
@@ -68,6 +84,6 @@ def _line(key: str, rounds: list[Pair], scoring: str, changes: Mapping[str, Grad
 def _placed(lines: list[PairRow]) -> list[PairRow]:
     """A pair that has not played comes last, with no place."""
     played = sorted((line for line in lines if line.boards), key=lambda line: -line.score)
-    places = shared_ranks([line.score for line in played], 0, 0)
+    places = shared_ranks([line.score for line in played])
     placed = [line._replace(place=place) for line, place in zip(played, places, strict=True)]
     return placed + [line for line in lines if not line.boards]

@@ -8,8 +8,8 @@ from zlib import crc32
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from gradewire.explain import explain
 from gradewire.web.pages import wording
+from gradewire.web.pages.sheets import placed_sides
 
 STATIC = Path(__file__).with_name("static")
 
@@ -38,5 +38,11 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"url": url, "pool_url": pool_url, "static": _static, "say": wording, "explain": explain}
+templates.globals |= {
+    "url": url,
+    "pool_url": pool_url,
+    "static": _static,
+    "say": wording,
+    "placed_sides": placed_sides,
+}
 templates.filters["moment"] = datetime.fromisoformat

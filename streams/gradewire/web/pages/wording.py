@@ -1,74 +1,21 @@
 """Figures, dates and systems in a reader's words."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime, time
-from typing import Any, NamedTuple
+from typing import Any
 
-from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, to_micros
 from gradewire.ingest.delivery.report import Status
+from gradewire.systems import display_of
+from gradewire.systems.phrases import count, fixed, number, ordinal
 from gradewire.systems.rounding import half_up
+
+__all__ = ["count", "fixed", "ordinal"]  # Templates reach these through this module too.
 
 _MINUS = "−"
 
+scale_of = display_of
 
-class Scale(NamedTuple):
-    """How a system's grades are spoken of."""
-
-    title: str
-    about: str
-    noun: str = "Rating"
-    unit: str = "game"
-    places: int = 0
-    change_places: int = 1
-    least_range: float = 40
-    """A chart spans at least this much, so that a small move looks small."""
-
-    def grade(self, value: float) -> str:
-        return fixed(value, self.places)
-
-
-def _bridge(title: str, about: str) -> Scale:
-    return Scale(title, about, noun="Grade", unit="board", places=2, change_places=2, least_range=2)
-
-
-SCALES = {
-    "elo": Scale("Elo", "Each game moves a rating by K × (score − expected score)."),
-    "glicko2": Scale(
-        "Glicko-2", "Each rating has a deviation. The less certain a rating is, the further a game moves it."
-    ),
-    "elo-season": Scale(
-        "Elo by season", "Ratings stand still for a season, and its changes are added up for the next list."
-    ),
-    "fide": Scale(
-        "FIDE", "FIDE's regulations from March 2024. A period's changes are added up for the next list."
-    ),
-    "fide-2001": Scale(
-        "FIDE, 2001", "FIDE's regulations of 2001, with partial ratings on the way to a full one."
-    ),
-    "ecf": Scale(
-        "ECF",
-        "The three-digit grade: the mean of the points that a player's games scored, listed each season.",
-        noun="Grade",
-        change_places=0,
-        least_range=10,
-    ),
-    "ngs": _bridge(
-        "NGS",
-        "A pair that scores above its par rises. Par allows for the partner and the field, "
-        "and the latest boards weigh most.",
-    ),
-    "ngs-ebu": _bridge(
-        "NGS, EBU style",
-        "A pair that scores above its par rises. Newcomers start low, and grades mature with play.",
-    ),
-    "performance-grade": _bridge(
-        "Performance grade",
-        "A weighted mean of a player's scores, allowing for the field but not for the partner.",
-    ),
-}
 
 FATES: dict[Status, str] = {
     "rated": "New results",
@@ -96,15 +43,6 @@ _CHOICES = {
 SCORINGS = {"matchpoints": "Matchpoints", "cross-imps": "Cross-IMPs", "butler": "Butler IMPs"}
 
 
-def scale_of(system: str) -> Scale:
-    return SCALES.get(system) or Scale(system, "")
-
-
-def fixed(value: float, places: int) -> str:
-    rounded = half_up(value, places)
-    return f"{_MINUS * (rounded < 0)}{abs(rounded):.{places}f}"
-
-
 def signed(value: float, places: int) -> str:
     size = half_up(abs(value), places)
     return f"{'' if size == 0 else '+' if value > 0 else _MINUS}{size:.{places}f}"
@@ -112,11 +50,7 @@ def signed(value: float, places: int) -> str:
 
 def figure(value: float) -> str:
     """With no more decimals than it needs."""
-    return fixed(value, 3).rstrip("0").rstrip(".")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return number(value, 3)
 
 
 def session_score(score: float, scoring: str) -> str:
@@ -134,12 +68,16 @@ def entries(pairs: list[dict[str, Any]]) -> str:
     return size if len(rounds) == 1 else f"{size}, {len(rounds)} rounds"
 
 
+def line_up(sides: list[dict[str, Any]]) -> str:
+    """A match's size, such as "2 against 2" or "8 players"."""
+    sizes = [len(side["players"]) for side in sides]
+    if len(sizes) == 2:
+        return f"{sizes[0]} against {sizes[1]}"
+    return count(len(sizes), "player" if max(sizes) == 1 else "side")
+
+
 def field(name: str | None) -> str:
     return {None: "Others", "NS": "North–South", "EW": "East–West"}.get(name) or str(name)
-
-
-def setting(value: object) -> str:
-    return json.dumps(value).removesuffix(".0").strip('"')
 
 
 def iso(moment: datetime) -> str:
@@ -163,15 +101,3 @@ def without_flags(text: str) -> str:
     for flags, choice in _CHOICES.items():
         text = text.replace(flags, choice)
     return text
-
-
-def mark(details: dict[str, Any]) -> str | None:
-    """What stands beside a grade: its band, category or deviation."""
-    if "deviation" in details:
-        return f"±{fixed(details['deviation'], 0)}"
-    return details.get("band") or details.get("category")
-
-
-def mark_heading(grades: Iterable[Grade]) -> str | None:
-    marks = (name for grade in grades for name in ("band", "category", "deviation") if name in grade.details)
-    return next(map(str.title, marks), None)

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from gradewire.events.fields import Time
 from gradewire.limits import TEXT_CHARS
 from gradewire.queries.answers import Among, HistoryRow, Paged, Partnership, Ranked
-from gradewire.queries.limits import SCANNED_ROWS
-from gradewire.queries.ranking import Filters
+from gradewire.queries.limits import SCANNED_POOLS, SCANNED_ROWS
+from gradewire.queries.ranking import Filters, parse_rows
 from gradewire.web.problems import Invalid
 from gradewire.web.routes.common import (
     Before,
@@ -22,13 +22,13 @@ from gradewire.web.routes.common import (
     json_response,
 )
 
-router = APIRouter(prefix="/v1/pools/{pool}")
+router = APIRouter(prefix="/v1")
 
 Bound = Annotated[float | None, Query(allow_inf_nan=False)]
 Words = Annotated[str | None, Query(max_length=TEXT_CHARS)]
 
 
-@router.get("/leaderboard", response_model=CountedPage[Ranked])
+@router.get("/pools/{pool}/leaderboard", response_model=CountedPage[Ranked])
 async def leaderboard(
     call: Call,
     pool: Segment,
@@ -55,7 +55,7 @@ async def leaderboard(
     )
 
 
-@router.get("/players", response_model=CountedPage[Ranked])
+@router.get("/pools/{pool}/players", response_model=CountedPage[Ranked])
 def players(
     call: Call,
     pool: Segment,
@@ -75,23 +75,36 @@ def players(
     )
 
 
-@router.get("/players/{player}", response_model=Ranked)
+@router.get("/pools/{pool}/players/{player}", response_model=Ranked)
 async def player(call: Call, pool: Segment, player: Segment, status: Among | None = None) -> Response:
     """A player's current grade and rank, or with status those that they have on that leaderboard."""
     return json_response(await call.read_soon(pool, lambda it: it.ranking.player(player, status)))
 
 
-@router.get("/players/{player}/history")
+@router.get("/pools/{pool}/players/{player}/history")
 def history(
     call: Call, pool: Segment, player: Segment, limit: Limit = 50, before: Before = None
 ) -> ItemPage[HistoryRow]:
     """The grade after each change that stands, newest first."""
-    return call.page(call.read(pool, lambda it: it.results.history(player, limit, before)), "before")
+    return call.page(call.read(pool, lambda it: it.histories.page(player, limit, before)), "before")
 
 
-@router.get("/players/{player}/partnerships")
+@router.get("/pools/{pool}/players/{player}/partnerships")
 def partnerships(
     call: Call, pool: Segment, player: Segment, limit: Limit = 50, offset: Offset = 0
 ) -> CountedPage[Partnership]:
     """A bridge player's partnerships, highest first."""
-    return call.counted(call.read(pool, lambda it: it.results.partnerships(player, limit, offset)))
+    return call.counted(call.read(pool, lambda it: it.histories.partnerships(player, limit, offset)))
+
+
+@router.get("/players/{player}")
+def player_in_pools(
+    call: Call,
+    player: Segment,
+    pool: Annotated[list[str], Query(default_factory=list, max_length=SCANNED_POOLS)],
+    limit: Limit = 50,
+    after: str = "",
+) -> ItemPage[Ranked]:
+    """A player's current grade and rank in every pool where they have one, or in the pools that are named."""
+    rows = call.context.queries.player_in_pools(player, call.rights, set(pool), limit, after)
+    return call.page(rows.with_items(parse_rows(rows.items)), "after")

@@ -159,7 +159,7 @@ function attendWall(button) {
     const sheets = document.querySelector(".sheets");
     if (!sheets || document.getElementById("live").dataset.state === "paused") return;
     const atEnd = sheets.scrollTop + sheets.clientHeight >= sheets.scrollHeight - 2;
-    const top = atEnd ? 0 : sheets.scrollTop + sheets.clientHeight * 0.85;
+    const top = atEnd ? 0 : sheets.scrollTop + sheets.clientHeight * 0.75; // The headings cover some rows.
     sheets.scrollTo({ top, behavior: calm.matches ? "auto" : "smooth" });
   }, 10000);
 }

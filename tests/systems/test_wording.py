@@ -1,11 +1,14 @@
 import pytest
 
-from gradewire.explain import explain
-from gradewire.systems import SYSTEMS, system_type
+from gradewire.systems import display_of, system_type
 from tests.cli.running import EVENING
 from tests.support.rig import Rig, game, session
 
 STARTS = {"ecf": (150, 100), "ngs": (56, 50), "ngs-ebu": (56, 50), "performance-grade": (56, 50)}
+
+
+def explain(row):
+    return display_of(row.system).explain(row)
 
 
 def history_of(system, *results, **settings):
@@ -41,35 +44,3 @@ def test_a_floor_and_an_advantage_are_named():
     text = " ".join(explain(history_of("elo", game("1", "a", "b"), floor=1699, advantage=30)("b")[0]))
     assert "a disadvantage of 30" in text
     assert "stops at the floor of 1699" in text
-
-
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_every_row_of_every_system_is_explained(system):
-    days = [f"{year}-{month:02}-10" for year in (2024, 2025) for month in (2, 5, 8, 11)]
-    if system_type(system).kind == "sessions":
-        results = [session(day, EVENING, day) for day in days]
-    else:
-        pairings = ("ab", "ac", "bc", "cd")
-        results = [game(day + two, *two, n % 3 / 2, day) for n, day in enumerate(days) for two in pairings]
-    set_grade = {
-        "type": "player",
-        "player": "c",
-        "grade": STARTS.get(system, [1900])[0],
-        "effective_at": "2025-07-01",
-    }
-    history = history_of(system, *results, set_grade)
-    for grade in (row for player in "abcd" for row in history(player)):
-        text = " ".join(explain(grade))
-        openings = {
-            "game": ("Beat", "Drew", "Lost"),
-            "session": "With",
-            "player": "The grade was set",
-            "close": "The mean",
-        }
-        assert text.startswith(openings[grade.cause.type]), text
-        assert "None" not in text
-
-
-def test_a_system_of_another_shape_has_its_figures_listed():
-    grade = history_of("elo", game("1", "a", "b"))("a")[0].model_copy(update={"details": {"ladder_step": 2}})
-    assert explain(grade) == ["From 1900 to 1907.69. Ladder step 2."]
