@@ -88,7 +88,7 @@ def test_with_redis_away_it_answers_503_and_recovers_when_redis_returns(settings
             assert answer.json()["detail"] == "Redis is away: try again shortly"
         assert api.get("/healthz").status_code == 200
         redis.start()
-        assert api.get("/v1/pools").json() == {"items": [], "next": None}
+        assert api.get("/v1/pools").json() == {"items": [], "next": None, "replaying": False}
 
 
 def test_only_one_request_at_a_time_waits_for_a_frozen_redis(settings, tmp_path):

@@ -26,7 +26,7 @@ def history_of(system, *results, **settings):
             "elo",
             "rated 1700. The expected score was 0.7597. Change = K 32 × (1 − 0.7597) = +7.69.",
         ),
-        ("fide", "1 game from 1900, K 20 × (1 − 0.76) = +4.8, which gives 1905."),
+        ("fide", "1 game from 1900, K 20 × (1 − 0.76) = +4.8, which rounds to 5. 1900 + 5 = 1905."),
         ("ecf", "Beat an opponent rated 100, counted as 110, for 160 points."),
     ],
 )

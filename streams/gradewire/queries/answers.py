@@ -54,6 +54,8 @@ class PoolSummary(Answer):
     """The ids of sessions that are not final."""
     hidden: bool
     hide_provisional: bool
+    replaying: bool
+    """True while Redis is being filled again from Kafka. Grades are then those of an earlier time."""
 
 
 class Ranked(Grade):

@@ -69,6 +69,7 @@ class VisiblePool:
             running=[slot.id for slot in view.running() if not isinstance(slot, StoredInstruction)],
             hidden=config.hidden,
             hide_provisional=config.hide_provisional,
+            replaying=self.snapshot.progress.is_replaying,
         )
 
     def names(self, ids: Iterable[str | None]) -> dict[str, str]:

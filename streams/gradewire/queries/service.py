@@ -49,13 +49,18 @@ class QueryService:
             if remembered := self.remembered(name):
                 with suppress(NoSuchPool):  # The name may have been freed, and taken on another partition.
                     return read_tables(remembered, rights, work, unmade)
-            tables = self.reader.pool(name)
-            if tables is None:
-                raise NoSuchPool(name)
-            if len(self._tables) >= _REMEMBERED_POOLS:
-                self._tables.clear()
-            self._tables[name] = tables
-            return read_tables(tables, rights, work, unmade)
+            if tables := self.reader.pool(name):
+                if len(self._tables) >= _REMEMBERED_POOLS:
+                    self._tables.clear()
+                self._tables[name] = tables
+                with suppress(NoSuchPool):
+                    return read_tables(tables, rights, work, unmade)
+            raise NoSuchPool(name, self.is_replaying())
+
+    def is_replaying(self) -> bool:
+        """Whether any partition is being replayed into Redis. Some pools may then be missing."""
+        with self._failing_fast():
+            return bool(self.reader.replays())
 
     def remembered(self, name: str) -> PoolTables | None:
         """Where the pool was when it was last read. None while Redis is away, too."""

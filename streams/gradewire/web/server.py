@@ -1,5 +1,6 @@
 """Runs the application under uvicorn."""
 
+import gc
 import logging
 import socket
 from contextlib import suppress
@@ -57,6 +58,7 @@ def serve(settings: Settings) -> None:
     writes = "Writes need the token" if settings.token else "Writes are off, as there is no token"
     logging.getLogger(__name__).info("Serving http://%s:%d. %s", address, listener.getsockname()[1], writes)
     _allow_many_files()
+    gc.freeze()  # What has been imported lives for ever, so collections need not walk it.
     with listener, suppress(KeyboardInterrupt):
         server.run([listener])
 

@@ -20,9 +20,10 @@ router = APIRouter()
 
 @router.get("/")
 def pools(visit: Visit, after: str = "") -> Response:
-    page = visit.context.queries.pools(visit.rights, _POOLS_A_PAGE, after)
+    queries = visit.context.queries
+    page = queries.pools(visit.rights, _POOLS_A_PAGE, after)
     cards = [visit.read(summary.pool, _leaders) for summary in page.items]
-    return visit.page("pools", cards=cards, after=after, next=page.next)
+    return visit.page("pools", cards=cards, after=after, next=page.next, replaying=queries.is_replaying())
 
 
 @router.get("/pools/{name}")

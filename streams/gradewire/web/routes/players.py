@@ -1,8 +1,11 @@
-"""Leaderboards and players."""
+"""Leaderboards and players.
+
+The two busiest routes run on the event loop, and do without FastAPI's dependencies, which are slow.
+"""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from gradewire.events.fields import Time
 from gradewire.limits import TEXT_CHARS
@@ -19,6 +22,7 @@ from gradewire.web.routes.common import (
     Offset,
     PlayerIds,
     Segment,
+    api_request,
     json_response,
 )
 
@@ -30,7 +34,7 @@ Words = Annotated[str | None, Query(max_length=TEXT_CHARS)]
 
 @router.get("/pools/{pool}/leaderboard", response_model=CountedPage[Ranked])
 async def leaderboard(
-    call: Call,
+    request: Request,
     pool: Segment,
     status: Among = "official",
     limit: Limit = 50,
@@ -42,6 +46,7 @@ async def leaderboard(
     played_since: Time | None = None,
 ) -> Response:
     """Official grades, or with status=all everyone's, highest first. Filters leave ranks as they are."""
+    call = await api_request(request)
     filters = Filters(min_grade, max_grade, club, played_since)
     if around is None:
         rows = SCANNED_ROWS if filters.need_a_scan else limit
@@ -76,8 +81,9 @@ def players(
 
 
 @router.get("/pools/{pool}/players/{player}", response_model=Ranked)
-async def player(call: Call, pool: Segment, player: Segment, status: Among | None = None) -> Response:
+async def player(request: Request, pool: Segment, player: Segment, status: Among | None = None) -> Response:
     """A player's current grade and rank, or with status those that they have on that leaderboard."""
+    call = await api_request(request)
     return json_response(await call.read_soon(pool, lambda it: it.ranking.player(player, status)))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Query, Response
+from pydantic import Field
 
 from gradewire.analysis.health.models import Report
 from gradewire.events.outputs import Difference
@@ -28,10 +29,16 @@ Until = Annotated[str, Path(description='A list\'s date, or "latest".', examples
 EditionNumber = Annotated[int | None, Query(ge=1, description="The latest by default.")]
 
 
+class PoolPage(ItemPage[PoolSummary]):
+    replaying: bool = Field(description="True while pools may be missing, as Redis is filled from Kafka.")
+
+
 @router.get("")
-def pools(call: Call, limit: Limit = 50, after: str = "") -> ItemPage[PoolSummary]:
+def pools(call: Call, limit: Limit = 50, after: str = "") -> PoolPage:
     """In order of name."""
-    return call.page(call.context.queries.pools(call.rights, limit, after), "after")
+    queries = call.context.queries
+    page = call.page(queries.pools(call.rights, limit, after), "after")
+    return PoolPage(items=page.items, next=page.next, replaying=queries.is_replaying())
 
 
 @router.get("/{pool}")
