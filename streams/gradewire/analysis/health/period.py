@@ -74,7 +74,7 @@ class RegradePeriod:
             core = busy
 
     def new_grades(self) -> Floats:
-        """Everyone's new grade, with the core's mean where it was. Those outside the core start from the core's line."""
+        """Everyone's new grade. The core keeps its mean, and the rest start from its old-to-new line."""
         fitter, core, games = Fitter(self.rule), self.core, self.games.among(self.core)
         new = fitter.fit(games, self.old, core)
         if not self._method.keep_luck:
