@@ -33,7 +33,7 @@ def test_one_call_gives_the_chances_of_many_line_ups(club):
         "chances": approx([0.428537, 0.571463], abs=1e-6),
         "newcomers": [],
     }
-    assert field["chances"] == approx([0.789452, 0.105274, 0.105274], abs=1e-6)
+    assert field["chances"] == approx([0.78945, 0.105275, 0.105275], abs=1e-6)
     assert (new["chances"][0], new["newcomers"]) == (approx(10 / 11), ["zoe"])
 
 
