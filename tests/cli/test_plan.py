@@ -2,7 +2,7 @@
 
 import pytest
 
-from gradewire.ingest.delivery import outgoing
+from gradewire.ingest.delivery import chunks
 from gradewire.ingest.delivery.deliver import deliver, deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.options import SendOptions
@@ -36,7 +36,7 @@ class Club:
 
 @pytest.fixture(params=[2, 5000], ids=["in small chunks", "whole"])
 def club(request, monkeypatch):
-    monkeypatch.setattr(outgoing, "CHUNK", request.param)
+    monkeypatch.setattr(chunks, "CHUNK", request.param)
     return Club()
 
 
@@ -65,7 +65,10 @@ def test_an_export_of_the_latest_games_withdraws_none_of_the_older(club):
 def test_an_excerpt_corrects_its_own_games_and_withdraws_none(club):
     club.send(games(*WEEK))
     assert club.send(games("1 A B 0-1")) == {"replaced": 1, "warning": 1}
-    assert "earlier file of 4 results" in club.report.files[0].receipts[0].reason
+    assert (
+        "an earlier file (4 results, first A beat B on 1 January 2024)"
+        in club.report.files[0].receipts[0].reason
+    )
     assert club.played == {"A": 3, "B": 2, "C": 3}
 
 
@@ -74,7 +77,7 @@ def test_a_pools_own_grades_are_no_starting_grades_though_one_may_agree_by_chanc
     rows = [f"{one.id},{one.current.grade},{one.current.played}" for one in club.view.players()]
     assert club.send(write("grades.csv", "player,grade,played", *rows)) == {"kept": 3}
     assert club.played == {"A": 3, "B": 2, "C": 3}
-    assert club.send(write("old.csv", "player,grade,played", rows[0], "B,1600,2")) == {"applied": 2}
+    assert club.send(write("old.csv", "player,grade,played", rows[0], "B,1600,20")) == {"applied": 2}
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,10 @@ def test_each_event_gets_its_fate_in_order(club):
 
 
 def test_files_that_share_no_result_go_in_together_and_a_correction_waits_for_them(club, monkeypatch):
-    days = [session(EVENING, f"{day}.csv", f"2024-01-{day}") for day in (23, 16, 30)]
+    days = [
+        session({pair: score + day / 100 for pair, score in EVENING.items()}, f"{day}.csv", f"2024-01-{day}")
+        for day in (23, 16, 30)
+    ]
     corrected = session(EVENING | {"ab": 59, "kl": 41}, "corrected.csv", "2024-01-16")
     settle, waits = club.offline.settle, []
     monkeypatch.setattr(club.offline, "settle", lambda progress: waits.append(1) or settle(progress))

@@ -146,7 +146,7 @@ def test_a_workbook_that_declares_entities_is_refused():
         ("TABLES", 1, USEBIO),
         ("LINE_CHARS", 50, GAMES_CSV),
         ("LINE_CHARS", 60, TEXTS["games.jsonl"]),
-        ("SESSION_ROWS", 2, TEXTS["sessions.csv"]),
+        ("GROUPED_ROWS", 2, TEXTS["sessions.csv"]),
         ("SHEET_ROWS", 1, WORKBOOK),
         ("WORKBOOK_BYTES", 100, WORKBOOK),
     ],

@@ -120,8 +120,7 @@ def test_a_games_id_does_not_depend_on_the_rows_around_it():
     assert clean(headings + rows[2] + rows[0]).ids == clean(GAMES_CSV).ids[::-2]
 
 
-def test_a_sheets_own_ids_are_used_and_row_numbers_get_a_warning():
+def test_a_sheets_own_ids_are_used_and_a_number_that_comes_again_on_another_day_is_another_game():
     text = "id,date,white,black,result\n1,2026-01-13,A,B,1\n"
-    outcome = read(text)
-    assert (outcome.ids, "give each its own --id" in outcome.doubts[0]) == (["1"], True)
+    assert clean(text + "1,2026-01-20,C,D,1\n").ids == ["1", "1@2026-01-20"]
     assert clean(text, id="cup").ids == ["cup:1"]

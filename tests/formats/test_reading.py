@@ -113,7 +113,7 @@ def test_a_file_that_stays_locked_is_incomplete(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "save it as .xlsx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "the workbook is damaged"),
         (b"%PDF-1.7", "a PDF"),
         (b"\x28\xb5\x2f\xfd\x00", "zstd"),
         (b"Dear all\nthe results are attached\n", "the format is none of"),

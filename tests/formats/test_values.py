@@ -1,7 +1,8 @@
 import pytest
 
 from gradewire.ingest.formats.dates import parse_born, parse_date, with_time
-from gradewire.ingest.formats.values import parse_figure, parse_number, parse_outcome
+from gradewire.ingest.formats.outcomes import parse_outcome
+from gradewire.ingest.formats.values import parse_figure, parse_number
 
 
 @pytest.mark.parametrize(

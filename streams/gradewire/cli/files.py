@@ -36,6 +36,7 @@ Command = Callable[..., Any]
 
 DEFAULT_POOL = "default"
 _REMARKS_SHOWN = 10
+_FILES_TOLD_IN_FULL = 5
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _LOG_SECONDS = 10.0
@@ -99,6 +100,7 @@ _OPTIONS = (
     click.option("--column", multiple=True, metavar="FIELD=HEADING", help="Which column holds a field."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 03/04/2026."),
     click.option("--date", type=TIME, help="The date of results that have none."),
+    click.option("--as-of", type=TIME, help="The date from which the files' grades hold."),
     click.option("--encoding", callback=_encoding, help="For text that is neither Unicode nor Western."),
 )
 
@@ -116,7 +118,7 @@ def with_files(command: Command) -> Command:
         options = ReadOptions(
             id=id_,
             columns=assignments(given.pop("column"), "--column"),
-            **{name: given.pop(name) for name in ("pool", "day_first", "date", "encoding")},
+            **{name: given.pop(name) for name in ("pool", "day_first", "date", "as_of", "encoding")},
         )
         terms = SendOptions(given.pop("system"), settings_of(given.pop("set_")))
         try:
@@ -141,9 +143,16 @@ def _check_apart(output: str, paths: Sequence[str]) -> None:
 
 
 def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> None:
-    """Every refusal and warning, the first few other remarks, and the counts."""
+    """Every refusal and warning, the first few other remarks, the counts, and how each file was read."""
+    told_layouts: set[tuple[str, ...]] = set()
     for file in report.files:
         _tell_file(file, everything, prefix)
+        layout = tuple(file.reading.layout_lines())
+        if file.format not in ("json", "jsonl") or everything:
+            lines = [*(() if layout in told_layouts else layout), *file.reading.content_lines()]
+            for line in [" ".join(lines)] if len(report.files) > _FILES_TOLD_IN_FULL and lines else lines:
+                say(f"  {line}")
+        told_layouts.add(layout)
     if len(report.files) > 1:
         say(f"{len(report.files):,} files: {summary(report.counts)}")
     for caveat in report.caveats:
@@ -156,7 +165,9 @@ def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
         urgent = receipt.status in ("refused", "warning")
         remarks += not urgent
         if urgent or everything or remarks <= _REMARKS_SHOWN:
-            what = " ".join(filter(None, (receipt.id and (receipt.type or "id"), receipt.id, receipt.status)))
+            is_described = receipt.status in ("replaced", "withdrawn") and receipt.reason and not everything
+            id_ = None if is_described else receipt.id
+            what = " ".join(filter(None, (id_ and (receipt.type or "id"), id_, receipt.status)))
             say(": ".join(filter(None, (file.place(receipt), what, receipt.reason))))
     if remarks > _REMARKS_SHOWN and not everything:
         say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")

@@ -1,6 +1,8 @@
 """Lists of grades, as `rate` and `export` print them."""
 
 import functools
+import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -21,6 +23,8 @@ Line = dict[str, Any]
 
 _FORMATS = (*FORMATS, "xlsx")
 _COLUMNS = ("rank", "player", "name", "club", "grade", "status", "played", "at")
+# An id that a sheet's cell cannot hold, or that a workbook takes for an escape, is given as JSON too.
+_LOST_IN_SHEETS = re.compile(r"[\x00-\x1f\ufeff\ufffe\uffff]|_x[0-9A-Fa-f]{4}_|x005F_|^\s+$")
 _MORE_COLUMNS = ("pool", "system", "born", "private")
 
 
@@ -96,6 +100,9 @@ def write_grades(format_: str, output: str | None, lines: list[Line]) -> None:
     if format_ == "json":
         return save(output, as_json(lines))
     columns = (*_COLUMNS, *_MORE_COLUMNS, *(("state",) * any("state" in line for line in lines[:1])))
+    if any(_LOST_IN_SHEETS.search(line["player"]) for line in lines):
+        lines = [line | {"player_json": json.dumps(line["player"]).replace("_", "\\u005f")} for line in lines]
+        columns += ("player_json",)
     return save(output, (as_csv if format_ == "csv" else as_xlsx)(columns, _rows(lines, columns)))
 
 

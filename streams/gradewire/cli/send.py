@@ -19,6 +19,8 @@ from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
 from gradewire.ingest.formats.items import UnreadableError
 from gradewire.settings import Settings
 
+_RECEIPT_COLUMNS = ("line", "status", "reason", "pool", "type", "id")
+
 Sender = Callable[[Files], DeliveryReport]
 
 
@@ -118,8 +120,8 @@ def _print(report: DeliveryReport, format_: str, verbose: bool) -> None:
         show_json({"counts": report.counts, "files": report.files, "caveats": report.caveats})
     elif format_ == "csv":
         rows = (
-            (file.name, *(getattr(receipt, field) for field in Receipt.__struct_fields__))
+            (file.name, *(getattr(receipt, field) for field in _RECEIPT_COLUMNS))
             for file in report.files
             for receipt in file.receipts
         )
-        show("csv", ("file", *Receipt.__struct_fields__), rows)
+        show("csv", ("file", *_RECEIPT_COLUMNS), rows)

@@ -119,7 +119,13 @@ class Pool:
             return "applied"
         if isinstance(slot, Session) and not slot.final:
             return "running"
-        return "replaced" if stood else "unrated" if self.grading.unrated else "rated"
+        return (
+            "replaced"
+            if stood and getattr(stood, "final", True)
+            else "unrated"
+            if self.grading.unrated
+            else "rated"
+        )
 
     def _void(self, event: VoidEvent) -> Outcome:
         register = self.pool_state.ids

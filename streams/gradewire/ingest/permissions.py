@@ -7,9 +7,9 @@ from gradewire.errors import ServiceError
 from gradewire.events.models import PlayerEvent, VoidEvent
 from gradewire.events.parse import Record, Refusal
 from gradewire.events.results import Result
+from gradewire.ingest.delivery.chunks import FileChunks
 from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.delivery.outgoing import chunks_of
 from gradewire.ingest.delivery.report import FileReport
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.stored import StoredInstruction
@@ -54,7 +54,7 @@ def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, ser
     """Read a file through, and check all that it would send. Raises `Forbidden` and `ServiceError`."""
     holds_results = file.kind is not None and file.format not in ("json", "jsonl")
     pools: set[str] = set()
-    for chunk in chunks_of(file, FileReport(file.name)):
+    for chunk in FileChunks(file, FileReport(file.name)):
         records = [event.record for event in chunk]
         for pool in {record.pool for record in records} - pools - {""}:
             rights.require("scorer", pool, "send results")

@@ -1,77 +1,94 @@
-"""Plan, send, wait, and report."""
+"""A delivery from start to end: plan, send, wait, and report."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
+from gradewire import limits
+from gradewire.events.parse import clip
+from gradewire.events.sender import Sender
+from gradewire.ingest.delivery.chunks import checked
 from gradewire.ingest.delivery.destination import Destination
-from gradewire.ingest.delivery.fates import Expectations, close_all
 from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.delivery.outgoing import OutgoingEvent, chunks_of
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.plan import Planner
+from gradewire.ingest.delivery.pools import new_id
+from gradewire.ingest.delivery.receipts import write_receipts
 from gradewire.ingest.delivery.report import DeliveryReport, FileReport, FullFileReport
 from gradewire.ingest.formats.items import ParsedEvent
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.ingest.progress import Progress, no_progress
 
 MOST_UNANSWERED = 100_000
+_MOST_UNANSWERED_FILES = 1_000  # A pool keeps the outcomes of only so many deliveries.
 _NO_OPTIONS = SendOptions()
 
 
 def deliver(
-    readings: Iterable[ParsedFile],
+    files: Iterable[ParsedFile],
     to: Destination,
     options: SendOptions = _NO_OPTIONS,
     every_event: bool = False,
     progress: Progress = no_progress,
 ) -> DeliveryReport:
-    """Raises `Unfit` and `ServiceError`."""
-    run = _Run(to, options, progress)
-    for reading in readings:
-        file = (FullFileReport if every_event else FileReport)(reading.name, reading.format)
-        run.report.files.append(file)
-        waits, chunks = run.planner.plan(reading, file)
-        if waits:
+    """`every_event` keeps a receipt for each. Raises `UnsuitableSystemError` and `ServiceError`."""
+    run = _DeliveryRun(to, options, progress)
+    for number, file in enumerate(files, 1):
+        report = (FullFileReport if every_event else FileReport)(file.name, file.format)
+        run.report.files.append(report)
+        must_wait, chunks = run.planner.plan(file, report)
+        if must_wait or number % _MOST_UNANSWERED_FILES == 0:
             run.settle()
         for chunk in chunks:
             run.send(chunk)
-            progress(f"sending {PurePath(reading.name).name}", reading.position, reading.size)
+            progress(f"sending {PurePath(file.name).name}", file.position, file.size)
     return run.finish()
 
 
-def deliver_events(events: Iterable[dict[str, Any]], to: Destination) -> DeliveryReport:
-    """Events as JSON objects. The report has one file, and a receipt for each with its place from 1."""
-    run, file = _Run(to, _NO_OPTIONS, no_progress), FullFileReport("events", "json")
-    run.report.files.append(file)
+def deliver_events(
+    events: Iterable[dict[str, Any]], to: Destination, label: str = "events", progress: Progress = no_progress
+) -> DeliveryReport:
+    """Send events as JSON objects. The report has one file, with a receipt for each by its place from 1.
+
+    `label` names them in the pool's log of changes.
+    """
+    run, report = _DeliveryRun(to, _NO_OPTIONS, progress), FullFileReport(label, "json")
+    run.report.files.append(report)
     numbered = (
         ParsedEvent(n, event, "sessions" if "pairs" in event else "games")
         for n, event in enumerate(events, 1)
     )
-    for chunk in chunks_of(numbered, file):
-        run.send(run.planner.pools.admit(chunk))
+    run.send(run.planner.pools.admit(checked(numbered, report)))
     return run.finish()
 
 
-class _Run:
+class _DeliveryRun:
     def __init__(self, to: Destination, options: SendOptions, progress: Progress) -> None:
         self.report = DeliveryReport()
-        self._to, self._progress = to, progress
         self.planner = Planner(to, options)
-        self._expectations = Expectations(to)
+        self._to, self._progress = to, progress
         self._unanswered: list[OutgoingEvent] = []
+        self._sent: Counter[str] = Counter()  # By delivery.
+        self._labelled: set[tuple[str, str]] = set()  # Each delivery, with each pool that has had its label.
 
     def send(self, chunk: list[OutgoingEvent]) -> None:
-        self._put(chunk)
+        if chunk := [outgoing for outgoing in chunk if outgoing.pack()]:
+            for outgoing in chunk:
+                outgoing.record.sender = self._next_sender(outgoing.report, outgoing.record.pool)
+            self._to.put(chunk, self.planner.pools.kinds)
+            self._unanswered += chunk
         if len(self._unanswered) >= MOST_UNANSWERED:
             self.settle()
 
     def settle(self) -> None:
+        """Wait for the events so far, and write their receipts."""
         if self._unanswered:
-            close_all(self._unanswered, self._to, self._to.settle(self._progress))
-            self._unanswered, self._expectations = [], Expectations(self._to)
+            write_receipts(self._unanswered, self._to, self._to.settle(self._progress))
+            self._unanswered = []
 
     def finish(self) -> DeliveryReport:
-        self._put(self.planner.pools.release())
+        self.send(self.planner.finish())
         self.settle()
         for file in self.report.files:
             file.receipts.sort(key=lambda receipt: receipt.line)
@@ -79,8 +96,12 @@ class _Run:
         self.report.caveats = list(self._to.caveats)
         return self.report
 
-    def _put(self, chunk: list[OutgoingEvent]) -> None:
-        if chunk := [outgoing for outgoing in chunk if outgoing.pack()]:
-            self._expectations.mark(chunk)
-            self._to.put(chunk, self.planner.pools.kinds)
-            self._unanswered += chunk
+    def _next_sender(self, report: FileReport, pool: str) -> Sender:
+        """Each file is a delivery of its own, so that it can be undone by itself."""
+        delivery = report.delivery = report.delivery or new_id("delivery")
+        self._sent[delivery] += 1
+        label = None
+        if (delivery, pool) not in self._labelled:
+            self._labelled.add((delivery, pool))
+            label = clip(PurePath(report.name).name)[: limits.TEXT_CHARS]
+        return Sender(delivery, self._sent[delivery] - 1, self._to.token, label)

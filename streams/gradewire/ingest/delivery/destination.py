@@ -13,6 +13,9 @@ class Destination(Protocol):
     """The running service, or an engine in memory."""
 
     caveats: list[str]
+    """What could not be told or done, for the report."""
+    token: str | None
+    """The name of the token that the sender came with."""
 
     @property
     def readable(self) -> bool:
@@ -22,12 +25,16 @@ class Destination(Protocol):
         """None for a pool that has had no events."""
 
     def catch_up(self, pool: str, kind: Kind) -> bool:
-        """Wait for what others have sent. Gives whether `view` now shows all of it."""
+        """Wait for what others have sent. Returns whether `view` now shows all of it."""
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         """`ids` are those that will be looked up, though a worker may be storing them now."""
 
-    def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None: ...
+    def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
+        """Send events. `kinds` has the kind of each of their pools."""
 
-    def settle(self, progress: Progress) -> Mapping[bytes, str] | None:
-        """Wait for all that was put. Gives the reasons for refusals by payload, or None if none can tell."""
+    def settle(self, progress: Progress) -> bool:
+        """Wait until all that was put has had its whole effect. Returns False if it gave up."""
+
+    def rejections(self) -> Mapping[bytes, str]:
+        """The reasons for the events that were rejected before the last `settle`, by payload."""

@@ -4,14 +4,14 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from gradewire.engine.state.pool import CONFIG, META, PoolState
-from gradewire.engine.state.rows import Rows
 from gradewire.errors import KafkaAway, KafkaRefused, RedisAway
 from gradewire.events.fields import Kind
+from gradewire.events.sender import SENDER_HEADER
 from gradewire.ingest.delivery.line import Line, Mark
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.progress import Progress, no_progress
+from gradewire.queries.sent import open_for_ids
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home
 from gradewire.store.reader import Reader
@@ -23,19 +23,24 @@ _UNREADABLE = (
     "the tables cannot be read ({}). So this cannot tell new results from repeats, cannot withdraw those "
     "that a corrected file lacks, and sends starting grades even to players who have one"
 )
+_UNKNOWN = "the events were sent, but what became of them cannot be told: {}"
 _UNANSWERED = "the events are safe in Kafka, but no worker has answered for them yet"
 
 
 class LiveService:
     """For one delivery. It waits until the workers have been still for `wait_seconds`; 0 never waits."""
 
-    def __init__(self, line: Line, reader: Reader, wait_seconds: float = WAIT_SECONDS) -> None:
+    def __init__(
+        self, line: Line, reader: Reader, wait_seconds: float = WAIT_SECONDS, token: str | None = None
+    ) -> None:
+        self.token = token
         self.caveats: list[str] = []
         self.readable = True
         self._line, self._reader, self._wait_seconds = line, reader, wait_seconds
         self._homes: dict[str, Home] = {}
         self._caught_up: set[str] = set()
         self._marks: dict[str, Mark | None] = {}
+        self._settled_marks: set[Mark | None] = set()
         self._starts: dict[Home, int] = {}
         try:
             reader.ping()
@@ -59,12 +64,7 @@ class LiveService:
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
         home = self._home(pool) if self.readable else None
-        if home is None:
-            return None
-        rows = Rows(pool, self._reader.pool_at(pool, home))
-        rows.fetch("ids", map(str.encode, ids))  # First, so that the journal's length covers what they name.
-        rows.fetch("pool", [META, CONFIG])
-        return None if rows.get("pool", META) is None else PoolView(PoolState(rows, home.kind))
+        return None if home is None else open_for_ids(self._reader.pool_at(pool, home), pool, ids)
 
     def rehearsal(self) -> OfflineService:
         """A destination that starts from the live tables, and changes nothing. Raises `RedisAway`."""
@@ -78,29 +78,32 @@ class LiveService:
             self._marks[pool] = self._mark(pool)
             self._starts.setdefault(home, self._line.end(home))
         for outgoing in chunk:
-            pool = outgoing.record.pool
-            records[self._homes[pool]].append((pool.encode(), outgoing.payload()))
+            pool, sender = outgoing.record.pool, outgoing.record.sender
+            headers = [(SENDER_HEADER, sender.to_header())] if sender else []
+            records[self._homes[pool]].append((pool.encode(), outgoing.payload(), headers))
         self._line.send(records)
 
-    def settle(self, progress: Progress) -> Mapping[bytes, str] | None:
-        marks = self._marks
+    def settle(self, progress: Progress) -> bool:
+        self._settled_marks = set(self._marks.values())
         try:
-            answered = all(self._wait(home, self._line.end(home), progress) for home in self._starts)
-            if not answered:
-                self._note(_UNANSWERED)
-                self._caught_up.clear()
-            elif None not in marks.values():
-                return {
-                    k: v
-                    for mark in set(marks.values())
-                    if mark
-                    for k, v in self._line.rejections(mark).items()
-                }
+            if all(self._wait(home, self._line.end(home), progress) for home in self._starts):
+                return True
+            self._note(_UNANSWERED)
+            self._caught_up.clear()
         except (KafkaAway, RedisAway) as error:
-            self._note(f"the events were sent, but what became of them cannot be told: {error}")
+            self._note(_UNKNOWN.format(error))
         finally:
             self._marks, self._starts = {}, {}
-        return None
+        return False
+
+    def rejections(self) -> Mapping[bytes, str]:
+        found: dict[bytes, str] = {}
+        try:
+            for mark in filter(None, self._settled_marks):
+                found |= self._line.rejections(mark)
+        except KafkaAway as error:
+            self._note(_UNKNOWN.format(error))
+        return found
 
     def _home(self, pool: str) -> Home | None:
         if pool not in self._homes and (claim := self._line.claim(pool)):
@@ -111,7 +114,8 @@ class LiveService:
         try:
             return self._line.mark(pool)
         except KafkaRefused as error:  # A sender may have the right to write, and no other.
-            self._note(f"what becomes of the events cannot be told: {error}")
+            if not self.readable:
+                self._note(f"what becomes of the events cannot be told: {error}")
             return None
 
     def _wait(self, home: Home, end: int, progress: Progress) -> bool:

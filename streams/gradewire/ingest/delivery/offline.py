@@ -10,18 +10,15 @@ from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
-from gradewire.engine.partition import Engine
-from gradewire.engine.state.pool import META
-from gradewire.engine.state.rows import Rows, Unstored
-from gradewire.engine.state.schema import Meta
-from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Source
+from gradewire.engine.sandbox import Sandbox
+from gradewire.engine.tables import Batch, Outcome, Source
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.plan import Planner
 from gradewire.ingest.delivery.pools import PoolSetup
-from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt, Status
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.view import PoolView
@@ -34,22 +31,22 @@ class OfflineService:
     """A `Destination` in memory. Given `live` tables it starts from those, and never writes to them."""
 
     readable = True
+    token: str | None = None
 
     def __init__(self, live: Source | None = None) -> None:
         self.caveats: list[str] = []
-        self.table = MemoryTable()
+        self._sandbox = Sandbox(live)
+        self.table = self._sandbox.table
         """Without `live`, everything is here: rows, boards and tallies."""
         self.touched: set[bytes] = set()
         """With `live`, the topic key of each grade that was published."""
-        self._overlay = None if live is None else Unstored(live)
-        self._source: Source = self._overlay or self.table
-        self._engine = Engine(self._source, "games")
+        self._is_rehearsal = live is not None
         self._offset = 0 if live is None else _PAST_ANY_LIVE_OFFSET
         self._opened: set[str] = set()
         self._queued: list[OutgoingEvent] = []
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
-        return PoolView.open(self._source, pool)
+        return PoolView.open(self._sandbox.source, pool)
 
     def catch_up(self, pool: str, kind: Kind) -> bool:
         return True
@@ -62,10 +59,13 @@ class OfflineService:
         self._open(kinds)
         self._queued += chunk
 
-    def settle(self, progress: Progress) -> Mapping[bytes, str]:
-        chunk, self._queued, first = self._queued, [], self._offset
-        batch = self._run([chunk])
-        return {chunk[offset - first].payload(): reason for offset, reason in batch.refused}
+    def settle(self, progress: Progress) -> bool:
+        chunk, self._queued = self._queued, []
+        self._run([chunk])
+        return True
+
+    def rejections(self) -> Mapping[bytes, str]:
+        return {}  # Every event reaches its pool, which answers for it.
 
     def rate(
         self,
@@ -74,12 +74,12 @@ class OfflineService:
         progress: Progress = no_progress,
         stop_after: int | None = None,
     ) -> DeliveryReport:
-        """What `deliver` does, but with no receipts for what the engine accepts. Raises `Unfit`.
+        """What `deliver` does, but faster, with only counts for most events. Raises `UnsuitableSystemError`.
 
         `stop_after` gives the number of files, and promises that only grades and lists will be read.
         """
         report, planner = DeliveryReport(), Planner(self, options)
-        pools, small = planner.pools, list[list[OutgoingEvent]]()
+        pools, small, is_finished = planner.pools, list[list[OutgoingEvent]](), False
 
         def watched(
             reading: ParsedFile, chunks: Iterable[list[OutgoingEvent]]
@@ -89,7 +89,7 @@ class OfflineService:
                 progress(f"rating {PurePath(reading.name).name}", reading.position, reading.size)
 
         def released() -> Iterator[list[OutgoingEvent]]:
-            yield pools.release()
+            yield planner.finish()
 
         with collector_paused():
             for number, reading in enumerate(islice(readings, stop_after), 1):
@@ -100,12 +100,12 @@ class OfflineService:
                     small = []
                 if number == stop_after:
                     self._rate(chain(small, watched(reading, chunks), released()), pools, last=True)
-                    small = []
+                    is_finished = True
                 elif waits:
                     self._rate(watched(reading, chunks), pools)
                 else:
                     small += watched(reading, chunks)
-            if any(small := [*small, pools.release()]):
+            if not is_finished and any(small := [*small, planner.finish()]):
                 self._rate(small, pools)
         report.pools = list(pools.kinds)
         return report
@@ -113,33 +113,36 @@ class OfflineService:
     def _rate(self, chunks: Iterable[list[OutgoingEvent]], pools: PoolSetup, last: bool = False) -> None:
         """One batch, however long, so that results out of order cost one pass and not one each."""
         lines, first = array("L"), self._offset
-        stretches: list[
-            tuple[FileReport, Status | None, int]
-        ] = []  # Parcels that follow each other, and end.
+        ends: list[tuple[FileReport, int]] = []  # Where each run of one file's events ends in the batch.
+        noted: dict[int, OutgoingEvent] = {}  # The events that replace or withdraw, by their place in it.
 
-        def noted() -> Iterator[list[OutgoingEvent]]:
+        def tracked() -> Iterator[list[OutgoingEvent]]:
             for chunk in chunks:
                 self._open(pools.kinds)
-                for (file, status), alike in groupby(chunk, attrgetter("report", "status")):
-                    lines.extend(map(attrgetter("line"), alike))
-                    stretches.append((file, status, len(lines)))
+                noted.update((place, one) for place, one in enumerate(chunk, len(lines)) if one.note)
+                for file, of_the_file in groupby(chunk, attrgetter("report")):
+                    lines.extend(map(attrgetter("line"), of_the_file))
+                    ends.append((file, len(lines)))
                 yield chunk
 
-        batch, start = self._run(noted(), quiet=True, last=last), 0
-        for file, planned, end in stretches:
-            for outcome, count in Counter(batch.outcomes[start:end]).items():
-                if outcome != "refused":
-                    file.count(planned or outcome, count)
-            start = end
+        batch, start = self._run(tracked(), quiet=True, last=last), 0
+        with_receipts = {offset - first for offset, _ in batch.refused}
         for offset, reason in batch.refused:
-            file = stretches[bisect_right(stretches, offset - first, key=itemgetter(2))][0]
+            file = ends[bisect_right(ends, offset - first, key=itemgetter(1))][0]
             file.add(Receipt(lines[offset - first], "refused", reason))
+        outcomes: list[Outcome | None] = list(batch.outcomes)
+        for place in noted.keys() - with_receipts:
+            noted[place].close(noted[place].status or batch.outcomes[place], noted[place].note)
+            outcomes[place] = None
+        for file, end in ends:
+            for outcome, count in Counter(outcomes[start:end]).items():
+                if outcome and outcome != "refused":
+                    file.count(outcome, count)
+            start = end
 
     def _run(self, chunks: Iterable[list[OutgoingEvent]], quiet: bool = False, last: bool = False) -> Batch:
-        batch = self._engine.run(chain.from_iterable(map(self._numbered, chunks)), quiet, last=last)
-        self._write(batch.changes)
-        self._engine.stored(batch)
-        if self._overlay:
+        batch = self._sandbox.run(chain.from_iterable(map(self._numbered, chunks)), quiet, last)
+        if self._is_rehearsal:
             self.touched.update(key for key, _, _ in chain(batch.official, batch.provisional))
         return batch
 
@@ -151,19 +154,9 @@ class OfflineService:
         return records
 
     def _open(self, kinds: Mapping[str, Kind]) -> None:
-        """Give each new pool its kind, as its partition would, so that one engine serves both kinds."""
         for pool in kinds.keys() - self._opened:
-            rows = Rows(pool, self._source)
-            if rows.get("pool", META) is None:
-                rows.save("pool", META, Meta(kinds[pool]))
-                self._write({pool: rows.changes})
+            self._sandbox.open_pool(pool, kinds[pool])
             self._opened.add(pool)
-
-    def _write(self, changes: dict[str, PoolChanges]) -> None:
-        if self._overlay:
-            self._overlay.changes.append(changes)
-        else:
-            self.table.write(changes)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
-"""What a sender is told. It travels as JSON from the API to `send --url`."""
+"""What became of each file and event, for their sender. It travels as JSON from the API to `send --url`."""
 
 from typing import Literal, get_args
 
 from msgspec import Struct, field
+
+from gradewire.ingest.formats.summary import ReadingSummary
 
 MOST_RECEIPTS = 10_000
 """For one file, unless every event's is asked for. The counts are always whole."""
@@ -27,6 +29,7 @@ class Receipt(Struct, gc=False):
     pool: str | None = None
     type: str | None = None
     id: str | None = None
+    retry_with: dict[str, str | bool] | None = None  # What the reason suggests, by its name in an upload.
 
 
 class FileReport(Struct, eq=False):
@@ -36,6 +39,8 @@ class FileReport(Struct, eq=False):
     not_graded: dict[str, int] = field(default_factory=dict)  # By cause, such as "bye" or "guest".
     receipts: list[Receipt] = field(default_factory=list)
     incomplete: bool = False  # Locked, empty or cut short.
+    delivery: str | None = None  # Its id in the pools' logs of changes. None if nothing was sent.
+    reading: ReadingSummary = field(default_factory=ReadingSummary)
 
     def count(self, status: Status, number: int = 1) -> None:
         self.counts[status] = self.counts.get(status, 0) + number

@@ -38,6 +38,8 @@ class Upload(BaseModel):
     day_first: bool | None = None
     date: str | None = None
     """The date of results that have none."""
+    as_of: str | None = None
+    """The date from which the file's grades hold. Without one they are starting grades."""
     encoding: str | None = None
     running: bool = False
     """The file's sessions are still being played."""
@@ -80,7 +82,7 @@ class Upload(BaseModel):
         msgspec.json.decode(text or "{}", type=dict[str, str])
         return text
 
-    @field_validator("date")
+    @field_validator("date", "as_of")
     @classmethod
     def _is_a_date(cls, text: str | None) -> str | None:
         return None if text is None else format_date(parse_time(text))
@@ -91,7 +93,7 @@ class Upload(BaseModel):
         return None if name is None else text_encoding(name)
 
 
-_AS_THEY_ARE = ("pool", "id", "day_first", "date", "encoding")
+_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding")
 
 
 def deliver_upload(data: bytes, asked: Upload, live: LiveService) -> DeliveryReport:

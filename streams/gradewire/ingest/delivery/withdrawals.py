@@ -1,51 +1,86 @@
 """Finds the results that a corrected file no longer holds."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gradewire.events.results import Result
 from gradewire.events.times import EARLIEST, LATEST
+from gradewire.ingest.formats.ids import is_made_id
+from gradewire.queries.change_log import UNDONE
+from gradewire.queries.stored import IdRecord
 from gradewire.queries.view import PoolView
 
 WITHDRAWN = "no longer in its file"
 
-is_made = re.compile(r"file-[0-9a-f]{16}|(\d{4}-\d\d-\d\d|undated)-[0-9a-f]{10}([.-]\d+)*").fullmatch
-"""Whether an id or a source came from a file's content, and not from its sender."""
+
+def stays_void(record: IdRecord) -> bool:
+    """Whether a person voided this id. A file may bring back what a file withdrew, or what was undone."""
+    return record.voided_through >= 0 and record.void_reason not in (WITHDRAWN, UNDONE)
+
+
+class EarlierFile(NamedTuple):
+    source: str
+    results: list[Result]
+    """Those that stand."""
 
 
 class Withdrawals:
-    """A made source rests on a file's first game, which a correction may change and another file may share.
-
-    So the file that this one corrects is known by the results that they have in common.
-    """
+    """For one file and one pool. The file that it corrects is known by the results that they share."""
 
     def __init__(self) -> None:
-        self._held: set[str] = set()
+        self.held: set[str] = set()
+        """The ids of the file's results."""
+        self._new = 0
         self._sources: set[str] = set()
         self._first, self._last = LATEST, EARLIEST
-        self.excerpt_of = 0
-        """The size of an earlier file that begins as this one does, and is over twice as long."""
+        self._former: defaultdict[str | None, list[Result]] = defaultdict(list)
 
     def see(self, id_: str, result: Result | None, stored: Result | None) -> None:
         """The file holds this id. `result` is None if it is refused."""
-        self._held.add(id_)
+        self.held.add(id_)
+        self._new += stored is None
         if result is not None:
             self._first, self._last = min(self._first, result.at), max(self._last, result.at)
         if stored is not None and stored.source is not None:
             self._sources.add(stored.source)
 
-    def gone(self, view: PoolView, source: str | None, named: str | None) -> Iterator[Result]:
-        """`named` is the sender's own name for the file, which is trusted."""
-        for other in [named] if named else sorted(filter(is_made, self._sources)):
-            earlier = [result for result in view.results_from(other) if not result.voided]
-            lacking = [result for result in earlier if result.id not in self._held]
-            if lacking and other == source != named and 2 * len(self._held) < len(earlier):
-                self.excerpt_of = len(earlier)
-            elif lacking and (other in (source, named) or self._corrects(earlier, lacking)):
+    def see_former(self, stored: Result, needs_its_file: bool) -> None:
+        """Release 1 made this of one of the file's rows.
+
+        `needs_its_file` if it could as well be a game of its own, as a singles game between two partners.
+        """
+        self._former[stored.source if needs_its_file else None].append(stored)
+
+    def superseded(self, view: PoolView) -> Iterator[Result]:
+        """What release 1 made of the rows that are now read differently."""
+        for source, results in self._former.items():
+            earlier = _standing(view, source) if source else []
+            covered = len(results) + sum(result.id in self.held for result in earlier)
+            if 2 * covered > len(earlier):
+                yield from (result for result in results if result.id not in self.held)
+
+    def lacking(self, view: PoolView, named: str | None) -> Iterator[Result]:
+        """The results of the files that this one corrects, which it does not hold. `named` is from --id."""
+        for source in sorted({*filter(is_made_id, self._sources), *filter(None, [named])}):
+            earlier = _standing(view, source)
+            lacking = [result for result in earlier if result.id not in self.held]
+            if lacking and (source == named or self._corrects(earlier, lacking)):
                 yield from lacking
+
+    def excerpt_of(self, view: PoolView, source: str) -> EarlierFile | None:
+        """An earlier file with this one's first result, of which this one holds too little to correct it."""
+        earlier = _standing(view, source) if source in self._sources else []
+        lacking = [result for result in earlier if result.id not in self.held]
+        return EarlierFile(source, earlier) if lacking and not self._corrects(earlier, lacking) else None
 
     def _corrects(self, earlier: list[Result], lacking: list[Result]) -> bool:
         """An export of the latest results loses its oldest and gains newer ones, and is no correction."""
         gains_newer = self._last > max(result.at for result in earlier)
-        moved_on = gains_newer and max(result.at for result in lacking) <= self._first
-        return 2 * len(lacking) <= len(earlier) and not moved_on
+        moved_on = gains_newer and lacking[0].dated and max(result.at for result in lacking) <= self._first
+        holds_most = 2 * len(lacking) < len(earlier) or (2 * len(lacking) == len(earlier) and not self._new)
+        return holds_most and not moved_on
+
+
+def _standing(view: PoolView, source: str) -> list[Result]:
+    return [result for result in view.results_from(source) if not result.voided]

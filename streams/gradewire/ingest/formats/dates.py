@@ -1,10 +1,9 @@
 """Dates and times in the spellings that people and programs use, as ISO 8601."""
 
 import re
-import unicodedata
 from datetime import UTC, date, datetime, time, timedelta
 
-from gradewire.ingest.formats.players import number_of
+from gradewire.ingest.formats.players import number_of, without_accents
 from gradewire.ingest.formats.values import is_blank
 
 _MONTH_NAMES = (
@@ -38,6 +37,8 @@ is_settled = re.compile(
 """True of most times that `parse_date` would give back as they are, and of nothing else."""
 _is_unknown = re.compile(r"[-?./ 0]*|(?:\d{0,3}\?+|0000)(?:[-./][\d?]+)*").fullmatch
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
+_UNIX_EPOCH = datetime.fromisoformat("1970-01-01")
+_SINCE_1970 = re.compile(r"\d{9,13}(\.\d+)?|\d\.\d+[eE]\+?(09|9|1[0-2])")  # Seconds or milliseconds.
 _MIDNIGHT = "T00:00:00Z"
 _LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
 
@@ -113,11 +114,9 @@ def _written(moment: datetime) -> str:
 def _moment(text: str, day_first: bool | None) -> datetime:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):
-        seconds = float(text)
-        return datetime.fromisoformat("1970-01-01") + timedelta(
-            seconds=seconds / (1000 if seconds > 1e10 else 1)
-        )
+    if _SINCE_1970.fullmatch(text):
+        number = float(text)
+        return _UNIX_EPOCH + timedelta(seconds=number / 1000 if number >= 1e11 else number)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
@@ -133,8 +132,7 @@ def _time(clock: re.Match[str]) -> time:
 
 
 def _day(text: str, day_first: bool | None) -> date:
-    plain = unicodedata.normalize("NFKD", text.lower())
-    plain = _WEEKDAY.sub(" ", "".join(char for char in plain if not unicodedata.combining(char)))
+    plain = _WEEKDAY.sub(" ", without_accents(text.lower()))
     numbers = re.findall(r"[0-9]+|\?+", plain)
     if words := re.findall("[a-z]+", plain):
         return _with_named_month(words, numbers)

@@ -11,15 +11,14 @@ from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import FileItem, IncompleteError, UnreadableError
 from gradewire.ingest.formats.sheets import delimited, workbook
 
-Reader = Callable[[OpenFile], Iterator[FileItem]]
+FormatReader = Callable[[OpenFile], Iterator[FileItem]]
 
 SUFFIXES = (
-    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls"),
+    *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"),
     *(".xml", ".pbn", ".pgn", ".trf", ".trfx", ".tab", ".txt"),
 )
 
 _UNREAD = {
-    b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password: save it as .xlsx or CSV",
     b"%PDF": "a PDF: send the file that the scoring program exports",
     b"BZh9": "packed with bzip2: unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd: unpack it, or use gzip",
@@ -27,7 +26,7 @@ _UNREAD = {
 }
 _LINE = r"(?im)^[ \t]*"
 # The first that is found in the start of the text decides.
-_SIGNS: list[tuple[str, Reader, re.Pattern[str]]] = [
+_SIGNS: list[tuple[str, FormatReader, re.Pattern[str]]] = [
     ("usebio", usebio.read, re.compile(r"(?i)\A<(?:[?!]|(?:\w+:)?USEBIO|[a-z]+[^>,;]*>\s*<)")),
     ("pbn", pbn.read, re.compile(rf'{_LINE}(?:% *PBN|\[(?:Deal|Dealer|North|(?:Total)?ScoreTable) +")')),
     ("pgn", pgn.read, re.compile(rf'{_LINE}\[ ?(?:Event|White|Black|Site) *["“]')),
@@ -37,9 +36,15 @@ _SIGNS: list[tuple[str, Reader, re.Pattern[str]]] = [
 ]
 
 
-def detect(content: FileContent) -> tuple[str, Reader]:
+def detect(content: FileContent) -> tuple[str, FormatReader]:
     if content.first_bytes.startswith(b"PK\x03\x04"):
-        return "xlsx", workbook.read
+        is_ods = (
+            b"vnd.oasis.opendocument.spreadsheet" in content.first_bytes
+            or b"content.xml" in content.first_bytes
+        )
+        return ("ods", workbook.read_ods) if is_ods else ("xlsx", workbook.read_xlsx)
+    if content.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
+        return "xls", workbook.read_xls
     for start, what in _UNREAD.items():
         if content.first_bytes.startswith(start):
             raise UnreadableError(f"the file is {what}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gradewire.events.fields import Kind
+from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.content import FileContent
 from gradewire.ingest.formats.items import (
     FileError,
@@ -21,10 +22,11 @@ class OpenFile:
     content: FileContent
     options: ReadOptions
     spellings: Spellings
+    # What the reader has found out so far. `ParsedFile` says what each means.
     kind: Kind | None = None
     source: str | None = None
     system: str | None = None
-    whole: bool = True
+    bad_lines: int = 0
 
     @property
     def pool(self) -> str:
@@ -38,5 +40,10 @@ class OpenFile:
         return ParsedEvent(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
 
     def fault(self, line: int, text: str, *, cut_short: bool = False) -> FileError:
-        self.whole = False
+        """The error for a record that cannot be read. Raises `UnreadableError` once there are too many."""
+        self.bad_lines += 1
+        if self.bad_lines > limits.BAD_LINES:
+            raise UnreadableError(
+                f"the file is over the limit of {limits.BAD_LINES:,} unreadable lines", line
+            )
         return IncompleteFile(line, f"the file is cut short: {text}") if cut_short else FileError(line, text)

@@ -1,14 +1,14 @@
 """What the readers of games share: players, ids, the file's source, and games that do not count."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import GameIds, name_source, scope_of, stem
 from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded, ParsedEvent
-from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
+from gradewire.ingest.formats.outcomes import PENALTY
+from gradewire.ingest.formats.players import fold, lettered_id_of, number_of, player_named, tidy
 from gradewire.ingest.formats.values import Memo, unguarded
 
 _BYES = {"bye", "(bye)", "-bye-", "spielfrei", "freilos", "exempt", "not paired"}
@@ -16,15 +16,25 @@ _UNKNOWN = {"", "?", "??", "-", "nn", "n.n.", "n. n.", "unknown", "anonymous"}
 
 
 class Competitor(Struct, frozen=True, gc=False):
+    """One side of a game: a player, or a team of them."""
+
     player: str
     key: str
-    """What goes into a game's id: the same for every spelling."""
+    """What goes into a game's id. It is the same whatever the letter case and spacing."""
     name: str
     absent: str | None = None
     """Why this is nobody to rate."""
+    members: tuple[str, ...] = ()
+    """The players of a team that is rated by its people."""
+
+    @property
+    def players(self) -> list[str]:
+        return list(self.members or [self.player])
 
 
 class GameBuilder:
+    """Keeps track of one file's players and ids while its games are read."""
+
     def __init__(self, file: OpenFile) -> None:
         file.kind = "games"
         self.file = file
@@ -34,52 +44,69 @@ class GameBuilder:
         self.introductions: list[ParsedEvent] = []
         """Player events that have yet to be yielded."""
         self._numbered: dict[str, Competitor] = {}
-        self._introduced: set[str] = set()
+        self._introduced: set[tuple[str, str]] = set()
         self._warned_of_no_date = False
 
     def side(self, line: int, name: str, number: str, born: int | None = None) -> Competitor:
-        """A player who may have a number. Once they have shown one, their name alone means the same."""
+        """A player who may have an id. Once they have shown one, their name alone means the same."""
         named = self.named[name]
         if named.absent == "bye":
             return named
+        side = self._numbered.get(named.key, named)
         if number and (player := number_of(number)):
             side = Competitor(player, player, player if named.absent else named.name)
-            if not named.absent:
-                self._numbered[named.key] = side
-        else:
-            side = self._numbered.get(named.key, named)
-        if (born or side.player != named.player) and not side.absent and side.player not in self._introduced:
-            self._introduced.add(side.player)
+        elif number and (code := lettered_id_of(number)):
+            # Release 1 made such a player's games' ids from the name, so the key stays the name.
+            player = player_named(code, self.file.spellings)
+            side = (
+                Competitor(player, fold(code), player)
+                if named.absent
+                else Competitor(player, side.key, named.name)
+            )
+        if side.player != named.player and not named.absent:
+            self._numbered[named.key] = side
+        is_news = born or (side.player != named.player and not named.absent)
+        if is_news and not side.absent and (side.player, named.key) not in self._introduced:
+            self._introduced.add((side.player, named.key))
             known_as = None if named.absent else named.player
-            if known_as or born:
-                self.introductions.append(
-                    self.file.event(line, "player", player=side.player, name=known_as, born=born)
-                )
+            event = self.file.event(line, "player", player=side.player, name=known_as, born=born)
+            self.introductions.append(event)
         return side
 
     def introduce(self) -> list[ParsedEvent]:
+        """Hand over the player events that are waiting."""
         events, self.introductions = self.introductions, []
         return events
 
-    def begin(self, when: str | None, event: str, a: Competitor, b: Competitor) -> str:
-        """The file's source, which its first game gives it."""
-        if self.file.source is None:
-            name_source(self.file, when or stem(self.file), event, *sorted([a.key, b.key]))
-        return self.file.source or ""
+    def begin(self, when: str | None, event: str, *sides: Competitor) -> str:
+        """Give the file its source, if this is its first game. Returns the source."""
+        keys = sorted(side.key for side in sides)
+        return self.file.source or name_source(self.file, when or stem(self.file), event, *keys)
 
     def undated(self, line: int) -> Iterator[FileWarning]:
         if not self._warned_of_no_date:
             self._warned_of_no_date = True
-            yield FileWarning(
-                line, "games with no date count as played when they are sent: --date gives them one"
-            )
+            text = "games with no date count as played when they are sent: --date gives them one"
+            yield FileWarning(line, text)
 
     def _named(self, name: str) -> Competitor:
         key = fold(name)
         if key in _BYES or key in _UNKNOWN:
             return Competitor(tidy(name), key, tidy(name), "bye" if key in _BYES else "unknown player")
-        player = player_named(unguarded(name), self.file.spellings)
-        return Competitor(player, fold(player), player)
+        name = unguarded(name)
+        player = player_named(name, self.file.spellings)
+        return Competitor(player, number_of(name) or fold(name), player)
+
+
+def team_of(members: Sequence[Competitor]) -> Competitor:
+    """The side that these players make. Empty cells are left out, as for singles in a sheet of doubles."""
+    present = [member for member in members if member.key not in ("", "-")] or members[:1]
+    if len(present) == 1:
+        return present[0]
+    name = " & ".join(member.name for member in present)
+    key = " & ".join(sorted(member.key for member in present))
+    absent = next((member.absent for member in present if member.absent), None)
+    return Competitor(name, key, name, absent, tuple(member.player for member in present))
 
 
 def unpaired(line: int, a: Competitor, b: Competitor) -> NotGraded:
@@ -88,7 +115,10 @@ def unpaired(line: int, a: Competitor, b: Competitor) -> NotGraded:
     return NotGraded(line, "unknown player", f"{a.name or '?'} v {b.name or '?'}: a player is not named")
 
 
-def unrated(line: int, fields: dict[str, Any], why: str, a: Competitor, b: Competitor) -> Iterator[FileItem]:
-    """A game that does not count is sent all the same, so that its fate can be looked up."""
-    yield ParsedEvent(line, fields | {"rated": False, "reason": why})
-    yield NotGraded(line, why, f"{a.name} v {b.name}: {why}", fields["id"])
+def unrated(event: ParsedEvent, why: str, a: Competitor, b: Competitor) -> Iterator[FileItem]:
+    """A game that does not count is sent all the same, so that it can be looked up."""
+    yield ParsedEvent(event.line, event.fields | {"rated": False, "reason": why}, former=event.former)
+    yield NotGraded(event.line, why, f"{a.name} v {b.name}: {why}", event.fields["id"])
+    if why == PENALTY:
+        text = "the two scores do not add up to 1, as after a penalty, so the game is not rated"
+        yield FileWarning(event.line, f"{a.name} v {b.name}: {text}")

@@ -18,6 +18,12 @@ _new_hasher = blake2b(digest_size=8).copy  # Faster than making one.
 _MADE_SOURCE = re.compile("file-[0-9a-f]{16}")
 
 
+is_made_id = re.compile(
+    r"file-[0-9a-f]{16}|(?:(?:\d{4}-\d\d-\d\d|undated)-[0-9a-f]{10}|[0-9a-f]{16})(?:[.-]\d+)*"
+).fullmatch
+"""Whether an id or a source was made from a file's content, and not given by the file or its sender."""
+
+
 def digest(*parts: object) -> str:
     text = "\n".join(fold(str(part or "")) for part in parts)
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
@@ -50,22 +56,31 @@ def same_session(one: Sequence[Pair], other: Sequence[Pair]) -> bool:
     """
     fewer, more = sorted((one, other), key=len)
     pair_of = {player: set(pair.players) - {None} for pair in more for player in pair.players if player}
-    scores = {(round(pair.score, 2), pair.boards) for pair in more}
+    scores = {round(pair.score, 2) for pair in more}
 
     def is_kept(pair: Pair) -> bool:
         named = {player for player in pair.players if player}  # A guest may have been named since.
         same_players = any(
             named <= known or known <= named for known in filter(None, map(pair_of.get, named))
         )
-        return same_players or not named or (round(pair.score, 2), pair.boards) in scores
+        return same_players or not named or round(pair.score, 2) in scores
 
     return sum(not is_kept(pair) for pair in fewer) <= max(1, len(fewer) // 4)
 
 
+def source_from(*parts: object) -> str:
+    return f"file-{digest(*parts)}"
+
+
 def name_source(file: OpenFile, *parts: object) -> str:
     """Give a file of games its source, from what identifies it."""
-    file.source = file.options.id or f"file-{digest(*parts)}"
+    file.source = file.options.id or source_from(*parts)
     return file.source
+
+
+def game_key(scope: str, when: str, event_key: str, round_number: int, key_a: str, key_b: str) -> str:
+    """What names a game in a sheet. `when` is the file's source if the game has no date."""
+    return f"{scope}\n{when}\n{event_key}\n{round_number}\n{key_a}\n{key_b}"
 
 
 def scope_of(file: OpenFile) -> str:

@@ -1,4 +1,4 @@
-"""What a reader is told, and what it yields. A line of 0 means the file as a whole."""
+"""The options that a file's reader is given, and the items that it yields. Line 0 is the file as a whole."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from gradewire.events.fields import Kind
 from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.summary import ReadingSummary
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,14 @@ class ReadOptions:
     """--column FIELD=HEADING"""
     day_first: bool | None = None
     """--day-first or --month-first"""
+    usual_day_first: bool | None = None
+    """The pool's usual order, for a sheet whose own dates do not show theirs."""
     date: str | None = None
     """--date: ISO 8601, for results that have none."""
     encoding: str | None = None
     """--encoding: for text that is neither Unicode nor Western European."""
+    as_of: str | None = None
+    """--as-of: ISO 8601, the date from which the file's grades hold. Without one they are starting grades."""
     lock_seconds: float = limits.LOCK_SECONDS
     fallback_pool: str | None = None
     """For a command that needs no --pool. Unlike it, this overrides nothing."""
@@ -33,6 +38,14 @@ class ReadOptions:
         return self.pool or self.fallback_pool
 
 
+class FormerResult(Struct, frozen=True, gc=False):
+    """What release 1 made of a row that is now read differently. A pool that holds it must not count both."""
+
+    id: str
+    source: str | None = None
+    """Given if the id alone could be another file's game."""
+
+
 class ParsedEvent(Struct, gc=False):
     """An event's JSON fields, not yet checked: see `events.parse.check`."""
 
@@ -40,6 +53,9 @@ class ParsedEvent(Struct, gc=False):
     fields: dict[str, Any]
     kind: Kind = "games"
     """Decides only what a missing `type` means."""
+    former: FormerResult | None = None
+    counted_until: str | None = None
+    """For a grade: the time of the last result that it includes, if the file says."""
 
 
 class RawEvent(Struct, gc=False):
@@ -61,11 +77,22 @@ class NotGraded(Struct, gc=False):
     """Set when the result is sent all the same, with `rated` false."""
 
 
+class RepeatedGame(Struct, gc=False):
+    """A game that its file has given already."""
+
+    line: int
+    text: str
+    pool: str
+    former: FormerResult | None
+
+
 class FileWarning(Struct, gc=False):
     """A warning: the file was read, but someone should look."""
 
     line: int
     text: str
+    retry_with: dict[str, str | bool] | None = None
+    """The options that the text suggests, by their names in `ReadOptions`."""
 
 
 class FileError(Struct, gc=False):
@@ -79,11 +106,15 @@ class IncompleteFile(FileError, gc=False):
     """The file is locked, empty or cut short: whatever writes it may not have finished."""
 
 
-FileItem = ParsedEvent | RawEvent | NotGraded | FileWarning | FileError
+class UnknownFormat(FileError, gc=False):
+    """Nothing in the file looks like results or grades."""
+
+
+FileItem = ParsedEvent | RawEvent | RepeatedGame | NotGraded | FileWarning | FileError | ReadingSummary
 
 
 class UnreadableError(Exception):
-    """Ends the reading of a file. The caller of `reading` sees it as a `FileError`."""
+    """Ends the reading of a file. `ParsedFile` turns it into a `FileError`."""
 
     fault: ClassVar[type[FileError]] = FileError
 
@@ -94,3 +125,7 @@ class UnreadableError(Exception):
 
 class IncompleteError(UnreadableError):
     fault = IncompleteFile
+
+
+class UnknownFormatError(UnreadableError):
+    fault = UnknownFormat

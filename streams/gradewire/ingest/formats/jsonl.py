@@ -9,8 +9,9 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import FileItem, IncompleteError, ParsedEvent, RawEvent, UnreadableError
 
+_needs_decoding = re.compile('"(?:pairs|sides|grade)"').search
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
-_STARTING_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state")
+_GRADE_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state", "effective_at")
 
 
 def read_lines(file: OpenFile) -> Iterator[FileItem]:
@@ -20,7 +21,7 @@ def read_lines(file: OpenFile) -> Iterator[FileItem]:
     for line, text in enumerate(content.lines(), 1):
         if len(text) > limits.LINE_CHARS:
             yield file.fault(line, f"the line is over the limit of {limits.LINE_CHARS:,} characters")
-        elif not text.startswith('{"') or '"pairs"' in text or '"grade"' in text or content.unended_line:
+        elif not text.startswith('{"') or _needs_decoding(text) or content.unended_line:
             if text.strip():
                 yield _decoded(file, line, text)
         elif not opening or '"pool": "' in text or '"pool":"' in text:
@@ -79,10 +80,16 @@ def _event(file: OpenFile, line: int, value: Any) -> FileItem:
         return file.fault(line, "an event must be a JSON object")
     pool = file.options.default_pool
     if "type" not in value and "player" in value and "grade" in value:
-        given = {name: value[name] for name in _STARTING_FIELDS if value.get(name) is not None}
+        given = {name: value[name] for name in _GRADE_FIELDS if value.get(name) is not None}
+        if file.options.as_of and "grade" in given:
+            given.setdefault("effective_at", file.options.as_of)
         return ParsedEvent(
-            line, {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given}
+            line,
+            {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given},
+            counted_until=value["at"] if isinstance(value.get("at"), str) else None,
         )
     if pool is not None and value.get("pool") is None:
         value["pool"] = pool
+    if file.options.as_of and value.get("type") == "player" and value.get("grade") is not None:
+        value.setdefault("effective_at", file.options.as_of)
     return ParsedEvent(line, value, "sessions" if "pairs" in value else "games")

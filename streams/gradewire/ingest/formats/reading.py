@@ -9,6 +9,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -24,9 +25,11 @@ from gradewire.ingest.formats.items import (
     ParsedEvent,
     RawEvent,
     ReadOptions,
+    UnknownFormat,
     UnreadableError,
 )
 from gradewire.ingest.formats.players import Spellings
+from gradewire.ingest.formats.summary import ReadingSummary
 
 STANDARD_INPUT = "-"
 _ITEMS_BEFORE_AN_EVENT = 10_000
@@ -42,7 +45,7 @@ class ParsedFile:
         self.name = name
         self.options = options
         self.format: str | None = None
-        """jsonl, json, csv, xlsx, usebio, pbn, trf or pgn. None if it cannot be told."""
+        """jsonl, json, csv, xlsx, xls, ods, usebio, pbn, trf or pgn. None if it cannot be told."""
         self.size: int | None = None
         """In bytes, as `position` counts them. None for a pipe."""
         self._file: OpenFile | None = None
@@ -53,7 +56,7 @@ class ParsedFile:
             self._first.append(item)
             if isinstance(item, ParsedEvent | RawEvent) or len(self._first) == _ITEMS_BEFORE_AN_EVENT:
                 return
-        if not self._first:
+        if all(isinstance(item, ReadingSummary) for item in self._first):
             self._first.append(FileWarning(0, "the file holds no results and no players"))
 
     def __iter__(self) -> Iterator[FileItem]:
@@ -75,13 +78,18 @@ class ParsedFile:
         return self._file.system if self._file else None
 
     @property
+    def encoding(self) -> str | None:
+        """None for a workbook, and for text that has been plain ASCII so far."""
+        return self._file.content.encoding if self._file else None
+
+    @property
     def position(self) -> int:
         return self._file.content.position if self._file else 0
 
     @property
     def whole(self) -> bool:
         """Read to its end with no `FileError`. Only then is a result that it lacks really gone."""
-        return self._ended and self._file is not None and self._file.whole
+        return self._ended and self._file is not None and not self._file.bad_lines
 
     def place(self, line: int) -> str:
         return f"{self.name}:{line}" if line else self.name
@@ -123,11 +131,11 @@ def read_bytes(name: str, data: bytes, options: ReadOptions) -> ParsedFile:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The files under a folder that have a known ending, by name, without hidden and Office lock files."""
-    found = []
+    """The files under a folder that hold results, in order of name."""
+    found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(parent, name) for name in names if is_read_from_folders(name)]
+        found += filter(_holds_results, (Path(parent, name) for name in names))
     return sorted(found)
 
 
@@ -135,10 +143,27 @@ def is_read_from_folders(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(SUFFIXES) and not name.startswith((".", "~$"))
 
 
+def _holds_results(path: Path) -> bool:
+    """By its ending. A file with no ending may as well be a README, so its content must show it."""
+    ending = Path(path.name.removesuffix(".gz")).suffix
+    if any(map(str.isalpha, ending)) or path.name.startswith((".", "~$")):
+        return is_read_from_folders(path.name)
+    try:
+        return path.is_file() and _has_known_format(path, path.stat().st_mtime_ns)
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=10_000)  # A watched folder is listed twice a second.
+def _has_known_format(path: Path, modified_at: int) -> bool:
+    parsed = ParsedFile(path.name, path, ReadOptions(pool="any", lock_seconds=0), {})
+    return parsed.format is not None and not isinstance(next(iter(parsed)), UnknownFormat)
+
+
 def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:
     """Raises `UnreadableError` and `OSError`."""
     if path.is_dir():
-        raise UnreadableError(f"the folder has no files that end in {', '.join(SUFFIXES)}")
+        raise UnreadableError(f"the folder has no files of results: they end in {', '.join(SUFFIXES)}")
     deadline = time.monotonic() + lock_seconds
     while True:
         try:

@@ -69,7 +69,7 @@ def _heading(file: OpenFile, records: list[PbnRecord]) -> ParsedSession:
     title = tags.get("event", "").strip("?#")
     parts = (tags.get(name) for name in ("site", "stage", "section", "session"))
     id_ = session_id(date, title, *parts, "" if title and date else stem(file))
-    return ParsedSession(id_, line, date, title, _scoring(records))
+    return ParsedSession(id_, line, date, title, _scoring(records), club=tags.get("site", "").strip("?#"))
 
 
 def _scoring(records: list[PbnRecord]) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gradewire.ingest.formats.file import OpenFile
-from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded
+from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, NotGraded, ParsedEvent
 from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
+from gradewire.ingest.formats.summary import ReadingSummary, SessionHeading
 
 USUAL_BOARDS = 24
 _PARTNERS = re.compile(r"[&/;]|\s(?:and|-|–)\s", re.IGNORECASE)
@@ -34,6 +35,8 @@ class PairMember:
     club: str = ""
     guest: bool = False
     exempt: bool = False
+    code: str | None = None
+    """An id with letters in it. Only sheets give one, as scoring programs put free text in `number`."""
 
 
 @dataclass(eq=False)
@@ -59,6 +62,8 @@ class ParsedSession:
     unrated: tuple[str, str] | None = None
     """Why it is not graded: in a word or two, and in full."""
     pool: str | None = None
+    club: str | None = None
+    former: FormerResult | None = None
 
 
 def direction_of(text: str) -> str | None:
@@ -93,7 +98,9 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
             yield file.event(session.line, "player", pool=session.pool, player=player, name=name, club=club)
     exempt = sorted({player for seat, player in seats if player and seat.exempt})
     too_many_exempt = not any(set(exempt) <= set(players) for _, players in seated)
-    yield file.event(
+    title, club = tidy(session.title)[:200] or None, tidy(session.club or "")[:200] or None
+    yield ReadingSummary(sessions=[SessionHeading(title, club, session.date, len(session.pairs))])
+    event = file.event(
         session.line,
         "session",
         pool=session.pool,
@@ -101,13 +108,14 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
         source=file.source,
         played_at=session.date,
         sequence=session.sequence or None,
-        event=tidy(session.title)[:200] or None,
+        event=title,
         scoring=session.scoring,
         pairs=[_pair_fields(pair, players) for pair, players in seated],
         exempt=None if too_many_exempt else exempt or None,
         rated=False if session.unrated else None,
         reason=session.unrated and session.unrated[1],
     )
+    yield ParsedEvent(event.line, event.fields, former=session.former)
     if session.unrated:
         yield NotGraded(session.line, *session.unrated, session.id)
     if exempt and too_many_exempt:
@@ -143,7 +151,7 @@ def _player_in(seat: PairMember, file: OpenFile) -> str | None:
     number, name = number_of(seat.number), _name_of(seat)
     if seat.guest or number == _GUEST_NUMBER:
         return None
-    return number or (player_named(name, file.spellings) if name else None)
+    return number or seat.code or (player_named(name, file.spellings) if name else None)
 
 
 def _pair_fields(pair: ParsedPair, players: list[str | None]) -> dict[str, Any]:

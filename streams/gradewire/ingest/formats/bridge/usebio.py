@@ -11,7 +11,7 @@ from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import numbered, session_id, stem
 from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded, UnreadableError
 from gradewire.ingest.formats.players import number_of
-from gradewire.ingest.formats.values import parse_round
+from gradewire.ingest.formats.rounds import parse_round
 
 _REPEAT = "2"
 _UNGRADED_CHARGES = {
@@ -72,7 +72,14 @@ def _heading(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlEleme
     unrated = ("charge code", _UNGRADED_CHARGES[charge]) if charge in _UNGRADED_CHARGES else None
     sequence = max(parse_round(number) - 1, 0)
     return ParsedSession(
-        id_, part.line, date, title, _scoring(event, part), sequence=sequence, unrated=unrated
+        id_,
+        part.line,
+        date,
+        title,
+        _scoring(event, part),
+        sequence=sequence,
+        unrated=unrated,
+        club=club.get("CLUB_NAME"),
     )
 
 

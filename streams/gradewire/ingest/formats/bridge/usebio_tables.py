@@ -8,7 +8,7 @@ from gradewire.ingest.formats.bridge.session import PairMember, ParsedPair, dire
 from gradewire.ingest.formats.bridge.travellers import TravellerLine
 from gradewire.ingest.formats.bridge.xml_tree import XmlElement
 from gradewire.ingest.formats.players import number_of
-from gradewire.ingest.formats.values import parse_round
+from gradewire.ingest.formats.rounds import parse_round
 
 _POINTS = {
     "matchpoints": ("MATCH_POINTS",),

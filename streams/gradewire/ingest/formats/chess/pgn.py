@@ -8,24 +8,34 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import parse_date, with_time
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.games import GameBuilder, unpaired, unrated
-from gradewire.ingest.formats.items import FileItem, FileWarning
-from gradewire.ingest.formats.players import fold, tidy
-from gradewire.ingest.formats.tags import STARTS_A_TAG, split_tags
-from gradewire.ingest.formats.values import (
+from gradewire.ingest.formats.ids import digest
+from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, ParsedEvent, RepeatedGame
+from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
-    Memo,
-    T,
+    is_casual,
     parse_outcome,
-    parse_rating,
-    parse_round,
+    why_status_is_unrated,
 )
+from gradewire.ingest.formats.players import fold, tidy
+from gradewire.ingest.formats.rounds import RoundOrder
+from gradewire.ingest.formats.tags import STARTS_A_TAG, split_tags
+from gradewire.ingest.formats.values import Memo, T, parse_rating
 
-_ENDING = re.compile(r"(?:^|[\s})])(1-0|0-1|1/2-1/2|½-½|0-0|\*|[+-][-/:][+-])\s*(?:\{[^}]*\})?$")
+_ENDING = re.compile(
+    r"(?:^|[\s})])(1-0|0-1|1/2-1/2|½-½|0-0|1/2-0|0-1/2|½-0|0-½|\*|[+-][-/:][+-])\s*(?:\{[^}]*\})?$"
+)
 _MARKS = re.compile("[{};]")
 _LICHESS = re.compile(r"https?://lichess\.org/(?!training|analysis)([A-Za-z0-9]{8})(?:/white|/black)?")
 _CHESS_COM = re.compile(r"https?://(?:www\.)?chess\.com/(?:game/(live|daily)|(live|daily)/game)/(\d+)")
-_UNPLAYED = re.compile(r"(?<!time )forfeit(?!s on time)|unplayed|default|walkover|no.show", re.IGNORECASE)
+_TAG_NAME = re.compile(r"\[\s*(\w*)")
+_NOT_MOVES = re.compile(r"\{[^}]*\}|\d+\.+|[\s!?]|1-0|0-1|1/2-1/2|\*")
+_is_past_the_opening = re.compile(r"\b(?:[1-9]\d|\d{3})\.").search
+_USED_TAGS = (
+    *("event", "site", "link", "date", "utcdate", "utctime", "eventdate", "endtime", "round", "result"),
+    *("termination", "white", "black", "whitefideid", "blackfideid", "whiteelo", "blackelo"),
+)
+_REMEMBERED_GAMES = 200_000
 
 
 @dataclass(slots=True)
@@ -33,7 +43,9 @@ class _PgnGame:
     line: int
     tags: dict[str, str] = field(default_factory=dict)
     last_moves: str = ""
-    broken_line: int = 0
+    moves: list[str] = field(default_factory=list)  # Kept only with an EndTime, to make the id from.
+    broken_line: int = 0  # Of a tag that does not end, and that the game needs.
+    unneeded_broken_line: int = 0
     is_last: bool = False
 
     @property
@@ -44,8 +56,7 @@ class _PgnGame:
 
 
 def read(file: OpenFile) -> Iterator[FileItem]:
-    games = GameBuilder(file)
-    dates = Memo(lambda text: parse_date(text, file.options.day_first))
+    reader = _GameReader(file)
     before: _PgnGame | None = None
     for game in _games(file.content.lines()):
         # Some files have no moves or no endings at all, so the game before shows what to expect.
@@ -55,7 +66,7 @@ def read(file: OpenFile) -> Iterator[FileItem]:
                 raise ValueError(f"the tag on line {game.broken_line} does not end")
             if lacks_ending and not game.last_moves:
                 raise ValueError("its last game has no moves and no ending")
-            yield from _items(games, game, dates)
+            yield from reader.items(game)
             if lacks_ending and before:
                 raise ValueError("its last game's moves do not end")
         except ValueError as error:
@@ -80,8 +91,10 @@ def _games(lines: Iterator[str]) -> Iterator[_PgnGame]:
                     if game:
                         yield game
                     game = _PgnGame(line)
-                if not name:
+                if not name and _may_be_needed(text):
                     game.broken_line = line
+                elif not name:
+                    game.unneeded_broken_line = line
                 elif len(game.tags) < limits.PGN_TAGS:
                     game.tags[name] = value
             if broken or not text or text[0] == ";":
@@ -92,9 +105,17 @@ def _games(lines: Iterator[str]) -> Iterator[_PgnGame]:
             in_comment = text.rfind("{") > text.rfind("}")
         if game and text and not (game.last_moves and text[0] not in "123456789" and game.ending):
             game.last_moves = text
+            if "endtime" in game.tags and len(game.moves) < limits.PGN_MOVE_LINES:
+                game.moves.append(text[:10_000])
     if game:
         game.is_last = True
         yield game
+
+
+def _may_be_needed(broken_tag: str) -> bool:
+    """A line that is cut inside a tag's name, or that runs on into another tag, may hide any of them."""
+    name = _TAG_NAME.match(broken_tag)[1].lower()  # type: ignore[index]
+    return name in _USED_TAGS or '"' not in broken_tag or "[" in broken_tag[1:]
 
 
 def _without_remark(text: str, in_comment: bool) -> str:
@@ -107,47 +128,75 @@ def _without_remark(text: str, in_comment: bool) -> str:
     return text
 
 
-def _items(games: GameBuilder, game: _PgnGame, dates: Memo[str | None]) -> Iterator[FileItem]:
-    tags, line, file = game.tags, game.line, games.file
-    for colour in ("white", "black"):
-        if colour not in tags:
-            raise ValueError(f"the game has no {colour.title()} tag")
-    score, why_unrated, _ = _outcome(game)
-    site_id = _site_id(tags)
-    event_start = _leniently(dates.__getitem__, tags.get("eventdate", ""))
-    when = _when(tags, dates, online=site_id is not None) or event_start or file.options.date
-    a, b = (games.side(line, tags[colour], tags.get(f"{colour}fideid", "")) for colour in ("white", "black"))
-    if a.absent or b.absent:
-        yield unpaired(line, a, b)
-        return
-    event, round_ = tidy(tags.get("event", "")).strip("?"), tags.get("round", "").strip("?-")
-    source = games.begin(when, event, a, b)
-    key = "\n".join(
-        [games.scope, when or source, fold(f"{event}\n{tags.get('site', '')}"), round_, a.key, b.key]
-    )
-    result = file.event(
-        line,
-        "game",
-        id=site_id or games.make_id(when[:10] if when else "", key),
-        source=source,
-        played_at=when,
-        sequence=parse_round(round_) or None,
-        player_a=a.player,
-        player_b=b.player,
-        score=score,
-        event=event[:200] or None,
-        event_start=event_start,
-        rating_a=_leniently(parse_rating, tags.get("whiteelo", "")),
-        rating_b=_leniently(parse_rating, tags.get("blackelo", "")),
-    )
-    yield from games.introduce()
-    yield from unrated(line, result.fields, why_unrated, a, b) if why_unrated else [result]
-    if when is None:
-        yield from games.undated(line)
-    if not why_unrated and game.ending not in ("", "*") and parse_outcome(game.ending).score != score:
-        yield FileWarning(
-            line, f"the Result is {tags['result']} but the moves end in {game.ending}: using the Result"
-        )
+class _GameReader:
+    """Turns each game's tags into an event."""
+
+    def __init__(self, file: OpenFile) -> None:
+        self._file = file
+        self._games = GameBuilder(file)
+        self._dates = Memo(lambda text: parse_date(text, file.options.day_first))
+        self._sequences = Memo(RoundOrder().sequence)
+        self._lines_by_game: dict[int, int] = {}
+
+    def items(self, game: _PgnGame) -> Iterator[FileItem]:
+        tags, line, file, games = game.tags, game.line, self._file, self._games
+        for colour in ("white", "black"):
+            if colour not in tags:
+                raise ValueError(f"the game has no {colour.title()} tag")
+        score, why_unrated, _ = _outcome(game)
+        site_id = _site_id(tags)
+        event_start = _leniently(self._dates.__getitem__, tags.get("eventdate", ""))
+        when = _when(tags, self._dates, online=site_id is not None) or event_start or file.options.date
+        a, b = (games.side(line, tags[side], tags.get(f"{side}fideid", "")) for side in ("white", "black"))
+        if a.absent or b.absent:
+            yield unpaired(line, a, b)
+            return
+        event, round_ = tidy(tags.get("event", "")).strip("?"), tags.get("round", "").strip("?-")
+        source = games.begin(when, event, a, b)
+        place = fold(f"{event}\n{tags.get('site', '')}")
+        key = "\n".join([games.scope, when or source, place, round_, a.key, b.key])
+        id_, former = site_id or games.make_id(when[:10] if when else "", key), None
+        if not site_id and tags.get("endtime"):  # Then no other game can take its id, in any download.
+            moves = _NOT_MOVES.sub("", " ".join(game.moves))
+            id_, former = digest(key, tags["endtime"], moves), FormerResult(id_)
+        if not site_id and (first_line := self._first_line(game, id_ if former else key)) != line:
+            text = f"{a.name} v {b.name} is the game on line {first_line} again"
+            yield RepeatedGame(line, text, file.pool, former or FormerResult(id_))
+            return
+        fields = file.event(
+            line,
+            "game",
+            id=id_,
+            source=source,
+            played_at=when,
+            sequence=self._sequences[round_] or None,
+            player_a=a.player,
+            player_b=b.player,
+            score=score,
+            event=event[:200] or None,
+            event_start=event_start,
+            rating_a=_leniently(parse_rating, tags.get("whiteelo", "")),
+            rating_b=_leniently(parse_rating, tags.get("blackelo", "")),
+        ).fields
+        result = ParsedEvent(line, fields, former=former)
+        yield from games.introduce()
+        yield from unrated(result, why_unrated, a, b) if why_unrated else [result]
+        if when is None:
+            yield from games.undated(line)
+        if game.unneeded_broken_line:
+            yield FileWarning(game.unneeded_broken_line, "the tag does not end: the game is read without it")
+        if not why_unrated and game.ending not in ("", "*") and parse_outcome(game.ending).score != score:
+            text = f"the Result is {tags['result']} but the moves end in {game.ending}: using the Result"
+            yield FileWarning(line, text)
+
+    def _first_line(self, game: _PgnGame, key: str) -> int:
+        """Where the file first gave this game. A short game may well be played twice, and a long one not."""
+        if not game.tags.get("endtime") and not _is_past_the_opening(game.last_moves):
+            return game.line
+        if len(self._lines_by_game) == _REMEMBERED_GAMES:
+            self._lines_by_game.clear()
+        ending = game.ending if game.tags.get("endtime") else game.last_moves
+        return self._lines_by_game.setdefault(hash((key, ending)), game.line)
 
 
 def _outcome(game: _PgnGame) -> GameOutcome:
@@ -155,12 +204,12 @@ def _outcome(game: _PgnGame) -> GameOutcome:
     if "result" not in tags and not game.ending:
         raise ValueError("the game has no Result tag")
     outcome = parse_outcome(tags.get("result") or game.ending)
-    termination = tags.get("termination", "")
-    if outcome is UNFINISHED or not termination:
+    if outcome is UNFINISHED:
         return outcome
-    if _UNPLAYED.search(termination) and " won " not in termination:
-        return GameOutcome(outcome.score, "forfeit")
-    if tags.get("event", "").lower().startswith("casual ") and _site_id(tags):
+    if why := why_status_is_unrated(tags.get("termination", "")):
+        return GameOutcome(outcome.score, why)
+    event = tags.get("event", "")
+    if is_casual(event) or (event.lower().startswith("casual ") and _site_id(tags)):
         return GameOutcome(outcome.score, "casual")
     return outcome
 

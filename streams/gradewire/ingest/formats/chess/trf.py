@@ -13,8 +13,9 @@ from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
 from gradewire.ingest.formats.ids import digest, name_source, stem
 from gradewire.ingest.formats.items import FileItem, FileWarning, IncompleteError, NotGraded, UnreadableError
+from gradewire.ingest.formats.outcomes import PENALTY, UNFINISHED, GameOutcome
 from gradewire.ingest.formats.players import tidy
-from gradewire.ingest.formats.values import UNFINISHED, GameOutcome, parse_round
+from gradewire.ingest.formats.rounds import parse_round
 
 _OUTCOMES = {
     ("1", "0"): GameOutcome(1),
@@ -24,6 +25,10 @@ _OUTCOMES = {
     ("-", "+"): GameOutcome(0, "forfeit"),
     ("-", "-"): GameOutcome(0, "double forfeit"),
     ("0", "0"): GameOutcome(0, "double forfeit"),
+    ("=", "0"): GameOutcome(1, PENALTY),
+    ("0", "="): GameOutcome(0, PENALTY),
+    ("1", "="): GameOutcome(1, PENALTY),
+    ("=", "1"): GameOutcome(0, PENALTY),
     ("w", "l"): GameOutcome(1, "not rated"),
     ("d", "d"): GameOutcome(0.5, "not rated"),
     ("l", "w"): GameOutcome(0, "not rated"),
@@ -64,14 +69,17 @@ class _Tournament:
     ) -> None:
         self._file, self._header, self._entries, self._lines_lost = file, header, entries, lines_lost
         self._games = GameBuilder(file)
-        self._title = self._said("012")[:200]
+        self._title = self._header_text("012")[:200]
+        round_line = header.get("132", (0, ""))[1]
         try:
-            start, end = event_dates(self._said("042"), self._said("052"), file.options.day_first)
+            start, end = event_dates(
+                self._header_text("042"), self._header_text("052"), round_line, file.options.day_first
+            )
         except ValueError as error:
             if file.options.date is None:
                 raise UnreadableError(f"{error}, or give --date", header["042"][0]) from None
             start, end = file.options.date, None
-        self._dates = round_dates(header.get("132", (0, ""))[1], start, end)
+        self._dates = round_dates(round_line, start, end)
         self._start = start or next(filter(None, self._dates), end) or file.options.date
         name_source(file, self._title, self._start, "" if self._title and self._start else stem(file))
         self._sides: dict[int, Competitor] = {}
@@ -91,10 +99,10 @@ class _Tournament:
         if not self._header.keys() & _OWN_POINT_SYSTEMS:
             yield from self._totals()
         if self._cut_short:
-            stated = parse_round(self._said("062")) or "its"
+            stated = parse_round(self._header_text("062")) or "its"
             yield self._file.fault(0, f"it has {len(self._entries)} of {stated} players", cut_short=True)
 
-    def _said(self, code: str) -> str:
+    def _header_text(self, code: str) -> str:
         return tidy(self._header.get(code, (0, ""))[1][3:])
 
     def _players(self) -> Iterator[FileItem]:
@@ -161,7 +169,7 @@ class _Tournament:
             rating_a=white.rating,
             rating_b=black.rating,
         )
-        yield from unrated(white.line, event.fields, why_unrated, a, b) if why_unrated else [event]
+        yield from unrated(event, why_unrated, a, b) if why_unrated else [event]
 
     def _totals(self) -> Iterator[FileWarning]:
         for entry in self._entries.values():

@@ -71,8 +71,10 @@ def _round(number: int, cell: str) -> TrfRound:
     return TrfRound(int(match[1] or 0), colour, result)
 
 
-def event_dates(start: str, end: str, day_first: bool | None) -> tuple[str | None, str | None]:
-    """The first and last days. Either may show the order of their parts, and so may the time between."""
+def event_dates(
+    start: str, end: str, round_line: str, day_first: bool | None
+) -> tuple[str | None, str | None]:
+    """The first and last days. Either may show the order of their parts, as may their span or line 132."""
     if day_first is None:
         readings = {(_leniently(start, order), _leniently(end, order)) for order in (True, False)}
         if _SHORT_DATE.fullmatch(start) and start != end:  # The year may come first, as on line 132.
@@ -80,10 +82,18 @@ def event_dates(start: str, end: str, day_first: bool | None) -> tuple[str | Non
         likely = [dates for dates in readings if _is_usual_span(*dates)]
         if len(likely) == 1:
             return likely[0]
-        day_first = next(
-            (order for text in (start, end) if (order := shows_day_first(text)) is not None), None
-        )
+        shown = [order for text in (start, end) if (order := shows_day_first(text)) is not None]
+        day_first = shown[0] if shown else _order_by_rounds(start, round_line)
     return parse_date(start, day_first), _leniently(end, day_first)
+
+
+def _order_by_rounds(start: str, round_line: str) -> bool | None:
+    """Whether the first day is day first, if only that way is it the day of round 1, as YY/MM/DD."""
+    if "." in start:  # Dots are day first.
+        return None
+    first_round = _in_order(re.findall("[0-9]+", round_line[_FIRST_ROUND:])[:3], (0, 1, 2))
+    orders = [order for order in (True, False) if first_round and _leniently(start, order) == first_round]
+    return orders[0] if len(orders) == 1 else None
 
 
 def _is_usual_span(start: str | None, end: str | None) -> bool:

@@ -1,1 +1,1 @@
-"""CSV and Excel sheets: of games, of sessions, or of players and their starting grades."""
+"""CSV files and workbooks: sheets of games, of placings, of bridge sessions, or of players and grades."""

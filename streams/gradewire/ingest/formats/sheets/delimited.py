@@ -5,13 +5,15 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.file import OpenFile
-from gradewire.ingest.formats.items import FileItem, IncompleteError, UnreadableError
-from gradewire.ingest.formats.sheets.columns import check_fields
+from gradewire.ingest.formats.items import FileItem, IncompleteError, UnknownFormatError, UnreadableError
+from gradewire.ingest.formats.sheets.headings import check_fields
 from gradewire.ingest.formats.sheets.kinds import read_sheets
-from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, no_headings
+from gradewire.ingest.formats.sheets.players import is_export
+from gradewire.ingest.formats.sheets.sheet import Row, find_headings, find_sheet, missing_columns
 
 _SEPARATORS = ",;\t|"
 
@@ -21,26 +23,31 @@ def read(file: OpenFile) -> Iterator[FileItem]:
     top = file.content.head().split("\n")[: limits.TITLE_ROWS]
     by_use = sorted(_SEPARATORS, key=lambda separator: -sum(separator in line for line in top))
     for separator in by_use:
-        if find_sheet(file, _rows(iter([top]), separator)):
-            sheet = find_sheet(file, _rows(file.content.batches_of_lines(), separator))
-            return read_sheets(file, [sheet] if sheet else [])
+        if found := find_headings(file, list(_rows(iter([top]), separator))):
+            # In an export a space after the separator belongs to the id.
+            rows = _rows(file.content.batches_of_lines(), separator, skip_spaces=not is_export(found[1]))
+            if sheet := find_sheet(file, rows):
+                return read_sheets([sheet])
     if len(top) == 1:
         raise IncompleteError("the file is cut short, or in no known format: it has only part of a line", 1)
     if not any(by_use[0] in line for line in top):
-        raise UnreadableError("the format is none of JSON, CSV, xlsx, USEBIO, PBN, TRF and PGN")
-    raise no_headings(file, list(_rows(iter([top]), by_use[0])))
+        raise UnknownFormatError("the format is none of JSON, CSV, xlsx, xls, ods, USEBIO, PBN, TRF and PGN")
+    raise missing_columns(file, list(_rows(iter([top]), by_use[0])))
 
 
-def _rows(batches: Iterator[list[str]], separator: str) -> Iterator[Row]:
-    return chain.from_iterable(_batches_of_rows(batches, separator))
+def _rows(batches: Iterator[list[str]], separator: str, skip_spaces: bool = True) -> Iterator[Row]:
+    """The rows that are not empty lines."""
+    return filter(itemgetter(1), chain.from_iterable(_batches_of_rows(batches, separator, skip_spaces)))
 
 
-def _batches_of_rows(batches: Iterator[list[str]], separator: str) -> Iterator[Iterable[Row]]:
+def _batches_of_rows(
+    batches: Iterator[list[str]], separator: str, skip_spaces: bool
+) -> Iterator[Iterable[Row]]:
     """The csv module would let a stray quote eat the file, so it stands only where each line is a row."""
     first = 1
     for lines in batches:
         try:
-            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces, strict=True))
         except csv.Error:
             rows = []
         if len(rows) == len(lines) and max(map(len, lines), default=0) <= limits.LINE_CHARS:

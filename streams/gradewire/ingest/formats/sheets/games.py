@@ -1,83 +1,134 @@
-"""Sheets with one game a row. A million rows pass through `GameRows.read`: keep its loop small."""
+"""Sheets with one game, or one match of two sides, in each row."""
 
+import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, with_time
+from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, parse_date, with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
+from gradewire.ingest.formats.ids import game_key
 from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent
+from gradewire.ingest.formats.outcomes import is_casual
 from gradewire.ingest.formats.players import fold, tidy
-from gradewire.ingest.formats.sheets.outcomes import ABSENT, Outcomes
-from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.rounds import RoundOrder, parse_round
+from gradewire.ingest.formats.sheets.date_order import with_date_order
+from gradewire.ingest.formats.sheets.mirrors import without_mirrored_rows
+from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes
+from gradewire.ingest.formats.sheets.release1 import Release1Games, reads_alike
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.sheets.sides import side_reader
+from gradewire.ingest.formats.summary import ReadingSummary
 from gradewire.ingest.formats.values import (
     Memo,
     parse_flag,
     parse_number,
+    parse_rated,
     parse_rating,
-    parse_round,
     unguarded,
 )
 
-_Extra = tuple[str, int, Memo[Any]]
-"""A field, its column and its parser."""
+_ROUND_TITLE = re.compile(
+    r"(?:(?:round|runde|ronde|ronda|week|matchday) (\d{1,3})|(\d{1,3})\. ?(?:runde|round))\b[\s,:(–-]*"
+    r"(?:on |am |le |el )?(.*?)\)?",
+    re.IGNORECASE,
+)
+_AT_A_TIME = re.compile(r" (?:at|um|à) (.*)")
+_LONGEST_ROW_NUMBER = 4
 
 
-class GameRows:
-    def __init__(self, sheet: Sheet, games: GameBuilder) -> None:
-        self._sheet, self._games, self._file = sheet, games, sheet.file
-        self._columns = columns = dict(sheet.layout.columns)
-        if "loser" in columns and "player_a" not in columns:
-            columns["player_a"], columns["player_b"] = columns["winner"], columns["loser"]
-            for field in ("score", "score_a", "score_b"):  # Such as "6-4 6-2", which says no more.
-                columns.pop(field, None)
-        elif "score_a" in columns and not columns.keys() & {"score_b", "score"}:
-            columns["score"] = columns.pop("score_a")
-        self._dates = sheet.dates()
-        self._outcome_of = Outcomes(columns, sheet.layout.heading("player_a")).reader()
-        self._extras = self._extra_columns()
+class _Section(NamedTuple):
+    """What a title such as "Round 2 on 2026/03/09" says of the rows under it."""
+
+    round: str = ""
+    date: str | None = None
+
+
+def read_games(sheets: list[Sheet]) -> Iterator[FileItem]:
+    games, release1, days_of_ids = GameBuilder(sheets[0].file), Release1Games(), dict[str, str]()
+    for sheet in sheets:
+        sheet, dates, said = with_date_order(sheet)
+        yield from said
+        yield from without_mirrored_rows(sheet, _GameRows(sheet, games, dates, release1, days_of_ids).read())
+
+
+class _GameRows:
+    """Reads one sheet. A million rows pass through `read`, so its loop leaves what is rare to others."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        games: GameBuilder,
+        dates: Memo[str | None],
+        release1: Release1Games,
+        days_of_ids: dict[str, str],
+    ) -> None:
+        self._sheet, self._games, self._file, self._columns = sheet, games, sheet.file, sheet.layout.columns
+        self._dates, self._release1, self._days_of_ids = dates, release1, days_of_ids
 
     def read(self) -> Iterator[FileItem]:
-        sheet, games, file = self._sheet, self._games, self._file
+        sheet, games, dates, columns = self._sheet, self._games, self._dates, self._columns
         at_a, at_b, at_date, at_time, at_event, at_round, at_id = (
-            self._columns.get(field, ABSENT)
+            columns.get(field, ABSENT)
             for field in ("player_a", "player_b", "date", "time", "event", "round", "id")
         )
-        pool = file.options.default_pool if "pool" in self._columns else file.pool
-        width, numbered = len(sheet.layout.headings), self._columns.keys() & {"number_a", "number_b"}
-        named, dates, outcome_of, extras = games.named, self._dates, self._outcome_of, self._extras
-        events, rounds = Memo(lambda text: (tidy(unguarded(text)), fold(text))), Memo(parse_round)
+        sides_of, said = side_reader(sheet, games)
+        outcomes = SheetOutcomes(sheet)
+        yield from (*said, *outcomes.warnings())
+        pool = self._file.options.default_pool if "pool" in columns else self._file.pool
+        width, named, outcome_of, extras = (
+            len(sheet.layout.headings),
+            games.named,
+            outcomes.reader(),
+            self._extras(),
+        )
+        order = RoundOrder(sheet.values(at_round))
+        rounds = Memo(lambda text: (parse_round(text), order.sequence(text)))
+        events = Memo(lambda text: (tidy(unguarded(text)), fold(text), is_casual(text)))
+        section = next(filter(None, map(self._section, reversed(sheet.titles))), _Section())
+        if section != _Section():
+            yield ReadingSummary(notes=["Titles between the rows give their rounds or dates."])
+        old_columns = self._release1.columns_of(sheet)
+        has_teams = any(isinstance(item, ReadingSummary) for item in said)
+        has_old_ids = bool(old_columns) and (has_teams or any(section) or not reads_alike(old_columns, sheet))
         make_id, scope, source = games.make_id, games.scope, ""
         for line, row in sheet.rows:
             try:
                 if len(row) != width:
                     sheet.fit(line, row)
                 row.append("")
-                a, b = self._sides(line, row) if numbered else (named[row[at_a]], named[row[at_b]])
+                a, b = sides_of(line, row) if sides_of else (named[row[at_a]], named[row[at_b]])
                 if a.absent or b.absent:
-                    yield from self._unpaired(line, row, a, b)
+                    if title := self._section(row):
+                        section, has_old_ids = title, bool(old_columns)
+                    elif any(row):
+                        yield from self._unpaired(line, row, a, b)
                     continue
                 score, why_unrated, margin = outcome_of(row)
                 when: str | None = row[at_date]
                 if len(row[at_date]) != SETTLED_CHARS or not is_settled(row[at_date]):
-                    when = dates[row[at_date]] or self._given_date()
-                details = _details(row, extras) if extras else None
+                    when = dates[row[at_date]] or section.date or self._given_date()
+                details = (
+                    {field: value for field, at, values in extras if (value := values[row[at]]) is not None}
+                    if extras
+                    else None
+                )
             except ValueError as error:
-                yield from sheet.trouble(line, row[:-1] if len(row) == width + 1 else row, error)
+                yield from sheet.errors(line, row[:-1] if len(row) == width + 1 else row, error)
                 continue
             if row[at_time]:
                 when = with_time(when, row[at_time])
-            event, event_key = events[row[at_event]]
-            sequence = rounds[row[at_round]]
+            event, event_key, casual = events[row[at_event]]
+            round_number, sequence = rounds[row[at_round] or section.round]
             if not source:
                 source = games.begin(when, event, a, b)
-                yield from self._doubts(line, when, row[at_id])
-            if not (id_ := row[at_id].strip()):
-                key = f"{scope}\n{when or source}\n{event_key}\n{sequence}\n{a.key}\n{b.key}"
+                yield from games.undated(line) if when is None else ()
+            if id_ := row[at_id].strip():
+                id_ = self._own_id(id_, when)
+            else:
+                key = game_key(scope, when or source, event_key, round_number, a.key, b.key)
                 id_ = make_id(when[:10] if when else "", key)
-            elif scope:
-                id_ = f"{scope}:{id_}"
             fields: dict[str, Any] = {
                 "type": "game",
                 "pool": pool,
@@ -96,22 +147,33 @@ class GameRows:
                 fields["margin"] = margin
             if details:
                 fields |= details
+            result = ParsedEvent(line, _as_match(fields, a, b) if a.members or b.members else fields)
+            if has_old_ids:
+                result.former = self._release1.result_of(sheet, old_columns, row, dates)
             if games.introductions:
                 yield from games.introduce()
-            if why_unrated:
-                yield from unrated(line, fields, why_unrated, a, b)
+            if why_unrated or casual:
+                yield from unrated(result, why_unrated or "casual", a, b)
             else:
-                yield ParsedEvent(line, fields)
+                yield result
 
     def _given_date(self) -> str | None:
         if self._file.options.date is None and "date" in self._columns:
             raise ValueError("the date is missing: fill it in, or give --date")
         return self._file.options.date
 
-    def _extra_columns(self) -> list[_Extra]:
+    def _own_id(self, id_: str, when: str | None) -> str:
+        """A small number that comes again on another day counts that day's games, and names another game."""
+        if len(id_) <= _LONGEST_ROW_NUMBER and id_.isdigit() and when:
+            day = when[:10]
+            id_ = id_ if self._days_of_ids.setdefault(id_, day) == day else f"{id_}@{day}"
+        return f"{self._games.scope}:{id_}" if self._games.scope else id_
+
+    def _extras(self) -> list[tuple[str, int, Memo[Any]]]:
+        """The sheet's other fields, each with its column and its parser."""
         parsers: dict[str, Callable[[str], object]] = {
             "neutral": lambda text: parse_flag(text) or None,
-            "rated": lambda text: False if parse_flag(text) is False else None,
+            "rated": lambda text: False if parse_rated(text) is False else None,
             "margin": lambda text: (margin := parse_number(text)) and abs(margin),
             "rating_a": parse_rating,
             "rating_b": parse_rating,
@@ -122,16 +184,26 @@ class GameRows:
             (field, self._columns[field], Memo(parsers[field])) for field in parsers if field in self._columns
         ]
 
-    def _sides(self, line: int, row: list[str]) -> list[Competitor]:
-        sides = []
-        for side in "ab":
-            name, number = (
-                row[self._columns.get(f"{field}_{side}", ABSENT)] for field in ("player", "number")
+    def _section(self, row: list[str]) -> _Section | None:
+        """A row that holds only a round's title or a date, in a sheet with no column of dates."""
+        filled = [cell.strip() for cell in row if cell.strip()]
+        if len(filled) != 1 or "date" in self._columns:
+            return None
+        title = _ROUND_TITLE.fullmatch(filled[0][:100])
+        text = title[3] if title else filled[0][:100]
+        clock = _AT_A_TIME.search(text)
+        try:
+            is_whole_date = len(re.findall(r"[^\W_]+", text)) >= 3
+            day = (
+                parse_date(text[: clock.start()] if clock else text, self._file.options.day_first)
+                if is_whole_date
+                else None
             )
-            sides.append(
-                self._games.side(line, name if f"player_{side}" in self._columns else number, number)
-            )
-        return sides
+        except ValueError:
+            day = None
+        if not title and not day:
+            return None
+        return _Section((title[1] or title[2]) if title else "", with_time(day, clock[1]) if clock else day)
 
     def _unpaired(self, line: int, row: list[str], a: Competitor, b: Competitor) -> Iterator[FileItem]:
         filled = [cell for cell in row if cell.strip()]
@@ -142,14 +214,9 @@ class GameRows:
         else:
             raise ValueError("a player is missing: write BYE for a bye")
 
-    def _doubts(self, line: int, when: str | None, id_: str) -> Iterator[FileWarning]:
-        if when is None:
-            yield from self._games.undated(line)
-        if id_.strip() in ("0", "1") and not self._games.scope:
-            yield FileWarning(
-                line, f"the ids start at {id_.strip()}: if other files reuse them, give each its own --id"
-            )
 
-
-def _details(row: list[str], extras: list[_Extra]) -> dict[str, Any]:
-    return {field: value for field, at, values in extras if (value := values[row[at]]) is not None}
+def _as_match(game: dict[str, Any], a: Competitor, b: Competitor) -> dict[str, Any]:
+    places = {1: (1, 2), 0.5: (1, 1), 0: (2, 1)}[game["score"]]
+    sides = [{"players": side.players, "place": place} for side, place in zip((a, b), places, strict=True)]
+    common = ("pool", "id", "source", "played_at", "event", "sequence", "rated")
+    return {"type": "match", **{field: game[field] for field in common if field in game}, "sides": sides}

@@ -1,42 +1,200 @@
-"""A game's outcome from a sheet's row: by its result, by each side's score, or by its winner."""
+"""A game's outcome from a sheet's row. A named winner decides, then a result, then the two scores."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from gradewire.ingest.formats.players import fold
-from gradewire.ingest.formats.values import (
+from gradewire.ingest.formats.items import FileWarning
+from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
-    Memo,
     compare,
-    parse_number,
+    is_forfeit,
     parse_outcome,
+    why_status_is_unrated,
 )
+from gradewire.ingest.formats.players import fold, split_team
+from gradewire.ingest.formats.sheets.headings import plain
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.values import Memo, is_blank, parse_flag, parse_number
 
-ABSENT = -1
-"""Every row is given an empty last cell, which stands for any column that the sheet lacks."""
+RowOutcome = Callable[[list[str]], GameOutcome]
 
-_WIN, _LOSS = GameOutcome(1), GameOutcome(0)
+_FIELDS = ("score", "score_a", "score_b", "winner", "loser", "status", "remark", "forfeit")
 _GOALS = re.compile(r"(\d{1,6})[-:–](\d{1,6})", re.ASCII)
+_VERB = re.compile(r" (?:won|wins|win)\b.*")
+_SIDE_WORDS = ("1 team1 side1 pair1 player1 teama sidea", "2 team2 side2 pair2 player2 teamb sideb")
+_DISQUALIFIED = -1  # As tournament sites write it.
+_WORDS_IN_A_STATUS = 3  # A longer remark may be about anything.
 
 
-class Outcomes:
-    def __init__(self, columns: dict[str, int], first_heading: str) -> None:
-        self._columns = columns
+class SheetOutcomes:
+    """Reads rows that have the empty last cell."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, self._layout = sheet, sheet.layout
+        self._at = {field: sheet.layout.columns.get(field, ABSENT) for field in _FIELDS}
+        first_heading = sheet.layout.heading("player_a")
         self._is_chess = first_heading.startswith("white")
         self._has_home = first_heading.startswith("home")
         self._has_teams = self._has_home or first_heading.startswith("team")
         self._results = Memo(self._from_result)
+        self._minus_one_is_a_score = self._has_negative_scores()
+        self._scores = self._score_reader()
+        self._side_columns = [self._columns_of(side) for side in "ab"]
+        self._side_words = [
+            {*words.split(), *self._words_for(columns)}
+            for words, columns in zip(_SIDE_WORDS, self._side_columns, strict=True)
+        ]
 
-    def reader(self) -> Callable[[list[str]], GameOutcome]:
-        at_result, at_a, at_b = (
-            self._columns.get(field, ABSENT) for field in ("score", "score_a", "score_b")
-        )
-        if ABSENT not in (at_a, at_b):
+    def reader(self) -> RowOutcome:
+        outcome_of = self._who_won()
+        if {self._at[field] for field in ("status", "remark", "forfeit")} == {ABSENT}:
+            return outcome_of
+        statuses = Memo(why_status_is_unrated)
+        remarks = Memo(lambda text: statuses[text] if len(text.split()) <= _WORDS_IN_A_STATUS else None)
+        flags = Memo(lambda text: "forfeit" if _is_set(text) else None)
+        at_status, at_remark, at_forfeit = (self._at[field] for field in ("status", "remark", "forfeit"))
+
+        def with_status(row: list[str]) -> GameOutcome:
+            why = statuses[row[at_status]] or remarks[row[at_remark]] or flags[row[at_forfeit]]
+            return GameOutcome(outcome_of(row).score, why) if why else outcome_of(row)
+
+        return with_status
+
+    def warnings(self) -> Iterator[FileWarning]:
+        """One warning if the named winner has the lower of two scores in some of the first rows, not all."""
+        if ABSENT in (self._at["winner"], self._at["score_b"]):
+            return
+        outcome_of, agreeing, differing = self._who_won(), 0, []
+        for row in self._sheet.sample:
+            try:
+                decided, scored = outcome_of(row).score, self._scores(row)
+            except ValueError:
+                continue
+            if not scored.unrated and 0.5 not in (decided, scored.score):
+                agreeing += decided == scored.score
+                differing += [row[self._at["winner"]].strip()[:60]] * (decided != scored.score)
+        if differing:
+            rows = f"{len(differing):,} of the first {agreeing + len(differing):,} rows"
+            yield FileWarning(
+                0, f"the winner has the lower score in {rows}, first {differing[0]!r}: the winner decides"
+            )
+
+    def _who_won(self) -> RowOutcome:
+        if self._layout.is_winner_first:
+            return self._first_side_won
+        at_winner, at_result = self._at["winner"], self._at["score"]
+        winners = self._sheet.values(at_winner)
+        counts_from_zero = "0" in winners and set(winners) <= {"0", "1"}  # It could mean either side.
+        has_scores = at_result != ABSENT or self._at["score_b"] != ABSENT
+        if (at_winner != ABSENT and not (counts_from_zero and has_scores)) or self._at["loser"] != ABSENT:
+            return self._from_winner
+        names_in_results = any(self._is_a_name(row[at_result], row) for row in self._sheet.sample)
+        return self._from_name_or_scores if names_in_results else self._scores
+
+    def _score_reader(self) -> RowOutcome:
+        at_result, at_a, at_b = (self._at[field] for field in ("score", "score_a", "score_b"))
+        if at_b != ABSENT:
             both = Memo(lambda cells: self._from_scores(*cells.split("\0", 2)))
             return lambda row: both[f"{row[at_result]}\0{row[at_a]}\0{row[at_b]}"]
         results = self._results
-        return self._from_winner if at_result == ABSENT else lambda row: results[row[at_result]]
+        if sets := self._layout.numbered("set_"):
+            return lambda row: results[" ".join(row[at] for at in sets if not is_blank(row[at]))]
+        return lambda row: results[row[at_result]]
+
+    def _first_side_won(self, row: list[str]) -> GameOutcome:
+        """Only a word or a half point makes it a draw: level goals may have gone to a shoot-out."""
+        scored = self._scores_if_legible(row)
+        if scored.score == 0.5 and scored.margin is None:
+            return scored
+        # Release 1 took the margin only beside "winner name", and a file sent again must say the same.
+        return self._decided(1, scored, with_margin=self._layout.heading("player_a") != "winner")
+
+    def _from_winner(self, row: list[str]) -> GameOutcome:
+        winner, loser = row[self._at["winner"]], row[self._at["loser"]]
+        if is_blank(winner) and is_blank(loser):
+            return self._scores(row)
+        if is_blank(winner):
+            if (lost := self._side_named(loser, row)) is None:
+                raise ValueError(
+                    f"the loser {loser.strip()[:60]!r} is neither player: write one of their names"
+                )
+            return self._decided(1 - lost, self._scores_if_legible(row))
+        if (score := self._side_named(winner, row)) is not None:
+            return self._decided(score, self._scores_if_legible(row))
+        try:
+            if winner.strip() != "0":  # Some mean a draw by it, and some the second player.
+                said = self._results[winner]
+                return said if said.unrated else self._decided(said.score, self._scores_if_legible(row))
+        except ValueError:
+            pass
+        if (scored := self._scores_if_legible(row)).score == 0.5:
+            return scored
+        raise ValueError(
+            f"the winner {winner.strip()[:60]!r} is neither player: write one of their names, or draw"
+        )
+
+    def _from_name_or_scores(self, row: list[str]) -> GameOutcome:
+        text = row[self._at["score"]]
+        score = self._side_named(text, row) if self._is_a_name(text, row) else None
+        return self._scores(row) if score is None else GameOutcome(score)
+
+    def _is_a_name(self, text: str, row: list[str]) -> bool:
+        """Whether a cell that should hold a result names one of the sides."""
+        try:
+            self._results[text]
+        except ValueError:
+            return any(map(str.isalpha, text)) and self._side_named(text, row) is not None
+        return False
+
+    def _decided(self, score: float, scored: GameOutcome, with_margin: bool = True) -> GameOutcome:
+        """The outcome once the winner is known. The scores still tell a forfeit, and the margin."""
+        if scored.unrated in ("forfeit", "penalty"):
+            return GameOutcome(score, scored.unrated)
+        has_margin = with_margin and (score == 0.5) == (scored.score == 0.5)
+        return GameOutcome(score, None, scored.margin if has_margin else None)
+
+    def _scores_if_legible(self, row: list[str]) -> GameOutcome:
+        try:
+            return self._scores(row)
+        except ValueError:
+            return UNFINISHED
+
+    def _side_named(self, text: str, row: list[str]) -> int | None:
+        """Side A's score, if a cell names one side: by its players, its heading, or a part of its name."""
+        name = fold(text)
+        cells = [{fold(row[at]) for at in columns} for columns in self._side_columns]
+        if (name in cells[0]) != (name in cells[1]):
+            return int(name in cells[0])
+        name = _VERB.sub("", name)
+        words = set(re.findall(r"\w+", " ".join(split_team(name))))
+        by_heading = [plain(name) in side for side in self._side_words]
+        by_words = [
+            len(name) > 2 and bool(words) and words <= set(re.findall(r"\w+", " ".join(side)))
+            for side in cells
+        ]
+        return next((int(a) for a, b in (by_heading, by_words) if a != b), None)
+
+    def _columns_of(self, side: str) -> list[int]:
+        members = [at for member in self._layout.members(side) for at in member]
+        return [at for at in (*members, self._layout.columns.get(f"team_{side}")) if at is not None]
+
+    def _words_for(self, columns: list[int]) -> Iterator[str]:
+        """A side's headings, and their first words: "Red defence" is of the side called red."""
+        for heading in (self._layout.headings[at] for at in columns):
+            yield plain(heading)
+            if len(first_word := plain(re.split(r"[\W_]+", heading.strip())[0])) > 2:
+                yield first_word
+
+    def _has_negative_scores(self) -> bool:
+        """Whether -1 is a score like any other: the sheet has lower ones, or its scores add up to 0."""
+        pairs = []
+        for row in self._sheet.sample:
+            try:
+                pairs.append([parse_number(row[self._at[field]]) or 0 for field in ("score_a", "score_b")])
+            except ValueError:
+                continue
+        return any(min(pair) < _DISQUALIFIED for pair in pairs) or not any(map(sum, pairs))
 
     def _from_scores(self, result: str, text_a: str, text_b: str) -> GameOutcome:
         """A result beside the scores decides, as after a shoot-out, and they give its margin."""
@@ -47,12 +205,18 @@ class Outcomes:
             scored = self._compare(text_a, text_b)
         except ValueError:
             return outcome
+        if scored.unrated == "forfeit":
+            return GameOutcome(outcome.score, "forfeit")
         return outcome._replace(margin=scored.margin) if scored.score == outcome.score else outcome
 
     def _compare(self, text_a: str, text_b: str) -> GameOutcome:
+        if is_forfeit(text_a) or is_forfeit(text_b):
+            return GameOutcome(float(not is_forfeit(text_a)), "forfeit")
         if self._is_chess or {text_a.strip(), text_b.strip()} & {"+", "=", "1/2"}:
             return parse_outcome(f"{text_a}-{text_b}")
         one, other = parse_number(text_a), parse_number(text_b)
+        if _DISQUALIFIED in (one, other) and not self._minus_one_is_a_score:
+            return GameOutcome(float(one != _DISQUALIFIED), "double forfeit" if one == other else "forfeit")
         if one is None or other is None:
             if one != other:
                 raise ValueError("one of the two scores is missing")
@@ -62,22 +226,17 @@ class Outcomes:
     def _from_result(self, text: str) -> GameOutcome:
         spelling = "".join(text.split()).lower()
         if spelling == "a" and self._has_home:  # Away, and not player A.
-            return _LOSS
+            return GameOutcome(0)
         if self._has_teams and (goals := _GOALS.fullmatch(spelling)):  # 0-0 is a draw, and no double forfeit.
             return compare(int(goals[1]), int(goals[2]))
+        if spelling in ("0--1", "-1-0"):
+            return GameOutcome(float(spelling == "0--1"), "forfeit")
         return parse_outcome(text)
 
-    def _from_winner(self, row: list[str]) -> GameOutcome:
-        winner, a, b = (
-            fold(row[self._columns.get(field, ABSENT)]) for field in ("winner", "player_a", "player_b")
-        )
-        if winner in (a, b):
-            return _WIN if winner == a else _LOSS
-        if winner in ("1", "2"):
-            return _WIN if winner == "1" else _LOSS
-        try:
-            if winner != "0":  # Some mean a draw by it, and some the second player.
-                return self._results[winner]
-        except ValueError:
-            pass
-        raise ValueError(f"the winner {winner[:60]!r} is neither player: write one of their names, or draw")
+
+def _is_set(text: str) -> bool:
+    """A column headed "forfeit" holds yes or no, or else the name of whoever did."""
+    try:
+        return bool(parse_flag(text))
+    except ValueError:
+        return True

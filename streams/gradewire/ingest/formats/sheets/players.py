@@ -1,12 +1,20 @@
-"""Sheets with one player a row: starting grades, names, clubs and birth years."""
+"""Sheets with one player a row: grades, names, clubs and birth years."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import msgspec
 
 from gradewire.ingest.formats.dates import parse_born
 from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent, UnreadableError
 from gradewire.ingest.formats.players import player_named, tidy
-from gradewire.ingest.formats.sheets.sheet import Sheet, parsed
+from gradewire.ingest.formats.sheets.date_order import with_date_order
+from gradewire.ingest.formats.sheets.layout import SheetLayout
+from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.summary import ReadingSummary, date_in_words
 from gradewire.ingest.formats.values import (
+    Memo,
+    T,
     is_blank,
     parse_count,
     parse_figure,
@@ -31,21 +39,46 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 _NEED_A_GRADE = ("played", "peak", "deviation", "volatility", "state")
 
 
-def read_players(sheet: Sheet) -> Iterator[FileItem]:
-    if sheet.file.options.default_pool is None and "pool" not in sheet.layout.columns:
-        raise UnreadableError("the file does not say which pool it is for: give --pool")
+def is_export(layout: SheetLayout) -> bool:
+    """Whether `export` wrote the sheet. Then its ids are exact: "007" is not "7", nor "Ann" "ann"."""
+    return bool(layout.columns.keys() & {"state", "system"}) and layout.heading("player") == "player"
+
+
+def read_players(sheets: list[Sheet]) -> Iterator[FileItem]:
+    for sheet in sheets:
+        if sheet.file.options.default_pool is None and "pool" not in sheet.layout.columns:
+            raise UnreadableError("the file does not say which pool it is for: give --pool")
+        sheet, dates, said = with_date_order(sheet, "effective_at")
+        yield from said
+        yield from _grades_note(sheet)
+        yield from _read_rows(sheet, dates)
+
+
+def _grades_note(sheet: Sheet) -> Iterator[ReadingSummary]:
+    if "grade" not in sheet.layout.columns:
+        return
+    if as_of := sheet.file.options.as_of:
+        note = f"The grades hold from {date_in_words(as_of)}: earlier results do not count on top of them."
+    elif "effective_at" in sheet.layout.columns:
+        note = "Each grade holds from its date: earlier results do not count on top of it."
+    else:
+        note = "These are starting grades: every result counts on top of them, unless --as-of dates them."
+    yield ReadingSummary(notes=[note])
+
+
+def _read_rows(sheet: Sheet, dates: Memo[str | None]) -> Iterator[FileItem]:
     lines: dict[tuple[str, str], int] = {}
     for line, row in sheet.rows:
         if sheet.is_filler(row):
             continue
         try:
             sheet.fit(line, row)
-            event = _player(sheet, line, {field: unguarded(cell) for field, cell in sheet.cells(row).items()})
+            event = _player(sheet, line, sheet.cells(row), dates)
         except ValueError as error:
-            yield from sheet.trouble(line, row, error)
+            yield from sheet.errors(line, row, error)
             continue
         player = event.fields["player"]
-        if len(event.fields) == 3:
+        if event.fields.keys() == {"type", "pool", "player"}:
             yield FileWarning(line, f"passed over a row with no grade or details for {player[:60]!r}")
             continue
         yield event
@@ -56,12 +89,14 @@ def read_players(sheet: Sheet) -> Iterator[FileItem]:
             yield FileWarning(line, f"{player!r} is on line {first} too: the later row stands")
 
 
-def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> ParsedEvent:
-    file = sheet.file
+def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> ParsedEvent:
+    file, exact = sheet.file, is_export(sheet.layout)
+    if not (exact and sheet.tab):  # An exported workbook marks its cells as text, and needs no apostrophes.
+        cells = {field: unguarded(cell) for field, cell in cells.items()}
     name = tidy(cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}")
     given = cells.get("player", "")
-    if cells.keys() & {"state", "system"} and sheet.layout.heading("player") == "player" and given.strip():
-        player = given  # An export's ids are exact: "007" is not "7", nor "Ann" "ann".
+    if exact and given:
+        player = _parsed(cells, "player_json", _parse_json_text) or given
     else:
         player = player_named(name if is_blank(given) or not given.strip(" 0") else given, file.spellings)
     if not player:
@@ -70,5 +105,24 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str]) -> ParsedEvent:
     if not pool:
         raise ValueError("the pool is missing: fill it in, or give --pool")
     file.system = file.system or cells.get("system", "").strip() or None
-    details = {field: parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
-    return file.event(line, "player", pool=pool, player=player, name=name or None, **details)
+    details = {field: _parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
+    if details.get("grade") is not None:
+        details["effective_at"] = _parsed(cells, "effective_at", dates.__getitem__) or file.options.as_of
+    event = file.event(line, "player", pool=pool, player=player, name=name or None, **details)
+    with suppress(ValueError):  # It only serves to warn.
+        event.counted_until = dates[cells.get("last_played", "")]
+    return event
+
+
+def _parsed(cells: dict[str, str], field: str, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(cells.get(field, ""))
+    except ValueError as error:
+        raise ValueError(f"{field}: {error}") from None
+
+
+def _parse_json_text(text: str) -> str | None:
+    try:
+        return msgspec.json.decode(text, type=str) if text.strip() else None
+    except msgspec.DecodeError:
+        raise ValueError(f"{text[:60]!r} is not a JSON string") from None

@@ -14,28 +14,32 @@ from gradewire.ingest.formats.bridge.session import (
     split_partners,
 )
 from gradewire.ingest.formats.dates import with_time
-from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.ids import name_source, scope_of, session_id, stem
-from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
-from gradewire.ingest.formats.players import fold, tidy
+from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, UnreadableError
+from gradewire.ingest.formats.players import fold, lettered_id_of, split_team, tidy
+from gradewire.ingest.formats.rounds import parse_round
+from gradewire.ingest.formats.sheets.date_order import with_date_order
+from gradewire.ingest.formats.sheets.headings import KNOWN, plain
 from gradewire.ingest.formats.sheets.sheet import Sheet
 from gradewire.ingest.formats.values import (
     Memo,
     is_blank,
     parse_count,
-    parse_flag,
     parse_number,
-    parse_round,
+    parse_rated,
     unguarded,
 )
 
+_PREAMBLE = {"title": "event", "date": "date", "boardcount": "boards", "scoringtype": "scoring"}
 _SEATS = {"n": "NS", "north": "NS", "e": "EW", "east": "EW"}
 
 
-def read_sessions(file: OpenFile, sheets: list[Sheet]) -> Iterator[FileItem]:
-    sessions: dict[str, ParsedSession] = {}
+def read_sessions(sheets: list[Sheet]) -> Iterator[FileItem]:
+    file, sessions = sheets[0].file, dict[str, ParsedSession]()
     for sheet in sheets:
-        yield from _gather(sheet, sessions)
+        sheet, dates, said = with_date_order(sheet)
+        yield from said
+        yield from _gather(sheet, sessions, dates)
     if not sessions:
         return
     first = next(iter(sessions.values()))
@@ -43,21 +47,24 @@ def read_sessions(file: OpenFile, sheets: list[Sheet]) -> Iterator[FileItem]:
         first.id = file.options.id
     name_source(file, first.id)
     for session in sessions.values():
-        _settle(session)
-        doubts = list(assume_boards(session))
+        _restore_percentages(session)
+        warnings = list(assume_boards(session))
         yield from session_items(file, session)
-        yield from doubts
+        yield from warnings
 
 
-def _gather(sheet: Sheet, sessions: dict[str, ParsedSession]) -> Iterator[FileItem]:
-    dates = sheet.dates()
+def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | None]) -> Iterator[FileItem]:
+    """Add each row's pair to its session."""
+    preamble = _preamble(sheet)
     above: dict[str, str] = {}
     for count, (line, row) in enumerate(sheet.rows):
-        if count == limits.SESSION_ROWS:
-            raise UnreadableError(f"the sheet is over the limit of {limits.SESSION_ROWS:,} rows", line)
+        if count == limits.GROUPED_ROWS:
+            raise UnreadableError(f"the sheet is over the limit of {limits.GROUPED_ROWS:,} rows", line)
         filled = [cell.strip() for cell in row if cell.strip()]
         if sheet.is_filler(row):
             continue
+        if preamble and filled[0].startswith("#"):  # The next table, such as the travellers.
+            return
         if len(filled) == 1 and line != sheet.file.content.unended_line:
             yield FileWarning(line, f"passed over a row that holds only {filled[0][:60]!r}")
             continue
@@ -67,38 +74,67 @@ def _gather(sheet: Sheet, sessions: dict[str, ParsedSession]) -> Iterator[FileIt
                 field: cells.get(field) or above.get(field, "") for field in ("date", "time", "event", "id")
             }
         above = cells
-        session = None
         try:
-            session = _session(sheet, line, cells, dates)
+            session = _session(
+                sheet, line, preamble | {k: v for k, v in cells.items() if v or k not in preamble}, dates
+            )
+            if session.id not in sessions:
+                session.former = _former(sheet, cells, dates, session.id)
             session = sessions.setdefault(session.id, session)
             sheet.fit(line, row)
-            session.pairs.append(_pair(line, cells))
+            session.pairs.append(_pair(line, preamble | cells))
         except ValueError as error:
-            yield from sheet.trouble(line, row, error)
+            yield from sheet.errors(line, row, error)
+
+
+def _preamble(sheet: Sheet) -> dict[str, str]:
+    """The fields that lines such as "#BoardCount,18" give above the headings, as in files from BBO."""
+    rows = [row for row in sheet.titles if len(row) > 1 and row[0].startswith("#")]
+    return {_PREAMBLE[plain(row[0])]: row[1].strip() for row in rows if plain(row[0]) in _PREAMBLE}
+
+
+def _former(sheet: Sheet, cells: dict[str, str], dates: Memo[str | None], id_: str) -> FormerResult | None:
+    """The session that release 1 made, which knew no preamble and fewer headings for the date."""
+    if (
+        sheet.layout.heading("date") not in KNOWN["sessions"]["date"]
+        and "date" not in sheet.file.options.columns
+    ):
+        cells = cells | {"date": ""}
+    former_id = _session_id(sheet, cells, _date(sheet, cells, dates))
+    return None if former_id == id_ else FormerResult(former_id)
 
 
 def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> ParsedSession:
-    file, title, time = sheet.file, cells.get("event", ""), cells.get("time", "")
-    date = with_time(dates[cells.get("date", "")] or file.options.date, time)
+    date = _date(sheet, cells, dates)
     if date is None and "date" in sheet.layout.columns:
         raise ValueError("the date is missing: fill it in, or give --date")
-    scope = scope_of(file)
-    if sheet.layout.heading("id") == "sessionid" or not cells.get("id", "0").isdigit():
-        id_ = cells["id"] and (f"{scope}:{cells['id']}" if scope else cells["id"])
-    else:
-        id_ = ""  # A plain number under "id" counts the rows or the pairs.
-    # With no title or time, only the file's name tells an afternoon's sheet from the evening's.
-    named = date is not None and (title or time or "T" in date)
-    clock = "" if date and "T" in date else time
-    place = "" if named else f"{'' if scope else stem(file)} {sheet.title}"
-    id_ = id_ or session_id(date, scope, title, clock, place)
-    unrated = (
-        ("not rated", "the sheet marks it as not rated")
-        if parse_flag(cells.get("rated", "")) is False
-        else None
+    is_unrated = parse_rated(cells.get("rated", "")) is False
+    return ParsedSession(
+        _session_id(sheet, cells, date),
+        line,
+        date,
+        cells.get("event", ""),
+        _scoring(sheet, cells),
+        unrated=("not rated", "the sheet marks it as not rated") if is_unrated else None,
+        pool=cells.get("pool") or sheet.file.pool,
+        club=cells.get("club"),
     )
-    pool = cells.get("pool") or file.pool
-    return ParsedSession(id_, line, date, title, _scoring(sheet, cells), unrated=unrated, pool=pool)
+
+
+def _date(sheet: Sheet, cells: dict[str, str], dates: Memo[str | None]) -> str | None:
+    return with_time(dates[cells.get("date", "")] or sheet.file.options.date, cells.get("time", ""))
+
+
+def _session_id(sheet: Sheet, cells: dict[str, str], date: str | None) -> str:
+    scope, own_id = scope_of(sheet.file), cells.get("id", "")
+    # A plain number under "id" counts the rows or the pairs.
+    if own_id and (sheet.layout.heading("id") == "sessionid" or not own_id.isdigit()):
+        return f"{scope}:{own_id}" if scope else own_id
+    title, time = cells.get("event", ""), cells.get("time", "")
+    # With no title or time, only the file's name tells an afternoon's sheet from the evening's.
+    is_named = date is not None and (title or time or "T" in date)
+    place = "" if is_named else f"{'' if scope else stem(sheet.file)} {sheet.tab}"
+    return session_id(date, scope, title, "" if date and "T" in date else time, place)
 
 
 def _scoring(sheet: Sheet, cells: dict[str, str]) -> str:
@@ -107,15 +143,7 @@ def _scoring(sheet: Sheet, cells: dict[str, str]) -> str:
 
 
 def _pair(line: int, cells: dict[str, str]) -> ParsedPair:
-    if cells.keys() & {"player_a", "number_a"}:
-        sides = "ab" if cells.keys() & {"player_b", "number_b"} else "a"
-        seats = [
-            PairMember(cells.get(f"player_{side}", ""), cells.get(f"number_{side}", "")) for side in sides
-        ]
-    else:
-        seats = [PairMember(name) for name in split_partners(cells.get("players", ""))]
-    if len(seats) > 2:
-        raise ValueError(f"{cells['players'][:60]!r} is not two names: put & between them")
+    seats = _members(cells)
     score = parse_number(cells.get("percentage") or cells.get("imps") or cells.get("score", ""))
     boards = parse_count(cells.get("boards", ""))
     if score is None and boards != 0:
@@ -129,7 +157,28 @@ def _pair(line: int, cells: dict[str, str]) -> ParsedPair:
     return ParsedPair(label, seats, line, score, boards, field, parse_round(cells.get("round", "")) or None)
 
 
-def _settle(session: ParsedSession) -> None:
+def _members(cells: dict[str, str]) -> list[PairMember]:
+    both = cells.get("players", "") if "player_a" not in cells else cells["player_a"]
+    if "player_b" in cells:
+        names = [cells.get("player_a", ""), cells["player_b"]]
+    elif "player_a" in cells:  # An individual, unless the cell joins two names.
+        names = split_team(both)
+    else:
+        names = both.split("+") if "+" in both else split_partners(both)
+    if len(names) > 2:
+        raise ValueError(f"{both[:60]!r} is not two names: put & between them")
+    numbers = [cells.get(f"number_{side}", "") for side in "ab"]
+    if "number_b" in cells or len(names) == 2:
+        names = [*names, ""][:2]
+    if not any(map(str.isalpha, both)) and "player_a" not in cells and "number_a" in cells:
+        names = [""] * len(names)  # The column holds the pair's number.
+    return [
+        PairMember(name, number, code=lettered_id_of(number))
+        for name, number in zip(names, numbers, strict=False)
+    ]
+
+
+def _restore_percentages(session: ParsedSession) -> None:
     """A spreadsheet saves 55% as 0.55 once the cell loses its format. No real field scores that low."""
     scores = [pair.score for pair in session.pairs if pair.score is not None]
     if session.scoring == "matchpoints" and all(0 <= score <= 1 for score in scores):

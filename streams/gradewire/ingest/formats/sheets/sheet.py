@@ -1,37 +1,55 @@
 """A sheet's rows, from its headings on, whatever file they came from."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from gradewire.ingest.formats import limits
-from gradewire.ingest.formats.dates import AmbiguousDateError, parse_date, shows_day_first
 from gradewire.ingest.formats.file import OpenFile
-from gradewire.ingest.formats.items import FileError, UnreadableError
-from gradewire.ingest.formats.sheets.columns import SheetLayout, layout_of, plain
-from gradewire.ingest.formats.values import Memo, is_blank
+from gradewire.ingest.formats.items import FileError, UnknownFormatError, UnreadableError
+from gradewire.ingest.formats.sheets.headings import KNOWN, SheetKind, plain
+from gradewire.ingest.formats.sheets.layout import SheetLayout, known_columns, layout_of, places_of
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
 
-_YEAR_LAST = re.compile(r"\s*(?:[A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]+\d\d")
-_ROWS_TO_GLANCE_AT = 200
+ABSENT = -1
+"""A row is given an empty last cell, which stands for any column that the sheet lacks."""
+
+# For each kind of sheet, what it must have, and the fields that can give each of those.
+_NEEDS: dict[SheetKind, dict[str, str]] = {
+    "games": {
+        "the first player": "player_a number_a winner",
+        "the second player": "player_b number_b loser",
+        "the result": "score score_a winner",
+    },
+    "sessions": {"the players": "player_a players number_a", "the percentage or IMPs": "percentage imps"},
+    "players": {"the player": "player name last_name", "the grade": "grade"},
+    "placings": {"the player": "player sides", "the place": "place places", "the match": "id date"},
+}
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Sheet:
     file: OpenFile
     layout: SheetLayout
     rows: Iterator[Row]
-    title: str = ""
-    """Its tab's name, in a workbook."""
+    sample: list[list[str]]
+    """Its first rows of data, each as wide as the headings and with the empty last cell."""
+    titles: list[list[str]]
+    """The rows above the headings."""
+    tab: str = ""
+    """Its name, in a workbook."""
 
     def cells(self, row: list[str]) -> dict[str, str]:
         return {field: row[index] for field, index in self.layout.columns.items() if index < len(row)}
 
+    def values(self, column: int) -> list[str]:
+        """The filled cells of one column of the sample."""
+        return [cell for row in self.sample if (cell := row[column].strip())]
+
     def fit(self, line: int, row: list[str]) -> None:
-        """Give a row as many cells as the headings, unless its cells have slipped."""
+        """Give a row as many cells as the headings. Raises ValueError if its cells have slipped."""
         width = len(self.layout.headings)
         if any(cell.strip() for cell in row[width:]):
             raise ValueError(
@@ -43,82 +61,94 @@ class Sheet:
         row[:] = row[:width] + [""] * (width - len(row))
 
     def is_filler(self, row: list[str]) -> bool:
-        """An empty row, a comment, a row of totals or the headings again."""
-        filled = [cell.strip() for cell in row if cell.strip(" \t\xa0-=_")]
-        if not filled or filled[0].startswith("# ") or plain(filled[0]) in ("total", "totals", "average"):
-            return True
-        return [plain(cell) for cell in filled] == [
-            plain(cell) for cell in self.layout.headings if cell.strip()
-        ]
+        return _is_filler(row, self.layout.headings)
 
-    def trouble(self, line: int, row: list[str], error: ValueError) -> Iterator[FileError]:
-        """What to say of a row that could not be read."""
+    def errors(self, line: int, row: list[str], error: ValueError) -> Iterator[FileError]:
+        """The error for a row that could not be read, unless the row is only filler."""
         if not self.is_filler(row):
-            where = f"sheet {self.title!r}: " if self.title else ""
+            where = f"sheet {self.tab!r}: " if self.tab else ""
             cut_short = line == self.file.content.unended_line and len(row) < len(self.layout.headings)
             yield self.file.fault(line, f"{where}{error}", cut_short=cut_short)
 
-    def dates(self) -> Memo[str | None]:
-        """The sheet's date parser. Call it before taking rows: it may have to look ahead."""
-        day_first = self.file.options.day_first
-        if day_first is None and "date" in self.layout.columns:
-            day_first = self._settle_order(self.layout.columns["date"])
-        return Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
 
-    def _settle_order(self, column: int) -> bool | None:
-        seen: list[Row] = []
-        doubt: UnreadableError | None = None
-        orders, order = Memo(shows_day_first), None
-        for line, row in islice(self.rows, limits.ROWS_TO_SETTLE_DATES):
-            seen.append((line, row))
-            text = row[column] if column < len(row) else ""
-            if _YEAR_LAST.match(text):
-                if (order := orders[text]) is not None:
-                    break
-                doubt = doubt or _doubt_about(text, line)
-            if doubt is None and len(seen) >= _ROWS_TO_GLANCE_AT:
-                break
-        if doubt and order is None:
-            raise doubt
-        self.rows = chain(seen, self.rows)
-        return order
+def find_headings(file: OpenFile, top: list[Row]) -> tuple[int, SheetLayout] | None:
+    """The place of the headings among a sheet's first rows, and their layout."""
+    with_no_result = None
+    for place, (_, row) in enumerate(top):
+        if 1 < len(row) <= limits.SHEET_COLUMNS and (layout := layout_of(row, file.options.columns)):
+            if not layout.lacks_a_result:
+                return place, layout
+            if not _has_numbers(row):
+                with_no_result = with_no_result or (place, layout)
+    return with_no_result
 
 
-def _doubt_about(text: str, line: int) -> UnreadableError | None:
-    try:
-        parse_date(text)
-    except AmbiguousDateError as error:
-        return UnreadableError(str(error), line)
-    except ValueError:
-        pass  # Its row reports it.
-    return None
-
-
-def find_sheet(file: OpenFile, rows: Iterator[Row], title: str = "") -> Sheet | None:
+def find_sheet(file: OpenFile, rows: Iterator[Row], tab: str = "") -> Sheet | None:
     """Pass over titles and empty rows, up to the headings."""
-    for _, row in islice(rows, limits.TITLE_ROWS):
-        if len(row) <= limits.SHEET_COLUMNS and (layout := layout_of(row, file.options.columns)):
-            return Sheet(file, layout, rows, title)
-    return None
+    top = list(islice(rows, limits.TITLE_ROWS))
+    if not (found := find_headings(file, top)):
+        return None
+    place, layout = found
+    first = top[place + 1 :] + list(islice(rows, limits.SAMPLE_ROWS))
+    width = len(layout.headings)
+    sample = [
+        row[:width] + [""] * (width + 1 - len(row[:width]))
+        for _, row in first
+        if sum(bool(cell.strip()) for cell in row) > 1 and not _is_filler(row, layout.headings)
+    ]
+    return Sheet(file, layout, chain(first, rows), sample, [row for _, row in top[:place]], tab)
 
 
-def no_headings(file: OpenFile, first_rows: list[Row]) -> UnreadableError:
-    line, row = max(first_rows, key=lambda row: sum(map(bool, row[1])), default=(0, []))
-    found = ", ".join(repr(cell[:30]) for cell in row[:12])
-    present = {plain(cell) for _, cells in first_rows for cell in cells[: limits.SHEET_COLUMNS]}
-    for heading in file.options.columns.values():
+def missing_columns(file: OpenFile, first_rows: list[Row]) -> UnreadableError:
+    """Why a sheet's headings are not enough: what the likeliest row of them lacks."""
+    rows = [(line, row[: limits.SHEET_COLUMNS]) for line, row in first_rows] or [(0, [])]
+    mapped = file.options.columns
+    present = {plain(cell) for _, row in rows for cell in row}
+    line, row = max(rows, key=lambda row: sum(map(bool, row[1])))
+    for heading in mapped.values():
         if plain(heading) not in present:
-            return UnreadableError(f"--column: there is no heading {heading!r} among {found}", line)
-    return UnreadableError(
-        f"no known headings among {found}: a sheet of games needs player_a, player_b and score, "
+            return UnreadableError(f"--column: there is no heading {heading!r} among {listed(row)}", line)
+    best: tuple[float, int] = (0, 0)
+    error: UnreadableError = UnknownFormatError(
+        f"no known headings among {listed(row)}: a sheet of games needs player_a, player_b and score, "
         "one of sessions player_a, player_b and percentage, and one of grades player and grade. "
         "Name other headings with --column FIELD=HEADING",
         line,
     )
+    for line, row in filter(lambda row: not _has_numbers(row[1]), rows):
+        places = places_of(row)
+        given = {field: heading for field, heading in mapped.items() if plain(heading) in places}
+        for kind, needs in _NEEDS.items():
+            found = known_columns(KNOWN[kind], places, given)
+            lacking = {what: fields for what, fields in needs.items() if not found.keys() & fields.split()}
+            merit = (len(found), len(needs) - len(lacking))
+            if 0 < len(lacking) < len(needs) and len(found) > 1 and merit > best:
+                best, error = merit, UnreadableError(lacking_columns(lacking, row), line)
+    return error
 
 
-def parsed(cells: dict[str, str], field: str, parse: Callable[[str], object]) -> object:
-    try:
-        return parse(cells.get(field, ""))
-    except ValueError as error:
-        raise ValueError(f"{field}: {error}") from None
+def lacking_columns(lacking: dict[str, str], headings: list[str]) -> str:
+    """`lacking` has what is missing, in words, with the fields that could give it."""
+    flags = " ".join(f"--column {fields.split()[0]}=HEADING" for fields in lacking.values())
+    return (
+        f"no column gives {' or '.join(lacking)}. The headings are {listed(headings)}: name it with {flags}"
+    )
+
+
+def listed(headings: list[str]) -> str:
+    named = [repr(cell.strip()[:30]) for cell in headings if cell.strip()]
+    return ", ".join(named[:20]) + (f" and {len(named) - 20} more" if len(named) > 20 else "")
+
+
+def _has_numbers(row: list[str]) -> bool:
+    """Then it is more likely a game between players called A and B than a row of headings."""
+    return any(cell.strip().isdigit() for cell in row)
+
+
+def _is_filler(row: list[str], headings: list[str]) -> bool:
+    """An empty row, a comment, a row of totals or the headings again."""
+    filled = [cell.strip() for cell in row if cell.strip(" \t\xa0-=_")]
+    if not filled or filled[0].startswith("# ") or plain(filled[0]) in ("total", "totals", "average"):
+        return True
+    named = [cell for cell in headings if cell.strip()]
+    return len(filled) == len(named) and all(map(str.__eq__, map(plain, filled), map(plain, named)))

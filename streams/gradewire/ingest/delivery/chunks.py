@@ -1,0 +1,104 @@
+"""Checks a file's events, some at a time, and puts whatever else its reader yields in its report."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice, repeat
+from operator import attrgetter
+from typing import Any
+
+from gradewire.events.fields import Kind
+from gradewire.events.models import PlayerEvent
+from gradewire.events.parse import check_all, parse_all
+from gradewire.events.results import Result
+from gradewire.events.times import format_time
+from gradewire.ingest.delivery.describe import describe
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
+from gradewire.ingest.delivery.report import FileReport, Receipt
+from gradewire.ingest.formats import items
+from gradewire.ingest.formats.reading import ParsedFile
+from gradewire.ingest.formats.summary import ReadingSummary
+
+CHUNK = 1_000
+_ACCENTED_NAMES = 3
+
+
+class FileChunks:
+    """Iterate over it once. It fills in the report's account of how the file was read as it goes."""
+
+    def __init__(self, file: ParsedFile, report: FileReport) -> None:
+        self._file, self._report = file, report
+        self._names: dict[str, str] = {}  # Of the players who are introduced before the first result.
+        self.repeats: list[items.RepeatedGame] = []
+        """The games that the file has given twice so far."""
+
+    def __iter__(self) -> Iterator[list[OutgoingEvent]]:
+        contents = iter(self._file)
+        while some := list(islice(contents, CHUNK)):
+            self.repeats += [item for item in some if type(item) is items.RepeatedGame]
+            if chunk := checked(some, self._report):
+                self._add_to_summary(chunk)
+                yield chunk
+
+    def _add_to_summary(self, chunk: list[OutgoingEvent]) -> None:
+        summary, events = self._report.reading, [outgoing.record.item for outgoing in chunk]
+        results = [event for event in events if isinstance(event, Result)]
+        if summary.first_result is None:
+            self._names |= _names_in(events)
+            summary.first_result = describe(results[0], self._names) if results else None
+        if times := [result.at for result in results if result.dated]:
+            first, last = (format_time(time)[:10] for time in (min(times), max(times)))
+            summary.first_date = min(first, summary.first_date or first)
+            summary.last_date = max(last, summary.last_date or last)
+        encoding = self._file.encoding
+        if encoding and "utf" not in encoding.lower() and len(summary.accented_names) < _ACCENTED_NAMES:
+            names = [
+                *_names_in(events).values(),
+                *(player for result in results for player in result.players),
+            ]
+            accented = summary.accented_names + [name[:60] for name in names if not name.isascii()]
+            summary.encoding, summary.accented_names = encoding, [*dict.fromkeys(accented)][:_ACCENTED_NAMES]
+
+
+def checked(contents: Iterable[items.FileItem], report: FileReport) -> list[OutgoingEvent]:
+    """The events among a reader's items. The other items go in the report."""
+    chunk: list[OutgoingEvent] = []
+    for shape, alike in groupby(contents, type):
+        if shape in (items.RawEvent, items.ParsedEvent):
+            for kind, events in groupby(alike, attrgetter("kind")):
+                chunk += _outgoing(list(events), kind, report)
+        else:
+            for item in alike:
+                _report(item, report)
+    return chunk
+
+
+def _outgoing(events: list[Any], kind: Kind, report: FileReport) -> Iterator[OutgoingEvent]:
+    lines = [event.line for event in events]
+    if isinstance(events[0], items.RawEvent):
+        values = [event.value for event in events]
+        records = parse_all(values, kind, [now()] * len(events), range(len(events)))
+        return map(OutgoingEvent, repeat(report), lines, records, values)
+    contents = [event.fields for event in events]
+    for fields in contents:
+        if fields.get("type") is None:
+            fields["type"] = "match" if "sides" in fields else kind.removesuffix("s")
+    return map(OutgoingEvent, repeat(report), lines, check_all(contents, kind, now()), contents, events)
+
+
+def _report(item: items.FileItem, report: FileReport) -> None:
+    if isinstance(item, ReadingSummary):
+        report.reading.add(item)
+    elif isinstance(item, items.NotGraded):
+        report.not_graded[item.why] = report.not_graded.get(item.why, 0) + 1
+        if item.id is None:  # One with an id is sent, and has its own receipt.
+            report.add(Receipt(item.line, "not graded", item.text))
+    elif isinstance(item, items.RepeatedGame):
+        report.add(Receipt(item.line, "duplicate", item.text))
+    elif isinstance(item, items.FileWarning):
+        report.add(Receipt(item.line, "warning", item.text, retry_with=item.retry_with))
+    elif isinstance(item, items.FileError):
+        report.incomplete |= isinstance(item, items.IncompleteFile)
+        report.add(Receipt(item.line, "refused", item.text))
+
+
+def _names_in(events: Iterable[object]) -> dict[str, str]:
+    return {event.player: event.name for event in events if isinstance(event, PlayerEvent) and event.name}

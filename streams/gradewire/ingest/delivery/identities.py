@@ -1,0 +1,159 @@
+"""Works out which of a pool's players a file means, and warns where one may be two, or two one."""
+
+import shlex
+from collections import Counter, defaultdict
+from typing import Any
+
+from gradewire.events.models import PlayerEvent
+from gradewire.events.results import Result
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
+from gradewire.ingest.formats.players import could_be_one_person, loose_name, spelling_key
+from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.queries.view import Player, PoolView
+
+_MOST_WARNINGS = 100
+
+
+class PlayerIdentities:
+    """For one pool, through all the files of a command."""
+
+    def __init__(self, pool: str) -> None:
+        self._pool = pool
+        self.names: dict[str, str] = {}
+        """The name of each player who has been met, and has one beside their id."""
+        self._ids: dict[str, str] = {}  # The pool's id for each that a file gave.
+        self._changed: set[str] = set()  # Those of the files' ids that are not the pool's.
+        self._by_spelling: dict[str, str] = {}
+        self._by_loose_name: defaultdict[str, list[str]] = defaultdict(list)
+        self._graded_by_name: defaultdict[str, set[str]] = defaultdict(set)
+        self._has_read_the_pool = False
+        self._warned_of: set[tuple[str, str]] = set()
+
+    def apply(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> None:
+        """Give the chunk's players the pool's ids for them."""
+        items = [outgoing.record.item for outgoing in chunk]
+        details = {item.player: item for item in items if type(item) is PlayerEvent and item.state is None}
+        given = {
+            player for item in items if isinstance(item, Result) for player in item.players
+        } | details.keys()
+        if new := given - self._ids.keys():
+            self._meet(view, chunk, new, details)
+        for outgoing in chunk if details or not given.isdisjoint(self._changed) else ():
+            if not self._changed.isdisjoint(_players_in(outgoing)):
+                assert isinstance(outgoing.content, dict)
+                outgoing.amend(**self._with_pools_ids(outgoing.content))
+            if type(item := outgoing.record.item) is PlayerEvent and item.name:
+                self._check_name(outgoing, item.player, item.name)
+
+    def _meet(
+        self,
+        view: PoolView | None,
+        chunk: list[OutgoingEvent],
+        new: set[str],
+        details: dict[str, PlayerEvent],
+    ) -> None:
+        for player in view.players(new) if view else ():
+            self._ids[player.id] = player.id
+            if player.profile.name:
+                self.names.setdefault(player.id, player.profile.name)
+        if view and not new <= self._ids.keys() and not self._has_read_the_pool:
+            self._has_read_the_pool = True
+            for player in view.players():
+                self._add_stored(player)
+        namesakes = Counter(spelling_key(event.name) for event in details.values() if event.name)
+        for outgoing in chunk:
+            for id_ in _players_in(outgoing):
+                if id_ not in self._ids:
+                    event = details.get(id_)
+                    self._ids[id_] = self._known_as(outgoing, id_, event, namesakes) or self._add_new(
+                        outgoing, id_, event
+                    )
+                    if self._ids[id_] != id_:
+                        self._changed.add(id_)
+
+    def _known_as(
+        self, outgoing: OutgoingEvent, id_: str, event: PlayerEvent | None, namesakes: Counter[str]
+    ) -> str | None:
+        """Another spelling of a name is the same player. So is a name that links a grade to games."""
+        key = spelling_key(id_)
+        if known := self._by_spelling.get(key):
+            return known
+        name = spelling_key(event.name) if event and event.name else key
+        if event and event.grade is not None and name != key and namesakes[name] == 1:
+            known = self._by_spelling.get(name)
+        elif name == key and len(self._graded_by_name.get(key, ())) == 1:
+            (known,) = self._graded_by_name[key]
+        if known:
+            outgoing.report.reading.add(
+                ReadingSummary(notes=["Starting grades and games are matched by name."])
+            )
+        return known
+
+    def _add_stored(self, player: Player) -> None:
+        self._add(player.id, player.profile.name, has_a_grade=player.profile.start.grade is not None)
+
+    def _add_new(self, outgoing: OutgoingEvent, id_: str, event: PlayerEvent | None) -> str:
+        name = event.name if event else None
+        for other in self._add(id_, name, has_a_grade=event is not None and event.grade is not None):
+            if not (_has_own_id(id_, name) and _has_own_id(other, self.names.get(other))):
+                # A number is the better id to keep, and else the older one.
+                merged, kept = (other, id_) if _has_own_id(id_, name) else (id_, other)
+                command = shlex.join(["gradewire", "merge", self._pool, merged, kept])
+                text = f"{_label(id_, name)} and {_label(other, self.names.get(other))} count as two players"
+                self._warn(outgoing, (id_, other), f"{text}. If they are one, run: {command}")
+                break
+        return id_
+
+    def _add(self, id_: str, name: str | None, has_a_grade: bool) -> list[str]:
+        """Returns the players so far whose names are nearly this one's."""
+        self._by_spelling.setdefault(spelling_key(id_), id_)
+        if name:
+            self.names.setdefault(id_, name)
+            if has_a_grade:
+                self._graded_by_name[spelling_key(name)].add(id_)
+        loose = loose_name(name or id_)
+        if not any(map(str.isalpha, loose)):
+            return []
+        others = [other for other in self._by_loose_name[loose][:10] if other != id_]
+        self._by_loose_name[loose].append(id_)
+        return others
+
+    def _check_name(self, outgoing: OutgoingEvent, id_: str, name: str) -> None:
+        held = self.names.setdefault(id_, name)
+        if held != name and not could_be_one_person(held, name):
+            text = f"{id_} is {name!r} here, but was {held!r} before, and both count as one player"
+            self._warn(
+                outgoing, (id_, name), f"{text}: if they are two, give one another id and send the file again"
+            )
+
+    def _warn(self, outgoing: OutgoingEvent, about: tuple[str, str], text: str) -> None:
+        if about not in self._warned_of and len(self._warned_of) < _MOST_WARNINGS:
+            self._warned_of.add(about)
+            is_last = len(self._warned_of) == _MOST_WARNINGS
+            outgoing.warn(text + ". Further names are not checked" * is_last)
+
+    def _with_pools_ids(self, fields: dict[str, Any]) -> dict[str, Any]:
+        id_of = self._ids.get
+        changes: dict[str, Any] = {
+            name: id_of(fields[name]) for name in ("player", "player_a", "player_b") if name in fields
+        }
+        for name in fields.keys() & {"pairs", "sides"}:
+            changes[name] = [part | {"players": [*map(id_of, part["players"])]} for part in fields[name]]
+        if "exempt" in fields:
+            changes["exempt"] = [*map(id_of, fields["exempt"])]
+        return changes
+
+
+def _players_in(outgoing: OutgoingEvent) -> list[str]:
+    item = outgoing.record.item
+    if isinstance(item, PlayerEvent):
+        return [item.player] if item.state is None else []  # An export's ids are exact.
+    return list(item.players) if isinstance(item, Result) else []
+
+
+def _has_own_id(id_: str, name: str | None) -> bool:
+    return name is not None and spelling_key(name) != spelling_key(id_)
+
+
+def _label(id_: str, name: str | None) -> str:
+    return f"{name!r} ({id_})" if _has_own_id(id_, name) else repr(id_)

@@ -1,0 +1,117 @@
+"""What a game's result says, and whether the game counts. Every format is judged by these rules."""
+
+import re
+from typing import NamedTuple
+
+from gradewire.ingest.formats.values import DASHES, is_blank, parse_number
+
+
+class GameOutcome(NamedTuple):
+    score: float
+    """The first player's."""
+    unrated: str | None = None
+    """Why the game does not count."""
+    margin: float | None = None
+
+
+UNFINISHED = GameOutcome(0, "unfinished")
+PENALTY = "penalty"
+"""Why a game does not count when an arbiter's scores do not add up to 1, as in ½-0."""
+
+_OUTCOMES = {
+    spelling: outcome
+    for outcome, spellings in {
+        # Excel takes 1-0 for a month and 1:0 for a time of day.
+        GameOutcome(1): "w win won a h home white whitewins homewin 1 jan-00 01-00-00 1-00-00",
+        GameOutcome(0): "l loss lost lose b away black blackwins awaywin 0 00-01-00 0-01-00",
+        GameOutcome(0.5): "d draw drawn drew tie tied t x = =-= remis 0.5",
+        GameOutcome(1, "forfeit"): "+ +- +-- +/- 1f 1-0f 1f-0f 1-0ff 1-f 1-0(f) 1-0def 1-0forfeit w/o wo",
+        GameOutcome(0, "forfeit"): "-+ --+ -/+ 0f 0-1f 0f-1f 0-1ff f-1 0-1(f) 0-1def 0-1forfeit forfeit",
+        GameOutcome(0, "double forfeit"): "0-0 --- -/- 0f-0f 0-0f 0-0ff f-f",
+        UNFINISHED: "* adjourned postponed cancelled abandoned unfinished",
+    }.items()
+    for spelling in spellings.split()
+}
+_FORFEIT = re.compile(
+    r"(?<!time )forfeit(?!s on time)|unplayed|default|walk.?over|no.?show|disqualif|kampflos|forfait"
+    r"|\b(?:w[/.]?o|ff|dq|dsq)\b|\bdef\.?$",
+    re.IGNORECASE,
+)
+_NOT_PLAYED_YET = ("cancelled", "canceled", "postponed", "scheduled", "not played", "pending", "adjourned")
+_LICHESS_CASUAL = re.compile(
+    r"casual (?:ultrabullet|bullet|blitz|rapid|classical|correspondence|chess960|crazyhouse|atomic|antichess"
+    r"|horde|three-check|king of the hill|racing kings|from position) (?:game|tournament|swiss)"
+).match
+_SCORE_PAIR = re.compile(r"(\d{1,6}) ?[-:/] ?(\d{1,6})", re.ASCII)
+_SHOOT_OUT = re.compile(rf"{_SCORE_PAIR.pattern} ?(?:on )?p(?:ens?|so|enalties)?\b", re.ASCII)
+_ASIDES = re.compile(r"\([^()]*\)|\b(?:a\.?e\.?t|ot|so|n\.?v)\b\.?")
+_RETIRED = re.compile(r"\b(?:ret|retd|rtd|retired)\b")
+
+
+def parse_outcome(text: str) -> GameOutcome:
+    """A result as a word, as the first player's score, as both players' scores, or as sets."""
+    if is_blank(text):
+        return UNFINISHED
+    lower = text[:200].lower().translate(DASHES)
+    plain = "".join(lower.replace(":", "-").split()).lstrip("'")
+    plain = plain.replace("1/2", "½").replace("1\N{FRACTION SLASH}2", "½")
+    if plain in _OUTCOMES:
+        return _OUTCOMES[plain]
+    if is_forfeit(lower):
+        return GameOutcome(0 if plain.startswith("0") else 1, "forfeit")
+    if _RETIRED.search(lower):
+        raise ValueError(f"{text.strip()[:60]!r} does not say who retired: add a column headed winner")
+    try:
+        scores = [parse_number(part) for part in re.split("(?<!e)-", plain)]
+    except ValueError:
+        scores = []
+    match scores:
+        case [float(score)] if score in (0, 0.5, 1):
+            return GameOutcome(score)
+        case [float(one), float(other)]:
+            return GameOutcome(one) if one + other == 1 and one in (0, 0.5, 1) else compare(one, other)
+    if outcome := _from_sets(lower):
+        return outcome
+    is_percentage = len(scores) == 1 and 10 < (scores[0] or 0) < 100
+    hint = ", or for bridge give --column percentage=HEADING" if is_percentage else ""
+    raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1{hint}")
+
+
+def compare(one: float, other: float) -> GameOutcome:
+    if {one, other} in ({0, 0.5}, {0.5, 1}):
+        return GameOutcome(float(one > other), PENALTY)
+    return GameOutcome(1 if one > other else 0 if one < other else 0.5, None, abs(one - other))
+
+
+def is_forfeit(text: str) -> bool:
+    """Whether a remark on a game says that it was given away unplayed. A loss on time was played."""
+    return bool(_FORFEIT.search(text)) and " won " not in text
+
+
+def why_status_is_unrated(status: str) -> str | None:
+    """From a word on how a game ended or what kind of game it was: a PGN's Termination, or a sheet's cell."""
+    plain = status.strip().lower()
+    if is_forfeit(plain):
+        return "forfeit"
+    return "unfinished" if plain in _NOT_PLAYED_YET else "casual" if plain in ("casual", "unrated") else None
+
+
+def is_casual(event: str) -> bool:
+    """By the name that Lichess gives such a game's event. A plain "Casual game" over the board counts."""
+    return bool(_LICHESS_CASUAL(event.lower()))
+
+
+def _from_sets(text: str) -> GameOutcome | None:
+    """Such as "6-4 3-6 7-6(5)", "2-1 (1-0)" or "1-1 (4-3 pens)". What is in round brackets is an aside."""
+    if shoot_out := _SHOOT_OUT.search(text):
+        return GameOutcome(compare(int(shoot_out[1]), int(shoot_out[2])).score)
+    bare = _ASIDES.sub(" ", text)
+    sets = [(int(one), int(other)) for one, other in _SCORE_PAIR.findall(bare)]
+    if not sets or _SCORE_PAIR.sub("", bare).strip(" ,;/|[]"):
+        return None
+    if len(sets) == 1:
+        return compare(*sets[0])
+    won, lost = sum(one > other for one, other in sets), sum(one < other for one, other in sets)
+    if won == lost:
+        raise ValueError(f"{text.strip()[:60]!r} is level in sets: add a column headed winner, or write draw")
+    return compare(won, lost)

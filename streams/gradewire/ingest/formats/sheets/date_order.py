@@ -1,0 +1,103 @@
+"""Settles whether a sheet's 03/04/2026 is in March or in April."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import chain, islice
+
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.dates import parse_date
+from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
+from gradewire.ingest.formats.sheets.sheet import Row, Sheet
+from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.ingest.formats.values import Memo, is_blank
+
+_YEAR_LAST = re.compile(r"\s*(?:[A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]+\d\d")
+_NAMES = {True: "day", False: "month"}
+
+
+@dataclass(frozen=True)
+class _WrittenDate:
+    line: int
+    text: str
+    readings: dict[bool, str]
+    """The date that it is with the day first, and with the month first, where it is one."""
+
+
+def with_date_order(sheet: Sheet, field: str = "date") -> tuple[Sheet, Memo[str | None], list[FileItem]]:
+    """The sheet to go on with, as this looks ahead in its rows; its date parser; and what to say of it."""
+    seen, written = (
+        _look_ahead(sheet, sheet.layout.columns[field]) if field in sheet.layout.columns else ([], [])
+    )
+    day_first, said = sheet.file.options.day_first, list[FileItem]()
+    if written and day_first is None:
+        day_first, said = _settle(written, sheet.file.options.usual_day_first)
+    elif written:
+        said = [ReadingSummary(day_first=day_first, date_order_cause="as asked")]
+    dates = Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
+    return replace(sheet, rows=chain(seen, sheet.rows)), dates, said
+
+
+def _look_ahead(sheet: Sheet, column: int) -> tuple[list[Row], list[_WrittenDate]]:
+    """Takes rows until two dates have shown their order, or it is plain that none needs to."""
+    seen: list[Row] = []
+    written: list[_WrittenDate] = []
+    readings_of, proofs = Memo(lambda text: dict(_readings(text))), 0
+    for line, row in islice(sheet.rows, limits.LOOK_AHEAD_ROWS):
+        seen.append((line, row))
+        text = row[column] if column < len(row) else ""
+        if _YEAR_LAST.match(text) and (readings := readings_of[text]):
+            written.append(_WrittenDate(line, text.strip(), readings))
+            proofs += len(readings) == 1
+        if len(seen) >= limits.SAMPLE_ROWS and (proofs > 1 or not written):
+            break
+    return seen, written
+
+
+def _readings(text: str) -> Iterator[tuple[bool, str]]:
+    for day_first in (True, False):
+        try:
+            if day := parse_date(text, day_first):
+                yield day_first, day
+        except ValueError:
+            continue  # If it is no date either way, its row reports that.
+
+
+def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | None, list[FileItem]]:
+    proofs = [one for one in written if len(one.readings) == 1]
+    doubtful = [one for one in written if len(set(one.readings.values())) == 2]
+    if not proofs:
+        for one in doubtful:
+            try:
+                parse_date(one.text)
+            except ValueError as error:
+                if usual is None:
+                    raise UnreadableError(str(error), one.line) from None
+                return usual, [ReadingSummary(day_first=usual, date_order_cause="as is usual in this pool")]
+        return None, [ReadingSummary(day_first=True, date_order_cause="as dots are")] if doubtful else []
+    first = proofs[0]
+    (day_first,) = first.readings
+    against = [one for one in proofs if day_first not in one.readings]
+    if doubtful and against and 2 * len(against) >= len(proofs):
+        raise UnreadableError(
+            f"{first.text!r} is {_NAMES[day_first]} first, but {against[0].text!r} on line {against[0].line} "
+            f"is {_NAMES[not day_first]} first: mend one, or give --day-first or --month-first",
+            first.line,
+        )
+    is_alone = len(proofs) == 1 and bool(doubtful)
+    cause = f"as line {first.line} {'alone ' * is_alone}shows"
+    said: list[FileItem] = [ReadingSummary(day_first=day_first, date_order_cause=cause)]
+    if is_alone and _span(doubtful, not day_first) <= _span(doubtful, day_first) and len(doubtful) > 1:
+        other = _NAMES[not day_first]
+        text = (
+            f"{first.text!r} alone makes the dates {_NAMES[day_first]} first, and {len(doubtful):,} others "
+            f"could be {other} first: if it is mistyped, mend it and give --{other}-first"
+        )
+        said.append(FileWarning(first.line, text, {"day_first": not day_first}))
+    return day_first, said
+
+
+def _span(written: list[_WrittenDate], day_first: bool) -> int:
+    days = [date.fromisoformat(one.readings[day_first][:10]).toordinal() for one in written]
+    return max(days) - min(days)

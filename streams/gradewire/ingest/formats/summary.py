@@ -1,0 +1,93 @@
+"""How a file was read, for its sender to check. It travels in the file's report, as JSON too."""
+
+from datetime import date
+from typing import Self
+
+from msgspec import Struct, field
+
+_MOST_LISTED = 30
+_SESSIONS_SHOWN = 3
+
+
+class ColumnUse(Struct, frozen=True):
+    heading: str
+    field: str
+
+
+class SessionHeading(Struct, frozen=True):
+    title: str | None
+    club: str | None
+    date: str | None
+    pairs: int
+
+
+class ReadingSummary(Struct):
+    """A reader yields one for each part that it knows, and the delivery adds them up."""
+
+    columns: list[ColumnUse] = field(default_factory=list)
+    unused_columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Sentences on choices that the reader made.
+    encoding: str | None = None  # Only if it is not Unicode.
+    accented_names: list[str] = field(default_factory=list)  # A few, to check that encoding by.
+    day_first: bool | None = None  # Only for dates such as 03/04/2026.
+    date_order_cause: str | None = None  # Such as "as line 5 shows".
+    first_date: str | None = None
+    last_date: str | None = None
+    first_result: str | None = None
+    sessions: list[SessionHeading] = field(default_factory=list)
+
+    def add(self, part: Self) -> None:
+        for name in self.__struct_fields__:
+            own, new = getattr(self, name), getattr(part, name)
+            if isinstance(own, list):
+                most = 10 * _MOST_LISTED if name == "columns" else _MOST_LISTED
+                setattr(self, name, list(dict.fromkeys(own + new))[:most])
+            elif own is None:
+                setattr(self, name, new)
+
+    def lines(self) -> list[str]:
+        """All of it, in short sentences."""
+        return self.layout_lines() + self.content_lines()
+
+    def layout_lines(self) -> list[str]:
+        """The sentences that are the same for files of one layout."""
+        lines = []
+        if self.columns:
+            uses = (use.field if use.field == use.heading else _use(use) for use in self.columns)
+            lines.append(f"Columns: {', '.join(uses)}.")
+        if self.unused_columns:
+            lines.append(f"Not used: {', '.join(self.unused_columns)}.")
+        return lines + self.notes
+
+    def content_lines(self) -> list[str]:
+        lines = []
+        if self.encoding:
+            names = f", which gives {'; '.join(self.accented_names)}" if self.accented_names else ""
+            lines.append(f"Encoding: {self.encoding}{names}.")
+        lines += map(_session_line, self.sessions[:_SESSIONS_SHOWN])
+        if self.first_date and self.last_date:
+            span = " to ".join(dict.fromkeys(map(date_in_words, (self.first_date, self.last_date))))
+            order = f", {'day' if self.day_first else 'month'} first, {self.date_order_cause}"
+            lines.append(f"Dates: {span}{'' if self.day_first is None else order}.")
+        if self.first_result:
+            lines.append(f"First result: {self.first_result}.")
+        return lines
+
+
+def date_in_words(text: str) -> str:
+    """An ISO 8601 date or time as "2 March 2026"."""
+    day = date.fromisoformat(text[:10])
+    return f"{day.day} {day:%B} {day.year}"
+
+
+def _use(use: ColumnUse) -> str:
+    return f"{use.field} from “{use.heading}”"
+
+
+def _session_line(session: SessionHeading) -> str:
+    parts = [
+        session.title or "no title",
+        session.club and f"at {session.club}",
+        f"on {date_in_words(session.date)}" if session.date else "with no date",
+    ]
+    return f"Session: {' '.join(filter(None, parts))}, {session.pairs:,} pairs."
