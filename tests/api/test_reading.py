@@ -1,6 +1,8 @@
 import pytest
+import redis
 
-from tests.api.served import player
+from gradewire.store.keys import Keys
+from tests.api.served import TRUSTED, player, segment
 from tests.support.rig import game, session, void
 
 K20 = {"type": "pool", "system": "elo", "settings": {"k": 20}}
@@ -157,3 +159,41 @@ def test_health_counts_the_pools_results(pool):
     report = pool.get("/health")
     assert (report["verdict"], report["players"], report["all_time"]["results"]) == ("unknown", 3, 12)
     assert {"value", "low", "high"} <= report["stretch"].keys()
+
+
+def test_a_merged_ids_history_is_the_survivors(pool):
+    pool.send(game("g1", "dup", "b"), game("g2", "a", "c"), {"type": "merge", "player": "dup", "into": "a"})
+    assert [row["result"]["opponent"] for row in pool.items("/players/dup/history")] == ["c", "b"]
+    assert pool.items("/players/dup/history") == pool.items("/players/a/history")
+
+
+def test_one_call_gives_a_player_in_every_pool_that_the_viewer_may_see(new_pool, api):
+    first, second, hidden = sorted((new_pool() for _ in range(3)), key=lambda pool: pool.name)
+    who = f"roamer/{first.name}"
+    first.send(game("g", who, "b"))
+    second.send(game("g", "b", who))
+    hidden.send({"type": "pool", "hidden": True}, game("g", who, "b"))
+    path = f"/v1/players/{segment(who)}"
+
+    rows = api.get(path).json()["items"]
+    assert [(row["pool"], row["grade"], row["rank"]) for row in rows] == [
+        (first.name, 1516, 1),
+        (second.name, 1484, 2),
+    ]
+    assert len(api.get(path, headers=TRUSTED).json()["items"]) == 3
+    assert api.get(path, params={"pool": second.name}).json()["items"] == rows[1:]
+    assert api.get(api.get(path, params={"limit": 1}).json()["next"]).json()["items"] == rows[1:]
+
+
+def test_a_pool_says_that_it_is_being_replayed(pool, api, service, redis_url):
+    pool.send(game("g", "a", "b"))
+    assert (pool.get("")["replaying"], "being restored" in api.get(f"/pools/{pool.name}").text) == (False, False)
+    state = Keys(service.settings.prefix, service.reader.home(pool.name)).state
+    with redis.Redis.from_url(redis_url) as client:
+        client.hset(state, "replay_until", 2**40)
+        try:
+            assert pool.get("")["replaying"]
+            for page in "", "/wall", "/embed", "/player?id=a":
+                assert "being restored" in api.get(f"/pools/{pool.name}{page}").text
+        finally:
+            client.hdel(state, "replay_until")

@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -58,33 +59,27 @@ async def visible_changes(
     Redis trails the topics, so this waits for it: the batch that gave a grade may also have hidden it.
     """
     partitions = defaultdict(list)
-    for partition, message in updates:
-        status: Status = (
-            "official"
-            if topics.partitions[partition].topic == topics.settings.topics.official
-            else "provisional"
-        )
-        try:
-            player = (message.key or b"").partition(b"/")[2].decode()
-            data = message.value or removal(
-                pool, player, status, int(dict(message.headers)["version"] or b"")
-            )
-            partitions[partition].append(
-                GradeChange(player, status, version_of(data), data, partition, message.offset)
-            )
-        except (ValueError, KeyError, DecodeError):
-            continue  # No worker wrote it.
+    for record in updates:
+        with suppress(ValueError, KeyError, DecodeError):  # No worker wrote it.
+            partitions[record.partition].append(_change(topics, pool, record))
     changes = list(heapq.merge(*partitions.values(), key=attrgetter("version")))
     if not changes:
         return []
     newest = max(change.version for change in changes)
     if not await queries.reaches({home: (newest + 1) // 2}, TRAIL_SECONDS):
         raise Busy(f"pool {pool} is being stored")
-    return (
-        changes
-        if rights.sees(pool)
-        else await to_thread.run_sync(queries.read, pool, rights, lambda it: _seen(it, changes))
-    )
+    if rights.sees(pool):
+        return changes
+    return await to_thread.run_sync(queries.read, pool, rights, lambda it: _seen(it, changes))
+
+
+def _change(topics: GradeTopics, pool: str, record: GradeRecord) -> GradeChange:
+    partition, message = record
+    is_official = topics.partitions[partition].topic == topics.settings.topics.official
+    status: Status = "official" if is_official else "provisional"
+    player = (message.key or b"").partition(b"/")[2].decode()
+    data = message.value or removal(pool, player, status, int(dict(message.headers)["version"] or b""))
+    return GradeChange(player, status, version_of(data), data, partition, message.offset)
 
 
 def _seen(pool: VisiblePool, changes: list[GradeChange]) -> list[GradeChange]:

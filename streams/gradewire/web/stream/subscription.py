@@ -50,17 +50,21 @@ class Subscription:
         position = StreamPosition.parse(last_id)
         if position is None or len(position.offsets) != len(self._targets) or self._is_far_behind(position):
             return False
-        for place, offset, target in zip(
-            self._topics.partitions, position.offsets, self._targets, strict=True
-        ):
-            if offset != target:
-                kafka = self._topics.kafka
-                limit = await to_thread.run_sync(kafka.end if offset > target else kafka.start, place)
-                if offset > limit if offset > target else offset < limit:
-                    return False
+        if not await to_thread.run_sync(self._kafka_has, position):
+            return False
         if position.floor > 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home):
             return False
         self._position = position
+        return True
+
+    def _kafka_has(self, position: StreamPosition) -> bool:
+        """Whether each of its offsets is still within its partition."""
+        kafka, partitions = self._topics.kafka, self._topics.partitions
+        for partition, offset, target in zip(partitions, position.offsets, self._targets, strict=True):
+            if offset > target and offset > kafka.end(partition):
+                return False
+            if offset < target and offset < kafka.start(partition):
+                return False
         return True
 
     async def join(self) -> None:
@@ -117,37 +121,37 @@ class Subscription:
         return self._queries.read(self._pool, self._rights, work)
 
     async def _updates(self) -> AsyncIterator[bytes]:
-        spoke = time.monotonic()
+        last_sent = time.monotonic()
         while not self._topics.stopped and not self._is_far_behind(self._position):
             try:
-                for chunk in _chunks(await self._step(spoke + HEARTBEAT_SECONDS - time.monotonic())):
+                for chunk in _chunks(await self._step(last_sent + HEARTBEAT_SECONDS - time.monotonic())):
                     yield chunk
-                    spoke = time.monotonic()
+                    last_sent = time.monotonic()
             except OutOfRange:
                 return
             except ServiceError:
                 await asyncio.sleep(RETRY_SECONDS)
-            if time.monotonic() >= spoke + HEARTBEAT_SECONDS:
+            if time.monotonic() >= last_sent + HEARTBEAT_SECONDS:
                 yield b"id: %s\n: idle\n\n" % bytes(self._position)
-                spoke = time.monotonic()
+                last_sent = time.monotonic()
 
     async def _step(self, patience_seconds: float) -> Iterable[bytes]:
         """The next fetch's events. After an error the position is as it was."""
         topics, offsets = self._topics, self._position.offsets
         if any(offset < target for offset, target in zip(offsets, self._targets, strict=True)):
             own = await topics.reread(offsets, self._targets)
-            return self._pass(await self._visible(own), own.ends)
+            return self._advance(await self._visible(own), own.ends)
         if self._number == topics.count:
             self._number, passed = await topics.wait(self._pool, patience_seconds)
-            return self._pass([], passed)
+            return self._advance([], passed)
         if (shared := topics.fetched(self._number)) is None:
             self._number, self._targets = topics.position()
             return ()
         changes = await self._visible(shared)
         self._number += 1
-        return self._pass(changes, shared.ends)
+        return self._advance(changes, shared.ends)
 
-    def _pass(self, changes: list[GradeChange], ends: Sequence[int]) -> Iterator[bytes]:
+    def _advance(self, changes: list[GradeChange], ends: Sequence[int]) -> Iterator[bytes]:
         """Moves the position on as the events are taken."""
         position = self._position
         for change in changes:
