@@ -115,9 +115,10 @@ def test_a_hidden_pool_is_answered_for_as_one_that_does_not_exist(pool, api):
     pool.send(game("g", "a", "b"), {"type": "pool", "hidden": True}, PUBLISH)
     routes = [path for path in api.get("/v1/openapi.json").json()["paths"] if "{pool}" in path]
     assert len(routes) > 10
+    asked = {"player": ["a", "b"], "player_a": "a", "player_b": "b", "lineup": '[["a"], ["b"]]'}
     for route in routes:
         path = route.format(pool=pool.name, player="a", id="g", until="latest")
-        answer = api.get(path, params={"player": ["a", "b"], "player_a": "a", "player_b": "b"})
+        answer = api.get(path, params=asked)
         assert (answer.status_code, answer.json()["detail"]) == (404, f"there is no pool '{pool.name}'")
     assert pool.name not in api.get("/v1/pools?limit=1000").text
     assert pool.name in api.get("/v1/pools?limit=1000", headers=TRUSTED).text

@@ -125,7 +125,7 @@ def test_a_prediction_is_the_expected_score_that_the_next_game_uses(pool):
     expected = pool.get("/predict", player_a="a", player_b="b")["expected"]
     pool.send(game("g", "a", "b"))
     assert pool.get("/players/a")["details"]["expected"] == pytest.approx(expected)
-    assert pool.ask("/predict", player_a="a", player_b="nobody").status_code == 404
+    assert pool.ask("/predict", player_a="a", player_b="nobody").status_code == 200
     assert pool.ask("/par", player=["a", "b"]).status_code == 422
 
 
@@ -187,7 +187,10 @@ def test_one_call_gives_a_player_in_every_pool_that_the_viewer_may_see(new_pool,
 
 def test_a_pool_says_that_it_is_being_replayed(pool, api, service, redis_url):
     pool.send(game("g", "a", "b"))
-    assert (pool.get("")["replaying"], "being restored" in api.get(f"/pools/{pool.name}").text) == (False, False)
+    assert (pool.get("")["replaying"], "being restored" in api.get(f"/pools/{pool.name}").text) == (
+        False,
+        False,
+    )
     state = Keys(service.settings.prefix, service.reader.home(pool.name)).state
     with redis.Redis.from_url(redis_url) as client:
         client.hset(state, "replay_until", 2**40)

@@ -49,7 +49,9 @@ async def test_requests_share_a_round_trip_and_each_sees_only_what_its_rights_al
 
     async def rank(id_, rights):
         try:
-            return json.loads(await batched.read(ladder.name, rights, lambda it: it.ranking.player(id_)))["rank"]
+            return json.loads(await batched.read(ladder.name, rights, lambda it: it.ranking.player(id_)))[
+                "rank"
+            ]
         except NotFound:
             return None
 
@@ -62,4 +64,6 @@ async def test_a_query_that_needs_more_trips_gets_the_same_answer(queries, ladde
     def work(pool):
         return pool.ranking.search("p1")
 
-    assert await BatchedQueries(queries).read(ladder.name, PUBLIC, work) == queries.read(ladder.name, PUBLIC, work)
+    assert await BatchedQueries(queries).read(ladder.name, PUBLIC, work) == queries.read(
+        ladder.name, PUBLIC, work
+    )

@@ -14,7 +14,7 @@ def pair(players, score, boards=8, field=None, round_=None):
 
 
 def lines(scoring, *pairs):
-    found = sheets({"scoring": scoring, "pairs": pairs}, {})
+    found = sheets({"scoring": scoring, "final": True, "pairs": pairs}, {})
     return {one.field: [(line.place, line.players[0], line.score) for line in one.lines] for one in found}
 
 

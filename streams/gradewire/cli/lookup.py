@@ -14,7 +14,7 @@ from gradewire.cli.values import POOL, TEXT
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Match, Result, Session, to_event
 from gradewire.events.times import format_date
-from gradewire.queries.answers import HistoryRow
+from gradewire.queries.answers import HistoryRow, MatchParticipation
 from gradewire.queries.history import ExplainedRow
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
@@ -111,13 +111,15 @@ def _describe_row(row: HistoryRow, names: Mapping[str, str]) -> str:
     part = row.result
     if part is None:
         return _OTHER_ROWS.get(row.cause.type, "grade set")
+    if isinstance(part, MatchParticipation):
+        teammates, opponents = (
+            [names[id_] for id_ in ids if id_] for ids in (part.teammates, part.opponents)
+        )
+        side = f" with {_some(teammates)}" if teammates else ""
+        return f"{ordinal(part.place)} of {part.sides}{side} against {_some(opponents)}"
     if part.opponent and part.score is not None:
         return f"{outcome(part.score).lower()} {names[part.opponent]}"
-    words = [f"{ordinal(part.place)} of {part.sides}" if part.place else part.event or row.cause.type]
-    for word, ids in ("with", part.teammates or [part.partner]), ("against", part.opponents or []):
-        if known := [names[id_] for id_ in ids if id_]:
-            words += word, _some(known)
-    return " ".join(words)
+    return (part.event or row.cause.type) + (f" with {names[part.partner]}" if part.partner else "")
 
 
 def _describe_result(result: Result) -> str:

@@ -76,24 +76,32 @@ class Participation(Answer):
     opponent: str | None = None
     partner: str | None = None
     """Null for a guest. Both are null for a private player."""
-    place: int | None = None
-    """In a match, the place of the player's side, from 1."""
-    sides: int | None = None
-    teammates: list[str | None] | None = None
-    opponents: list[str | None] | None = None
-    """The first 20, by place. A private player is null."""
 
     @property
     def others(self) -> list[str]:
         """Everyone that it names."""
-        ids = self.opponent, self.partner, *(self.teammates or ()), *(self.opponents or ())
-        return [id_ for id_ in ids if id_]
+        return [id_ for id_ in (self.opponent, self.partner) if id_]
+
+
+class MatchParticipation(Participation):
+    """One player's part in a match. A private player is null."""
+
+    place: int
+    """The place of the player's side, from 1."""
+    sides: int
+    teammates: list[str | None]
+    opponents: list[str | None]
+    """The first 20, by place."""
+
+    @property
+    def others(self) -> list[str]:
+        return [id_ for id_ in (*self.teammates, *self.opponents) if id_]
 
 
 class HistoryRow(Grade):
     """The grade after one change. Its version is its place in the player's history, from 1."""
 
-    result: Participation | None
+    result: MatchParticipation | Participation | None
 
 
 class Partnership(Grade):

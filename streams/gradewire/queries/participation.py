@@ -6,7 +6,7 @@ from typing import assert_never
 
 from gradewire.events.results import Game, Match, Result, Session
 from gradewire.queries import limits
-from gradewire.queries.answers import Participation
+from gradewire.queries.answers import MatchParticipation, Participation
 
 Shown = Callable[[Iterable[str | None]], Sequence[str | None]]
 """Gives each id as the viewer may see it: None for a guest or a private player."""
@@ -33,7 +33,7 @@ def _in_match(match: Match, own: Container[str | None], shown: Shown) -> Partici
     placed = sorted(zip(match.places, match.sides, strict=True), key=lambda pair: pair[0])
     place, own_side = next(pair for pair in placed if any(player in own for player in pair[1].players))
     opponents = (player for _, side in placed if side is not own_side for player in side.players)
-    return Participation(
+    return MatchParticipation(
         event=match.event,
         score=None,
         place=place,
