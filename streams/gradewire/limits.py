@@ -23,4 +23,12 @@ EARLIER_REVISIONS = 20
 NOTICE_DIFFERENCES = 250
 LISTS_AT_ONCE = 120
 YEARS_AHEAD = 5
+SEASONS = 1_000
+KEEP_DAYS = 100_000
+
+# Corrections are measured in timeline rows. A game has two.
+ROWS_AT_ONCE = 2_000  # Worked through by the records of one second, before the rest is left to slices.
+SLICE_ROWS = 400
+IDLE_SLICE_ROWS = 4_000  # While no live record is waiting behind it.
+MOST_SLICE_ROWS = 100_000
 OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.

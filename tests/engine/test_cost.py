@@ -95,5 +95,5 @@ def test_an_idle_engine_gives_up_memory_to_a_busy_one():
         rig.engine = Engine(rig.table, "games", allowance)
         rig.send(*league("a", 200, 600))
     idle.engine.cache.trim()
-    rosters = [rig.engine.cache.take("p").pool_state.players for rig in (idle, busy)]
+    rosters = [rig.engine.cache.take("p").pool.players for rig in (idle, busy)]
     assert all(120_000 < len(roster.heads) * roster.head_bytes < 200_000 for roster in rosters)

@@ -2,14 +2,17 @@
 
 import json
 import os
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from random import Random
 
 import pytest
 
-from gradewire.engine import corrections as rerate
-from gradewire.engine.state import journal, timelines
+from gradewire import limits
+from gradewire.engine.state import journal, timeline_pages, worklist
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.search import search_entries
+from gradewire.events.times import EARLIEST, SECOND
 from gradewire.queries.verify import verify
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, system_type
 from tests.support.histories import history
@@ -22,9 +25,11 @@ EXAMPLES = int(os.environ.get("GRADEWIRE_TEST_HISTORIES", "25"))
 @pytest.fixture(autouse=True)
 def small_pages(monkeypatch):
     """So that short histories cross many pages."""
-    monkeypatch.setattr(timelines, "PAGE", 3)
+    monkeypatch.setattr(timeline_pages, "PAGE", 2)
+    monkeypatch.setattr(worklist, "_MARKS_A_READ", 5)
     monkeypatch.setattr(journal, "PAGE", 4)
-    monkeypatch.setattr(rerate, "FEW_SUBJECTS", 0)  # Each history sets it, and this puts it back.
+    for name in "ROWS_AT_ONCE", "SLICE_ROWS":
+        monkeypatch.setattr(limits, name, getattr(limits, name))  # Histories set it, and this puts it back.
 
 
 def seeded(count):
@@ -69,9 +74,71 @@ def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system):
         assert_lists_agree(rig, loop)
 
 
+@pytest.mark.parametrize("keep_days", [None, 30])
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_slices_of_any_size_with_live_events_between_them_end_on_the_plain_loop(system, keep_days):
+    for random in seeded(EXAMPLES // 2):
+        events = history(random, system)
+        events[0] |= {"keep_days": random.choice([5, 60, 200])} if keep_days else {}
+        rig, loop = run_in_slices(system, events, random)
+        assert_topics_agree(rig, loop)
+        assert_tables_agree(rig, loop)
+        assert_boards_agree(rig, loop)
+        assert_lists_agree(rig, loop)
+        assert verify(rig.view).differences == []
+
+
+def run_in_slices(system, events, random):
+    """At one point it also checks that a replay in other batches believes what was really published."""
+    kind = system_type(system).kind
+    limits.ROWS_AT_ONCE, limits.SLICE_ROWS = (
+        random.choice([0, 3, 30, 2000]),
+        random.choice([1, 2, 7, 40, 400]),
+    )
+    rig = Rig(kind, cache_bytes=random.choice([0, 27_000, 1e9]), in_slices=True)
+    refusals, replay_at, to_send = {}, random.randrange(len(events)), list(events)
+    while to_send or rig.slices:
+        size = random.choice([0, 1, 1, 2, 5, 12])
+        some, to_send = to_send[:size], to_send[size:]
+        if not some or random.random() < 0.5:
+            at = random.randint(0, len(some))
+            some[at:at] = rig.take_slices()
+        rig.now += random.choice([0, SECOND])
+        batch = rig.send(*some, store=random.random() < 0.5, may_hold=bool(to_send) and random.random() < 0.3)
+        refusals |= dict(batch.refused) | {late.offset: late.reason for late in batch.late_refusals}
+        if random.random() < 0.2 and not batch.is_held:
+            rig.restart()
+        if len(to_send) <= replay_at:
+            assert_a_replay_reaches_the_same_grades(rig, random)
+            replay_at = -1
+    rig.send()
+    loop = PlainLoop(DEFAULT_SYSTEM[kind])
+    for offset, (event, now) in enumerate(rig.log):
+        if event["type"] != "slice" and "sealed by keep_days" not in refusals.get(offset, ""):
+            rule = loop.rule(EARLIEST)
+            assert loop.take(event) == (offset not in refusals), (event, refusals.get(offset))
+            if offset not in refusals and (rule.name, rule.calendar) == attrgetter("name", "calendar")(
+                loop.rule(EARLIEST)
+            ):
+                loop.seal(now)
+    assert (rig.view.meta.unfinished, rig.table.marks["p"]) == (None, set())
+    assert rig.view.meta.removed_until == loop.sealed_until
+    return rig, loop
+
+
+def assert_a_replay_reaches_the_same_grades(rig, random):
+    replay = Rig(rig.kind, cache_bytes=random.choice([0, 1e9]), in_slices=True)
+    for now, records in groupby(rig.log, itemgetter(1)):
+        replay.now, events = now, [event for event, _ in records]
+        while events:
+            size = random.choice([1, 3, 100])
+            replay.send(*events[:size])
+            events = events[size:]
+    assert (replay.topics, replay.notices) == (rig.topics, rig.notices)
+
+
 def simulate(system, events, random):
     kind = system_type(system).kind
-    rerate.FEW_SUBJECTS = random.choice([0, 8])
     rig, loop = Rig(kind, cache_bytes=random.choice([0, 27_000, 1e9])), PlainLoop(DEFAULT_SYSTEM[kind])
     while events:
         size = random.choice([1, 1, 2, 5, 12, 100])
@@ -129,7 +196,8 @@ def assert_tables_agree(rig, loop):
         assert (player.current and player.current.model_dump(mode="json")) == rig.current.get(player.id)
     for subject in {player.id for player in view.players()} | set(outcome.history):
         rows = [(row.cause.id, row.grade, row.played) for row in reversed(view.history(subject))]
-        assert rows == outcome.history[subject]
+        survivor = loop.who(subject)
+        assert rows == outcome.history[survivor][len(loop.sealed.history[survivor]) :]
     readings = loop.readings(outcome, loop.horizon())
     partnerships = {pair: row["grade"] for pair, row in readings.items() if not isinstance(pair, str)}
     assert {pair: grade.grade for pair, grade in view.partnerships()} == partnerships

@@ -14,12 +14,12 @@ def change_a_result(pool_state):
 
 
 def change_a_state(pool_state):
-    head = pool_state.players.change("a")
+    head = pool_state.players.for_update("a")
     head.state = structs.replace(head.state, peak=3000)
 
 
 def change_a_published_grade(pool_state):
-    head = pool_state.players.change("a")
+    head = pool_state.players.for_update("a")
     head.official = head.official.replace(b'"played":40', b'"played":41')
 
 
@@ -30,7 +30,7 @@ def lose_a_page(pool_state):
 @pytest.mark.parametrize(
     ("damage", "finding"),
     [
-        (change_a_result, "history differs from row 4"),
+        (change_a_result, "the history differs"),
         (change_a_state, "the stored state is not the recomputed one"),
         (change_a_published_grade, "official played is 41, and should be 40"),
         (lose_a_page, "lacks page 0"),

@@ -34,7 +34,9 @@ CHOICES = {
 
 
 class Author:
-    def __init__(self, random, system):
+    def __init__(self, random, system, has_new_events=True):
+        """Without `has_new_events`, it writes only what release 1 knew."""
+        self.has_new_events = has_new_events
         self.random, self.system = random, system
         self.kind = system_type(system).kind
         self.players = list("abcdefghijklmn"[: random.choice([3, 6] if self.kind == "games" else [8, 14])])
@@ -48,10 +50,14 @@ class Author:
         events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
         writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
         writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
-        writers += [self.resend]
+        writers += [self.resend, self.adjust, self.season] if self.has_new_events else [self.resend]
         while len(events) < length:
             event = self.random.choice(writers)() if self.sent else self.result()
-            if event["type"] not in RESULTS and "id" not in event and self.random.random() < 0.2:
+            if (
+                event["type"] not in (*RESULTS, "adjust", "season")
+                and "id" not in event
+                and self.random.random() < 0.2
+            ):
                 events += [event] * self.random.choice([1, 2])
                 continue
             events.append({"id": f"e{len(events)}"} | event)
@@ -145,6 +151,13 @@ class Author:
 
     def resend(self):
         return {"type": "resend", "players": self.random.sample(self.players, 2)}
+
+    def adjust(self):
+        by = self.random.choice([-2, 1.5, 3])
+        return {"type": "adjust", "player": self.random.choice(self.players), "by": by, "at": self.date()}
+
+    def season(self):
+        return {"type": "season", "at": self.date(), "keep": self.random.choice([0, 0.5, 1])}
 
     def merge(self):
         player, into = self.random.sample(self.players, 2)

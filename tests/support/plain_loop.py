@@ -4,6 +4,7 @@ It keeps the events that stand, and for every question sorts them and loops over
 """
 
 from collections import Counter, defaultdict
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from gradewire.events.models import MODELS
@@ -37,6 +38,10 @@ class PlainLoop:
         self.lists = {}  # Each date's editions, as (system, rows).
         self.auto_until = None
         self.earliest = None
+        self.sealed_until = None
+        self.sealed = Outcome()  # What the events before that came to.
+        self.sealed_ratings = {}
+        self.sealed_date = EARLIEST
 
     # Which events stand
 
@@ -73,6 +78,27 @@ class PlainLoop:
                 self.publish(parse_time(event["until"]))
             self.publish_by_calendar()
         return True
+
+    def seal(self, now):
+        """Call it after each event. It folds what is too old into `sealed`, and forgets those results."""
+        days = [event["keep_days"] for event in self.standing("pool") if "keep_days" in event]
+        if not days or not days[-1] or self.earliest is None:
+            return
+        until, rule = (min(self.date(), now) // DAY - days[-1]) * DAY, self.rule(EARLIEST)
+        if rule.closes_together:
+            until = rule.calendar.start(rule.calendar.period(until))
+        if until <= (self.earliest if self.sealed_until is None else self.sealed_until):
+            return
+        old = [event for event in self.events.values() if event["type"] in RESULTS and time_of(event) < until]
+        old = [event for event in old if event.get("final", True) or not self.stands(event)]
+        games = [event for event in old if event["type"] == "game" and self.stands(event)]
+        players = {self.who(game[f"player_{side}"]) for game in games for side in "ab"}
+        self.sealed_ratings |= {player: self.first_rating(player) for player in players}
+        self.sealed, self.sealed_until = self.run(until, rank=1), until
+        self.sealed_date = max([self.sealed_date, *(time_of(event) for event in old if self.stands(event))])
+        for event in old:
+            del self.events[event["id"]]
+            self.voids.pop(event["id"], None)
 
     def repeats_the_last(self, event):
         """Whether an event with no id changes nothing, because the last on its subject says the same."""
@@ -153,6 +179,8 @@ class PlainLoop:
         return rule.start(Start(grade, known.get("played"), known.get("born"), state=known.get("state")))
 
     def first_rating(self, player):
+        if player in self.sealed_ratings:
+            return self.sealed_ratings[player]
         games = sorted(self.standing("game"), key=lambda game: (time_of(game), game.get("sequence", 0)))
         sides = (
             (game, side) for game in games for side in "ab" if self.who(game[f"player_{side}"]) == player
@@ -161,10 +189,11 @@ class PlainLoop:
 
     def date(self):
         results = [time_of(event) for event in self.standing(*RESULTS) if event.get("final", True)]
-        return max([EARLIEST, *results, *(parse_time(tick["at"]) for tick in self.standing("tick"))])
+        return max([self.sealed_date, *results, *(parse_time(tick["at"]) for tick in self.standing("tick"))])
 
     def horizon(self):
-        return max([self.date(), *self.lists]) if self.rule(EARLIEST).calendar else self.date()
+        date = max(self.date(), self.sealed_until or EARLIEST)
+        return max([date, *self.lists]) if self.rule(EARLIEST).calendar else date
 
     def seated(self, event):
         """A result under its players' true ids, or None if it counts for nobody."""
@@ -196,14 +225,16 @@ class PlainLoop:
         moves = [] if isinstance(entries, str) else zip(subjects, before, entries, strict=True)
         return [move for move in moves if move[2] is not None]
 
-    def run(self, until=None):
+    def run(self, until=None, rank=2):
         """The loop itself."""
-        base, outcome = self.rule(EARLIEST), Outcome()
+        base, outcome = self.rule(EARLIEST), deepcopy(self.sealed)
         finals = [event for event in self.standing(*RESULTS) if event.get("final", True)]
         steps = [((time_of(event), 2, event.get("sequence", 0)), event) for event in finals]
-        steps += [
-            ((parse_time(e["effective_at"]), 1, 0), e) for e in self.standing("player") if "effective_at" in e
-        ]
+        for event in self.standing("player", "adjust", "season"):
+            if (at := event.get("effective_at", event.get("at"))) and parse_time(at) >= (
+                self.sealed_until or EARLIEST
+            ):
+                steps.append(((parse_time(at), 1, 0), event))
         played_in = defaultdict(set)
         for event in finals if base.closes_together else []:
             if result := self.seated(event):
@@ -217,14 +248,25 @@ class PlainLoop:
                 (None if type(event["id"]) is Unnamed else event["id"], reading.grade, reading.played)
             )
 
-        for (at, rank, _), event in sorted(steps, key=lambda step: step[0]):
-            if until is not None and (at, rank) >= (until, 2):
+        for (at, *order), event in sorted(steps, key=lambda step: step[0]):
+            if until is not None and (at, order[0]) >= (until, rank):
                 break
             rule, states = self.rule(at), outcome.states
             if event["type"] == "close":
                 closing = {player: states[player] for player in sorted(played_in[at]) if player in states}
                 for player, entry in self.rule(at - 1).close(at, closing).items() if closing else []:
                     move(player, rule.add(states[player], entry), at, event)
+            elif event["type"] == "adjust":
+                player = self.who(event["player"])
+                move(
+                    player,
+                    rule.adjust(states.get(player) or self.start(rule, player), event["by"], at),
+                    at,
+                    event,
+                )
+            elif event["type"] == "season":
+                for one, state in self.graded(states, at).items():
+                    move(one, rule.new_season(state, event["keep"], at), at, event)
             elif event["type"] == "player":
                 if self.who(player := event["player"]) == player:
                     start = Start(on_scale(event), event.get("played"), state=event.get("state"))
@@ -254,10 +296,15 @@ class PlainLoop:
             "details": reading.details,
         }
 
-    def readings(self, outcome, as_of):
+    def graded(self, states, as_of):
+        """The states of all who have a grade."""
         named = {event["player"] for event in self.standing("player")}
         starters = {p for p in named if self.details(p).get("grade") is not None and self.who(p) == p}
-        states = {player: self.start(self.rule(as_of), player) for player in starters} | outcome.states
+        states = {player: self.start(self.rule(as_of), player) for player in starters} | states
+        return {one: state for one, state in states.items() if self.who(one) == one}
+
+    def readings(self, outcome, as_of):
+        states = self.graded(outcome.states, as_of)
         return {one: self.reading(state, outcome.moved_at.get(one), as_of) for one, state in states.items()}
 
     def publish(self, until):
@@ -274,7 +321,8 @@ class PlainLoop:
             if end + calendar.grace_days * DAY > self.date():
                 return
             self.auto_until = end
-            self.publish(end)
+            if end >= (self.sealed_until or EARLIEST):
+                self.publish(end)
 
     def topics(self):
         """What the official and the provisional topic must hold."""

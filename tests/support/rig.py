@@ -25,10 +25,13 @@ class CountingTable(MemoryTable):
 
 
 class Rig:
-    def __init__(self, kind="games", pool="p", cache_bytes=math.inf):
+    """With `in_slices`, the engine's slice records wait in `slices` until a test sends them on."""
+
+    def __init__(self, kind="games", pool="p", cache_bytes=math.inf, in_slices=False):
+        self.in_slices, self.slices, self.log = in_slices, [], []
         self.kind, self.pool, self.cache_bytes = kind, pool, cache_bytes
         self.table = CountingTable()
-        self.engine = Engine(self.table, kind, Allowance(cache_bytes))
+        self.engine = Engine(self.table, kind, Allowance(cache_bytes), in_slices)
         self.offset, self.now = 0, NOW
         self.unstored = []
         self.topics = {"official": {}, "provisional": {}}
@@ -40,7 +43,9 @@ class Rig:
         values = [json.dumps({"pool": self.pool} | event).encode() for event in events]
         records = [parse(value, self.kind, self.now, at) for at, value in enumerate(values, self.offset)]
         self.offset += len(records)
+        self.log += [(event, self.now) for event in events]
         batch = self.engine.run(records, **options)
+        self.slices += [json.loads(one.to_record(pool)) for pool, one in batch.slices]
         self.updates = []
         for status in self.topics:
             for key, value, version in getattr(batch, status):
@@ -48,11 +53,23 @@ class Rig:
                     status, key.decode().removeprefix(f"{self.pool}/"), value and json.loads(value), version
                 )
         self.notices += [json.loads(notice) for _, notice in batch.lists]
-        self.refusals = [reason for _, reason in batch.refused]
+        self.refusals = [reason for _, reason in batch.refused] + [one.reason for one in batch.late_refusals]
         self.unstored += [] if batch.is_held else [batch]
         if store:
             self.store()
         return batch
+
+    def take_slices(self):
+        slices, self.slices = self.slices, []
+        return slices
+
+    def finish(self):
+        """Run slices until there are none. Gives how many batches that took."""
+        batches = 0
+        while self.slices:
+            self.send(*self.take_slices())
+            batches += 1
+        return batches
 
     def _read(self, status, player, grade, version):
         assert self.versions.get((status, player), 0) < version <= 2 * self.offset
@@ -72,7 +89,7 @@ class Rig:
 
     def restart(self):
         self.store()
-        self.engine = Engine(self.table, self.kind, Allowance(self.cache_bytes))
+        self.engine = Engine(self.table, self.kind, Allowance(self.cache_bytes), self.in_slices)
 
     @property
     def current(self):

@@ -86,7 +86,7 @@ def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> l
         lines.sort(key=lambda line: (-line["grade"], line["player"]))
         for line in lines if with_state else ():
             line["state"] = view.carried(line["player"])
-    profiles = {player.id: player.profile for player in players if player.profile.notes}
+    profiles = {player.id: player.profile for player in players if player.profile.events}
     for line in lines:
         if profile := profiles.get(line["player"]):
             line |= _particulars(profile)

@@ -56,7 +56,9 @@ def _check(pool: VisiblePool) -> tuple[recomputing.Verdict, bool]:
     verdict = recomputing.verify(view)
     pool.snapshot.run([])  # Starts again if a correction landed while the rankings were read.
     if held_still:
-        verdict.differences += _compare(rankings, tally, verdict.expected)
+        verdict.differences += _compare(
+            rankings, tally if verdict.has_counters else verdict.expected.tally, verdict.expected
+        )
     return verdict, held_still and not verdict.moved_on
 
 

@@ -8,22 +8,22 @@ _PAGE = 256
 
 
 class Agenda:
-    def __init__(self, pool_state: PoolState) -> None:
-        self._pool_state = pool_state
+    def __init__(self, pool: PoolState) -> None:
+        self._pool = pool
         self._added: dict[int, list[str]] = {}
 
     def add(self, head: AnyHead, due: int | None) -> None:
         # An entry that comes too soon costs one needless look, and is then made anew.
         if due is not None and (head.due is None or due < head.due):
-            meta = self._pool_state.meta
+            meta = self._pool.meta
             head.due = due
             meta.next_due = due if meta.next_due is None else min(due, meta.next_due)
-            self._pool_state.players.dirty[head.subject] = head
+            self._pool.players.changed[head.subject] = head
             self._added.setdefault(due, []).append(str(head.subject))
 
     def take_due(self, horizon: int) -> list[str]:
         """The players whose day has come."""
-        meta, rows, roster = self._pool_state.meta, self._pool_state.rows, self._pool_state.players
+        meta, rows, players = self._pool.meta, self._pool.rows, self._pool.players
         if meta.next_due is None or meta.next_due > horizon:
             return []
         self.flush()
@@ -36,32 +36,36 @@ class Agenda:
             rows.put("pool", field, None)
         rows.save("pool", _DAYS, days)
         meta.next_due = min(days, default=None)
-        roster.fetch(listed)
-        due = [player for player in listed if (day := roster.head(player).due) is not None and day <= horizon]
+        players.fetch(listed)
+        due = [
+            player
+            for player in listed
+            if (day := players.find_or_blank(player).due) is not None and day <= horizon
+        ]
         for player in due:
-            roster.change(player).due = None
+            players.for_update(player).due = None
         return due
 
     def flush(self) -> None:
         if not self._added:
             return
-        rows, days = self._pool_state.rows, self._days()
+        rows, days = self._pool.rows, self._days()
         rows.fetch("pool", (_field(day, days.get(day, 0) // _PAGE) for day in self._added))
         for day, added in self._added.items():
             first = days.get(day, 0) // _PAGE
-            players = self._players(_field(day, first)) + added
-            for page, start in enumerate(range(0, len(players), _PAGE), first):
-                rows.save("pool", _field(day, page), players[start : start + _PAGE])
+            listed = self._players(_field(day, first)) + added
+            for page, start in enumerate(range(0, len(listed), _PAGE), first):
+                rows.save("pool", _field(day, page), listed[start : start + _PAGE])
             days[day] = days.get(day, 0) + len(added)
         rows.save("pool", _DAYS, days)
         self._added.clear()
 
     def _days(self) -> dict[int, int]:
         """How many players are listed under each day."""
-        return self._pool_state.rows.load("pool", _DAYS, dict[int, int], {})
+        return self._pool.rows.load("pool", _DAYS, dict[int, int], {})
 
     def _players(self, field: bytes) -> list[str]:
-        return self._pool_state.rows.load("pool", field, list[str], [])
+        return self._pool.rows.load("pool", field, list[str], [])
 
 
 def _field(day: int, page: int) -> bytes:

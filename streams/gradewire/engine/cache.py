@@ -4,7 +4,7 @@ from math import inf
 from threading import Lock
 from weakref import WeakKeyDictionary
 
-from gradewire.engine.admission import Pool
+from gradewire.engine.processor import PoolProcessor
 
 _BYTES_A_POOL = 20_000  # Beside its heads.
 
@@ -30,17 +30,17 @@ class Allowance:
 class Cache:
     def __init__(self, allowance: Allowance) -> None:
         self._allowance = allowance
-        self._pools: dict[str, Pool] = {}  # Least recently used first.
+        self._pools: dict[str, PoolProcessor] = {}  # Least recently used first.
         self._used_bytes = 0
 
-    def take(self, name: str) -> Pool | None:
-        if pool := self._pools.pop(name, None):
-            self._used_bytes -= _weight(pool)
-        return pool
+    def take(self, name: str) -> PoolProcessor | None:
+        if processor := self._pools.pop(name, None):
+            self._used_bytes -= _weight(processor)
+        return processor
 
-    def keep(self, name: str, pool: Pool) -> None:
-        self._pools[name] = pool
-        self._used_bytes += _weight(pool)
+    def keep(self, name: str, processor: PoolProcessor) -> None:
+        self._pools[name] = processor
+        self._used_bytes += _weight(processor)
 
     def trim(self) -> None:
         """Once it is full, free an eighth of it, from the pools that were used longest ago."""
@@ -48,16 +48,16 @@ class Cache:
         if self._used_bytes <= limit:
             return
         while self._pools and (excess := self._used_bytes - limit * 7 / 8) > 0:
-            name, pool = next(iter(self._pools.items()))
-            roster = pool.pool_state.players
-            if excess >= len(roster.heads) * roster.head_bytes:
+            name, processor = next(iter(self._pools.items()))
+            players = processor.pool.players
+            if excess >= len(players.heads) * players.head_bytes:
                 self.take(name)
             else:
-                self._used_bytes -= _weight(pool)
-                roster.evict(int(excess / roster.head_bytes) + 1)
-                self._used_bytes += _weight(pool)
+                self._used_bytes -= _weight(processor)
+                players.evict(int(excess / players.head_bytes) + 1)
+                self._used_bytes += _weight(processor)
         self._allowance.limit_for(self, self._used_bytes)
 
 
-def _weight(pool: Pool) -> int:
-    return _BYTES_A_POOL + len(pool.pool_state.players.heads) * pool.pool_state.players.head_bytes
+def _weight(processor: PoolProcessor) -> int:
+    return _BYTES_A_POOL + len(processor.pool.players.heads) * processor.pool.players.head_bytes

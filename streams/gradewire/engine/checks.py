@@ -1,12 +1,14 @@
 """Whether a pool, as it stands, can take an event. Nothing here changes anything."""
 
+from collections.abc import Iterable
+
 from gradewire import limits
-from gradewire.engine.config import fold_config
-from gradewire.engine.profiles import family, line_of, set_grade_of
-from gradewire.engine.state.id_index import Refused
+from gradewire.engine.config import fold_config, standing_pool_events
+from gradewire.engine.profiles import given_grade
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import StoredEvent, StoredInstruction
+from gradewire.engine.state.schema import Config, StoredEvent, StoredInstruction
+from gradewire.events import release1
 from gradewire.events.models import (
     ExcludeEvent,
     Instruction,
@@ -14,52 +16,70 @@ from gradewire.events.models import (
     PlayerEvent,
     PoolEvent,
     PublishEvent,
+    SeasonEvent,
     TickEvent,
 )
-from gradewire.events.parse import Record
-from gradewire.events.results import Session
+from gradewire.events.parse import Record, Refusal, clip
 from gradewire.events.times import DAY, format_date
 from gradewire.systems.changes import on_rule_scale
 
 
-def standing_pool_events(pool_state: PoolState) -> dict[int, PoolEvent]:
-    """By arrival number."""
-    pool_state.journal.fetch(pool_state.config.notes)
-    notes = {arrival: pool_state.journal.note(arrival) for arrival in pool_state.config.notes}
-    events = {arrival: to_instruction(note) for arrival, note in notes.items() if not note.voided}
-    return {arrival: event for arrival, event in events.items() if isinstance(event, PoolEvent)}
+class Refused(Exception):
+    """The event cannot be used. It is raised before anything has changed."""
+
+    def __init__(self, reason: str, players: Iterable[str] = (), unquoted_reason: str | None = None) -> None:
+        super().__init__(reason)
+        self.refusal = Refusal(clip(reason), None, tuple(players), unquoted_reason)
 
 
-def repeats_the_last(pool_state: PoolState, event: Instruction, note: StoredInstruction) -> bool:
+class RefusedAsSealed(Refused):
+    """Nothing is stored under its id, so that repeats of sealed results take no room."""
+
+    def __init__(self, what: str, sealed_until: int) -> None:
+        super().__init__(
+            f"{what}, and what came before {format_date(sealed_until)} is sealed by keep_days: "
+            "send an adjust event to move a grade now"
+        )
+
+
+def repeats_the_last(pool: PoolState, event: Instruction, stored: StoredInstruction) -> bool:
     """Whether an event with no id says what the last of its kind said."""
     if isinstance(event, MergeEvent):
-        return [*line_of(pool_state.players, event.player)][1:2] == [event.into]
+        return pool.players.find_or_blank(event.player).into == event.into
     if isinstance(event, PoolEvent):
-        notes = pool_state.config.notes
+        arrivals = pool.config.events
     elif isinstance(event, PlayerEvent | ExcludeEvent):
-        notes = _notes_on(pool_state, event.player)
+        arrivals = _events_on(pool, event.player)
     else:
         return False
-    last = pool_state.journal.note(notes[-1]) if notes else None
-    return last is not None and last.id is None and (last.type, last.digest) == (note.type, note.digest)
+    last = pool.journal.instruction(arrivals[-1]) if arrivals else None
+    return last is not None and last.id is None and (last.type, last.digest) == (stored.type, stored.digest)
 
 
-def check(pool_state: PoolState, slot: StoredEvent, arrival: int | None) -> None:
+def check(pool: PoolState, event: StoredEvent, arrival: int | None, format_: int) -> None:
     """Raises `Refused`. `arrival` is the place of the event that this one revises."""
-    if isinstance(slot, StoredInstruction):
+    if isinstance(event, StoredInstruction):
         try:
-            _check_instruction(pool_state, to_instruction(slot), arrival)
+            _check_instruction(pool, to_instruction(event), arrival, format_)
         except ValueError as error:
-            raise Refused(str(error)) from None
-    elif isinstance(slot, Session) and not slot.final:
-        running = pool_state.meta.running
+            raise Refused(str(error), _player_in(event)) from None
+    elif reason := pool.rulebook.at(event.at).why_refused(event):
+        raise Refused(reason, event.players)
+    elif not event.final:
+        running = pool.meta.running
         if len(running) >= limits.RUNNING_SESSIONS and arrival not in running:
             raise Refused(f"the pool has {len(running):,} running sessions, the limit: finish or void some")
 
 
-def check_not_far_ahead(pool_state: PoolState, record: Record) -> None:
+def check_void(pool: PoolState, cancelled: StoredEvent, arrival: int) -> None:
+    if cancelled.type == "pool" and pool.meta.sealed_until is not None:
+        others = (event for place, event in standing_pool_events(pool).items() if place != arrival)
+        _check_rules_keep_seal(pool, fold_config(pool.kind, others))
+
+
+def check_not_far_ahead(pool: PoolState, record: Record) -> None:
     """A list never changes and ends every period before it, so a mistyped year could not be mended."""
-    event, calendar = record.item, pool_state.rulebook.base.calendar
+    event, calendar = record.item, pool.rulebook.base.calendar
     if isinstance(event, PublishEvent):
         name, date = "until", event.until
     elif calendar and calendar.grace_days is not None and isinstance(event, TickEvent):
@@ -73,25 +93,37 @@ def check_not_far_ahead(pool_state: PoolState, record: Record) -> None:
         )
 
 
-def _check_instruction(pool_state: PoolState, event: Instruction, arrival: int | None) -> None:
+def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None, format_: int) -> None:
     if isinstance(event, PoolEvent):
-        _check_room(pool_state.config.notes, arrival, limits.POOL_EVENTS, "pool")
-        events = standing_pool_events(pool_state) | {
-            pool_state.meta.arrivals if arrival is None else arrival: event
-        }
-        fold_config(pool_state.kind, (events[place] for place in sorted(events)), checking=event)
+        _check_room(pool.config.events, arrival, limits.POOL_EVENTS, "pool")
+        if format_ == release1.FORMAT and (why := release1.why_pool_event_was_refused(event)):
+            raise ValueError(why)
+        events = standing_pool_events(pool) | {pool.meta.arrivals if arrival is None else arrival: event}
+        config = fold_config(pool.kind, (events[place] for place in sorted(events)), checking=event)
+        _check_rules_keep_seal(pool, config)
     elif isinstance(event, PlayerEvent | ExcludeEvent):
         if not (isinstance(event, PlayerEvent) and _only_hides(event)):
-            _check_room(_notes_on(pool_state, event.player), arrival, limits.PLAYER_EVENTS, "player")
+            _check_room(_events_on(pool, event.player), arrival, limits.PLAYER_EVENTS, "player")
         if isinstance(event, PlayerEvent):
-            on_rule_scale(set_grade_of(event), event.scale, pool_state.rulebook.at(event.effective_at))
+            on_rule_scale(given_grade(event), event.scale, pool.rulebook.at(event.effective_at))
     elif isinstance(event, MergeEvent):
-        _check_merge(pool_state, event, arrival)
+        _check_merge(pool, event, arrival)
+    elif isinstance(event, SeasonEvent):
+        if arrival is None and len(pool.meta.seasons) >= limits.SEASONS:
+            raise ValueError(f"the pool has {limits.SEASONS:,} seasons, the limit: start a new pool")
     elif isinstance(event, PublishEvent):
-        calendar = pool_state.rulebook.base.calendar
+        calendar = pool.rulebook.base.calendar
         if calendar and (end := calendar.end_after(event.until - 1)) != event.until:
             start = calendar.start(calendar.period(event.until))
             raise ValueError(f"until must end a period, such as {format_date(start)} or {format_date(end)}")
+
+
+def _check_rules_keep_seal(pool: PoolState, config: Config) -> None:
+    sealed_until, since = pool.meta.sealed_until, pool.rulebook.differs_from(config.rulebook())
+    if sealed_until is not None and since is not None and since < sealed_until:
+        raise RefusedAsSealed(
+            "settings can change only from an effective_at that is not sealed", sealed_until
+        )
 
 
 def _only_hides(event: PlayerEvent) -> bool:
@@ -100,31 +132,41 @@ def _only_hides(event: PlayerEvent) -> bool:
     return named <= {"name", "private"} and event.name is None and event.private is not False
 
 
-def _check_room(notes: list[int], arrival: int | None, limit: int, whose: str) -> None:
-    if len(notes) >= limit and arrival not in notes:
+def _check_room(arrivals: list[int], arrival: int | None, limit: int, whose: str) -> None:
+    if len(arrivals) >= limit and arrival not in arrivals:
         raise ValueError(f"this {whose} has {limit:,} events of their own, the limit: revise one instead")
 
 
-def _notes_on(pool_state: PoolState, player: str) -> list[int]:
-    head = pool_state.players.find(player)
-    return head.profile.notes if head and head.profile else []
+def _events_on(pool: PoolState, player: str) -> list[int]:
+    head = pool.players.find(player)
+    return head.profile.events if head and head.profile else []
 
 
-def _check_merge(pool_state: PoolState, event: MergeEvent, arrival: int | None) -> None:
-    revised = None if arrival is None else pool_state.journal.note(arrival)
+def _player_in(stored: StoredInstruction) -> list[str]:
+    player = getattr(to_instruction(stored), "player", None)
+    return [player] if player else []
+
+
+def _check_merge(pool: PoolState, event: MergeEvent, arrival: int | None) -> None:
+    players = pool.players
+    revised = None if arrival is None else pool.journal.instruction(arrival)
     undone = to_instruction(revised) if revised and not revised.voided else None
     freed = undone.player if isinstance(undone, MergeEvent) else None
 
-    def line(player: str) -> list[str]:
-        ids = list(line_of(pool_state.players, player))
+    def chain(player: str) -> list[str]:
+        """As it would be without the merge that this one revises."""
+        ids = list(players.merge_chain(player))
         return ids[: ids.index(freed) + 1] if freed in ids else ids
 
+    own, targets = chain(event.player), chain(event.into)
     if event.player == event.into:
-        raise ValueError(f"{event.player!r} cannot be merged into itself")
-    if len(above := line(event.player)) > 1:
-        raise ValueError(f"{event.player!r} is already merged into {above[1]!r}: void that merge first")
-    if event.player in line(event.into):
-        raise ValueError(f"{event.into!r} is already merged into {event.player!r}: void that merge first")
-    heads = [pool_state.players.find(player) for player in (event.player, line(event.into)[-1])]
-    if sum(len(family(pool_state.players, head)) for head in heads if head) > limits.MERGED_IDS:
-        raise ValueError(f"one player can have at most {limits.MERGED_IDS:,} ids")
+        raise Refused(f"{event.player!r} cannot be merged into itself", own)
+    if len(own) > 1:
+        raise Refused(f"{event.player!r} is already merged into {own[1]!r}: void that merge first", own)
+    if event.player in targets:
+        raise Refused(
+            f"{event.into!r} is already merged into {event.player!r}: void that merge first", targets
+        )
+    heads = filter(None, map(players.find, (event.player, targets[-1])))
+    if sum(len(players.with_merged(head)) for head in heads) > limits.MERGED_IDS:
+        raise Refused(f"one player can have at most {limits.MERGED_IDS:,} ids")

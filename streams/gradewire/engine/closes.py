@@ -1,43 +1,45 @@
 """The ends of periods, in a system that closes them for everyone at once."""
 
-from gradewire.engine.participants import seat
+from gradewire.engine.participants import participants_of
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead
 from gradewire.events.times import EARLIEST
 from gradewire.systems.calendar import Calendar
 
 
-def closing_calendar(pool_state: PoolState) -> Calendar | None:
-    rule = pool_state.rulebook.base
+def closing_calendar(pool: PoolState) -> Calendar | None:
+    rule = pool.rulebook.base
     return rule.calendar if rule.closes_together else None
 
 
-def carried_end(pool_state: PoolState, head: AnyHead) -> int | None:
+def closed_end_after(pool: PoolState, at: int) -> int | None:
+    """The end of the period that holds a time, if that period has closed."""
+    calendar = closing_calendar(pool)
+    return end if calendar and (end := calendar.end_after(at)) <= pool.horizon() else None
+
+
+def carried_end(pool: PoolState, head: AnyHead) -> int | None:
     """The end of the period that a player was part-way through when they moved in from another pool."""
-    if head.profile is None or not head.profile.start.state or head.into or not closing_calendar(pool_state):
+    if head.profile is None or not head.profile.start.state or head.into or not closing_calendar(pool):
         return None
-    rule = pool_state.rulebook.base
-    return rule.due(pool_state.start_of(head, rule), EARLIEST)
+    rule = pool.rulebook.base
+    return rule.due(pool.start_of(head, rule), EARLIEST)
 
 
-def ends_between(pool_state: PoolState, was: int, now: int) -> list[int]:
-    """The periods to close as the horizon moves on. No result is later than it, so most are empty."""
-    calendar = closing_calendar(pool_state)
-    ends = [calendar.end_after(was), *pool_state.meta.carried_ends] if calendar else []
+def ends_between(pool: PoolState, was: int, now: int) -> list[int]:
+    """The periods to close as the horizon moves on. No result is later than it, so the others are empty."""
+    calendar = closing_calendar(pool)
+    ends = [calendar.end_after(was), *pool.meta.carried_ends] if calendar else []
     return [end for end in ends if was < end <= now]
 
 
-def closers(pool_state: PoolState, end: int) -> dict[str, AnyHead]:
+def players_closing_at(pool: PoolState, end: int) -> list[str]:
     """Everyone who played in the period that ends at a time, in order of id. Nobody while it is open."""
-    calendar = closing_calendar(pool_state)
-    if calendar is None or end != calendar.end_after(end - 1) or end > pool_state.horizon():
-        return {}
-    results = pool_state.journal.results_between(calendar.start(calendar.period(end - 1)), end).values()
-    heads = {str(head.subject): head for result in results for head in seat(pool_state, result).heads}
-    if end in pool_state.meta.carried_ends:
-        heads |= {
-            str(head.subject): head
-            for head in pool_state.players.everyone()
-            if carried_end(pool_state, head) == end
-        }
-    return {player: heads[player] for player in sorted(heads)}
+    calendar = closing_calendar(pool)
+    if calendar is None or end != closed_end_after(pool, end - 1):
+        return []
+    results = pool.journal.results_between(calendar.start(calendar.period(end - 1)), end)
+    players = {subject for result in results for subject in participants_of(pool, result).subjects}
+    if end in pool.meta.carried_ends:
+        players |= {head.subject for head in pool.players.everyone() if carried_end(pool, head) == end}
+    return sorted(map(str, players))

@@ -4,10 +4,22 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import Config
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
 from gradewire.systems import DEFAULT_SYSTEM, system_type
+
+_PLAIN_FIELDS = {"title", "hidden", "hide_provisional", "keep_days"}  # Each is simply the latest given.
+
+
+def standing_pool_events(pool: PoolState) -> dict[int, PoolEvent]:
+    """By arrival number."""
+    pool.journal.fetch(pool.config.events)
+    stored = {arrival: pool.journal.instruction(arrival) for arrival in pool.config.events}
+    events = {arrival: to_instruction(one) for arrival, one in stored.items() if not one.voided}
+    return {arrival: event for arrival, event in events.items() if isinstance(event, PoolEvent)}
 
 
 def fold_config(kind: Kind, events: Iterable[PoolEvent], checking: PoolEvent | None = None) -> Config:
@@ -26,8 +38,7 @@ def fold_config(kind: Kind, events: Iterable[PoolEvent], checking: PoolEvent | N
 
 
 def _configured(config: Config, kind: Kind, event: PoolEvent) -> Config:
-    shown = event.model_dump(include={"title", "hidden", "hide_provisional"}, exclude_none=True)
-    config = structs.replace(config, **shown)
+    config = structs.replace(config, **event.model_dump(include=_PLAIN_FIELDS, exclude_none=True))
     if event.system not in (None, config.system):
         assert event.system is not None
         if (needs := system_type(event.system).kind) != kind:

@@ -1,274 +1,249 @@
-"""Every correction is one operation: re-rate forward in time through the subjects that it reaches.
+"""Works off a pool's worklist. Every kind of correction comes down to this.
 
-Corrections only leave marks, and one pass serves them all. Reopening a subject cuts its timeline and queues
-the rows that were cut. Rating one again reopens each other subject whose entry comes out differently.
-Once that has reached half of those who played since, it is quicker to sweep: to rate all that follows.
+The invariant is that every row which is not marked agrees with the rows before it. Rating a marked key again
+rewrites its rows in place. Where a subject's state then comes out differently, their next row is marked, and
+where it comes out the same, the trail ends. So an empty worklist means that the pool is exact.
 """
 
-from collections.abc import Iterator, Sequence
-from heapq import heappop, heappush
-from itertools import repeat
-from math import inf
-from typing import Any, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from gradewire.engine.closes import carried_end, closers, closing_calendar
-from gradewire.engine.lane import Queued, rate_in_order, rate_without_history
-from gradewire.engine.participants import entries_for, seat, starting_states
-from gradewire.engine.profiles import set_grade_keys, set_grade_of
+from gradewire.engine.closes import carried_end, closed_end_after, players_closing_at
+from gradewire.engine.participants import participants_of
+from gradewire.engine.profiles import dated_change
+from gradewire.engine.rating import (
+    NOT_THE_RULES_FAULT,
+    NewRow,
+    RuleFailed,
+    rate_change,
+    rate_result,
+)
 from gradewire.engine.state import keys
-from gradewire.engine.state.id_index import type_of
-from gradewire.engine.state.instructions import to_instruction
-from gradewire.engine.state.journal import date_of
+from gradewire.engine.state.journal import is_standing_result
+from gradewire.engine.state.players import partnerships_of
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.rows import encode
-from gradewire.engine.state.schema import AnyHead, Cause, StoredInstruction
-from gradewire.engine.state.timelines import Place
-from gradewire.events.models import PlayerEvent
-from gradewire.events.results import Game, Result
-from gradewire.events.times import LATEST
+from gradewire.engine.state.rows import decoder
+from gradewire.engine.state.schema import AnyHead, EventRef, StoredInstruction
+from gradewire.engine.state.timelines import Place, applied
+from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist
+from gradewire.engine.updates import Updates
+from gradewire.events.results import Result
 from gradewire.systems.base import AnySystem, Subject
-from gradewire.systems.calendar import Calendar
-from gradewire.systems.changes import usable_start
+from gradewire.systems.changes import GradeChange, set_grade
 
-Trail = tuple[Iterator[bytes], Cause]
-"""Keys to rate again, in order, and the correction that they stem from."""
+_MARKS_READ_AHEAD = 512
 
-# One round trip costs about as much as reading this many more subjects in it. Once a pass has reopened
-# that share of the pool one by one, reading the rest at once can at most double what it has spent.
-_SUBJECTS_A_ROUND_TRIP = 64
-FEW_SUBJECTS = 8
+Rewrite = tuple[Place, NewRow | None, Any]
+"""A place, the row that belongs there if any does, and the trail that goes on from it: see `Mark`."""
 
 
-class Rerate:
-    def __init__(self, pool_state: PoolState) -> None:
-        self._pool_state = pool_state
-        self._marks: dict[Subject, tuple[bytes, Cause]] = {}
-        self._heap: list[bytes] = []
-        self._trails: dict[bytes, list[Trail]] = {}
-        self._reached: dict[Subject, Cause] = {}
-        self._put_off: tuple[int, Cause] | None = None
-        self.may_skip_history = self.skipped_history = False
+class Corrections:
+    def __init__(self, pool: PoolState, worklist: Worklist, updates: Updates) -> None:
+        self._pool = pool
+        self._worklist = worklist
+        self._updates = updates
 
-    def __bool__(self) -> bool:
-        return bool(self._marks or self._heap or self._reached or self._put_off)
+    # Marking
 
-    def sweep_from(self, at: int, cause: Cause) -> None:
-        """Results from this time on are in the journal, and have not been rated."""
-        self._put_off = min(at, self._put_off[0]) if self._put_off else at, cause
+    def mark_result(self, result: Result, arrival: int, cause: EventRef) -> None:
+        """A result is about to change or go, so its present subjects' timelines change from there on."""
+        participants = participants_of(self._pool, result)
+        for subject in *participants.subjects, *participants.left_out:
+            self._worklist.add(keys.of_result(result, arrival), cause, subject, WHOLE_TRAIL)
 
-    def add(self, key: bytes, cause: Cause) -> None:
-        """Rate the row with this key, at its place in time."""
-        self._follow((iter([key]), cause))
+    def mark_timelines(self, head: AnyHead, since: int, cause: EventRef) -> None:
+        """Rate all of a player's rows again from a time on, and all of their partnerships'."""
+        for subject in head.subject, *partnerships_of(head):
+            self._worklist.add(self._pool.first_open_key(since), cause, subject, WHOLE_TRAIL)
 
-    def mark(self, head: AnyHead, key: bytes, cause: Cause) -> None:
-        """Rate a subject's rows again from a key on."""
-        marked = self._marks.get(head.subject)
-        if marked is None or key < marked[0]:
-            self._marks[head.subject] = key, cause
+    def mark_seasons(self, subject: Subject, after: bytes, cause: EventRef) -> None:
+        """The subject may have gained a grade, to which the later seasons apply."""
+        for key in self._pool.meta.seasons:
+            if key > after:
+                self._worklist.add(key, cause, subject)
 
-    def unseat(self, result: Result, key: bytes, cause: Cause) -> None:
-        """A result is about to change hands or content, or to go."""
-        seating = seat(self._pool_state, result)
-        for head in *seating.heads, *seating.benched:
-            self.mark(head, key, cause)
+    # Working
 
-    def reopen_everyone(self, key: bytes, cause: Cause) -> None:
-        """Cut every timeline now, under the rules that wrote it. `run` must follow at once."""
-        for head in self._fetch_everyone(key):
-            self._reopen(head, key, cause)
+    def run(self, budget: float) -> int:
+        """Work until the budget of rows is spent or the pass ends. Gives the rows that it took.
 
-    def run(self) -> dict[Subject, Cause]:
-        """Gives the subjects whose rows may have changed."""
-        self._reopen_marked()
-        if self._put_off:
-            (at, cause), self._put_off = self._put_off, None
-            self._sweep(min(at, keys.unpack(self._heap[0])[0]) if self._heap else at, cause)
-            if not self.skipped_history:
-                self._blame_last_rows()
-        self._follow_trails()
-        reached, self._reached = self._reached, {}
-        return reached
+        Raises `RuleFailed`, leaving the marks of the key that failed on the worklist.
+        """
+        worklist, rows = self._worklist, 0
+        fetched: set[bytes] = set()
+        while rows < budget:
+            key = worklist.next_key()
+            if key is None:
+                worklist.end_pass()
+                self._pool.timelines.forget_bookmarks()
+                return rows + 1
+            if key not in fetched:
+                fetched = self._read_ahead(fetched, min(_MARKS_READ_AHEAD, budget - rows))
+            rows += self._correct(key, worklist.take(one_subject=keys.is_change(key)))
+        return rows
 
-    def _follow_trails(self) -> None:
-        heap, trails, pool_state = self._heap, self._trails, self._pool_state
-        calendar = closing_calendar(pool_state)
-        read_at, sweep_at = FEW_SUBJECTS + pool_state.meta.subjects / _SUBJECTS_A_ROUND_TRIP, inf
-        while heap:
-            key = heap[0]
-            if len(self._reached) > read_at:
-                playing = sum(head.last >= key for head in self._fetch_everyone(key))
-                read_at = inf
-                if pool_state.kind == "games" and not calendar:
-                    sweep_at = (len(self._reached) + playing) / 2
-            if len(self._reached) > sweep_at:
-                self._sweep(keys.unpack(key)[0], trails[key][0][1])
-                return
-            waiting = trails.pop(heappop(heap))
-            for trail in waiting:
-                self._follow(trail)
-            self._redo(key, waiting[0][1], calendar)
+    def _read_ahead(self, fetched: set[bytes], count: float) -> set[bytes]:
+        """Read what the next marks will need, and give their keys."""
+        pool = self._pool
+        upcoming = self._worklist.upcoming(int(count))
+        new = [(key, subject) for key, subject in upcoming if key not in fetched]
+        arrivals = {key: keys.unpack(key)[1] or 0 for key, _ in new if keys.is_result(key)}
+        pool.journal.fetch(arrivals.values())
+        wanted = {(subject, key) for key, subject in new if subject is not None}
+        for key, arrival in arrivals.items():
+            if is_standing_result(result := pool.journal[arrival]):
+                wanted.update((subject, key) for subject in pool.rulebook.base.subjects(result))
+        pool.players.fetch([subject for subject, _ in wanted])
+        pool.timelines.fetch((head, key) for subject, key in wanted if (head := pool.players.find(subject)))
+        return {key for key, _ in upcoming}
 
-    def _sweep(self, at: int, cause: Cause) -> None:
-        """Cut every timeline at a time, and rate all games from then on in order."""
-        pool_state, start = self._pool_state, keys.first_at(at)
-        heads = self._fetch_everyone(start)
-        for head in heads:
-            if pool_state.timelines.cut(head, start):
-                self._reached.setdefault(head.subject, cause)
-        self._heap.clear()
-        self._trails.clear()
-        set_grades = sorted((key for key in set_grade_keys(pool_state, heads) if key >= start), reverse=True)
-        games = cast(dict[int, Game], pool_state.journal.results_between(at, LATEST))
-        is_blank = not (set_grades or any(head.count for head in heads))
-        is_plain = is_blank and not (pool_state.meta.has_identities or pool_state.rulebook.has_dates)
-        if self.may_skip_history and is_plain and pool_state.rulebook.base.calendar is None:
-            self._reached.update(rate_without_history(pool_state, games.values()))
-            self.skipped_history = True
-            return
-        queue = _in_order(games)
-        while at < LATEST:
-            since, until = pool_state.rulebook.span_around(at)
-            until = min(until, keys.unpack(set_grades[-1])[0]) if set_grades else until
-            unusual = rate_in_order(pool_state, queue, since, until)
-            at = unusual[0].at if unusual else LATEST
-            while set_grades and keys.unpack(set_grades[-1])[0] <= at:
-                self._redo(set_grades.pop(), cause, None)
-            if unusual:
-                self._redo_result(keys.of_result(unusual[0], unusual[1]), unusual[0], cause)
-        for subject, head in pool_state.players.dirty.items():
-            if head.last >= start:
-                self._reached.setdefault(subject, cause)
+    def _correct(self, key: bytes, marks: list[Mark]) -> int:
+        at = keys.unpack(key)[0]
+        rule, cause = self._pool.rulebook.at(at), EventRef(marks[0].cause_type, marks[0].cause_id)
+        try:
+            rewrites = self._plan(key, at, rule, _trails_of(marks))
+        except NOT_THE_RULES_FAULT:
+            raise
+        except Exception as error:
+            self._worklist.rewind()
+            for mark in marks:
+                self._worklist.add(key, EventRef(mark.cause_type, mark.cause_id), mark.subject, mark.trail)
+            raise RuleFailed("a row", at, error) from error
+        for place, row, trail in rewrites:
+            self._rewrite(place, at, rule, row, trail, cause)
+        if rule.closes_together and keys.is_result(key) and (end := closed_end_after(self._pool, at)):
+            self._worklist.add(keys.first_at(end), cause)
+        return max(1, len(rewrites))
 
-    def _blame_last_rows(self) -> None:
-        """What was put off is no correction: a grade's cause is the event that last moved it."""
-        pool_state = self._pool_state
-        for subject in pool_state.timelines.before or ():
-            if (last := pool_state.players.head(subject).last) and (
-                arrival := keys.unpack(last)[1]
-            ) is not None:
-                slot = pool_state.journal[arrival]
-                self._reached[subject] = Cause(type_of(slot), slot.id)
+    def _plan(self, key: bytes, at: int, rule: AnySystem, trails: dict[Subject, Any]) -> list[Rewrite]:
+        """Everything that asks the rule is done here, before anything is changed."""
+        rewrites: list[Rewrite] = []
+        for place, row in self._rows_at(key, at, rule, trails):
+            trail = _trail_after(place, at, rule, row, trails.pop(place.head.subject, NO_TRAIL))
+            rewrites.append((place, row, trail))
+        for place in self._places(trails, key):  # Marked subjects who have no row here.
+            has_changed = place.has_row or trails[place.head.subject] != NO_TRAIL
+            rewrites.append((place, None, WHOLE_TRAIL if has_changed else None))
+        return rewrites
 
-    def _reopen_marked(self) -> None:
-        marks, self._marks = self._marks, {}
-        if marks:
-            self._pool_state.players.fetch(marks)
-            heads = [self._pool_state.players.head(subject) for subject in marks]
-            self._pool_state.timelines.fetch(heads, max(key for key, _ in marks.values()))
-            for head in heads:
-                self._reopen(head, *marks[head.subject])
-
-    def _fetch_everyone(self, key: bytes) -> list[AnyHead]:
-        heads = list(self._pool_state.players.everyone())
-        self._pool_state.timelines.fetch(heads, key)
-        return heads
-
-    def _reopen(self, head: AnyHead, key: bytes, cause: Cause) -> None:
-        self._reached.setdefault(head.subject, cause)
-        self._follow((keys.split(self._pool_state.timelines.cut(head, key)), cause))
-
-    def _follow(self, trail: Trail) -> None:
-        key = next(trail[0], None)
-        if key is None:
-            return
-        waiting = self._trails.get(key)
-        if waiting is None:
-            self._trails[key] = [trail]
-            heappush(self._heap, key)
-        else:
-            waiting.append(trail)
-
-    def _redo(self, key: bytes, cause: Cause, calendar: Calendar | None) -> None:
-        """Rate whatever stands at a key. Nothing does if its event was voided or has moved."""
-        at, arrival = keys.unpack(key)
-        if arrival is None:
-            self._redo_close(key, at, cause)
-            return
-        slot = self._pool_state.journal[arrival]
-        if isinstance(slot, StoredInstruction):
-            if not slot.voided and slot.at == at:
-                self._redo_set_grade(key, slot, at, cause)
-        elif date_of(slot) == at and keys.of_result(slot, arrival) == key:
-            self._redo_result(key, slot, cause)
-            if calendar and (close := keys.first_at(calendar.end_after(at))) not in self._trails:
-                self.add(close, cause)
-
-    def _redo_result(self, key: bytes, result: Result, cause: Cause) -> None:
-        pool_state = self._pool_state
-        rule = pool_state.rulebook.at(result.at)
-        seating = seat(pool_state, result)
-        places = [
-            None if head.last < key else pool_state.timelines.place(head, key) for head in seating.heads
-        ]
-        before = [(place or head).state for head, place in zip(seating.heads, places, strict=True)]
-        if not all(before):
-            before = starting_states(pool_state, seating, key, rule, before)
-        entries = entries_for(seating, rule, before)
-        self._write(seating.heads, places, key, result.at, rule, before, entries, cause)
-        for head in seating.benched:
-            self._write(
-                [head], [pool_state.timelines.place(head, key)], key, result.at, rule, [None], [None], cause
-            )
-
-    def _redo_set_grade(self, key: bytes, note: StoredInstruction, at: int, cause: Cause) -> None:
-        event = to_instruction(note)
-        assert isinstance(event, PlayerEvent)
-        pool_state = self._pool_state
-        head, rule = pool_state.players.head(event.player), pool_state.rulebook.at(at)
-        if head.into is None:
-            place = pool_state.timelines.place(head, key)
-            start = usable_start(set_grade_of(event), event.scale, rule)
-            entry = None if start.grade is None else encode(start)
-            before = place.state or pool_state.start_of(head, rule)
-            self._write([head], [place], key, at, rule, [before], [entry], cause)
-
-    def _redo_close(self, key: bytes, end: int, cause: Cause) -> None:
-        pool_state = self._pool_state
-        players = closers(pool_state, end)
-        heads = list(players.values())
-        pool_state.timelines.fetch(heads, key)
-        places = [pool_state.timelines.place(head, key) for head in heads]
-        before = [
-            place.state
-            or (
-                pool_state.start_of(head, pool_state.rulebook.base) if carried_end(pool_state, head) else None
-            )
-            for head, place in zip(heads, places, strict=True)
-        ]
-        states = {player: state for player, state in zip(players, before, strict=True) if state}
-        closing = pool_state.rulebook.at(end - 1).close(end, states) if states else {}
-        entries = [closing.get(player) for player in players]
-        self._write(heads, places, key, end, pool_state.rulebook.at(end), before, entries, cause)
-
-    def _write(
-        self,
-        heads: Sequence[AnyHead],
-        places: Sequence[Place | None],
-        key: bytes,
-        at: int,
-        rule: AnySystem,
-        before: Sequence[Any],
-        entries: Sequence[Any],
-        cause: Cause,
+    def _rewrite(
+        self, place: Place, at: int, rule: AnySystem, row: NewRow | None, trail: Any, cause: EventRef
     ) -> None:
-        """Give each subject its entry. One whose row already says the same is left alone."""
-        append, reached = self._pool_state.timelines.append, self._reached
-        for head, place, state, entry in zip(heads, places, before, entries, strict=True):
-            if place is not None:
-                if place.has_row and place.entry == entry:
-                    continue
-                self._cut_for(head, key, cause)
-            if head.subject not in reached:
-                reached[head.subject] = cause
-            append(head, key, at, rule, state, entry)
+        timelines, head = self._pool.timelines, place.head
+        _, before, entry, after = row or (head, None, None, None)
+        if entry is not None and place.state is None:
+            timelines.set_origin(head, before)
+            self.mark_seasons(head.subject, place.key, cause)
+        if place.key > head.last:
+            if row:
+                timelines.append(head, place.key, at, rule, before, entry, after)
+            self._updates.corrected(head.subject, cause)
+            return
+        if row and not (place.has_row and place.entry == entry):
+            timelines.put(place, rule, at, entry)
+        elif place.has_row and not row:
+            timelines.remove(place, rule, at)
+        if trail is None:
+            return
+        state_after = (place.state, place.at) if entry is None else (after, at)
+        if next_key := timelines.step_past(place, *state_after):
+            self._worklist.add(next_key, cause, head.subject, trail)
+        else:
+            self._updates.corrected(head.subject, cause)
 
-    def _cut_for(self, head: AnyHead, key: bytes, cause: Cause) -> None:
-        later = self._pool_state.timelines.cut(head, key)
-        self._follow((keys.split(later.removeprefix(key)), cause))
+    # What belongs at a key. Nothing does if its event has been voided, or has moved to another time.
+
+    def _rows_at(
+        self, key: bytes, at: int, rule: AnySystem, marked: Mapping[Subject, Any]
+    ) -> Iterable[tuple[Place, NewRow]]:
+        arrival = keys.unpack(key)[1]
+        if arrival is None:
+            return self._close_rows(key, at, rule)
+        event = self._pool.journal[arrival]
+        if isinstance(event, StoredInstruction):
+            is_here = event.at == at and not event.voided and keys.is_change(key)
+            return self._change_rows(key, at, rule, event, marked) if is_here else ()
+        if is_standing_result(event) and keys.of_result(event, arrival) == key:
+            return self._result_rows(key, rule, event)
+        return ()
+
+    def _result_rows(self, key: bytes, rule: AnySystem, result: Result) -> Iterable[tuple[Place, NewRow]]:
+        participants = participants_of(self._pool, result)
+        places = self._places(participants.subjects, key)
+        heads, states = [place.head for place in places], [place.state for place in places]
+        rows = list(zip(places, rate_result(self._pool, rule, participants, key, heads, states), strict=True))
+        return rows + [
+            (one, (one.head, None, None, None)) for one in self._places(participants.left_out, key)
+        ]
+
+    def _change_rows(
+        self, key: bytes, at: int, rule: AnySystem, event: StoredInstruction, marked: Mapping[Subject, Any]
+    ) -> Iterable[tuple[Place, NewRow]]:
+        pool, dated = self._pool, dated_change(self._pool, event)
+        if dated is None:
+            return ()
+        change = dated.change if isinstance(dated.change, GradeChange) else set_grade(*dated[-2:], rule)
+        if dated.player is not None:
+            (place,) = self._places([dated.player], key)
+            state = place.state or pool.start_of(place.head, rule)
+            return [(place, rate_change(rule, at, place.head, state, change))]
+        states = [(one, pool.graded_state(one.head, one.state, at)) for one in self._places(marked, key)]
+        return [(one, rate_change(rule, at, one.head, state, change)) for one, state in states if state]
+
+    def _close_rows(self, key: bytes, end: int, rule: AnySystem) -> Iterable[tuple[Place, NewRow]]:
+        pool = self._pool
+        players = players_closing_at(pool, end)
+        pool.players.fetch(players)
+        pool.timelines.fetch((pool.players.find_or_add(player), key) for player in players)
+        places = dict(zip(players, self._places(players, key), strict=True))
+        states = {}
+        for player, place in places.items():
+            if place.state or carried_end(pool, place.head):
+                states[player] = place.state or pool.start_of(place.head, pool.rulebook.base)
+        entries = pool.rulebook.at(end - 1).close(end, states) if states else {}
+        return [
+            (place, (place.head, states[player], entry, rule.add(states[player], entry)))
+            if (entry := entries.get(player)) is not None
+            else (place, (place.head, None, None, None))
+            for player, place in places.items()
+        ]
+
+    def _places(self, subjects: Iterable[Subject], key: bytes) -> list[Place]:
+        place, head_of = self._pool.timelines.place, self._pool.players.find_or_add
+        return [place(head_of(subject), key) for subject in subjects]
 
 
-def _in_order(games: dict[int, Game]) -> Iterator[Queued]:
-    queue = list(zip(games.values(), games, repeat(0)))
-    queue.sort(key=lambda queued: queued[0].sequence)
-    queue.sort(key=lambda queued: queued[0].at)
-    return iter(queue)
+def _trails_of(marks: Sequence[Mark]) -> dict[Subject, Any]:
+    """Two trails that meet in one timeline go on to its end."""
+    trails: dict[Subject, Any] = {}
+    for mark in marks:
+        if mark.subject is not None:
+            known = trails.setdefault(mark.subject, mark.trail)
+            if known != mark.trail and mark.trail != NO_TRAIL:
+                trails[mark.subject] = mark.trail if known == NO_TRAIL else WHOLE_TRAIL
+    return trails
+
+
+def _trail_after(place: Place, at: int, rule: AnySystem, row: NewRow, trail: Any) -> Any:
+    """The state that the next row was last rated from, or `WHOLE_TRAIL`. None if nothing changes for it."""
+    head, before, entry, after = row
+    old_entry = place.entry
+    starts_elsewhere = entry is not None and place.state is None and before != head.origin
+    if (
+        trail == WHOLE_TRAIL
+        or not place.has_row
+        or (old_entry is None) != (entry is None)
+        or starts_elsewhere
+    ):
+        return WHOLE_TRAIL
+    if entry is None:
+        return None if trail == NO_TRAIL else trail
+    if trail != NO_TRAIL:
+        try:
+            before = decoder(rule.state_type).decode(trail)
+        except ValueError:  # The trail was left under another system.
+            return WHOLE_TRAIL
+    elif old_entry == entry:
+        return None
+    old_after = applied(rule, before, old_entry, at)
+    return None if old_after == after else old_after

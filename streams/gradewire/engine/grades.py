@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from gradewire.engine.state.schema import Cause, Standing
+from gradewire.engine.state.schema import EventRef, Standing
 from gradewire.events.times import to_datetime
 
 AWAITING_LIST = "only a published list is official"
@@ -21,7 +21,7 @@ class Published(Struct, gc=False):
     played: int
     at: datetime | None
     version: int
-    cause: Cause
+    cause: EventRef
     details: dict[str, Any]
 
 
@@ -30,7 +30,7 @@ from_json = json.Decoder(Published).decode
 
 
 def published(
-    pool: str, system: str, standing: Standing, previous: float | None, version: int, cause: Cause
+    pool: str, system: str, standing: Standing, previous: float | None, version: int, cause: EventRef
 ) -> Published:
     status = "official" if standing.official else "provisional"
     at = None if standing.at is None else to_datetime(standing.at)

@@ -6,7 +6,7 @@ from gradewire import limits
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import encode
-from gradewire.engine.state.schema import Cause, Edition, Standing
+from gradewire.engine.state.schema import Edition, EventRef, Standing
 from gradewire.events.times import to_datetime
 
 _INDEX = b"lists"
@@ -16,33 +16,31 @@ Difference = tuple[str, float | None, float | None]
 """A player, and their grades in the edition before and in this one."""
 
 
-def standings_at(pool_state: PoolState, until: int) -> list[Standing]:
+def standings_at(pool: PoolState, until: int) -> list[Standing]:
     """Every player's grade over the results played before a time, highest first."""
     cut = keys.before_results_at(until)
-    heads = [head for head in pool_state.players.everyone() if isinstance(head.subject, str)]
-    pool_state.timelines.fetch(heads, cut)
+    heads = [head for head in pool.players.everyone() if isinstance(head.subject, str)]
+    pool.timelines.fetch((head, cut) for head in heads)
     standings = []
     for head in heads:
-        place = pool_state.timelines.place(head, cut)
-        if state := pool_state.graded_state(head, place.state, until):
-            standings.append(pool_state.standing(str(head.subject), state, place.at, until))
+        place = pool.timelines.place(head, cut)
+        if state := pool.graded_state(head, place.state, until):
+            standings.append(pool.standing(str(head.subject), state, place.at, until))
     return sorted(standings, key=lambda standing: (-standing.grade, standing.player))
 
 
-def editions(pool_state: PoolState) -> list[Edition]:
+def editions(pool: PoolState) -> list[Edition]:
     """In order of date, then of edition."""
-    return pool_state.rows.load("pool", _INDEX, list[Edition], [])
+    return pool.rows.load("pool", _INDEX, list[Edition], [])
 
 
-def rows_of(
-    pool_state: PoolState, edition: Edition, start: int = 0, end: int | None = None
-) -> list[Standing]:
+def rows_of(pool: PoolState, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
     end = edition.players if end is None else min(end, edition.players)
     fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
-    pool_state.rows.fetch("pool", fields)
+    pool.rows.fetch("pool", fields)
     rows: list[Standing] = []
     for field in fields:
-        rows += pool_state.rows.load("pool", field, list[Standing], [])
+        rows += pool.rows.load("pool", field, list[Standing], [])
     return rows[start % _PAGE :][: max(0, end - start)]
 
 
@@ -55,29 +53,29 @@ def differences(before: list[Standing], after: list[Standing]) -> list[Differenc
     ]
 
 
-def official_grades(pool_state: PoolState) -> dict[str, Standing]:
+def official_grades(pool: PoolState) -> dict[str, Standing]:
     """In a list system: the newest list's latest edition, unless another system made it."""
-    newest = editions(pool_state)[-1:]
-    if not newest or newest[0].system != pool_state.config.system:
+    newest = editions(pool)[-1:]
+    if not newest or newest[0].system != pool.config.system:
         return {}
-    return {row.player: row for row in rows_of(pool_state, newest[0])}
+    return {row.player: row for row in rows_of(pool, newest[0])}
 
 
-def freeze(pool_state: PoolState, until: int, version: int, cause: Cause) -> bytes | None:
+def freeze(pool: PoolState, until: int, version: int, cause: EventRef) -> bytes | None:
     """Store the list for a date, and give its notice. Gives None if its latest edition says the same."""
-    official = [standing for standing in standings_at(pool_state, until) if standing.official]
+    official = [standing for standing in standings_at(pool, until) if standing.official]
     rows = msgpack.decode(encode(official), type=list[Standing])  # As they will read back, to compare.
-    index = editions(pool_state)
+    index = editions(pool)
     last = next((edition for edition in reversed(index) if edition.until == until), None)
-    changes = differences(rows_of(pool_state, last), rows) if last else []
-    if last and not changes and last.system == pool_state.config.system:
+    changes = differences(rows_of(pool, last), rows) if last else []
+    if last and not changes and last.system == pool.config.system:
         return None
     number = last.edition + 1 if last else 1
-    edition = Edition(until, number, pool_state.config.system, len(rows), len(changes), version, cause)
+    edition = Edition(until, number, pool.config.system, len(rows), len(changes), version, cause)
     for page, start in enumerate(range(0, len(rows), _PAGE)):
-        pool_state.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
-    pool_state.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
-    return json.encode(notice(pool_state.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
+        pool.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
+    pool.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
+    return json.encode(notice(pool.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:

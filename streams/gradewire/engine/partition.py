@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import islice, repeat
-from operator import attrgetter
+from itertools import islice
 
-from gradewire.engine.admission import Pool
+from gradewire import limits
 from gradewire.engine.cache import Allowance, Cache
+from gradewire.engine.processor import PoolProcessor
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, Unstored
-from gradewire.engine.tables import Batch, Request, Source
+from gradewire.engine.tables import Batch, Outcome, Request, Store
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
-from gradewire.events.parse import Item, Record, Refusal
-from gradewire.events.results import Game, Session
+from gradewire.events.parse import Item, Record, Refusal, Slice
+from gradewire.events.results import Result
+from gradewire.events.times import SECOND
 from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
@@ -22,15 +23,14 @@ _RECORDS_A_READ = 10_000
 _MOST_HELD_SUBJECTS = 24_000
 _MOST_HELD_RECORDS = 56_000
 
-_pool_of = attrgetter("pool")
+_IDLE_AFTER = 2 * SECOND  # A partition with no live records for this long gets the longer slices.
+_FEWEST_SLICE_ROWS = 50
 
 
 def kind_of(item: Item) -> Kind | None:
     """The kind of pool that an item needs, or None if either will do."""
-    if isinstance(item, Game):
-        return "games"
-    if isinstance(item, Session):
-        return "sessions"
+    if isinstance(item, Result):
+        return item.kind
     if isinstance(item, PoolEvent) and item.system in SYSTEMS:
         return system_type(item.system).kind
     return None
@@ -39,13 +39,20 @@ def kind_of(item: Item) -> Kind | None:
 class Engine:
     """Not thread-safe, except for `stored`. After an exception its cache is not to be trusted."""
 
-    def __init__(self, source: Source, kind: Kind, allowance: Allowance | None = None) -> None:
-        """With no allowance it forgets nothing."""
-        self._source = Unstored(source)
+    def __init__(
+        self, store: Store, kind: Kind, allowance: Allowance | None = None, in_slices: bool = False
+    ) -> None:
+        """With no allowance it forgets nothing.
+
+        `in_slices` bounds each batch's work. The caller must then put `Batch.slices` back in as records.
+        """
+        self._store = Unstored(store)
         self._kind: Kind = kind
+        self._in_slices = in_slices
         self.cache = Cache(allowance or Allowance())
-        self._unwritten: dict[str, Pool] = {}  # Pools with changes that no batch has carried yet.
+        self._unwritten: dict[str, PoolProcessor] = {}  # Pools with changes that no batch has carried yet.
         self._unwritten_records = 0
+        self._last_live = 0  # The timestamp of the last record that was not a slice.
 
     def run(
         self,
@@ -57,81 +64,104 @@ class Engine:
     ) -> Batch:
         """Take records in order of offset.
 
-        `quiet` shows only each player's net change, and suits a few large batches in any order of date.
+        `quiet` publishes only each player's net change, and suits a few large batches in any order of date.
         `declared_only` names the pools that must be made by a `pool` event. `last` promises that no batch
         follows this quiet one and that only grades and lists will be read, so history may be left out.
         `may_hold` lets it leave this batch's changes to a later one, so that a busy player is written once.
         """
         batch = Batch()
-        active: dict[str, Pool] = {}
+        active: dict[str, PoolProcessor] = {}
+        last_records: dict[str, Record] = {}
+        awaiting_slice: set[str] = set()  # The pools whose next slice is already in the log.
         records = iter(records)
         while some := list(islice(records, _RECORDS_A_READ)):
             shares = _by_pool(some)
-            poolless = shares.pop("", [])
-            self._prepare(shares, active, batch, quiet)
-            outcomes = {
-                name: iter(active[name].take(iter(share), name in declared_only, batch))
-                for name, share in shares.items()
-            }
-            outcomes[""] = repeat("refused", len(poolless))
-            batch.refused += [(one.offset, one.item.reason) for one in poolless if type(one.item) is Refusal]
-            batch.outcomes += map(next, map(outcomes.__getitem__, map(_pool_of, some)))
-        batch.refused.sort()
-        for pool in active.values():
-            pool.grading.end_batch(last and quiet)
-            pool.grading.start_batch(Batch(), quiet=False)  # An idle pool must not keep this batch alive.
+            opened = self._open([name for name in shares if name not in active])
+            awaiting_slice.update(name for name, processor in opened.items() if processor.has_work_left)
+            active |= opened
+            self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
+            outcomes = [
+                active[record.pool].take(record, record.pool in declared_only, batch, quiet)
+                if record.pool
+                else _refuse(record, batch)
+                for record in some
+            ]
+            if "slice" in outcomes:
+                awaiting_slice.difference_update(record.pool for record in some if type(record.item) is Slice)
+            if outcomes.count("slice") < len(outcomes):
+                self._last_live = some[-1].sent
+            batch.outcomes += outcomes
+            last_records |= {name: share[-1] for name, share in shares.items()}
+        for name, processor in active.items():
+            processor.end_batch(last_records[name].offset, batch, quiet, keep_history=not (last and quiet))
+        if self._in_slices:
+            unfinished = [
+                name for name in active if active[name].has_work_left and name not in awaiting_slice
+            ]
+            batch.slices = self._next_slices([last_records[name] for name in unfinished])
         self._unwritten |= active
         self._unwritten_records += len(batch.outcomes)
-        batch.is_held = may_hold and self._has_room_to_hold()
+        batch.is_held = may_hold and "slice" not in batch.outcomes and self._has_room_to_hold()
         if not batch.is_held:
             self.hand_over(batch)
         return batch
 
-    def stored(self, batch: Batch) -> None:
-        """The oldest batch that was neither held nor yet stored now is."""
-        oldest = self._source.changes.popleft()
-        assert oldest is batch.changes, "batches are stored in the order that they ran"
-
-    def _has_room_to_hold(self) -> bool:
-        subjects = sum(len(pool.pool_state.players.dirty) for pool in self._unwritten.values())
-        return subjects <= _MOST_HELD_SUBJECTS and self._unwritten_records <= _MOST_HELD_RECORDS
-
     def hand_over(self, batch: Batch) -> None:
         """Give every change that is held to the latest batch, or to an empty one, which must be stored."""
         batch.is_held = False
-        for name, pool in self._unwritten.items():
-            batch.changes[name] = pool.pool_state.end_batch(
-                with_events=not pool.grading.rerate.skipped_history
-            )
-            self.cache.keep(name, pool)
+        for name, processor in self._unwritten.items():
+            batch.changes[name] = processor.take_changes()
+            self.cache.keep(name, processor)
         self._unwritten, self._unwritten_records = {}, 0
-        self._source.changes.append(batch.changes)
+        self._store.changes.append(batch.changes)
         self.cache.trim()
 
-    def _prepare(
-        self, shares: dict[str, list[Record]], active: dict[str, Pool], batch: Batch, quiet: bool
-    ) -> None:
-        """Open the records' pools and read what they need, in two round trips at most."""
-        names = [name for name in shares if name not in active]
-        joining = {name: self._unwritten.get(name) or self.cache.take(name) for name in names}
-        closed = {name: Rows(name, self._source) for name, pool in joining.items() if pool is None}
-        needs = [need for rows in closed.values() for need in rows.request("pool", [META, CONFIG])]
-        self._read(closed, needs)
-        for name, pool in joining.items():
-            active[name] = pool or Pool(PoolState(closed[name], self._kind, writing=True))
-            active[name].grading.start_batch(batch, quiet)
-        items = {name: [record.item for record in share] for name, share in shares.items()}
-        needs = [need for name in items for need in active[name].needs(items[name])]
-        self._read({name: active[name].pool_state.rows for name in items}, needs)
+    def stored(self, batch: Batch) -> None:
+        """The oldest batch that was neither held nor yet stored now is."""
+        oldest = self._store.changes.popleft()
+        assert oldest is batch.changes, "batches are stored in the order that they ran"
 
-    def _read(self, rows: dict[str, Rows], requests: list[Request]) -> None:
-        if requests:
-            for request, values in zip(requests, self._source.read(requests), strict=True):
-                rows[request[0]].learn(request, values)
+    def _open(self, names: list[str]) -> dict[str, PoolProcessor]:
+        """In one round trip at most."""
+        cached = {name: self._unwritten.get(name) or self.cache.take(name) for name in names}
+        rows = {name: Rows(name, self._store) for name, processor in cached.items() if processor is None}
+        requests = [request for one in rows.values() for request in one.request("pool", [META, CONFIG])]
+        for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):
+            rows[request[0]].learn(request, values)
+        return {
+            name: processor
+            or PoolProcessor(PoolState(rows[name], self._kind, writing=True), self._store, self._in_slices)
+            for name, processor in cached.items()
+        }
+
+    def _read(self, processors: dict[str, PoolProcessor], requests: list[Request]) -> None:
+        for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):
+            processors[request[0]].pool.rows.learn(request, values)
+
+    def _next_slices(self, last_records: list[Record]) -> list[tuple[str, Slice]]:
+        """Live records wait for the slices in their batch, so those are short while there are any."""
+        slices = []
+        for record in last_records:
+            is_idle = record.sent - self._last_live > _IDLE_AFTER
+            rows = limits.IDLE_SLICE_ROWS if is_idle else limits.SLICE_ROWS
+            slices.append((record.pool, Slice(max(rows // len(last_records), min(rows, _FEWEST_SLICE_ROWS)))))
+        return slices
+
+    def _has_room_to_hold(self) -> bool:
+        subjects = sum(len(processor.pool.players.changed) for processor in self._unwritten.values())
+        return subjects <= _MOST_HELD_SUBJECTS and self._unwritten_records <= _MOST_HELD_RECORDS
 
 
 def _by_pool(records: list[Record]) -> dict[str, list[Record]]:
     shares: defaultdict[str, list[Record]] = defaultdict(list)
     for record in records:
         shares[record.pool].append(record)
+    shares.pop("", None)
     return shares
+
+
+def _refuse(record: Record, batch: Batch) -> Outcome:
+    """A record that names no valid pool."""
+    assert isinstance(record.item, Refusal)
+    batch.refused.append((record.offset, record.item.reason))
+    return "refused"

@@ -1,6 +1,5 @@
-"""What `player`, `exclude` and `merge` events say about who a player is."""
+"""What `player`, `exclude`, `adjust` and `season` events say about players."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import structs
@@ -9,23 +8,42 @@ from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction, without_name
 from gradewire.engine.state.players import Players
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, Profile
-from gradewire.events.models import ExcludeEvent, Instruction, PlayerEvent
+from gradewire.engine.state.schema import AnyHead, Profile, StoredInstruction
+from gradewire.events.models import AdjustEvent, ExcludeEvent, Instruction, PlayerEvent, SeasonEvent
 from gradewire.events.times import EARLIEST
 from gradewire.systems.base import Start
+from gradewire.systems.changes import GradeChange
+from gradewire.systems.loop import DatedChange
 
-_OF_A_GRADE = ("grade", "played", "peak", "deviation", "volatility", "state")
-
-
-def set_grade_of(event: PlayerEvent) -> Start:
-    return Start(**{name: getattr(event, name) for name in _OF_A_GRADE})
+GRADE_FIELDS = ("grade", "played", "peak", "deviation", "volatility", "state")
 
 
-def set_grade_keys(pool_state: PoolState, heads: Iterable[AnyHead]) -> list[bytes]:
-    arrivals = [arrival for head in heads if head.profile for arrival in head.profile.notes]
-    pool_state.journal.fetch(arrivals)
-    times = {arrival: pool_state.journal.note(arrival).at for arrival in arrivals}
-    return [keys.of_set_grade(at, arrival) for arrival, at in times.items() if at is not None]
+def given_grade(event: PlayerEvent) -> Start:
+    return Start(**{name: getattr(event, name) for name in GRADE_FIELDS})
+
+
+def dated_change(pool: PoolState, stored: StoredInstruction) -> DatedChange | None:
+    """The change of grade that a standing event makes, if any.
+
+    A merged id's set grades are set aside, and its adjustments go to the id that it is merged into.
+    """
+    if stored.at is None:
+        return None
+    event, named = to_instruction(stored), (stored.type, stored.id, stored.at)
+    if isinstance(event, SeasonEvent):
+        return DatedChange(*named, None, GradeChange(keep=event.keep))
+    if isinstance(event, AdjustEvent):
+        return DatedChange(*named, pool.players.survivor(event.player), GradeChange(by=event.by))
+    if isinstance(event, PlayerEvent) and pool.players.survivor(event.player) == event.player:
+        return DatedChange(*named, event.player, given_grade(event), event.scale)
+    return None
+
+
+def set_grade_keys(pool: PoolState, head: AnyHead) -> list[bytes]:
+    arrivals = head.profile.events if head.profile else []
+    pool.journal.fetch(arrivals)
+    times = {arrival: pool.journal.instruction(arrival).at for arrival in arrivals}
+    return [keys.of_change(at, arrival) for arrival, at in times.items() if at is not None]
 
 
 def with_event(profile: Profile, event: Instruction) -> Profile:
@@ -42,25 +60,25 @@ def with_event(profile: Profile, event: Instruction) -> Profile:
     if event.effective_at is None:
         if "grade" in named:  # A scale and a state belong to the grade that they came with.
             details["scale"], start["state"] = event.scale, None
-        start |= {name: named[name] for name in _OF_A_GRADE if name in named}
+        start |= {name: named[name] for name in GRADE_FIELDS if name in named}
     return structs.replace(profile, start=structs.replace(profile.start, **start), **details)
 
 
-def fold_profile(pool_state: PoolState, arrivals: list[int]) -> Profile:
+def fold_profile(pool: PoolState, arrivals: list[int]) -> Profile:
     """A profile from its events. A dropped name is cut from the events before the drop."""
-    pool_state.journal.fetch(arrivals)
-    profile = Profile(notes=arrivals)
-    named_before = 0
+    pool.journal.fetch(arrivals)
+    profile = Profile(events=arrivals)
+    last_drop = 0
     for index, arrival in enumerate(arrivals):
-        note = pool_state.journal.note(arrival)
-        if not note.voided:
-            event = to_instruction(note)
+        stored = pool.journal.instruction(arrival)
+        if not stored.voided:
+            event = to_instruction(stored)
             profile = with_event(profile, event)
-            named_before = index if drops_name(event) else named_before
-    for arrival in arrivals[:named_before]:
-        note = pool_state.journal.note(arrival)
-        if (nameless := without_name(note)) is not note:
-            pool_state.journal.replace(arrival, nameless)
+            last_drop = index if drops_name(event) else last_drop
+    for arrival in arrivals[:last_drop]:
+        stored = pool.journal.instruction(arrival)
+        if (nameless := without_name(stored)) is not stored:
+            pool.journal.replace(arrival, nameless)
     return profile
 
 
@@ -68,25 +86,8 @@ def drops_name(event: Instruction) -> bool:
     return isinstance(event, PlayerEvent) and "name" in event.model_fields_set and event.name is None
 
 
-def family(roster: Players, head: AnyHead) -> list[AnyHead]:
-    """A head, and all that are merged into it at any remove."""
-    found = [head]
-    for member in found:
-        found.extend(map(roster.head, member.merged))
-    return found
-
-
-def line_of(roster: Players, player: str) -> Iterator[str]:
-    """A player's id, the one that it is merged into, and so on."""
-    at: str | None = player
-    while at is not None:
-        yield at
-        head = roster.find(at)
-        at = head.into if head else None
-
-
-def update_bar(roster: Players, player: str) -> None:
+def update_exclusion(players: Players, player: str) -> None:
     """An exclusion of any of a person's ids covers them all."""
-    root = roster.change(roster.root(player).subject)
-    dates = (member.profile.excluded_since for member in family(roster, root) if member.profile)
-    root.barred_since = min((date for date in dates if date is not None), default=None)
+    survivor = players.for_update(players.survivor(player))
+    dates = (member.profile.excluded_since for member in players.with_merged(survivor) if member.profile)
+    survivor.excluded_since = min((date for date in dates if date is not None), default=None)

@@ -6,7 +6,7 @@ from gradewire.engine.partition import Engine
 from gradewire.engine.state.pool import META
 from gradewire.engine.state.rows import Rows, Unstored
 from gradewire.engine.state.schema import Meta
-from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Source
+from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 
@@ -14,11 +14,11 @@ from gradewire.events.parse import Record
 class Sandbox:
     """One engine serves pools of both kinds here, so each must be opened before its first record."""
 
-    def __init__(self, live: Source | None = None) -> None:
+    def __init__(self, live: Store | None = None) -> None:
         self.table = MemoryTable()
         """Without `live`, everything is here: rows, boards and tallies."""
         self._overlay = None if live is None else Unstored(live)
-        self.source: Source = self._overlay or self.table
+        self.source: Store = self._overlay or self.table
         """The tables as the records so far have left them."""
         self._engine = Engine(self.source, "games")
 

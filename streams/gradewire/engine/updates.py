@@ -1,131 +1,167 @@
-"""Keeps the grade topics and the leaderboards equal to the grades that stand."""
+"""Keeps the grade topics and the leaderboards equal to the grades that stand.
 
-from collections.abc import Mapping, Sequence
+A record publishes each player at most once, at version 2 × offset + 1. Where a batch finishes its corrections
+with no slices, their net change is published at its end, at the version after its last record's.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from msgspec import structs
 
+from gradewire.engine import lists
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, published, to_json
-from gradewire.engine.running import Running
+from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
+from gradewire.engine.running import RunningSessions
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, Cause, Standing
+from gradewire.engine.state.schema import AnyHead, EventRef, Standing
 from gradewire.engine.tables import Batch, Board
-from gradewire.events.results import Game, Result
-from gradewire.events.times import to_datetime
-from gradewire.systems.base import AnySystem, Subject
+from gradewire.systems.base import Subject
 
 _PUBLIC: tuple[Board, Board] = "all", "official"
 _PRIVATE: tuple[Board, Board] = "all.private", "official.private"
 
 
-class Announcer:
-    def __init__(self, pool_state: PoolState, agenda: Agenda, running: Running) -> None:
-        self._pool_state = pool_state
+def version_of(offset: int) -> int:
+    return 2 * offset + 1
+
+
+class Updates:
+    """Collects the subjects whose grades may have changed, and publishes those that have."""
+
+    def __init__(self, pool: PoolState, agenda: Agenda, running: RunningSessions) -> None:
+        self._pool = pool
         self._agenda = agenda
         self._running = running
-        self._pool = pool_state.name
-        self._rows = pool_state.rows
-        self.batch = Batch()
-        self.new_list: Mapping[str, Standing] | None = None
-        """In a list system, the official grades that the next `show` must bring in, for everyone."""
+        self._moved: dict[Subject, EventRef] = {}
+        self._corrected: dict[Subject, EventRef] = {}
+        self._resent: set[str] = set()
+        self._has_new_list = False
 
-    def show(self, subjects: dict[Subject, Cause], version: int, resend: bool = False) -> None:
-        """Publish whatever has changed for these subjects."""
-        if self._pool_state.meta.running:
-            companions = self._running.companions(subjects)
-            subjects = {companion: subjects[one] for companion, one in companions.items()} | subjects
-        horizon = self._pool_state.horizon()
-        self._pool_state.players.fetch(subjects)
-        for subject, cause in subjects.items():
-            if isinstance(subject, str):
-                self._show(self._pool_state.players.head(subject), subject, horizon, version, cause, resend)
-        self.new_list = None
+    def moved(self, subject: Subject, cause: EventRef) -> None:
+        self._moved[subject] = cause
 
-    def show_moved(self, heads: Sequence[AnyHead], rule: AnySystem, result: Result, version: int) -> None:
-        """A quicker `show`, for the players whom a result of the pool's latest day has just moved.
+    def corrected(self, subject: Subject, cause: EventRef) -> None:
+        self._corrected[subject] = cause
 
-        It serves only a pool with no calendar and no running session.
+    def resend(self, players: list[str], cause: EventRef) -> None:
+        self._moved.update(dict.fromkeys(players, cause))
+        self._resent.update(players)
+
+    def follow_newest_list(self, subjects: Iterable[Subject], cause: EventRef) -> None:
+        """In a list system: these subjects' official grades become those of the newest list."""
+        self._moved = dict.fromkeys(subjects, cause) | self._moved
+        self._has_new_list = True
+
+    def take_pending(self) -> dict[Subject, EventRef]:
+        """Hand over everyone who is still to be published."""
+        pending = self._corrected | self._moved
+        self._corrected, self._moved = {}, {}
+        return pending
+
+    def end_record(self, version: int, batch: Batch, with_corrected: bool) -> None:
+        if with_corrected and self._corrected:
+            self.publish(self.take_pending(), version, batch)
+        elif self._moved:
+            causes, self._moved = self._moved, {}
+            self.publish(causes, version, batch)
+
+    def publish(
+        self,
+        causes: dict[Subject, EventRef],
+        version: int,
+        batch: Batch,
+        states_before: Mapping[Subject, Any] | None = None,
+    ) -> None:
+        """Publish whatever has changed for these subjects. Raises `RuleFailed` after trying them all.
+
+        With `states_before`, a grade's `previous` is read from those, and is not the grade last published.
         """
-        pool, name, at = self._pool, rule.name, result.at
-        batch, boards = self.batch, self._rows.changes.boards
-        moment, cause = to_datetime(at), Cause("game" if type(result) is Game else "session", result.id)
-        for head in heads:
-            player = head.subject
-            if type(player) is not str:
-                continue
-            reading = rule.read(head.state, at)
-            grade, official, previous = float(reading.grade), reading.official, head.grade
-            if previous is None:
-                previous = rule.read(head.origin, at).grade
-            status, played, why = "official" if official else "provisional", reading.played, reading.details
-            value = to_json(
-                Published(pool, player, name, status, grade, previous, played, moment, version, cause, why)
-            )
-            key = f"{pool}/{player}".encode()
-            everyone, officials = _PRIVATE if head.profile and head.profile.private else _PUBLIC
-            head.grade = boards[everyone][player] = grade
-            if official:
-                batch.official.append((key, value, version))
-                boards[officials][player] = grade
-                if head.provisional:
-                    batch.provisional.append((key, None, version))
-                head.official, head.provisional = value, None
-            else:
-                batch.provisional.append((key, value, version))
-                if head.official:
-                    batch.official.append((key, None, version))
-                    boards[officials][player] = None
-                head.official, head.provisional = None, value
-            if rule.ages:
-                self._agenda.add(head, rule.due(head.state, at))
+        pool, failure = self._pool, None
+        if pool.meta.running:
+            affected = self._running.affected_by(causes)
+            causes = {other: causes[one] for other, one in affected.items()} | causes
+        official_list = lists.official_grades(pool) if self._has_new_list else None
+        horizon, head_of = pool.horizon(), pool.players.find_or_add
+        if len(causes) > 2:
+            pool.players.fetch(causes)
+        for player, cause in causes.items():
+            if type(player) is str:
+                try:
+                    before = states_before.get(player) if states_before else None
+                    self._publish(
+                        head_of(player), player, horizon, version, cause, batch, official_list, before
+                    )
+                except NOT_THE_RULES_FAULT:
+                    raise
+                except Exception as error:
+                    failure = RuleFailed("a player", horizon, error)
+        self._has_new_list = False
+        self._resent.clear()
+        if failure:
+            raise failure
 
     def rank(self, head: AnyHead, ranked: bool = True) -> None:
         """Put a player on the boards that their privacy calls for, or take them off."""
-        boards, player = self._pool_state.rows.changes.boards, str(head.subject)
-        everyone, officials = _PRIVATE if head.profile and head.profile.private else _PUBLIC
+        boards, player = self._pool.rows.changes.boards, str(head.subject)
+        everyone, officials = _boards_of(head)
         boards[everyone][player] = head.grade if ranked else None
         boards[officials][player] = from_json(head.official).grade if ranked and head.official else None
 
-    def _show(
-        self, head: AnyHead, player: str, horizon: int, version: int, cause: Cause, resend: bool
+    def _publish(
+        self,
+        head: AnyHead,
+        player: str,
+        horizon: int,
+        version: int,
+        cause: EventRef,
+        batch: Batch,
+        official_list: Mapping[str, Standing] | None,
+        before: Any,
     ) -> None:
-        pool_state = self._pool_state
-        live = self._live(head, player, horizon)
-        official = head.official
-        if pool_state.rulebook.base.calendar is None:
-            official = self._encode(head, official, live if live and live.official else None, version, cause)
-            wanted = self._with_running(head, player, horizon) or (None if official else live)
+        pool, official = self._pool, head.official
+        state = pool.graded_state(head, head.state, horizon)
+        live = None if state is None else self._read(head, player, state, head.at, horizon)
+        if pool.rulebook.base.calendar is None:
+            listed = live if live and live.official else None
+            official = self._encode(head, official, listed, version, cause, before)
+            unofficial = self._so_far(head, player, horizon) if pool.meta.running else None
+            unofficial = unofficial or (None if listed else live)
         else:
-            if self.new_list is not None:
-                official = self._encode(head, official, self.new_list.get(player), version, cause)
-            wanted = as_provisional(live, AWAITING_LIST) if live and not _is_listed(live, official) else None
-        provisional = self._encode(head, head.provisional, wanted, version, cause)
-        if resend:
+            listed = None if official_list is None else official_list.get(player)
+            if official_list is not None:
+                official = self._encode(head, official, listed, version, cause, is_list=True)
+            unofficial = (
+                as_provisional(live, AWAITING_LIST) if live and not _is_listed(live, official) else None
+            )
+        provisional = self._encode(head, head.provisional, unofficial, version, cause, before)
+
+        is_resent = player in self._resent
+        if is_resent:
             official, provisional = (
-                value and _restamped(value, version, cause) for value in (official, provisional)
+                one and _restamped(one, version, cause) for one in (official, provisional)
             )
         elif official is head.official and provisional is head.provisional:
             return
-        key = f"{self._pool}/{player}".encode()
-        if resend or official is not head.official:
-            self.batch.official.append((key, official, version))
-        if resend or provisional is not head.provisional:
-            self.batch.provisional.append((key, provisional, version))
-        current = provisional or official
+        key, boards = f"{pool.name}/{player}".encode(), pool.rows.changes.boards
+        everyone, officials = _boards_of(head)
+        official_grade = listed.grade if listed else from_json(official).grade if official else None
+        if is_resent or official is not head.official:
+            batch.official.append((key, official, version))
+            boards[officials][player] = official_grade
+        if is_resent or provisional is not head.provisional:
+            batch.provisional.append((key, provisional, version))
         head.official, head.provisional = official, provisional
-        head.grade = from_json(current).grade if current else None
-        pool_state.players.dirty[player] = head
-        self.rank(head)
+        head.grade = boards[everyone][player] = unofficial.grade if unofficial else official_grade
+        pool.players.changed[player] = head
 
-    def _live(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
-        state = self._pool_state.graded_state(head, head.state, horizon)
-        return None if state is None else self._read(head, player, state, head.at, horizon)
-
-    def _with_running(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
-        overlay = self._running.overlay(head) if self._pool_state.meta.running else None
-        if overlay is None:
+    def _so_far(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
+        """The grade with the player's running sessions, if they have any."""
+        found = self._running.state_so_far(head)
+        if found is None:
             return None
-        state, session = overlay
+        state, session = found
         standing = self._read(head, player, state, max(session.at, head.at or session.at), horizon)
         standing.official = False
         standing.details = standing.details | {
@@ -134,35 +170,45 @@ class Announcer:
         }
         return standing
 
-    def _read(
-        self, head: AnyHead, player: str, state: object, moved_at: int | None, horizon: int
-    ) -> Standing:
-        at = horizon if moved_at is None else max(horizon, moved_at)
-        rule = self._pool_state.rulebook.at(at)
-        if rule.ages:
-            self._agenda.add(head, rule.due(state, at))
-        return self._pool_state.standing(player, state, moved_at, horizon)
+    def _read(self, head: AnyHead, player: str, state: Any, moved_at: int | None, horizon: int) -> Standing:
+        standing = self._pool.standing(player, state, moved_at, horizon)
+        check_grade(standing.grade)
+        if self._pool.rulebook.base.ages:
+            at = horizon if moved_at is None else max(horizon, moved_at)
+            self._agenda.add(head, self._pool.rulebook.at(at).due(state, at))
+        return standing
 
     def _encode(
-        self, head: AnyHead, old: bytes | None, standing: Standing | None, version: int, cause: Cause
+        self,
+        head: AnyHead,
+        old: bytes | None,
+        standing: Standing | None,
+        version: int,
+        cause: EventRef,
+        before: Any = None,
+        is_list: bool = False,
     ) -> bytes | None:
         """A standing as JSON. It is the very `old` object if that says the same."""
         if standing is None:
             return None
-        pool_state = self._pool_state
-        grade = published(pool_state.name, pool_state.config.system, standing, head.grade, version, cause)
-        if old is not None:
+        pool = self._pool
+        grade = published(pool.name, pool.config.system, standing, head.grade, version, cause)
+        # With one status only, `head.grade` is the old grade, so a change shows without decoding it.
+        if old is not None and (head.grade == standing.grade or (head.official and head.provisional)):
             was = from_json(old)
             if was.grade == grade.grade and from_json(to_json(_delivered_as(grade, was))) == was:
                 return old
             if standing.official:
                 grade.previous = was.grade
-        before = (pool_state.timelines.before or {}).get(head.subject)
         if before is None and head.grade is None:
             before = head.origin
-        if before is not None and head.at is not None and not (standing.official and self.new_list):
-            grade.previous = pool_state.rulebook.at(head.at).read(before, head.at).grade
+        if before is not None and head.at is not None and not is_list:
+            grade.previous = pool.rulebook.at(head.at).read(before, head.at).grade
         return to_json(grade)
+
+
+def _boards_of(head: AnyHead) -> tuple[Board, Board]:
+    return _PRIVATE if head.profile and head.profile.private else _PUBLIC
 
 
 def _is_listed(live: Standing, official: bytes | None) -> bool:
@@ -174,5 +220,5 @@ def _delivered_as(grade: Published, other: Published) -> Published:
     return structs.replace(grade, previous=other.previous, version=other.version, cause=other.cause)
 
 
-def _restamped(value: bytes, version: int, cause: Cause) -> bytes:
+def _restamped(value: bytes, version: int, cause: EventRef) -> bytes:
     return to_json(structs.replace(from_json(value), version=version, cause=cause))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from gradewire import limits
 from gradewire.events.fields import (
+    NUMBER,
     Boards,
     Figure,
     Id,
@@ -205,6 +206,8 @@ class PoolEvent(_Instruction):
     hidden: bool | None = None
     """Show the pool over HTTP only to the holder of the token."""
     hide_provisional: bool | None = None
+    keep_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
+    """Seal the results that are more than this many days before the pool's date. 0 turns it off."""
 
 
 class PlayerEvent(_Instruction):
@@ -253,6 +256,24 @@ class ExcludeEvent(_Instruction):
     reason: Reason | None = None
 
 
+class AdjustEvent(_Instruction):
+    """Adds to a player's grade at a time. An earlier correction passes through it."""
+
+    type: Literal["adjust"] = "adjust"
+    player: Id
+    by: Figure
+    at: Time
+    reason: Reason | None = None
+
+
+class SeasonEvent(_Instruction):
+    """Starts a season: at that time every grade becomes start + keep × (grade − start)."""
+
+    type: Literal["season"] = "season"
+    at: Time
+    keep: Annotated[Figure, Field(ge=0, le=1)]
+
+
 class PublishEvent(_Instruction):
     """Freezes the official list over the results played before a date."""
 
@@ -274,7 +295,17 @@ class ResendEvent(_Instruction):
     players: Annotated[list[Id], Field(max_length=limits.RESEND_PLAYERS)]
 
 
-Instruction = PoolEvent | PlayerEvent | MergeEvent | ExcludeEvent | PublishEvent | TickEvent | ResendEvent
+Instruction = (
+    PoolEvent
+    | PlayerEvent
+    | MergeEvent
+    | ExcludeEvent
+    | PublishEvent
+    | TickEvent
+    | ResendEvent
+    | AdjustEvent
+    | SeasonEvent
+)
 ResultEvent = GameEvent | MatchEvent | SessionEvent
 Event = ResultEvent | VoidEvent | Instruction
 
@@ -290,4 +321,6 @@ MODELS: dict[str, type[Event]] = {
     "publish": PublishEvent,
     "tick": TickEvent,
     "resend": ResendEvent,
+    "adjust": AdjustEvent,
+    "season": SeasonEvent,
 }

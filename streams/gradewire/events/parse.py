@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, repeat
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -33,7 +33,20 @@ class Refusal(Struct, gc=False):
     unquoted_reason: str | None = None  # If the reason quotes the record, which could hold anything.
 
 
-Item = Result | VoidEvent | Instruction | Refusal
+class Slice(Struct, frozen=True, gc=False):
+    """A worker's note to itself, in the log: do this much of a pool's unfinished work here."""
+
+    type: ClassVar[Literal["slice"]] = "slice"
+    id: ClassVar[None] = None
+    revision: ClassVar[int] = 0
+
+    rows: Annotated[int, Meta(ge=1, le=limits.MOST_SLICE_ROWS)]
+
+    def to_record(self, pool: str) -> bytes:
+        return msgspec.json.encode({"type": "slice", "pool": pool, "rows": self.rows})
+
+
+Item = Result | VoidEvent | Instruction | Refusal | Slice
 
 
 class Record(Struct, gc=False):
@@ -71,6 +84,9 @@ def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_
         return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {clip(str(error))}"))
     if not isinstance(fields, dict):
         return Record(offset, "", Refusal("the record must be one JSON object"))
+    if fields.get("type") == "slice" and format_ != release1.FORMAT and _names_a_pool(fields):
+        with suppress(msgspec.ValidationError):
+            return Record(offset, fields["pool"], msgspec.convert(fields, Slice), timestamp)
     return check_with_models(fields, kind, timestamp, offset, format_)
 
 
@@ -125,11 +141,14 @@ def check_with_models(
         reason, unquoted = explain(error), explain(error, quoting=False)
     except ValueError as error:
         reason = unquoted = str(error)
-    pool = fields.get("pool")
-    legible = isinstance(pool, str) and _is_pool_name(pool[: limits.TEXT_CHARS])
     players = tuple(dict.fromkeys(islice(_players_in(fields), _MOST_REFUSED_PLAYERS)))
     refusal = Refusal(clip(reason), _legible_id(fields), players, clip(unquoted))
-    return Record(offset, str(pool) if legible else "", refusal, timestamp)
+    return Record(offset, fields["pool"] if _names_a_pool(fields) else "", refusal, timestamp)
+
+
+def _names_a_pool(fields: Mapping[str, Any]) -> bool:
+    pool = fields.get("pool")
+    return isinstance(pool, str) and bool(_is_pool_name(pool[: limits.TEXT_CHARS]))
 
 
 _PLAYER_FIELDS = ("player", "player_a", "player_b", "into", "players", "exempt", "pairs", "sides")

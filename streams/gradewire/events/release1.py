@@ -8,6 +8,8 @@ have their corrections finished at once, with no slices.
 from collections.abc import Mapping
 from typing import Any
 
+from gradewire.events.models import PoolEvent
+
 FORMAT = 1
 
 TYPES = ("game", "session", "void", "pool", "player", "merge", "exclude", "publish", "tick", "resend")
@@ -31,7 +33,8 @@ def as_release_1_read(fields: Mapping[str, Any]) -> dict[str, Any]:
     return known | {name: f"the number {fields[name]}" for name in numbers}
 
 
-def why_pool_event_was_refused(system: str | None, settings: Mapping[str, Any] | None) -> str | None:
+def why_pool_event_was_refused(event: PoolEvent) -> str | None:
+    system, settings = event.system, event.settings
     if system is not None and system not in SYSTEMS:
         return f"there is no system {system!r}; the systems are {', '.join(SYSTEMS)}"
     unknown = [name for name in settings or () if name in _NEW_SETTINGS]

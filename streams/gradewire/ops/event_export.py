@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gradewire.engine.partition import Engine
-from gradewire.engine.state.id_index import type_of
 from gradewire.engine.tables import MemoryTable, Outcome
 from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import Item, Refusal
-from gradewire.events.results import Game, Session
+from gradewire.events.results import Result
 from gradewire.events.times import format_time
 from gradewire.ingest.delivery.line import Line
 from gradewire.kafka.homes import Claim
@@ -31,7 +30,7 @@ def events_of(line: Line, claim: Claim, end: int, names: Mapping[str, str | None
         engine.stored(batch)
         values = {message.offset: message.value or b"" for message in messages}
         for record, outcome in zip(routes.here, batch.outcomes, strict=True):
-            if outcome != "refused":
+            if outcome not in ("refused", "slice"):
                 fields = json.loads(values[record.offset].decode("utf-8-sig"))
                 _make_portable(fields, record.item, outcome, names, times)
                 yield json.dumps(fields, separators=(",", ":")).encode() + b"\n"
@@ -46,8 +45,8 @@ def _make_portable(
 ) -> None:
     """Say what the topic and the record's timestamp said, and leave out a name that no longer stands."""
     assert not isinstance(item, Refusal)
-    if isinstance(item, Game | Session):
-        fields["type"] = type_of(item)
+    if isinstance(item, Result):
+        fields["type"] = item.type
         if not item.dated:
             repeat = outcome in ("duplicate", "voided") and item.id in times
             times[item.id] = times[item.id] if repeat else item.at

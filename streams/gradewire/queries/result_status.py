@@ -24,7 +24,7 @@ class ResultStatus:
 
 def status_of(pool_state: PoolState, id_: str) -> ResultStatus | None:
     """None for an id that is unknown, or that names an event other than a result."""
-    record = pool_state.ids.dossier(id_)
+    record = pool_state.ids.record(id_)
     result = pool_state.ids.current(record)
     if isinstance(result, StoredInstruction):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gradewire.engine.profiles import drops_name
-from gradewire.engine.state.instructions import to_instruction, to_note
+from gradewire.engine.state.instructions import to_instruction, to_stored
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Profile, StoredInstruction
@@ -27,11 +27,11 @@ def outcomes_of(view: PoolView, delivery: str, indexes: list[int]) -> dict[int, 
 
 def is_stored_as(stored: StoredInstruction, event: Instruction) -> bool:
     """Whether an event says the same as a stored one, whatever their ids and revisions."""
-    return stored.digest == to_note(event).digest
+    return stored.digest == to_stored(event).digest
 
 
 def name_was_dropped(view: PoolView, profile: Profile) -> bool:
-    arrivals = [arrival for arrival in profile.notes if arrival < view.meta.arrivals]
+    arrivals = [arrival for arrival in profile.events if arrival < view.meta.arrivals]
     events = view.events_at(arrivals if profile.name is None else [])
     standing = (event for event in events if isinstance(event, StoredInstruction) and not event.voided)
     return any(drops_name(to_instruction(event)) for event in standing)

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gradewire.engine.participants import seat, starting_states
+from gradewire.engine.participants import participants_of
+from gradewire.engine.rating import with_starting_states
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead
-from gradewire.engine.state.timelines import PAGE, Step
+from gradewire.engine.state.timeline_pages import PAGE
+from gradewire.engine.state.timelines import CountedRow
 from gradewire.events.results import Result
+from gradewire.systems.loop import entries_for
 
 
 class TimelineRow(NamedTuple):
@@ -32,10 +35,10 @@ def latest_rows(
     """Newest first. With `before`, only rows with lower numbers."""
     end = head.count if before is None else min(head.count, before - 1)
     limit = head.count if limit is None else limit
-    steps: list[Step] = []
-    while end > 0 and len(steps) < limit:
-        start = max(0, end - max(limit - len(steps), PAGE))
-        steps += reversed(list(pool_state.timelines.steps(head, start, end)))
+    steps: list[CountedRow] = []
+    while end > head.sealed_rows and len(steps) < limit:
+        start = max(head.sealed_rows, end - max(limit - len(steps), PAGE))
+        steps += reversed(list(pool_state.timelines.counted_rows(head, start, end)))
         end = start
     return [_row(step) for step in steps[:limit]]
 
@@ -45,13 +48,13 @@ def rows_of_result(
 ) -> list[tuple[AnyHead, TimelineRow]]:
     """The row that a result gave each of these subjects, where it counts for them."""
     key, timelines = keys.of_result(result, arrival), pool_state.timelines
-    timelines.fetch(heads, key)
+    timelines.fetch((head, key) for head in heads)
     places = [(head, timelines.place(head, key)) for head in heads]
     return [
         (head, _row(step))
         for head, place in places
         if place.has_row
-        for step in timelines.steps(head, place.index, place.index + 1)
+        for step in timelines.counted_rows(head, place.index, place.index + 1)
     ]
 
 
@@ -78,19 +81,22 @@ def has_played_since(pool_state: PoolState, head: AnyHead, since: int) -> bool:
 def why_unrated(pool_state: PoolState, result: Result, arrival: int) -> str | None:
     """Why a standing, final result moves nobody. None if it moves someone."""
     pool_state.players.fetch(pool_state.rulebook.base.subjects(result))
-    participants = seat(pool_state, result)
+    participants = participants_of(pool_state, result)
     if participants.unrated:
         return participants.unrated
     key, rule = keys.of_result(result, arrival), pool_state.rulebook.at(result.at)
-    pool_state.timelines.fetch(participants.heads, key)
-    places = [pool_state.timelines.place(head, key) for head in participants.heads]
+    heads = list(map(pool_state.players.find_or_blank, participants.subjects))
+    pool_state.timelines.fetch((head, key) for head in heads)
+    places = [pool_state.timelines.place(head, key) for head in heads]
     if any(place.has_row and place.entry is not None for place in places):
         return None
-    before = starting_states(pool_state, participants, key, rule, [place.state for place in places])
-    answer = rule.rate(participants.result, before)
+    before = with_starting_states(
+        pool_state, rule, participants, key, heads, [place.state for place in places]
+    )
+    answer = entries_for(rule, participants.result, before)
     return answer if isinstance(answer, str) else "it counts for none of its players"
 
 
-def _row(step: Step) -> TimelineRow:
+def _row(step: CountedRow) -> TimelineRow:
     at, arrival = keys.unpack(step.key)
     return TimelineRow(step.index + 1, at, arrival, step.before, step.after)

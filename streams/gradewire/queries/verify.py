@@ -1,23 +1,41 @@
-"""Recomputes a pool from its standing events, and names what differs from its tables."""
+"""Recomputes a pool from its standing events by the fast loop, and names what differs from its tables.
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+It holds each player's state and a checksum of their rows, and never a whole history.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import structs
 
 from gradewire.engine import lists
-from gradewire.engine.admission import Pool
+from gradewire.engine.agenda import Agenda
+from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.grades import from_json
+from gradewire.engine.loop_input import counted_results, given_grades
+from gradewire.engine.profiles import fold_profile
+from gradewire.engine.running import RunningSessions
 from gradewire.engine.state import keys
-from gradewire.engine.state.id_index import type_of
+from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.journal import date_of
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import Rows
-from gradewire.engine.state.schema import AnyHead, Cause, Profile, StoredInstruction
-from gradewire.engine.tables import Batch, MemoryTable, PoolChanges
+from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInstruction
+from gradewire.engine.state.search import search_entries
+from gradewire.engine.state.timeline_pages import page_numbers
+from gradewire.engine.state.timelines import applied
+from gradewire.engine.tables import Batch, PoolChanges, Request, Source
+from gradewire.engine.updates import Updates
+from gradewire.events.models import ExcludeEvent, MergeEvent, PlayerEvent
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import Subject
+from gradewire.systems.changes import GradeChange
+from gradewire.systems.loop import GivenGrades, RatingLoop
+
+_HEADS_A_READ = 256
+_CAUSE = EventRef("verify", None)
 
 
 @dataclass
@@ -30,70 +48,184 @@ class Verdict:
     moved_on: set[Subject] = field(default_factory=set)
     # What the pool's boards and counters should hold, for a caller that can read those.
     expected: PoolChanges = field(default_factory=PoolChanges)
+    has_counters: bool = True  # Sealed results stay in the counters, and cannot be counted again.
+
+
+@dataclass(slots=True)
+class _RowSum:
+    """The count and a checksum of the rows that count in a timeline."""
+
+    rows: int = 0
+    checksum: int = 0
+
+    def add(self, at: int, entry: Any) -> None:
+        what = None if isinstance(entry, bytes | GradeChange) else entry  # A change shows in the states.
+        self.rows, self.checksum = self.rows + 1, hash((self.checksum, at, what))
+
+
+class _JournalOnly:
+    """A pool's journal and lists, with no player in it."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._source: Source = rows.source
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        return [
+            [None] * len(request[2]) if request[1] == "heads" else self._source.read([request])[0]
+            for request in requests
+        ]
 
 
 def verify(view: PoolView) -> Verdict:
-    stored = view.pool_state
-    fresh = _recompute(view)
-    verdict = Verdict(events=stored.meta.arrivals)
-    if stored.meta.date != fresh.meta.date:
-        verdict.differences.append("the pool's date is not that of its latest standing result")
-    if stored.config != structs.replace(fresh.config, notes=stored.config.notes):
-        verdict.differences.append("the pool's settings are not those of its pool events")
-    heads = {head.subject: head for head in stored.players.everyone()}
-    subjects = list(heads | {head.subject: head for head in fresh.players.everyone()})
-    pairs = [(stored.players.head(subject), fresh.players.head(subject)) for subject in subjects]
-    with suppress(LookupError):  # Each subject that lacks a page is named below.
-        stored.timelines.fetch((head for head, _ in pairs), keys.BEGINNING)
-    for head, right in pairs:
-        verdict.subjects += bool(right.count or right.grade is not None)
-        verdict.rows += right.count
-        try:
-            problems = list(_compare(stored, head, fresh, right, verdict))
-        except LookupError as error:
-            problems = [str(error)]
-        verdict.differences += [f"{head.subject!r}: {problem}" for problem in problems]
-    verdict.expected = fresh.end_batch()
+    """The pool must have no unfinished correction. What is sealed is taken as it stands."""
+    stored, verdict = view.pool_state, Verdict(events=view.meta.arrivals)
+    fresh = _without_players(stored)
+    verdict.differences += _fold_instructions(stored, fresh)
+    sums = _rate_again(stored, fresh)
+    _publish(fresh)
+    for start in range(0, stored.meta.subjects, _HEADS_A_READ):
+        heads = stored.players.listed(start, _HEADS_A_READ)
+        pages = [(head, slot) for head in heads for slot in range(min(16, len(page_numbers(head))))]
+        stored.timelines.pages.fetch(pages)
+        for head in heads:
+            _compare(stored, head, fresh.players.find_or_add(head.subject), sums[head.subject], verdict)
+        stored.forget_history()
+    for right in fresh.players.heads.values():
+        if stored.players.find(right.subject) is None and right.state is not None:
+            verdict.differences.append(f"{right.subject!r}: is missing")
+        if isinstance(right.subject, str):
+            entries = search_entries(right.subject, right.profile.name if right.profile else None)
+            fresh.rows.changes.boards["names"].update(dict.fromkeys(entries, 0.0))
+    verdict.has_counters = stored.meta.sealed_until is None
+    verdict.expected = PoolChanges(boards=fresh.rows.changes.boards, tally=fresh.stats.flush())
     return verdict
 
 
-def _recompute(view: PoolView) -> PoolState:
-    """The standing events, each in its own place in a new journal, rated in one pass over empty tables."""
-    pool = Pool(PoolState(Rows(view.name, MemoryTable()), view.kind, writing=True))
-    pool_state, grading = pool.pool_state, pool.grading
-    grading.start_batch(Batch(), quiet=True)
-    pool_state.meta.listed_until = view.meta.listed_until
-    slots = [slot for _, slot in view.slots()][::-1]
-    pool_state.journal.extend(slots)
-    standing = [(arrival, slot) for arrival, slot in enumerate(slots) if not slot.voided]
-    notes = [(arrival, slot) for arrival, slot in standing if isinstance(slot, StoredInstruction)]
-    results = [(arrival, slot) for arrival, slot in standing if not isinstance(slot, StoredInstruction)]
-    notes = [(arrival, note) for arrival, note in notes if note.type not in ("publish", "resend")]
-    results.sort(key=lambda placed: keys.of_result(placed[1], placed[0]))
-    for arrival, slot in [*notes, *results]:
-        pool.effects.replace(arrival, None, slot, Cause(type_of(slot), slot.id))
-    if pool_state.rulebook.base.calendar:
-        grading.relist(lists.official_grades(view.pool_state), Cause("publish", None))
-    grading.end_batch()
-    return pool_state
+def _without_players(stored: PoolState) -> PoolState:
+    rows = Rows(stored.name, _JournalOnly(stored.rows))
+    rows.save("pool", b"meta", structs.replace(stored.meta, subjects=0))
+    rows.save("pool", b"config", stored.config)
+    return PoolState(rows, stored.kind, writing=True)
 
 
-def _compare(
-    stored: PoolState, head: AnyHead, fresh: PoolState, right: AnyHead, verdict: Verdict
-) -> Iterator[str]:
-    rows, right_rows = stored.timelines.rows(head), fresh.timelines.rows(right)
-    later = [keys.unpack(key)[1] for key, _ in rows[len(right_rows) :]]
-    if later and all(arrival is not None and arrival >= stored.meta.arrivals for arrival in later):
+def _fold_instructions(stored: PoolState, fresh: PoolState) -> Iterator[str]:
+    """Give the fresh pool its players' details, merges and exclusions. Yields what is wrong with the pool."""
+    date, described = stored.meta.latest_removed, defaultdict[str, list[int]](list)
+    pool_events = []
+    for arrival, event in fresh.journal.events():
+        if (at := date_of(event)) is not None and (date is None or at > date):
+            date = at
+        if isinstance(event, StoredInstruction) and not event.voided:
+            instruction = to_instruction(event)
+            if isinstance(instruction, PlayerEvent | ExcludeEvent):
+                described[instruction.player].append(arrival)
+            elif isinstance(instruction, MergeEvent):
+                fresh.players.find_or_add(instruction.player).into = instruction.into
+                fresh.players.find_or_add(instruction.into).merged += (instruction.player,)
+            elif event.type == "pool":
+                pool_events.append(arrival)
+    for player, arrivals in described.items():
+        fresh.players.find_or_add(player).profile = profile = fold_profile(fresh, arrivals)
+        survivor = fresh.players.find_or_add(fresh.players.survivor(player))
+        dates = [one for one in (profile.excluded_since, survivor.excluded_since) if one is not None]
+        survivor.excluded_since = min(dates, default=None)
+    if date != stored.meta.date:
+        yield "the pool's date is not that of its latest standing result"
+    fresh.config.events = pool_events
+    config = fold_config(stored.kind, standing_pool_events(fresh).values())
+    if stored.config != structs.replace(config, events=stored.config.events):
+        yield "the pool's settings are not those of its pool events"
+
+
+def _rate_again(stored: PoolState, fresh: PoolState) -> defaultdict[Subject, _RowSum]:
+    given, states = given_grades(fresh), {}
+    ratings = dict(given.first_ratings)
+    if stored.meta.sealed_until is not None:
+        for head, state, at in _sealed_states(stored):
+            fresh.players.find_or_add(head.subject).at = at
+            if state is not None:
+                states[head.subject] = state
+            elif (sealed := stored.sealed_history(head)).has_result:
+                ratings[head.subject] = sealed.first_rating
+    starts = {subject: start for subject, start in given.starts.items() if subject not in states}
+    merged = {head.subject for head in fresh.players.heads.values() if head.into}
+    loop = RatingLoop(
+        fresh.rulebook,
+        GivenGrades(starts, given.changes, ratings),
+        {subject: state for subject, state in states.items() if subject not in merged},
+    )
+    sums = defaultdict[Subject, _RowSum](_RowSum)
+    for rule, event, subjects, _, entries in loop.run(counted_results(fresh), fresh.horizon()):
+        if isinstance(entries, str):
+            continue
+        for subject, entry in zip(subjects, entries, strict=True):
+            if entry is not None:
+                sums[subject].add(event.at, entry)
+                fresh.players.find_or_add(subject).at = event.at
+                if not isinstance(entry, GradeChange) and (forecast := rule.forecast(entry)):
+                    fresh.stats.count(forecast, event.at, 1)
+    for subject, state in (states | loop.states).items():
+        fresh.players.find_or_add(subject).state = state
+    return sums
+
+
+def _sealed_states(stored: PoolState) -> Iterator[tuple[AnyHead, Any, int | None]]:
+    key = stored.first_open_key()
+    for start in range(0, stored.meta.subjects, _HEADS_A_READ):
+        heads = stored.players.listed(start, _HEADS_A_READ)
+        stored.timelines.fetch((head, key) for head in heads)
+        for head in heads:
+            place = stored.timelines.place(head, key)
+            yield head, place.state, place.at
+        stored.forget_history()
+
+
+def _publish(fresh: PoolState) -> None:
+    updates = Updates(fresh, Agenda(fresh), running := RunningSessions(fresh))
+    everyone = [*fresh.players.heads, *running.players(), *lists.official_grades(fresh)]
+    updates.follow_newest_list(everyone, _CAUSE)
+    updates.publish(updates.take_pending(), 0, Batch())
+
+
+def _compare(stored: PoolState, head: AnyHead, right: AnyHead, right_sum: _RowSum, verdict: Verdict) -> None:
+    verdict.subjects += bool(right_sum.rows or right.grade is not None)
+    verdict.rows += right_sum.rows
+    try:
+        found, has_moved_on, problems = _read_timeline(stored, head)
+    except LookupError as error:
+        found, has_moved_on, problems = right_sum, False, [str(error)]
+    if found != right_sum:
+        problems.append(f"the history differs ({found.rows} rows stored, {right_sum.rows} recomputed)")
+    if has_moved_on:
         verdict.moved_on.add(head.subject)
-        rows = rows[: len(right_rows)]
-    if rows != right_rows:
-        same = next(
-            (i for i, pair in enumerate(zip(rows, right_rows, strict=False)) if pair[0] != pair[1]), None
-        )
-        first = min(len(rows), len(right_rows)) if same is None else same
-        yield f"history differs from row {first + 1} ({len(rows)} rows stored, {len(right_rows)} recomputed)"
-    if head.subject in verdict.moved_on:
-        return
+    else:
+        problems += _compare_heads(head, right)
+    verdict.differences += [f"{head.subject!r}: {problem}" for problem in problems]
+
+
+def _read_timeline(stored: PoolState, head: AnyHead) -> tuple[_RowSum, bool, list[str]]:
+    """The open rows that the pool had when it was opened, whether more have come, and faults in its pages."""
+    found, has_moved_on, problems = _RowSum(), False, []
+    since, index = stored.first_open_key(), head.sealed_rows
+    first = stored.timelines.pages.get(head, 0)
+    state, at = (first.state, first.at) if head.sealed_rows else (None, None)
+    for page, rows in stored.timelines.paged_rows(head):
+        if (page.state, page.at, page.index) != (state, at, index):
+            problems = [f"the checkpoint before row {index + 1} is not what the rows before it come to"]
+        index += len(rows)
+        for key, entry in rows:
+            time, arrival = keys.unpack(key)
+            has_moved_on = has_moved_on or (arrival or 0) >= stored.meta.arrivals
+            if entry is not None:
+                state, at = applied(stored.rulebook.at(time), state or head.origin, entry, time), time
+                if key >= since and not has_moved_on:
+                    found.add(time, entry)
+    if (state, at) != (head.state, head.at):
+        problems.append("the stored state is not what its rows come to")
+    return found, has_moved_on, problems
+
+
+def _compare_heads(head: AnyHead, right: AnyHead) -> Iterator[str]:
     if head.state != right.state:
         yield "the stored state is not the recomputed one"
     if _details(head) != _details(right):
@@ -115,4 +247,4 @@ def _content(value: bytes | None) -> dict[str, Any]:
 
 
 def _details(head: AnyHead) -> tuple[object, ...]:
-    return structs.replace(head.profile or Profile(), notes=[]), head.into, set(head.merged)
+    return structs.replace(head.profile or Profile(), events=[]), head.into, set(head.merged)

@@ -8,16 +8,17 @@ from msgspec import structs
 
 from gradewire.engine import lists
 from gradewire.engine.grades import AWAITING_LIST, as_provisional, from_json, published, to_json
-from gradewire.engine.participants import Participants, seat
-from gradewire.engine.profiles import family, line_of
+from gradewire.engine.loop_input import counted_results, given_grades
+from gradewire.engine.participants import Participants, participants_of
 from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.players import field_of
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import (
     AnyHead,
-    Cause,
     Edition,
+    EventRef,
     Head,
     IdRecord,
     Profile,
@@ -31,8 +32,10 @@ from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.results import Result
 from gradewire.events.times import DAY, EARLIEST
 from gradewire.queries import timeline
+from gradewire.queries.progress import Correcting, correcting
 from gradewire.queries.result_status import ResultStatus, status_of
 from gradewire.systems.base import AnySystem, Subject
+from gradewire.systems.loop import GivenGrades
 
 _NO_PROFILE = Profile()
 
@@ -113,6 +116,10 @@ class PoolView:
         """The system, with the settings in force at the pool's date."""
         return self.rule_at(self.date)
 
+    @property
+    def correcting(self) -> Correcting | None:
+        return correcting(self.meta)
+
     def rule_at(self, time: int) -> AnySystem:
         return self.pool_state.rulebook.at(time)
 
@@ -150,7 +157,7 @@ class PoolView:
 
     def identity(self, player: str) -> str:
         """The id that holds a player's results: their own, unless they are merged."""
-        return list(line_of(self.pool_state.players, player))[-1]
+        return self.pool_state.players.survivor(player)
 
     def enrolled(self, ids: Collection[str]) -> set[str]:
         """Those that the pool has a row for. Unlike `players`, it has one whose results were all voided."""
@@ -169,18 +176,18 @@ class PoolView:
     def aliases(self, player: str) -> set[str]:
         """Every id whose results count as this player's, their own among them."""
         head = self.pool_state.players.find(self.identity(player))
-        return {str(one.subject) for one in family(self.pool_state.players, head)} if head else {player}
+        return {str(one.subject) for one in self.pool_state.players.with_merged(head)} if head else {player}
 
     def private(self, ids: Iterable[str]) -> set[str]:
         """Those of the ids that are private, or are merged into one that is."""
         ids, players = set(ids), self.pool_state.players
         players.fetch(ids)
-        lines = {id_: map(players.find, line_of(players, id_)) for id_ in ids}
+        lines = {id_: map(players.find, players.merge_chain(id_)) for id_ in ids}
         return {id_ for id_, heads in lines.items() if any(map(_is_private, heads))}
 
     def state(self, player: str) -> Any:
         """The rule's state for a player now: the starting state for a newcomer."""
-        head = self.pool_state.players.root(player)
+        head = self.pool_state.players.find_or_blank(self.identity(player))
         return head.state or self.pool_state.start_of(head, self.rule)
 
     def carried(self, player: str) -> dict[str, Any]:
@@ -194,21 +201,23 @@ class PoolView:
             heads = list(players.everyone())
         else:
             player = self.identity(player)
-            pairs = [(min(player, other), max(player, other)) for other in players.head(player).partners]
+            pairs = [
+                (min(player, other), max(player, other)) for other in players.find_or_blank(player).partners
+            ]
             players.fetch(pairs)
-            heads = [players.head(pair) for pair in pairs]
+            heads = [players.find_or_blank(pair) for pair in pairs]
         found = []
         for head in heads:
             if head.state and not isinstance(head.subject, str):
                 standing = self.pool_state.standing(_label(head.subject), head.state, head.at, self.date)
-                cause = self._cause(timeline.last_arrival(head))
+                cause = self._cause(timeline.last_arrival(head)) if head.last else EventRef(SEALED.type, None)
                 found.append((head.subject, self._grade(standing, None, head.count, cause)))
         return sorted(found, key=lambda item: (-item[1].grade, item[0]))
 
     def grades_at(self, until: int) -> list[Grade]:
         """The grades that the standing results played before a time give, highest first."""
         standings = self.standings_at(until)
-        return [self._grade(self._unlisted(one), None, 0, Cause("export", None)) for one in standings]
+        return [self._grade(self._unlisted(one), None, 0, EventRef("export", None)) for one in standings]
 
     def standings_at(self, until: int) -> list[Standing]:
         """As `grades_at`, in the compact form that lists are stored in."""
@@ -228,6 +237,10 @@ class PoolView:
             [(head, row) for row in timeline.latest_rows(self.pool_state, head, limit, before)]
         )
 
+    def sealed_points(self, player: str) -> list[tuple[int, float, int]]:
+        """A time, a grade and a count for each quarter of a year in which the player's rows are sealed."""
+        return self.pool_state.sealed_history(self.pool_state.players.find_or_blank(player)).points
+
     def changes(self, id_: str) -> list[Grade]:
         """The history row that a standing, final result gave each of its players."""
         ((result, record),) = self.lookup([id_])
@@ -238,9 +251,9 @@ class PoolView:
         heads = [head for head in found if head]
         return self._grades(timeline.rows_of_result(self.pool_state, heads, result, record.arrival))
 
-    def last_causes(self, players: Sequence[str]) -> list[Cause | None]:
+    def last_causes(self, players: Sequence[str]) -> list[EventRef | None]:
         """The event behind the last row of each player's timeline. None for one with no rows."""
-        heads = [head if head and head.count else None for head in map(self.pool_state.players.find, players)]
+        heads = [head if head and head.last else None for head in map(self.pool_state.players.find, players)]
         arrivals = [timeline.last_arrival(head) if head else None for head in heads]
         self.pool_state.journal.fetch(arrival for arrival in arrivals if arrival is not None)
         return [self._cause(arrival) if head else None for head, arrival in zip(heads, arrivals, strict=True)]
@@ -255,14 +268,14 @@ class PoolView:
         """Each id's highest revision, if any arrived, and its record. Two round trips for them all."""
         index = self.pool_state.ids
         index.fetch(ids)
-        return [(index.current(record), record) for record in map(index.dossier, ids)]
+        return [(index.current(record), record) for record in map(index.record, ids)]
 
     def result_status(self, id_: str) -> ResultStatus | None:
         return status_of(self.pool_state, id_)
 
     def participants(self, result: Result) -> Participants:
         """Whose result it is, once merges and exclusions are taken into account."""
-        return seat(self.pool_state, result)
+        return participants_of(self.pool_state, result)
 
     def events_at(self, arrivals: Sequence[int]) -> list[StoredEvent]:
         """The events with these arrival numbers, voided ones too."""
@@ -276,7 +289,8 @@ class PoolView:
         while end > 0:
             some = range(max(0, end - stride), end)
             self.pool_state.journal.fetch(some)
-            yield from ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
+            events = ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
+            yield from (placed for placed in events if placed[1] is not SEALED)
             end, stride = some.start, min(stride * 2, 8192)
 
     def standing_results(self) -> list[Result]:
@@ -293,10 +307,14 @@ class PoolView:
         end, days = self.date + 1, 1
         while True:  # A tick may have moved the pool's date on.
             start = end - days * DAY
-            found = self.pool_state.journal.results_between(max(start, EARLIEST), end)
+            found = list(self.pool_state.journal.results_between(max(start, EARLIEST), end))
             if found or start <= EARLIEST:
-                return list(found.values())
+                return found
             days *= 4
+
+    def loop_input(self) -> tuple[GivenGrades, list[Result]]:
+        """All that `RatingLoop` needs to rate the results that are not sealed."""
+        return given_grades(self.pool_state), list(counted_results(self.pool_state, in_memory=True))
 
     def instructions(self) -> Iterator[Instruction]:
         """The standing events other than results, newest first."""
@@ -348,16 +366,16 @@ class PoolView:
     def _unlisted(self, standing: Standing) -> Standing:
         return as_provisional(standing, AWAITING_LIST) if self.rule.calendar else standing
 
-    def _cause(self, arrival: int | None) -> Cause:
+    def _cause(self, arrival: int | None) -> EventRef:
         slot = None if arrival is None else self.pool_state.journal[arrival]
-        return Cause("close", None) if slot is None else Cause(slot.type, slot.id)
+        return EventRef("close", None) if slot is None else EventRef(slot.type, slot.id)
 
     def _grade(
         self,
         standing: Standing,
         previous: float | None,
         version: int,
-        cause: Cause,
+        cause: EventRef,
         system: str | None = None,
     ) -> Grade:
         grade = published(self.name, system or self.config.system, standing, previous, version, cause)

@@ -70,6 +70,13 @@ def _writes_for(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[Writ
                     yield _packed_write("ZADD", keys.board(pool, board), _scored(kept, pool))
                 if dropped:
                     yield write("ZREM", keys.board(pool, board), *dropped)
+        marks = {mark: b"0" if stands else None for mark, stands in change.marks.items()}
+        for kept, dropped in _pieces(marks):
+            if kept:
+                scored = chain.from_iterable(zip(kept.values(), kept, strict=True))
+                yield _packed_write("ZADD", keys.worklist(pool), list(scored))
+            if dropped:
+                yield _packed_write("ZREM", keys.worklist(pool), dropped)
         tally = keys.tally(pool)
         for counter, amount in change.tally.items():
             yield _packed_write("HINCRBY", tally, [counter.encode(), b"%d" % amount])

@@ -31,6 +31,13 @@ class Keys:
     def board(self, pool: str, board: Board) -> str:
         return f"{self._start}:{pool}:board:{board}"
 
+    def worklist(self, pool: str) -> str:
+        return f"{self._start}:{pool}:worklist"
+
+    def read_marks(self, pool: str, after: bytes, count: int) -> tuple[str | bytes | int, ...]:
+        """The command that reads the next part of a worklist."""
+        return "ZRANGE", self.worklist(pool), b"(" + after, "+", "BYLEX", "LIMIT", 0, count
+
     def tally(self, pool: str) -> str:
         return f"{self._start}:{pool}:tally"
 

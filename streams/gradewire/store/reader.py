@@ -84,6 +84,10 @@ class Reader:
                 rows.update(zip(own, tables.read(list(own.values())), strict=True))
         return [rows.get(index) or [None] * len(request[2]) for index, request in enumerate(requests)]
 
+    def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
+        tables = self.pool(pool)
+        return tables.marks_after(pool, after, count) if tables else []
+
     def cursor(self, home: Home) -> int:
         """The offset of the partition's first record that is not in the tables."""
         key = Keys(self._prefix, home).state
@@ -121,6 +125,10 @@ class PoolTables:
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
         table_key = self._keys.table
         return self.run([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
+
+    def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
+        marks: list[bytes] = self.run([self._keys.read_marks(pool, after, count)])[0]
+        return marks
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
         """Raw replies to read commands on this pool's keys, from one instant and one round trip."""

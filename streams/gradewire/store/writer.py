@@ -99,6 +99,10 @@ class TableWriter:
         table_key = self._keys.table
         return self._read([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
 
+    def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
+        marks: list[bytes] = self._read([self._keys.read_marks(pool, after, count)])[0]
+        return marks
+
     def _read(self, commands: Sequence[Command]) -> list[Any]:
         state, writes = self._keys.state, self._writes
         stamp, *replies = self._redis.atomically(state, [("HGET", state, "stamp"), *commands])

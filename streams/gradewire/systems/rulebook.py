@@ -43,25 +43,30 @@ class Rulebook:
             return self.base
         return self._rules[bisect_right(self._dates, time)]
 
-    def span_around(self, time: int) -> tuple[int, int]:
-        dates = [EARLIEST, *self._dates, LATEST]
-        index = bisect_right(self._dates, time)
-        return dates[index], dates[index + 1]
-
     def next_change_after(self, time: int) -> int:
         return next((date for date in self._dates if date > time), LATEST)
 
-    def pairs_with(self, other: "Rulebook") -> list[tuple[int, AnySystem, AnySystem]]:
+    def _pairs_with(self, other: "Rulebook") -> list[tuple[int, AnySystem, AnySystem]]:
         """Each time at which either rulebook changes, with the rule of each from then on."""
         times = sorted({EARLIEST, *self._dates, *other._dates})
         return [(time, self.at(time), other.at(time)) for time in times]
 
     def differs_from(self, other: "Rulebook") -> int | None:
         """The first time at which two rulebooks rate differently."""
-        for time, mine, theirs in self.pairs_with(other):
+        for time, mine, theirs in self._pairs_with(other):
             if mine.name != theirs.name or mine.settings != theirs.settings:
                 return time
         return None
+
+    def stores_rows_like(self, other: "Rulebook") -> bool:
+        """Whether states and entries that were made under this rulebook mean the same under another."""
+        return all(
+            (mine.name, mine.calendar) == (theirs.name, theirs.calendar)
+            and all(
+                getattr(mine.settings, one) == getattr(theirs.settings, one) for one in mine.forecast_settings
+            )
+            for _, mine, theirs in self._pairs_with(other)
+        )
 
 
 @lru_cache(maxsize=1024)

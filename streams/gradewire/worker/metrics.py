@@ -23,6 +23,7 @@ class BatchCounts(NamedTuple):
 
 def count_batch(routes: Routes, batch: Batch, messages: Sequence[Message]) -> BatchCounts:
     outcomes: Tally[str] = Tally(batch.outcomes)
+    del outcomes["slice"]  # The worker's own records are not input.
     outcomes.update(refused=len(routes.rejections), forwarded=len(routes.forwards))
     grades = {"official": len(batch.official), "provisional": len(batch.provisional)}
     return BatchCounts(len(messages), outcomes, grades, messages[0].timestamp if messages else -1)
@@ -34,7 +35,9 @@ class Metrics:
         self.registry = CollectorRegistry()
         events = self._counter("events", "Input records, by what became of them.", "outcome")
         grades = self._counter("grades", "Updates and tombstones published.", "status")
-        self._events = {name: events.labels(name) for name in (*get_args(Outcome), "forwarded")}
+        self._events = {
+            name: events.labels(name) for name in (*get_args(Outcome), "forwarded") if name != "slice"
+        }
         self._grades = {name: grades.labels(name) for name in ("official", "provisional")}
         self.takeovers = self._counter("takeovers", "Times that a partition was taken over.")
         self._latency = self._histogram("input_to_output", "From a batch's first record to its publication.")

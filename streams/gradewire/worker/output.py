@@ -1,12 +1,13 @@
-"""Packs what a batch publishes: grades, list notices, forwarded records and rejections."""
+"""Packs what a batch publishes: grades, list notices, slices, forwarded records and rejections."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 
 from aiokafka import TopicPartition
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from confluent_kafka import murmur2
 
-from gradewire.engine.tables import Batch, Update
+from gradewire.engine.tables import Batch, LateRefusal, Update
 from gradewire.kafka.cluster import MESSAGE_BYTES, Outgoing
 from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.routing import FORWARDED, Forward, Routes, origin_of
@@ -37,6 +38,10 @@ class Packer:
         if batch.refused:
             by_offset = {message.offset: message for message in messages}
             rejections += [(by_offset[offset], reason) for offset, reason in batch.refused]
+        rejections += [(_as_message(late), late.reason) for late in batch.late_refusals]
+        if batch.slices:
+            own = TopicPartition(self._topics.input(home.kind), home.partition)
+            outbox.add(own, [(pool.encode(), one.to_record(pool), _NO_HEADERS) for pool, one in batch.slices])
         for forward in routes.forwards:
             if problem := self._forward(outbox, forward):
                 rejections.append((forward.message, problem))
@@ -87,6 +92,12 @@ class Packer:
 
     def _partition_for(self, topic: str, key: bytes) -> TopicPartition:
         return TopicPartition(topic, murmur2(key, self._partition_counts[topic]))
+
+
+def _as_message(late: LateRefusal) -> Message:
+    """The record itself went by in an earlier batch, so this has its event, and none of its headers."""
+    fields = {"offset": late.offset, "timestamp": late.timestamp // 1000, "headers": []}
+    return SimpleNamespace(key=late.pool.encode(), value=late.event, **fields)
 
 
 def _as_sent(message: Message) -> Headers:

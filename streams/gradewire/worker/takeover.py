@@ -71,7 +71,7 @@ class Takeover:
         self._partition = input_partition(resources.settings, home)
         self._transactions = Transactions(resources.settings, self._partition)
         self._tables = TableWriter(resources.redis, resources.settings.prefix, home)
-        self._engine = Engine(self._tables, home.kind, resources.cache_memory)
+        self._engine = Engine(self._tables, home.kind, resources.cache_memory, in_slices=True)
         # The engine, a write to Redis and the watch on Redis all block, and each runs in one of these.
         self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
         self._batches_in_hand: set[asyncio.Timeout] = set()

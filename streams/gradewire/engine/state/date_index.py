@@ -38,11 +38,14 @@ class DateIndex:
     def latest(self) -> int | None:
         return max((span[1] for span in self._node(_DEPTH - 1, 0) if span), default=None)
 
-    def pages_between(self, start: int, end: int, level: int = _DEPTH - 1, number: int = 0) -> Iterator[int]:
+    def pages_between(
+        self, start: int, end: int, level: int = _DEPTH - 1, number: int = 0
+    ) -> Iterator[tuple[int, int]]:
+        """The number and the earliest date of each page that may hold dates in a period."""
         for place, span in enumerate(self._node(level, number)):
             if span and span[0] < end and span[1] >= start:
                 child = number * _FANOUT + place
-                yield from self.pages_between(start, end, level - 1, child) if level else [child]
+                yield from self.pages_between(start, end, level - 1, child) if level else [(child, span[0])]
 
     def trim(self) -> None:
         if len(self._nodes) > _CACHED_NODES:

@@ -7,10 +7,10 @@ from typing import cast
 from msgspec import structs
 
 from gradewire.engine.state.schema import StoredInstruction
-from gradewire.events.models import MODELS, Instruction, PlayerEvent, TickEvent
+from gradewire.events.models import MODELS, AdjustEvent, Instruction, PlayerEvent, SeasonEvent, TickEvent
 
 
-def to_note(event: Instruction) -> StoredInstruction:
+def to_stored(event: Instruction) -> StoredInstruction:
     # In a player event a null drops the field. Elsewhere it says no more than leaving the field out.
     content = event.model_dump(
         mode="json",
@@ -19,22 +19,24 @@ def to_note(event: Instruction) -> StoredInstruction:
         exclude_none=not isinstance(event, PlayerEvent),
     )
     body = json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
-    at = event.at if isinstance(event, TickEvent) else None
+    digest = blake2b(body, digest_size=12).digest()
+    at = event.at if isinstance(event, TickEvent | AdjustEvent | SeasonEvent) else None
     if isinstance(event, PlayerEvent):
         at = event.effective_at
-    return StoredInstruction(
-        event.id, event.type, body, blake2b(body, digest_size=12).digest(), event.revision, at
-    )
+    id_ = event.id
+    if id_ is None and isinstance(event, AdjustEvent | SeasonEvent):  # Or a repeat would count twice.
+        id_ = f"{event.type}-{digest.hex()}"
+    return StoredInstruction(id_, event.type, body, digest, event.revision, at)
 
 
-def to_instruction(note: StoredInstruction) -> Instruction:
-    fields = json.loads(note.body) | {"id": note.id, "revision": note.revision}
-    return cast(Instruction, MODELS[note.type].model_validate(fields))
+def to_instruction(stored: StoredInstruction) -> Instruction:
+    fields = json.loads(stored.body) | {"id": stored.id, "revision": stored.revision}
+    return cast(Instruction, MODELS[stored.type].model_validate(fields))
 
 
-def without_name(note: StoredInstruction) -> StoredInstruction:
-    content = json.loads(note.body)
+def without_name(stored: StoredInstruction) -> StoredInstruction:
+    content = json.loads(stored.body)
     if content.get("name") is None:
-        return note
+        return stored
     del content["name"]
-    return structs.replace(note, body=json.dumps(content).encode())
+    return structs.replace(stored, body=json.dumps(content).encode())

@@ -1,37 +1,44 @@
 """A pool's events in order of first arrival. A revision takes the place of the one before it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeGuard
 
 from gradewire.engine.state.date_index import DateIndex, Span, span_of
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta, StoredEvent, StoredInstruction
 from gradewire.engine.tables import Request
-from gradewire.events.results import Game, Result, Session
+from gradewire.events.results import Result
 
 PAGE = 32
 _MOST_READ_AHEAD = 256
-_MOST_DECODED_PAGES = 8192
+_MOST_DECODED_PAGES = 4096
+
+SEALED = StoredInstruction(None, "sealed", b"{}", b"", voided=True)
+"""Holds the place of a result that has been sealed. It is stored as a null."""
 
 
-def date_of(slot: StoredEvent) -> int | None:
-    """The time that an event gives the pool's date: none if it is voided, running or timeless."""
-    if slot.voided:
-        return None
-    if isinstance(slot, Game):
-        return slot.at
-    return slot.at if (slot.final if isinstance(slot, Session) else slot.type == "tick") else None
+def date_of(event: StoredEvent) -> int | None:
+    """The time that an event gives the pool's date. Only ticks and final results that stand give one."""
+    if isinstance(event, StoredInstruction):
+        return event.at if event.type == "tick" and not event.voided else None
+    return event.at if event.final and not event.voided else None
+
+
+def is_standing_result(event: StoredEvent) -> TypeGuard[Result]:
+    """Whether it is a final result that has not been voided."""
+    return not isinstance(event, StoredInstruction) and event.final and not event.voided
 
 
 class Journal:
     def __init__(self, rows: Rows, meta: Meta) -> None:
         self._rows = rows
         self._meta = meta
-        self._spans = DateIndex(rows)
+        self._dates = DateIndex(rows)
         self._pages: dict[int, list[StoredEvent]] = {}
-        self._dirty: dict[int, list[StoredEvent]] = {}
-        self._unspanned: set[int] = set()
+        self._changed: dict[int, list[StoredEvent]] = {}
+        self._unindexed: set[int] = set()  # Pages that have changed since their dates were indexed.
         self._read_up_to = 0
         self._read_ahead = 1
 
@@ -40,110 +47,138 @@ class Journal:
         page = self._pages.get(number) or self._page(number)
         if place >= len(page):  # A reader has met an event that came after it opened the pool.
             self._rows.forget("journal", _field(number))
-            page = self._pages[number] = self._rows.load("journal", _field(number), list[StoredEvent], [])
+            page = self._pages[number] = self._load(number)
         return page[place]
 
-    def note(self, arrival: int) -> StoredInstruction:
-        slot = self[arrival]
-        assert isinstance(slot, StoredInstruction)
-        return slot
+    def instruction(self, arrival: int) -> StoredInstruction:
+        event = self[arrival]
+        assert isinstance(event, StoredInstruction)
+        return event
 
-    def extend(self, slots: Sequence[StoredEvent]) -> int:
-        """Gives the first one's arrival number."""
-        first, taken = self._meta.arrivals, 0
-        while taken < len(slots):
-            number, filled = divmod(self._meta.arrivals, PAGE)
-            some = slots[taken : taken + PAGE - filled]
-            self._change(number).extend(some)
-            self._meta.arrivals += len(some)
-            taken += len(some)
-        return first
+    def append(self, event: StoredEvent) -> int:
+        """Gives its arrival number."""
+        arrival = self._meta.arrivals
+        number = arrival // PAGE
+        (self._changed.get(number) or self._for_update(number)).append(event)
+        self._unindexed.add(number)
+        self._meta.arrivals = arrival + 1
+        return arrival
 
-    def replace(self, arrival: int, slot: StoredEvent) -> None:
-        self._change(arrival // PAGE)[arrival % PAGE] = slot
-
-    def _change(self, number: int) -> list[StoredEvent]:
-        self._unspanned.add(number)
-        page = self._dirty[number] = self._pages[number] = self._page(number)
-        return page
+    def replace(self, arrival: int, event: StoredEvent) -> None:
+        self._for_update(arrival // PAGE)[arrival % PAGE] = event
+        self._unindexed.add(arrival // PAGE)
 
     def fetch(self, arrivals: Iterable[int]) -> None:
-        """Read these events' pages in one go."""
+        """Read these events' pages in one round trip."""
         self._fetch({arrival // PAGE for arrival in arrivals})
 
-    def needs(self) -> list[Request]:
-        """What `extend` will read."""
+    def requests_for_append(self) -> list[Request]:
         number, filled = divmod(self._meta.arrivals, PAGE)
         return self._rows.request("journal", [_field(number)]) if filled and number not in self._pages else []
 
     def latest(self) -> int | None:
-        self._span_full_pages()
-        spanned, tail = self._spans.latest(), self._span(self._meta.arrivals // PAGE)
-        return spanned if tail is None else max(tail[1], tail[1] if spanned is None else spanned)
+        """The latest date that any event gives, sealed ones too."""
+        self._index_full_pages()
+        tail = self._span(self._meta.arrivals // PAGE)
+        dates = self._dates.latest(), tail and tail[1], self._meta.latest_removed
+        return max((date for date in dates if date is not None), default=None)
 
-    def results_between(self, start: int, end: int) -> dict[int, Result]:
-        """The standing, final results of a period, by arrival number and in its order."""
-        tail = self._meta.arrivals // PAGE
-        numbers = sorted({*self._spans.pages_between(start, end), *self._unspanned, tail})
-        return {
-            arrival: slot
-            for arrival, slot in self._slots(numbers)
-            if (type(slot) is Game or (type(slot) is Session and slot.final))
-            and start <= slot.at < end
-            and not slot.voided
-        }
+    def pages_between(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The pages that may hold dates in a period, in order: each one's number, and its earliest date."""
+        indexed = dict(self._dates.pages_between(start, end))
+        for number in *self._unindexed, self._meta.arrivals // PAGE:
+            span = self._span(number)
+            if span and span[0] < end and span[1] >= start:
+                indexed[number] = span[0]
+        return sorted(indexed.items())
+
+    def events_in(self, numbers: Iterable[int]) -> Iterator[tuple[int, StoredEvent]]:
+        """The events of some pages, with their arrival numbers. Few pages are held at a time."""
+        numbers = iter(numbers)
+        while some := list(islice(numbers, _MOST_READ_AHEAD)):
+            self._fetch(some)
+            pages = [self._page(number)[: self._meta.arrivals - number * PAGE] for number in some]
+            yield from chain.from_iterable(map(enumerate, pages, (number * PAGE for number in some)))
+
+    def events(self, first: int = 0) -> Iterator[tuple[int, StoredEvent]]:
+        """Every event from an arrival number on, voided and sealed ones too."""
+        return islice(
+            self.events_in(range(first // PAGE, -(-self._meta.arrivals // PAGE))), first % PAGE, None
+        )
+
+    def results_between(self, start: int, end: int) -> Iterator[Result]:
+        """The standing, final results of a period."""
+        events = self.events_in(number for number, _ in self.pages_between(start, end))
+        return (event for _, event in events if is_standing_result(event) and start <= event.at < end)
 
     def results_from(self, source: str) -> Iterator[Result]:
-        for _, slot in self._slots(self._rows.load("pool", _source_field(source), list[int], [])):
-            if not isinstance(slot, StoredInstruction) and slot.source == source:
-                yield slot
+        for _, event in self.events_in(self._rows.load("pool", _source_field(source), list[int], [])):
+            if not isinstance(event, StoredInstruction) and event.source == source:
+                yield event
 
     def flush(self) -> None:
-        self._span_full_pages()
+        self._index_full_pages()
         sources: defaultdict[str | None, set[int]] = defaultdict(set)
-        for number, page in self._dirty.items():
-            self._rows.save("journal", _field(number), page)
-            for source in {slot.source for slot in page if not isinstance(slot, StoredInstruction)}:
+        for number, page in self._changed.items():
+            self._store(number, page)
+            for source in {event.source for event in page if not isinstance(event, StoredInstruction)}:
                 sources[source].add(number)
-        self._index({source: numbers for source, numbers in sources.items() if source is not None})
+        self._index_sources({source: numbers for source, numbers in sources.items() if source is not None})
         tail = self._meta.arrivals // PAGE
         self._pages = {tail: self._pages[tail]} if tail in self._pages else {}
-        self._dirty = {}
-        self._spans.trim()
+        self._changed = {}
+        self._dates.trim()
         self._read_ahead = 1
 
-    def _index(self, sources: dict[str, set[int]]) -> None:
+    def _for_update(self, number: int) -> list[StoredEvent]:
+        page = self._changed[number] = self._pages[number] = self._page(number)
+        return page
+
+    def _store(self, number: int, page: list[StoredEvent]) -> None:
+        if self._meta.sealed_until is None:
+            self._rows.save("journal", _field(number), page)
+            return
+        stored = [None if event is SEALED else event for event in page]
+        if any(stored) or len(stored) < PAGE:
+            self._rows.save("journal", _field(number), stored)
+        else:
+            self._rows.put("journal", _field(number), None)
+
+    def _load(self, number: int) -> list[StoredEvent]:
+        page: list[StoredEvent | None] = self._rows.load(
+            "journal", _field(number), list[StoredEvent | None], []
+        )
+        if not page and self._meta.sealed_until is not None:
+            return [SEALED] * PAGE
+        return [event or SEALED for event in page]
+
+    def _index_sources(self, sources: dict[str, set[int]]) -> None:
         self._rows.fetch("pool", map(_source_field, sources))
         for source, numbers in sources.items():
             known: list[int] = self._rows.load("pool", _source_field(source), list[int], [])
             if not numbers.issubset(known):
                 self._rows.save("pool", _source_field(source), sorted(numbers.union(known)))
 
-    def _slots(self, numbers: list[int]) -> Iterator[tuple[int, StoredEvent]]:
-        self._fetch(numbers)
-        return chain.from_iterable(enumerate(self._page(number), number * PAGE) for number in numbers)
-
     def _span(self, number: int) -> Span:
-        page = self._page(number)
-        dates = [slot.at if type(slot) is Game and not slot.voided else date_of(slot) for slot in page]
-        return span_of([date for date in dates if date is not None] if None in dates else dates)  # type: ignore[arg-type]
+        return span_of([date for date in map(date_of, self._page(number)) if date is not None])
 
-    def _span_full_pages(self) -> None:
-        # The last page is left out until it is full, so that most batches need not touch the tree.
-        self._unspanned.discard(self._meta.arrivals // PAGE)
-        if self._unspanned:
-            self._spans.update({number: self._span(number) for number in self._unspanned})
-            self._unspanned.clear()
+    def _index_full_pages(self) -> None:
+        # The last page is left out until it is full, so that most batches need not touch the index.
+        self._unindexed.discard(self._meta.arrivals // PAGE)
+        if self._unindexed:
+            self._dates.update({number: self._span(number) for number in self._unindexed})
+            self._unindexed.clear()
 
     def _page(self, number: int) -> list[StoredEvent]:
         if number * PAGE >= self._meta.arrivals:
             return []
         if number not in self._pages:
-            if len(self._pages) > len(self._dirty) + _MOST_DECODED_PAGES:
-                self._pages = self._dirty.copy()
+            if len(self._pages) > len(self._changed) + _MOST_DECODED_PAGES:
+                self._pages = self._changed.copy()
             if not self._rows.has("journal", _field(number)):
                 self._read_on_from(number)
-            self._pages[number] = self._rows.load("journal", _field(number), list[StoredEvent], [])
+            self._pages[number] = self._load(number)
+            self._rows.forget("journal", _field(number))  # Or a pass over the journal would hold it all.
         return self._pages[number]
 
     def _read_on_from(self, number: int) -> None:

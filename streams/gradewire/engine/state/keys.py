@@ -1,4 +1,4 @@
-"""A key gives a row its place in time. Keys are bytes that sort by time, rank and first arrival."""
+"""A key gives a timeline's row its place in time. Keys are bytes that sort by time, rank and arrival."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -9,8 +9,8 @@ from gradewire.events.results import Result
 _LAYOUT = Struct(">QII")
 _TIME_BIAS = 1 << 62
 
-# At one instant a period closes first, then set grades take effect, then results follow by sequence.
-_CLOSE, _SET_GRADE, _AFTER_SET_GRADES = 0, 1, 2
+# The ranks at one instant: a period closes first, then grades are changed, then results follow by sequence.
+_CLOSE, _CHANGE, _FIRST_RESULT = 0, 1, 2
 _SEQUENCE_BIAS = 1 << 31
 
 SIZE = _LAYOUT.size
@@ -24,8 +24,9 @@ def of_result(result: Result, arrival: int) -> bytes:
     return _pack(result.at + _TIME_BIAS, result.sequence + _SEQUENCE_BIAS, arrival)
 
 
-def of_set_grade(at: int, arrival: int) -> bytes:
-    return _pack(at + _TIME_BIAS, _SET_GRADE, arrival)
+def of_change(at: int, arrival: int) -> bytes:
+    """The key of a set grade, an adjustment or a new season."""
+    return _pack(at + _TIME_BIAS, _CHANGE, arrival)
 
 
 def first_at(at: int) -> bytes:
@@ -33,8 +34,12 @@ def first_at(at: int) -> bytes:
     return _pack(at + _TIME_BIAS, _CLOSE, 0)
 
 
+def after_close_at(at: int) -> bytes:
+    return of_change(at, 0)
+
+
 def before_results_at(at: int) -> bytes:
-    return _pack(at + _TIME_BIAS, _AFTER_SET_GRADES, 0)
+    return _pack(at + _TIME_BIAS, _FIRST_RESULT, 0)
 
 
 def unpack(key: bytes) -> tuple[int, int | None]:
@@ -43,14 +48,18 @@ def unpack(key: bytes) -> tuple[int, int | None]:
     return time - _TIME_BIAS, None if rank == _CLOSE else arrival
 
 
+def is_change(key: bytes) -> bool:
+    return bool(_LAYOUT.unpack(key)[1] == _CHANGE)
+
+
+def is_result(key: bytes) -> bool:
+    return bool(_LAYOUT.unpack(key)[1] >= _FIRST_RESULT)
+
+
 def last_played(packed: bytes | bytearray) -> int | None:
     """The time of the last result among some keys."""
-    times = [time for time, rank, _ in _LAYOUT.iter_unpack(packed) if rank >= _AFTER_SET_GRADES]
+    times = [time for time, rank, _ in _LAYOUT.iter_unpack(packed) if rank >= _FIRST_RESULT]
     return times[-1] - _TIME_BIAS if times else None
-
-
-def times(packed: bytes) -> list[int]:
-    return [time - _TIME_BIAS for time, _, _ in _LAYOUT.iter_unpack(packed)]
 
 
 def split(packed: bytes | bytearray) -> Iterator[bytes]:

@@ -1,6 +1,6 @@
-"""A pool's subjects: a cache of their heads, and the list of all that there are."""
+"""A pool's players and partnerships: a cache of their heads, and the list of all that there are."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from gradewire.engine.state.rows import Rows, decoder, encode
@@ -22,12 +22,12 @@ class Players:
         self._rows = rows
         self._writing = writing  # A reader may meet subjects who are newer than its `meta`.
         self._meta = meta
-        self._names: dict[int, list[Subject]] = {}
-        self._dirty_pages: set[int] = set()
+        self._list_pages: dict[int, list[Subject]] = {}
+        self._changed_pages: set[int] = set()
         self.heads: dict[Subject, AnyHead] = {}
-        self.dirty: dict[Subject, AnyHead] = {}
-        self.head_bytes = _weight(1_000)
-        """About how much memory each takes."""
+        self.changed: dict[Subject, AnyHead] = {}
+        self.head_bytes = _memory_for(stored_bytes=1_000)
+        """About how much memory each head takes."""
         self.use(rule)
 
     def use(self, rule: AnySystem) -> None:
@@ -41,26 +41,44 @@ class Players:
             head = self.heads[subject] = self._decode(value)
         return head
 
-    def head(self, subject: Subject) -> AnyHead:
-        """A subject's head, which is made if there is none."""
-        return self.heads.get(subject) or self.find(subject) or self._enrol(subject)
+    def find_or_blank(self, subject: Subject) -> AnyHead:
+        """For a reader: an unknown subject has a blank head, which is not kept."""
+        return self.find(subject) or Head(subject)
 
-    def change(self, subject: Subject) -> AnyHead:
-        head = self.dirty[subject] = self.head(subject)
+    def find_or_add(self, subject: Subject) -> AnyHead:
+        return self.heads.get(subject) or self.find(subject) or self._add(subject)
+
+    def for_update(self, subject: Subject) -> AnyHead:
+        """As `find_or_add`, and the head will be stored."""
+        head = self.changed[subject] = self.find_or_add(subject)
         return head
 
-    def root(self, player: str) -> AnyHead:
-        """The head that holds a player's results: their own, or the one that they are merged into."""
-        head = self.head(player)
-        while head.into is not None:
-            head = self.head(head.into)
-        return head
+    def merge_chain(self, player: str) -> Iterator[str]:
+        """A player's id, the one that it is merged into, and so on."""
+        at: str | None = player
+        while at is not None:
+            yield at
+            head = self.find(at)
+            at = head.into if head else None
+
+    def survivor(self, player: str) -> str:
+        """The id that holds a player's results: their own, unless it is merged into another."""
+        while (head := self.find(player)) and head.into is not None:
+            player = head.into
+        return player
+
+    def with_merged(self, head: AnyHead) -> list[AnyHead]:
+        """A head, and all that are merged into it at any remove."""
+        found = [head]
+        for member in found:
+            found.extend(map(self.find_or_blank, member.merged))
+        return found
 
     def is_all_cached(self) -> bool:
         """If so, a subject who is not in `heads` is new."""
         return self._writing and len(self.heads) >= self._meta.subjects
 
-    def needs(self, subjects: set[Subject]) -> list[Request]:
+    def requests_for(self, subjects: set[Subject]) -> list[Request]:
         lacking = () if self.is_all_cached() else subjects.difference(self.heads)
         return self._rows.request("heads", map(field_of, lacking))
 
@@ -72,54 +90,73 @@ class Players:
         """With `most`, an even sample of about that many."""
         count = self._meta.subjects
         numbers = range(0, -(-count // _PAGE), max(1, -(-count // most)) if most else 1)
-        self._rows.fetch("pool", (_names_field(number) for number in numbers if number not in self._names))
-        subjects = (subject for number in numbers for subject in list(self._page(number)))
-        while some := list(islice(subjects, _HEADS_A_READ)):
-            self.fetch(some)
-            yield from map(self.head, some)
+        return self._heads_of(self._listed_in(numbers))
+
+    def listed(self, start: int, count: int) -> list[AnyHead]:
+        """Some subjects, by their places in the order in which they were added."""
+        end = min(start + count, self._meta.subjects)
+        subjects = self._listed_in(range(start // _PAGE, -(-end // _PAGE)))
+        return list(self._heads_of(islice(subjects, start % _PAGE, start % _PAGE + end - start)))
 
     def flush(self) -> None:
-        if self.dirty:
+        if self.changed:
             rows = self._rows.changes.rows["heads"]
-            rows.update(zip(map(field_of, self.dirty), map(encode, self.dirty.values()), strict=True))
+            rows.update(zip(map(field_of, self.changed), map(encode, self.changed.values()), strict=True))
             sample = list(islice(rows.values(), 16))
-            self.head_bytes = _weight(sum(len(row or b"") for row in sample) // len(sample))
-            self.dirty.clear()
+            self.head_bytes = _memory_for(sum(len(row or b"") for row in sample) // len(sample))
+            self.changed.clear()
+        for number in self._changed_pages:
+            self._rows.save("pool", _list_field(number), self._list_pages[number])
+        self._changed_pages.clear()
         last = self._meta.subjects // _PAGE
-        for number in self._dirty_pages:
-            self._rows.save("pool", _names_field(number), self._names[number])
-        self._dirty_pages.clear()
-        self._names = {last: self._names[last]} if last in self._names else {}
+        self._list_pages = {last: self._list_pages[last]} if last in self._list_pages else {}
 
     def evict(self, count: int) -> None:
         """Drop the heads that were read longest ago. Only between batches."""
         self.heads = dict(islice(self.heads.items(), count, None))
 
-    def _enrol(self, subject: Subject) -> AnyHead:
+    def _listed_in(self, numbers: range) -> Iterator[Subject]:
+        self._rows.fetch(
+            "pool", (_list_field(number) for number in numbers if number not in self._list_pages)
+        )
+        return (subject for number in numbers for subject in list(self._list_page(number)))
+
+    def _heads_of(self, subjects: Iterable[Subject]) -> Iterator[AnyHead]:
+        subjects = iter(subjects)
+        while some := list(islice(subjects, _HEADS_A_READ)):
+            self.fetch(some)
+            yield from map(self.find_or_blank, some)
+
+    def _add(self, subject: Subject) -> AnyHead:
         head: AnyHead = Head(subject)
-        self.heads[subject] = self.dirty[subject] = head
+        self.heads[subject] = self.changed[subject] = head
         number, filled = divmod(self._meta.subjects, _PAGE)
         if not filled:
-            self._names[number] = []
-        self._page(number).append(subject)
-        self._dirty_pages.add(number)
+            self._list_pages[number] = []
+        self._list_page(number).append(subject)
+        self._changed_pages.add(number)
         self._meta.subjects += 1
         if isinstance(subject, str):
             self._rows.changes.boards["names"].update(dict.fromkeys(search_entries(subject, None), 0.0))
         else:
             for player, partner in subject, subject[::-1]:
-                self.change(player).partners += (partner,)
+                self.for_update(player).partners += (partner,)
         return head
 
-    def _page(self, number: int) -> list[Subject]:
-        if number not in self._names:
-            self._names[number] = self._rows.load("pool", _names_field(number), list[Subject], [])
-        return self._names[number]
+    def _list_page(self, number: int) -> list[Subject]:
+        if number not in self._list_pages:
+            self._list_pages[number] = self._rows.load("pool", _list_field(number), list[Subject], [])
+        return self._list_pages[number]
 
 
-def _weight(stored_bytes: int) -> int:
+def partnerships_of(head: AnyHead) -> list[tuple[str, str]]:
+    player = str(head.subject)
+    return [(min(player, partner), max(player, partner)) for partner in head.partners]
+
+
+def _memory_for(stored_bytes: int) -> int:
     return 300 + 2 * stored_bytes
 
 
-def _names_field(number: int) -> bytes:
+def _list_field(number: int) -> bytes:
     return b"subjects/%d" % number

@@ -2,15 +2,15 @@
 
 from typing import Any, cast
 
-from msgspec import structs
-
+from gradewire.engine.state import keys
+from gradewire.engine.state.change_log import ChangeLog
 from gradewire.engine.state.id_index import IdIndex
 from gradewire.engine.state.journal import Journal
 from gradewire.engine.state.outcomes import Outcomes
-from gradewire.engine.state.players import Players
+from gradewire.engine.state.players import Players, field_of
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder
-from gradewire.engine.state.schema import AnyHead, Config, Meta, Standing
+from gradewire.engine.state.schema import AnyHead, Config, Meta, SealedHistory, Standing
 from gradewire.engine.state.timelines import Timelines
 from gradewire.engine.tables import PoolChanges
 from gradewire.events.fields import Kind
@@ -18,6 +18,7 @@ from gradewire.events.times import EARLIEST
 from gradewire.systems import DEFAULT_SYSTEM
 from gradewire.systems.base import AnySystem, Start
 from gradewire.systems.changes import usable_start
+from gradewire.systems.loop import starting_state
 
 META, CONFIG = b"meta", b"config"
 
@@ -33,19 +34,20 @@ class PoolState:
         rows.fetch("pool", [META, CONFIG])
         self.name = rows.pool
         self.rows = rows
-        self.meta = rows.load("pool", META, Meta, Meta(kind))
+        self.meta = rows.load("pool", META, Meta, None) or Meta(kind)
         self.kind = cast(Kind, self.meta.kind)
-        self.config = rows.load("pool", CONFIG, Config, Config(DEFAULT_SYSTEM[self.kind]))
+        self.config = rows.load("pool", CONFIG, Config, None) or Config(DEFAULT_SYSTEM[self.kind])
         self.rulebook = self.config.rulebook()
         self.journal = Journal(rows, self.meta)
         self.ids = IdIndex(rows, self.meta, self.journal)
         self.outcomes = Outcomes(rows, self.meta)
+        self.log = ChangeLog(rows)
         self.players = Players(rows, self.meta, self.rulebook.base, writing)
-        self._tally = PredictionStats(self.kind)
-        self.timelines = Timelines(rows, self.players, self._tally, self.rulebook)
+        self.stats = PredictionStats(self.kind)
+        self.timelines = Timelines(rows, self.players, self.stats, self.rulebook)
 
     def configure(self, config: Config) -> None:
-        """Before a change of system, every timeline must have been cut to nothing."""
+        """Before a change of system, every timeline must have been cleared."""
         self.config = config
         self.rulebook = config.rulebook()
         self.players.use(self.rulebook.base)
@@ -54,32 +56,35 @@ class PoolState:
 
     def horizon(self) -> int:
         """The time that grades are shown as of: the pool's date, or a list system's newest list if later."""
-        date = EARLIEST if self.meta.date is None else self.meta.date
-        if self.rulebook.base.calendar is None or self.meta.listed_until is None:
-            return date
-        return max(date, self.meta.listed_until)
+        meta = self.meta
+        horizon = EARLIEST if meta.date is None else meta.date
+        if meta.listed_until is not None and self.rulebook.base.calendar:
+            horizon = max(horizon, meta.listed_until)
+        return horizon if meta.sealed_until is None else max(horizon, meta.sealed_until)
 
-    def start_of(self, head: AnyHead, rule: AnySystem, rating: float | None = None) -> Any:
-        """A subject's starting state. `rating` is from their first result, for those with no grade."""
-        start = (
-            Start() if head.profile is None else usable_start(head.profile.start, head.profile.scale, rule)
-        )
-        if start.grade is None and rating is not None:
-            start = structs.replace(start, grade=rating)
-        return rule.start(start)
+    def first_open_key(self, since: int = EARLIEST) -> bytes:
+        """A key just before every row from a time on, or else the first that is not sealed."""
+        key, sealed_until = keys.after_close_at(since - 1), self.meta.sealed_until
+        return key if sealed_until is None else max(key, keys.after_close_at(sealed_until))
+
+    def start_of(self, head: AnyHead, rule: AnySystem, first_rating: float | None = None) -> Any:
+        """A subject's state before any row."""
+        return starting_state(rule, _given_start(head, rule), first_rating)
 
     def graded_state(self, head: AnyHead, state: Any, at: int) -> Any:
         """The state behind a subject's grade, given what their rows come to. None if they have no grade."""
-        if state is not None or head.profile is None or head.into is not None:
+        if head.into is not None:
+            return None
+        if state is not None or head.profile is None:
             return state
         rule = self.rulebook.at(at)
-        start = usable_start(head.profile.start, head.profile.scale, rule)
+        start = _given_start(head, rule)
         return None if start.grade is None else rule.start(start)
 
     def standing(self, player: str, state: Any, moved_at: int | None, at: int) -> Standing:
         """Read a state as of a time, or as of its last row if that is later."""
-        if moved_at is not None:
-            at = max(at, moved_at)
+        if moved_at is not None and moved_at > at:
+            at = moved_at
         reading = self.rulebook.at(at).read(state, at)
         if reading.since is not None:
             moved_at = reading.since if moved_at is None else max(moved_at, reading.since)
@@ -87,13 +92,32 @@ class PoolState:
             player, float(reading.grade), reading.played, moved_at, reading.official, reading.details
         )
 
+    def sealed_history(self, head: AnyHead) -> SealedHistory:
+        if not head.sealed_rows:
+            return SealedHistory()
+        return self.rows.load("pages", sealed_field(head), SealedHistory, SealedHistory())
+
+    def forget_history(self) -> None:
+        """For a reader that goes through many timelines, and need not hold them."""
+        self.timelines.pages.flush()
+        self.rows.forget_table("pages")
+
     def end_batch(self, with_events: bool = True) -> PoolChanges:
         if with_events:
             self.journal.flush()
             self.ids.flush()
         self.players.flush()
+        self.timelines.pages.flush()
         self.outcomes.flush()
-        self.timelines.end_batch()
+        self.log.flush()
         self.rows.save("pool", META, self.meta)
-        self.rows.changes.tally = self._tally.flush()
+        self.rows.changes.tally = self.stats.flush()
         return self.rows.end_batch()
+
+
+def sealed_field(head: AnyHead) -> bytes:
+    return b"sealed/" + field_of(head.subject)
+
+
+def _given_start(head: AnyHead, rule: AnySystem) -> Start:
+    return Start() if head.profile is None else usable_start(head.profile.start, head.profile.scale, rule)

@@ -1,13 +1,13 @@
 """Reads that see the engine's own writes, whether or not they have reached the store."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import msgpack
 
-from gradewire.engine.tables import PoolChanges, Request, Source, Table
+from gradewire.engine.tables import PoolChanges, Request, Source, Store, Table
 
 T = TypeVar("T")
 
@@ -20,9 +20,9 @@ def decoder(shape: Any) -> "msgpack.Decoder[Any]":
 
 
 class Unstored:
-    """A source, overlaid with the changes that are still on their way to it."""
+    """A store, overlaid with the changes that are still on their way to it."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Store) -> None:
         self._source = source
         self.changes: deque[dict[str, PoolChanges]] = deque()
 
@@ -37,13 +37,22 @@ class Unstored:
                     answers[index] = list(map(rows.get, fields, answers[index]))
         return answers
 
+    def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
+        unstored: dict[bytes, bool] = {}
+        for changes in self.changes.copy():
+            unstored |= changes[pool].marks if pool in changes else {}
+        added = {mark for mark, stands in unstored.items() if stands and mark > after}
+        removed = {mark for mark, stands in unstored.items() if not stands and mark > after}
+        stored = self._source.marks_after(pool, after, count + len(removed))
+        return sorted(added.union(stored) - removed)[:count]
+
 
 class Rows:
     """One pool's rows during one batch."""
 
     def __init__(self, pool: str, source: Source) -> None:
         self.pool = pool
-        self._source = source
+        self.source = source
         self._known: defaultdict[Table, dict[bytes, bytes | None]] = defaultdict(dict)
         self.changes = PoolChanges()
 
@@ -58,10 +67,13 @@ class Rows:
 
     def fetch(self, table: Table, fields: Iterable[bytes]) -> None:
         for request in self.request(table, fields):
-            self.learn(request, self._source.read([request])[0])
+            self.learn(request, self.source.read([request])[0])
 
     def forget(self, table: Table, field: bytes) -> None:
         self._known[table].pop(field, None)
+
+    def forget_table(self, table: Table) -> None:
+        self._known[table].clear()
 
     def has(self, table: Table, field: bytes) -> bool:
         return field in self._known[table]
@@ -75,10 +87,6 @@ class Rows:
     def load(self, table: Table, field: bytes, shape: Any, default: T) -> T:
         value = self.get(table, field)
         return default if value is None else decoder(shape).decode(value)
-
-    def known(self, table: Table) -> Mapping[bytes, bytes | None]:
-        """What has been read or written."""
-        return self._known[table]
 
     def put(self, table: Table, field: bytes, value: bytes | None) -> None:
         self._known[table][field] = self.changes.rows[table][field] = value

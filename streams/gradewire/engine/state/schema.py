@@ -1,10 +1,14 @@
-"""The shapes of a pool's rows. They are stored by position: add fields at the end only, with defaults."""
+"""The shapes of a pool's rows. They are stored by position: add fields at the end only, with defaults.
 
-from typing import Any, Generic, TypeVar
+docs/architecture.md lists the tables that hold them.
+"""
+
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
 from gradewire.events.results import Result
+from gradewire.events.sender import Sender
 from gradewire.systems.base import Start, Subject
 from gradewire.systems.rulebook import Rulebook
 
@@ -15,33 +19,15 @@ class _Row(Struct, array_like=True, gc=False):
     pass
 
 
-class Cause(Struct, frozen=True, gc=False):
+class EventRef(Struct, frozen=True, gc=False):
+    """Names the event that caused a change."""
+
     type: str
     id: str | None
 
 
-class Meta(_Row):
-    """A pool's counters and dates."""
-
-    kind: str
-    exists: bool = False  # False while the pool has seen only voids and refusals.
-    arrivals: int = 0
-    subjects: int = 0
-    date: int | None = None  # The latest among the standing results and ticks.
-    earliest: int | None = None  # Of any result that ever stood.
-    listed_until: int | None = None
-    auto_listed_until: int | None = None
-    next_due: int | None = None
-    has_ids: bool = False
-    has_identities: bool = False  # There has been a merge or an exclusion.
-    running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
-    carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.
-    epoch: int = 0  # The version of the last change that did more than append.
-    outcome_pages: int = 0  # How many there have ever been.
-
-
 class Config(_Row):
-    """The fold of a pool's standing `pool` events."""
+    """What a pool's standing `pool` events come to."""
 
     system: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -49,10 +35,99 @@ class Config(_Row):
     title: str | None = None
     hidden: bool = False
     hide_provisional: bool = False
-    notes: list[int] = field(default_factory=list)  # The events' arrival numbers.
+    events: list[int] = field(default_factory=list)  # The `pool` events' arrival numbers, voided ones too.
+    keep_days: int | None = None
 
     def rulebook(self) -> Rulebook:
         return Rulebook(self.system, self.settings, self.changes)
+
+
+class WorklistPosition(_Row):
+    """Where the pass over the worklist has got to."""
+
+    has_marks: bool = False
+    pass_number: int = 0
+    first: bytes = b""  # The first key that this pass took.
+    reached: bytes = b""  # The last key that it took. A mark at or before it is for the next pass.
+    earliest_behind: bytes | None = None  # The lowest key among the marks for the next pass.
+
+
+ScanAction = Literal["clear", "reopen", "season", "show", "relist"]
+
+
+class Scan(_Row):
+    """A job that visits every subject of the pool. `engine.scans` says what each action does."""
+
+    action: ScanAction
+    key: bytes
+    cause: EventRef
+    from_pass: int = 0  # It waits for this pass over the worklist, or for the worklist to be empty.
+    visited: int = 0
+
+
+class DueList(_Row):
+    """A list that is published as soon as the corrections before its date are finished."""
+
+    until: int
+    is_newest: bool
+    cause: EventRef
+
+
+class Unfinished(_Row):
+    """A pool's corrections, while they take more than one batch."""
+
+    offset: int  # Every record before this one has had its whole effect.
+    sent: int  # That record's timestamp.
+    next_start: tuple[int, int] | None = None  # What those two become when this pass ends.
+    rows: int = 0  # How many timeline rows have been worked through.
+
+
+class SealProgress(_Row):
+    """How far the rows before a time have been removed."""
+
+    until: int
+    subjects: int = 0  # Visited so far.
+    journal_page: int = 0  # The next to visit.
+
+
+class Meta(_Row):
+    """A pool's counters and dates, and the work that it has left."""
+
+    kind: str
+    exists: bool = False  # False while the pool has seen only voids and refusals.
+    arrivals: int = 0  # How many events the journal has had.
+    subjects: int = 0
+    date: int | None = None  # The latest among the standing results and ticks.
+    earliest: int | None = None  # Of any result that ever stood.
+    listed_until: int | None = None
+    auto_listed_until: int | None = None
+    next_due: int | None = None  # The first day on the agenda.
+    has_ids: bool = False
+    has_identities: bool = False  # There has been a merge or an exclusion.
+    running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
+    carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.
+    epoch: int = 0  # The version of the last change that did more than append.
+    outcome_pages: int = 0  # How many there have ever been.
+    seasons: list[bytes] = field(default_factory=list)  # The keys of the standing `season` events, in order.
+
+    # Corrections.
+    unfinished: Unfinished | None = None
+    worklist: WorklistPosition = field(default_factory=WorklistPosition)
+    scans: list[Scan] = field(default_factory=list)
+    due_lists: list[DueList] = field(default_factory=list)
+    next_config: Config | None = None  # It takes effect once a "clear" scan has ended.
+    waiting_from: int = 0  # The records in the waiting queue are numbered from here,
+    waiting_until: int = 0  # up to here.
+    budget_second: int = 0  # The records of one second share `budget` rows of work in their own batch.
+    budget: int = 0
+    corrected_rows: int = 0  # All the rows that corrections have ever worked through.
+    set_aside: str | None = None  # Why the pool is not being rated.
+
+    # Sealing.
+    sealed_until: int | None = None  # Nothing before this time can change.
+    removed_until: int | None = None  # The rows before this time have left the tables.
+    sealing: SealProgress | None = None
+    latest_removed: int | None = None  # The time of the latest standing result that has left.
 
 
 class StoredInstruction(_Row, tag=2, tag_field="slot"):
@@ -61,9 +136,9 @@ class StoredInstruction(_Row, tag=2, tag_field="slot"):
     id: str | None
     type: str
     body: bytes  # JSON.
-    digest: bytes  # Of the content as it arrived, for a dropped name is cut from the body.
+    digest: bytes  # Of the content as it arrived, since a dropped name is cut from the body.
     revision: int = 0
-    at: int | None = None  # A tick's time, or the time that a set grade holds from.
+    at: int | None = None  # The time of a tick, a set grade, an adjustment or a season.
     voided: bool = False
     sent_by: str | None = None  # The name of the sender's token.
 
@@ -78,7 +153,7 @@ class IdRecord(_Row):
     """
 
     arrival: int | None = None
-    voided_through: int = -1
+    voided_through: int = -1  # The highest revision that a void covers.
     void_reason: str | None = None
     refusal: str | None = None  # Why the last refused record with this id was refused.
     earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
@@ -86,8 +161,16 @@ class IdRecord(_Row):
     unquoted_refusal: str | None = None  # The refusal without what it quotes from the record.
 
 
+class WaitingRecord(_Row):
+    offset: int
+    sent: int
+    event: bytes  # JSON.
+    sender: Sender | None
+    declared_only: bool
+
+
 class Profile(_Row):
-    """The fold of a player's standing `player` and `exclude` events."""
+    """What a player's standing `player` and `exclude` events come to."""
 
     name: str | None = None
     club: str | None = None
@@ -95,29 +178,38 @@ class Profile(_Row):
     start: Start = Start()
     scale: str | None = None
     excluded_since: int | None = None
-    notes: list[int] = field(default_factory=list)  # The events' arrival numbers, voided ones too.
+    events: list[int] = field(default_factory=list)  # Their arrival numbers, voided ones too.
 
 
-class Page(_Row, Generic[S]):
-    """Some consecutive rows of a timeline, and what the rows before them come to."""
+class TimelinePage(_Row, Generic[S]):
+    """Some consecutive rows of a timeline, after a checkpoint: what the rows before them come to."""
 
     state: S | None
     at: int | None
     keys: bytes
     entries: bytes
+    index: int = -1  # How many rows come before it. Release 1 did not store it.
+
+
+class SealedHistory(_Row):
+    """What stays of a subject's sealed rows, beside the checkpoint after them."""
+
+    points: list[tuple[int, float, int]] = field(default_factory=list)  # A time, a grade and a count.
+    has_result: bool = False
+    first_rating: float | None = None  # The rating in that first result.
 
 
 class Head(_Row, Generic[S]):
-    """All that rating a subject's next result needs."""
+    """A player or a partnership, with all that rating their next result needs."""
 
     subject: Subject
     state: S | None = None  # None until a row counts.
     at: int | None = None  # The time of the last row that counts.
     origin: S | None = None  # The state that the first such row was added to.
-    count: int = 0
+    count: int = 0  # Of rows, sealed ones too.
     last: bytes = b""  # The last row's key.
 
-    # The newest page.
+    # The timeline's newest page.
     page_state: S | None = None
     page_at: int | None = None
     keys: bytearray = field(default_factory=bytearray)
@@ -132,8 +224,12 @@ class Head(_Row, Generic[S]):
     profile: Profile | None = None
     into: str | None = None
     merged: tuple[str, ...] = ()  # The ids merged straight into this one.
-    barred_since: int | None = None  # The earliest exclusion among this id and all merged into it.
+    excluded_since: int | None = None  # The earliest exclusion among this id and all merged into it.
     partners: tuple[str, ...] = ()
+
+    # The numbers of the older pages, in order, as ranges. None while they are full and numbered from 0.
+    page_ranges: tuple[tuple[int, int], ...] | None = None
+    sealed_rows: int = 0
 
 
 AnyHead = Head[Any]
@@ -157,4 +253,4 @@ class Edition(_Row):
     players: int
     changed: int
     version: int
-    cause: Cause
+    cause: EventRef

@@ -1,40 +1,54 @@
-"""Each subject's rows in order of key: one for each of its results, set grades and closes.
+"""Each subject's rows in order of key: one for each of its results, changes of grade and closes.
 
-A row's entry is the rule's own, None where the result did not count, or a packed `Start` for a set grade.
-Rows are only ever appended or cut from the end, so every page but the head's holds exactly PAGE of them.
+A row holds an entry: the rule's own, a packed `GradeChange`, or None where a result did not count. A
+subject's state is the fold of its entries. A result on time appends a row, and a correction rewrites, inserts
+and removes rows in place, one at a time and in order.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from struct import pack
 from typing import Any
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
-from gradewire.engine.state import keys
-from gradewire.engine.state.players import Players, field_of
+from gradewire.engine.state import keys, timeline_pages
+from gradewire.engine.state.players import Players
 from gradewire.engine.state.prediction_stats import PredictionStats
-from gradewire.engine.state.rows import Rows, decoder
-from gradewire.engine.state.schema import AnyHead, Page
-from gradewire.systems.base import AnySystem, Start, Subject
+from gradewire.engine.state.rows import Rows, decoder, encode
+from gradewire.engine.state.schema import AnyHead, TimelinePage
+from gradewire.engine.state.timeline_pages import Page, TimelinePages, fix_page_numbers, page_numbers
+from gradewire.systems.base import AnySystem, Subject
+from gradewire.systems.changes import GradeChange, apply_change
 from gradewire.systems.rulebook import Rulebook
 
-PAGE = 16
+_MOST_BOOKMARKS = 40_000
+_SIZE = keys.SIZE
 
 _encode_into = msgpack.Encoder().encode_into
+_split_entries = decoder(list[Raw]).decode
 
 
 class Place(Struct, gc=False):
-    """A timeline just before some key."""
+    """A point in a timeline, just before some key. It is valid until the timeline changes."""
 
-    index: int
-    state: Any
-    at: int | None
-    has_row: bool = False  # With exactly that key.
-    entry: Any = None
+    head: AnyHead
+    key: bytes
+    slot: int
+    page: Page
+    row: int  # Within the page.
+    state: Any  # What the rows before it come to.
+    at: int | None  # The time of the last of those that counts.
+    has_row: bool  # With exactly that key.
+    entry: Any  # That row's.
+    packed_entries: list[Any]
+
+    @property
+    def index(self) -> int:
+        return self.page.index + self.row
 
 
-class Step(Struct, gc=False):
-    """A row that counts, and what it did."""
+class CountedRow(Struct, gc=False):
+    """A row that counts, and the states on either side of it."""
 
     index: int
     key: bytes
@@ -43,188 +57,261 @@ class Step(Struct, gc=False):
 
 
 def applied(rule: AnySystem, state: Any, entry: Any, at: int) -> Any:
-    if isinstance(entry, bytes):
-        return rule.reset(state, decoder(Start).decode(entry), at)
+    if type(entry) is bytes:
+        return apply_change(rule, state, decoder(GradeChange).decode(entry), at)
     return rule.add(state, entry)
 
 
 class Timelines:
-    def __init__(self, rows: Rows, roster: Players, tally: PredictionStats, rulebook: Rulebook) -> None:
-        self._rows = rows
-        self._dirty = roster.dirty
-        self._tally = tally
-        self._read: dict[Subject, list[Page[Any]]] = {}  # The full pages, from some page to the last.
-        self.before: dict[Subject, Any] | None = None
-        """If set, it is given each subject's state before the last row that was added."""
+    def __init__(self, rows: Rows, players: Players, stats: PredictionStats, rulebook: Rulebook) -> None:
+        self.pages = TimelinePages(rows, rulebook.base)
+        self._changed_heads = players.changed
+        self._stats = stats
+        # Where a correction goes on in each timeline: a key, its slot, and the state and time before it.
+        # They only save searching and folding, so it does not matter which are kept.
+        self._bookmarks: dict[Subject, tuple[bytes, int, Any, int | None]] = {}
         self.use(rulebook)
 
     def use(self, rulebook: Rulebook) -> None:
-        rule = rulebook.base
+        entry_type = rulebook.base.entry_type | bytes | None
         self._rulebook = rulebook
-        self._page_type = Page[rule.state_type]  # type: ignore[name-defined]
-        self._decode_entries = decoder(list[rule.entry_type | bytes | None]).decode  # type: ignore[name-defined]
+        self._decode_entry = decoder(entry_type).decode
+        self._decode_entries = decoder(list[entry_type]).decode  # type: ignore[valid-type]
+        self._bookmarks.clear()
+        self.pages.use(rulebook.base)
 
-    def append(self, head: AnyHead, key: bytes, at: int, rule: AnySystem, before: Any, entry: Any) -> None:
+    # Reading
+
+    def place(self, head: AnyHead, key: bytes) -> Place:
+        bookmark = self._bookmarks.get(head.subject)
+        if bookmark and bookmark[0] == key:
+            _, slot, state, at = bookmark
+            page = self.pages.get(head, slot)
+            row = _row_of(page, key)
+        elif key > head.last:
+            slot, state, at = len(page_numbers(head)), head.state, head.at
+            page = self.pages.get(head, slot)
+            row = len(page.keys) // _SIZE
+        else:
+            (slot,) = self.pages.slots_of_keys([(head, key)])
+            page = self.pages.get(head, slot)
+            row = _row_of(page, key)
+            state, at = self._fold(head, page, row)
+        packed = _split_entries(_as_array(page))
+        has_row = page.keys.startswith(key, row * _SIZE)
+        entry = self._decode_entry(packed[row]) if has_row else None
+        return Place(head, key, slot, page, row, state, at, has_row, entry, packed)
+
+    def fetch(self, wanted: Iterable[tuple[AnyHead, bytes]]) -> None:
+        """Read the pages that `place` and `step_past` will need for these keys, in few round trips."""
+        found, unknown = [], []
+        for head, key in wanted:
+            bookmark = self._bookmarks.get(head.subject)
+            if bookmark and bookmark[0] == key:
+                found.append((head, key, bookmark[1]))
+            elif key <= head.last:
+                unknown.append((head, key))
+        self.pages.fetch((head, slot) for head, _, slot in found)
+        found += [(*one, slot) for one, slot in zip(unknown, self.pages.slots_of_keys(unknown), strict=True)]
+        get = self.pages.get
+        self.pages.fetch(
+            (head, slot + 1) for head, key, slot in found if get(head, slot).keys[-_SIZE:] <= key
+        )
+
+    def rows(self, head: AnyHead, since: bytes = keys.BEGINNING) -> Iterator[tuple[bytes, Any]]:
+        """Keys and entries, in order. Pages are read as they are reached."""
+        first = 0 if since == keys.BEGINNING else self.pages.slots_of_keys([(head, since)])[0]
+        for _, page in self._pages_from(head, first):
+            yield from (row for row in self._rows_in(page) if row[0] >= since)
+
+    def paged_rows(self, head: AnyHead) -> Iterator[tuple[Page, list[tuple[bytes, Any]]]]:
+        return ((page, self._rows_in(page)) for _, page in self._pages_from(head, 0))
+
+    def counted_rows(self, head: AnyHead, start: int, end: int) -> Iterator[CountedRow]:
+        """The rows that count, among those with indexes from `start` up to `end`."""
+        expected_pages = (end - start) // timeline_pages.PAGE + 2
+        for _, page in self._pages_from(head, self.pages.slot_of_index(head, start), expected_pages):
+            state = page.state or head.origin
+            for index, (key, entry) in enumerate(self._rows_in(page), page.index):
+                if index >= end:
+                    return
+                if entry is not None:
+                    at = keys.unpack(key)[0]
+                    before, state = state, applied(self._rulebook.at(at), state, entry, at)
+                    if index >= start:
+                        yield CountedRow(index, key, before, state)
+
+    # Writing
+
+    def append(
+        self, head: AnyHead, key: bytes, at: int, rule: AnySystem, before: Any, entry: Any, after: Any
+    ) -> None:
         """Add a row after the last. `before` is the head's state, or its starting state if it has none."""
-        count = head.count
-        if not count % PAGE and count:
-            self._turn_page(head)
-        head.count = count + 1
+        if len(head.keys) >= timeline_pages.PAGE * _SIZE:
+            self.pages.turn(head)
+        head.count += 1
         head.last = key
         head.keys += key
         _encode_into(entry, head.entries, -1)
-        self._dirty[head.subject] = head
-        if entry is None:
-            return
-        if head.state is None:
-            head.origin = before
-        if self.before is not None:
-            self.before[head.subject] = before
-        head.at = at
-        if type(entry) is bytes:
-            head.state = applied(rule, before, entry, at)
-            return
-        head.state = rule.add(before, entry)
-        if forecast := rule.forecast(entry):
-            self._tally.count(forecast, at, 1)
+        self._changed_heads[head.subject] = head
+        if entry is not None:
+            if head.origin is None:
+                head.origin = before
+            head.state, head.at = after, at
+            if type(entry) is not bytes and (forecast := rule.forecast(entry)):
+                self._stats.count(forecast, at, 1)
 
-    def place(self, head: AnyHead, key: bytes) -> Place:
-        if head.last < key:
-            return Place(head.count, head.state, head.at)
-        number, pages = self._pages_from(head, key)
-        return self._place_in(head, number, pages[0], key)
+    def put(self, place: Place, rule: AnySystem, at: int, entry: Any) -> None:
+        """Rewrite the row at a place, or insert one there. Follow it with `step_past` if a state changes."""
+        head, page, packed = place.head, place.page, place.packed_entries
+        if place.has_row:
+            self._count(rule, place.entry, at, -1)
+            packed[place.row] = encode(entry)
+        else:
+            fix_page_numbers(head)
+            packed.insert(place.row, encode(entry))
+            page.keys = page.keys[: place.row * _SIZE] + place.key + page.keys[place.row * _SIZE :]
+            head.count += 1
+            place.has_row, self._changed_heads[head.subject] = True, head
+        self._count(rule, entry, at, 1)
+        page.entries = b"".join(packed)
+        self._save(head, place.slot, page)
+        self._bookmarks.pop(head.subject, None)
 
-    def cut(self, head: AnyHead, key: bytes) -> bytes:
-        """Remove the rows from a key on. Gives their keys, packed."""
-        if head.last < key:
-            return b""
-        # The page before is needed too if the cut falls on a page's first row, as the head is never empty.
-        number, pages = self._pages_from(head, key, strictly_before=True)
-        place = self._place_in(head, number, pages[0], key)
-        kept = place.index - number * PAGE
-        packed = b"".join(page.keys for page in pages)
-        entries = [entry for page in pages for entry in self._entries(page)]
-        self._take_back(packed[kept * keys.SIZE :], entries[kept:])
-        for full in range(number, number + len(pages) - 1):
-            self._rows.put("pages", _field(head, full), None)
-        head.count, head.state, head.at = place.index, place.state, place.at
-        head.origin = None if place.state is None else head.origin
-        head.page_state, head.page_at = pages[0].state, pages[0].at
-        head.keys, head.entries = bytearray(packed[: kept * keys.SIZE]), bytearray()
-        head.last = bytes(head.keys[-keys.SIZE :])
-        for entry in entries[:kept]:
-            _encode_into(entry, head.entries, -1)
-        self._read.pop(head.subject, None)
-        self._dirty[head.subject] = head
-        return packed[kept * keys.SIZE :]
+    def remove(self, place: Place, rule: AnySystem, at: int) -> None:
+        """Take out the row at a place. Follow it with `step_past`."""
+        head, page = place.head, place.page
+        self._count(rule, place.entry, at, -1)
+        fix_page_numbers(head)
+        del place.packed_entries[place.row]
+        page.keys = page.keys[: place.row * _SIZE] + page.keys[(place.row + 1) * _SIZE :]
+        page.entries = b"".join(place.packed_entries)
+        head.count -= 1
+        place.has_row, self._changed_heads[head.subject] = False, head
+        self._save(head, place.slot, page)
+        if place.key == head.last:
+            earlier = page.keys or (self.pages.get(head, place.slot - 1).keys if place.slot else b"")
+            head.last = earlier[-_SIZE:]
 
-    def rows(self, head: AnyHead, since: bytes = keys.BEGINNING) -> list[tuple[bytes, Any]]:
-        """Keys and entries."""
-        pages = self._pages_from(head, since)[1]
-        rows = (row for page in pages for row in zip(keys.split(page.keys), self._entries(page), strict=True))
-        return [row for row in rows if row[0] >= since]
+    def step_past(self, place: Place, state: Any, at: int | None) -> bytes | None:
+        """Carry the state after a place on to the next row, and give that row's key.
 
-    def keys_of(self, head: AnyHead) -> Iterator[bytes]:
-        """From the first on, reading a page only when it is reached."""
-        for number in range(_full_pages(head)):
-            yield from keys.split(self._load(head, number).keys)
-        yield from keys.split(bytes(head.keys))
+        If there is none, the state becomes the head's.
+        """
+        head, slot, page, row = place.head, place.slot, place.page, place.row + place.has_row
+        if len(page.keys) > 2 * timeline_pages.PAGE * _SIZE and place.has_row:
+            slot, page, row = self._split(place, state, at)
+        if row * _SIZE == len(page.keys) and slot < len(page_numbers(head)):
+            index = page.index + row
+            if page.keys:
+                slot += 1
+            else:
+                self.pages.remove(head, range(slot, slot + 1))
+                self._changed_heads[head.subject] = head
+            page, row = self.pages.get(head, slot), 0
+            if (page.state, page.at, page.index) != (state, at, index):
+                page.state, page.at, page.index = state, at, index
+                self._save(head, slot, page)
+        next_key = page.keys[row * _SIZE : (row + 1) * _SIZE]
+        self._bookmarks.pop(head.subject, None)
+        if not next_key:
+            self._end_on(head, state, at)
+            return None
+        if len(self._bookmarks) < _MOST_BOOKMARKS:
+            self._bookmarks[head.subject] = next_key, slot, state, at
+        return next_key
 
-    def steps(self, head: AnyHead, start: int, end: int) -> Iterator[Step]:
-        """The rows that count, among those with indexes from `start` up to `end`."""
-        numbers = range(start // PAGE, -(-min(end, head.count) // PAGE))
-        self._rows.fetch("pages", (_field(head, n) for n in numbers if n < _full_pages(head)))
-        for number in numbers:
-            page = self._load(head, number) if number < _full_pages(head) else _last_page(head)
-            yield from (step for step in self._fold(head, number, page) if start <= step.index < end)
+    def forget_bookmarks(self) -> None:
+        self._bookmarks.clear()
 
-    def fetch(self, heads: Iterable[AnyHead], key: bytes) -> None:
-        """Read back to the last page that starts before a key, for many subjects in few goes."""
-        short = [head for head in heads if self._is_short(head, key)]
-        stride = 2
-        while short:
-            wanted = []
-            for head in short:
-                unread = _full_pages(head) - len(self._read.setdefault(head.subject, []))
-                wanted.append(range(0 if key == keys.BEGINNING else max(0, unread - stride), unread))
-            ranges = list(zip(short, wanted, strict=True))
-            self._rows.fetch("pages", (_field(head, n) for head, numbers in ranges for n in numbers))
-            for head, numbers in ranges:
-                self._read[head.subject][:0] = [self._load(head, number) for number in numbers]
-            short = [head for head in short if self._is_short(head, key)]
-            stride *= 4
+    def set_origin(self, head: AnyHead, state: Any) -> None:
+        head.origin, self._changed_heads[head.subject] = state, head
 
-    def end_batch(self) -> None:
-        self._read.clear()
+    def clear(self, head: AnyHead, since: bytes) -> int:
+        """Make the rows from a key on count for nothing, and keep their keys. Gives how many there were."""
+        if since > head.last:
+            return 0
+        place = self.place(head, since)
+        for slot, page in self._pages_from(head, place.slot):
+            kept = place.packed_entries[: place.row] if slot == place.slot else []
+            cleared = self._rows_in(page)[len(kept) :]
+            for key, entry in cleared:
+                at = keys.unpack(key)[0]
+                self._count(self._rulebook.at(at), entry, at, -1)
+            page.entries = b"".join(kept) + encode(None) * len(cleared)
+            if slot > place.slot:
+                page.state, page.at = place.state, place.at
+            self._save(head, slot, page)
+        self._bookmarks.pop(head.subject, None)
+        self._end_on(head, place.state, place.at)
+        return head.count - place.index
 
-    def _is_short(self, head: AnyHead, key: bytes) -> bool:
-        read = self._read.get(head.subject, ())
-        return len(read) < _full_pages(head) and (read[0].keys if read else head.keys)[: keys.SIZE] >= key
+    def drop_before(self, place: Place) -> None:
+        """Remove the rows before a place for good. The state that they come to stays, as a checkpoint."""
+        head, row = place.head, place.row
+        head.sealed_rows = place.index
+        rest = place.page.keys[row * _SIZE :], b"".join(place.packed_entries[row:])
+        is_spent = not rest[0] and place.slot < len(page_numbers(head))
+        self.pages.save(head, place.slot, TimelinePage(place.state, place.at, *rest, place.index))
+        self.pages.remove(head, range(place.slot + is_spent))
+        self._bookmarks.pop(head.subject, None)
+        self._changed_heads[head.subject] = head
 
-    def _pages_from(
-        self, head: AnyHead, key: bytes, strictly_before: bool = False
-    ) -> tuple[int, list[Page[Any]]]:
-        """The pages from the one that would hold a key, and that one's number."""
-        self.fetch([head], key)
-        pages = [*self._read.get(head.subject, ()), _last_page(head)]
-        search = bisect_left if strictly_before else bisect_right
-        first = max(0, search(pages, key, key=lambda page: page.keys[: keys.SIZE]) - 1)
-        return _full_pages(head) + 1 - len(pages) + first, pages[first:]
+    def _split(self, place: Place, state: Any, at: int | None) -> tuple[int, Page, int]:
+        """Cut a long page beside a place, where the state is known. Gives the point just past its row."""
+        page, packed = place.page, place.packed_entries
+        is_last = place.row + 1 == len(packed)
+        cut, checkpoint = (place.row, (place.state, place.at)) if is_last else (place.row + 1, (state, at))
+        first = TimelinePage(
+            page.state, page.at, page.keys[: cut * _SIZE], b"".join(packed[:cut]), page.index
+        )
+        second = TimelinePage(*checkpoint, page.keys[cut * _SIZE :], b"".join(packed[cut:]), page.index + cut)
+        self.pages.save(place.head, place.slot, second)
+        self.pages.insert(place.head, place.slot, first)
+        self._changed_heads[place.head.subject] = place.head
+        return place.slot + 1, second, int(is_last)
 
-    def _place_in(self, head: AnyHead, number: int, page: Page[Any], key: bytes) -> Place:
-        place = Place(number * PAGE, page.state, page.at)
-        for found, entry in zip(keys.split(page.keys), self._entries(page), strict=True):
-            if found >= key:
-                place.has_row, place.entry = found == key, entry
-                break
-            place.index += 1
-            if entry is not None:
-                place.at = keys.unpack(found)[0]
-                place.state = applied(
-                    self._rulebook.at(place.at), place.state or head.origin, entry, place.at
-                )
-        return place
+    def _end_on(self, head: AnyHead, state: Any, at: int | None) -> None:
+        head.state, head.at = state, at
+        head.origin = None if state is None else head.origin
+        self._changed_heads[head.subject] = head
 
-    def _fold(self, head: AnyHead, number: int, page: Page[Any]) -> Iterator[Step]:
-        state = page.state or head.origin
-        rows = zip(keys.split(page.keys), self._entries(page), strict=True)
-        for index, (key, entry) in enumerate(rows, number * PAGE):
+    def _save(self, head: AnyHead, slot: int, page: Page) -> None:
+        self.pages.save(head, slot, page)
+        if slot == len(page_numbers(head)):
+            self._changed_heads[head.subject] = head
+
+    def _count(self, rule: AnySystem, entry: Any, at: int, sign: int) -> None:
+        if entry is not None and type(entry) is not bytes and (forecast := rule.forecast(entry)):
+            self._stats.count(forecast, at, sign)
+
+    def _fold(self, head: AnyHead, page: Page, rows: int) -> tuple[Any, int | None]:
+        """The state after a page's first rows, and the time of the last that counts."""
+        state, at = page.state, page.at
+        for key, entry in self._rows_in(page)[:rows] if rows else ():
             if entry is not None:
                 at = keys.unpack(key)[0]
-                before, state = state, applied(self._rulebook.at(at), state, entry, at)
-                yield Step(index, key, before, state)
+                state = applied(self._rulebook.at(at), state or head.origin, entry, at)
+        return state, at
 
-    def _take_back(self, packed: bytes, entries: list[Any]) -> None:
-        forecast_of, count = self._rulebook.base.forecast, self._tally.count
-        for at, entry in zip(keys.times(packed), entries, strict=True):
-            if entry is not None and type(entry) is not bytes and (forecast := forecast_of(entry)):
-                count(forecast, at, -1)
+    def _pages_from(self, head: AnyHead, first: int, stride: int = 4) -> Iterator[tuple[int, Page]]:
+        end, read_until = len(page_numbers(head)) + 1, first
+        for slot in range(first, end):
+            if slot == read_until:
+                read_until, stride = min(end, slot + stride), min(2 * stride, 256)
+                self.pages.fetch((head, ahead) for ahead in range(slot, read_until))
+            yield slot, self.pages.get(head, slot)
 
-    def _turn_page(self, head: AnyHead) -> None:
-        self._rows.save("pages", _field(head, _full_pages(head)), _last_page(head))
-        self._read.pop(head.subject, None)
-        head.page_state, head.page_at = head.state, head.at
-        head.keys, head.entries = bytearray(), bytearray()
-
-    def _load(self, head: AnyHead, number: int) -> Page[Any]:
-        page: Page[Any] | None = self._rows.load("pages", _field(head, number), self._page_type, None)
-        if page is None:
-            raise LookupError(f"pool {self._rows.pool} lacks page {number} of a timeline")
-        return page
-
-    def _entries(self, page: Page[Any]) -> list[Any]:
-        array_header = b"\xdc\x00%c" % (len(page.keys) // keys.SIZE)
-        entries: list[Any] = self._decode_entries(array_header + page.entries)
-        return entries
+    def _rows_in(self, page: Page) -> list[tuple[bytes, Any]]:
+        return list(zip(keys.split(page.keys), self._decode_entries(_as_array(page)), strict=True))
 
 
-def _full_pages(head: AnyHead) -> int:
-    return max(0, head.count - 1) // PAGE
+def _row_of(page: Page, key: bytes) -> int:
+    """How many of a page's rows come before a key."""
+    row, misaligned = divmod(page.keys.find(key), _SIZE)
+    return sum(other < key for other in keys.split(page.keys)) if misaligned else row
 
 
-def _last_page(head: AnyHead) -> Page[Any]:
-    return Page(head.page_state, head.page_at, bytes(head.keys), bytes(head.entries))
-
-
-def _field(head: AnyHead, number: int) -> bytes:
-    return b"%d%b" % (number, field_of(head.subject))
+def _as_array(page: Page) -> bytes:
+    """A page's entries follow one another as MessagePack, and lack only an array's header."""
+    return pack(">BH", 0xDC, len(page.keys) // _SIZE) + page.entries

@@ -11,7 +11,7 @@ from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
 from gradewire.engine.sandbox import Sandbox
-from gradewire.engine.tables import Batch, Outcome, Source
+from gradewire.engine.tables import Batch, Outcome, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 from gradewire.ingest.delivery.options import SendOptions
@@ -33,7 +33,7 @@ class OfflineService:
     readable = True
     token: str | None = None
 
-    def __init__(self, live: Source | None = None) -> None:
+    def __init__(self, live: Store | None = None) -> None:
         self.caveats: list[str] = []
         self._sandbox = Sandbox(live)
         self.table = self._sandbox.table

@@ -50,7 +50,7 @@ def plan_players(
             sent.update((event.player, name) for name in details)
         if details:
             outgoing.content = {"type": "player", "pool": event.pool, "player": event.player}
-            outgoing.amend(id=f"details-{_digest(event.player, details, len(profile.notes))}", **details)
+            outgoing.amend(id=f"details-{_digest(event.player, details, len(profile.events))}", **details)
             planned.append(outgoing)
     return planned
 

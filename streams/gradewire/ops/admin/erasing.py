@@ -25,6 +25,7 @@ def erase(redis: Connection, prefix: str, home: Home) -> None:
     while True:
         pools = [pool.decode() for pool in redis.call(keys.state, "SMEMBERS", keys.pools)]
         named = [keys.pools, keys.state, keys.staged, *found, *map(keys.tally, pools)]
+        named += map(keys.worklist, pools)
         named += [keys.table(pool, table) for pool in pools for table in get_args(Table)]
         named += [keys.board(pool, board) for pool in pools for board in get_args(Board)]
         if redis.call(keys.state, "EVAL", _ERASE, len(named), *named, len(pools)):

@@ -1,0 +1,72 @@
+"""Moves a pool's date, and starts what follows from it: fading, closes, and lists by the calendar."""
+
+from gradewire import limits
+from gradewire.engine.agenda import Agenda
+from gradewire.engine.closes import closing_calendar, ends_between
+from gradewire.engine.scans import Scans
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import DueList, EventRef
+from gradewire.engine.state.worklist import Worklist
+from gradewire.engine.updates import Updates
+from gradewire.events.times import DAY, midnight
+
+
+class PoolDate:
+    def __init__(self, pool: PoolState, agenda: Agenda, worklist: Worklist, scans: Scans, updates: Updates):
+        self._pool = pool
+        self._agenda = agenda
+        self._worklist = worklist
+        self._scans = scans
+        self._updates = updates
+
+    def reach(self, date: int, cause: EventRef) -> None:
+        """Move the date on, if this one is later."""
+        meta = self._pool.meta
+        if meta.date is None or date > meta.date:
+            if (
+                meta.date is not None
+                and date // DAY == meta.date // DAY
+                and not self._pool.rulebook.has_dates
+            ):
+                meta.date = date  # Nothing depends on the time of day.
+            else:
+                self.move_to(date, cause)
+
+    def move_to(self, date: int | None, cause: EventRef) -> None:
+        was = self._pool.horizon()
+        self._pool.meta.date = date
+        self._follow_horizon(was, cause)
+
+    def request_list(self, until: int, cause: EventRef) -> None:
+        meta, was = self._pool.meta, self._pool.horizon()
+        is_newest = meta.listed_until is None or until >= meta.listed_until
+        if is_newest:
+            meta.listed_until = until
+            self._follow_horizon(was, cause)
+        meta.due_lists.append(DueList(until, is_newest, cause))
+
+    def request_calendar_lists(self, cause: EventRef) -> None:
+        """In a pool that publishes by itself: the lists that its date has passed."""
+        meta, calendar = self._pool.meta, self._pool.rulebook.base.calendar
+        if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
+            return
+        first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
+        open_period = calendar.period(meta.date - calendar.grace_days * DAY)
+        for period in range(first, open_period)[-limits.LISTS_AT_ONCE :]:
+            meta.auto_listed_until = calendar.end(period)
+            if meta.sealed_until is None or meta.auto_listed_until >= meta.sealed_until:
+                self.request_list(meta.auto_listed_until, cause)
+
+    def _follow_horizon(self, was: int, cause: EventRef) -> None:
+        pool, now = self._pool, self._pool.horizon()
+        has_new_settings = pool.rulebook.at(was) is not pool.rulebook.at(now)
+        if has_new_settings or (pool.rulebook.base.ages and now < midnight(was)):
+            self._scans.start("show", cause)
+        for player in self._agenda.take_due(now):
+            self._updates.moved(player, cause)
+        calendar = closing_calendar(pool)
+        if calendar and (reopened := calendar.end_after(now)) <= was:
+            self._scans.start("reopen", cause, pool.first_open_key(reopened))
+        for end in ends_between(pool, was, now):
+            self._worklist.add(keys.first_at(end), cause)

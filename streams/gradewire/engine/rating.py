@@ -1,0 +1,81 @@
+"""The general step: the rows that an event gives its subjects, from their states before it.
+
+Results on time, corrections and running sessions are all rated here. Nothing here changes a timeline.
+"""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any
+
+from gradewire.engine.participants import Participants, first_rating
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import encode
+from gradewire.engine.state.schema import AnyHead
+from gradewire.errors import ServiceError
+from gradewire.events.times import format_time
+from gradewire.systems.base import AnySystem
+from gradewire.systems.changes import GradeChange, apply_change
+from gradewire.systems.loop import entries_for
+
+NewRow = tuple[AnyHead, Any, Any, Any]
+"""A subject, their state before the row, its entry, and their state after it.
+
+The state before is a starting state if they had none. A row that does not count has None for the other two.
+"""
+
+NOT_THE_RULES_FAULT = ServiceError, MemoryError
+
+
+class RuleFailed(Exception):
+    """A rule raised, or gave a grade that is not a number. Its pool is set aside, and the others go on."""
+
+    def __init__(self, what: str, at: int, error: Exception) -> None:
+        super().__init__(f"rating {what} at {format_time(at)} failed with {type(error).__name__}: {error}")
+
+
+def rate_result(
+    pool: PoolState,
+    rule: AnySystem,
+    participants: Participants,
+    key: bytes,
+    heads: Sequence[AnyHead],
+    states: list[Any],
+) -> list[NewRow]:
+    """`heads` and `states` are those of `participants.subjects`."""
+    if not heads:
+        return []
+    if not all(states):
+        states = with_starting_states(pool, rule, participants, key, heads, states)
+    entries = entries_for(rule, participants.result, states)
+    if type(entries) is str:
+        return [(head, None, None, None) for head in heads]
+    add = rule.add
+    return [
+        (head, state, entry, None if entry is None else add(state, entry))
+        for head, state, entry in zip(heads, states, entries, strict=False)
+    ]
+
+
+def with_starting_states(
+    pool: PoolState,
+    rule: AnySystem,
+    participants: Participants,
+    key: bytes,
+    heads: Sequence[AnyHead],
+    states: Sequence[Any],
+) -> list[Any]:
+    return [
+        state or pool.start_of(head, rule, first_rating(pool, head, participants.result, key))
+        for head, state in zip(heads, states, strict=True)
+    ]
+
+
+def rate_change(rule: AnySystem, at: int, head: AnyHead, state: Any, change: GradeChange) -> NewRow:
+    if not change.has_effect:
+        return head, None, None, None
+    return head, state, encode(change), apply_change(rule, state, change, at)
+
+
+def check_grade(grade: float) -> None:
+    if not isfinite(grade):
+        raise ArithmeticError(f"the grade came out as {grade}")

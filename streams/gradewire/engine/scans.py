@@ -1,0 +1,108 @@
+"""Jobs that visit every subject of a pool, some at a time.
+
+    clear    Empties the rows that new settings could not read, and then brings those settings in
+    reopen   Marks every timeline from a key on
+    season   Marks a season's key for everyone
+    show     Publishes every grade that has changed with the date or the settings alone
+    relist   As show, and makes the official grades those of the newest list
+
+The first three run before the worklist does. The last two wait for what was marked before them.
+"""
+
+from gradewire.engine.closes import carried_end
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import AnyHead, Config, EventRef, Scan, ScanAction
+from gradewire.engine.state.worklist import WHOLE_TRAIL, Worklist
+from gradewire.engine.updates import Updates
+
+_SUBJECTS_A_STEP = 256
+_PUBLISHING = ("show", "relist")
+
+
+class Scans:
+    def __init__(self, pool: PoolState, worklist: Worklist, updates: Updates) -> None:
+        self._pool = pool
+        self._worklist = worklist
+        self._updates = updates
+
+    def start(self, action: ScanAction, cause: EventRef, key: bytes = keys.BEGINNING) -> None:
+        """It takes the place of a like scan that is under way."""
+        meta = self._pool.meta
+        if meta.subjects or action == "clear":
+            from_pass = meta.worklist.pass_number + 2 if action in _PUBLISHING else 0
+            others = [scan for scan in meta.scans if (scan.action, scan.key) != (action, key)]
+            meta.scans = [*others, Scan(action, key, cause, from_pass)]
+
+    def change_rules(self, config: Config, since: int, cause: EventRef) -> None:
+        """Bring in settings that rate differently from a time on."""
+        pool = self._pool
+        if pool.rulebook.stores_rows_like(config.rulebook()):
+            self._bring_in(config, pool.first_open_key(since), cause)
+        else:
+            pool.meta.next_config = config
+            self.start("clear", cause, pool.first_open_key(since))
+
+    def close_carried_period(self, head: AnyHead, cause: EventRef) -> None:
+        """A player who moved in part-way through a period takes part in its close."""
+        end, meta = carried_end(self._pool, head), self._pool.meta
+        if end is not None and keys.first_at(end) > self._pool.first_open_key():
+            meta.carried_ends = sorted({*meta.carried_ends, end})
+            self._worklist.add(keys.first_at(end), cause)
+
+    def earliest_key(self) -> bytes | None:
+        """The first key that a scan may yet change."""
+        return min(
+            (scan.key for scan in self._pool.meta.scans if scan.action not in _PUBLISHING), default=None
+        )
+
+    def run(self, budget: float) -> int:
+        """Go on with the first scan that is ready. Gives the rows that it took, and 0 if none is ready."""
+        meta = self._pool.meta
+        ready = (
+            scan
+            for scan in sorted(meta.scans, key=lambda scan: scan.action in _PUBLISHING)
+            if scan.from_pass <= meta.worklist.pass_number or not meta.worklist.has_marks
+        )
+        scan = next(ready, None)
+        if scan is None or (meta.set_aside and scan.action != "clear"):
+            return 0
+        rows = 1
+        for head in self._pool.players.listed(scan.visited, int(min(budget, _SUBJECTS_A_STEP))):
+            scan.visited += 1
+            rows += 1 + self._visit(scan, head)
+            if rows >= budget:
+                break
+        if scan.visited >= meta.subjects:
+            meta.scans = [other for other in meta.scans if other is not scan]
+            if scan.action == "clear" and meta.next_config:
+                config, meta.next_config = meta.next_config, None
+                self._bring_in(config, scan.key, scan.cause)
+        return rows
+
+    def _visit(self, scan: Scan, head: AnyHead) -> int:
+        """Gives the rows that it took, beside the head."""
+        match scan.action:
+            case "clear":
+                return self._pool.timelines.clear(head, scan.key)
+            case "reopen":
+                if head.last >= scan.key:
+                    self._worklist.add(scan.key, scan.cause, head.subject, WHOLE_TRAIL)
+                self.close_carried_period(head, scan.cause)
+                if head.profile:  # Whether a starting grade is usable depends on the system.
+                    for season in self._pool.meta.seasons:
+                        if season > scan.key:
+                            self._worklist.add(season, scan.cause, head.subject)
+            case "season":
+                self._worklist.add(scan.key, scan.cause, head.subject)
+            case "show":
+                self._updates.corrected(head.subject, scan.cause)
+            case "relist":
+                self._updates.follow_newest_list([head.subject], scan.cause)
+        return 0
+
+    def _bring_in(self, config: Config, key: bytes, cause: EventRef) -> None:
+        is_new_system = config.system != self._pool.config.system
+        self._pool.configure(config)
+        self.start("reopen", cause, key)
+        self.start("relist" if is_new_system and self._pool.rulebook.base.calendar else "show", cause)

@@ -1,0 +1,126 @@
+"""The rows that a pool's corrections have yet to rate again, as a stored, sorted set of marks.
+
+It is worked off in passes, earliest key first. A pass never turns back: a mark behind it is for the next
+pass, so a stream of late results cannot starve it.
+"""
+
+from heapq import heappop, heappush
+
+from msgspec import Raw, Struct
+
+from gradewire.engine.state import keys
+from gradewire.engine.state.rows import Rows, decoder, encode
+from gradewire.engine.state.schema import EventRef, WorklistPosition
+from gradewire.engine.tables import Store
+from gradewire.systems.base import Subject
+
+_MARKS_A_READ = 1024
+_KEY_START = 5  # A stored mark is the number of its pass, its key, and then a `Mark`.
+_KEY_END = _KEY_START + keys.SIZE
+
+NO_TRAIL, WHOLE_TRAIL = Raw(encode(None)), Raw(encode(True))
+
+
+class Mark(Struct, array_like=True, gc=False):
+    """Says that whatever stands at a key must be rated again.
+
+    A mark with a subject is a step on a trail down that subject's timeline. `trail` is the state that the row
+    was last rated from: the trail ends where the old state and the new come out the same. A `WHOLE_TRAIL`
+    goes on to the last row, whatever comes out.
+    """
+
+    subject: Subject | None
+    cause_type: str
+    cause_id: str | None
+    trail: Raw
+
+
+_decode = decoder(Mark).decode
+
+
+class Worklist:
+    def __init__(self, rows: Rows, position: WorklistPosition, store: Store) -> None:
+        self._rows = rows
+        self._position = position
+        self._store = store
+        self._start_afresh()
+
+    def add(self, key: bytes, cause: EventRef, subject: Subject | None = None, trail: object = None) -> None:
+        position = self._position
+        number = position.pass_number
+        if key <= position.reached:
+            number += 1
+            position.earliest_behind = min(key, position.earliest_behind or key)
+        position.has_marks = True
+        heappush(
+            self._heap, number.to_bytes(_KEY_START) + key + encode((subject, cause.type, cause.id, trail))
+        )
+
+    def next_key(self) -> bytes | None:
+        """The next key of this pass."""
+        first = self._first()
+        if first is None or int.from_bytes(first[:_KEY_START]) != self._position.pass_number:
+            return None
+        return first[_KEY_START:_KEY_END]
+
+    def earliest_key(self) -> bytes | None:
+        """Of any pass."""
+        return min(filter(None, [self.next_key(), self._position.earliest_behind]), default=None)
+
+    def upcoming(self, count: int) -> list[tuple[bytes, Subject | None]]:
+        """Some of the next marks' keys and subjects, so that what they need can be read together."""
+        heap = self._heap
+        marks = [heappop(heap) for _ in range(min(count, len(heap)))]
+        for mark in marks:
+            heappush(heap, mark)
+        return [(mark[_KEY_START:_KEY_END], _decode(mark[_KEY_END:]).subject) for mark in marks]
+
+    def take(self, one_subject: bool) -> list[Mark]:
+        """Remove the marks at the next key, or only those of its first subject."""
+        start, taken = self._heap[0][:_KEY_END], list[Mark]()
+        while (first := self._first()) and first.startswith(start):
+            mark: Mark = _decode(first[_KEY_END:])
+            if one_subject and taken and mark.subject != taken[0].subject:
+                break
+            taken.append(mark)
+            if heappop(self._heap) in self._stored:
+                self._stored.remove(first)
+                self._rows.changes.marks[first] = False
+        position = self._position
+        position.reached = start[_KEY_START:]
+        position.first = position.first or position.reached
+        return taken
+
+    def rewind(self) -> None:
+        """Let marks at any key join this pass."""
+        self._position.reached = b""
+
+    def end_pass(self) -> None:
+        position = self._position
+        position.pass_number += 1
+        position.first, position.reached, position.earliest_behind = b"", b"", None
+        position.has_marks = self._first() is not None
+
+    def discard(self) -> None:
+        """Forget every mark, in a pool that has never stored one."""
+        self._heap.clear()
+        self.end_pass()
+
+    def flush(self) -> None:
+        self._rows.changes.marks.update((mark, True) for mark in self._heap if mark not in self._stored)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._heap: list[bytes] = []  # New marks, and those that have been read from the store.
+        self._stored: set[bytes] = set()  # The latter.
+        self._read_until: bytes | None = b"" if self._position.has_marks else None  # None once all are read.
+
+    def _first(self) -> bytes | None:
+        heap = self._heap
+        while self._read_until is not None and (not heap or heap[0] > self._read_until):
+            marks = self._store.marks_after(self._rows.pool, self._read_until, _MARKS_A_READ)
+            self._read_until = marks[-1] if len(marks) == _MARKS_A_READ else None
+            self._stored.update(marks)
+            for mark in marks:
+                heappush(heap, mark)
+        return heap[0] if heap else None
