@@ -59,6 +59,10 @@ class Proxy:
         finally:
             self._is_cut = False
 
+    def lead_to(self, target):
+        """New links go to another server."""
+        self._target = int(target.rpartition(":")[2])
+
     def silence(self):
         """The links that are open carry nothing more, and neither end is told. New ones work."""
         for link in self._links.copy():

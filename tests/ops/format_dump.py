@@ -54,11 +54,15 @@ def answers(service):
     def brief(grades):
         return [[grade.player, grade.status, round(grade.grade, 6), grade.played] for grade in grades]
 
+    def own_history(view, player):
+        """A merged id answers with its survivor's."""
+        return view.history(player) if view.identity(player) == player else []
+
     return {
         view.name: {
             "names": {player.id: player.profile.name for player in players},
             "grades": sorted(brief(player.current for player in players if player.current)),
-            "history": {player.id: brief(view.history(player.id)) for player in players},
+            "history": {player.id: brief(own_history(view, player.id)) for player in players},
             "lists": [brief(view.list_rows(edition)) for edition in view.editions()],
         }
         for view in map(service.view, service.reader.pools())

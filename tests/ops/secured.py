@@ -1,7 +1,13 @@
 """Kafka and Redis as an administrator would secure them, with the topics and rights that the manual lists."""
 
+import json
 import re
 import subprocess
+import threading
+import time
+from base64 import b64decode, urlsafe_b64encode
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -61,7 +67,9 @@ class SecuredKafka(Kafka):
         users = " ".join(f'user_{user}="{plain_password()}"' for user in ROLES.values())
         plain = f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
         scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-        logins = {"PLAIN": plain, "SCRAM-SHA-256": scram, "SCRAM-SHA-512": scram}
+        oauth = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required"
+        oauth += ' unsecuredLoginStringClaim_sub="broker";'
+        logins = {"PLAIN": plain, "SCRAM-SHA-256": scram, "SCRAM-SHA-512": scram, "OAUTHBEARER": oauth}
         config = {
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
@@ -99,6 +107,38 @@ class SecuredKafka(Kafka):
             if resource != leave_out
         ]
         finish(self.admin.create_acls([*rights, _right("site", "Read", "Group", "tests")]))
+
+
+def unsigned_token(user):
+    """Kafka's built-in validator for tests takes these."""
+    parts = {"alg": "none"}, {"sub": user, "iat": int(time.time()), "exp": int(time.time()) + 3_600}
+    return "".join(urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") + "." for part in parts)
+
+
+@contextmanager
+def token_endpoint():
+    """The address of an OAuth server that knows the worker, and the scope `kafka`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            login = b64decode(self.headers["Authorization"].removeprefix("Basic ")).decode()
+            wanted = {"grant_type": ["client_credentials"], "scope": ["kafka"]}
+            is_right = (login, form) == (f"worker:{PASSWORD}", wanted)
+            self.send_response(200 if is_right else 401)
+            self.end_headers()
+            grant = {"access_token": unsigned_token("worker"), "expires_in": 3_600} if is_right else {}
+            self.wfile.write(json.dumps(grant).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://{LOOPBACK}:{server.server_port}/token"
+        finally:
+            server.shutdown()
 
 
 def make_topics(admin, prefix, partitions=2, **changed):

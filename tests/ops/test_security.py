@@ -138,6 +138,28 @@ def test_everything_works_with_the_listed_rights_and_shows_no_secret(
     assert "Traceback" not in printed
 
 
+def test_oauthbearer_logs_in_by_a_token_endpoint_or_a_token_file(broker, login, redis, prefix, tmp_path):
+    broker.grant(prefix)
+    secured.make_topics(broker.admin, prefix)
+    (token := tmp_path / "token").write_text(secured.unsigned_token("commands"))
+    (games := tmp_path / "games.jsonl").write_text(json.dumps(made_up_games(1)[0]))
+    oauth = {
+        "protocol": "SASL_SSL",
+        "mechanism": "OAUTHBEARER",
+        "redis_url": redis.url,
+        "redis_password_file": "",
+    }
+    by_file = login("commands", **oauth, kafka_token_file=token, kafka_username="", kafka_password_file="")
+    with secured.token_endpoint() as url:
+        by_endpoint = login("worker", **oauth, kafka_oauth_url=url, kafka_oauth_scope="kafka")
+        with new_worker(by_endpoint, tmp_path):
+            gradewire(by_file, "send", games)
+            assert len(json_from(by_file, "export", "blitz")) == 2
+        printed = gradewire(by_endpoint | {"GRADEWIRE_KAFKA_USERNAME": "other"}, "status", status=1).output
+    assert "--kafka-oauth-url refused the login, with status 401" in printed
+    assert "s3cr3t" not in printed
+
+
 def test_a_missing_right_is_named_and_the_worker_goes_on_once_it_is_granted(
     broker, login, redis, prefix, tmp_path
 ):

@@ -35,10 +35,11 @@ STEPS = {
     "stage": (writer.TableWriter, "stage"),
     "apply": (writer.TableWriter, "apply"),  # The cursor has moved, and staged chunks remain.
 }
+ONCE = {"upgrade": (writer.TableWriter, "set_format")}  # Steps that a running worker does not come back to.
 
 
 def signal_before(number, step, nth):
-    owner, name = STEPS[step]
+    owner, name = (STEPS | ONCE)[step]
     method, calls = getattr(owner, name), itertools.count(1)
 
     def rigged(*arguments):

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from gradewire.kafka.clients import librdkafka_options
@@ -73,8 +73,8 @@ class Worker(Process):
     def is_ready(self):
         return self.get("/readyz")[0] == 200
 
-    def wait_ready(self, timeout=60):
-        super().wait_ready(timeout)
+    def wait_ready(self, timeout=60, say=print):
+        super().wait_ready(timeout, say)
 
     def wait_exit(self, timeout=60):
         eventually(lambda: not self.running, lambda: f"the worker to exit:\n{self.log_tail()}", timeout)
@@ -99,7 +99,7 @@ class Service:
         self.reader = Reader(self.settings)
         self.workers = []
         self._folder = folder
-        self._options = librdkafka_options(self.settings) | {"log_level": 0}
+        self._options = librdkafka_options(self.settings) | {"log_level": 0, "client.id": "tests"}
         self.admin = AdminClient(self._options)
 
     def __enter__(self):
@@ -147,6 +147,11 @@ class Service:
 
     def partitions(self, topic):
         return sorted(self.admin.list_topics(topic, timeout=30).topics[topic].partitions)
+
+    def set_topic(self, topic, name, value):
+        change = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", topic, incremental_configs=[change])
+        self.admin.incremental_alter_configs([resource])[resource].result(60)
 
     def ends(self):
         """Where each input partition ends."""

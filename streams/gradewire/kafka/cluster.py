@@ -26,7 +26,7 @@ DOWN_SECONDS = 2.0  # Once every broker has turned a connection away.
 Outgoing = tuple[bytes | None, bytes | None, Headers]
 """A key, a value and headers."""
 
-_LEADER_IS_CHANGING = {
+_PASSING_ERRORS = {
     KafkaError._NOENT,
     KafkaError._UNKNOWN_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
@@ -124,23 +124,24 @@ class KafkaCluster:
         """How far the partition can be read without waiting for a transaction."""
         return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
 
-    def committed(self, partition: TopicPartition) -> int:
+    def committed(self, partition: TopicPartition, stable: bool = False) -> int:
         """The workers' offset, or 0 if they have none.
 
-        A transaction's offset can show a moment after it ends. This waits for it, because a new owner that
-        read the one before would publish a batch twice.
+        A transaction's offset can show a moment after it ends. `stable` waits for it, which a new owner must:
+        with the one before, it would publish a batch twice.
         """
-        group = self.settings.group
+        group, started = self.settings.group, time.monotonic()
         wanted = [ConsumerGroupTopicPartitions(group, [confluent_kafka.TopicPartition(*partition)])]
 
         def ask(admin: AdminClient) -> Any:
-            answers = admin.list_consumer_group_offsets(wanted, require_stable=True, **self._request_timeout)
+            answers = admin.list_consumer_group_offsets(wanted, require_stable=stable, **self._request_timeout)
             return answers[group]
 
         what = f"a look at the offsets of group {group}"
-        (found,) = self._ask(what, ask).topic_partitions
-        if found.error:
-            raise self._refusal(what, found.error)
+        while (found := self._ask(what, ask).topic_partitions[0]).error:
+            if found.error.code() not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
+                raise self._refusal(what, found.error)
+            time.sleep(0.005)
         return max(0, int(found.offset))
 
     def read(self, partition: TopicPartition, start: int, end: int) -> Generator[Fetch, None, None]:
@@ -229,7 +230,7 @@ class KafkaCluster:
             self._check_patience(clients, started, self._timeout_seconds)
 
     def _ask(self, what: str, ask: Callable[[AdminClient], Future[Any]], harmless: int | None = None) -> Any:
-        """The result of the future that `ask` gives, asking again for a moment while a leader changes."""
+        """The result of the future that `ask` gives, asking again for a moment after an error that passes."""
         clients, started = self._connect(), time.monotonic()
         while True:
             try:
@@ -242,7 +243,7 @@ class KafkaCluster:
                 code = error.args[0].code()
                 if code == harmless:
                     return None
-                if code not in _LEADER_IS_CHANGING or time.monotonic() - started > DOWN_SECONDS:
+                if code not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
                     if code < 0:
                         self._disconnect(clients)
                     raise self._failure(what, error) from None

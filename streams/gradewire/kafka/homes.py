@@ -47,6 +47,7 @@ class FormatStart(msgspec.Struct, frozen=True, gc=False):
     partition: int
     format: int
     offset: int
+    is_guess: bool = False  # The group's offsets and the tables were both lost before it was recorded.
 
 
 def input_partition(settings: Settings, home: Home) -> TopicPartition:
@@ -63,7 +64,7 @@ class Homes:
         self._offset = 0
         self._lock = threading.Lock()
         self.claims: dict[str, Claim] = {}
-        self.format_starts: dict[Home, int] = {}  # A partition that is not here has only had release 1.
+        self.format_starts: dict[Home, FormatStart] = {}  # Any other partition has only had release 1.
 
     def refresh(self) -> None:
         """Read every record written so far."""
@@ -120,16 +121,23 @@ class Homes:
         if home not in self.format_starts:
             self.refresh()
         if home not in self.format_starts:
-            offset = judged_until
-            if not offset and self._release_1_used(home):
-                # Both the offsets and the tables are lost. To accept what was once refused would move
-                # grades unseen, while a record that is wrongly refused can be seen and sent again.
-                offset = self._kafka.end(input_partition(self._settings, home))
-            self._write([FormatStart(*home, FORMAT, offset)])
-        return self.format_starts[home]
+            # With both the offsets and the tables lost, all that is there counts as release 1's. To accept
+            # what was once refused would move grades unseen, while a refusal can be seen and sent again.
+            is_guess = not judged_until and self._release_1_read(home)
+            offset = self._kafka.end(input_partition(self._settings, home)) if is_guess else judged_until
+            self._write([FormatStart(*home, FORMAT, offset, is_guess)])
+        return self.format_starts[home].offset
 
-    def _release_1_used(self, home: Home) -> bool:
-        return any(one.home == home and one.format == release1.FORMAT for one in list(self.claims.values()))
+    def _release_1_read(self, home: Home) -> bool:
+        """Whether there is a sign that it did, when neither the group nor the tables say so."""
+        claims = [claim for claim in list(self.claims.values()) if claim.format == release1.FORMAT]
+        if any(claim.home == home for claim in claims):
+            return True
+        # It may only have forwarded from here. Then the offsets of the pools' homes were lost as well.
+        for used in {claim.home for claim in claims}:
+            if start := self.format_starts.get(used):
+                return start.is_guess
+        return bool(claims) and not self._kafka.committed(input_partition(self._settings, claims[0].home))
 
     def _partition_count(self, kind: Kind) -> int:
         return len(self._kafka.partitions(self._settings.topics.input(kind)))
@@ -150,4 +158,4 @@ class Homes:
         with suppress(msgspec.DecodeError, ValueError):
             start = msgspec.json.decode(value, type=FormatStart)
             if start.format == FORMAT:
-                self.format_starts.setdefault(Home(start.kind, start.partition), start.offset)
+                self.format_starts.setdefault(Home(start.kind, start.partition), start)

@@ -180,7 +180,7 @@ class Takeover:
     def _find_place(self) -> int:
         """Take the tables over, and check them against Kafka. Gives the end of the partition."""
         kafka, homes, partition = self._resources.kafka, self._resources.homes, self._partition
-        self.committed = kafka.committed(partition)
+        self.committed = kafka.committed(partition, stable=True)
         cursor = self._tables.take_over(replay_until=self.committed)
         start, end = kafka.start(partition), kafka.end(partition)
         check_range(partition, start, end, cursor, self.committed)

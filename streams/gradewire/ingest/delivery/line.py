@@ -79,10 +79,8 @@ class Line:
     def router(self, claim: Claim) -> Router:
         """One that judges the pool's records as its worker did, and takes no other pool's."""
         self._homes.refresh()
-        format_start = self._homes.format_starts.get(claim.home)
-        if format_start is None:  # Only release 1 has had the partition.
-            format_start = self.end(claim.home)
-        return Router(claim.home, {claim.pool: claim}, format_start)
+        start = self._homes.format_starts.get(claim.home)  # None if only release 1 has had the partition.
+        return Router(claim.home, {claim.pool: claim}, start.offset if start else self.end(claim.home))
 
     def scan(self, home: Home, end: int) -> Iterator[Sequence[Message]]:
         """A partition's records from its first up to an offset."""

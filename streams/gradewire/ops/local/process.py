@@ -6,12 +6,13 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 LOOPBACK = "127.0.0.1"
+PROGRESS_SECONDS = 5.0
 
 # The shell becomes the command, leaving behind a watcher that waits for the parent's end of a pipe to close
 # and then kills the process group. The system closes that pipe however the parent dies.
@@ -86,13 +87,25 @@ class Process:
                 start_new_session=True,
             )
 
-    def wait_ready(self, timeout: float = 180) -> None:
-        deadline = time.monotonic() + timeout
+    def progress(self) -> str:
+        """What it is doing while it is not ready, if it can say. New words mean that it is getting on."""
+        return ""
+
+    def wait_ready(self, timeout: float = 180, say: Callable[[str], None] = lambda _: None) -> None:
+        """Waits for as long as it makes progress, and says what that is every few seconds."""
+        seen = {""}
+        looked_at = moved_at = time.monotonic()
         while self.running:
             if self.is_ready():
                 return
-            if time.monotonic() > deadline:
-                raise self.failure(f"was not ready after {timeout:g} s")
+            if time.monotonic() - looked_at > min(PROGRESS_SECONDS, timeout / 2):
+                looked_at = time.monotonic()
+                if (progress := self.progress()) not in seen:
+                    seen.add(progress)
+                    moved_at = looked_at
+                    say(f"{self.name} is not ready yet: {progress.splitlines()[0]}")
+            if time.monotonic() - moved_at > timeout:
+                raise self.failure(f"was not ready after {timeout:g} s with no progress")
             time.sleep(0.05)
         raise self.failure("stopped while starting")
 

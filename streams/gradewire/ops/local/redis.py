@@ -1,5 +1,6 @@
 """The system's Redis or Valkey on loopback, with its own folder."""
 
+import re
 import shutil
 import socket
 from collections.abc import Sequence
@@ -43,13 +44,20 @@ class Redis(Process):
 
     def is_ready(self) -> bool:
         """Asks without a client, since a demand for a password also shows that it serves."""
+        answer = self._ask(b"PING")
+        return bool(answer) and not answer.startswith(b"-LOADING")
+
+    def progress(self) -> str:
+        loaded = re.search(rb"loading_loaded_bytes:(\d+)", self._ask(b"INFO persistence"))
+        return f"it has loaded {int(loaded[1]):,} bytes" if loaded else ""
+
+    def _ask(self, command: bytes) -> bytes:
         try:
             with socket.create_connection((LOOPBACK, self.port), timeout=1) as link:
-                link.sendall(b"PING\r\n")
-                answer = link.recv(64)
+                link.sendall(command + b"\r\n")
+                return link.recv(4096)
         except OSError:
-            return False
-        return bool(answer) and not answer.startswith(b"-LOADING")
+            return b""
 
 
 def _find_server() -> str:

@@ -38,12 +38,20 @@ class Command(Process):
         super().launch()
 
     def is_ready(self) -> bool:
+        return self._ask_readyz()[0]
+
+    def progress(self) -> str:
+        """A worker's answer gives the offset that each replay has reached."""
+        return self._ask_readyz()[1]
+
+    def _ask_readyz(self) -> tuple[bool, str]:
         try:
             with closing(http.client.HTTPConnection(self._host, self.port, timeout=2)) as link:
                 link.request("GET", "/readyz")
-                return link.getresponse().status == 200
+                response = link.getresponse()
+                return response.status == 200, response.read().decode(errors="replace").strip()
         except (OSError, http.client.HTTPException):
-            return False
+            return False, ""
 
 
 class Supervisor:
@@ -76,7 +84,7 @@ def supervised(stages: Sequence[Sequence[Process]], say: Say, stop_s: float = 30
                 stack.callback(process.stop, stop_s)
                 process.launch()
             for process in stage:
-                process.wait_ready()
+                process.wait_ready(say=say)
         yield Supervisor([process for stage in stages for process in stage], say)
 
 

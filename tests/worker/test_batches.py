@@ -1,0 +1,61 @@
+"""Record batches that aiokafka cannot be left to unpack by itself."""
+
+import struct
+import tracemalloc
+
+import pytest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+
+from gradewire.errors import KafkaAway
+from gradewire.kafka import batches
+from gradewire.kafka.routing import Router
+from gradewire.settings import Home
+
+CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+
+
+def batch_of(values, codec, first_offset=0):
+    builder = DefaultRecordBatchBuilder(2, CODECS[codec], False, -1, -1, -1, 2**30)
+    for offset, value in enumerate(values):
+        builder.append(offset, 1_000, None, value, [])
+    return struct.pack(">q", first_offset) + bytes(builder.build())[8:]
+
+
+def records_in(data):
+    checked, records = batches.CheckedBatches(data), []
+    while checked.has_next():
+        records += checked.next_batch()
+    return records
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
+def test_a_batch_over_the_limit_is_not_unpacked_unless_release_1_read_it(codec, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_UNPACKED_BYTES", 100_000)
+    values = [b" " * 500_000] * 10
+    data = batch_of(values, codec) + batch_of([b"next"], codec, first_offset=10)
+    tracemalloc.start()
+    records = records_in(data)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 500_000
+    assert [record.offset for record in records] == [9, 10]
+
+    router = Router(Home("games", 0), {}, format_start=0)
+    messages = router.unpack(records)
+    assert "unpacks to over 100,000 bytes" in router.route(messages, router.parse(messages)).rejections[0][1]
+    as_release_1 = Router(Home("games", 0), {}, format_start=10).unpack(records)
+    assert [record.value for record in as_release_1] == [*values, b"next"]
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_fetch_ends_with_the_batch_that_fills_it_and_never_with_half_a_batch(codec, monkeypatch):
+    data = b"".join(batch_of([b"x" * 1_000], codec, first_offset=offset) for offset in range(10))
+    assert len(records_in(data[:-1])) == 9
+    monkeypatch.setattr(batches, "FETCH_UNPACKED_BYTES", 2_000)
+    assert [record.offset for record in records_in(data)] in ([0], [0, 1])
+
+
+def test_a_damaged_batch_is_neither_rated_nor_skipped():
+    records = records_in(batch_of([b"sound"], "none").replace(b"sound", b"round"))
+    with pytest.raises(KafkaAway, match="damaged batch"):
+        Router(Home("games", 0), {}, format_start=0).unpack(records)
