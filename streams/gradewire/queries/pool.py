@@ -74,9 +74,10 @@ class VisiblePool:
 
     def names(self, ids: Iterable[str | None]) -> dict[str, str]:
         """The name, or else the id, of each that the viewer may see."""
-        wanted = {id_ for id_ in ids if id_ is not None}
-        named = {player.id: player.profile.name for player in self.privacy.players(wanted)}
-        return {id_: named.get(id_) or id_ for id_ in wanted - self.privacy.hidden(wanted)}
+        wanted = list(dict.fromkeys(id_ for id_ in ids if id_ is not None))
+        hidden = self.privacy.hidden(wanted)
+        named = {player.id: player.profile.name for player in self.view.players(wanted)}
+        return {id_: named.get(id_) or id_ for id_ in wanted if id_ not in hidden}
 
     def predict(self, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
         rule = self.view.rule

@@ -125,15 +125,9 @@ class Ranking:
         chosen = Paged.of([id_ for _, id_ in sorted(graded)], limit, offset)
         return chosen.with_items(self.players(chosen.items, among))
 
-    def clubs(self) -> list[str]:
-        """The clubs of the leading players, in alphabetical order, with one spelling of each."""
-        found: dict[str, str] = {}
-        for offset in range(0, limits.CLUB_ROWS, limits.PAGE_ROWS):
-            window = self._window("all", offset, limits.PAGE_ROWS, NO_FILTERS)
-            found = {club.casefold(): club for _, one in window.items if (club := one.profile.club)} | found
-            if window.next is None:
-                break
-        return [found[key] for key in sorted(found)]
+    def leaders(self, count: int) -> list[Player]:
+        """The first players on everyone's leaderboard."""
+        return [player for _, player in self._window("all", 0, count, NO_FILTERS).items]
 
     def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
         """Where to go on from, and some ids, private ones too. From "0" it meets everyone at least once."""

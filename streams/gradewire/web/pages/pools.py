@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import Response
 
+from gradewire.queries.clubs import clubs_of
 from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.boards import BoardChoice, EmbedChoice, board_values
 from gradewire.web.pages.request import Values, Visit
@@ -29,7 +30,7 @@ def pools(visit: Visit, after: str = "") -> Response:
 @router.get("/pools/{name}")
 def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]) -> Response:
     def look(pool: VisiblePool) -> Values:
-        clubs = pool.ranking.clubs()
+        clubs = clubs_of(pool)
         meant = choice.clubs_meant(clubs)
         chosen = choice.model_copy(update={"club": meant[0]}) if len(meant) == 1 else choice
         return {
