@@ -50,6 +50,28 @@ def test_waiting_gives_each_events_fate_and_the_new_grades(pool):
     assert grades(post(pool, player("a", 1600), void("i"), wait=True)) == {"a": 1600}
 
 
+def test_each_result_has_its_own_changes_also_on_a_retry_after_a_later_game(pool):
+    def changes(*events):
+        return [result["changes"] for result in post(pool, *events, wait=True).json()["results"]]
+
+    own = [{"player": "a", "previous": 1500, "grade": 1510}, {"player": "b", "previous": 1500, "grade": 1490}]
+    setting, first, later = changes(K20, game("g", "a", "b"), game("h", "a", "c"))
+    assert (setting, first, later[0]["previous"]) == (None, own, 1510)
+    assert changes(game("g", "a", "b"), game("g", "a", "b", 0), game("i", "a", "b", rated=False)) == [
+        own,
+        None,
+        [],
+    ]
+    sides = [{"players": ["w", "x"], "place": 1}, {"players": ["y", "z"], "place": 2}]
+    (match,) = changes({"id": "m", "sides": sides})
+    assert [(one["player"], one["grade"]) for one in match] == [
+        ("w", 1510),
+        ("x", 1510),
+        ("y", 1490),
+        ("z", 1490),
+    ]
+
+
 def test_a_new_pools_events_all_go_where_its_sessions_do(pool):
     assert post(pool, player("a", 55), session("s", {"ab": 60, "cd": 40})).status_code == 202
     assert post(pool, void("other")).status_code == 202

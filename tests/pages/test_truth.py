@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.served import player
-from tests.pages.browsing import address, cells, figures, game, names, session, three_tables
+from tests.pages.browsing import address, cells, figures, game, match, names, session, three_tables
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -112,3 +112,19 @@ def test_the_wall_keeps_tonights_session_and_waits_for_its_first_board(page, poo
     page.reload()
     expect(page.locator(".tag")).to_have_text("Waiting for the first board")
     assert cells(page.locator(".sheet"))[0] == ["", "ann bob", "–"]
+
+
+def test_a_match_has_its_own_page_and_a_row_in_each_players_history(page, pool):
+    pool.send(player("cy", 1500, private=True), match("m", ["ann", "bob"], ["cy", "di"]))
+    page.goto(address(pool, "results"))
+    page.get_by_role("link", name="beat").click()
+    assert cells(page.locator(".sheet")) == [
+        ["1", "ann bob", "1516 1516", "+16.0 +16.0"],
+        ["2", "Private player di", "– 1484", "– −16.0"],
+    ]
+    page.get_by_role("link", name="di").click()
+    expect(page.locator(".changes summary")).to_have_text(
+        "5 Jan 2026 2nd of 2 with Private player −16.0 1484"
+    )
+    expect(page.locator(".working")).to_contain_text("Against ann, bob.")
+    expect(page.locator(".working")).to_contain_text("−16")

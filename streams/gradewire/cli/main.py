@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from gradewire.queries.errors import BadQuery
+
 COMMANDS = {
     "demo": "demo",
     "up": "up",
@@ -55,7 +57,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # Click ends quietly on this one.
             raise
-        except OSError as error:  # Such as a full disk under standard output.
+        except (OSError, BadQuery) as error:  # The first may be a full disk under standard output.
             raise click.ClickException(str(error)) from None
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from gradewire.cli.output import printable
+from gradewire.cli.output import printable, say
 from gradewire.ingest.changes import base
 from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
 from gradewire.queries.pool import VisiblePool
@@ -29,13 +29,33 @@ def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T
 
 def query_pool(settings: Settings, pool: str, work: Callable[[VisiblePool], T]) -> T:
     """As `read_pool`, with ranks and the rest of what the API can ask. Nothing is hidden."""
+
+    def with_caveat(visible: VisiblePool) -> tuple[T, str | None]:
+        return work(visible), caveat(visible)
+
     with Reader(settings) as reader:
         try:
-            return QueryService(reader).read(pool, ADMIN, work)
+            answer, note = QueryService(reader).read(pool, ADMIN, with_caveat)
         except NoSuchPool:
             raise no_such_pool(reader, pool) from None
         except (NotFound, BadQuery) as error:
             raise click.ClickException(str(error)) from None
+    if note:
+        say(f"Note: {note}.")
+    return answer
+
+
+def caveat(pool: VisiblePool) -> str | None:
+    """Why a pool's grades are not yet what its events give."""
+    if pool.snapshot.progress.is_replaying:
+        return f"pool {pool.name} is being replayed from Kafka, so its grades are those of an earlier time"
+    if reason := pool.view.meta.set_aside:
+        return f"pool {pool.name} is not being rated: {printable(reason)}"
+    if correcting := pool.view.correcting:
+        return (
+            f"pool {pool.name} is {correcting.progress:.0%} through a correction, so some grades will change"
+        )
+    return None
 
 
 def no_such_pool(reader: Reader, pool: str) -> click.ClickException:

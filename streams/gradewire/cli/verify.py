@@ -1,6 +1,7 @@
 """`gradewire verify`"""
 
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
@@ -8,7 +9,7 @@ import click
 
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json, show_text
-from gradewire.cli.service import query_pool
+from gradewire.cli.service import caveat, query_pool
 from gradewire.cli.values import POOL
 from gradewire.engine.tables import Board, PoolChanges
 from gradewire.ingest.delivery.offline import collector_paused
@@ -19,6 +20,11 @@ from gradewire.settings import Settings
 from gradewire.store.reader import PoolTables
 
 _SHOWN = 100
+_WAIT_SECONDS = 3_600
+
+
+class _Unsettled(Exception):
+    """The pool is working in slices, so its tables are not yet meant to be exact."""
 
 
 @click.command()
@@ -28,7 +34,7 @@ _SHOWN = 100
 def verify(pool: str, format_: str, settings: Settings) -> None:
     """Recompute a pool from its results, and compare. Exits 1 on a difference."""
     with collector_paused():
-        verdict, held_still = query_pool(settings, pool, _check)
+        verdict, held_still = _check_when_settled(settings, pool)
     differences = verdict.differences
     if format_ == "json":
         counts = {name: getattr(verdict, name) for name in ("events", "subjects", "rows")}
@@ -47,9 +53,26 @@ def verify(pool: str, format_: str, settings: Settings) -> None:
     sys.exit(int(bool(differences)))
 
 
+def _check_when_settled(settings: Settings, pool: str) -> tuple[recomputing.Verdict, bool]:
+    deadline, is_waiting = time.monotonic() + _WAIT_SECONDS, False
+    while time.monotonic() < deadline:
+        try:
+            return query_pool(settings, pool, _check)
+        except _Unsettled:
+            if not is_waiting:
+                say(f"Waiting for pool {pool} to finish correcting or sealing.")
+            is_waiting = True
+            time.sleep(0.5)
+    raise click.ClickException(f"pool {pool} was still being corrected after an hour: try when it is quieter")
+
+
 def _check(pool: VisiblePool) -> tuple[recomputing.Verdict, bool]:
     """Rankings and counters cover the whole pool, so they compare only if it held still."""
     view, tables = pool.view, pool.snapshot.tables
+    if view.meta.set_aside:
+        raise click.ClickException(f"{caveat(pool)}. Mend that before you verify it")
+    if view.is_working_in_slices:
+        raise _Unsettled
     rankings = {board: _ranking(tables, board) for board in get_args(Board)}
     tally, now = tables.tally(), PoolView.open(tables, view.name)
     held_still = now is not None and now.meta == view.meta

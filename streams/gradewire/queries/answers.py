@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from gradewire.events.fields import Kind
 from gradewire.events.outputs import Cause, Grade
+from gradewire.queries.progress import Correcting
 from gradewire.queries.result_status import Status
 
 T = TypeVar("T")
@@ -56,6 +57,12 @@ class PoolSummary(Answer):
     hide_provisional: bool
     replaying: bool
     """True while Redis is being filled again from Kafka. Grades are then those of an earlier time."""
+    correcting: Correcting | None
+    """Null unless a correction is unfinished."""
+    set_aside: str | None
+    """Why the pool is not being rated, if it is not. Only a token is told the cause."""
+    sealed_until: datetime | None
+    """With `keep_days`: nothing before this time can change, and its results are no longer listed."""
 
 
 class Ranked(Grade):

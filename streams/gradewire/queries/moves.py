@@ -63,4 +63,6 @@ def _is_corrected(view: PoolView, player: Player, grade: Grade, has_aged: bool) 
         ((event, record),) = view.lookup([last.id or ""])
         if not isinstance(event, Result) or not any(revision.final for revision in record.earlier):
             return False
-    return all(row.previous != grade.previous for row in view.history(player.id, 1))
+    if rows := view.history(player.id, 1):
+        return rows[0].previous != grade.previous
+    return grade.cause.type in ("void", "merge", "exclude")  # Their rows are sealed, or none counts.

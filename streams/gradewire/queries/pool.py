@@ -23,6 +23,8 @@ from gradewire.systems.base import GameSystem, SessionSystem
 Seats = Sequence[str | None]
 """A pair, or an individual. None is a guest."""
 
+_SET_ASIDE = "its rating system failed"  # The cause itself may name a private player.
+
 
 class VisiblePool:
     """It remembers what it has read, so it serves one request."""
@@ -70,6 +72,9 @@ class VisiblePool:
             hidden=config.hidden,
             hide_provisional=config.hide_provisional,
             replaying=self.snapshot.progress.is_replaying,
+            correcting=view.correcting,
+            set_aside=view.meta.set_aside and (view.meta.set_aside if self.privacy.sees_all else _SET_ASIDE),
+            sealed_until=None if view.meta.sealed_until is None else to_datetime(view.meta.sealed_until),
         )
 
     def names(self, ids: Iterable[str | None]) -> dict[str, str]:

@@ -1,11 +1,8 @@
 """Results, and what became of them."""
 
-from itertools import islice
-
-from gradewire.engine.state.schema import StoredInstruction
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Result
-from gradewire.events.times import midnight
+from gradewire.events.times import format_date, midnight
 from gradewire.queries import limits
 from gradewire.queries.answers import (
     Paged,
@@ -25,15 +22,18 @@ class Results:
         self._privacy = privacy
 
     def page(self, limit: int = 50, before: int | None = None) -> Paged[ResultSummary]:
-        """The latest to arrive first."""
+        """The latest to arrive first. In a sealed pool it ends where a whole scan finds no result."""
+        end = self._view.meta.arrivals if before is None else min(before, self._view.meta.arrivals)
+        reached = max(0, end - limits.SCANNED_ROWS)
         results: list[Result] = []
-        reached = 0
-        for reached, slot in islice(self._view.slots(before), limits.SCANNED_ROWS):
-            if not isinstance(slot, StoredInstruction):
+        for arrival, event in self._view.slots(end, reached):
+            if isinstance(event, Result):
                 if len(results) == limit:
-                    reached += 1
+                    reached = arrival + 1
                     break
-                results.append(slot)
+                results.append(event)
+        if not results and self._view.meta.removed_until is not None:
+            reached = 0
         self._view.lookup([result.id for result in results])
         self._view.fetch_players({player for result in results for player in result.players})
         statuses = filter(None, (self._view.result_status(result.id) for result in results))
@@ -42,7 +42,11 @@ class Results:
     def detail(self, id_: str) -> ResultDetail:
         found = self._view.result_status(id_)
         if found is None:
-            raise NotFound(f"pool {self._view.name} has no result {id_!r}")
+            until = self._view.meta.removed_until
+            sealed = (
+                "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
+            )
+            raise NotFound(f"pool {self._view.name} has no result {id_!r}{sealed}")
         return ResultDetail(
             **dict(self._summary(found)),
             earlier=[self._privacy.event(result) for result in found.earlier],

@@ -28,6 +28,7 @@ class _Torn(Exception):
 class Snapshot:
     """One reading of a pool, and a source for its view. Results that arrive on time may be added under it.
 
+    So may slices, if the pool was already working in slices: it would never hold still, and says so itself.
     The first round trip raises `NoSuchPool` unless `admits` passes the pool.
     """
 
@@ -40,6 +41,7 @@ class Snapshot:
         self._admits = admits
         self._first: StoredProgress | None = None
         self._view: PoolView | None = None
+        self._config_row: bytes | None = None
 
     @property
     def view(self) -> PoolView:
@@ -64,11 +66,15 @@ class Snapshot:
             view = PoolView.from_rows(self, self.name, meta, config)
             if view is None or not self._admits(view):
                 raise NoSuchPool(self.name)
-            self._view, self._first = view, progress
+            self._view, self._first, self._config_row = view, progress, config
         elif progress != self._first:
             self.has_moved = True
-            only_appended = epoch_of(meta) == self._view.meta.epoch and progress.cursor > self._first.cursor
-            if not only_appended or progress.stagings != self._first.stagings:
+            if progress.cursor < self._first.cursor or config != self._config_row:
+                raise _Torn
+            is_same_past = (
+                epoch_of(meta) == self._view.meta.epoch and progress.stagings == self._first.stagings
+            )
+            if not is_same_past and not self._view.is_working_in_slices:
                 raise _Torn
         return replies
 

@@ -30,8 +30,9 @@ from gradewire.engine.tables import Source
 from gradewire.events.models import Instruction
 from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.results import Result
-from gradewire.events.times import DAY, EARLIEST
+from gradewire.events.times import DAY, EARLIEST, format_date
 from gradewire.queries import timeline
+from gradewire.queries.errors import BadQuery
 from gradewire.queries.progress import Correcting, correcting
 from gradewire.queries.result_status import ResultStatus, status_of
 from gradewire.systems.base import AnySystem, Subject
@@ -119,6 +120,11 @@ class PoolView:
     @property
     def correcting(self) -> Correcting | None:
         return correcting(self.meta)
+
+    @property
+    def is_working_in_slices(self) -> bool:
+        """Whether a correction, or the removal of sealed rows, is under way."""
+        return self.meta.unfinished is not None or self.meta.sealing is not None
 
     def rule_at(self, time: int) -> AnySystem:
         return self.pool_state.rulebook.at(time)
@@ -221,6 +227,11 @@ class PoolView:
 
     def standings_at(self, until: int) -> list[Standing]:
         """As `grades_at`, in the compact form that lists are stored in."""
+        sealed = self.meta.sealed_until
+        if sealed is not None and until < sealed:
+            raise BadQuery(
+                f"pool {self.name} is sealed up to {format_date(sealed)}: ask for a later date, or a list"
+            )
         return lists.standings_at(self.pool_state, until)
 
     # History. A row's `version` is its place in the subject's timeline, from 1.
@@ -282,12 +293,12 @@ class PoolView:
         self.pool_state.journal.fetch(arrivals)
         return [self.pool_state.journal[arrival] for arrival in arrivals]
 
-    def slots(self, before: int | None = None) -> Iterator[tuple[int, StoredEvent]]:
-        """Events with their arrival numbers, newest first, voided ones too."""
+    def slots(self, before: int | None = None, since: int = 0) -> Iterator[tuple[int, StoredEvent]]:
+        """Events with their arrival numbers, newest first: voided ones too, but not sealed ones."""
         end = self.meta.arrivals if before is None else min(before, self.meta.arrivals)
         stride = 64
-        while end > 0:
-            some = range(max(0, end - stride), end)
+        while end > since:
+            some = range(max(since, end - stride), end)
             self.pool_state.journal.fetch(some)
             events = ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
             yield from (placed for placed in events if placed[1] is not SEALED)

@@ -16,7 +16,7 @@ from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent, VoidEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, parse
-from gradewire.events.results import Game, Session, players_of
+from gradewire.events.results import Result
 from gradewire.ingest.changes.desk import Desk
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
@@ -32,7 +32,7 @@ from gradewire.ingest.permissions import (
     require_for_voids,
 )
 from gradewire.limits import POOLS
-from gradewire.queries.answers import Answer
+from gradewire.queries.answers import Answer, ResultChange
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
@@ -53,6 +53,8 @@ class Outcome(Answer):
     id: str | None
     status: Status
     reason: str | None
+    changes: list[ResultChange] | None = None
+    """What this result alone did to its players' grades. Null for any other event, and for a refused one."""
 
 
 class Accepted(Answer):
@@ -135,8 +137,20 @@ class Writer:
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
                 results = [Outcome.model_validate(structs.asdict(receipt)) for receipt in receipts]
+                results = self._with_changes(events, results)
                 return Accepted(accepted=len(events), results=results, grades=list(self._grades(events)))
         return Accepted(accepted=len(events))
+
+    def _with_changes(self, events: list[Checked], outcomes: list[Outcome]) -> list[Outcome]:
+        ids: defaultdict[str, dict[int, str]] = defaultdict(dict)  # By pool, and by place in the request.
+        for index, ((_, _, record), outcome) in enumerate(zip(events, outcomes, strict=True)):
+            if isinstance(record.item, Result) and outcome.status != "refused":
+                ids[record.pool][index] = record.item.id
+        changes: dict[int, list[ResultChange]] = {}
+        for pool, some in ids.items():
+            found = self._queries.read(pool, ADMIN, partial(_changes_of, list(some.values())), unmade=True)
+            changes |= {index: found.get(id_, []) for index, id_ in some.items()}
+        return [one.model_copy(update={"changes": changes.get(index)}) for index, one in enumerate(outcomes)]
 
     def _grades(self, events: list[Checked]) -> Iterator[Grade]:
         items = defaultdict(list)
@@ -171,7 +185,7 @@ def _decoded(body: bytes) -> list[Any]:
 
 def _checked(fields: Any) -> Checked:
     if isinstance(fields, dict) and fields.get("type") is None:
-        fields["type"] = "session" if "pairs" in fields else "game"
+        fields["type"] = "session" if "pairs" in fields else "match" if "sides" in fields else "game"
     payload = json.encode(fields)
     return Checked(fields, payload, parse(payload, "games", now()))
 
@@ -196,13 +210,17 @@ def _refuse(flaws: list[str | None]) -> None:
         raise Invalid(f"{count}. Event {faults[0].index}: {faults[0].detail}", faults[:_FAULTS_SHOWN])
 
 
+def _changes_of(ids: list[str], pool: VisiblePool) -> dict[str, list[ResultChange]]:
+    return pool.results.changes(ids)
+
+
 def _grades_of(items: list[Item], pool: VisiblePool) -> list[Grade]:
     view = pool.view
     voided = [slot for slot, _ in view.lookup([item.id for item in items if isinstance(item, VoidEvent)])]
     ids: list[str] = []
     for one in *items, *voided:
-        if isinstance(one, Game | Session):
-            ids += players_of(one)
+        if isinstance(one, Result):
+            ids += one.players
         elif player := getattr(one, "player", None):
             ids.append(player)
     view.fetch_players(ids)

@@ -1,9 +1,12 @@
 """A player's page."""
 
+from datetime import datetime
+
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.events.outputs import Grade
+from gradewire.events.times import to_datetime
 from gradewire.queries.answers import Ranked
 from gradewire.queries.errors import NotFound
 from gradewire.queries.moves import latest_moves
@@ -43,6 +46,10 @@ def player(visit: Visit, name: str, id: str, before: Before = None) -> Response:
 def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Values:
     id_, display, active = player.player, pool.view.rule.display, pool.active_ranking
     charted = pool.view.history(id_, _CHARTED_CHANGES + 1)
+    is_whole = len(charted) <= _CHARTED_CHANGES
+    sealed = [(to_datetime(at), grade) for at, grade, _ in pool.view.sealed_points(id_)]
+    # A sealed point does not say whether its grade was provisional.
+    earlier = sealed if is_whole and pool.privacy.sees_provisional else []
     history = pool.histories.explained(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.histories.partnerships(id_, _PARTNERSHIPS).items
     others = [one for row, _ in history.items if row.result for one in row.result.others]
@@ -53,8 +60,11 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
         "official": next(iter(parse_rows(pool.ranking.players([id_], "official"))), None),
         "dormant_players": len(active.dormant),
         "progress": display.progress(player),
-        "chart": _chart(pool.privacy.grades(charted[:_CHARTED_CHANGES]), player, display.least_range),
-        "chart_is_whole": len(charted) <= _CHARTED_CHANGES,
+        "chart": _chart(
+            earlier, pool.privacy.grades(charted[:_CHARTED_CHANGES]), player, display.least_range
+        ),
+        "chart_is_whole": is_whole,
+        "has_sealed_rows": bool(sealed),
         "history": history,
         "partnerships": sorted(partnerships, key=lambda partnership: -partnership.played),
         "neighbours": [row for row in active.reranked(neighbours) if row.rank],
@@ -62,11 +72,13 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
     }
 
 
-def _chart(newest_first: list[Grade], now: Grade, least_range: float) -> Chart | None:
+def _chart(
+    sealed: list[tuple[datetime, float]], newest_first: list[Grade], now: Grade, least_range: float
+) -> Chart | None:
     """From the grade before the first change to the grade now, which time or a running session may move."""
     rows = newest_first[::-1]
-    grades = [(row.at, row.grade) for row in rows if row.at]
-    if rows and rows[0].at and rows[0].previous is not None:
+    grades = sealed + [(row.at, row.grade) for row in rows if row.at]
+    if not sealed and rows and rows[0].at and rows[0].previous is not None:
         grades.insert(0, (rows[0].at, rows[0].previous))
     if grades and now.at and now.grade != grades[-1][1]:
         grades.append((max(now.at, grades[-1][0]), now.grade))
