@@ -7,7 +7,7 @@ from gradewire.analysis.health.report import health_report
 from gradewire.events.times import DAY, format_time, parse_time
 from gradewire.systems import make_system
 from tests.support.league import League
-from tests.support.rig import Rig
+from tests.support.rig import Rig, match
 
 FROZEN = {"k": 0.001}
 """Elo settings under which a pool keeps the stretch that it is given."""
@@ -68,3 +68,19 @@ class Club(League):
 
     def report(self, **options):
         return health_report(self.view, self.tally, **options)
+
+
+class Arena(Club):
+    """Matches among pairs, who finish as the Plackett-Luce model has it at their true Elo strengths."""
+
+    def __init__(self, system, **settings):
+        super().__init__(system, players=24, stretch=None, settings=settings)
+
+    def games(self, count, sides):
+        start, events = parse_time("2020-06-01"), []
+        for number in range(count):
+            teams = self.random.permutation(len(self.strength))[: 2 * sides].reshape(sides, 2)
+            form = self.strength[teams].mean(axis=1) + self.random.gumbel(0, 173.7178, sides)
+            order = " > ".join(f"p{one} p{other}" for one, other in teams[np.argsort(-form)])
+            events.append(match(f"m{number}", order, format_time(start + number * 360 * DAY // count)))
+        return events

@@ -8,9 +8,9 @@ from gradewire.analysis.health.backtest import Backtester, predict
 from gradewire.analysis.health.history import PoolHistory
 from gradewire.analysis.health.search import SearchSpace, search
 from gradewire.systems import make_system
-from tests.health.pools import Club
+from tests.health.pools import Arena, Club
 from tests.support.league import League
-from tests.support.rig import game, session
+from tests.support.rig import game, match, session
 
 
 def backtest(view, trials, given=(), history=None):
@@ -123,3 +123,18 @@ def test_bridge_systems_are_compared_by_the_error_of_par():
 def test_a_backtest_that_cannot_be_run_says_why(games, given, why):
     with pytest.raises(AnalysisError, match=why):
         backtest(Club().season(games).view, 0, given)
+
+
+def test_matches_are_scored_pair_by_pair_among_the_systems_that_rate_them():
+    arena = Arena("elo", unequal_sides=True).season(120, sides=4)
+    arena.send(match("odd", "p1 p2 > p3", "2021-06-01"))
+
+    found = backtest(arena.view, trials=12)
+
+    assert {one.system for one in found.entrants} == {"elo", "weng-lin"}
+    assert all(one.settings["unequal_sides"] for one in found.entrants)
+    assert {one.system for one in found.entrants if one.origin == "searched"} == {"elo", "weng-lin"}
+    assert found.entrants[0].later.results == 60 * 6 + 1
+    assert found.entrants[0].later.log_loss < 0.62
+    with pytest.raises(AnalysisError, match="glicko2 cannot rate a match"):
+        backtest(arena.view, 0, [("glicko2", {})])

@@ -3,7 +3,7 @@ import pytest
 from gradewire.analysis.health import report as reporting
 from gradewire.analysis.health.pages import page
 from gradewire.analysis.health.report import health_report
-from tests.health.pools import Club
+from tests.health.pools import Arena, Club
 from tests.support.league import League
 
 
@@ -112,3 +112,15 @@ def test_the_distribution_gives_away_no_hidden_grade(hiding):
 
     assert 1484 not in [grade for row in public.distribution for grade in row.grades]
     assert whole.distribution[-1].grades[-1] == 1484
+
+
+@pytest.mark.parametrize(("system", "settings"), [("elo", {"k": 16}), ("weng-lin", {"beta": 8})])
+@pytest.mark.parametrize("sides", [2, 5])
+def test_a_sound_pool_of_matches_shows_no_stretch(system, settings, sides):
+    report = Arena(system, **settings).season(1500, sides=sides).report()
+
+    assert report.all_time.results == 1500 * (sides - 1)
+    assert report.all_time.brier_score < report.all_time.baseline
+    assert report.stretch.value == pytest.approx(1, abs=0.2)
+    assert report.groups_apart == 0
+    assert len(report.histogram) > 8
