@@ -86,5 +86,6 @@ def test_a_system_without_matches_gives_the_chances_of_games_alone(pool):
 
 def test_newcomers_count_at_the_starting_grade_in_a_prediction_and_in_par(club, pool):
     assert club.get("/predict", player_a="ed", player_b="zoe")["gap"] == 400
+    assert club.get("/predict", player_a="", player_b="")["gap"] == 0
     pool.send(session("s", {"ab": 60, "cd": 40}), kind="sessions")
     assert pool.get("/par", player=["a", "zoe"])[0]["par"] == approx(50.7407, abs=1e-4)

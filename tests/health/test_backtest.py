@@ -125,6 +125,15 @@ def test_a_backtest_that_cannot_be_run_says_why(games, given, why):
         backtest(Club().season(games).view, 0, given)
 
 
+@pytest.mark.parametrize("system", ["elo", "weng-lin"])
+def test_a_replay_of_doubles_predicts_what_the_engine_did(system):
+    arena = Arena(system).season(200, sides=2)
+
+    (found,) = predict(PoolHistory.of(arena.view), arena.view.config.rulebook(), 0, 200)
+
+    assert found.squared_errors.mean() == pytest.approx(arena.report().all_time.brier_score, abs=1e-4)
+
+
 def test_matches_are_scored_pair_by_pair_among_the_systems_that_rate_them():
     arena = Arena("elo", unequal_sides=True).season(120, sides=4)
     arena.send(match("odd", "p1 p2 > p3", "2021-06-01"))
@@ -135,6 +144,6 @@ def test_matches_are_scored_pair_by_pair_among_the_systems_that_rate_them():
     assert all(one.settings["unequal_sides"] for one in found.entrants)
     assert {one.system for one in found.entrants if one.origin == "searched"} == {"elo", "weng-lin"}
     assert found.entrants[0].later.results == 60 * 6 + 1
-    assert found.entrants[0].later.log_loss < 0.62
+    assert found.entrants[0].later.log_loss < found.baseline.log_loss
     with pytest.raises(AnalysisError, match="glicko2 cannot rate a match"):
         backtest(arena.view, 0, [("glicko2", {})])

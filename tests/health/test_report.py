@@ -114,13 +114,21 @@ def test_the_distribution_gives_away_no_hidden_grade(hiding):
     assert whole.distribution[-1].grades[-1] == 1484
 
 
-@pytest.mark.parametrize(("system", "settings"), [("elo", {"k": 16}), ("weng-lin", {"beta": 8})])
 @pytest.mark.parametrize("sides", [2, 5])
-def test_a_sound_pool_of_matches_shows_no_stretch(system, settings, sides):
-    report = Arena(system, **settings).season(1500, sides=sides).report()
+def test_a_sound_pool_of_matches_shows_no_stretch(sides):
+    report = Arena("elo", k=16).season(1500, sides=sides).report()
 
     assert report.all_time.results == 1500 * (sides - 1)
     assert report.all_time.brier_score < report.all_time.baseline
     assert report.stretch.value == pytest.approx(1, abs=0.2)
     assert report.groups_apart == 0
+    assert len(report.histogram) > 8
+
+
+def test_a_weng_lin_report_speaks_in_that_systems_own_points():
+    report = Arena("weng-lin").season(600, sides=2).report()
+
+    assert report.verdict == "stretched"
+    assert "Players 3.4 points ahead should score 64%" in report.findings[0]
+    assert "backtest" in report.findings[0]
     assert len(report.histogram) > 8

@@ -1,11 +1,12 @@
 """Histories of every kind of event, over so few players, ids and dates that they keep colliding."""
 
 from datetime import date, timedelta
+from functools import partial
 
 from gradewire.systems import make_system, system_type
-from gradewire.systems.base import Start
+from gradewire.systems.base import MATCH_SYSTEMS, Start
 
-RESULTS = ("game", "session")
+RESULTS = ("game", "match", "session")
 
 # For each system: settings for all time, settings that may change from a date, and grades on its scale.
 CHOICES = {
@@ -18,7 +19,7 @@ CHOICES = {
         (1400, 2450),
     ),
     "glicko2": ([{}, {"advantage": 30}], [{"advantage": 60}], (1400, 2000)),
-    "weng-lin": ([{}, {"official_games": 2, "precision": 2}], [{"tau": 1}], (0, 30)),
+    "weng-lin": ([{"unequal_sides": True}, {"official_games": 2, "precision": 2}], [{"tau": 1}], (0, 30)),
     "elo-season": ([{}, {"auto_publish": True}], [{}], (1900, 2450)),
     "fide": ([{}, {"auto_publish": True, "period_months": 6}], [{}], (1450, 2700)),
     "fide-2001": ([{}, {"auto_publish": True}], [{}], (2050, 2450)),
@@ -30,6 +31,15 @@ CHOICES = {
     ),
     "ngs-ebu": ([{}, {"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
     "performance-grade": ([{"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
+}
+
+# The settings that release 1 did not know, to add to those above.
+NEW_SETTINGS = {
+    "elo": [{"precision": 0}, {"precision": 1, "unequal_sides": True}, {"unequal_sides": True}],
+    "glicko2": [{"precision": 0}, {"precision": 2}],
+    "ngs": [{"precision": 1}],
+    "ngs-ebu": [{"precision": 0}],
+    "performance-grade": [{"precision": 2}],
 }
 
 
@@ -46,7 +56,7 @@ class Author:
         self.sent = []
 
     def history(self, length):
-        settings = self.random.choice(CHOICES[self.system][0])
+        settings = self.settings(self.system)
         events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
         writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
         writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
@@ -65,6 +75,12 @@ class Author:
                 self.sent.append(events[-1])
         return events
 
+    def settings(self, system):
+        settings = self.random.choice(CHOICES[system][0])
+        if self.has_new_events and system in NEW_SETTINGS and self.random.random() < 0.5:
+            return settings | self.random.choice(NEW_SETTINGS[system])
+        return settings
+
     def date(self):
         if self.random.random() < 0.7:
             self.day = min(self.day + timedelta(self.random.choice([0, 1, self.stride])), date(2031, 1, 1))
@@ -77,8 +93,16 @@ class Author:
     def grade(self):
         return self.random.randint(*CHOICES[self.system][2])
 
-    def result(self):
-        event = self.game() if self.kind == "games" else self.session()
+    def result(self, type_=None):
+        if type_ is None:
+            type_ = self.kind.removesuffix("s")
+            if self.has_new_events and type_ == "game":  # The other systems get a few, to refuse.
+                type_ = (
+                    "match"
+                    if self.random.random() < (0.4 if self.system in MATCH_SYSTEMS else 0.05)
+                    else type_
+                )
+        event = getattr(self, type_)()
         event |= {"played_at": self.date() + self.random.choice(["", "", "T19:30:00Z"])}
         return (
             event
@@ -93,6 +117,17 @@ class Author:
         event |= self.sometimes(0.3, margin=self.random.randint(0, 5)) | self.sometimes(0.2, neutral=True)
         event |= self.sometimes(0.2, event_start=(self.day - timedelta(self.stride * 9)).isoformat())
         return event | self.sometimes(0.5, rating_a=self.grade()) | self.sometimes(0.3, rating_b=self.grade())
+
+    def match(self):
+        waiting, size = self.random.sample(self.players, len(self.players)), self.random.choice([1, 1, 2, 3])
+        figure, sides = self.random.choice(["place", "points"]), []
+        size = min(size, len(waiting) // 2)
+        while len(sides) < 2 or (len(waiting) >= size and self.random.random() < 0.7):
+            players, waiting = waiting[:size], waiting[size:]
+            sides.append({"players": players, figure: self.random.randint(1, 3)})
+        if waiting and self.random.random() < 0.2:
+            sides[0]["players"].append(waiting[0])
+        return {"type": "match", "sides": sides}
 
     def session(self):
         pairs = []
@@ -115,7 +150,7 @@ class Author:
 
     def revise(self):
         old = self.random.choice(self.sent)
-        writer = self.result if old["type"] in RESULTS else getattr(self, old["type"])
+        writer = partial(self.result, old["type"]) if old["type"] in RESULTS else getattr(self, old["type"])
         new = self.random.choice([writer(), writer(), old])
         if "played_at" in old and self.random.random() < 0.5:
             new = new | {"played_at": old["played_at"]}
@@ -185,7 +220,7 @@ class Author:
                 "settings": self.random.choice(CHOICES[system][1]),
                 "effective_at": self.date(),
             }
-        return {"type": "pool", "system": system, "settings": self.random.choice(CHOICES[system][0])}
+        return {"type": "pool", "system": system, "settings": self.settings(system)}
 
 
 def history(random, system, longest=90):

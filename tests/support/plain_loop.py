@@ -11,10 +11,10 @@ from gradewire.events.models import MODELS
 from gradewire.events.results import from_event
 from gradewire.events.times import DAY, EARLIEST, format_time, parse_time
 from gradewire.systems import make_system
-from gradewire.systems.base import Start
+from gradewire.systems.base import MATCH_SYSTEMS, Start
 from gradewire.systems.conversions import convert
 
-RESULTS = ("game", "session")
+RESULTS = ("game", "match", "session")
 
 
 class Unnamed:
@@ -91,14 +91,14 @@ class PlainLoop:
             return
         old = [event for event in self.events.values() if event["type"] in RESULTS and time_of(event) < until]
         old = [event for event in old if event.get("final", True) or not self.stands(event)]
-        games = [event for event in old if event["type"] == "game" and self.stands(event)]
-        players = {self.who(game[f"player_{side}"]) for game in games for side in "ab"}
+        players = {self.who(player) for event in old if self.stands(event) for player, _ in ratings_in(event)}
         self.sealed_ratings |= {player: self.first_rating(player) for player in players}
         self.sealed, self.sealed_until = self.run(until, rank=1), until
         self.sealed_date = max([self.sealed_date, *(time_of(event) for event in old if self.stands(event))])
         for event in old:
             del self.events[event["id"]]
             self.voids.pop(event["id"], None)
+            self.sealed.rated.discard(event["id"])  # A later result may take the id.
 
     def repeats_the_last(self, event):
         """Whether an event with no id changes nothing, because the last on its subject says the same."""
@@ -123,7 +123,13 @@ class PlainLoop:
     def standing(self, *types):
         return [event for event in self.events.values() if event["type"] in types and self.stands(event)]
 
+    def can_rate(self, at, sides):
+        rule = self.rule(at)
+        return rule.name in MATCH_SYSTEMS and (len(set(map(len, sides))) == 1 or rule.settings.unequal_sides)
+
     def is_valid(self, event):
+        if event["type"] == "match":
+            return self.can_rate(time_of(event), [side["players"] for side in event["sides"]])
         if event["type"] == "merge":
             into = {m["player"]: m["into"] for m in self.standing("merge") if m["id"] != event["id"]}
             target = event["into"]
@@ -181,11 +187,11 @@ class PlainLoop:
     def first_rating(self, player):
         if player in self.sealed_ratings:
             return self.sealed_ratings[player]
-        games = sorted(self.standing("game"), key=lambda game: (time_of(game), game.get("sequence", 0)))
-        sides = (
-            (game, side) for game in games for side in "ab" if self.who(game[f"player_{side}"]) == player
+        results = sorted(
+            self.standing("game", "match"), key=lambda one: (time_of(one), one.get("sequence", 0))
         )
-        return next((game.get(f"rating_{side}") for game, side in sides), None)
+        given = (rating for one in results for id_, rating in ratings_in(one) if self.who(id_) == player)
+        return next(given, None)
 
     def date(self):
         results = [time_of(event) for event in self.standing(*RESULTS) if event.get("final", True)]
@@ -203,6 +209,12 @@ class PlainLoop:
             if a == b or self.is_excluded(a, at) or self.is_excluded(b, at):
                 return None
             return from_event(MODELS["game"](pool="p", **event | {"player_a": a, "player_b": b}), 0)
+        if event["type"] == "match":
+            sides = [side | {"players": list(map(self.who, side["players"]))} for side in event["sides"]]
+            listed = Counter(player for side in sides for player in side["players"])
+            out = {player for player in listed if listed[player] > 1 or self.is_excluded(player, at)}
+            sides = [side for side in sides if not out & set(side["players"])]
+            return from_event(MODELS["match"](pool="p", **event | {"sides": sides}), 0) if sides[1:] else None
         pairs = [pair | {"players": [p and self.who(p) for p in pair["players"]]} for pair in event["pairs"]]
         seats = Counter((player, pair.get("round")) for pair in pairs for player in pair["players"])
         for pair in pairs:
@@ -218,6 +230,8 @@ class PlainLoop:
         """(subject, state before, entry) for everyone whom a result moves."""
         result, rule = self.seated(event), self.rule(time_of(event))
         if result is None or not result.rated:
+            return []
+        if event["type"] == "match" and not self.can_rate(result.at, [side.players for side in result.sides]):
             return []
         subjects = rule.subjects(result)
         before = [states.get(one) or self.start(rule, one, self.first_rating(one)) for one in subjects]
@@ -238,7 +252,7 @@ class PlainLoop:
         played_in = defaultdict(set)
         for event in finals if base.closes_together else []:
             if result := self.seated(event):
-                played_in[base.calendar.end_after(result.at)] |= {result.a, result.b}
+                played_in[base.calendar.end_after(result.at)] |= set(result.players)
         steps += [((end, 0, 0), {"type": "close", "id": None}) for end in played_in if end <= self.horizon()]
 
         def move(subject, state, at, event):
@@ -349,6 +363,13 @@ class PlainLoop:
 
 def content(event):
     return {name: value for name, value in event.items() if name != "revision"}
+
+
+def ratings_in(event):
+    """Each player of a game or a match, with any rating that it gives for them."""
+    if event["type"] == "game":
+        return [(event[f"player_{side}"], event.get(f"rating_{side}")) for side in "ab"]
+    return [(player, None) for side in event.get("sides", []) for player in side["players"]]
 
 
 def on_scale(event):

@@ -115,6 +115,16 @@ def game(id_, a, b, score=1, day="2026-01-01", **fields):
     } | fields
 
 
+def match(id_, order, day="2026-01-01", **fields):
+    """`order` is such as "a b > c d = e f", where the last two sides tie."""
+    sides = [
+        {"players": side.split(), "place": place}
+        for place, tied in enumerate(order.split(" > "), 1)
+        for side in tied.split(" = ")
+    ]
+    return {"type": "match", "id": id_, "played_at": day, "sides": sides} | fields
+
+
 def session(id_, scores, day="2026-01-01", **fields):
     """`scores` maps two letters, one for each player, to the pair's score. A "?" is a guest."""
     pairs = [

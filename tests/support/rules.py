@@ -5,6 +5,7 @@ from gradewire.events.times import parse_time
 from gradewire.systems import make_system
 from gradewire.systems.base import Start
 from gradewire.systems.loop import entries_for
+from tests.support import rig
 
 MONDAY = parse_time("2026-01-05")
 
@@ -48,10 +49,6 @@ def pair(names, score, boards=24, **more):
 
 
 def match(order):
-    """Such as "a b > c d = e f", where the last two sides tie."""
-    sides = [
-        MatchSide(tuple(side.split()), place)
-        for place, tied in enumerate(order.split(" > "), 1)
-        for side in tied.split(" = ")
-    ]
-    return Match("m", MONDAY, tuple(sides))
+    """As `rig.match` reads it."""
+    sides = rig.match("m", order)["sides"]
+    return Match("m", MONDAY, tuple(MatchSide(tuple(side["players"]), side["place"]) for side in sides))

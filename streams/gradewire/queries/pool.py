@@ -105,5 +105,5 @@ class VisiblePool:
         ]
 
     def _states(self, seats: Seats) -> list[Any]:
-        players = contenders(self.view, self.privacy, filter(None, seats))
+        players = contenders(self.view, self.privacy, (id_ for id_ in seats if id_ is not None))
         return [None if id_ is None else players[id_].state for id_ in seats]
