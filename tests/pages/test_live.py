@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.browsing import address, cells, game, names, three_tables
+from tests.pages.browsing import address, cells, game, names, session, three_tables
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -79,7 +79,7 @@ def test_a_running_sessions_change_is_measured_from_its_start(page, pool):
     change = f"+{pool.get('/players/ann')['grade'] - 50:.2f}"
 
     page.goto(address(pool, "wall"))
-    assert cells(page.locator(".sheet"))[0] == ["1", "ann bob", "60.00%", "50.00", f"{change} {change}"]
+    assert cells(page.locator(".sheet"))[0] == ["1", "ann bob", "60.00%", "50.00%", f"{change} {change}"]
     page.goto(address(pool, q="ann"))
     assert change in cells(page.locator("#board"))[0]
 
@@ -99,3 +99,23 @@ def test_another_site_can_frame_the_embedded_leaderboard_and_no_ordinary_page(
     expect(page.get_by_role("heading", level=1)).to_have_text("cy")
 
     assert "frame-ancestors 'none'" in api.get(address(pool)).headers["content-security-policy"]
+
+
+def test_a_wall_that_waits_for_its_pool_outlives_the_server_going_away(page, pool):
+    page.clock.install()
+    assert page.goto(address(pool, "wall")).status == 404
+    page.context.set_offline(True)
+    with page.expect_event("requestfailed"):
+        page.clock.run_for(6_000)
+    page.context.set_offline(False)
+    pool.send(three_tables("s", event="Tonight"), kind="sessions")
+    page.clock.run_for(6_000)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Tonight")
+
+
+def test_the_wall_keeps_its_headings_when_it_scrolls(new_page, pool):
+    pool.send(session("s", *((f"a{n}", f"b{n}", 30 + n) for n in range(40))), kind="sessions")
+    page = new_page(viewport={"width": 1280, "height": 600})
+    page.goto(address(pool, "wall"))
+    assert page.locator(".sheets").evaluate("sheets => (sheets.scrollTop = 1e6, sheets.scrollTop)") > 100
+    expect(page.get_by_role("columnheader", name="Score").first).to_be_in_viewport()

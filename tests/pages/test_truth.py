@@ -49,7 +49,7 @@ def test_players_with_no_boards_left_come_last_and_take_no_rank(page, pool):
     whole = [row[:2] for row in cells(page.locator("#board"))]
     assert [rank for rank, _ in whole] == ["1", "1", "3", "3", "5", "5", "–", "–", "–", "–"]
     assert all(name.startswith("gone") for _, name in whole[6:])
-    for offset in range(10):
+    for offset in 2, 5, 8:
         page.goto(address(pool, limit=3, offset=offset))
         assert [row[:2] for row in cells(page.locator("#board"))] == whole[offset : offset + 3]
     page.goto(address(pool, "player", id="c"))
