@@ -131,3 +131,12 @@ main(["rate", "{games("1 A B 1-0")}"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (done.returncode, "1516" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "json"])
+def test_any_id_survives_an_export_and_reading_it_back(offline, ending):
+    ids = [" ann", "ann ", "'=1", "=1", "007", "total", " ", "a\r\nb", "a\x01", "_x000D_", '"q"', "\ufeffz"]
+    offline(
+        "rate", events(*(game(str(n), id_, "bob") for n, id_ in enumerate(ids))), "-o", f"grades.{ending}"
+    )
+    assert offline.grades("rate", f"grades.{ending}") == offline.grades("rate", "events.jsonl")

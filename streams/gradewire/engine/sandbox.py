@@ -1,43 +1,110 @@
-"""An engine over tables in memory: empty ones, or an overlay on live ones that are never written to."""
+"""An engine with no servers: over empty tables in memory, or over live ones that it never writes to."""
 
-from collections.abc import Iterable
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
 
+from gradewire import limits
+from gradewire.engine.cache import Allowance
 from gradewire.engine.partition import Engine
 from gradewire.engine.state.pool import META
-from gradewire.engine.state.rows import Rows, Unstored
+from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta
-from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Store
+from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Request, Store
 from gradewire.events.fields import Kind
-from gradewire.events.parse import Record
+from gradewire.events.parse import Record, Slice
+
+_CACHE_BYTES = 100_000_000
+_FIELDS_A_QUERY = 500
 
 
 class Sandbox:
-    """One engine serves pools of both kinds here, so each must be opened before its first record."""
+    """One engine serves pools of both kinds here, so each must be opened before its first record.
+
+    Over live tables it corrects in slices and keeps its changes in a temporary file, so that a correction
+    of any size takes bounded memory.
+    """
 
     def __init__(self, live: Store | None = None) -> None:
         self.table = MemoryTable()
         """Without `live`, everything is here: rows, boards and tallies."""
-        self._overlay = None if live is None else Unstored(live)
-        self.source: Store = self._overlay or self.table
+        self.source = self.table if live is None else _Overlay(live)
         """The tables as the records so far have left them."""
-        self._engine = Engine(self.source, "games")
+        allowance = None if live is None else Allowance(_CACHE_BYTES)
+        self._engine = Engine(self.source, "games", allowance, in_slices=live is not None)
 
     def open_pool(self, pool: str, kind: Kind) -> None:
         """Give a new pool its kind, as its partition would."""
         rows = Rows(pool, self.source)
         if rows.get("pool", META) is None:
             rows.save("pool", META, Meta(kind))
-            self._write({pool: rows.changes})
+            self.source.write({pool: rows.changes})
 
     def run(self, records: Iterable[Record], quiet: bool = False, last: bool = False) -> Batch:
         """As `Engine.run`, with the batch's changes stored at once."""
         batch = self._engine.run(records, quiet, last=last)
-        self._write(batch.changes)
+        self.source.write(batch.changes)
         self._engine.stored(batch)
         return batch
 
-    def _write(self, changes: dict[str, PoolChanges]) -> None:
-        if self._overlay:
-            self._overlay.changes.append(changes)
-        else:
-            self.table.write(changes)
+    def run_slices(self, pools: Iterable[str], offsets: Iterator[int], sent: int) -> Iterator[Batch]:
+        """Finish these pools' corrections, a slice at a time. `offsets` numbers the slices' records."""
+        while records := [Record(next(offsets), pool, Slice(limits.IDLE_SLICE_ROWS), sent) for pool in pools]:
+            yield (batch := self.run(records))
+            pools = [pool for pool, _ in batch.slices]
+
+
+class _Overlay:
+    """Live tables, under changes that are kept in a temporary SQLite database. It leaves out the boards."""
+
+    def __init__(self, live: Store) -> None:
+        self._live = live
+        self._db = sqlite3.connect("", check_same_thread=False)  # In memory while small, and then on disk.
+        weakref.finalize(self, self._db.close)
+        self._db.executescript("""
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE rows (pool, tab, field, value, PRIMARY KEY (pool, tab, field));
+            CREATE TABLE marks (pool, mark, stands, PRIMARY KEY (pool, mark)) WITHOUT ROWID;
+        """)
+
+    def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
+        found = [dict(self._changed(*request)) for request in requests]
+        rest = [
+            (known, (pool, table, unchanged))
+            for known, (pool, table, fields) in zip(found, requests, strict=True)
+            if (unchanged := [field for field in fields if field not in known])
+        ]
+        answers = self._live.read([request for _, request in rest]) if rest else []
+        for (known, (_, _, fields)), values in zip(rest, answers, strict=True):
+            known.update(zip(fields, values, strict=True))
+        return [
+            [known[field] for field in fields] for known, (_, _, fields) in zip(found, requests, strict=True)
+        ]
+
+    def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
+        query = "SELECT mark FROM marks WHERE pool = ? AND mark > ? AND stands ORDER BY mark LIMIT ?"
+        added = {mark for (mark,) in self._db.execute(query, (pool, after, count))}
+        kept: list[bytes] = []
+        while len(kept) < count and (live := self._live.marks_after(pool, after, count)):
+            query = "SELECT mark FROM marks WHERE pool = ? AND mark > ? AND mark <= ? AND NOT stands"
+            removed = {mark for (mark,) in self._db.execute(query, (pool, after, live[-1]))}
+            kept += [mark for mark in live if mark not in removed]
+            after = live[-1]
+        return sorted(added.union(kept))[:count]
+
+    def write(self, changes: dict[str, PoolChanges]) -> None:
+        with self._db:
+            for pool, change in changes.items():
+                rows = ((pool, table, *row) for table, some in change.rows.items() for row in some.items())
+                self._db.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?)", rows)
+                marks = ((pool, mark, stands) for mark, stands in change.marks.items())
+                self._db.executemany("REPLACE INTO marks VALUES (?, ?, ?)", marks)
+
+    def _changed(
+        self, pool: str, table: str, fields: Sequence[bytes]
+    ) -> Iterator[tuple[bytes, bytes | None]]:
+        for start in range(0, len(fields), _FIELDS_A_QUERY):
+            some = fields[start : start + _FIELDS_A_QUERY]
+            places = ", ".join("?" * len(some))
+            query = f"SELECT field, value FROM rows WHERE pool = ? AND tab = ? AND field IN ({places})"
+            yield from self._db.execute(query, (pool, table, *some))

@@ -36,7 +36,7 @@ def deliver(
     run = _DeliveryRun(to, options, progress)
     for number, file in enumerate(files, 1):
         report = (FullFileReport if every_event else FileReport)(file.name, file.format)
-        run.report.files.append(report)
+        run.begin(report, PurePath(file.name).name)
         must_wait, chunks = run.planner.plan(file, report)
         if must_wait or number % _MOST_UNANSWERED_FILES == 0:
             run.settle()
@@ -47,14 +47,17 @@ def deliver(
 
 
 def deliver_events(
-    events: Iterable[dict[str, Any]], to: Destination, label: str = "events", progress: Progress = no_progress
+    events: Iterable[dict[str, Any]],
+    to: Destination,
+    label: str | None = None,
+    progress: Progress = no_progress,
 ) -> DeliveryReport:
     """Send events as JSON objects. The report has one file, with a receipt for each by its place from 1.
 
-    `label` names them in the pool's log of changes.
+    `label` names them in the pool's log of changes. Events with none are taken for a program's stream.
     """
-    run, report = _DeliveryRun(to, _NO_OPTIONS, progress), FullFileReport(label, "json")
-    run.report.files.append(report)
+    run, report = _DeliveryRun(to, _NO_OPTIONS, progress), FullFileReport(label or "events", "json")
+    run.begin(report, label)
     numbered = (
         ParsedEvent(n, event, "sessions" if "pairs" in event else "games")
         for n, event in enumerate(events, 1)
@@ -69,13 +72,17 @@ class _DeliveryRun:
         self.planner = Planner(to, options)
         self._to, self._progress = to, progress
         self._unanswered: list[OutgoingEvent] = []
-        self._sent: Counter[str] = Counter()  # By delivery.
-        self._labelled: set[tuple[str, str]] = set()  # Each delivery, with each pool that has had its label.
+        self._sent: Counter[FileReport] = Counter()
+        self._labels: dict[FileReport, str | None] = {}
+
+    def begin(self, report: FileReport, label: str | None) -> None:
+        self.report.files.append(report)
+        self._labels[report] = label and clip(label)[: limits.TEXT_CHARS]
 
     def send(self, chunk: list[OutgoingEvent]) -> None:
         if chunk := [outgoing for outgoing in chunk if outgoing.pack()]:
             for outgoing in chunk:
-                outgoing.record.sender = self._next_sender(outgoing.report, outgoing.record.pool)
+                outgoing.record.sender = self._next_sender(outgoing.report)
             self._to.put(chunk, self.planner.pools.kinds)
             self._unanswered += chunk
         if len(self._unanswered) >= MOST_UNANSWERED:
@@ -96,12 +103,8 @@ class _DeliveryRun:
         self.report.caveats = list(self._to.caveats)
         return self.report
 
-    def _next_sender(self, report: FileReport, pool: str) -> Sender:
+    def _next_sender(self, report: FileReport) -> Sender:
         """Each file is a delivery of its own, so that it can be undone by itself."""
-        delivery = report.delivery = report.delivery or new_id("delivery")
-        self._sent[delivery] += 1
-        label = None
-        if (delivery, pool) not in self._labelled:
-            self._labelled.add((delivery, pool))
-            label = clip(PurePath(report.name).name)[: limits.TEXT_CHARS]
-        return Sender(delivery, self._sent[delivery] - 1, self._to.token, label)
+        report.delivery = report.delivery or new_id("delivery")
+        self._sent[report] += 1
+        return Sender(report.delivery, self._sent[report] - 1, self._to.token, self._labels[report])

@@ -32,9 +32,13 @@ class PlayerIdentities:
     def apply(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> None:
         """Give the chunk's players the pool's ids for them."""
         items = [outgoing.record.item for outgoing in chunk]
-        details = {item.player: item for item in items if type(item) is PlayerEvent and item.state is None}
+        details = {
+            item.player: item
+            for one in chunk
+            if type(item := one.record.item) is PlayerEvent and _players_in(one)
+        }
         given = {
-            player for item in items if isinstance(item, Result) for player in item.players
+            player for event in items if isinstance(event, Result) for player in event.players
         } | details.keys()
         if new := given - self._ids.keys():
             self._meet(view, chunk, new, details)
@@ -147,7 +151,11 @@ class PlayerIdentities:
 def _players_in(outgoing: OutgoingEvent) -> list[str]:
     item = outgoing.record.item
     if isinstance(item, PlayerEvent):
-        return [item.player] if item.state is None else []  # An export's ids are exact.
+        return (
+            []
+            if item.state is not None or (outgoing.parsed and outgoing.parsed.has_exact_id)
+            else [item.player]
+        )
     return list(item.players) if isinstance(item, Result) else []
 
 

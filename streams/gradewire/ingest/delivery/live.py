@@ -2,15 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from gradewire.errors import KafkaAway, KafkaRefused, RedisAway
 from gradewire.events.fields import Kind
+from gradewire.events.models import PlayerEvent
+from gradewire.events.parse import Item, Refusal
+from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER
+from gradewire.events.times import EARLIEST, LATEST, SECOND
 from gradewire.ingest.delivery.line import Line, Mark
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
-from gradewire.ingest.progress import Progress, no_progress
+from gradewire.ingest.progress import Progress, no_progress, tell_correcting
+from gradewire.queries.progress import has_finished
 from gradewire.queries.sent import open_for_ids
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home
@@ -18,6 +23,7 @@ from gradewire.store.reader import Reader
 
 WAIT_SECONDS = 60.0
 NO_WORKER_SECONDS = 15.0
+_LIVE_WITHIN = 60 * SECOND  # Of the pool's date. Such a result does not wait for others' corrections.
 
 _UNREADABLE = (
     "the tables cannot be read ({}). So this cannot tell new results from repeats, cannot withdraw those "
@@ -42,6 +48,7 @@ class LiveService:
         self._marks: dict[str, Mark | None] = {}
         self._settled_marks: set[Mark | None] = set()
         self._starts: dict[Home, int] = {}
+        self._reaches: dict[str, int] = {}  # The earliest time that each pool's events bear on.
         try:
             reader.ping()
         except RedisAway as error:
@@ -79,6 +86,7 @@ class LiveService:
             self._starts.setdefault(home, self._line.end(home))
         for outgoing in chunk:
             pool, sender = outgoing.record.pool, outgoing.record.sender
+            self._reaches[pool] = min(self._reaches.get(pool, LATEST), _reach_of(outgoing.record.item))
             headers = [(SENDER_HEADER, sender.to_header())] if sender else []
             records[self._homes[pool]].append((pool.encode(), outgoing.payload(), headers))
         self._line.send(records)
@@ -86,14 +94,17 @@ class LiveService:
     def settle(self, progress: Progress) -> bool:
         self._settled_marks = set(self._marks.values())
         try:
-            if all(self._wait(home, self._line.end(home), progress) for home in self._starts):
+            ends = {home: self._line.end(home) for home in self._starts}
+            if all(self._wait(home, end, progress) for home, end in ends.items()):
+                for pool, reach in self._reaches.items() if self.readable else ():
+                    self._wait_for_corrections(pool, reach, ends[self._homes[pool]], progress)
                 return True
             self._note(_UNANSWERED)
             self._caught_up.clear()
         except (KafkaAway, RedisAway) as error:
             self._note(_UNKNOWN.format(error))
         finally:
-            self._marks, self._starts = {}, {}
+            self._marks, self._starts, self._reaches = {}, {}, {}
         return False
 
     def rejections(self) -> Mapping[bytes, str]:
@@ -120,16 +131,42 @@ class LiveService:
 
     def _wait(self, home: Home, end: int, progress: Progress) -> bool:
         """Whether the workers got to an offset. Once they have let it wait in vain, it waits no more."""
-        reached, moved_at, pause = -1, time.monotonic(), 0.001
         start = self._starts.get(home, 0)
-        while (now := self._reader.cursor(home) if self.readable else self._line.committed(home)) < end:
-            if now > reached:
+
+        def position() -> int | None:
+            cursor = self._reader.cursor(home) if self.readable else self._line.committed(home)
+            if cursor < end:
+                progress("waiting for the worker", max(cursor - start, 0), max(end - start, 1))
+            return cursor if cursor < end else None
+
+        return self._poll(position)
+
+    def _wait_for_corrections(self, pool: str, reach: int, end: int, progress: Progress) -> None:
+        """Until the events before an offset have had their whole effect. `reach` is how far back they go."""
+
+        def position() -> int | None:
+            view = self.view(pool)
+            if view is None or view.meta.unfinished is None or has_finished(view.meta, end - 1):
+                return None
+            is_someone_elses = view.meta.unfinished.offset < self._starts[self._homes[pool]]
+            if view.meta.set_aside or (is_someone_elses and reach >= view.date - _LIVE_WITHIN):
+                return None
+            tell_correcting(view, progress)
+            return view.meta.unfinished.rows
+
+        if not self._poll(position):
+            self._note(f"pool {pool} is still being corrected, so some grades have yet to move")
+
+    def _poll(self, position: Callable[[], int | None]) -> bool:
+        """Wait until `position` gives None, for as long as what it gives keeps changing."""
+        reached, moved_at, pause = -1, time.monotonic(), 0.001
+        while (now := position()) is not None:
+            if now != reached:
                 reached, moved_at = now, time.monotonic()
             still = time.monotonic() - moved_at
             if still >= self._wait_seconds or (still > NO_WORKER_SECONDS and self._nobody_works()):
                 self._wait_seconds = 0
                 return False
-            progress("waiting for the worker", max(now - start, 0), max(end - start, 1))
             time.sleep(pause := min(pause * 1.5, 0.05))
         return True
 
@@ -139,3 +176,11 @@ class LiveService:
     def _note(self, caveat: str) -> None:
         if caveat not in self.caveats:
             self.caveats.append(caveat)
+
+
+def _reach_of(item: Item) -> int:
+    """The earliest time at which an event can change a grade."""
+    if isinstance(item, Result) and not (item.revision and item.final):
+        return item.at if item.final else LATEST
+    is_harmless = isinstance(item, Refusal) or (isinstance(item, PlayerEvent) and item.grade is None)
+    return LATEST if is_harmless else EARLIEST

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, groupby, islice
+from itertools import chain, count, groupby, islice
 from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
@@ -15,16 +15,17 @@ from gradewire.engine.tables import Batch, Outcome, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.delivery.outgoing import OutgoingEvent
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
 from gradewire.ingest.delivery.plan import Planner
 from gradewire.ingest.delivery.pools import PoolSetup
-from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt, status_of
 from gradewire.ingest.formats.reading import ParsedFile
-from gradewire.ingest.progress import Progress, no_progress
+from gradewire.ingest.progress import Progress, no_progress, tell_correcting
 from gradewire.queries.view import PoolView
 
 _NO_OPTIONS = SendOptions()
 _PAST_ANY_LIVE_OFFSET = 2**48
+_EVENTS_A_BATCH = 10_000
 
 
 class OfflineService:
@@ -61,7 +62,14 @@ class OfflineService:
 
     def settle(self, progress: Progress) -> bool:
         chunk, self._queued = self._queued, []
-        self._run([chunk])
+        for start in range(0, len(chunk), _EVENTS_A_BATCH):
+            self._run([chunk[start : start + _EVENTS_A_BATCH]])
+        offsets, pools = count(self._offset), {outgoing.record.pool for outgoing in chunk} - {""}
+        for batch in self._sandbox.run_slices(pools if self._is_rehearsal else (), offsets, now()):
+            self._note_grades(batch)
+            for pool, _ in batch.slices[:1]:
+                tell_correcting(self.view(pool), progress)
+        self._offset = next(offsets)
         return True
 
     def rejections(self) -> Mapping[bytes, str]:
@@ -69,7 +77,7 @@ class OfflineService:
 
     def rate(
         self,
-        readings: Iterable[ParsedFile],
+        files: Iterable[ParsedFile],
         options: SendOptions = _NO_OPTIONS,
         progress: Progress = no_progress,
         stop_after: int | None = None,
@@ -82,29 +90,29 @@ class OfflineService:
         pools, small, is_finished = planner.pools, list[list[OutgoingEvent]](), False
 
         def watched(
-            reading: ParsedFile, chunks: Iterable[list[OutgoingEvent]]
+            parsed: ParsedFile, chunks: Iterable[list[OutgoingEvent]]
         ) -> Iterator[list[OutgoingEvent]]:
             for chunk in chunks:
                 yield chunk
-                progress(f"rating {PurePath(reading.name).name}", reading.position, reading.size)
+                progress(f"rating {PurePath(parsed.name).name}", parsed.position, parsed.size)
 
         def released() -> Iterator[list[OutgoingEvent]]:
             yield planner.finish()
 
         with collector_paused():
-            for number, reading in enumerate(islice(readings, stop_after), 1):
-                report.files.append(file := FileReport(reading.name, reading.format))
-                waits, chunks = planner.plan(reading, file)
+            for number, parsed in enumerate(islice(files, stop_after), 1):
+                report.files.append(file := FileReport(parsed.name, parsed.format))
+                waits, chunks = planner.plan(parsed, file)
                 if waits and small:
                     self._rate(small, pools)
                     small = []
                 if number == stop_after:
-                    self._rate(chain(small, watched(reading, chunks), released()), pools, last=True)
+                    self._rate(chain(small, watched(parsed, chunks), released()), pools, last=True)
                     is_finished = True
                 elif waits:
-                    self._rate(watched(reading, chunks), pools)
+                    self._rate(watched(parsed, chunks), pools)
                 else:
-                    small += watched(reading, chunks)
+                    small += watched(parsed, chunks)
             if not is_finished and any(small := [*small, planner.finish()]):
                 self._rate(small, pools)
         report.pools = list(pools.kinds)
@@ -132,19 +140,22 @@ class OfflineService:
             file.add(Receipt(lines[offset - first], "refused", reason))
         outcomes: list[Outcome | None] = list(batch.outcomes)
         for place in noted.keys() - with_receipts:
-            noted[place].close(noted[place].status or batch.outcomes[place], noted[place].note)
+            noted[place].close(noted[place].status or status_of(batch.outcomes[place]), noted[place].note)
             outcomes[place] = None
         for file, end in ends:
-            for outcome, count in Counter(outcomes[start:end]).items():
+            for outcome, number in Counter(outcomes[start:end]).items():
                 if outcome and outcome != "refused":
-                    file.count(outcome, count)
+                    file.count(status_of(outcome), number)
             start = end
 
     def _run(self, chunks: Iterable[list[OutgoingEvent]], quiet: bool = False, last: bool = False) -> Batch:
         batch = self._sandbox.run(chain.from_iterable(map(self._numbered, chunks)), quiet, last)
+        self._note_grades(batch)
+        return batch
+
+    def _note_grades(self, batch: Batch) -> None:
         if self._is_rehearsal:
             self.touched.update(key for key, _, _ in chain(batch.official, batch.provisional))
-        return batch
 
     def _numbered(self, chunk: list[OutgoingEvent]) -> list[Record]:
         records = [outgoing.record for outgoing in chunk]

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 
+from gradewire.events.models import ExcludeEvent, MergeEvent
 from gradewire.events.parse import Refusal
+from gradewire.events.times import format_date
 from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, ids_of
+from gradewire.ingest.delivery.report import status_of
 from gradewire.queries.sent import outcomes_of
 from gradewire.queries.view import PoolView
 
@@ -28,11 +31,15 @@ def write_receipts(sent: list[OutgoingEvent], to: Destination, is_answered: bool
             if outcome is None or view is None:
                 _close_unanswered(outgoing, rejections() if is_answered else {})
             elif outcome in ("applied", "replaced") and outgoing.note:
-                outgoing.close(outgoing.status or outcome, outgoing.note)
+                outgoing.close(outgoing.status or status_of(outcome), outgoing.note)
+            elif outcome == "applied" and isinstance(outgoing.record.item, MergeEvent | ExcludeEvent):
+                outgoing.close("applied", _sealed_note(view))
             elif outcome in ("unrated", "voided"):
-                outgoing.close(outcome, reason or _stored_reason(view, outgoing.record.item.id or ""))
+                outgoing.close(
+                    status_of(outcome), reason or _stored_reason(view, outgoing.record.item.id or "")
+                )
             else:
-                outgoing.close(outcome, reason)
+                outgoing.close(status_of(outcome), reason)
 
 
 def _close_unanswered(outgoing: OutgoingEvent, rejections: Mapping[bytes, str]) -> None:
@@ -40,6 +47,15 @@ def _close_unanswered(outgoing: OutgoingEvent, rejections: Mapping[bytes, str]) 
     item = outgoing.record.item
     reason = item.reason if isinstance(item, Refusal) else rejections.get(outgoing.payload())
     outgoing.close("refused" if reason else "sent", reason)
+
+
+def _sealed_note(view: PoolView) -> str | None:
+    until = view.meta.sealed_until
+    return (
+        None
+        if until is None
+        else f"it leaves the results before {format_date(until)} as they are, since those are sealed"
+    )
 
 
 def _is_unrated(outgoing: OutgoingEvent) -> bool:

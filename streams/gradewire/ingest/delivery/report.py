@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct, field
 
+from gradewire.engine.tables import Outcome
 from gradewire.ingest.formats.summary import ReadingSummary
 
 MOST_RECEIPTS = 10_000
@@ -80,6 +81,11 @@ class DeliveryReport(Struct):
     @property
     def failed(self) -> bool:
         return "refused" in self.counts
+
+
+def status_of(outcome: Outcome) -> Status:
+    """Of an event that waits in its pool, no more is known than that it was sent."""
+    return "sent" if outcome == "waiting" or outcome == "slice" else outcome
 
 
 def summary(counts: dict[Status, int]) -> str:

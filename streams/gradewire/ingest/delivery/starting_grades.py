@@ -88,6 +88,7 @@ class StartingGradeChecks:
         if view and view.meta.earliest is not None:
             self._pool_has_results, self._last = True, max(self._last, view.date)
         for outgoing, event in grades:
+            self._played.pop(event.player, None)  # The pool has counted them by now.
             self._grades[event.player] = _GivenGrade(
                 outgoing.report,
                 event.played or 0,

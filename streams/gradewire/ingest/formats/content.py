@@ -15,7 +15,7 @@ CHUNK_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
-_PADDING = re.compile("[\ufeff\x1a]")  # Byte order marks of joined files, and the DOS end of file.
+_PADDING = re.compile("(?m)^\ufeff+|\x1a")  # Byte order marks of joined files, and the DOS end of file.
 _BYTES_OF_EMPTY_LINES = b" \t\r\n\0,;|\"'"
 _GIVE_ENCODING = "give --encoding, such as cp1250, cp850 or mac-roman"
 

@@ -54,6 +54,8 @@ class ParsedEvent(Struct, gc=False):
     kind: Kind = "games"
     """Decides only what a missing `type` means."""
     former: FormerResult | None = None
+    has_exact_id: bool = False
+    """For a player from an export, whose id is no spelling of another."""
     counted_until: str | None = None
     """For a grade: the time of the last result that it includes, if the file says."""
 

@@ -6,7 +6,9 @@ import unicodedata
 Spellings = dict[str, str]
 """The first spelling of each name, by its `spelling_key`. The files of one command share it."""
 
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ud800-\udfff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]"
+)
 _NUMBER = re.compile(r"([0-9]+)(?:[.,]0{1,2})?|([0-9]{1,3}(?:[,. '][0-9]{3})+)")
 _CODE = re.compile(r"[A-Za-z0-9][\w./#-]{0,99}", re.ASCII)
 _SPREADSHEET_NUMBER = re.compile(r"\d(?:\.\d+)?[eE]-?\d\d")

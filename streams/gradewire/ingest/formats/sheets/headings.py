@@ -11,7 +11,7 @@ SheetKind = Literal["games", "placings", "sessions", "players"]
 
 NUMBER_WORDS = "fideid fide nationalid memberid ebunumber ebu id number no code ecfcode uscfid"
 RATING_WORDS = "rating elo grade rtg"
-POINTS_WORDS = "score goals points pts sets legs frames games"
+POINTS_WORDS = "score goals sets legs frames points pts games"  # More points may lose to more sets.
 PLACE_WORDS = "place rank position pos placing placement finish"
 
 _A = "playera player1 playerone white whiteplayer hometeam home homeplayer team1 teama p1 a weiss"
@@ -46,10 +46,8 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "players_b": "",
         "number_a": joined(_FIRST, NUMBER_WORDS),
         "number_b": joined(_SECOND, NUMBER_WORDS),
-        "score_a": f"{joined(_FIRST, 'score goals points pts')} fthg {joined(_FIRST, POINTS_WORDS)} "
-        f"for {joined('for', POINTS_WORDS)}",
-        "score_b": f"{joined(_SECOND, 'score goals points pts')} ftag {joined(_SECOND, POINTS_WORDS)} "
-        f"against {joined('against', POINTS_WORDS)}",
+        "score_a": f"{joined(_FIRST, POINTS_WORDS)} fthg for {joined('for', POINTS_WORDS)}",
+        "score_b": f"{joined(_SECOND, POINTS_WORDS)} ftag against {joined('against', POINTS_WORDS)}",
         "score": f"{_RESULT} score ft fulltime finalscore scores setscores",
         "margin": "margin",
         "winner": "winner wonby winners winnername winningteam winningplayer winningside winningpair "
@@ -65,6 +63,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "neutral": "neutral neutralsite neutralvenue",
         "status": "termination status victorystatus matchstatus gamestatus resulttype ending mode",
         "remark": "comment comments note notes remark remarks",
+        "draw": "draw isdraw drawn tie",
         "forfeit": "forfeit forfeited walkover isforfeit noshow",
         **_WHEN_AND_WHERE,
     },

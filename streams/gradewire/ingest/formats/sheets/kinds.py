@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from gradewire.ingest.formats.items import FileItem, FileWarning
-from gradewire.ingest.formats.sheets.checks import check_unused_columns, completed
+from gradewire.ingest.formats.sheets.checks import check_columns
+from gradewire.ingest.formats.sheets.completion import with_columns_from_rows, with_kind_from_rows
 from gradewire.ingest.formats.sheets.games import read_games
 from gradewire.ingest.formats.sheets.headings import SheetKind
 from gradewire.ingest.formats.sheets.placings import read_placings
@@ -21,12 +22,13 @@ _READERS: dict[SheetKind, Callable[[list[Sheet]], Iterator[FileItem]]] = {
 
 def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
     """A table of grades beside results is more likely their outcome than their start, and is left out."""
+    sheets = list(map(with_kind_from_rows, sheets))
     usable = [sheet for sheet in sheets if not sheet.layout.lacks_a_result] or sheets
     kind = min(
         (sheet.layout.kind for sheet in usable), key=lambda kind: (kind == "players", kind == "placings")
     )
-    chosen = [completed(sheet) for sheet in usable if sheet.layout.kind == kind]
-    yield from [item for sheet in chosen for item in check_unused_columns(sheet)]
+    chosen = [with_columns_from_rows(sheet) for sheet in usable if sheet.layout.kind == kind]
+    yield from [item for sheet in chosen for item in check_columns(sheet)]
     yield from _READERS[kind](chosen)
     for sheet in sheets:
         if sheet.layout.kind != kind:

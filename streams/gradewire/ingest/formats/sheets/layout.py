@@ -12,10 +12,16 @@ from gradewire.ingest.formats.sheets.headings import (
     is_team_member_field,
     plain,
 )
-from gradewire.ingest.formats.sheets.numbered_columns import Columns, entrant_columns, series, team_columns
+from gradewire.ingest.formats.sheets.numbered_columns import (
+    Columns,
+    entrant_columns,
+    series,
+    set_score_columns,
+    team_columns,
+)
 
 _SIDE_FIELDS = ("player", "number", "score", "rating")
-_RESULT_FIELDS = {"score", "score_a", "winner", "loser", "set_1"}
+_RESULT_FIELDS = {"score", "score_a", "winner", "loser", "set_1", "set_a_1"}
 _HEADINGS_GIVEN_TWICE = {
     "player": "name player playername team",
     "number": "fideid id memberid playerid",
@@ -53,6 +59,11 @@ class SheetLayout:
         return [index for index in range(len(self.headings)) if index not in used]
 
     @property
+    def has_teams(self) -> bool:
+        """Whether a side of a game has several players."""
+        return bool(self.columns.keys() & {"player_a2", "number_a2", "players_a"})
+
+    @property
     def lacks_a_result(self) -> bool:
         return self.kind == "games" and not (self.columns.keys() & _RESULT_FIELDS or self.is_winner_first)
 
@@ -71,7 +82,9 @@ def layout_of(row: list[str], mapped: Mapping[str, str]) -> SheetLayout | None:
     found = {kind: known_columns(known, places, mapped) for kind, known in KNOWN.items()}
     games = SheetLayout("games", row, _game_columns(found["games"], headings, places, mapped))
     has_sides = bool(games.members("a") and games.members("b"))
-    if _is_sessions(found["sessions"].keys(), found["players"].keys()) and "player_b2" not in games.columns:
+    if _is_sessions(found["sessions"].keys(), found["players"].keys()) and not (
+        games.has_teams and not games.lacks_a_result
+    ):
         return SheetLayout("sessions", row, found["sessions"])
     if placings := _placing_columns(found, headings, has_sides, mapped):
         return SheetLayout("placings", row, placings)
@@ -161,10 +174,13 @@ def _game_columns(found: Columns, headings: list[str], places: Columns, mapped: 
         index = columns.pop("score_b")
         if "score" in columns and headings[columns["score"]] == "score":  # "Score", "Opponent score"
             columns |= {"score_a": columns.pop("score"), "score_b": index}
-    if "rating_b" in columns and "rating_a" not in columns:  # "Rating", "Opponent rating"
+    if "rating_a" not in columns and (
+        "rating_b" in columns or "opponent" in headings
+    ):  # "Rating", "Opponent rating"
         columns = _with(columns, known_columns({"rating_a": RATING_WORDS.split()}, places, {}))
     if not columns.keys() & {"score", "score_a"}:
         columns |= {f"set_{number}": index for number, index in enumerate(series("set", headings), 1)}
+        columns = _with(columns, set_score_columns(headings))
     return columns
 
 

@@ -18,10 +18,10 @@ def _any_of(words: str) -> str:
 
 
 _SIDES = {
-    "a": "team1 teama t1 side1 sidea pair1 paira home hometeam white red winner winning winningteam w a "
+    "a": "team1 teama t1 side1 sidea pair1 paira home hometeam white red winner winning winningteam a "
     "player1 playera p1 1",
     "b": "team2 teamb t2 side2 sideb pair2 pairb away awayteam visitor black blue loser losing losingteam "
-    "l b player2 playerb p2 2 opponent opp",
+    "b player2 playerb p2 2 opponent opp",
 }
 _SIDE_OF = {word: side for side, words in _SIDES.items() for word in words.split()}
 _SIDE = f"(?P<side>{_any_of(' '.join(_SIDES.values()))})"
@@ -45,6 +45,8 @@ _SERIES = {
     },
     "set": re.compile(r"(?:set|game|leg|satz)(\d)(?:score)?"),
 }
+_SET = r"(?:set|game|leg)(?P<set>\d)"
+_SET_SCORE_HEADINGS = (re.compile(f"{_SET}{_SIDE}(?:score)?"), re.compile(f"{_SIDE}{_SET}(?:score)?"))
 _ORDINALS = ("first winner gold", "second runnerup silver", "third bronze", "fourth", "fifth", "sixth")
 _ORDINAL_OF = {word: place for place, words in enumerate(_ORDINALS, 1) for word in words.split()}
 _ORDINAL = re.compile(rf"(?:(\d{{1,3}})(?:st|nd|rd|th)|({'|'.join(_ORDINAL_OF)}))(?:place)?")
@@ -58,6 +60,21 @@ def series(name: str, headings: list[str]) -> list[int]:
             label = match[match.lastindex or 1]
             found.setdefault(int(label) if label.isdigit() else ord(label) - ord("a") + 1, index)
     return [index for _, index in sorted(found.items())]
+
+
+def set_score_columns(headings: list[str]) -> Columns:
+    """set_a_1, set_b_1 and so on, for a sheet that gives each side's score in each set a column."""
+    matches = (
+        (index, pattern.fullmatch(heading))
+        for pattern in _SET_SCORE_HEADINGS
+        for index, heading in enumerate(headings)
+    )
+    found = {(match["set"], _SIDE_OF[match["side"]]): index for index, match in matches if match}
+    return {
+        f"set_{side}_{number}": index
+        for (number, side), index in sorted(found.items())
+        if {(number, "a"), (number, "b")} <= found.keys()
+    }
 
 
 def entrant_columns(headings: list[str]) -> Columns:

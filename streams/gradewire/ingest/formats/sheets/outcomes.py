@@ -19,7 +19,7 @@ from gradewire.ingest.formats.values import Memo, is_blank, parse_flag, parse_nu
 
 RowOutcome = Callable[[list[str]], GameOutcome]
 
-_FIELDS = ("score", "score_a", "score_b", "winner", "loser", "status", "remark", "forfeit")
+_FIELDS = ("score", "score_a", "score_b", "winner", "loser", "status", "remark", "forfeit", "draw")
 _GOALS = re.compile(r"(\d{1,6})[-:–](\d{1,6})", re.ASCII)
 _VERB = re.compile(r" (?:won|wins|win)\b.*")
 _SIDE_WORDS = ("1 team1 side1 pair1 player1 teama sidea", "2 team2 side2 pair2 player2 teamb sideb")
@@ -48,16 +48,21 @@ class SheetOutcomes:
 
     def reader(self) -> RowOutcome:
         outcome_of = self._who_won()
-        if {self._at[field] for field in ("status", "remark", "forfeit")} == {ABSENT}:
+        if {self._at[field] for field in ("status", "remark", "forfeit", "draw")} == {ABSENT}:
             return outcome_of
         statuses = Memo(why_status_is_unrated)
         remarks = Memo(lambda text: statuses[text] if len(text.split()) <= _WORDS_IN_A_STATUS else None)
         flags = Memo(lambda text: "forfeit" if _is_set(text) else None)
         at_status, at_remark, at_forfeit = (self._at[field] for field in ("status", "remark", "forfeit"))
 
+        at_draw = self._at["draw"]
+        is_a_flag = "0" in self._sheet.values(at_draw) and set(self._sheet.values(at_draw)) <= {"0", "1"}
+        draws = Memo(lambda text: _is_yes(text) or (is_a_flag and text.strip() == "1"))
+
         def with_status(row: list[str]) -> GameOutcome:
             why = statuses[row[at_status]] or remarks[row[at_remark]] or flags[row[at_forfeit]]
-            return GameOutcome(outcome_of(row).score, why) if why else outcome_of(row)
+            outcome = GameOutcome(0.5) if draws[row[at_draw]] else outcome_of(row)
+            return GameOutcome(outcome.score, why) if why else outcome
 
         return with_status
 
@@ -98,6 +103,8 @@ class SheetOutcomes:
             both = Memo(lambda cells: self._from_scores(*cells.split("\0", 2)))
             return lambda row: both[f"{row[at_result]}\0{row[at_a]}\0{row[at_b]}"]
         results = self._results
+        if halves := list(zip(self._layout.numbered("set_a_"), self._layout.numbered("set_b_"), strict=True)):
+            return lambda row: results[" ".join(f"{row[a]}-{row[b]}" for a, b in halves if row[a] or row[b])]
         if sets := self._layout.numbered("set_"):
             return lambda row: results[" ".join(row[at] for at in sets if not is_blank(row[at]))]
         return lambda row: results[row[at_result]]
@@ -232,6 +239,11 @@ class SheetOutcomes:
         if spelling in ("0--1", "-1-0"):
             return GameOutcome(float(spelling == "0--1"), "forfeit")
         return parse_outcome(text)
+
+
+def _is_yes(text: str) -> bool:
+    """A column headed "draw" may as well name a bracket or give odds, and then says nothing here."""
+    return text.strip().lower() in ("yes", "y", "true", "x")
 
 
 def _is_set(text: str) -> bool:

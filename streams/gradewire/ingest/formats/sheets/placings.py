@@ -66,6 +66,8 @@ class _PlacingRows:
     def read(self) -> Iterator[FileItem]:
         if self._by_points:
             yield ReadingSummary(notes=["More points place higher."])
+        if "winner" in self._columns:
+            yield ReadingSummary(notes=["Each plays alone: the winner is first, and the others tie."])
         is_per_player = bool(self._columns.keys() & {"player", "number"})
         matches: dict[tuple[str, ...], _ParsedMatch] = {}
         above: dict[str, str] = {}
@@ -76,7 +78,7 @@ class _PlacingRows:
             try:
                 if not any(row) or (len(row) > 1 and not any(row[1:]) and row[0].startswith("#")):
                     continue
-                cells = self._sheet.cells(row)
+                cells = dict.fromkeys(self._columns, "") | self._sheet.cells(row)
                 if is_per_player and not any(cells.get(field, "").strip() for field in ("id", "date")):
                     # People write what names a match on its first row only.
                     cells |= {
@@ -117,6 +119,10 @@ class _PlacingRows:
 
     def _placed(self, line: int, cells: dict[str, str]) -> Iterator[tuple[Competitor, str]]:
         """Each side of a row, with the text of its place or points."""
+        if "winner" in self._columns and fold(cells["winner"]) not in (
+            fold(cell) for name, cell in cells.items() if name.startswith("player_") and cell
+        ):
+            raise ValueError("the winner is none of the row's players")
         if "sides" in self._columns:
             separator = next((mark for mark in "|;" if mark in cells.get("sides", "")), ",")
             sides = cells.get("sides", "").split(separator)
@@ -137,7 +143,8 @@ class _PlacingRows:
                 yield self._teams[cell], place
             elif role == "player" and place and not is_blank(cell):
                 competitor = self._games.side(line, cell, cells.get(f"number_{place}", ""))
-                yield competitor, cells.get(f"place_{place}", cells.get(f"points_{place}", ""))
+                by_winner = "1" if fold(cell) == fold(cells.get("winner", "")) else "2"
+                yield competitor, cells.get(f"place_{place}", cells.get(f"points_{place}", by_winner))
 
     def _team(self, text: str) -> Competitor:
         names = text.split("+") if "sides" in self._columns and "+" in text else split_team(text)

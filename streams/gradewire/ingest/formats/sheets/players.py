@@ -95,9 +95,8 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
         cells = {field: unguarded(cell) for field, cell in cells.items()}
     name = tidy(cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}")
     given = cells.get("player", "")
-    if exact and given:
-        player = _parsed(cells, "player_json", _parse_json_text) or given
-    else:
+    player = (_parsed(cells, "player_json", _parse_json_text) or given) if exact else ""
+    if not player:
         player = player_named(name if is_blank(given) or not given.strip(" 0") else given, file.spellings)
     if not player:
         raise ValueError("the player is missing")
@@ -109,6 +108,7 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
     if details.get("grade") is not None:
         details["effective_at"] = _parsed(cells, "effective_at", dates.__getitem__) or file.options.as_of
     event = file.event(line, "player", pool=pool, player=player, name=name or None, **details)
+    event.has_exact_id = exact
     with suppress(ValueError):  # It only serves to warn.
         event.counted_until = dates[cells.get("last_played", "")]
     return event

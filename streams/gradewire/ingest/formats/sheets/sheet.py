@@ -142,7 +142,7 @@ def listed(headings: list[str]) -> str:
 
 def _has_numbers(row: list[str]) -> bool:
     """Then it is more likely a game between players called A and B than a row of headings."""
-    return any(cell.strip().isdigit() for cell in row)
+    return any(cell.strip()[:1].isdigit() and not any(map(str.isalpha, cell)) for cell in row)
 
 
 def _is_filler(row: list[str], headings: list[str]) -> bool:

@@ -1,0 +1,27 @@
+"""The account of how a file was read."""
+
+from tests.formats.making import PBN, USEBIO
+
+
+def test_a_sheet_tells_its_columns_encoding_dates_and_first_result(club):
+    text = "Datum;Weiß;Schwarz;Ergebnis;Brett\n14/03/2025;Jürgen;Søren;0:1;1\n02/04/2025;Kit;Lou;1:0;2\n"
+    club.send(text.encode("cp1252"))
+    assert club.report.files[0].reading.lines() == [
+        "Columns: date from “Datum”, player_a from “Weiß”, player_b from “Schwarz”, score from “Ergebnis”.",
+        "Not used: Brett.",
+        "Encoding: cp1252, which gives Jürgen; Søren.",
+        "Dates: 14 March 2025 to 2 April 2025, day first, as line 2 alone shows.",
+        "First result: Søren beat Jürgen on 14 March 2025.",
+    ]
+
+
+def test_a_session_tells_its_title_club_and_date(club):
+    club.send(USEBIO, PBN)
+    assert [file.reading.lines()[0] for file in club.report.files] == [
+        "Session: Club Pairs at Riverside on 6 January 2026, 4 pairs.",
+        "Session: Club Pairs at Riverside on 6 January 2026, 3 pairs.",
+    ]
+    assert (
+        club.report.files[1].reading.first_result
+        == "Åse Dahl and Bo Lie led 3 pairs with 60.50% on 6 January 2026"
+    )
