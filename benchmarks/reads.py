@@ -37,7 +37,8 @@ def reads(servers, rounds):
     games, rates = Games(PLAYERS), defaultdict(list)
     with Gradewire(servers) as service:
         service.clear(games.take(GAMES))
-        api = service.run("api").url
+        server = service.run("api")
+        api = server.url
         with _bare_route(servers, httpx.get(api + _PLAYER % 0, trust_env=False).content) as bare:
 
             def time_all(load):
@@ -51,6 +52,8 @@ def reads(servers, rounds):
                     time_all("busy")
                 service.clear(games.take(1))
                 say(", ".join(f"{name} {load}: {found[-1]:,.0f}/s" for (load, name), found in rates.items()))
+        server.kill()
+        service.processes.remove(server)
         service.check_rated(games.count)
     for name, (_, _, target) in _READS.items():
         yield Figure(f"API, {name}", "reads/s", rates["idle", name], rates["idle", "bare"], at_least=target)
