@@ -49,6 +49,10 @@ spec:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
+          # Requests still arrive for a moment after the pod has left the Service.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "10"]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1Gi}

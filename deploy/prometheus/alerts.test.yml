@@ -99,6 +99,44 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: Workers keep taking partitions over again.}
 
+  - name: Corrections that keep finishing pass, and one that never ends alerts
+    interval: 10m
+    input_series:
+      - {series: 'gradewire_correcting_seconds{instance="a"}', values: 600 1200 0 600 1200 0 600 1200 0}
+      - {series: 'gradewire_correcting_seconds{instance="b"}', values: 0+600x8}
+    alert_rule_test:
+      - {eval_time: 62m, alertname: GradewireCorrectionUnfinished}
+      - eval_time: 72m
+        alertname: GradewireCorrectionUnfinished
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A correction has been unfinished for 1h 10m 0s.}
+
+  - name: A pool that is set aside alerts until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_pools_set_aside{instance="a"}', values: 0 1 1 1 0}
+      - {series: 'gradewire_pools_set_aside{instance="b"}', values: 0x4}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: GradewirePoolSetAside
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Pools that are not being rated, because their rule failed: 1."}
+      - {eval_time: 4m, alertname: GradewirePoolSetAside}
+
+  - name: Only the topic that drops its records alerts
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_topic_drops_records{topic="games"}', values: 1x6}
+      - {series: 'gradewire_topic_drops_records{topic="homes"}', values: 0x6}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: GradewireTopicDropsRecords
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: games}
+            exp_annotations: {summary: Kafka deletes records of games that a replay needs.}
+
   - name: A wide interval passes, and a stretched or a squeezed pool alerts
     interval: 1m
     input_series:

@@ -55,6 +55,28 @@ groups:
         annotations:
           summary: Workers keep taking partitions over again.
 
+      # Under a stream of late results the oldest correction keeps changing, so this stays low.
+      - alert: GradewireCorrectionUnfinished
+        expr: max(gradewire_correcting_seconds) > 3600
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A correction has been unfinished for {{ $value | humanizeDuration }}.
+
+      - alert: GradewirePoolSetAside
+        expr: sum(gradewire_pools_set_aside) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Pools that are not being rated, because their rule failed: {{ $value }}."
+
+      - alert: GradewireTopicDropsRecords
+        expr: max by (topic) (gradewire_topic_drops_records) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deletes records of {{ $labels.topic }} that a replay needs.
+
       # The whole 95% interval must be off, so that a small pool's noise does not alert.
       # Luck alone stretches a sound Elo pool a little, hence the margin.
       - alert: GradewirePoolStretched

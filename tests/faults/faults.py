@@ -23,6 +23,26 @@ def kill_at(step, round_):
     return round_.recovery()
 
 
+def kill_in_slices(work, step, round_):
+    """All but one worker leave first, so that the rigged one has the pool with such work."""
+    while len(round_.workers) > 1:
+        round_.dismiss().stop()
+    round_.rig(round_.dismiss(), "die", step, during=work)
+    round_.hire()
+    return round_.recovery()
+
+
+def wipe_redis_in_slices(work, round_):
+    """Between a slice's transaction and its write. The replay must reach the middle of the same work."""
+    while len(round_.workers) > 1:
+        round_.dismiss().stop()
+    (worker,) = round_.workers
+    round_.rig(worker, "freeze", "store", during=work)
+    round_.stage.client().flushall()
+    worker.send_signal(signal.SIGCONT)
+    return round_.recovery()
+
+
 def kill_at_default_settings(round_):
     worker = round_.hire(session_timeout=Settings().session_timeout)
     round_.settle()
@@ -211,6 +231,10 @@ def each(name, fault, choices):
 ANYWHERE = {
     **each("Worker killed", kill_at, STEPS),
     **each("Worker frozen, then woken", freeze_at, ["publish", "commit", "store", "apply"]),
+    **each("Worker killed in mid-correction", partial(kill_in_slices, "correction"), ["commit", "store"]),
+    **each("Worker killed in mid-seal", partial(kill_in_slices, "seal"), ["commit", "store"]),
+    "Redis wiped in mid-correction": partial(wipe_redis_in_slices, "correction"),
+    "Redis wiped in mid-seal": partial(wipe_redis_in_slices, "seal"),
     "Worker killed, default settings": kill_at_default_settings,
     "Worker joins": join,
     "Worker leaves": leave,

@@ -13,6 +13,7 @@ from tests.support.service import Service, eventually, rigged
 
 PATIENCE_SECONDS = 120
 STAGED_PAST_VALUES = 120
+SMALL_SLICES = ["set limits.ROWS_AT_ONCE 10", "set limits.SLICE_ROWS 40", "set limits.IDLE_SLICE_ROWS 40"]
 
 
 class Round:
@@ -23,7 +24,8 @@ class Round:
         self.workers = []
         self._size = size
         self._order = folder / "order"
-        self._orders = [f"set store.chunks.CHUNK_VALUES {STAGED_PAST_VALUES}", f"obey {self._order}", *orders]
+        self._orders = [f"set store.chunks.CHUNK_VALUES {STAGED_PAST_VALUES}", f"obey {self._order}"]
+        self._orders += [*SMALL_SLICES, *orders]
 
     def wait(self, condition):
         return eventually(condition, self.service.logs, PATIENCE_SECONDS)
@@ -43,10 +45,11 @@ class Round:
         """One of the workers, which the round no longer counts on."""
         return self.workers.pop(self.chance.randrange(len(self.workers)))
 
-    def rig(self, worker, verb, step):
+    def rig(self, worker, verb, step, during=None):
         """Returns once the worker has died or frozen at the step."""
         before = worker.log.read_text().count("rigged:")
-        self._order.write_text(f"{verb} {step} {self.chance.randint(1, 3)}")
+        order = f"during {during} {verb} {step} 1" if during else f"{verb} {step} {self.chance.randint(1, 3)}"
+        self._order.write_text(order)
         worker.send_signal(signal.SIGUSR1)
         bursts = iter(range(1, 10**9))
 

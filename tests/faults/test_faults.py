@@ -22,7 +22,8 @@ SHORT_RUN = [
     "Redis out of memory",
     "Input transaction aborted",
     "Redis rolled back",
-    "Worker killed: commit",
+    "Redis wiped in mid-seal",
+    "Worker killed in mid-correction: commit",
 ]
 
 

@@ -35,6 +35,18 @@ def history(pool, chance):
     return system_type(system).kind, made_up_history(pool, system, chance.random())
 
 
+def sealing(pool, chance):
+    """A game every six hours in a pool that keeps three days, with voids of games that are not yet sealed."""
+    events = [{"type": "pool", "id": "keep", "pool": pool, "keep_days": 3}]
+    _, games = steady_games(pool, chance)
+    for number, game in enumerate(games):
+        played_at = datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=6 * number)
+        events.append(game | {"played_at": played_at.isoformat()})
+        if number % 10 == 9:
+            events.append({"type": "void", "id": games[number - 8]["id"], "pool": pool})
+    return "games", events
+
+
 def scattered(pool, chance):
     """Each goes to a partition of its own choosing, and a tenth go twice."""
     kind, games = steady_games(pool, chance)
@@ -42,14 +54,14 @@ def scattered(pool, chance):
 
 
 class Traffic:
-    """Eight pools are in play at a time, and a new one follows each that ends."""
+    """Nine pools are in play at a time, and a new one follows each that ends."""
 
     def __init__(self, service, seed):
         self._service = service
         self._chance = random.Random(seed)
         self._producer = service.producer(message_timeout_ms=0, reconnect_backoff_max_ms=200)
         self._numbers = itertools.count()
-        writers = [steady_games] * 3 + [steady_sessions, scattered] + [history] * 3
+        writers = [steady_games] * 3 + [steady_sessions, scattered, sealing] + [history] * 3
         self._lanes = [self._lane(writer) for writer in writers]
         self._thread = threading.Thread(target=self._flow, daemon=True)
         self._stopping = threading.Event()

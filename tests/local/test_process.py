@@ -76,3 +76,27 @@ def test_stages_stop_in_reverse(tmp_path):
     with supervised([[first], [second]], print):
         eventually(lambda: first.log_tail().count("up") == 2, "both to start")
     assert first.log.read_text().splitlines()[2:] == ["b stops", "a stops"]
+
+
+def test_a_start_that_makes_progress_is_waited_for_and_shown_and_one_that_stops_is_not(tmp_path):
+    class Restoring(Process):
+        looks = 0
+
+        def progress(self):
+            self.looks += 1
+            return f"{min(self.looks, self.stops_at)} of 6"
+
+        def is_ready(self):
+            return self.looks >= 6 <= self.stops_at
+
+    said, process = [], Restoring("Restore", ["sleep", "60"], tmp_path / "log")
+    process.launch()
+    try:
+        process.stops_at = 6
+        process.wait_ready(timeout=0.2, say=said.append)
+        assert said == [f"Restore is not ready yet: {done} of 6" for done in range(1, 7)]
+        process.looks, process.stops_at = 0, 2
+        with pytest.raises(LocalError, match="with no progress"):
+            process.wait_ready(timeout=0.2)
+    finally:
+        process.kill()

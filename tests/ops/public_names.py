@@ -11,7 +11,7 @@ from gradewire.settings import Settings
 from gradewire.systems import SYSTEMS, system_type
 from gradewire.web.app import openapi
 from gradewire.worker.metrics import Metrics
-from gradewire.worker.pool_health import PoolHealth
+from gradewire.worker.pool_gauges import PoolGauges
 
 LIST = Path(__file__).with_suffix(".txt")
 
@@ -60,7 +60,7 @@ def _topics():
 
 
 def _metrics():
-    for family in [*Metrics().registry.collect(), *PoolHealth(None).collect()]:
+    for family in [*Metrics().registry.collect(), *PoolGauges(None).collect()]:
         yield f"metric {family.name}{'_total' * (family.type == 'counter')}"
         for sample in family.samples:
             yield from (f"metric {sample.name} {k}={v}" for k, v in sample.labels.items() if k != "le")

@@ -1,10 +1,15 @@
+import time
+
 import pytest
 import redis as redis_py
 
 from gradewire.ops.admin.safety import check_replication
+from gradewire.ops.admin.status import _notices
 from gradewire.ops.local.process import LOOPBACK, free_port
+from gradewire.store import presence
 from tests.ops.commands import gradewire, json_from
 from tests.ops.secured import make_topics
+from tests.support.rig import Rig, game
 from tests.support.service import eventually, made_up_games
 
 
@@ -24,13 +29,41 @@ def test_status_shows_the_workers_the_pools_and_the_lag(service):
         ("rapid", "elo", 15, "2020-01-01T00:00:29Z"),
     ]
     assert "Lag: 0 offsets" in status()
+    service.send(made_up_games(1_000, start=1_000))
+    service.drain()
+    blitz, rapid = (one["memory_bytes"] for one in json_from(service.env(), "status")["pools"])
+    assert blitz > 5 * rapid > 0
 
     worker.stop()
-    service.send(made_up_games(7, start=30))
+    service.send(made_up_games(7, start=2_000))
     stopped = gradewire(service.env(), "status", status=1)
     assert "Lag: 7 offsets" in stopped.stdout
     assert stopped.stderr == "Error: no worker is running\n"
-    assert ",15,22,7,\n" in gradewire(service.env(), "status", "--format", "csv", status=1).stdout
+    assert ",1015,1022,7,\n" in gradewire(service.env(), "status", "--format", "csv", status=1).stdout
+
+
+def test_a_worker_is_seen_while_redis_is_full_and_says_why_it_waits(service, redis, monkeypatch):
+    monkeypatch.setattr(presence, "GONE_SECONDS", 2)
+    service.start_worker()
+    with redis_py.from_url(redis.url) as client:
+        client.config_set("maxmemory", "1")
+    service.send(made_up_games(1))
+    time.sleep(3)
+
+    def problems():
+        return [problem for one in service.reader.workers() for problem in one.problems]
+
+    eventually(lambda: "maxmemory" in str(problems()), service.logs)
+    assert json_from(service.env(), "status", status=1)["problems"] == ["no worker is ready"]
+
+
+def test_corrections_that_cost_far_more_than_the_results_are_named_with_their_remedy():
+    rig = Rig()
+    rig.send(game("g", "ann", "bob"))
+    view = rig.view
+    assert list(_notices(view)) == []
+    view.meta.corrected_rows = 10**7
+    assert ["`precision`" in one.notice for one in _notices(view)] == [True]
 
 
 @pytest.mark.real_kafka
@@ -57,7 +90,7 @@ def test_status_names_each_unsafe_setting_and_its_place(service, redis, prefix):
     with redis_py.from_url(redis.url) as client:
         client.config_set("maxmemory-policy", "allkeys-lru", "maxmemory", "1")
         assert unsafe() == [("eviction", server), ("memory", server), ("persistence", server), *in_kafka]
-        client.config_set("maxmemory-policy", "noeviction", "maxmemory", "0", "save", "3600 1")
+        client.config_set("maxmemory-policy", "volatile-lru", "maxmemory", "0", "save", "3600 1")
         assert unsafe() == in_kafka
 
 

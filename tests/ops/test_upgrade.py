@@ -17,6 +17,7 @@ from tests.support.service import eventually, made_up_games, made_up_history, ri
 pytestmark = [pytest.mark.real_kafka, pytest.mark.needs("git", "tar")]
 
 RELEASE_1 = "c951a6a"
+HISTORIES = {"glicko2": "games", "fide": "games", "ngs": "sessions"}
 SMALL_BATCH_LIMIT = "set kafka.batches.BATCH_UNPACKED_BYTES 5000"
 
 
@@ -36,10 +37,16 @@ def release_1(tmp_path_factory):
 
 def new_in_release_2(tag):
     """Each is refused by release 1."""
-    game = {"pool": "blitz", "player_a": "p1", "player_b": "p2", "score": 1}
     sides = [{"players": ["p1", "p2"], "place": 1}, {"players": ["p3", "p4"], "place": 2}]
     return [
-        game | {"id": f"numeric-time-{tag}", "played_at": 1_600_000_000},
+        {
+            "type": "adjust",
+            "id": f"adjust-{tag}",
+            "pool": "blitz",
+            "player": "p1",
+            "by": 5,
+            "at": "2020-06-01",
+        },
         {"type": "match", "id": f"match-{tag}", "pool": "blitz", "played_at": "2021-01-01", "sides": sides},
         {"type": "pool", "id": f"precision-{tag}", "pool": "blitz", "settings": {"precision": 1}},
         {"type": "pool", "id": f"system-{tag}", "pool": f"teams-{tag}", "system": "weng-lin"},
@@ -59,7 +66,12 @@ def rejected_ids(service):
 
 
 def tables(service):
-    return format_dump.answers(service), service.stored_grades()
+    """Release 1 finished corrections at the end of a batch, so how it announced one depends on the batch."""
+    grades = service.stored_grades()
+    for grade in grades.values():
+        if grade["pool"] in HISTORIES:
+            del grade["version"], grade["previous"], grade["cause"]
+    return format_dump.answers(service) | grades
 
 
 def lose_offsets(service):
@@ -70,13 +82,13 @@ def lose_offsets(service):
 def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(release_1, service, redis):
     old_worker = service.start_worker((*release_1, "worker"))
     service.send(made_up_games(100), producer=service.producer(compression_type="zstd", linger_ms=100))
-    for system, kind in {"glicko2": "games", "fide": "games", "ngs": "sessions"}.items():
+    for system, kind in HISTORIES.items():
         service.send(made_up_history(system, system, seed=1), kind)
+    service.send([made_up_games(1)[0] | {"id": "time-old-number", "played_at": 1_600_000_000}])
     send_both_ways(service, "old")
     old_worker.stop()
-    assert sum("-old-" in str(id_) for id_ in rejected_ids(service)) == 8
+    assert sum("-old-" in str(id_) for id_ in rejected_ids(service)) == 9
     published = service.published_grades()
-    assert service.stored_grades() == published
     from_release_1 = tables(service)
 
     assert service.start_worker(rigged("die upgrade 2"), wait=False).wait_exit() == -signal.SIGKILL
@@ -89,14 +101,14 @@ def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(rel
     )
 
     send_both_ways(service, "new")
-    assert not any("-new-" in str(id_) for id_ in rejected_ids(service))
+    assert [one for one in service.read(service.topics.rejected) if b"-new-" in one.value] == []
     assert service.stored_grades()["blitz/p3"]["played"] == published["blitz/p3"]["played"] + 2
     upgraded, topics = tables(service), list(map(service.read, service.topics))
     Redis.from_url(redis.url).flushall()
     service.drain()
     assert tables(service) == upgraded
     assert list(map(service.read, service.topics)) == topics
-    for pool in ("blitz", "glicko2", "fide", "ngs"):
+    for pool in ("blitz", *HISTORIES):
         gradewire(service.env(), "verify", pool)
     exported = gradewire(service.env(), "export", "blitz", "--events").stdout
     assert ("-old-" in exported, "-new-" in exported) == (False, True)

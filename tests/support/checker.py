@@ -42,9 +42,8 @@ def check(service, sent):
     """`sent` has the value of every record that Kafka took: events with a type and an id, or junk."""
     findings = Findings(records=len(sent))
     loops, refused = _rate_the_log(service, sent, findings)
-    findings.count(
-        "the rejected topic", (one.value for one in service.read(service.topics.rejected)), refused
-    )
+    rejected = (one.value for one in service.read(service.topics.rejected))
+    findings.count("the rejected topic", map(_named, rejected), map(_named, refused))
     _check_lists(service, loops, findings)
     published = _read_grades(service, findings)
     for pool, loop in loops.items():
@@ -55,7 +54,8 @@ def check(service, sent):
         history = loop.run().history
         if pool.startswith(STEADY):
             _check_each_update(pool, published, history, findings)
-        _check_tables(service, pool, expected, history, findings)
+        unsealed = {one: rows[len(loop.sealed.history[one]) :] for one, rows in history.items()}
+        _check_tables(service, pool, expected, unsealed, findings)
     findings.count("the topics", {pool for pool, _ in published}, list(loops))
     findings.count("Redis", list(service.reader.pools()), list(loops))
     return findings
@@ -72,9 +72,17 @@ def _rate_the_log(service, sent, findings):
     for kind in KINDS:
         for record in service.read(service.topics.input(kind)):
             event = record.json if record.value.startswith(b"{") else None
-            if event is None or homes.get(event["pool"]) == (kind, record.partition):
+            if event is None:
                 arrived.append(record.value)
-                if event is None or not loops[event.pop("pool")].take(event):
+                refused.append(record.value)
+            elif event["type"] != "slice" and homes.get(pool := event.pop("pool")) == (
+                kind,
+                record.partition,
+            ):
+                arrived.append(record.value)
+                if loops[pool].take(event):
+                    loops[pool].seal(record.timestamp * 1000)
+                else:
                     refused.append(record.value)
     findings.count("the log of the pools' homes", arrived, sent)
     return loops, refused
@@ -138,11 +146,18 @@ def _check_tables(service, pool, expected, history, findings):
         findings.wrong.append(f"the tables of {pool} cannot be read: {error!r}")
         return
     findings.wrong += [f"{pool}: {difference}" for difference in verdict.differences]
-    findings.compare(f"the tally of {pool}", _unless_0(tables.tally()), _unless_0(verdict.expected.tally))
+    if verdict.has_counters:
+        findings.compare(f"the tally of {pool}", _unless_0(tables.tally()), _unless_0(verdict.expected.tally))
     (board,) = tables.run([("ZRANGE", tables.board_key("all"), 0, -1, "WITHSCORES")])
     ranked = {player.decode(): float(grade) for player, grade in zip(board[::2], board[1::2], strict=True)}
     public = {one.id: one.current.grade for one in players if one.current and not one.profile.private}
     findings.compare(f"the leaderboard of {pool}", ranked, public)
+
+
+def _named(value):
+    """A record that waited for a correction is rejected as the pool kept it, and not as it was sent."""
+    event = json.loads(value) if value.startswith(b"{") else None
+    return value if event is None else (event["pool"], event["type"], event.get("id"))
 
 
 def _figures(grades):

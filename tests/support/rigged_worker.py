@@ -2,6 +2,8 @@
 
 die STEP NTH       kill itself the nth time from now that it reaches a step
 freeze STEP NTH    the same, but stop until it is woken
+during WORK ORDER  carry out an order once a slice has done some "correction" or "seal"
+fail-on ID         make Elo raise for the game with this id
 set NAME NUMBER    change a constant, such as limits.POOLS
 toil FILE          make each `pool` event burn the processor for as long as a file exists
 without GUARD      switch off one of the things that the guarantees rest on
@@ -20,10 +22,12 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 
 from gradewire.cli.worker import worker
+from gradewire.engine import processor
 from gradewire.engine.partition import Engine
 from gradewire.events.models import PoolEvent
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.store import writer
+from gradewire.systems import system_type
 from gradewire.worker.takeover import Takeover
 from gradewire.worker.transactions import Outbox, Transactions
 
@@ -36,6 +40,10 @@ STEPS = {
     "apply": (writer.TableWriter, "apply"),  # The cursor has moved, and staged chunks remain.
 }
 ONCE = {"upgrade": (writer.TableWriter, "set_format")}  # Steps that a running worker does not come back to.
+SLICE_WORK = {
+    "correction": (processor.PoolProcessor, "_run_slice"),
+    "seal": (processor, "remove_sealed_rows"),
+}
 
 
 def signal_before(number, step, nth):
@@ -49,6 +57,26 @@ def signal_before(number, step, nth):
         return method(*arguments)
 
     setattr(owner, name, rigged)
+
+
+def during(rest):
+    work, _, order = rest.partition(" ")
+    owner, name = SLICE_WORK[work]
+    function = getattr(owner, name)
+
+    def rigged(first, *arguments):
+        function(first, *arguments)
+        if work == "seal" or first.pool.meta.unfinished:
+            setattr(owner, name, function)
+            carry_out(order)
+
+    setattr(owner, name, rigged)
+
+
+def fail_on(id_):
+    elo = system_type("elo")
+    rate = elo.rate
+    elo.rate = lambda rule, game, *rest: 1 / 0 if game.id == id_ else rate(rule, game, *rest)
 
 
 def set_constant(name, number):
@@ -111,7 +139,7 @@ def carry_out(order):
         case "obey":
             signal.signal(signal.SIGUSR1, lambda *_: carry_out(Path(rest).read_text()))
         case _:
-            {"toil": toil, "without": without}[verb](rest)
+            {"during": during, "fail-on": fail_on, "toil": toil, "without": without}[verb](rest)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
 """Corrections through real Kafka and Redis."""
 
 import signal
-import threading
-import time
 
 import pytest
 from confluent_kafka import murmur2
 from redis import Redis
 
-from gradewire.queries.snapshot import consistently
+from tests.ops.commands import json_from, wait_for_a_ready_worker
 from tests.support.service import assert_grades_are_those_of, eventually, made_up_games, rigged
 
 pytestmark = pytest.mark.real_kafka
@@ -17,18 +15,20 @@ SMALL_CHUNKS = "set store.chunks.CHUNK_VALUES 2000"
 
 
 def k_factors(service):
-    """Those behind the grades that one reading of the pool gives."""
-    tables = service.reader.pool("blitz")
-    players = consistently(tables, lambda: service.view("blitz").players())
-    return {player.current.details["k"] for player in players}
+    return {grade["details"]["k"] for grade in service.stored_grades().values()}
 
 
-def test_during_a_long_re_rate_the_worker_keeps_its_place_and_readers_never_see_a_mix(service, tmp_path):
+def notices(service):
+    wait_for_a_ready_worker(service.env())
+    return {one["subject"]: one["notice"] for one in json_from(service.env(), "status")["notices"]}
+
+
+def test_during_a_long_batch_the_worker_keeps_its_place_and_serves_its_other_partitions(service, tmp_path):
     other = next(name for name in "abcdefgh" if murmur2(name.encode(), 2) != murmur2(b"blitz", 2))
     toiling = tmp_path / "toiling"
     toiling.touch()
-    worker = service.start_worker(rigged(f"toil {toiling}", SMALL_CHUNKS))
-    service.send(made_up_games(2_000, players=1_000))
+    worker = service.start_worker(rigged(f"toil {toiling}"))
+    service.send(made_up_games(20))
     service.drain()
     members = service.admin.describe_consumer_groups
     group = service.settings.group
@@ -43,14 +43,13 @@ def test_during_a_long_re_rate_the_worker_keeps_its_place_and_readers_never_see_
     assert [one.member_id for one in members([group])[group].result().members] == [member.member_id]
     assert worker.get("/healthz")[0] == worker.get("/readyz")[0] == 200
 
-    seen = [k_factors(service)]
     toiling.unlink()
-    eventually(lambda: seen.append(k_factors(service)) or 16 in seen[-1], service.logs)
-    assert seen == [{32}] * (len(seen) - 1) + [{16}]
+    service.drain()
+    assert service.view("blitz").rule.settings.k == 16
     assert worker.metric("gradewire_takeovers_total") == takeovers
 
 
-def test_a_staged_re_rate_is_published_once_and_stored_whole_whenever_its_worker_dies(service, redis):
+def test_a_correction_in_staged_slices_comes_out_whole_whenever_its_worker_dies(service, redis):
     games = made_up_games(3_000, players=1_000)
     worker = service.start_worker()
     service.send(games)
@@ -60,30 +59,37 @@ def test_a_staged_re_rate_is_published_once_and_stored_whole_whenever_its_worker
 
     client = Redis.from_url(redis.url)
     for step in ("stage", "apply"):
-        doomed = rigged(SMALL_CHUNKS, f"die {step} 2")
+        doomed = rigged("set store.chunks.CHUNK_VALUES 200", f"die {step} 2")
         assert service.start_worker(doomed, wait=False).wait_exit() == -signal.SIGKILL
         assert client.keys("*:staged")
-    read = []
-    reading = threading.Thread(target=lambda: read.append(service.stored_grades()))
-    reading.start()
-    time.sleep(0.3)
-    assert not read
-
-    service.start_worker()
-    reading.join()
-    assert read == [service.stored_grades()]
+    service.start_worker(rigged(SMALL_CHUNKS))
+    service.drain()
     assert not client.keys("*:staged")
-    assert {grade["details"]["k"] for grade in read[0].values()} == {16}
-    re_rated = [
-        [
-            record.json["grade"]
-            for record in records
-            if record.value and record.json["cause"]["type"] == "pool"
-        ]
-        for records in service.updates().values()
-    ]
-    assert sorted(re_rated) == sorted([grade["grade"]] for grade in read[0].values())
+    assert k_factors(service) == {16}
+    assert service.stored_grades() == service.published_grades()
 
     service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 32}}])
     service.drain()
     assert_grades_are_those_of(service, games)
+
+
+def test_an_operator_sees_a_correction_that_goes_on_and_a_pool_that_is_set_aside(service):
+    tiny_slices = [f"set limits.{name} 1" for name in ("ROWS_AT_ONCE", "SLICE_ROWS", "IDLE_SLICE_ROWS")]
+    worker = service.start_worker(
+        rigged(*tiny_slices, "fail-on g5000", "set worker.pool_gauges.ROUND_SECONDS 1")
+    )
+    service.send(made_up_games(5_000))
+    service.drain()
+    assert (notices(service), worker.metric("gradewire_correcting_seconds")) == ({}, 0)
+
+    service.send([{"type": "void", "pool": "blitz", "id": "g0"}, *made_up_games(2, ["broken"], start=5_000)])
+    eventually(lambda: worker.metric("gradewire_pools_set_aside") == 1, service.logs)
+    eventually(lambda: worker.metric("gradewire_correcting_seconds") > 0, service.logs)
+    seen = notices(service)
+    assert "% done" in seen["correcting"]
+    assert "ZeroDivisionError" in seen["set_aside"]
+    assert "Pool broken is set aside" in worker.log.read_text()
+
+    service.send([{"type": "void", "pool": "broken", "id": "g5000"}])
+    eventually(lambda: worker.metric("gradewire_pools_set_aside") == 0, service.logs)
+    eventually(lambda: any(key.startswith("broken/") for key in service.published_grades()), service.logs)

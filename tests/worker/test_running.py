@@ -4,6 +4,7 @@ import json
 import signal
 
 import pytest
+from redis import Redis
 
 from gradewire.analysis.health.figures import Counters
 from gradewire.ops.local.mock import MockKafka
@@ -56,6 +57,59 @@ def test_a_pool_past_the_limit_or_not_declared_is_refused_with_the_reason(servic
     assert b"pool event" in reasons[b"undeclared"]
     assert b"limit of 2 pools" in reasons[b"third"]
     assert {json.loads(one.value)["pool"] for one in service.read(service.topics.provisional)} == {"declared"}
+
+
+@pytest.mark.real_kafka
+def test_a_loop_of_takeovers_is_neither_ready_nor_progress(service):
+    """The topic refuses every grade, so each takeover succeeds and its first batch fails."""
+    worker = service.start_worker()
+    service.set_topic(service.topics.provisional, "max.message.bytes", "100")
+    takeovers, answers = worker.metric("gradewire_takeovers_total"), []
+    service.send(made_up_games(1))
+    eventually(lambda: "MESSAGE_SIZE_TOO_LARGE" in worker.get("/readyz")[1], service.logs)
+
+    def has_stalled():
+        answers.append(worker.get("/readyz")[0])
+        return worker.metric("gradewire_stalled_seconds") > 3
+
+    eventually(has_stalled, service.logs)
+    assert set(answers) == {503}
+    assert worker.metric("gradewire_takeovers_total") > takeovers + 2
+    service.set_topic(service.topics.provisional, "max.message.bytes", "1000000")
+    worker.wait_ready()
+    assert_each_update_came_once(service, made_up_games(1))
+
+
+@pytest.mark.real_kafka
+def test_games_behind_a_senders_open_transaction_count_as_lag(service):
+    worker, games = service.start_worker(), made_up_games(5)
+    forgetful = service.producer(transactional_id=service.settings.prefix)
+    forgetful.init_transactions()
+    forgetful.begin_transaction()
+    service.send(games[:1], producer=forgetful)
+    service.send(games[1:])
+    eventually(lambda: worker.metric("gradewire_lag") == 5, service.logs)
+    eventually(lambda: worker.metric("gradewire_stalled_seconds") > 1, service.logs)
+    forgetful.commit_transaction()
+    service.drain()
+    assert_each_update_came_once(service, games)
+
+
+@pytest.mark.real_kafka
+def test_readers_are_told_of_a_replay_until_it_ends(service, redis):
+    worker = service.start_worker()
+    service.send(made_up_games(100))
+    service.drain()
+    worker.stop()
+    Redis.from_url(redis.url).flushall()
+    orders = "set kafka.fetching.FETCH_RECORDS 10", "set worker.takeover.HOLD_SECONDS 0", "freeze store 3"
+    worker = service.start_worker(rigged(*orders), wait=False)
+    eventually(lambda: "SIGSTOP" in worker.log_tail(), service.logs)
+    tables = service.reader.pool("blitz")
+    assert tables.run_with_progress([])[0].is_replaying
+    worker.send_signal(signal.SIGCONT)
+    service.drain()
+    assert not tables.run_with_progress([])[0].is_replaying
 
 
 def gauged(worker):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
+from gradewire.cli.output import Row, as_table, format_option, printable, say, show, show_json, show_text
 from gradewire.ops.admin.status import Lag, PoolLine, Status, read_status
 from gradewire.settings import Settings
 
@@ -18,7 +18,7 @@ _TABLE_POOLS = 30
 @format_option
 @with_settings("kafka", "redis")
 def status(settings: Settings, format_: str) -> None:
-    """Show the workers, the lag and the pools, and name unsafe settings.
+    """Show the workers, the lag, and the pools with their memory, and name unsafe settings.
 
     Exits 1 if a server is away or no worker is ready. As CSV it prints each partition's lag.
     """
@@ -62,10 +62,17 @@ def _lag(found: Status) -> Iterator[str]:
 
 
 def _pools(found: Status) -> Iterator[str]:
-    rows = [astuple(one) for one in found.pools[:_TABLE_POOLS]]
+    largest = sorted(found.pools, key=lambda one: -(one.memory_bytes or 0))[:_TABLE_POOLS]
+    rows = [
+        (*astuple(one)[:-1], None if one.memory_bytes is None else f"{one.memory_bytes / 1e6:,.1f} MB")
+        for one in sorted(largest, key=lambda one: one.pool)
+    ]
     total = len(found.pools) + found.more_pools
-    shown = f", of which {len(rows)} are shown" if len(rows) < total else ""
-    yield from _section(f"Pools: {total:,}{shown}", _columns(PoolLine), rows)
+    shown = f", of which {len(rows)} of the largest are shown" if len(rows) < total else ""
+    yield from _section(f"Pools: {total:,}{shown}", [*_columns(PoolLine)[:-1], "memory"], rows)
+    if found.notices:
+        yield from (printable(f"Pool {one.pool} {one.notice}") for one in found.notices)
+        yield ""
 
 
 def _unsafe(found: Status) -> Iterator[str]:

@@ -162,6 +162,7 @@ class PoolTables:
     def memory_bytes(self) -> int | None:
         """Redis's estimate for the pool's keys, or None if it will not say."""
         keys = [*map(self.table_key, get_args(Table)), *map(self.board_key, get_args(Board))]
+        keys += [self._keys.worklist(self.name), self._keys.tally(self.name)]
         try:
             sizes = self.run([("MEMORY", "USAGE", key, "SAMPLES", MEMORY_SAMPLES) for key in keys])
         except RedisAway as error:

@@ -30,7 +30,7 @@ from gradewire.worker.internals import EmbeddedApp
 from gradewire.worker.metrics import Metrics
 from gradewire.worker.output import Packer
 from gradewire.worker.partition import AssignedPartition, ProblemLog
-from gradewire.worker.pool_health import PoolHealth
+from gradewire.worker.pool_gauges import PoolGauges
 from gradewire.worker.runtime import tuned_loop
 from gradewire.worker.server_watch import ANSWER_SECONDS, ServerWatch, TopicWatch
 from gradewire.worker.takeover import WorkerResources
@@ -67,8 +67,8 @@ class Worker:
         self._servers = ServerWatch(self._metrics)
         self._problem_log = ProblemLog()
         self._redis = Connection(settings, ANSWER_SECONDS)
-        self._pool_health = PoolHealth(Reader(settings, patience_seconds=0))
-        self._metrics.registry.register(self._pool_health)
+        self._pool_gauges = PoolGauges(Reader(settings, patience_seconds=0))
+        self._metrics.registry.register(self._pool_gauges)
         self._partitions: dict[Home, tuple[AssignedPartition, asyncio.Task[None]]] = {}
         self._app: EmbeddedApp | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -85,7 +85,7 @@ class Worker:
         log.info("Worker %s has its metrics and probes at http://%s", self._presence.id, self._presence.http)
         self._spawn(self._report())
         self._spawn(self._servers.watch("Redis", self._announce))
-        self._spawn(self._pool_health.keep_current())
+        self._spawn(self._pool_gauges.keep_current())
         self._spawn(self._start())
         await self._stopping.wait()
         await self._stop()
@@ -112,7 +112,7 @@ class Worker:
             feeds=Feeds(),
             packer=Packer(settings.topics, partition_counts),
             metrics=self._metrics,
-            pool_health=self._pool_health,
+            pool_gauges=self._pool_gauges,
             cache_memory=Allowance(CACHE_BYTES),
         )
         app = self._app = create_app(
@@ -126,7 +126,7 @@ class Worker:
             return
         for home in self._partitions.keys() - assigned:
             self._partitions.pop(home)[1].cancel()
-            self._pool_health.drop(home)
+            self._pool_gauges.drop(home)
             for gauge in (self._metrics.lag, self._metrics.stalled):
                 gauge.remove(*self._labels(home))
         for home in sorted(assigned - self._partitions.keys()):

@@ -27,7 +27,7 @@ from gradewire.worker.feed import Feed, Feeds
 from gradewire.worker.log_checks import check_last_record, check_range, fingerprint
 from gradewire.worker.metrics import BatchCounts, Metrics, count_batch
 from gradewire.worker.output import Packer
-from gradewire.worker.pool_health import PoolHealth
+from gradewire.worker.pool_gauges import PoolGauges
 from gradewire.worker.runtime import collect_soon
 from gradewire.worker.transactions import Outbox, Transactions
 
@@ -48,7 +48,7 @@ class WorkerResources:
     feeds: Feeds
     packer: Packer
     metrics: Metrics
-    pool_health: PoolHealth
+    pool_gauges: PoolGauges
     cache_memory: Allowance
 
 
@@ -88,7 +88,7 @@ class Takeover:
         end = await self._in_thread(self._find_place)
         if self.committed < self.stored.offset:  # Kafka lost the offset, which the next replay will need.
             await self._transactions.publish(self._transactions.new_outbox(), self.stored.offset)
-        self._resources.pool_health.changed(self.home, self._tables.pools)
+        self._resources.pool_gauges.changed(self.home, self._tables.pools)
         self.feed = self._resources.feeds.open(self._partition, self, self.stored.offset, end)
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -173,7 +173,7 @@ class Takeover:
         started = time.monotonic()
         await self._in_thread(self._store, rated)
         self.stored = rated.cursor
-        self._resources.pool_health.changed(self.home, rated.batch.changes)
+        self._resources.pool_gauges.changed(self.home, rated.batch.changes)
         now = time.monotonic()
         self._resources.metrics.stored(now - started, now - rated.started)
 

@@ -83,7 +83,7 @@ class _Rebuild:
                 f"Replaying partition {one.home.partition} of {one.partition.topic}: {one.end:,} offsets."
             )
             erase(self._redis, self._settings.prefix, one.home)
-        self._wait({one.home: self._kafka.committed(one.partition) for one in inputs})
+        self._wait({one.home: self._kafka.committed(one.partition, stable=True) for one in inputs})
 
     def _resend(self, tables: PoolTables, published: dict[str, Digests]) -> Rebuilt | None:
         view = PoolView.open(tables, tables.name)
@@ -125,7 +125,7 @@ def _check_kafka_has_it_all(kafka: KafkaCluster, reader: Reader, inputs: list[In
         cursor = reader.cursor(one.home)
         if cursor > kafka.end(one.partition):
             problems.append(f"{one.partition.topic} was cut short or made anew")
-        elif cursor > kafka.committed(one.partition):
+        elif cursor > kafka.committed(one.partition, stable=True):
             problems.append(f"Kafka has lost the offsets of group {kafka.settings.group}")
     if problems:
         raise Halt(f"the tables cannot be rebuilt, and have not been touched: {problems[0]}")

@@ -1,7 +1,9 @@
 """How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Literal
 
 from msgspec import Struct
 
@@ -10,6 +12,7 @@ from gradewire.events.times import format_time
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.ops.admin.inputs import InputPartition, read_inputs
 from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
+from gradewire.queries.progress import has_costly_corrections
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
@@ -43,6 +46,15 @@ class PoolLine(Struct):
     home: str
     events: int
     date: str | None
+    memory_bytes: int | None  # As Redis estimates it.
+
+
+class PoolNotice(Struct):
+    """Something that an operator should know about a pool."""
+
+    pool: str
+    subject: Literal["set_aside", "correcting", "costly_corrections"]
+    notice: str
 
 
 @dataclass
@@ -51,6 +63,7 @@ class Status:
     partitions: list[Lag] = field(default_factory=list)
     pools: list[PoolLine] = field(default_factory=list)
     more_pools: int = 0
+    notices: list[PoolNotice] = field(default_factory=list)
     unsafe: list[Unsafe] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # Why results are not being rated.
 
@@ -98,15 +111,33 @@ def _ask_redis(reader: Reader, status: Status, inputs: list[InputPartition]) -> 
 def _list_pools(reader: Reader, status: Status) -> None:
     homes = list(reader.pools().items())
     for pool, home in homes[:MOST_POOLS]:
+        tables = reader.pool_at(pool, home)
         try:
-            view = PoolView.open(reader.pool_at(pool, home), pool)
+            view, memory = PoolView.open(tables, pool), tables.memory_bytes()
         except Busy:
             status.more_pools += 1
             continue
         if view and view.meta.exists:
             date = None if view.meta.date is None else format_time(view.meta.date)
-            status.pools.append(PoolLine(pool, view.config.system, str(home), view.meta.arrivals, date))
+            status.pools.append(
+                PoolLine(pool, view.config.system, str(home), view.meta.arrivals, date, memory)
+            )
+            status.notices += _notices(view)
     status.more_pools += len(homes[MOST_POOLS:])
+
+
+def _notices(view: PoolView) -> Iterator[PoolNotice]:
+    if reason := view.meta.set_aside:
+        remedy = "Its results wait until a void or a change of settings mends that"
+        yield PoolNotice(view.name, "set_aside", f"is set aside, because {reason}. {remedy}")
+    elif correcting := view.correcting:
+        waiting = f", and {correcting.waiting:,} events wait for it" if correcting.waiting else ""
+        yield PoolNotice(view.name, "correcting", f"has a correction {correcting.progress:.0%} done{waiting}")
+    if has_costly_corrections(view.meta):
+        cost = f"{view.meta.corrected_rows:,} rows for {view.meta.arrivals:,} events"
+        rounds = "precision" in type(view.rule.settings).model_fields
+        remedy = "a lower `precision` makes each end sooner" if rounds else "send results sooner"
+        yield PoolNotice(view.name, "costly_corrections", f"has costly corrections ({cost}): {remedy}")
 
 
 def _check_each_redis(settings: Settings, homes: list[Home]) -> list[Unsafe]:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from anyio import to_thread
@@ -75,7 +76,8 @@ class Subscription:
         if not (
             await self._queries.reaches({self._home: end}, RETRY_SECONDS)
             or await self._queries.reaches(
-                {self._home: await to_thread.run_sync(kafka.committed, partition)}, TRAIL_SECONDS
+                {self._home: await to_thread.run_sync(partial(kafka.committed, partition, stable=True))},
+                TRAIL_SECONDS,
             )
         ):
             raise Busy(f"pool {self._pool} is being replayed into Redis: try again shortly")
