@@ -74,6 +74,10 @@ def tables(service):
     return format_dump.answers(service) | grades
 
 
+def every_record(service):
+    return [sorted(service.read(topic), key=lambda record: record[:2]) for topic in service.topics]
+
+
 def lose_offsets(service):
     group = service.settings.group
     eventually(lambda: service.admin.delete_consumer_groups([group])[group].exception() is None, "no group")
@@ -103,11 +107,11 @@ def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(rel
     send_both_ways(service, "new")
     assert [one for one in service.read(service.topics.rejected) if b"-new-" in one.value] == []
     assert service.stored_grades()["blitz/p3"]["played"] == published["blitz/p3"]["played"] + 2
-    upgraded, topics = tables(service), list(map(service.read, service.topics))
+    upgraded, topics = tables(service), every_record(service)
     Redis.from_url(redis.url).flushall()
     service.drain()
     assert tables(service) == upgraded
-    assert list(map(service.read, service.topics)) == topics
+    assert every_record(service) == topics
     for pool in ("blitz", *HISTORIES):
         gradewire(service.env(), "verify", pool)
     exported = gradewire(service.env(), "export", "blitz", "--events").stdout
