@@ -37,9 +37,9 @@ def address(pool, page="", **query):
     return f"/pools/{pool.name}/{page}".rstrip("/") + (f"?{urlencode(query)}" if query else "")
 
 
-def sign_in(page):
+def sign_in(page, token=TOKEN):
     page.goto("/sign-in")
-    page.get_by_label("Token").fill(TOKEN)
+    page.get_by_label("Token").fill(token)
     page.get_by_role("main").get_by_role("button", name="Sign in").click()
     page.get_by_role("button", name="Sign out").wait_for()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic import ValidationError
 
+from gradewire.cli.files import progress_line
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, printable, say, show_models
 from gradewire.cli.remote import with_api
@@ -45,7 +46,8 @@ class PoolCommand:
             change = kind.model_validate(fields)
         except ValidationError as error:
             raise click.ClickException(explain(error)) from None
-        report = self.desk.change(self.pool, change, self.dry_run)
+        with progress_line() as progress:
+            report = self.desk.change(self.pool, change, self.dry_run, progress)
         if not self.dry_run:
             show_models(self.format, SentEvent, report.events)
         elif report.moves or self.format != "table":

@@ -1,18 +1,25 @@
 """`gradewire export`"""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from gradewire.cli.grades import GradeChoice, lines_of, with_choice, write_grades
+from gradewire.cli.grades import with_choice, write_grades
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, show
+from gradewire.cli.remote import was_typed, with_api
 from gradewire.cli.service import read_pool
 from gradewire.cli.values import POOL
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_date
 from gradewire.ingest.delivery.offline import collector_paused
+from gradewire.ingest.export.grades import GradeChoice, lines_of
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
+
+if TYPE_CHECKING:
+    from gradewire.ingest.api_client import ApiClient
 
 
 @click.command()
@@ -20,6 +27,7 @@ from gradewire.store.reader import Reader
 @with_choice
 @click.option("--lists", is_flag=True, help="Name the published lists and their editions.")
 @click.option("--events", is_flag=True, help="The pool's events as JSON lines, for another installation.")
+@with_api
 @with_settings("redis", "kafka")
 def export(
     pool: str,
@@ -29,6 +37,7 @@ def export(
     lists: bool,
     events: bool,
     settings: Settings,
+    api: "ApiClient | None",
 ) -> None:
     """Print every player's current grade from the service.
 
@@ -36,12 +45,17 @@ def export(
     """
     if lists + events + any(choice) > 1:
         raise click.UsageError("--lists and --events go with no other choice of grades")
+    if (lists or events) and was_typed("url"):
+        raise click.UsageError("--lists and --events need Kafka and Redis, and cannot go with --url")
     if lists:
         if output or format_ == "xlsx":
             raise click.UsageError("--lists prints a table, CSV or JSON on standard output")
         show(format_, ("list", "edition", "system", "players", "changed"), read_pool(settings, pool, _lists))
     elif events:
         _export_events(settings, pool, output)
+    elif api:
+        query = {name.removesuffix("_"): value for name, value in choice._asdict().items() if value}
+        write_grades(format_, output, api.get(f"/pools/{pool}/export", state=format_ != "table", **query))
     else:
         with collector_paused():
             lines = read_pool(settings, pool, lambda view: lines_of(view, choice, format_ != "table"))

@@ -1,31 +1,25 @@
 """What commands print: data on standard output, and all else on standard error. Users' text stays text."""
 
-import csv
-import io
 import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
-from gradewire.events.times import format_date, to_micros
+from gradewire.ingest.export.sheets import Row, as_csv, as_json, text_of
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+__all__ = ["Row", "as_csv", "as_json"]  # Commands reach these through this module too.
+
 FORMATS = ("table", "csv", "json")
-Row = Sequence[object]
 
 # Controls can drive a terminal, and the marks of direction can reorder the line around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 format_option = click.option(
     "--format", "format_", type=click.Choice(FORMATS), default="table", help="How to print. Default: table."
@@ -98,45 +92,6 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def as_json(value: object) -> bytes:
-    """Takes pydantic models too."""
-    return msgspec.json.encode(value, enc_hook=lambda model: model.model_dump(mode="json")) + b"\n"
-
-
-def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
-    """UTF-8. Excel reads that only after a byte order mark, so there is one if any letter needs it."""
-    out = io.StringIO()
-    writer = csv.writer(out)
-    writer.writerow(columns)
-    writer.writerows(
-        [_guarded(cell) if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows
-    )
-    text = out.getvalue()
-    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
-
-
-def as_xlsx(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
-    from openpyxl import Workbook  # Slow to import.
-    from openpyxl.cell import WriteOnlyCell
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Grades")
-    sheet.freeze_panes = "A2"
-
-    def cell_of(value: object) -> object:
-        if value is None or isinstance(value, int | float):
-            return value
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text_of(value)))
-        cell.data_type = "s"  # Or text that begins with = would be a formula.
-        return cell
-
-    for row in chain([columns], rows):
-        sheet.append([cell_of(value) for value in row])
-    out = io.BytesIO()
-    book.save(out)
-    return out.getvalue()
-
-
 def as_table(columns: Sequence[str], rows: Iterable[Row], places: int = 2) -> list[str]:
     """Columns that are empty throughout are left out, and those of numbers stand to the right."""
     rows = list(rows)
@@ -150,21 +105,6 @@ def as_table(columns: Sequence[str], rows: Iterable[Row], places: int = 2) -> li
             numeric = all(cell is None or type(cell) in (int, float) for cell in cells)
             shown.append(_padded([heading.replace("_", " ").capitalize(), *texts], numeric))
     return ["  ".join(line).rstrip() for line in zip(*shown, strict=True)]
-
-
-def text_of(cell: object) -> str:
-    if cell is None:
-        return ""
-    if isinstance(cell, datetime):
-        return format_date(to_micros(cell))
-    if isinstance(cell, bool | dict | list):
-        return as_json(cell).decode().rstrip()
-    return str(cell)
-
-
-def _guarded(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking text for a formula. Our readers take it off again."""
-    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
 
 
 def _padded(texts: list[str], right: bool) -> list[str]:

@@ -5,8 +5,9 @@ import sys
 import click
 
 from gradewire.cli.files import Files, with_files
-from gradewire.cli.grades import GradeChoice, lines_of, with_choice, write_grades
+from gradewire.cli.grades import with_choice, write_grades
 from gradewire.ingest.delivery.offline import collector_paused
+from gradewire.ingest.export.grades import GradeChoice, lines_of
 
 
 @click.command()

@@ -25,6 +25,10 @@ def with_api(command: Command) -> Command:
     return run
 
 
+def was_typed(flag: str) -> bool:
+    return click.get_current_context().get_parameter_source(flag) is ParameterSource.COMMANDLINE
+
+
 def _client(url: str | None, token: str | None) -> "ApiClient | None":
     """GRADEWIRE_URL may be set only for `send`, so it gives way to servers that are named beside it."""
     source_of = click.get_current_context().get_parameter_source

@@ -12,7 +12,8 @@ from gradewire.analysis.health.report import health_report
 from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, with_files
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import FORMATS, Row, as_csv, as_json, as_table, save, show_text
+from gradewire.cli.output import FORMATS, as_table, save, show_text
+from gradewire.ingest.export.sheets import Row, as_csv, as_json
 from gradewire.settings import Settings
 
 _FORMATS = (*FORMATS, "html")

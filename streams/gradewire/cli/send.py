@@ -13,6 +13,7 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json
 from gradewire.cli.service import connected
 from gradewire.cli.watch import watch
+from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.live import WAIT_SECONDS
 from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
@@ -81,8 +82,11 @@ def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool)
 
         def send_files(files: Files) -> DeliveryReport:
             to = live(wait).rehearsal() if dry_run else live(wait)
+            files = replace(files, options=with_usual_date_order(files.options, to))
             with progress_line() as progress:
-                return deliver(files.read(), to, files.terms, every_event, progress)
+                report = deliver(files.read(), to, files.terms, every_event, progress)
+            remember_date_order(files.options, report, to)
+            return report
 
         yield send_files
 

@@ -21,6 +21,11 @@ from gradewire.systems import SYSTEMS
 @click.option("--title", type=TEXT, help="The name that pages show.")
 @click.option("--hidden/--shown", default=None, help="Whether it takes a token to see it over HTTP.")
 @click.option("--hide-provisional/--show-provisional", default=None, help="The same, for provisional grades.")
+@click.option("--monthly-lists/--no-monthly-lists", default=None, help="Publish a list after each month.")
+@click.option(
+    "--day-first/--month-first", default=None, help="How its sheets write a date such as 03/04/2026."
+)
+@click.option("--keep-days", type=int, metavar="DAYS", help="Seal older results for good. 0 seals no more.")
 def pool(command: PoolCommand, set_: tuple[str, ...], unset: tuple[str, ...], **flags: Any) -> None:
     """Make or change a pool. With no flags, show it."""
     fields, settings = given_fields(**flags), settings_of(set_)

@@ -1,6 +1,5 @@
 """The kinds of value that flags and arguments take."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from gradewire.events.fields import POOL_NAME
 from gradewire.events.times import format_date, parse_time
+from gradewire.systems.setting_text import setting_value
 
 
 class _Pool(click.ParamType):
@@ -57,11 +57,4 @@ def assignments(given: Iterable[str], flag: str) -> dict[str, str]:
 
 def settings_of(given: Iterable[str]) -> dict[str, Any]:
     """The values of --set: JSON, or else text."""
-    return {name: _json_or_text(value) for name, value in assignments(given, "--set").items()}
-
-
-def _json_or_text(value: str) -> Any:
-    try:
-        return json.loads(value, parse_constant=str)
-    except (ValueError, RecursionError):
-        return value
+    return {name: setting_value(value) for name, value in assignments(given, "--set").items()}

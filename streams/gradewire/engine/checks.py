@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gradewire import limits
 from gradewire.engine.config import fold_config, standing_pool_events
+from gradewire.engine.list_calendar import list_calendar
 from gradewire.engine.profiles import given_grade
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
@@ -79,10 +80,10 @@ def check_void(pool: PoolState, cancelled: StoredEvent, arrival: int) -> None:
 
 def check_not_far_ahead(pool: PoolState, record: Record) -> None:
     """A list never changes and ends every period before it, so a mistyped year could not be mended."""
-    event, calendar = record.item, pool.rulebook.base.calendar
+    event = record.item
     if isinstance(event, PublishEvent):
         name, date = "until", event.until
-    elif calendar and calendar.grace_days is not None and isinstance(event, TickEvent):
+    elif isinstance(event, TickEvent) and list_calendar(pool):
         name, date = "at", event.at
     else:
         return

@@ -11,7 +11,8 @@ from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
 from gradewire.systems import DEFAULT_SYSTEM, system_type
 
-_PLAIN_FIELDS = {"title", "hidden", "hide_provisional", "keep_days"}  # Each is simply the latest given.
+# Each is simply the latest given.
+_PLAIN_FIELDS = {"title", "hidden", "hide_provisional", "keep_days", "monthly_lists", "day_first"}
 
 
 def standing_pool_events(pool: PoolState) -> dict[int, PoolEvent]:

@@ -3,6 +3,7 @@
 from gradewire import limits
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.closes import closing_calendar, ends_between
+from gradewire.engine.list_calendar import list_calendar
 from gradewire.engine.scans import Scans
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
@@ -48,11 +49,13 @@ class PoolDate:
 
     def request_calendar_lists(self, cause: EventRef) -> None:
         """In a pool that publishes by itself: the lists that its date has passed."""
-        meta, calendar = self._pool.meta, self._pool.rulebook.base.calendar
+        meta, calendar = self._pool.meta, list_calendar(self._pool)
         if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
             return
         first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
         open_period = calendar.period(meta.date - calendar.grace_days * DAY)
+        if calendar is not self._pool.rulebook.base.calendar and cause.type in ("pool", "void"):
+            first = max(first, open_period - 1)  # Turning `monthly_lists` on does not list all of the past.
         for period in range(first, open_period)[-limits.LISTS_AT_ONCE :]:
             meta.auto_listed_until = calendar.end(period)
             if meta.sealed_until is None or meta.auto_listed_until >= meta.sealed_until:

@@ -172,7 +172,7 @@ class PoolProcessor:
                 decision = "applied", None
             else:
                 decision = "replaced" if new.final else "running", None
-        if pool.rulebook.base.calendar and not pool.meta.next_config:
+        if (pool.rulebook.base.calendar or pool.config.monthly_lists) and not pool.meta.next_config:
             self._date.request_calendar_lists(cause)
         return decision
 

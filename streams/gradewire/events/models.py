@@ -208,6 +208,10 @@ class PoolEvent(_Instruction):
     hide_provisional: bool | None = None
     keep_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
     """Seal the results that are more than this many days before the pool's date. 0 turns it off."""
+    monthly_lists: bool | None = None
+    """Publish a list by itself a week after each month ends, or each period in a system that has its own."""
+    day_first: bool | None = None
+    """How to read a date such as 03/04/2026 in a sheet that does not show its order."""
 
 
 class PlayerEvent(_Instruction):

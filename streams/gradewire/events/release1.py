@@ -19,7 +19,7 @@ SYSTEMS = (
 )
 
 _NEW_SETTINGS = ("precision", "unequal_sides")
-_NEW_FIELDS = ("keep_days", "inactive_days", "sides")
+_NEW_FIELDS = ("monthly_lists", "day_first", "keep_days", "inactive_days", "sides")
 _TIME_FIELDS = ("played_at", "event_start", "effective_at", "since", "until", "at")
 
 

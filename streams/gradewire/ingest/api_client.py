@@ -7,6 +7,7 @@ import httpx
 from gradewire.errors import ServiceError
 
 _TIMEOUT = httpx.Timeout(600, connect=10)
+_BYTES = {"Content-Type": "application/octet-stream"}
 
 
 class ApiUnreachable(ServiceError):
@@ -33,9 +34,6 @@ class ApiClient:
                 f"{error}, so it may or may not have been done: look before you repeat it"
             ) from None
 
-    def download(self, path: str, **query: Any) -> bytes:
-        return _succeeded(self.request("GET", path, query)).content
-
     def request(self, method: str, path: str, query: dict[str, Any], **content: Any) -> httpx.Response:
         """Whatever the API answers. Raises `ApiUnreachable`, and `ServiceError` for what cannot ever work."""
         try:
@@ -43,7 +41,7 @@ class ApiClient:
                 method,
                 self._base + path,
                 params={name: value for name, value in query.items() if value is not None},
-                headers={"Authorization": f"Bearer {self._token}"},
+                headers={"Authorization": f"Bearer {self._token}"} | (_BYTES if "content" in content else {}),
                 timeout=_TIMEOUT,
                 **content,
             )

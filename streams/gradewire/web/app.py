@@ -13,7 +13,7 @@ from gradewire.web.context import Context
 from gradewire.web.middleware import EncodedPaths, ETags
 from gradewire.web.openapi import completed
 from gradewire.web.pages import dashboard
-from gradewire.web.routes import matchmaking, players, pools, probes, stream, writes
+from gradewire.web.routes import desk, matchmaking, players, pools, probes, stream, writes
 
 _OURS = ("v1", "healthz", "readyz")
 
@@ -52,7 +52,7 @@ def _routes() -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for part in players, pools, matchmaking, stream, writes, probes:
+    for part in players, pools, matchmaking, stream, writes, desk, probes:
         app.include_router(part.router)
     app.add_api_route("/v1/openapi.json", openapi, include_in_schema=False)
     problems.answer_errors(app)

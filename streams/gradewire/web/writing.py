@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,11 +17,13 @@ from gradewire.events.models import PoolEvent, VoidEvent
 from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, parse
 from gradewire.events.results import Result
+from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.ingest.changes.desk import Desk
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
+from gradewire.ingest.delivery.pools import new_id
 from gradewire.ingest.delivery.report import Status
 from gradewire.ingest.delivery.upload import Upload
 from gradewire.ingest.formats.reading import read_bytes
@@ -66,7 +68,7 @@ class Accepted(Answer):
     """The current grade of each player whom the events concern."""
 
 
-class Checked(NamedTuple):
+class _CheckedEvent(NamedTuple):
     fields: dict[str, Any]
     payload: bytes
     record: Record
@@ -85,7 +87,14 @@ class Writer:
     def live(self, rights: Rights) -> LiveService:
         """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
         self._queries.ping()
-        return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS)
+        return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS, rights.name)
+
+    def catch_up(self, pools: Iterable[str]) -> None:
+        """Wait until the tables hold all that has been sent to these pools, for as long as workers move."""
+        live = self.live(ADMIN)
+        for pool in pools:
+            if kind := live.kind(pool):
+                live.catch_up(pool, kind)
 
     def desk(self, rights: Rights) -> Desk:
         return Desk(self._queries, partial(self.live, rights), rights)
@@ -104,10 +113,11 @@ class Writer:
         _refuse([_flaw(event.record.item) for event in events])
         homes = self._homes([event.record for event in events])
         if wait:
-            return self._send_and_wait(events, homes)
-        records = defaultdict(list)
-        for _, payload, record in events:
-            records[homes[record.pool]].append((record.pool.encode(), payload))
+            return self._send_and_wait(rights, events, homes)
+        records, delivery = defaultdict(list), new_id("delivery")
+        for index, (_, payload, record) in enumerate(events):
+            header = SENDER_HEADER, Sender(delivery, index, rights.name).to_header()
+            records[homes[record.pool]].append((record.pool.encode(), payload, [header]))
         self._line.send(records)
         return Accepted(accepted=len(events))
 
@@ -130,9 +140,9 @@ class Writer:
         self._unclaimed |= kinds
         return homes
 
-    def _send_and_wait(self, events: list[Checked], homes: dict[str, Home]) -> Accepted:
+    def _send_and_wait(self, rights: Rights, events: list[_CheckedEvent], homes: dict[str, Home]) -> Accepted:
         self._queries.ping()
-        to = _Routed(self._line, self._queries, homes)
+        to = _RoutedService(self._line, self._queries, homes, rights.name)
         receipts = deliver_events([event.fields for event in events], to).files[0].receipts
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
@@ -141,7 +151,7 @@ class Writer:
                 return Accepted(accepted=len(events), results=results, grades=list(self._grades(events)))
         return Accepted(accepted=len(events))
 
-    def _with_changes(self, events: list[Checked], outcomes: list[Outcome]) -> list[Outcome]:
+    def _with_changes(self, events: list[_CheckedEvent], outcomes: list[Outcome]) -> list[Outcome]:
         ids: defaultdict[str, dict[int, str]] = defaultdict(dict)  # By pool, and by place in the request.
         for index, ((_, _, record), outcome) in enumerate(zip(events, outcomes, strict=True)):
             if isinstance(record.item, Result) and outcome.status != "refused":
@@ -152,7 +162,7 @@ class Writer:
             changes |= {index: found.get(id_, []) for index, id_ in some.items()}
         return [one.model_copy(update={"changes": changes.get(index)}) for index, one in enumerate(outcomes)]
 
-    def _grades(self, events: list[Checked]) -> Iterator[Grade]:
+    def _grades(self, events: list[_CheckedEvent]) -> Iterator[Grade]:
         items = defaultdict(list)
         for event in events:
             items[event.record.pool].append(event.record.item)
@@ -161,9 +171,11 @@ class Writer:
                 yield from self._queries.read(pool, ADMIN, partial(_grades_of, some))
 
 
-class _Routed(LiveService):
-    def __init__(self, line: Line, queries: QueryService, homes: dict[str, Home]) -> None:
-        super().__init__(line, queries.reader, limits.WAIT_SECONDS)
+class _RoutedService(LiveService):
+    """Sends each pool's events to a home that has been chosen already."""
+
+    def __init__(self, line: Line, queries: QueryService, homes: dict[str, Home], token: str | None) -> None:
+        super().__init__(line, queries.reader, limits.WAIT_SECONDS, token)
         self._chosen = homes
 
     def kind(self, pool: str) -> Kind:
@@ -183,11 +195,11 @@ def _decoded(body: bytes) -> list[Any]:
     return events
 
 
-def _checked(fields: Any) -> Checked:
+def _checked(fields: Any) -> _CheckedEvent:
     if isinstance(fields, dict) and fields.get("type") is None:
         fields["type"] = "session" if "pairs" in fields else "match" if "sides" in fields else "game"
     payload = json.encode(fields)
-    return Checked(fields, payload, parse(payload, "games", now()))
+    return _CheckedEvent(fields, payload, parse(payload, "games", now()))
 
 
 def _flaw(item: Item) -> str | None:

@@ -37,6 +37,8 @@ class Config(_Row):
     hide_provisional: bool = False
     events: list[int] = field(default_factory=list)  # The `pool` events' arrival numbers, voided ones too.
     keep_days: int | None = None
+    monthly_lists: bool = False
+    day_first: bool | None = None
 
     def rulebook(self) -> Rulebook:
         return Rulebook(self.system, self.settings, self.changes)

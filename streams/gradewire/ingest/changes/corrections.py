@@ -77,7 +77,7 @@ class MergeChange(BaseChange):
 
     def plan(self, view: PoolView) -> ChangePlan:
         one, other = find_player(view, self.player), find_player(view, self.into)
-        if view.identity(one.id) != view.identity(other.id) and (met := _meetings(view, one.id, other.id)):
+        if view.identity(one.id) != view.identity(other.id) and (met := meetings(view, one.id, other.id)):
             how = "played each other in" if met[0].type == "game" else "both played in"
             raise ChangeError(
                 f"{one.id} and {other.id} {how} {met[0].type} {met[0].id}: "
@@ -87,7 +87,7 @@ class MergeChange(BaseChange):
         return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary])
 
 
-def _meetings(view: PoolView, one: str, other: str) -> list[Cause]:
+def meetings(view: PoolView, one: str, other: str) -> list[Cause]:
     """The results that count for both players, newest first."""
     mine, theirs = ([row.cause for row in view.history(player)] for player in (one, other))
     shared = {cause.id for cause in theirs if cause.type in ("game", "match", "session")}

@@ -15,6 +15,7 @@ from gradewire.ingest.delivery.players import FROM_FILES
 from gradewire.ingest.delivery.pools import new_id
 from gradewire.ingest.delivery.report import DeliveryReport, Receipt, Status
 from gradewire.ingest.permissions import require_for_records, require_for_voids
+from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry, log_page
 from gradewire.queries.errors import NoSuchPool
@@ -63,9 +64,11 @@ class Desk:
         self._connect = connect
         self._rights = rights
 
-    def change(self, pool: str, change: BaseChange, dry_run: bool) -> ChangeReport:
+    def change(
+        self, pool: str, change: BaseChange, dry_run: bool, progress: Progress = no_progress
+    ) -> ChangeReport:
         plan = self.plan(pool, change)
-        return self.preview(pool, plan) if dry_run else self.send(pool, plan, change.label)
+        return self.preview(pool, plan) if dry_run else self.send(pool, plan, change.label, progress)
 
     def plan(self, pool: str, change: BaseChange) -> ChangePlan:
         self._rights.require("scorer" if change.is_for_scorers else "officer", pool, "make this change")
@@ -102,9 +105,9 @@ class Desk:
 
         return consistently(tables, rehearse) if tables else rehearse()
 
-    def send(self, pool: str, plan: ChangePlan, label: str) -> ChangeReport:
-        """Send the events, and wait for them. `label` names them in the pool's log."""
-        report = deliver_events(_addressed(pool, plan), self._connect())
+    def send(self, pool: str, plan: ChangePlan, label: str, progress: Progress = no_progress) -> ChangeReport:
+        """Send the events, and wait for all their effects. `label` names them in the pool's log."""
+        report = deliver_events(_addressed(pool, plan), self._connect(), label, progress)
         events = [SentEvent(type=one.type, id=one.id, status=one.status) for one in _accepted(report)]
         return ChangeReport(summary=plan.summary, notes=[*plan.notes, *report.caveats], events=events)
 

@@ -1,15 +1,21 @@
 """The officer's desk through the API, for someone who cannot reach Kafka and Redis."""
 
+import threading
+from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from gradewire.errors import ServiceError
 from gradewire.ingest.api_client import ApiClient
 from gradewire.ingest.changes.base import BaseChange
 from gradewire.ingest.changes.desk import ChangeReport
+from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.setup import StandingChange
+
+_LOOK_SECONDS = 1.0
 
 
 class RemoteDesk:
@@ -18,9 +24,19 @@ class RemoteDesk:
     def __init__(self, api: ApiClient) -> None:
         self._api = api
 
-    def change(self, pool: str, change: BaseChange, dry_run: bool) -> ChangeReport:
+    def change(
+        self, pool: str, change: BaseChange, dry_run: bool, progress: Progress = no_progress
+    ) -> ChangeReport:
         body = change.model_dump(mode="json", exclude_unset=True) | {"type": change.label}
-        return ChangeReport.model_validate(self._api.post(f"/pools/{pool}/changes", body, dry_run=dry_run))
+        answered = threading.Event()
+        if not dry_run:
+            threading.Thread(target=self._watch, args=[pool, answered, progress], daemon=True).start()
+        try:
+            return ChangeReport.model_validate(
+                self._api.post(f"/pools/{pool}/changes", body, dry_run=dry_run)
+            )
+        finally:
+            answered.set()
 
     def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
         return dict(self._api.get(f"/pools/{pool}/setup", player=player))
@@ -31,3 +47,11 @@ class RemoteDesk:
     def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
         page = self._api.get(f"/pools/{pool}/log", limit=limit, before=before)
         return Paged([LogEntry.model_validate(item) for item in page["items"]])
+
+    def _watch(self, pool: str, answered: threading.Event, progress: Progress) -> None:
+        """Report how far the correction has come, while the API holds its answer back."""
+        with suppress(ServiceError):
+            while not answered.wait(_LOOK_SECONDS):
+                correcting = self._api.get(f"/pools/{pool}").get("correcting")
+                if correcting and not answered.is_set():
+                    progress(f"correcting {pool}", round(correcting["progress"] * 1000), 1000)

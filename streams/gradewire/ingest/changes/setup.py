@@ -1,10 +1,11 @@
 """Setting up a pool, editing a player, publishing a list, and moving a pool's date on."""
 
 from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from gradewire import limits
 from gradewire.events.fields import Figure, Id, Kind, Played, Text, Time, Year
 from gradewire.events.times import format_date
 from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, EventFields, find_player
@@ -28,6 +29,9 @@ class PoolChange(BaseChange):
     title: Text | None = None
     hidden: bool | None = None
     hide_provisional: bool | None = None
+    monthly_lists: bool | None = None
+    day_first: bool | None = None
+    keep_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS)] | None = None
 
     @model_validator(mode="after")
     def _dates_only_new_settings(self) -> Self:
@@ -39,6 +43,10 @@ class PoolChange(BaseChange):
         is_same_system = self.system in (None, view.config.system)
         event = self._event(view.name, view.config.settings if is_same_system else {})
         notes = [] if is_same_system else [f"all of {view.name} is rated again, by {self.system}"]
+        if self.keep_days:
+            notes.append(
+                f"results over {self.keep_days:,} days old are sealed for good, and cannot be corrected"
+            )
         return ChangePlan([event], [f"Set {self._in_words()}"], notes)
 
     def plan_for_new_pool(self, pool: str, kind: Kind) -> ChangePlan:

@@ -14,10 +14,11 @@ from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, by_pool, ids_of
 from gradewire.ingest.delivery.pool_plan import PoolKnowledge, PoolPlan
-from gradewire.ingest.delivery.pools import PoolSetup
+from gradewire.ingest.delivery.pools import PoolSetup, UnsuitableSystemError
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.ingest.formats.items import RepeatedGame
 from gradewire.ingest.formats.reading import ParsedFile
+from gradewire.systems import system_type
 
 
 class FilePlan(NamedTuple):
@@ -97,7 +98,11 @@ class Planner:
         """Why none of a file goes in. The worker would refuse its results, and take its players."""
         if not pool or file.kind is None:
             return None
-        kind = self.pools.kinds.get(pool) or self._to.kind(pool)
+        kind, system = self.pools.kinds.get(pool) or self._to.kind(pool), self._options.system
+        if kind is None and system and system_type(system).kind != file.kind:
+            raise UnsuitableSystemError(
+                f"{system} does not rate {file.kind}, which {file.name} holds: give another --system"
+            )
         if kind in (None, file.kind) or any(kind_of(outgoing.record.item) == kind for outgoing in chunk):
             return None
         return f"pool {pool} is rated by {kind}, and this file holds {file.kind}: give another --pool"

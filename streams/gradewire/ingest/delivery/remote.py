@@ -4,15 +4,14 @@ import gzip
 import time
 from collections.abc import Callable
 
-import httpx
 import msgspec
 
 from gradewire.errors import ServiceError
+from gradewire.ingest.api_client import ApiClient, ApiUnreachable, problem_in
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload
 
 _TRY_AGAIN = (408, 429, 502, 503, 504)
-_TIMEOUT = httpx.Timeout(600, connect=10)
 _LONGEST_PAUSE_SECONDS = 30.0
 _PACKED_FROM_BYTES = 1_000_000
 _GZIP = b"\x1f\x8b"
@@ -33,7 +32,7 @@ def upload(
             f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it"
         )
     pause, told = 0.25, None
-    while isinstance(answer := _attempt(url, token, data, asked), str):
+    while isinstance(answer := _attempt(ApiClient(url, token), data, asked), str):
         if answer != told:
             waiting(told := answer)
         time.sleep(pause)
@@ -41,43 +40,19 @@ def upload(
     return answer
 
 
-def _attempt(url: str, token: str, data: bytes, asked: Upload) -> DeliveryReport | str:
+def _attempt(api: ApiClient, data: bytes, asked: Upload) -> DeliveryReport | str:
     """The report, or why another try may work."""
     try:
-        response = httpx.post(
-            f"{url.rstrip('/')}/v1/files",
-            params=asked.model_dump(exclude_defaults=True),
-            content=data,
-            headers={
-                "Authorization": f"Bearer {token}",
-                "Content-Type": "application/octet-stream",
-            },
-            timeout=_TIMEOUT,
-        )
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
-        raise ServiceError(
-            "--url or --token is not usable: --url is such as https://grades.example"
-        ) from None
-    except httpx.RequestError as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise ServiceError(f"the API's certificate is not trusted: {error}") from None
-        return f"the API does not answer ({str(error) or type(error).__name__})"
+        response = api.request("POST", "/files", asked.model_dump(exclude_defaults=True), content=data)
+    except ApiUnreachable as error:
+        return str(error)
     if response.status_code in _TRY_AGAIN:
-        return f"the API cannot take it now ({_problem(response)})"
+        return f"the API cannot take it now ({problem_in(response)})"
     if response.status_code in (400, 413, 422):
-        raise UploadRefusedError(_problem(response))
+        raise UploadRefusedError(problem_in(response))
     if response.status_code != 200:
-        raise ServiceError(f"the API answered {response.status_code}: {_problem(response)}")
+        raise ServiceError(f"the API answered {response.status_code}: {problem_in(response)}")
     try:
         return msgspec.json.decode(response.content, type=DeliveryReport)
     except msgspec.DecodeError:
         raise ServiceError("what answers at --url is not Gradewire's API") from None
-
-
-def _problem(response: httpx.Response) -> str:
-    if response.is_redirect:
-        return f"give --url the address that it points to, {response.headers.get('location')}"
-    try:
-        return str(response.json()["detail"])[:1_000]
-    except (ValueError, KeyError, TypeError):
-        return response.reason_phrase

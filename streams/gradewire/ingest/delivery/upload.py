@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from gradewire.events.fields import Id, PoolName
 from gradewire.events.times import format_date, parse_time
+from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver
-from gradewire.ingest.delivery.live import LiveService
+from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.formats.content import text_encoding
@@ -96,7 +97,9 @@ class Upload(BaseModel):
 _AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding")
 
 
-def deliver_upload(data: bytes, asked: Upload, live: LiveService) -> DeliveryReport:
+def deliver_upload(data: bytes, asked: Upload, to: Destination) -> DeliveryReport:
     """Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`."""
-    file = read_bytes(asked.name, data, asked.read_options())
-    return deliver([file], live.rehearsal() if asked.dry_run else live, asked.send_options())
+    options = with_usual_date_order(asked.read_options(), to)
+    report = deliver([read_bytes(asked.name, data, options)], to, asked.send_options())
+    remember_date_order(options, report, to)
+    return report

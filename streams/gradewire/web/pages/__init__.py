@@ -5,7 +5,7 @@ from fastapi.routing import APIRoute
 from starlette.staticfiles import StaticFiles
 
 from gradewire.web.context import Context
-from gradewire.web.pages import lists, players, pools, rejected, results, sign_in, upload
+from gradewire.web.pages import desk, lists, players, pools, results
 from gradewire.web.pages.errors import show_errors
 from gradewire.web.pages.templating import STATIC
 
@@ -15,7 +15,7 @@ def dashboard(context: Context) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.context = context
     show_errors(app)
-    for module in (pools, players, results, lists, sign_in, rejected, upload):
+    for module in (pools, players, results, lists, *desk.MODULES):
         for route in module.router.routes:
             if isinstance(route, APIRoute) and "GET" in (route.methods or ()):
                 route.methods = {"GET", "HEAD"}

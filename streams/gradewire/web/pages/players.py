@@ -40,7 +40,9 @@ def player(visit: Visit, name: str, id: str, before: Before = None) -> Response:
     values = visit.read(name, look)
     if "merged_into" in values:
         return RedirectResponse(pool_url(name, "player", id=values["merged_into"]))
-    return visit.page("player" if "player" in values else "ungraded_player", before=before, **values)
+    return visit.page(
+        "player" if "player" in values else "ungraded_player", player_id=id, before=before, **values
+    )
 
 
 def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Values:

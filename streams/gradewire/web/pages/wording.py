@@ -33,13 +33,6 @@ FATES: dict[Status, str] = {
     "refused": "Refused",
 }
 
-_CHOICES = {
-    "give --pool": "choose a pool",
-    "--day-first or --month-first": "the order under “More choices”",
-    "another --system": "another system under “More choices”",
-    "--date": "a date under “More choices”",
-}
-
 SCORINGS = {"matchpoints": "Matchpoints", "cross-imps": "Cross-IMPs", "butler": "Butler IMPs"}
 
 
@@ -94,10 +87,3 @@ def day_and_time(moment: datetime) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
-
-
-def without_flags(text: str) -> str:
-    """A file's faults are worded for the command line. The upload form has fields in place of flags."""
-    for flags, choice in _CHOICES.items():
-        text = text.replace(flags, choice)
-    return text

@@ -3,13 +3,16 @@
 from typing import Annotated, Any, TypeVar
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Path, Query
-from pydantic import TypeAdapter, ValidationError
+from fastapi import APIRouter, Depends, Path, Query, Response
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from gradewire.events.fields import POOL_NAME, Id
+from gradewire.events.fields import POOL_NAME, Id, Time
 from gradewire.events.parse import explain
+from gradewire.events.times import format_date
 from gradewire.ingest.changes.desk import ChangeReport
 from gradewire.ingest.changes.kinds import AnyChange
+from gradewire.ingest.export.grades import GradeChoice, lines_of
+from gradewire.ingest.export.sheets import as_json
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.setup import StandingChange
 from gradewire.rights import Rights
@@ -18,7 +21,7 @@ from gradewire.web.auth.bearer import token_needed
 from gradewire.web.auth.keeper import ListedToken, NewToken, TokenKeeper, TokenName, TokenSecret
 from gradewire.web.openapi import FOR_TOKENS, json_body
 from gradewire.web.problems import Invalid
-from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit
+from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit, json_response
 from gradewire.web.routes.writes import read_body
 
 T = TypeVar("T")
@@ -27,6 +30,17 @@ router = APIRouter(prefix="/v1", tags=[FOR_TOKENS])
 _change: TypeAdapter[AnyChange] = TypeAdapter(AnyChange)
 
 PoolPath = Annotated[str, Path(pattern=f"^{POOL_NAME}$")]
+
+
+class ExportQuery(BaseModel):
+    """The flags of `gradewire export`."""
+
+    official: bool = False
+    list: Time | None = None
+    edition: Annotated[int, Field(ge=1)] | None = None
+    at: Time | None = None
+    partnerships: bool = False
+    state: bool = False
 
 
 async def _with_a_token(call: Call) -> ApiRequest:
@@ -65,6 +79,17 @@ def log(call: TokenCall, pool: PoolPath, limit: Limit = 50, before: Before = Non
 def setup(call: TokenCall, pool: PoolPath, player: Annotated[Id | None, Query()] = None) -> dict[str, Any]:
     """What `gradewire pool` shows of a pool, or `gradewire player` of a player."""
     return call.context.writer.desk(call.rights).setup(pool, player)
+
+
+@router.get("/pools/{pool}/export", response_model=list[dict[str, Any]])
+def export(call: TokenCall, pool: PoolPath, asked: Annotated[ExportQuery, Query()]) -> Response:
+    """What `gradewire export --format json` prints: every grade with its player's details."""
+    call.rights.require("reader", pool, "export the grades")
+    list_, at = (None if time is None else format_date(time) for time in (asked.list, asked.at))
+    choice = GradeChoice(asked.official, list_, asked.edition, at, asked.partnerships)
+    return json_response(
+        as_json(call.read(pool, lambda visible: lines_of(visible.view, choice, asked.state)))
+    )
 
 
 @router.get("/tokens")

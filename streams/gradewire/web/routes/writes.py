@@ -48,7 +48,8 @@ async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
 
     def send() -> DeliveryReport:
         context.writer.check_file(call.rights, asked, body)
-        return deliver_upload(body, asked, context.writer.live(call.rights))
+        live = context.writer.live(call.rights)
+        return deliver_upload(body, asked, live.rehearsal() if asked.dry_run else live)
 
     try:
         report = await to_thread.run_sync(send, limiter=context.uploading, abandon_on_cancel=True)

@@ -1,7 +1,5 @@
 """Signing in, uploading and rejected records."""
 
-from base64 import b64encode
-
 import pytest
 from playwright.sync_api import expect
 
@@ -12,6 +10,10 @@ pytestmark = pytest.mark.needs("chromium")
 
 HEADINGS = "date,white,black,result\n"
 GAMES = HEADINGS + "2026-01-05,Ann,Bob,1-0\n2026-01-06,Cy,Di,1-0\n"
+SESSION = "date,event,player 1,player 2,percentage,boards\n" + "".join(
+    f"2026-01-06,Tuesday pairs,North {name},South {name},{score},24\n"
+    for name, score in zip("ABCDEF", (60, 55, 51, 49, 45, 40), strict=True)
+)
 
 
 def preview(page, pool, text):
@@ -21,6 +23,10 @@ def preview(page, pool, text):
     page.locator("[name=pool]").fill(pool)
     page.get_by_role("button", name="See what it will do").click()
     page.get_by_role("link", name="Choose another file").wait_for()
+
+
+def form_of(page):
+    return page.locator("main form").evaluate("form => Object.fromEntries(new FormData(form))")
 
 
 def confirm(page):
@@ -34,7 +40,7 @@ def test_a_file_changes_nothing_until_it_is_confirmed_and_can_then_be_corrected(
     preview(page, pool.name, GAMES + "2026-01-07,Ann,Cy,maybe\n")
     assert figures(page) == {"New results": "2", "Refused": "1"}
     expect(page.locator(".feed")).to_contain_text("Line 4")
-    expect(page.locator(".notice")).to_contain_text("This makes a new pool")
+    expect(page.locator("main .notice")).to_contain_text("This makes a new pool")
     assert cells(page.locator(".moves"))[0] == ["Ann", "–", "1516", "New"]
     pool.service.drain()
     assert pool.ask("/leaderboard").status_code == 404
@@ -63,6 +69,65 @@ def test_a_dropped_file_that_cannot_be_used_offers_nothing_to_confirm(page):
     expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
 
 
+def test_an_old_tab_never_brings_corrected_scores_back(new_page, pool):
+    old = new_page()
+    sign_in(old)
+    sent, latest = old.context.new_page(), old.context.new_page()
+    for tab in old, sent:
+        preview(tab, pool.name, GAMES)
+    used = form_of(sent)
+    confirm(sent)
+    preview(latest, pool.name, GAMES.replace("Di,1-0", "Di,0-1"))
+    confirm(latest)
+    corrected = pool.service.ends()
+
+    sent.reload()
+    expect(sent.get_by_role("heading", level=1)).to_have_text("The file is sent")
+    again = sent.request.post("/upload/confirm", form=used)
+    assert (again.status, "confirmed already" in again.text()) == (409, True)
+    old.get_by_role("button", name="Confirm and send").click()
+    expect(old.get_by_role("alert")).to_contain_text("The pool has changed since that preview")
+    assert figures(old) == {"Corrected": "1", "Already there": "1"}
+    assert pool.service.ends() == corrected
+
+
+def test_a_session_is_previewed_by_its_title_and_is_refused_under_elo(page, pool):
+    sign_in(page)
+    preview(page, pool.name, SESSION)
+    expect(page.locator(".reading")).to_contain_text("Session: Tuesday pairs on 6 January 2026, 6 pairs")
+    page.get_by_text("Read the file another way").click()
+    page.get_by_label("System").select_option("elo")
+    page.get_by_role("button", name="Read it again").click()
+    expect(page.get_by_role("alert")).to_contain_text("Elo does not rate sessions")
+    expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
+
+
+def test_a_file_is_read_again_by_the_forms_choices_and_its_pool_keeps_the_order_of_dates(page, pool):
+    sign_in(page)
+    preview(page, pool.name, "date,Heim,Gast2,result\n03/04/2026,Ann,Bob,1-0\n")
+    expect(page.locator(".feed")).to_contain_text("“Columns”")
+    page.get_by_label("Columns").fill("white=Heim\nblack=Gast2")
+    page.get_by_label("Order of dates").select_option("Month first")
+    page.get_by_role("button", name="Read it again").click()
+    confirm(page)
+    preview(page, pool.name, HEADINGS + "04/05/2026,Cy,Di,1-0\n")
+    expect(page.locator(".reading")).to_contain_text("5 April 2026, month first, as is usual in this pool")
+    preview(page, pool.name, HEADINGS + "13/05/2026,Cy,Di,1-0\n")
+    expect(page.locator(".reading")).to_contain_text("13 May 2026, day first")
+
+
+def test_a_sign_in_that_ends_before_confirm_says_that_nothing_was_sent(page, pool, api):
+    sign_in(page)
+    preview(page, pool.name, GAMES)
+    (cookie,) = page.context.cookies()
+    page.request.post("/sign-out", form={"key": form_of(page)["key"]})
+    page.context.add_cookies([cookie])  # As someone who had copied it would.
+    page.get_by_role("button", name="Confirm and send").click()
+    expect(page.get_by_role("alert")).to_contain_text("nothing was sent")
+    pool.service.drain()
+    assert pool.ask("/leaderboard").status_code == 404
+
+
 def test_rejected_records_are_for_those_who_sign_in(page, pool):
     pool.send(game("<i>g</i>", "ann", "ann"))
     page.goto("/rejected")
@@ -85,8 +150,8 @@ def test_rejected_records_are_for_those_who_sign_in(page, pool):
 
 def test_a_form_from_another_origin_or_without_its_key_sends_nothing(page, pool, api, other_site):
     sign_in(page)
-    key = page.locator("[name=key]").input_value()
-    form = {"key": key, "pool": pool.name, "content": b64encode(GAMES.encode()).decode()}
+    preview(page, pool.name, GAMES)
+    form = form_of(page)
     inputs = "".join(f"<input name='{name}' value='{value}'>" for name, value in form.items())
     page.goto(other_site(f"<form method=post action='{api.base_url}/upload/confirm'>{inputs}<button>Go"))
     page.get_by_role("button").click()
@@ -94,17 +159,17 @@ def test_a_form_from_another_origin_or_without_its_key_sends_nothing(page, pool,
 
     assert page.request.post("/upload/confirm", form=form | {"key": "stale"}).status == 403
     assert page.request.post("/upload/confirm", form=form, headers={"Origin": "null"}).status == 403
-    assert api.post("/upload/confirm", data=form).headers["location"] == "/sign-in?then=%2Fupload&unsent=true"
+    assert page.request.post("/upload/confirm", form=form | {"confirmation": "made up"}).status == 409
     pool.service.drain()
     assert pool.ask("/leaderboard").status_code == 404
-    assert page.request.post("/upload/confirm", form=form).status == 200
+    assert page.request.post("/upload/confirm", form=form, max_redirects=0).status == 303
     assert pool.ask("/leaderboard").status_code == 200
 
 
 @pytest.mark.parametrize(
     ("fields", "size", "status", "words"),
     [
-        ({"pool": "Not A Pool"}, 0, 422, "Pool: "),
+        ({"pool": "Not A Pool"}, 0, 422, "small letters"),
         ({"system": "ngs"}, 0, 422, "does not rate games"),
         ({}, 10_000_001, 422, "The limit here is 10 MB"),
     ],

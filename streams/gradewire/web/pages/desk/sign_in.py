@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.web.auth.gate import COOKIE, SIGN_IN_SECONDS
-from gradewire.web.pages.forms import read_form, read_signed_form, text_of
+from gradewire.web.pages.desk.forms import read_form, read_signed_form, text_of
 from gradewire.web.pages.request import Visit
 
 _is_our_page = re.compile(r"/[a-z][!-~]{0,2000}").fullmatch  # And so no other site's address.
@@ -17,7 +17,7 @@ router = APIRouter()
 
 @router.get("/sign-in")
 def sign_in_form(visit: Visit, then: str = "/", unsent: bool = False) -> Response:
-    return visit.page("sign_in", then=then, wrong=False, unsent=unsent)
+    return visit.page("desk/sign_in", then=then, wrong=False, unsent=unsent)
 
 
 @router.post("/sign-in")
@@ -26,7 +26,7 @@ async def sign_in(visit: Visit) -> Response:
     then = text_of(form, "then")
     caller = await gate.check_token(visit.request, text_of(form, "token")) if gate.takes_writes else None
     if caller is None:
-        return visit.page("sign_in", 403, then=then, wrong=True, unsent=False)
+        return visit.page("desk/sign_in", 403, then=then, wrong=True, unsent=False)
     if visit.caller:
         await gate.sign_out(visit.caller)
     response = RedirectResponse(then if _is_our_page(then) else "/", 303)

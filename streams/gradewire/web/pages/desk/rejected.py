@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from gradewire.kafka.rejected import newest_rejections
-from gradewire.web.pages.forms import SignedIn
+from gradewire.web.pages.desk.forms import SignedIn
 
 _REJECTIONS = 100
 
@@ -17,4 +17,4 @@ async def rejected(visit: SignedIn, pool: str = "") -> Response:
     only = pool.strip() or next(iter(visit.rights.pools), "")
     visit.rights.require("reader", only, "see rejected records")
     rejections = await newest_rejections(visit.context.settings, _REJECTIONS, only or None)
-    return visit.page("rejected", rejections=rejections, most=_REJECTIONS, only=only)
+    return visit.page("desk/rejected", rejections=rejections, most=_REJECTIONS, only=only)

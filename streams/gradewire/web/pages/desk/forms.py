@@ -12,6 +12,7 @@ from gradewire.web.pages.request import PageRequest, Visit
 from gradewire.web.pages.templating import url
 
 FORM_BYTES = 200_000
+_IDS = ("id", "player", "into")
 _FORM_FIELDS = 1_200  # A token may name a thousand pools.
 
 
@@ -22,7 +23,9 @@ def _signed_in(visit: Visit) -> PageRequest:
     if visit.caller is None:
         request, path = visit.request, visit.request.url.path
         if request.method == "POST":
-            address = url("/sign-in", then=path.removesuffix("/confirm"), unsent="true")
+            address = url(
+                "/sign-in", then=path.removesuffix("/confirm").removesuffix("/revoke"), unsent="true"
+            )
         else:
             address = url("/sign-in", then=f"{path}?{request.url.query}".removesuffix("?"))
         raise HTTPException(303, "sign in first", {"Location": address})
@@ -57,6 +60,16 @@ async def read_signed_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> 
 def text_of(form: FormData, field: str) -> str:
     value = form.get(field)
     return value.strip() if isinstance(value, str) else ""
+
+
+def filled_fields(form: FormData, leave_out: tuple[str, ...] = ()) -> dict[str, str]:
+    """The text of each field that is not blank, apart from the form's key. An id may start with a space."""
+    texts = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
+    return {
+        name: text if name in _IDS else text.strip()
+        for name, text in texts.items()
+        if name not in ("key", *leave_out)
+    }
 
 
 def _is_cross_site(request: Request) -> bool:

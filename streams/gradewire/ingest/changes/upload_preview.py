@@ -1,0 +1,77 @@
+"""What an uploaded file would do, found by running the engine over the live tables in memory."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from gradewire.events.fields import Kind
+from gradewire.events.models import PoolEvent
+from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
+from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.queries.view import PoolView
+from gradewire.store.reader import Reader
+
+_CHANGES_A_RESULT = {"rated", "unrated", "running", "replaced", "withdrawn"}
+
+
+class PoolEffect(NamedTuple):
+    """What a file does to one pool."""
+
+    pool: str
+    system_before: str | None
+    """None for a pool that the file makes."""
+    system: str
+    moves: list[PlayerMove]
+    lists: list[str]
+
+
+class UploadPreview(NamedTuple):
+    report: DeliveryReport
+    effects: list[PoolEffect]
+    fingerprint: str
+    """The same for as long as the file would send the same events, with the same outcomes."""
+    has_results: bool
+
+    @property
+    def is_worth_sending(self) -> bool:
+        """A file whose every result is refused is not, though it may bring names or make a pool."""
+        counts = self.report.counts.keys()
+        all_refused = self.has_results and self.report.failed and "duplicate" not in counts
+        return bool(counts & _CHANGES_A_RESULT) or ("applied" in counts and not all_refused)
+
+
+class _Rehearsal(OfflineService):
+    """Keeps a hash of the events that it is sent."""
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(reader)
+        self.hash = sha256()
+
+    def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
+        for event in chunk:
+            item = event.record.item
+            if isinstance(item, PoolEvent):  # One that sets a pool up has a new id each time.
+                self.hash.update(item.model_dump_json(exclude={"id"}).encode())
+            else:
+                self.hash.update(event.payload())
+        super().put(chunk, kinds)
+
+
+def preview_upload(data: bytes, asked: Upload, reader: Reader) -> UploadPreview:
+    """Raises `UnsuitableSystemError` and `ServiceError`."""
+    rehearsal = _Rehearsal(reader)
+    report = deliver_upload(data, asked, rehearsal)
+    effects = []
+    for pool in report.pools:
+        before, after = PoolView.open(reader, pool), rehearsal.view(pool)
+        if after and after.meta.exists:
+            system = before.config.system if before and before.meta.exists else None
+            moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
+            effects.append(PoolEffect(pool, system, after.config.system, moves, lists))
+    rehearsal.hash.update(repr((sorted(report.counts.items()), [one[:3] for one in effects])).encode())
+    return UploadPreview(
+        report, effects, rehearsal.hash.hexdigest(), report.files[0].reading.first_result is not None
+    )

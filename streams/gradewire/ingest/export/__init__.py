@@ -1,0 +1,1 @@
+"""Grades as files that other programs, and Gradewire itself, can read."""

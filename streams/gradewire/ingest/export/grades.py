@@ -1,0 +1,106 @@
+"""A pool's grades with their players' details, as `rate`, `export` and the downloads give them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from gradewire.events.outputs import Grade
+from gradewire.events.times import format_date, parse_time
+from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
+from gradewire.queries.errors import BadQuery
+from gradewire.queries.stored import Edition, Profile
+from gradewire.queries.view import PoolView
+
+GradeLine = dict[str, Any]
+"""A grade as JSON, with what the pool knows of its player."""
+
+SheetFormat = Literal["csv", "xlsx"]
+
+MAIN_COLUMNS = ("rank", "player", "name", "club", "grade", "status", "played", "at")
+# An id that a sheet's cell cannot hold, or that a workbook takes for an escape, is given as JSON too.
+_LOST_IN_SHEETS = re.compile(r"[\x00-\x1f\ufeff\ufffe\uffff]|_x[0-9A-Fa-f]{4}_|x005F_|^\s+$")
+_MORE_COLUMNS = ("pool", "system", "born", "private")
+
+
+class GradeChoice(NamedTuple):
+    """Which grades. By default every player's current one."""
+
+    official: bool = False
+    list_: str | None = None
+    edition: int | None = None
+    at: str | None = None
+    partnerships: bool = False
+
+    @property
+    def is_a_list(self) -> bool:
+        return bool(self.official or self.list_ or self.edition)
+
+
+def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> list[GradeLine]:
+    """Highest first. `with_state` adds to current grades what another pool needs to carry on from them."""
+    players = view.players()
+    if choice.partnerships:
+        return [_as_json(grade) | {"players": pair} for pair, grade in view.partnerships()]
+    if choice.is_a_list:
+        lines = [_as_json(grade) for grade in view.list_rows(_edition(view, choice))]
+    elif choice.at:
+        lines = [_as_json(grade) for grade in view.grades_at(parse_time(choice.at))]
+    else:
+        lines = [msgspec.json.decode(text) for player in players if (text := player.current_json)]
+        lines.sort(key=lambda line: (-line["grade"], line["player"]))
+        for line in lines if with_state else ():
+            line["state"] = view.carried(line["player"])
+    profiles = {player.id: player.profile for player in players if player.profile.events}
+    for line in lines:
+        if profile := profiles.get(line["player"]):
+            line |= _particulars(profile)
+    return lines
+
+
+def as_sheet(format_: SheetFormat, lines: list[GradeLine]) -> bytes:
+    columns = (*MAIN_COLUMNS, *_MORE_COLUMNS, *(("state",) * any("state" in line for line in lines[:1])))
+    if any(_LOST_IN_SHEETS.search(line["player"]) for line in lines):
+        lines = [line | {"player_json": json.dumps(line["player"]).replace("_", "\\u005f")} for line in lines]
+        columns += ("player_json",)
+    return (as_csv if format_ == "csv" else as_xlsx)(columns, ranked_rows(lines, columns))
+
+
+def ranked_rows(lines: list[GradeLine], columns: Iterable[str]) -> Iterator[Row]:
+    """Equal grades share a rank: 1, 2, 2, 4."""
+    for _, pool in groupby(lines, lambda line: line["pool"]):
+        rank, last = 0, None
+        for place, line in enumerate(pool, 1):
+            rank, last = rank if line["grade"] == last else place, line["grade"]
+            yield [rank if column == "rank" else line.get(column) for column in columns]
+
+
+def _as_json(grade: Grade) -> GradeLine:
+    return grade.model_dump(mode="json")
+
+
+def _particulars(profile: Profile) -> GradeLine:
+    known = {
+        "name": profile.name,
+        "club": profile.club,
+        "born": profile.start.born,
+        "private": profile.private,
+    }
+    return {name: value for name, value in known.items() if value}
+
+
+def _edition(view: PoolView, choice: GradeChoice) -> Edition:
+    editions = view.editions()
+    if not editions:
+        raise BadQuery(f"pool {view.name} has no published list: `gradewire publish` makes one")
+    until = parse_time(choice.list_) if choice.list_ else editions[-1].until
+    of_the_date = [edition for edition in editions if edition.until == until]
+    if not of_the_date:
+        dates = ", ".join(list(dict.fromkeys(format_date(edition.until) for edition in editions))[-12:])
+        raise BadQuery(f"pool {view.name} has no list of {choice.list_}; its latest are {dates}")
+    if (choice.edition or 0) > len(of_the_date):
+        raise BadQuery(f"the list of {format_date(until)} ends at edition {len(of_the_date)}")
+    return of_the_date[(choice.edition or 0) - 1]

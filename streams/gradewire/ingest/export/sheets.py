@@ -1,0 +1,71 @@
+"""Rows as CSV, as a workbook or as JSON. Users' text stays text, and never becomes a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import chain
+
+import msgspec
+
+from gradewire.events.times import format_date, to_micros
+
+Row = Sequence[object]
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def as_json(value: object) -> bytes:
+    """Takes pydantic models too."""
+    return msgspec.json.encode(value, enc_hook=lambda model: model.model_dump(mode="json")) + b"\n"
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+    """UTF-8. Excel reads that only after a byte order mark, so there is one if any letter needs it."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(columns)
+    writer.writerows(
+        [_guarded(cell) if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows
+    )
+    text = out.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def as_xlsx(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+    from openpyxl import Workbook  # Slow to import.
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Grades")
+    sheet.freeze_panes = "A2"
+
+    def cell_of(value: object) -> object:
+        if value is None or isinstance(value, int | float):
+            return value
+        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text_of(value)))
+        cell.data_type = "s"  # Or text that begins with = would be a formula.
+        return cell
+
+    for row in chain([columns], rows):
+        sheet.append([cell_of(value) for value in row])
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()
+
+
+def text_of(cell: object) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, datetime):
+        return format_date(to_micros(cell))
+    if isinstance(cell, bool | dict | list):
+        return as_json(cell).decode().rstrip()
+    return str(cell)
+
+
+def _guarded(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking text for a formula. Our readers take it off again."""
+    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text

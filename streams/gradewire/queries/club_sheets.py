@@ -1,0 +1,81 @@
+"""Sheets for a club's routine, for those who may see the whole pool."""
+
+from typing import NamedTuple
+
+from gradewire.queries.errors import BadQuery
+from gradewire.queries.view import PoolView
+from gradewire.systems.base import SessionSystem
+
+
+class Improvement(NamedTuple):
+    player: str
+    name: str | None
+    club: str | None
+    before: float
+    after: float
+    change: float
+    played: int
+    """Games or boards in the period."""
+    private: bool
+
+
+class Handicap(NamedTuple):
+    player: str
+    name: str | None
+    club: str | None
+    grade: float
+    handicap: float
+    status: str
+    private: bool
+
+
+def most_improved(
+    view: PoolView, start: int, end: int, least_played: int, newcomers: bool
+) -> list[Improvement]:
+    """Those who played enough from `start` until `end`, the largest rise first.
+
+    With `newcomers`, a player who had no grade at the start is measured from before their first result.
+    """
+    earlier = {one.player: (one.grade, one.played) for one in view.standings_at(start)}
+    later = view.standings_at(end)
+    profiles = {one.id: one.profile for one in view.players(one.player for one in later)}
+    rows = []
+    for now in later:
+        before, played = earlier.get(now.player, (None, 0))
+        if before is None and newcomers:
+            before = next((row.previous for row in view.history(now.player, 1, before=2)), None)
+        if before is not None and now.played - played >= least_played:
+            profile, change = profiles[now.player], now.grade - before
+            rows.append(
+                Improvement(
+                    now.player,
+                    profile.name,
+                    profile.club,
+                    before,
+                    now.grade,
+                    change,
+                    now.played - played,
+                    profile.private,
+                )
+            )
+    return sorted(rows, key=lambda row: (-row.change, row.player))
+
+
+def handicaps(view: PoolView) -> list[Handicap]:
+    """Every graded player's, in order of name. A pair's handicap is the mean of its two players'."""
+    if not isinstance(view.rule, SessionSystem):
+        raise BadQuery(f"pool {view.name} is rated by games, and only bridge grades give handicaps")
+    rows = [
+        Handicap(
+            one.id,
+            one.profile.name,
+            one.profile.club,
+            grade.grade,
+            grade.details["handicap"],
+            grade.status,
+            one.profile.private,
+        )
+        for one in view.players()
+        if (grade := one.current)
+    ]
+    return sorted(rows, key=lambda row: ((row.name or row.player).casefold(), row.player))

@@ -1,0 +1,12 @@
+"""A setting's value as a person writes it, in a flag or a form."""
+
+import json
+from typing import Any
+
+
+def setting_value(text: str) -> Any:
+    """JSON, or else text."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,214 @@
+"""Uploading a results file: choose it, see what it will do, and confirm.
+
+The preview hands the file back inside its form, so that any API process can take the confirmation.
+"""
+
+import json
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from typing import Any
+
+from anyio import to_thread
+from fastapi import APIRouter
+from itsdangerous import BadData
+from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.responses import RedirectResponse, Response
+
+from gradewire.events.parse import explain_problem
+from gradewire.ingest.changes.upload_preview import UploadPreview, preview_upload
+from gradewire.ingest.delivery.pools import UnsuitableSystemError
+from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.queries.errors import NotFound
+from gradewire.rights import Forbidden
+from gradewire.web.pages.desk.change_forms import Given, system_choices
+from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed
+from gradewire.web.pages.desk.forms import SignedIn, filled_fields, read_signed_form, text_of
+from gradewire.web.pages.request import PageRequest
+from gradewire.web.pages.templating import url
+
+FILE_BYTES = 10_000_000
+
+_FORM_BYTES = FILE_BYTES * 3 // 2
+_POOLS_OFFERED = 100
+_POOLS_LINKED = 10
+_LABELS = {
+    "pool": "Pool",
+    "system": "System",
+    "id": "File id",
+    "columns": "Columns",
+    "day_first": "Order of dates",
+    "date": "Date",
+    "as_of": "Grades hold from",
+    "encoding": "Encoding",
+}
+"""The form's fields, by their names in an `Upload`."""
+_FIELD_OF_FLAG = {
+    "column": "Columns",
+    "as-of": _LABELS["as_of"],
+    "day-first": "Day first",
+    "month-first": "Month first",
+}
+_FLAG = re.compile(r"(?<![\w-])--(pool|system|id|column|date|as-of|encoding|day-first|month-first)(?![\w-])")
+
+router = APIRouter()
+
+
+class _Unusable(ValueError):
+    """The form cannot be used as it is."""
+
+
+@router.get("/upload")
+def choose_file(visit: SignedIn, pool: str = "") -> Response:
+    return _form_page(visit, {"pool": pool})
+
+
+@router.post("/upload")
+async def preview(visit: SignedIn) -> Response:
+    return await _with_file(
+        visit, lambda given, data: _preview_page(visit, given, data, _rehearsed(visit, given, data))
+    )
+
+
+@router.post("/upload/confirm")
+async def confirm(visit: SignedIn) -> Response:
+    def send(given: Given, data: bytes) -> Response:
+        visit.context.writer.catch_up(
+            pool for pool in given.get("pools", "").split() if visit.rights.sees(pool)
+        )
+        rehearsed = _rehearsed(visit, given, data)
+        if why := why_unconfirmed(visit, given.get("confirmation", ""), rehearsed.fingerprint):
+            return _preview_page(visit, given, data, rehearsed, why)
+        report = deliver_upload(data, _upload(given), visit.context.writer.live(visit.rights))
+        return RedirectResponse(url("/upload/sent", report=_signed_summary(visit, report)), 303)
+
+    return await _with_file(visit, send)
+
+
+@router.get("/upload/sent")
+def sent(visit: SignedIn, report: str) -> Response:
+    try:
+        return visit.page("desk/upload_sent", **visit.context.gate.signer("upload").loads(report))
+    except BadData:
+        raise NotFound("no upload has this address") from None
+
+
+async def _with_file(visit: PageRequest, step: Callable[[Given, bytes], Response]) -> Response:
+    """Run a step on the form's file: a new one, or the one that a preview handed back."""
+    _require_scorer(visit)
+    form = await read_signed_form(visit, _FORM_BYTES)
+    given = filled_fields(form, leave_out=("content",))
+    try:
+        given |= _retry_fields(form)
+        given["name"], data = await _file_in(form)
+        return await to_thread.run_sync(
+            step, given, data, limiter=visit.context.uploading, abandon_on_cancel=True
+        )
+    except (_Unusable, UnsuitableSystemError) as error:
+        return await to_thread.run_sync(_form_page, visit, given, str(error))
+    finally:
+        await form.close()
+
+
+def _retry_fields(form: FormData) -> dict[str, str]:
+    """What a button beside a remark fills in, as FIELD=VALUE."""
+    field, _, value = text_of(form, "retry").partition("=")
+    return {field: value} if field in _LABELS else {}
+
+
+async def _file_in(form: FormData) -> tuple[str, bytes]:
+    file = form.get("file")
+    if isinstance(file, UploadFile) and file.filename:
+        name, data = file.filename, await file.read()
+    elif "content" in form:
+        try:
+            name, data = text_of(form, "name") or "upload", b64decode(text_of(form, "content"), validate=True)
+        except ValueError:
+            raise _Unusable("the file was damaged on its way: choose it again") from None
+    else:
+        raise _Unusable("choose a file")
+    if len(data) > FILE_BYTES:
+        raise _Unusable(f"the limit here is {FILE_BYTES // 10**6} MB: use gradewire send")
+    return name, data
+
+
+def _upload(given: Given) -> Upload:
+    fields = {name: given[name] for name in ("name", *_LABELS) if name in given}
+    if "columns" in fields:
+        lines = [line.partition("=") for line in fields["columns"].splitlines() if line.strip()]
+        if not all(field.strip() and equals for field, equals, _ in lines):
+            raise _Unusable("write each line of “Columns” as FIELD=HEADING, such as white=Home")
+        fields["columns"] = json.dumps({field.strip(): heading.strip() for field, _, heading in lines})
+    try:
+        return Upload.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("pool",):
+            raise _Unusable("a pool's name is up to 64 small letters, digits and dashes") from None
+        raise _Unusable(
+            explain_problem(_LABELS.get(str(first["loc"][0]), "The file's name"), first)
+        ) from None
+
+
+def _rehearsed(visit: PageRequest, given: Given, data: bytes) -> UploadPreview:
+    asked = _upload(given)
+    visit.context.writer.check_file(visit.rights, asked, data)
+    return preview_upload(data, asked, visit.context.queries.reader)
+
+
+def _require_scorer(visit: PageRequest) -> None:
+    if not visit.rights.has("scorer"):
+        raise Forbidden(f"token {visit.rights.name} may not upload: it is {visit.rights.summary}")
+
+
+def _form_values(visit: PageRequest, given: Given) -> dict[str, Any]:
+    rights = visit.rights
+    pools = rights.pools or [one.pool for one in visit.context.queries.pools(rights, _POOLS_OFFERED).items]
+    return {
+        "given": given,
+        "pools": pools,
+        "systems": system_choices(),
+        "labels": _LABELS,
+        "reworded": _without_flags,
+    }
+
+
+def _form_page(visit: PageRequest, given: Given, problem: str | None = None) -> Response:
+    _require_scorer(visit)
+    values = _form_values(visit, given)
+    return visit.page(
+        "desk/upload", 422 if problem else 200, problem=problem, most_bytes=FILE_BYTES, **values
+    )
+
+
+def _preview_page(
+    visit: PageRequest, given: Given, data: bytes, rehearsed: UploadPreview, unconfirmed: str | None = None
+) -> Response:
+    return visit.page(
+        "desk/upload_preview",
+        409 if unconfirmed else 200,
+        preview=rehearsed,
+        content=b64encode(data).decode(),
+        confirmation=issue_confirmation(visit, rehearsed.fingerprint) if rehearsed.is_worth_sending else None,
+        unconfirmed=unconfirmed,
+        **_form_values(visit, given),
+    )
+
+
+def _signed_summary(visit: PageRequest, report: DeliveryReport) -> str:
+    """Enough for the page after the redirect, which can then be reloaded without sending anything."""
+    summary = {
+        "name": report.files[0].name[-200:],
+        "counts": report.counts,
+        "pools": report.pools[:_POOLS_LINKED],
+        "caveats": [caveat[:300] for caveat in report.caveats],
+    }
+    return visit.context.gate.signer("upload").dumps(summary)
+
+
+def _without_flags(message: str) -> str:
+    """A file's faults name the command line's flags. The form has a field for each."""
+    message = message.replace("give --pool", "choose a pool")
+    return _FLAG.sub(lambda flag: f"“{_FIELD_OF_FLAG.get(flag[1]) or _LABELS[flag[1]]}”", message)
