@@ -1,6 +1,7 @@
 """Real matches: how well they are predicted, how fast they are rated, and that the service is exact on them.
 
     python -m benchmarks.matches accuracy|speed|live FILE...
+    python -m benchmarks.matches fields
 
 A file is a CSV with the columns id, date, teams and ranks, as in `1,2000-01-03,ann+bob|cy+di,2|1`. It needs
 the development tools.
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections import deque
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -29,10 +31,12 @@ from gradewire.queries.stored import Config
 from gradewire.systems.base import MATCH_SYSTEMS
 from gradewire.systems.loop import RatingLoop
 from gradewire.systems.rulebook import Rulebook
+from tests.support import rig
+from tests.support.league import League
 from tests.support.rules import Table
-from tests.support.service import Service
+from tests.support.service import Service, eventually
 
-ROUNDS = 3
+ROUNDS = 5
 VOIDS = 25
 
 
@@ -83,6 +87,19 @@ def speed(path):
         print(f"| {name} | {gradewire:,.0f} | {openskill:,.0f} | {gradewire / openskill:.2f}× |")
 
 
+def fields():
+    """A player's share of the CPU time that the engine takes over one match, as the field grows."""
+    for system, settings in ("weng-lin", {}), ("elo", {}), ("elo", {"curve": "normal"}):
+        costs = []
+        for sides in 100, 1000:
+            league, order = League(system, **settings), " > ".join(map(str, range(sides)))
+            matches = (rig.match(f"m{number}", order) for number in range(ROUNDS))
+            costs.append(median(_cpu_seconds(partial(league.send, match)) for match in matches) / sides)
+        print(
+            f"| {system} {settings} | {costs[1] * 1e6:.0f} µs | {costs[1] / costs[0]:.2f}× that of 100 sides |"
+        )
+
+
 def _run(command):
     assert json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
@@ -111,6 +128,7 @@ def live(path):
             started = time.monotonic()
             service.send([{"type": "pool", "pool": system, "system": system}, *shuffled])
             service.drain(timeout=3600)
+            eventually(lambda pool=system: not service.view(pool).correcting, "the corrections", timeout=3600)
             seconds = time.monotonic() - started
 
             plain = Table(system)
@@ -126,9 +144,11 @@ def live(path):
 if __name__ == "__main__":
     measures = {measure.__name__: measure for measure in (accuracy, speed, live)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=measures)
-    parser.add_argument("files", nargs="+")
+    parser.add_argument("measure", choices=[*measures, "fields"])
+    parser.add_argument("files", nargs="*")
     asked = parser.parse_args()
+    if asked.measure == "fields":
+        fields()
     for file in asked.files:
         print(file)
         measures[asked.measure](file)

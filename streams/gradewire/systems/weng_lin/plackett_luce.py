@@ -37,12 +37,18 @@ def surprises(odds: Sequence[float], places: Sequence[int]) -> list[tuple[float,
     inverses = squares = 0.0
     for group, total, worse in reversed(groups):
         tied = len(group)
+        if tied == 1:
+            inverse = 1 / (worse + total)
+            inverses += inverse
+            squares += inverse * inverse
+            chances = total * inverses
+            found[group[0]] = 1 - chances, max(chances - total * total * squares, 0.0)
+            continue
         for side in group:
             own = odds[side]
             chances, chances_squared = _within_a_place(own, total, tied, worse)
             chances += own * inverses
-            information = chances - chances_squared - own * own * squares
-            found[side] = 1 - chances, information if information > 0 else 0.0
+            found[side] = 1 - chances, max(chances - chances_squared - own * own * squares, 0.0)
         for still_left in range(1, tied + 1):
             inverse = 1 / (worse + total * still_left / tied)
             inverses += inverse
@@ -56,9 +62,6 @@ def _within_a_place(own: float, total: float, tied: int, worse: float) -> tuple[
     When n of them are left, it is among them n times in `tied`, and the others count at their mean odds.
     That is exact for two, and for any number of equals.
     """
-    if tied == 1:
-        chance = own / (own + worse)
-        return chance, chance * chance
     rival, chances, chances_squared = (total - own) / (tied - 1), 0.0, 0.0
     for still_left, terms in _blocks(tied):
         chance = own / (own + rival * (still_left - 1) + worse)

@@ -13,7 +13,7 @@ from gradewire.events.results import Game, Match
 from gradewire.systems.base import Forecast, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals, pair_score
+from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals
 from gradewire.systems.rounding import bounded, half_up, to_precision
 from gradewire.systems.weng_lin.display import WengLinDisplay
 from gradewire.systems.weng_lin.plackett_luce import surprises
@@ -126,11 +126,12 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         best, count, tau_squared, kappa = max(mus), len(sides), self._tau_squared, self._kappa
         least = best + _LEAST_LOG_ODDS * c
         odds = [exp(((mu if mu > least else least) - best) / c) for mu in mus]
-        entries = []
-        for number, (surprise, information) in enumerate(surprises(odds, places)):
-            side, place = sides[number], places[number]
-            step, narrowing = surprise / c, sqrt(variances[number]) * information / (c * c * c)
-            rival = rivals.get(number)
+        forecasts = self._forecasts(sides, places, rivals, mus, c)
+        entries, is_exact = [], self._precision is None
+        for side, place, side_variance, forecast, (surprise, information) in zip(
+            sides, places, variances, forecasts, surprises(odds, places), strict=True
+        ):
+            step, narrowing = surprise / c, sqrt(side_variance) * information / (c * c * c)
             for player in side:
                 mu, sigma = player.mu, player.sigma
                 inputs = WengLinInputs(mu, sigma, place, count, c, surprise)
@@ -138,31 +139,34 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
                 share_left = 1 - variance * narrowing
                 mu += variance * step
                 sigma = sqrt(variance * (share_left if share_left > kappa else kappa))
-                if self._precision is not None or not (abs(mu) <= _MOST and _LEAST_SIGMA <= sigma <= _MOST):
+                if not (is_exact and abs(mu) <= _MOST and _LEAST_SIGMA <= sigma <= _MOST):
                     mu, sigma = self._kept(mu, sigma)
-                if rival is None:
-                    entries.append(WengLinEntry(mu, sigma, inputs))
-                    continue
-                gap = round((mus[number] - mus[rival]) / c * _GAP_PER_LOG_ODDS)
-                halves = int(2 * pair_score(place, places[rival]))
-                level, established = self._level([*side, *sides[rival]])
-                entries.append(WengLinEntry(mu, sigma, inputs, gap, halves, level, established))
-                rival = None
+                entries.append(WengLinEntry(mu, sigma, inputs, *forecast))
+                forecast = ()
         return entries
+
+    def _forecasts(
+        self, sides: Sides, places: Sequence[int], rivals: dict[int, int], mus: Sequence[float], c: float
+    ) -> list[tuple[Any, ...]]:
+        """For each side, the last four fields of its first player's entry, or none if it has no rival."""
+        forecasts: list[tuple[Any, ...]] = [()] * len(sides)
+        sigmas, official_games, gap_per_mu = self._sigmas, self._official_games, _GAP_PER_LOG_ODDS / c
+        for one, other in rivals.items():
+            players, total, established = (*sides[one], *sides[other]), 0.0, True
+            for player in players:
+                total += player.mu - sigmas * player.sigma
+                if player.played < official_games:
+                    established = False
+            gap = round((mus[one] - mus[other]) * gap_per_mu)
+            half_points = 1 + (places[one] < places[other]) - (places[one] > places[other])
+            forecasts[one] = gap, half_points, total / len(players) * self._scale + self._offset, established
+        return forecasts
 
     def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
         """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
         if (places := self._precision) is not None:
             mu, sigma = half_up(mu, places), max(half_up(sigma, places), 10.0**-places)
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
-
-    def _level(self, players: Sequence[WengLinState]) -> tuple[float, bool]:
-        """The players' mean grade, and whether all of them have official grades."""
-        total, established = 0.0, True
-        for player in players:
-            total += player.mu - self._sigmas * player.sigma
-            established = established and player.played >= self._official_games
-        return total / len(players) * self._scale + self._offset, established
 
     def add(self, state: WengLinState, entry: WengLinEntry) -> WengLinState:
         return WengLinState(entry.mu, entry.sigma, state.played + 1, entry.inputs)
