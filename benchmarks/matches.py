@@ -95,9 +95,7 @@ def fields():
             league, order = League(system, **settings), " > ".join(map(str, range(sides)))
             matches = (rig.match(f"m{number}", order) for number in range(ROUNDS))
             costs.append(median(_cpu_seconds(partial(league.send, match)) for match in matches) / sides)
-        print(
-            f"| {system} {settings} | {costs[1] * 1e6:.0f} µs | {costs[1] / costs[0]:.2f}× that of 100 sides |"
-        )
+        print(f"| {system} {settings} | {costs[1] * 1e6:.0f} µs | {costs[1] / costs[0]:.2f}× that at 100 |")
 
 
 def _run(command):
