@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import click
 import redis
 
-from benchmarks import figures, files, race, reads, scale
+from benchmarks import corrections, figures, files, race, reads, scale
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
 
 MEASURES = {
     measure.__name__: measure
     for measure in [
-        *(race.race, files.elote, files.void),
+        *(race.race, files.elote),
+        *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
         *(scale.growth, scale.memory, scale.workers, scale.sessions, reads.reads),
     ]
 }

@@ -24,6 +24,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from benchmarks.peers import installed
 from gradewire.ops.local.process import LOOPBACK, Process, free_port
 from gradewire.ops.local.service import Command
+from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
 from gradewire.store.reader import Reader
 
@@ -141,6 +142,9 @@ class Entrant:
 class Gradewire(Entrant):
     name = "Gradewire"
 
+    def environment(self):
+        return dict(os.environ)
+
     def start(self):
         self.tables = Reader(self.settings)
         self.run("worker")
@@ -154,6 +158,26 @@ class Gradewire(Entrant):
     def peak_megabytes(self):
         status = Path(f"/proc/{self.processes[0].pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def reset_peak(self):
+        """Start the peak of memory again, from what the worker holds now."""
+        Path(f"/proc/{self.processes[0].pid}/clear_refs").write_text("5")
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.processes[0].pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def meta(self, pool="pool0"):
+        return PoolView.open(self.tables, pool).meta
+
+    def finish(self, pool="pool0"):
+        """Wait until the pool has no correction and no sealing left to do."""
+
+        def is_finished():
+            meta = self.meta(pool)
+            return self._is_alive() and meta.unfinished is None and meta.sealed_until == meta.removed_until
+
+        until(is_finished)
 
     def check_rated(self, count):
         """Raises unless the workers rated this many results. It is for runs too long to read back."""
@@ -171,7 +195,7 @@ class Gradewire(Entrant):
     def run(self, command):
         fields = ("kafka", "redis", "prefix", "partitions")
         env = {f"GRADEWIRE_{name.upper()}": str(getattr(self.settings, name)) for name in fields}
-        process = Command(command, f"{LOOPBACK}:{free_port()}", self.folder, os.environ | env)
+        process = Command(command, f"{LOOPBACK}:{free_port()}", self.folder, self.environment() | env)
         self.processes.append(process)
         process.start()
         return process
@@ -182,6 +206,13 @@ class Gradewire(Entrant):
     def has_reached(self, kind, ends):
         """The tables trail the topics, so this waits a little longer than it would for a peer."""
         return all(self.tables.cursor(Home(kind, partition)) >= end for partition, end in ends.items())
+
+
+class Release1(Gradewire):
+    name = "release 1"
+
+    def environment(self):
+        return os.environ | {"PYTHONPATH": str(installed.release_1())}
 
 
 def _rated_by(worker):

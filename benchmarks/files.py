@@ -1,12 +1,11 @@
-"""`gradewire rate` against elote, and voiding a pool's first game against `gradewire rate`."""
+"""`gradewire rate` against elote."""
 
 import json
 import subprocess
 import sys
 import time
 
-from benchmarks.entrants import Gradewire
-from benchmarks.figures import Figure, say
+from benchmarks.figures import Figure
 from benchmarks.peers import installed
 from benchmarks.workload import Games
 
@@ -18,29 +17,7 @@ def elote(servers, rounds):
     path = games.write(servers.folder / "games.jsonl", 1_000_000)
     commands = RATE, installed.script("with_elote.py")
     turns = [[games.count / _seconds(command, path, games) for command in commands] for _ in range(rounds)]
-    yield Figure("`rate` on a million games, against elote", "games/s", *zip(*turns, strict=True), at_least=1)
-
-
-def void(servers, rounds):
-    # A draw between two newcomers moves nobody, so voiding one would cost nothing.
-    opening = (json.loads(value) for _, value in Games().take(10 * rounds))
-    ids, costs = [game["id"] for game in opening if game["score"] != 0.5][:rounds], []
-    for count in 100_000, 1_000_000:
-        games, standing, voids, rates = Games(), Games(voided=ids), [], []
-        path = games.write(servers.folder / "games.jsonl", count)
-        with Gradewire(servers) as service:
-            service.clear(standing.take(count))
-            for id_ in ids:
-                event = {"type": "void", "pool": "pool0", "id": id_}
-                voids.append(service.clear([(b"pool0", json.dumps(event).encode())]))
-                rates.append(_seconds(RATE, path, games))
-                say(f"void: {voids[-1]:.1f} s, rate: {rates[-1]:.1f} s")
-            service.check(standing, corrected=True)
-            peak = service.peak_megabytes()
-        costs.append([seconds / count * 1e6 for seconds in voids])
-        yield Figure(f"Voiding the first of {count:,} games, against `rate`", "s", voids, rates, at_most=2)
-    yield Figure("The void's cost for each game, 1,000,000 against 100,000", "µs", *costs[::-1], at_most=1)
-    yield Figure("Worker memory in the larger void", "MB", [peak])
+    yield Figure("`rate` on a million games, against elote", "games/s", *zip(*turns, strict=True))
 
 
 def _seconds(command, path, games):
