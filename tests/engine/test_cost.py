@@ -72,8 +72,8 @@ def test_a_hundred_voids_in_one_batch_cost_about_one():
     assert verify(rig.view).differences == []
 
 
-def test_a_correction_that_reaches_everyone_takes_few_round_trips():
-    assert cost(list(league("a", 400, 8000)), void("a0"))[1] < 100
+def test_a_correction_that_reaches_everyone_reads_many_games_in_a_round_trip():
+    assert cost(list(league("a", 400, 8000)), void("a0"))[1] < 8000 / 20
 
 
 def test_jitter_between_unrelated_games_reads_no_history():

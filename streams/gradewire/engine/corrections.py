@@ -5,7 +5,7 @@ rewrites its rows in place. Where a subject's state then comes out differently, 
 where it comes out the same, the trail ends. So an empty worklist means that the pool is exact.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from gradewire.engine.closes import carried_end, closed_end_after, players_closing_at
@@ -25,7 +25,7 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import decoder
 from gradewire.engine.state.schema import AnyHead, EventRef, StoredInstruction
 from gradewire.engine.state.timelines import Place, applied
-from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist
+from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist, subject_of
 from gradewire.engine.updates import Updates
 from gradewire.events.results import Result
 from gradewire.systems.base import AnySystem, Subject
@@ -70,7 +70,7 @@ class Corrections:
         Raises `RuleFailed`, leaving the marks of the key that failed on the worklist.
         """
         worklist, rows = self._worklist, 0
-        fetched: set[bytes] = set()
+        fetched: Collection[bytes] = ()
         while rows < budget:
             key = worklist.next_key()
             if key is None:
@@ -82,20 +82,20 @@ class Corrections:
             rows += self._correct(key, worklist.take(one_subject=keys.is_change(key)))
         return rows
 
-    def _read_ahead(self, fetched: set[bytes], count: float) -> set[bytes]:
+    def _read_ahead(self, fetched: Collection[bytes], count: float) -> Collection[bytes]:
         """Read what the next marks will need, and give their keys."""
-        pool = self._pool
-        upcoming = self._worklist.upcoming(int(count))
-        new = [(key, subject) for key, subject in upcoming if key not in fetched]
-        arrivals = {key: keys.unpack(key)[1] or 0 for key, _ in new if keys.is_result(key)}
+        pool, upcoming = self._pool, self._worklist.upcoming(int(count))
+        arrivals = {key: keys.unpack(key)[1] or 0 for key in upcoming if key not in fetched}
         pool.journal.fetch(arrivals.values())
-        wanted = {(subject, key) for key, subject in new if subject is not None}
+        wanted: list[tuple[Subject, bytes]] = []
         for key, arrival in arrivals.items():
-            if is_standing_result(result := pool.journal[arrival]):
-                wanted.update((subject, key) for subject in pool.rulebook.base.subjects(result))
-        pool.players.fetch([subject for subject, _ in wanted])
-        pool.timelines.fetch((head, key) for subject, key in wanted if (head := pool.players.find(subject)))
-        return {key for key, _ in upcoming}
+            if is_standing_result(result := pool.journal[arrival]) and result.at == keys.unpack(key)[0]:
+                wanted += [(subject, key) for subject in pool.rulebook.base.subjects(result)]
+            else:
+                wanted += [(subject, key) for subject in map(subject_of, upcoming[key]) if subject]
+        pool.players.fetch({subject for subject, _ in wanted})
+        pool.timelines.fetch([(head, key) for subject, key in wanted if (head := pool.players.find(subject))])
+        return upcoming
 
     def _correct(self, key: bytes, marks: list[Mark]) -> int:
         at = keys.unpack(key)[0]
@@ -121,7 +121,7 @@ class Corrections:
         for place, row in self._rows_at(key, at, rule, trails):
             trail = _trail_after(place, at, rule, row, trails.pop(place.head.subject, NO_TRAIL))
             rewrites.append((place, row, trail))
-        for place in self._places(trails, key):  # Marked subjects who have no row here.
+        for place in self._places(trails, key) if trails else ():  # Marked subjects who have no row here.
             has_changed = place.has_row or trails[place.head.subject] != NO_TRAIL
             rewrites.append((place, None, WHOLE_TRAIL if has_changed else None))
         return rewrites
@@ -134,7 +134,7 @@ class Corrections:
         if entry is not None and place.state is None:
             timelines.set_origin(head, before)
             self.mark_seasons(head.subject, place.key, cause)
-        if place.key > head.last:
+        if not place.has_row and place.key > head.last:
             if row:
                 timelines.append(head, place.key, at, rule, before, entry, after)
             self._updates.corrected(head.subject, cause)
@@ -172,9 +172,9 @@ class Corrections:
         places = self._places(participants.subjects, key)
         heads, states = [place.head for place in places], [place.state for place in places]
         rows = list(zip(places, rate_result(self._pool, rule, participants, key, heads, states), strict=True))
-        return rows + [
-            (one, (one.head, None, None, None)) for one in self._places(participants.left_out, key)
-        ]
+        if participants.left_out:
+            rows += [(one, (one.head, None, None, None)) for one in self._places(participants.left_out, key)]
+        return rows
 
     def _change_rows(
         self, key: bytes, at: int, rule: AnySystem, event: StoredInstruction, marked: Mapping[Subject, Any]

@@ -21,9 +21,10 @@ _RECORDS_A_READ = 10_000
 
 # With one more batch, the rows of this many still fit in one write.
 _MOST_HELD_SUBJECTS = 24_000
+_MOST_HELD_PAGES = 24_000
 _MOST_HELD_RECORDS = 56_000
 
-_IDLE_AFTER = 2 * SECOND  # A partition with no live records for this long gets the longer slices.
+_IDLE_AFTER = 5 * SECOND  # A partition with no live records for this long gets the longer slices.
 _FEWEST_SLICE_ROWS = 50
 
 
@@ -34,6 +35,11 @@ def kind_of(item: Item) -> Kind | None:
     if isinstance(item, PoolEvent) and item.system in SYSTEMS:
         return system_type(item.system).kind
     return None
+
+
+def are_idle_slices(records: list[Record]) -> bool:
+    """Whether nobody is waiting for these records to be stored, as long as more slices follow them."""
+    return all(isinstance(one.item, Slice) and one.item.rows > limits.SLICE_ROWS for one in records)
 
 
 class Engine:
@@ -80,12 +86,7 @@ class Engine:
             awaiting_slice.update(name for name, processor in opened.items() if processor.has_work_left)
             active |= opened
             self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
-            outcomes = [
-                active[record.pool].take(record, record.pool in declared_only, batch, quiet)
-                if record.pool
-                else _refuse(record, batch)
-                for record in some
-            ]
+            outcomes = _take(some, shares, active, declared_only, batch, quiet)
             if "slice" in outcomes:
                 awaiting_slice.difference_update(record.pool for record in some if type(record.item) is Slice)
             if outcomes.count("slice") < len(outcomes):
@@ -94,6 +95,7 @@ class Engine:
             last_records |= {name: share[-1] for name, share in shares.items()}
         for name, processor in active.items():
             processor.end_batch(last_records[name].offset, batch, quiet, keep_history=not (last and quiet))
+        batch.refused.sort()
         if self._in_slices:
             unfinished = [
                 name for name in active if active[name].has_work_left and name not in awaiting_slice
@@ -101,7 +103,7 @@ class Engine:
             batch.slices = self._next_slices([last_records[name] for name in unfinished])
         self._unwritten |= active
         self._unwritten_records += len(batch.outcomes)
-        batch.is_held = may_hold and "slice" not in batch.outcomes and self._has_room_to_hold()
+        batch.is_held = may_hold and self._has_room_to_hold()
         if not batch.is_held:
             self.hand_over(batch)
         return batch
@@ -148,8 +150,12 @@ class Engine:
         return slices
 
     def _has_room_to_hold(self) -> bool:
-        subjects = sum(len(processor.pool.players.changed) for processor in self._unwritten.values())
-        return subjects <= _MOST_HELD_SUBJECTS and self._unwritten_records <= _MOST_HELD_RECORDS
+        pools = [processor.pool for processor in self._unwritten.values()]
+        return (
+            sum(len(pool.players.changed) for pool in pools) <= _MOST_HELD_SUBJECTS
+            and sum(len(pool.timelines.pages) for pool in pools) <= _MOST_HELD_PAGES
+            and self._unwritten_records <= _MOST_HELD_RECORDS
+        )
 
 
 def _by_pool(records: list[Record]) -> dict[str, list[Record]]:
@@ -158,6 +164,22 @@ def _by_pool(records: list[Record]) -> dict[str, list[Record]]:
         shares[record.pool].append(record)
     shares.pop("", None)
     return shares
+
+
+def _take(
+    records: list[Record],
+    shares: dict[str, list[Record]],
+    processors: dict[str, PoolProcessor],
+    declared_only: Collection[str],
+    batch: Batch,
+    in_bulk: bool,
+) -> list[Outcome]:
+    """Each pool takes its share, and the outcomes are put back in the records' order."""
+    outcomes = {
+        name: iter(processors[name].take_all(share, name in declared_only, batch, in_bulk))
+        for name, share in shares.items()
+    }
+    return [next(outcomes[record.pool]) if record.pool else _refuse(record, batch) for record in records]
 
 
 def _refuse(record: Record, batch: Batch) -> Outcome:

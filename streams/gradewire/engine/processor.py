@@ -15,6 +15,7 @@ from gradewire.engine.checks import Refused, RefusedAsSealed
 from gradewire.engine.corrections import Corrections
 from gradewire.engine.dates import PoolDate
 from gradewire.engine.handlers import Handlers
+from gradewire.engine.live import rate_live_results
 from gradewire.engine.participants import participants_of
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
 from gradewire.engine.running import RunningSessions
@@ -75,8 +76,31 @@ class PoolProcessor:
         meta = self.pool.meta
         return not meta.set_aside and (self._is_correcting() or has_rows_to_remove(self.pool))
 
-    def take(self, record: Record, declared_only: bool, batch: Batch, in_bulk: bool = False) -> Outcome:
+    def take_all(
+        self, records: list[Record], declared_only: bool, batch: Batch, in_bulk: bool
+    ) -> list[Outcome]:
         """`in_bulk` puts results off to the end of the batch, where they are rated in order of date."""
+        outcomes: list[Outcome] = []
+        queue = iter(records)
+        while len(outcomes) < len(records):
+            # A release 1 correction must be finished before a later record is rated.
+            is_long_way = in_bulk or (
+                self._must_finish and records[-1].format != release1.FORMAT and self._in_slices
+            )
+            try:
+                record = (
+                    next(queue)
+                    if is_long_way
+                    else rate_live_results(self.pool, self._updates, queue, outcomes, batch)
+                )
+            except RuleFailed as failure:
+                self._set_aside(failure)
+                continue
+            if record is not None:
+                outcomes.append(self._take(record, declared_only, batch, in_bulk))
+        return outcomes
+
+    def _take(self, record: Record, declared_only: bool, batch: Batch, in_bulk: bool) -> Outcome:
         meta, version = self.pool.meta, version_of(record.offset)
         is_sliced = self._in_slices and record.format != release1.FORMAT
         if self._must_finish and is_sliced:

@@ -4,7 +4,7 @@ A record publishes each player at most once, at version 2 × offset + 1. Where a
 with no slices, their net change is published at its end, at the version after its last record's.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -12,12 +12,13 @@ from msgspec import structs
 from gradewire.engine import lists
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, published, to_json
-from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
+from gradewire.engine.rating import NOT_THE_RULES_FAULT, NewRow, RuleFailed, check_grade
 from gradewire.engine.running import RunningSessions
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, EventRef, Standing
 from gradewire.engine.tables import Batch, Board
-from gradewire.systems.base import Subject
+from gradewire.events.times import to_datetime
+from gradewire.systems.base import AnySystem, Subject
 
 _PUBLIC: tuple[Board, Board] = "all", "official"
 _PRIVATE: tuple[Board, Board] = "all.private", "official.private"
@@ -101,6 +102,54 @@ class Updates:
         self._resent.clear()
         if failure:
             raise failure
+
+    def publish_rated(
+        self, rows: Sequence[NewRow], rule: AnySystem, at: int, version: int, cause: EventRef, batch: Batch
+    ) -> None:
+        """A quicker `publish` for `engine.live`: these grades are sure to have changed, and no list or running
+        session has a say in them. Raises `RuleFailed`.
+        """
+        name, system, boards = self._pool.name, rule.name, self._pool.rows.changes.boards
+        moment = to_datetime(at)
+        for head, before, entry, after in rows:
+            player = head.subject
+            if entry is None or type(player) is not str:
+                continue
+            try:
+                reading = rule.read(after, at)
+                grade, previous = float(reading.grade), head.grade
+                check_grade(grade)
+            except Exception as error:
+                raise RuleFailed("a player", at, error) from error
+            if previous is None:
+                previous = rule.read(before, at).grade
+            status, played, details = (
+                "official" if reading.official else "provisional",
+                reading.played,
+                reading.details,
+            )
+            value = to_json(
+                Published(
+                    name, player, system, status, grade, previous, played, moment, version, cause, details
+                )
+            )
+            key = f"{name}/{player}".encode()
+            everyone, officials = _PUBLIC if head.profile is None else _boards_of(head)
+            head.grade = boards[everyone][player] = grade
+            if reading.official:
+                batch.official.append((key, value, version))
+                boards[officials][player] = grade
+                if head.provisional:
+                    batch.provisional.append((key, None, version))
+                head.official, head.provisional = value, None
+            else:
+                batch.provisional.append((key, value, version))
+                if head.official:
+                    batch.official.append((key, None, version))
+                    boards[officials][player] = None
+                head.official, head.provisional = None, value
+            if rule.ages:
+                self._agenda.add(head, rule.due(after, at))
 
     def rank(self, head: AnyHead, ranked: bool = True) -> None:
         """Put a player on the boards that their privacy calls for, or take them off."""

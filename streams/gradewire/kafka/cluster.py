@@ -134,7 +134,9 @@ class KafkaCluster:
         wanted = [ConsumerGroupTopicPartitions(group, [confluent_kafka.TopicPartition(*partition)])]
 
         def ask(admin: AdminClient) -> Any:
-            answers = admin.list_consumer_group_offsets(wanted, require_stable=stable, **self._request_timeout)
+            answers = admin.list_consumer_group_offsets(
+                wanted, require_stable=stable, **self._request_timeout
+            )
             return answers[group]
 
         what = f"a look at the offsets of group {group}"

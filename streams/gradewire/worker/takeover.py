@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from gradewire.engine.cache import Allowance
-from gradewire.engine.partition import Engine
+from gradewire.engine.partition import Engine, are_idle_slices
 from gradewire.engine.tables import Batch
 from gradewire.errors import Halt
 from gradewire.kafka.cluster import KafkaCluster
@@ -212,8 +212,10 @@ class Takeover:
         if (homeless := self._router.homeless(records)) is not None:
             self._resources.homes.claim(homeless, self.home)
         routes = self._router.route(messages, records)
-        batch = self._engine.run(routes.here, declared_only=routes.declared_only, may_hold=is_backlog)
-        if batch.is_held and time.monotonic() > self._may_hold_until:
+        may_hold = is_backlog or are_idle_slices(routes.here)
+        batch = self._engine.run(routes.here, declared_only=routes.declared_only, may_hold=may_hold)
+        is_last = not (is_backlog or batch.slices)
+        if batch.is_held and (is_last or time.monotonic() > self._may_hold_until):
             self._engine.hand_over(batch)
         if not batch.is_held:
             self._may_hold_until = time.monotonic() + HOLD_SECONDS

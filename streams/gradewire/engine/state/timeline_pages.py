@@ -7,18 +7,34 @@ its timeline: the head's own page has the last slot.
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import chain, starmap
+from struct import pack
 from typing import Any
+
+from msgspec import Raw, Struct
 
 from gradewire.engine.state import keys
 from gradewire.engine.state.players import field_of
-from gradewire.engine.state.rows import Rows, encode
+from gradewire.engine.state.rows import Rows, decoder, encode
 from gradewire.engine.state.schema import AnyHead, TimelinePage
 from gradewire.systems.base import AnySystem
 
 PAGE = 16
 _PROBES = 8  # A search reads this many of a timeline's pages in a round trip.
 
-Page = TimelinePage[Any]
+_split_entries = decoder(list[Raw]).decode
+
+
+class OpenPage(Struct, gc=False):
+    """A `TimelinePage` in memory, with each entry apart and still packed."""
+
+    state: Any
+    at: int | None
+    keys: bytes
+    entries: list[Any]
+    index: int
+    field: bytes | None = None  # None for a copy of the head's own page.
+
+
 Search = Generator[list[bytes], None, int]
 """Yields the fields that it needs to have read, and returns a slot."""
 
@@ -26,27 +42,25 @@ Search = Generator[list[bytes], None, int]
 class TimelinePages:
     def __init__(self, rows: Rows, rule: AnySystem) -> None:
         self._rows = rows
-        self._decoded: dict[bytes, Page] = {}
-        self._changed: dict[bytes, Page] = {}
+        self._open: dict[bytes, OpenPage] = {}
+        self._changed: dict[bytes, OpenPage] = {}
+        self.flushes = 0
+        """A page that was opened before the latest flush must be opened again."""
         self.use(rule)
 
     def use(self, rule: AnySystem) -> None:
-        self._type = TimelinePage[rule.state_type]  # type: ignore[name-defined]
+        self._decode = decoder(TimelinePage[rule.state_type]).decode  # type: ignore[name-defined]
 
-    def get(self, head: AnyHead, slot: int) -> Page:
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def get(self, head: AnyHead, slot: int) -> OpenPage:
         numbers = page_numbers(head)
         if slot == len(numbers):
-            return _newest_page(head)
+            index = head.count - len(head.keys) // keys.SIZE
+            return _opened(head.page_state, head.page_at, bytes(head.keys), head.entries, index)
         field = _field(head, numbers[slot])
-        page = self._decoded.get(field)
-        if page is None:
-            page = self._rows.load("pages", field, self._type, None)
-            if page is None:
-                raise LookupError(f"pool {self._rows.pool} lacks page {numbers[slot]} of a timeline")
-            if page.index < 0:
-                page.index = numbers[slot] * PAGE
-            self._decoded[field] = page
-        return page
+        return self._open.get(field) or self._load(field, numbers[slot])
 
     def fetch(self, wanted: Iterable[tuple[AnyHead, int]]) -> None:
         """Read the pages at these slots in one round trip."""
@@ -54,59 +68,75 @@ class TimelinePages:
 
     def slots_of_keys(self, wanted: Iterable[tuple[AnyHead, bytes]]) -> list[int]:
         """The slot of the page where each key is or would go. The searches share their round trips."""
-        return self._run([self._search(head, _starts_after_key(key)) for head, key in wanted])
+        searches = [
+            self._search(head, head.keys[: keys.SIZE] > key, _starts_after_key(key)) for head, key in wanted
+        ]
+        return self._run(searches)
 
     def slot_of_index(self, head: AnyHead, index: int) -> int:
-        return self._run([self._search(head, lambda page: page.index > index)])[0]
+        is_older = index < head.count - len(head.keys) // keys.SIZE
+        return self._run([self._search(head, is_older, lambda page: page.index > index)])[0]
 
-    def save(self, head: AnyHead, slot: int, page: Page) -> None:
+    def save(self, head: AnyHead, page: OpenPage) -> None:
         """The caller marks the head as changed if this is its own page."""
-        numbers = page_numbers(head)
-        if slot < len(numbers):
-            field = _field(head, numbers[slot])
-            self._decoded[field] = self._changed[field] = page
+        if page.field is not None:
+            self._changed[page.field] = page
         else:
             head.page_state, head.page_at = page.state, page.at
-            head.keys, head.entries = bytearray(page.keys), bytearray(page.entries)
+            head.keys, head.entries = bytearray(page.keys), bytearray().join(page.entries)
 
     def turn(self, head: AnyHead) -> None:
         """Move the head's page to the table, just before a row is appended."""
-        page = _newest_page(head)
-        if head.page_ranges is None:
-            field = _field(head, len(page_numbers(head)))
-            self._changed[field] = self._decoded[field] = page
-        else:
-            self.insert(head, len(page_numbers(head)), page)
+        index = head.count - len(head.keys) // keys.SIZE
+        page = TimelinePage(head.page_state, head.page_at, bytes(head.keys), bytes(head.entries), index)
+        slot = len(page_numbers(head))
+        self._rows.save(
+            "pages", _field(head, slot if head.page_ranges is None else _add_number(head, slot)), page
+        )
         head.page_state, head.page_at = head.state, head.at
         head.keys, head.entries = bytearray(), bytearray()
 
-    def insert(self, head: AnyHead, slot: int, page: Page) -> None:
+    def insert(self, head: AnyHead, slot: int, page: OpenPage) -> None:
         """Add a page before the one at a slot."""
-        numbers = list(page_numbers(head))
-        numbers.insert(slot, max(numbers, default=-1) + 1)
-        head.page_ranges = _as_ranges(numbers)
-        self.save(head, slot, page)
+        page.field = _field(head, _add_number(head, slot))
+        self._open[page.field] = self._changed[page.field] = page
 
     def remove(self, head: AnyHead, slots: range) -> None:
         numbers = list(page_numbers(head))
         for field in _fields(head, slots):
-            self._decoded.pop(field, None)
+            self._open.pop(field, None)
             self._changed.pop(field, None)
             self._rows.put("pages", field, None)
         del numbers[slots.start : slots.stop]
         head.page_ranges = _as_ranges(numbers)
 
     def flush(self) -> None:
-        self._rows.changes.rows["pages"].update(
-            zip(self._changed, map(encode, self._changed.values()), strict=True)
-        )
+        rows = self._rows.changes.rows["pages"]
+        for field, page in self._changed.items():
+            rows[field] = encode(
+                TimelinePage(page.state, page.at, page.keys, b"".join(page.entries), page.index)
+            )
+        for page in self._open.values():  # A bookmark may outlive its page, and must not hold its entries.
+            page.entries = []
         self._changed.clear()
-        self._decoded.clear()
+        self._open.clear()
+        self.flushes += 1
 
-    def _search(self, head: AnyHead, starts_too_late: Callable[[Page], bool]) -> Search:
+    def _load(self, field: bytes, number: int) -> OpenPage:
+        row = self._rows.get("pages", field)
+        if row is None:
+            raise LookupError(f"pool {self._rows.pool} lacks page {number} of a timeline")
+        self._rows.forget("pages", field)
+        stored = self._decode(row)
+        index = number * PAGE if stored.index < 0 else stored.index
+        page = self._open[field] = _opened(stored.state, stored.at, stored.keys, stored.entries, index)
+        page.field = field
+        return page
+
+    def _search(self, head: AnyHead, is_older: bool, starts_too_late: Callable[[OpenPage], bool]) -> Search:
         """Finds the last page that does not start too late, or else the first. The newest are tried first."""
         low, high = 0, len(page_numbers(head))
-        if not high or (head.keys and not starts_too_late(_newest_page(head))):
+        if not high or (head.keys and not is_older):
             return high
         probes = range(high - 1, high)
         while high - low > 1:
@@ -134,7 +164,7 @@ class TimelinePages:
         return slots
 
     def _fetch(self, fields: list[bytes]) -> None:
-        if lacking := [field for field in fields if field not in self._decoded]:
+        if lacking := [field for field in dict.fromkeys(fields) if field not in self._open]:
             self._rows.fetch("pages", lacking)
 
 
@@ -162,12 +192,22 @@ def _as_ranges(numbers: Iterable[int]) -> tuple[tuple[int, int], ...]:
     return tuple(ranges)
 
 
-def _newest_page(head: AnyHead) -> Page:
-    index = head.count - len(head.keys) // keys.SIZE
-    return TimelinePage(head.page_state, head.page_at, bytes(head.keys), bytes(head.entries), index)
+def _add_number(head: AnyHead, slot: int) -> int:
+    numbers = list(page_numbers(head))
+    numbers.insert(slot, max(numbers, default=-1) + 1)
+    head.page_ranges = _as_ranges(numbers)
+    return numbers[slot]
 
 
-def _starts_after_key(key: bytes) -> Callable[[Page], bool]:
+def _opened(
+    state: Any, at: int | None, packed_keys: bytes, entries: bytes | bytearray, index: int
+) -> OpenPage:
+    # The entries follow one another as MessagePack, and lack only an array's header.
+    array = pack(">BH", 0xDC, len(packed_keys) // keys.SIZE) + entries
+    return OpenPage(state, at, packed_keys, _split_entries(array), index)
+
+
+def _starts_after_key(key: bytes) -> Callable[[OpenPage], bool]:
     return lambda page: page.keys[: keys.SIZE] > key
 
 

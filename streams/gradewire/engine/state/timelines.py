@@ -6,17 +6,16 @@ and removes rows in place, one at a time and in order.
 """
 
 from collections.abc import Iterable, Iterator
-from struct import pack
 from typing import Any
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import Struct, msgpack
 
 from gradewire.engine.state import keys, timeline_pages
 from gradewire.engine.state.players import Players
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder, encode
-from gradewire.engine.state.schema import AnyHead, TimelinePage
-from gradewire.engine.state.timeline_pages import Page, TimelinePages, fix_page_numbers, page_numbers
+from gradewire.engine.state.schema import AnyHead
+from gradewire.engine.state.timeline_pages import OpenPage, TimelinePages, fix_page_numbers, page_numbers
 from gradewire.systems.base import AnySystem, Subject
 from gradewire.systems.changes import GradeChange, apply_change
 from gradewire.systems.rulebook import Rulebook
@@ -25,22 +24,21 @@ _MOST_BOOKMARKS = 40_000
 _SIZE = keys.SIZE
 
 _encode_into = msgpack.Encoder().encode_into
-_split_entries = decoder(list[Raw]).decode
 
 
 class Place(Struct, gc=False):
-    """A point in a timeline, just before some key. It is valid until the timeline changes."""
+    """A point in a timeline, just before some key. It is valid until the timeline changes elsewhere."""
 
     head: AnyHead
     key: bytes
     slot: int
-    page: Page
+    page: OpenPage
     row: int  # Within the page.
     state: Any  # What the rows before it come to.
     at: int | None  # The time of the last of those that counts.
     has_row: bool  # With exactly that key.
     entry: Any  # That row's.
-    packed_entries: list[Any]
+    flushes: int  # Of the pages, when this one was opened.
 
     @property
     def index(self) -> int:
@@ -67,56 +65,55 @@ class Timelines:
         self.pages = TimelinePages(rows, rulebook.base)
         self._changed_heads = players.changed
         self._stats = stats
-        # Where a correction goes on in each timeline: a key, its slot, and the state and time before it.
-        # They only save searching and folding, so it does not matter which are kept.
-        self._bookmarks: dict[Subject, tuple[bytes, int, Any, int | None]] = {}
+        # Where a correction goes on in each timeline. They only save searching and folding.
+        self._bookmarks: dict[Subject, Place] = {}
         self.use(rulebook)
 
     def use(self, rulebook: Rulebook) -> None:
         entry_type = rulebook.base.entry_type | bytes | None
         self._rulebook = rulebook
         self._decode_entry = decoder(entry_type).decode
-        self._decode_entries = decoder(list[entry_type]).decode  # type: ignore[valid-type]
         self._bookmarks.clear()
         self.pages.use(rulebook.base)
 
     # Reading
 
     def place(self, head: AnyHead, key: bytes) -> Place:
-        bookmark = self._bookmarks.get(head.subject)
-        if bookmark and bookmark[0] == key:
-            _, slot, state, at = bookmark
-            page = self.pages.get(head, slot)
-            row = _row_of(page, key)
-        elif key > head.last:
-            slot, state, at = len(page_numbers(head)), head.state, head.at
-            page = self.pages.get(head, slot)
-            row = len(page.keys) // _SIZE
-        else:
-            (slot,) = self.pages.slots_of_keys([(head, key)])
-            page = self.pages.get(head, slot)
-            row = _row_of(page, key)
-            state, at = self._fold(head, page, row)
-        packed = _split_entries(_as_array(page))
+        pages, place = self.pages, self._bookmarks.get(head.subject)
+        if place is not None and place.key == key:
+            if place.flushes != pages.flushes or place.page.field is None:
+                place.head, place.page, place.flushes = head, pages.get(head, place.slot), pages.flushes
+            place.entry = self._decode_entry(place.page.entries[place.row])
+            return place
+        if key > head.last:
+            slot = len(page_numbers(head))
+            page = pages.get(head, slot)
+            return Place(
+                head, key, slot, page, len(page.entries), head.state, head.at, False, None, pages.flushes
+            )
+        (slot,) = pages.slots_of_keys([(head, key)])
+        page = pages.get(head, slot)
+        row = sum(other < key for other in keys.split(page.keys))
         has_row = page.keys.startswith(key, row * _SIZE)
-        entry = self._decode_entry(packed[row]) if has_row else None
-        return Place(head, key, slot, page, row, state, at, has_row, entry, packed)
+        entry = self._decode_entry(page.entries[row]) if has_row else None
+        return Place(head, key, slot, page, row, *self._fold(head, page, row), has_row, entry, pages.flushes)
 
     def fetch(self, wanted: Iterable[tuple[AnyHead, bytes]]) -> None:
         """Read the pages that `place` and `step_past` will need for these keys, in few round trips."""
-        found, unknown = [], []
+        slots, unknown, flushes = [], [], self.pages.flushes
         for head, key in wanted:
-            bookmark = self._bookmarks.get(head.subject)
-            if bookmark and bookmark[0] == key:
-                found.append((head, key, bookmark[1]))
+            place = self._bookmarks.get(head.subject)
+            if place is not None and place.key == key:
+                if place.flushes != flushes:
+                    slots.append((head, place.slot))
+                if place.page.keys.endswith(key):
+                    slots.append((head, place.slot + 1))
             elif key <= head.last:
                 unknown.append((head, key))
-        self.pages.fetch((head, slot) for head, _, slot in found)
-        found += [(*one, slot) for one, slot in zip(unknown, self.pages.slots_of_keys(unknown), strict=True)]
-        get = self.pages.get
-        self.pages.fetch(
-            (head, slot + 1) for head, key, slot in found if get(head, slot).keys[-_SIZE:] <= key
-        )
+        for (head, key), slot in zip(unknown, self.pages.slots_of_keys(unknown), strict=True):
+            if self.pages.get(head, slot).keys[-_SIZE:] <= key:
+                slots.append((head, slot + 1))
+        self.pages.fetch(slots)
 
     def rows(self, head: AnyHead, since: bytes = keys.BEGINNING) -> Iterator[tuple[bytes, Any]]:
         """Keys and entries, in order. Pages are read as they are reached."""
@@ -124,7 +121,7 @@ class Timelines:
         for _, page in self._pages_from(head, first):
             yield from (row for row in self._rows_in(page) if row[0] >= since)
 
-    def paged_rows(self, head: AnyHead) -> Iterator[tuple[Page, list[tuple[bytes, Any]]]]:
+    def paged_rows(self, head: AnyHead) -> Iterator[tuple[OpenPage, list[tuple[bytes, Any]]]]:
         return ((page, self._rows_in(page)) for _, page in self._pages_from(head, 0))
 
     def counted_rows(self, head: AnyHead, start: int, end: int) -> Iterator[CountedRow]:
@@ -163,19 +160,18 @@ class Timelines:
 
     def put(self, place: Place, rule: AnySystem, at: int, entry: Any) -> None:
         """Rewrite the row at a place, or insert one there. Follow it with `step_past` if a state changes."""
-        head, page, packed = place.head, place.page, place.packed_entries
+        head, page = place.head, place.page
         if place.has_row:
             self._count(rule, place.entry, at, -1)
-            packed[place.row] = encode(entry)
+            page.entries[place.row] = encode(entry)
         else:
             fix_page_numbers(head)
-            packed.insert(place.row, encode(entry))
+            page.entries.insert(place.row, encode(entry))
             page.keys = page.keys[: place.row * _SIZE] + place.key + page.keys[place.row * _SIZE :]
             head.count += 1
             place.has_row, self._changed_heads[head.subject] = True, head
         self._count(rule, entry, at, 1)
-        page.entries = b"".join(packed)
-        self._save(head, place.slot, page)
+        self._save(head, page)
         self._bookmarks.pop(head.subject, None)
 
     def remove(self, place: Place, rule: AnySystem, at: int) -> None:
@@ -183,43 +179,36 @@ class Timelines:
         head, page = place.head, place.page
         self._count(rule, place.entry, at, -1)
         fix_page_numbers(head)
-        del place.packed_entries[place.row]
+        del page.entries[place.row]
         page.keys = page.keys[: place.row * _SIZE] + page.keys[(place.row + 1) * _SIZE :]
-        page.entries = b"".join(place.packed_entries)
         head.count -= 1
         place.has_row, self._changed_heads[head.subject] = False, head
-        self._save(head, place.slot, page)
+        self._save(head, page)
         if place.key == head.last:
             earlier = page.keys or (self.pages.get(head, place.slot - 1).keys if place.slot else b"")
             head.last = earlier[-_SIZE:]
 
     def step_past(self, place: Place, state: Any, at: int | None) -> bytes | None:
-        """Carry the state after a place on to the next row, and give that row's key.
+        """Move a place on to the next row, with the state after its own, and give that row's key.
 
-        If there is none, the state becomes the head's.
+        If there is no next row, the state becomes the head's.
         """
-        head, slot, page, row = place.head, place.slot, place.page, place.row + place.has_row
-        if len(page.keys) > 2 * timeline_pages.PAGE * _SIZE and place.has_row:
-            slot, page, row = self._split(place, state, at)
-        if row * _SIZE == len(page.keys) and slot < len(page_numbers(head)):
-            index = page.index + row
-            if page.keys:
-                slot += 1
-            else:
-                self.pages.remove(head, range(slot, slot + 1))
-                self._changed_heads[head.subject] = head
-            page, row = self.pages.get(head, slot), 0
-            if (page.state, page.at, page.index) != (state, at, index):
-                page.state, page.at, page.index = state, at, index
-                self._save(head, slot, page)
-        next_key = page.keys[row * _SIZE : (row + 1) * _SIZE]
-        self._bookmarks.pop(head.subject, None)
-        if not next_key:
-            self._end_on(head, state, at)
+        if len(place.page.entries) > 2 * timeline_pages.PAGE and place.has_row:
+            self._split(place, state, at)
+        else:
+            place.row += place.has_row
+        place.state, place.at, place.has_row = state, at, True
+        if place.row == len(place.page.entries) and place.page.field is not None:
+            self._enter_next_page(place)
+        place.key = place.page.keys[place.row * _SIZE : (place.row + 1) * _SIZE]
+        bookmarks, subject = self._bookmarks, place.head.subject
+        if not place.key:
+            bookmarks.pop(subject, None)
+            self._end_on(place.head, state, at)
             return None
-        if len(self._bookmarks) < _MOST_BOOKMARKS:
-            self._bookmarks[head.subject] = next_key, slot, state, at
-        return next_key
+        if len(bookmarks) < _MOST_BOOKMARKS or subject in bookmarks:
+            bookmarks[subject] = place
+        return place.key
 
     def forget_bookmarks(self) -> None:
         self._bookmarks.clear()
@@ -233,68 +222,82 @@ class Timelines:
             return 0
         place = self.place(head, since)
         for slot, page in self._pages_from(head, place.slot):
-            kept = place.packed_entries[: place.row] if slot == place.slot else []
+            kept = place.page.entries[: place.row] if slot == place.slot else []
             cleared = self._rows_in(page)[len(kept) :]
             for key, entry in cleared:
                 at = keys.unpack(key)[0]
                 self._count(self._rulebook.at(at), entry, at, -1)
-            page.entries = b"".join(kept) + encode(None) * len(cleared)
+            page.entries = kept + [encode(None)] * len(cleared)
             if slot > place.slot:
                 page.state, page.at = place.state, place.at
-            self._save(head, slot, page)
+            self._save(head, page)
         self._bookmarks.pop(head.subject, None)
         self._end_on(head, place.state, place.at)
         return head.count - place.index
 
     def drop_before(self, place: Place) -> None:
         """Remove the rows before a place for good. The state that they come to stays, as a checkpoint."""
-        head, row = place.head, place.row
-        head.sealed_rows = place.index
-        rest = place.page.keys[row * _SIZE :], b"".join(place.packed_entries[row:])
-        is_spent = not rest[0] and place.slot < len(page_numbers(head))
-        self.pages.save(head, place.slot, TimelinePage(place.state, place.at, *rest, place.index))
+        head, page = place.head, place.page
+        head.sealed_rows = page.index = place.index
+        page.state, page.at = place.state, place.at
+        page.keys, page.entries = page.keys[place.row * _SIZE :], page.entries[place.row :]
+        self.pages.save(head, page)
+        is_spent = not page.keys and page.field is not None
         self.pages.remove(head, range(place.slot + is_spent))
         self._bookmarks.pop(head.subject, None)
         self._changed_heads[head.subject] = head
 
-    def _split(self, place: Place, state: Any, at: int | None) -> tuple[int, Page, int]:
-        """Cut a long page beside a place, where the state is known. Gives the point just past its row."""
-        page, packed = place.page, place.packed_entries
-        is_last = place.row + 1 == len(packed)
-        cut, checkpoint = (place.row, (place.state, place.at)) if is_last else (place.row + 1, (state, at))
-        first = TimelinePage(
-            page.state, page.at, page.keys[: cut * _SIZE], b"".join(packed[:cut]), page.index
-        )
-        second = TimelinePage(*checkpoint, page.keys[cut * _SIZE :], b"".join(packed[cut:]), page.index + cut)
-        self.pages.save(place.head, place.slot, second)
+    def _split(self, place: Place, state: Any, at: int | None) -> None:
+        """Cut a long page beside a place's row, where the state is known, and move the place past the row."""
+        page, is_last = place.page, place.row + 1 == len(place.page.entries)
+        cut = place.row if is_last else place.row + 1
+        first = OpenPage(page.state, page.at, page.keys[: cut * _SIZE], page.entries[:cut], page.index)
+        page.state, page.at = (place.state, place.at) if is_last else (state, at)
+        page.keys, page.entries, page.index = page.keys[cut * _SIZE :], page.entries[cut:], page.index + cut
+        self.pages.save(place.head, page)
         self.pages.insert(place.head, place.slot, first)
         self._changed_heads[place.head.subject] = place.head
-        return place.slot + 1, second, int(is_last)
+        place.slot, place.row = place.slot + 1, int(is_last)
+
+    def _enter_next_page(self, place: Place) -> None:
+        head, checkpoint = place.head, (place.state, place.at, place.index)
+        if place.page.keys:
+            place.slot += 1
+        else:
+            self.pages.remove(head, range(place.slot, place.slot + 1))
+            self._changed_heads[head.subject] = head
+        page = place.page = self.pages.get(head, place.slot)
+        place.row = 0
+        if (page.state, page.at, page.index) != checkpoint:
+            page.state, page.at, page.index = checkpoint
+            self._save(head, page)
 
     def _end_on(self, head: AnyHead, state: Any, at: int | None) -> None:
         head.state, head.at = state, at
         head.origin = None if state is None else head.origin
         self._changed_heads[head.subject] = head
 
-    def _save(self, head: AnyHead, slot: int, page: Page) -> None:
-        self.pages.save(head, slot, page)
-        if slot == len(page_numbers(head)):
+    def _save(self, head: AnyHead, page: OpenPage) -> None:
+        self.pages.save(head, page)
+        if page.field is None:
             self._changed_heads[head.subject] = head
 
     def _count(self, rule: AnySystem, entry: Any, at: int, sign: int) -> None:
         if entry is not None and type(entry) is not bytes and (forecast := rule.forecast(entry)):
             self._stats.count(forecast, at, sign)
 
-    def _fold(self, head: AnyHead, page: Page, rows: int) -> tuple[Any, int | None]:
+    def _fold(self, head: AnyHead, page: OpenPage, rows: int) -> tuple[Any, int | None]:
         """The state after a page's first rows, and the time of the last that counts."""
         state, at = page.state, page.at
-        for key, entry in self._rows_in(page)[:rows] if rows else ():
+        for key, entry in zip(
+            keys.split(page.keys), map(self._decode_entry, page.entries[:rows]), strict=False
+        ):
             if entry is not None:
                 at = keys.unpack(key)[0]
                 state = applied(self._rulebook.at(at), state or head.origin, entry, at)
         return state, at
 
-    def _pages_from(self, head: AnyHead, first: int, stride: int = 4) -> Iterator[tuple[int, Page]]:
+    def _pages_from(self, head: AnyHead, first: int, stride: int = 4) -> Iterator[tuple[int, OpenPage]]:
         end, read_until = len(page_numbers(head)) + 1, first
         for slot in range(first, end):
             if slot == read_until:
@@ -302,16 +305,5 @@ class Timelines:
                 self.pages.fetch((head, ahead) for ahead in range(slot, read_until))
             yield slot, self.pages.get(head, slot)
 
-    def _rows_in(self, page: Page) -> list[tuple[bytes, Any]]:
-        return list(zip(keys.split(page.keys), self._decode_entries(_as_array(page)), strict=True))
-
-
-def _row_of(page: Page, key: bytes) -> int:
-    """How many of a page's rows come before a key."""
-    row, misaligned = divmod(page.keys.find(key), _SIZE)
-    return sum(other < key for other in keys.split(page.keys)) if misaligned else row
-
-
-def _as_array(page: Page) -> bytes:
-    """A page's entries follow one another as MessagePack, and lack only an array's header."""
-    return pack(">BH", 0xDC, len(page.keys) // _SIZE) + page.entries
+    def _rows_in(self, page: OpenPage) -> list[tuple[bytes, Any]]:
+        return list(zip(keys.split(page.keys), map(self._decode_entry, page.entries), strict=True))

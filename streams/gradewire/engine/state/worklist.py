@@ -38,6 +38,11 @@ class Mark(Struct, array_like=True, gc=False):
 _decode = decoder(Mark).decode
 
 
+def subject_of(packed_mark: bytes) -> Subject | None:
+    mark: Mark = _decode(packed_mark[_KEY_END:])
+    return mark.subject
+
+
 class Worklist:
     def __init__(self, rows: Rows, position: WorklistPosition, store: Store) -> None:
         self._rows = rows
@@ -67,18 +72,21 @@ class Worklist:
         """Of any pass."""
         return min(filter(None, [self.next_key(), self._position.earliest_behind]), default=None)
 
-    def upcoming(self, count: int) -> list[tuple[bytes, Subject | None]]:
-        """Some of the next marks' keys and subjects, so that what they need can be read together."""
+    def upcoming(self, count: int) -> dict[bytes, list[bytes]]:
+        """Some of the next keys, so that what they need can be read together. Their marks are still packed."""
         heap = self._heap
         marks = [heappop(heap) for _ in range(min(count, len(heap)))]
+        found: dict[bytes, list[bytes]] = {}
         for mark in marks:
             heappush(heap, mark)
-        return [(mark[_KEY_START:_KEY_END], _decode(mark[_KEY_END:]).subject) for mark in marks]
+            found.setdefault(mark[_KEY_START:_KEY_END], []).append(mark)
+        return found
 
     def take(self, one_subject: bool) -> list[Mark]:
         """Remove the marks at the next key, or only those of its first subject."""
-        start, taken = self._heap[0][:_KEY_END], list[Mark]()
-        while (first := self._first()) and first.startswith(start):
+        start, taken = self._heap[0][:_KEY_END], []
+        first: bytes | None = self._heap[0]
+        while first and first.startswith(start):
             mark: Mark = _decode(first[_KEY_END:])
             if one_subject and taken and mark.subject != taken[0].subject:
                 break
@@ -86,6 +94,7 @@ class Worklist:
             if heappop(self._heap) in self._stored:
                 self._stored.remove(first)
                 self._rows.changes.marks[first] = False
+            first = self._first()
         position = self._position
         position.reached = start[_KEY_START:]
         position.first = position.first or position.reached

@@ -1,0 +1,102 @@
+"""`keep_days`, and the two changes of grade that still work behind a seal."""
+
+import pytest
+
+from gradewire.events.times import parse_time
+from gradewire.queries.verify import verify
+from tests.engine.test_cost import league
+from tests.support.rig import Rig, game, void
+
+KEEP = {"type": "pool", "keep_days": 10}
+
+
+def loaded(*first, games=2000):
+    """20 games a day, from the start of 2020."""
+    rig = Rig(in_slices=True)
+    rig.send(*first, *league("a", 20, games))
+    rig.finish()
+    return rig
+
+
+@pytest.fixture
+def rig():
+    return loaded(KEEP)
+
+
+def stored_bytes(rig):
+    return sum(len(field) + len(value) for rows in rig.table.rows.values() for field, value in rows.items())
+
+
+def test_grades_and_counters_are_as_they_would_be_with_no_seal(rig):
+    whole = loaded({"type": "pool"})
+    assert (rig.topics, rig.table.tallies) == (whole.topics, whole.table.tallies)
+    assert (len(rig.view.standing_results()), verify(rig.view).differences) == (220, [])
+
+
+def test_the_tables_do_not_grow_with_the_games():
+    assert stored_bytes(loaded(KEEP, games=6000)) < 1.2 * stored_bytes(loaded(KEEP, games=600))
+
+
+def test_a_point_for_each_quarter_stays_for_the_chart(rig):
+    history = loaded({"type": "pool"}).view.history("a0")
+    last_sealed = next(row for row in history if row.at.isoformat() < "2020-03-30")
+    assert rig.view.sealed_points("a0") == [
+        (parse_time(last_sealed.at), last_sealed.grade, last_sealed.played)
+    ]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        next(league("a", 20, 1)),
+        next(league("a", 20, 1)) | {"revision": 1, "played_at": "2020-04-09"},
+        game("new", "a0", "a1", day="2020-01-01"),
+        void("a0"),
+        {"type": "player", "player": "a0", "grade": 2000},
+        {"type": "player", "player": "a0", "grade": 2000, "effective_at": "2020-01-01"},
+        {"type": "adjust", "id": "x", "player": "a0", "by": 5, "at": "2020-01-01"},
+        {"type": "pool", "settings": {"k": 10}},
+        {"type": "publish", "until": "2020-02-01"},
+    ],
+)
+def test_what_would_change_the_sealed_past_is_refused_and_told_of_adjust(rig, event):
+    size = stored_bytes(rig)
+    assert (rig.send(event).outcomes, rig.updates) == (["refused"], [])
+    assert "before 2020-03-30 is sealed" in rig.refusals[0]
+    assert "adjust" in rig.refusals[0]
+    assert stored_bytes(rig) == size
+
+
+def test_a_repeat_of_an_undated_result_never_counts_twice():
+    rig, undated = Rig(in_slices=True), game("g", "a", "b", day=None)
+    rig.now = parse_time("2020-01-01")
+    rig.send(KEEP, undated)
+    rig.now = parse_time("2020-06-01")
+    rig.send(game("later", "c", "d", day=None))
+    rig.finish()
+    assert (rig.send(undated).outcomes, rig.current["a"]["played"]) == (["refused"], 1)
+
+
+def test_no_tick_moves_the_seal_past_the_timestamps():
+    rig = Rig(in_slices=True)
+    rig.now = parse_time("2020-01-15")
+    rig.send(KEEP, game("g", "a", "b", day="2020-01-01"), {"type": "tick", "at": "2062-01-01"})
+    assert rig.view.meta.sealed_until == parse_time("2020-01-05")
+
+
+def test_an_exclusion_unrates_only_what_is_not_sealed(rig):
+    played, open_games = rig.current["a0"]["played"], len(rig.view.history("a0"))
+    rig.send({"type": "exclude", "player": "a0"})
+    rig.finish()
+    assert rig.current["a0"]["played"] == played - open_games > 0
+
+
+def test_an_earlier_correction_passes_through_an_adjustment_and_a_season():
+    rig = Rig()
+    adjust = {"type": "adjust", "player": "a", "by": 12, "at": "2026-02-01"}
+    rig.send(game("g", "a", "b"), adjust, {"type": "season", "id": "s", "at": "2026-04-01", "keep": 0.5})
+    assert (rig.grades, rig.current["a"]["played"]) == ({"a": 1514, "b": 1492}, 1)
+    assert rig.send(adjust, game("g", "a", "b", 0, revision=1)).outcomes == ["duplicate", "replaced"]
+    assert rig.grades == {"a": 1498, "b": 1508}
+    rig.send(void("s"), game("late", "c", "d"))
+    assert rig.grades == {"a": 1496, "b": 1516, "c": 1516, "d": 1484}
