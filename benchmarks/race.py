@@ -1,4 +1,4 @@
-"""Gradewire against release 1 and the stream frameworks: games a second, and the wait for one game's grades."""
+"""Gradewire against release 1 and the stream frameworks: games a second, and the wait for one game."""
 
 import statistics
 from contextlib import ExitStack

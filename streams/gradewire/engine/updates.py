@@ -106,8 +106,9 @@ class Updates:
     def publish_rated(
         self, rows: Sequence[NewRow], rule: AnySystem, at: int, version: int, cause: EventRef, batch: Batch
     ) -> None:
-        """A quicker `publish` for `engine.live`: these grades are sure to have changed, and no list or running
-        session has a say in them. Raises `RuleFailed`.
+        """A quicker `publish` for `engine.live`. Raises `RuleFailed`.
+
+        These grades are sure to have changed, and no list or running session has a say in them.
         """
         name, system, boards = self._pool.name, rule.name, self._pool.rows.changes.boards
         moment = to_datetime(at)

@@ -73,7 +73,7 @@ class Worklist:
         return min(filter(None, [self.next_key(), self._position.earliest_behind]), default=None)
 
     def upcoming(self, count: int) -> dict[bytes, list[bytes]]:
-        """Some of the next keys, so that what they need can be read together. Their marks are still packed."""
+        """Some of the next keys, so that what they need can be read together. Marks stay packed."""
         heap = self._heap
         marks = [heappop(heap) for _ in range(min(count, len(heap)))]
         found: dict[bytes, list[bytes]] = {}
@@ -84,7 +84,7 @@ class Worklist:
 
     def take(self, one_subject: bool) -> list[Mark]:
         """Remove the marks at the next key, or only those of its first subject."""
-        start, taken = self._heap[0][:_KEY_END], []
+        start, taken = self._heap[0][:_KEY_END], list[Mark]()
         first: bytes | None = self._heap[0]
         while first and first.startswith(start):
             mark: Mark = _decode(first[_KEY_END:])
