@@ -40,7 +40,7 @@ class PlayerIdentities:
         given = {
             player for event in items if isinstance(event, Result) for player in event.players
         } | details.keys()
-        if new := given - self._ids.keys():
+        if new := {id_ for id_ in given if id_ not in self._ids}:
             self._meet(view, chunk, new, details)
         for outgoing in chunk if details or not given.isdisjoint(self._changed) else ():
             if not self._changed.isdisjoint(_players_in(outgoing)):
@@ -60,14 +60,18 @@ class PlayerIdentities:
             self._ids[player.id] = player.id
             if player.profile.name:
                 self.names.setdefault(player.id, player.profile.name)
-        if view and not new <= self._ids.keys() and not self._has_read_the_pool:
+        if view and any(id_ not in self._ids for id_ in new) and not self._has_read_the_pool:
             self._has_read_the_pool = True
             for player in view.players():
                 self._add_stored(player)
         namesakes = Counter(spelling_key(event.name) for event in details.values() if event.name)
+        unmet = {id_ for id_ in new if id_ not in self._ids}
         for outgoing in chunk:
+            if not unmet:
+                break
             for id_ in _players_in(outgoing):
-                if id_ not in self._ids:
+                if id_ in unmet:
+                    unmet.remove(id_)
                     event = details.get(id_)
                     self._ids[id_] = self._known_as(outgoing, id_, event, namesakes) or self._add_new(
                         outgoing, id_, event

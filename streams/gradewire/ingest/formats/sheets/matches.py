@@ -1,0 +1,153 @@
+"""What the readers of placings share: a side's rank from its cell, and the event for a match."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.dates import with_time
+from gradewire.ingest.formats.games import Competitor, GameBuilder
+from gradewire.ingest.formats.ids import game_key
+from gradewire.ingest.formats.items import FileItem, NotGraded, ParsedEvent
+from gradewire.ingest.formats.outcomes import parse_outcome
+from gradewire.ingest.formats.players import fold, tidy
+from gradewire.ingest.formats.rounds import RoundOrder, parse_round
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.values import Memo, parse_flag, parse_number, parse_rated, unguarded
+
+OF_THE_MATCH = ("id", "date", "time", "event", "round", "table", "pool")
+"""The fields that tell one match from another."""
+
+_PLACE_MARKS = re.compile(r"^(?:=|t-?|#)|(?:\.|st|nd|rd|th)? ?=?$")
+_UNPLACED = ("dnf", "ret", "retired", "r", "dsq", "dq", "disqualified", "nc", "out", "ex", "\\n")
+_DID_NOT_START = ("dns", "dnq", "dnpq", "dna", "dnp", "wd", "withdrawn", "absent")
+
+
+class MatchBuilder:
+    """For one sheet. Its rows must have the empty last cell."""
+
+    def __init__(
+        self, sheet: Sheet, games: GameBuilder, dates: Memo[str | None], own_ids: dict[str, object]
+    ) -> None:
+        """`own_ids` has what the file's sheets have used each of their own ids for so far."""
+        self._games, self._dates, self._own_ids = games, dates, own_ids
+        self._columns = columns = sheet.layout.columns
+        self._at = [columns.get(field, ABSENT) for field in (*OF_THE_MATCH, "rated")]
+        self._has_own_ids = sheet.layout.heading("id").endswith("id")
+        self._is_named_by_event = bool(columns.keys() & {"player", "number"})
+        order = RoundOrder(sheet.values(columns.get("round", ABSENT)))
+        self._sequences, self._rated = Memo(order.sequence), Memo(parse_rated)
+        self._events = Memo(lambda text: tidy(unguarded(text)))
+        self.is_by_points = any(field.startswith("points") for field in columns)
+        self.ranks = Memo(self._rank)
+        """Lower is better. It is infinite for one who did not finish, and None for one who did not start."""
+
+    def items(
+        self, line: int, row: list[str], sides: Sequence[Competitor], ranks: Sequence[float]
+    ) -> Iterator[FileItem]:
+        """Raises ValueError."""
+        if len(sides) < 2:
+            raise ValueError(
+                "the match has only one side: check its id and date, or add a column headed team"
+            )
+        if any(side.absent for side in sides):
+            raise ValueError("a player is missing")
+        games, file = self._games, self._games.file
+        label, day, time, event, round_, table, pool, rated = map(row.__getitem__, self._at)
+        when = self._dates[day] or file.options.date
+        if when is None and "date" in self._columns:
+            raise ValueError("the date is missing: fill it in, or give --date")
+        when, event, is_rated = (
+            with_time(when, time) if time else when,
+            self._events[event],
+            self._rated[rated],
+        )
+        source = file.source or games.begin(when, event, *sides)
+        fields = _result_fields(sides, ranks)
+        fields["id"] = self._id(label.strip(), when, event, round_, table, sides)
+        fields["pool"], fields["source"], fields["played_at"] = pool.strip() or file.pool, source, when
+        if event:
+            fields["event"] = event
+        if sequence := self._sequences[round_]:
+            fields["sequence"] = sequence
+        if games.introductions:
+            yield from games.introduce()
+        if is_rated is False:
+            fields["rated"] = False
+            yield NotGraded(line, "not rated", "the sheet marks it as not rated", fields["id"])
+        yield ParsedEvent(line, fields)
+        if when is None:
+            yield from games.undated(line)
+
+    def _id(
+        self, label: str, when: str | None, event: str, round_: str, table: str, sides: Sequence[Competitor]
+    ) -> str:
+        """The sheet's own id if that names one match, or else an id that does not depend on the places."""
+        games, day = self._games, (when or "")[:10]
+        if label and self._has_own_ids:
+            if len(self._own_ids) == limits.GROUPED_ROWS:
+                self._own_ids.clear()
+            occasion = day, event, round_, table
+            if self._own_ids.setdefault(label, occasion) == occasion:
+                return f"{games.scope}:{label}" if games.scope else label
+        is_named = label or (event and self._is_named_by_event)
+        players = "" if is_named else " | ".join(sorted(side.key for side in sides))
+        occasion_key = fold(f"{label.strip()}|{table.strip()}")
+        key = game_key(
+            games.scope,
+            when or games.file.source or "",
+            fold(event),
+            parse_round(round_),
+            occasion_key,
+            players,
+        )
+        return games.make_id(day, key)
+
+    def _rank(self, text: str) -> float | None:
+        plain = text.strip().lower()
+        if plain in _DID_NOT_START or plain in _UNPLACED:
+            return inf if plain in _UNPLACED else None
+        if "result" in self._columns:
+            return -_parse_result(text)
+        if not self.is_by_points:
+            return _parse_place(plain)
+        if (points := parse_number(text)) is None:
+            raise ValueError("a player's points are missing")
+        return -points
+
+
+def _result_fields(sides: Sequence[Competitor], ranks: Sequence[float]) -> dict[str, Any]:
+    """Those of a match, or of a game if it is one against one, which every system can rate."""
+    if len(sides) == 2 and not (sides[0].members or sides[1].members):
+        score = 0.5 if ranks[0] == ranks[1] else float(ranks[0] < ranks[1])
+        players = {"player_a": sides[0].player, "player_b": sides[1].player}
+        return {"type": "game", **players, "score": score, "neutral": True}
+    in_order = sorted(ranks)
+    placed = [
+        {"players": side.players, "place": bisect_left(in_order, rank) + 1}
+        for side, rank in zip(sides, ranks, strict=True)
+    ]
+    return {"type": "match", "sides": placed}
+
+
+def _parse_place(text: str) -> float:
+    """Such as 3, 3rd, 3= or T3."""
+    with suppress(ValueError):
+        if (place := parse_number(_PLACE_MARKS.sub("", text[:60]))) is not None and place >= 0:
+            return place
+    what = f"{text[:60]!r} is not a place" if text else "a place is missing"
+    raise ValueError(f"{what}: write 1, 2, 3 and so on, DNF for one who did not finish, or DNS")
+
+
+def _parse_result(text: str) -> float:
+    """One player's score: from win, loss or draw, or from yes or no under "won"."""
+    try:
+        outcome = parse_outcome(text)
+    except ValueError:
+        return float(bool(parse_flag(text)))
+    if outcome.unrated or outcome.margin is not None:
+        raise ValueError(f"{text.strip()[:60]!r} is not a player's result: write win, loss or draw")
+    return outcome.score
