@@ -18,6 +18,7 @@ SESSION = session("s", {"ab": 60, "cd": 40}, pool="p")
 
 _ODD = [None, True, 0, 1, -1, 0.5, 2**70, 1e400, "", "a", "1", "1-0", "½-½", "\ud800", "x" * 257, [], {}]
 _DATES = ["2026-01-05", "2026-01-05T19:00:00+01:00", "2026-01-05 19:00", "0001-01-01T00:00Z", "2999-01-01"]
+_DATES += [1767639600, 1767639600.25, 1767639600123, "1767639600123", "20260105", 10**16]
 _VALUES = st.sampled_from([*_ODD, *_DATES, *MODELS])
 _FIELDS = st.sampled_from(sorted({name for model in MODELS.values() for name in model.model_fields}))
 _CHANGES = st.dictionaries(_FIELDS, _VALUES, max_size=3)
@@ -102,3 +103,34 @@ def test_the_docs_show_valid_events_and_name_every_field():
     assert {type(read(event).item) is Refusal for event in examples} == {False}
     models = [*MODELS.values(), PairScore, Grade]
     assert [name for model in models for name in model.model_fields if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        (1767639600, "2026-01-05T19:00:00Z"),
+        (1767639600.25, "2026-01-05T19:00:00.25Z"),
+        (1767639600123, "2026-01-05T19:00:00.123Z"),
+        (10**11, "1973-03-03T09:46:40Z"),
+        (-86_400, "1969-12-31"),
+        ("1767639600", "2026-01-05T19:00:00Z"),
+        ("1701011200123", "2023-11-26T15:06:40.123Z"),
+        ("20260105", "2026-01-05"),
+    ],
+)
+def test_a_time_may_be_a_number(given, meant):
+    assert read(GAME | {"played_at": given}).item.at == parse_time(meant)
+    assert read({"type": "tick", "pool": "p", "at": given}).item.at == parse_time(meant)
+
+
+@pytest.mark.parametrize("given", [True, float("nan"), 1e400, 10**11 - 1, 1767639600123456, "202601051900"])
+def test_a_number_that_is_no_usable_time_is_refused(given):
+    assert read(GAME | {"played_at": given}).item.reason.startswith("played_at: ")
+
+
+def test_a_time_as_a_number_gets_the_verdict_that_release_1_gave_it():
+    def as_release_1(time):
+        return parse(json.dumps(GAME | {"played_at": time}).encode(), "games", NOW, format_=1).item
+
+    assert [type(as_release_1(time)) for time in (1767639600, "1767639600")] == [Refusal, Refusal]
+    assert as_release_1("1701011200123").at == parse_time("1701-01-12T01:23")

@@ -10,6 +10,7 @@ COMMANDS = {
     "demo": "demo",
     "up": "up",
     "worker": "worker",
+    "relay": "relay",
     "send": "send",
     "rate": "rate",
     "export": "export",

@@ -11,7 +11,7 @@ from gradewire.errors import ServiceError
 from gradewire.logs import quiet_libraries
 from gradewire.settings import SASL_MECHANISMS, Settings, SettingsError
 
-Group = Literal["kafka", "redis", "http", "api", "worker", "logs"]
+Group = Literal["kafka", "redis", "http", "api", "worker", "group", "logs"]
 Command = Callable[..., Any]
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -26,6 +26,11 @@ def _option(name: str, text: str, kind: Any = str, metavar: str | None = None) -
     return options
 
 
+_SESSION_TIMEOUT = _option(
+    "session_timeout",
+    "Seconds until a silent member's partitions move. Default: 10.",
+    click.FloatRange(1, 300),
+)
 _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
     "kafka": {
         **_option("kafka", f"Kafka's brokers. Default: {Settings.kafka}.", metavar="HOST:PORT,..."),
@@ -57,12 +62,9 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
         **_option("partitions", "For topics that are made. Default: 12.", click.IntRange(1, 1_000)),
         **_option("replication", "For topics that are made. Default: up to 3.", click.IntRange(1, 100)),
         **_option("auto_create_pools", "Whether a result may create its pool. Default: yes.", bool),
-        **_option(
-            "session_timeout",
-            "Seconds until a silent worker's pools move. Default: 10.",
-            click.FloatRange(1, 300),
-        ),
+        **_SESSION_TIMEOUT,
     },
+    "group": _SESSION_TIMEOUT,
     "logs": _option("log_format", "Default: text.", click.Choice(["text", "json"])),
 }
 _PREFIX = _option("prefix", "Starts every topic, group and Redis key. Default: gradewire.")

@@ -41,6 +41,9 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+_ISO_TIME = {"type": "string", "anyOf": [{"format": "date-time"}, {"format": "date"}]}
+_SINCE_1970 = "Seconds since 1970, or milliseconds from 10^11 up."
+
 NUMBER = BeforeValidator(_no_boolean)
 
 PoolName = Annotated[str, Field(pattern=f"^{POOL_NAME}$")]
@@ -58,5 +61,5 @@ Time = Annotated[
     int,
     PlainValidator(parse_time),
     PlainSerializer(format_time),
-    WithJsonSchema({"type": "string", "anyOf": [{"format": "date-time"}, {"format": "date"}]}),
+    WithJsonSchema({"anyOf": [_ISO_TIME, {"type": "number", "description": _SINCE_1970}]}),
 ]

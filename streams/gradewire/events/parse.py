@@ -18,7 +18,7 @@ from gradewire.events.fields import POOL_NAME, SCORES, Kind
 from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, VoidEvent
 from gradewire.events.results import Game, Match, MatchSide, Result, from_event
 from gradewire.events.sender import Sender
-from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
+from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, is_number_since_1970, parse_time
 
 FORMAT = 2
 """Of the rules by which records are judged, and of the tables that come of them."""
@@ -74,7 +74,7 @@ def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_
     if kind == "games":
         try:
             plain = _decode_plain(value)
-            if plain.sides is None or format_ != release1.FORMAT:
+            if format_ != release1.FORMAT or _reads_as_in_release_1(plain):
                 return _plain_record(plain, timestamp, offset)
         except _NOT_PLAIN:
             pass
@@ -238,12 +238,12 @@ class _PlainResult(Struct, gc=False):
     player_b: _Id | None = None
     score: float | str | None = None
     type: Literal["game", "match"] | None = None
-    played_at: str | None = None
+    played_at: str | float | None = None
     sequence: _Sequence = 0
     source: _Id | None = None
     neutral: bool = False
     event: _Id | None = None
-    event_start: str | None = None
+    event_start: str | float | None = None
     rating_a: _Figure | None = None
     rating_b: _Figure | None = None
     revision: Annotated[int, Meta(ge=0, le=limits.REVISION)] = 0
@@ -258,6 +258,10 @@ _NOT_PLAIN = ValueError, KeyError, RecursionError, msgspec.DecodeError
 _decode_plain = msgspec.json.Decoder(_PlainResult).decode
 _encode = msgspec.msgpack.Encoder().encode
 _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
+
+
+def _reads_as_in_release_1(plain: _PlainResult) -> bool:
+    return plain.sides is None and not any(map(is_number_since_1970, (plain.played_at, plain.event_start)))
 
 
 def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:

@@ -6,9 +6,11 @@ have their corrections finished at once, with no slices.
 """
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from gradewire.events.models import PoolEvent
+from gradewire.events.times import is_number_since_1970
 
 FORMAT = 1
 
@@ -29,8 +31,16 @@ def as_release_1_read(fields: Mapping[str, Any]) -> dict[str, Any]:
     It ignored the fields that it did not know, and a number was no more a time than any other wrong text.
     """
     known = {name: value for name, value in fields.items() if name not in _NEW_FIELDS}
-    numbers = [name for name in _TIME_FIELDS if type(fields.get(name)) in (int, float)]
-    return known | {name: f"the number {fields[name]}" for name in numbers}
+    numbers = [name for name in _TIME_FIELDS if is_number_since_1970(fields.get(name))]
+    return known | {name: _as_iso_text(fields[name]) for name in numbers}
+
+
+def _as_iso_text(number: Any) -> str:
+    """Some digits in quotes also spell a date and a time in ISO 8601, and were read so."""
+    try:
+        return datetime.fromisoformat(number).isoformat()
+    except (TypeError, ValueError):
+        return f"the number {number}"
 
 
 def why_pool_event_was_refused(event: PoolEvent) -> str | None:

@@ -1,6 +1,7 @@
 """Times. Inside Gradewire a time is a whole number of microseconds since 1970, UTC."""
 
 from datetime import UTC, datetime, timedelta
+from typing import cast
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -9,6 +10,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ZONELESS_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 _from_iso = datetime.fromisoformat
+_LEAST_MILLISECONDS = 10**11  # As seconds, this would be in the year 5138.
+_DIGITS_SINCE_1970 = (9, 10, 13)
 
 # Rules look some years back and ahead, and must stay inside what `datetime` can hold.
 EARLIEST = (datetime(1000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -27,7 +30,9 @@ def to_datetime(micros: int) -> datetime:
 
 
 def parse_time(value: object) -> int:
-    """Read an ISO 8601 date or time. A bare date is midnight UTC."""
+    """Read an ISO 8601 date or time, or a number since 1970. A bare date is midnight UTC."""
+    if (type(value) is not str or value.isdecimal()) and is_number_since_1970(value):
+        return _from_number(int(value) if isinstance(value, str) else cast(float, value))
     try:
         moment = _from_iso(value if type(value) is str else value.isoformat())  # type: ignore[attr-defined]
     except (AttributeError, ValueError):
@@ -37,6 +42,20 @@ def parse_time(value: object) -> int:
     if not EARLIEST <= micros < LATEST:
         raise ValueError("the year must be from 1000 to 2999")
     return micros
+
+
+def is_number_since_1970(value: object) -> bool:
+    """Text counts too, as in a flag or an address, unless its digits could be a date such as 20260105."""
+    if type(value) is str:
+        return value.isdecimal() and len(value) in _DIGITS_SINCE_1970
+    return type(value) in (int, float)
+
+
+def _from_number(number: float) -> int:
+    unit = SECOND if number < _LEAST_MILLISECONDS else 1_000
+    if not EARLIEST <= number * unit < LATEST:
+        raise ValueError("give seconds or milliseconds since 1970, for a year from 1000 to 2999")
+    return int(number) * unit + round((number - int(number)) * unit)
 
 
 def format_time(micros: int) -> str:

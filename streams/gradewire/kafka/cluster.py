@@ -124,13 +124,13 @@ class KafkaCluster:
         """How far the partition can be read without waiting for a transaction."""
         return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
 
-    def committed(self, partition: TopicPartition, stable: bool = False) -> int:
-        """The workers' offset, or 0 if they have none.
+    def committed(self, partition: TopicPartition, stable: bool = False, group: str | None = None) -> int:
+        """A group's offset, by default the workers', or 0 if it has none.
 
         A transaction's offset can show a moment after it ends. `stable` waits for it, which a new owner must:
         with the one before, it would publish a batch twice.
         """
-        group, started = self.settings.group, time.monotonic()
+        group, started = group or self.settings.group, time.monotonic()
         wanted = [ConsumerGroupTopicPartitions(group, [confluent_kafka.TopicPartition(*partition)])]
 
         def ask(admin: AdminClient) -> Any:

@@ -3,12 +3,11 @@
 from collections.abc import AsyncIterable, Callable, Iterable
 from typing import Any
 
-import faust
 from faust.types import TP
 
 from gradewire.settings import KINDS, Home, Settings
 from gradewire.worker.feed import Feeds
-from gradewire.worker.internals import EmbeddedApp
+from gradewire.worker.internals import EmbeddedApp, Undecoded
 from gradewire.worker.takeover import Takeover
 
 BATCHES_AT_ONCE = 8
@@ -48,9 +47,9 @@ async def _process_batch(takeover: Takeover) -> None:
 
 def create_app(settings: Settings, feeds: Feeds, on_assigned: Callable[[set[Home]], None]) -> EmbeddedApp:
     """`on_assigned` is called after each rebalance, and must not block."""
-    app = EmbeddedApp(settings, feeds)
+    app = EmbeddedApp(settings, settings.group, feeds)
     kinds = {settings.topics.input(kind): kind for kind in KINDS}
-    inputs = app.topic(*kinds, acks=False, schema=_Undecoded())  # The transaction commits the offsets.
+    inputs = app.topic(*kinds, acks=False, schema=Undecoded())  # The transaction commits the offsets.
     app.agent(inputs, concurrency=BATCHES_AT_ONCE)(rate_publish_store)
 
     async def assigned(app: Any, partitions: Iterable[TP], **_: Any) -> None:
@@ -58,11 +57,3 @@ def create_app(settings: Settings, feeds: Feeds, on_assigned: Callable[[set[Home
 
     app.on_partitions_assigned.connect(assigned)  # type: ignore[arg-type]
     return app
-
-
-class _Undecoded(faust.Schema):  # type: ignore[type-arg]
-    def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
-        return None
-
-    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
-        return message.value

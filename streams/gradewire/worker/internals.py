@@ -38,6 +38,16 @@ async def discard(producer: AIOKafkaProducer) -> None:
         await asyncio.wait_for(producer.stop(), 1)
 
 
+class Undecoded(faust.Schema):  # type: ignore[type-arg]
+    """An agent's event is a feed's owner, and not bytes."""
+
+    def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
 class _NoTables(TableManager):
     async def on_start(self) -> None:
         """As Faust's, without its second of waiting for tables to be declared."""
@@ -46,16 +56,17 @@ class _NoTables(TableManager):
 
 
 class EmbeddedApp(faust.App):
-    """A Faust app inside the worker's event loop, with no tables, producer or web server of its own."""
+    """A Faust app inside a worker's or relay's event loop, with no tables, producer or web server."""
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_kafka_producer = False
 
-    def __init__(self, settings: Settings, feeds: Feeds) -> None:
+    def __init__(self, settings: Settings, group: str, feeds: Feeds) -> None:
         self.gradewire_settings = settings
+        self.group = group
         self.feeds = feeds
         super().__init__(
-            settings.group,
+            group,
             loop=asyncio.get_running_loop(),
             broker="kafka://",  # `_ConsumerThread` has the real address.
             env={},
@@ -86,6 +97,11 @@ class EmbeddedApp(faust.App):
     async def owns(self, partition: TopicPartition) -> bool:
         thread = self._consumer_thread
         return await thread.run(thread.owns(partition))
+
+    async def commit_offsets(self, offsets: Mapping[TopicPartition, int]) -> None:
+        """Outside any transaction. Raises aiokafka's errors, as it does during a rebalance."""
+        thread = self._consumer_thread
+        await thread.run(thread._consumer.commit(offsets))
 
     @property
     def _consumer_thread(self) -> "_ConsumerThread":
@@ -150,7 +166,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         session_ms = int(settings.session_timeout * 1000)
         consumer = new_consumer(
             settings,
-            group_id=settings.group,
+            group_id=self.app.group,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
             request_timeout_ms=session_ms + 10_000,

@@ -75,23 +75,32 @@ class Packer:
 
     def _rejection(self, home: Home, message: Message, reason: str) -> Outgoing:
         origin = origin_of(message, home)
-        facts = {
-            "error": reason,
-            "origin.topic": self._topics.input(origin.home.kind),
-            "origin.partition": origin.home.partition,
-            "origin.offset": origin.offset,
-            "origin.timestamp": origin.timestamp_ms,
-        }
-        ours = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
-        key, value = message.key, None if message.value is None else bytes(message.value)
-        whole = (key, value, [*_as_sent(message), *ours])
-        if (size := _size_of(whole)) <= MESSAGE_BYTES:
-            return whole
-        note = f"{size:,} bytes did not fit: this is the start of its key and value, without its headers"
-        return key and key[:CUT_KEY_BYTES], value and value[:CUT_VALUE_BYTES], [*ours, ("cut", note.encode())]
+        place = TopicPartition(self._topics.input(origin.home.kind), origin.home.partition)
+        record = message.key, None if message.value is None else bytes(message.value), _as_sent(message)
+        return rejection_record(record, reason, place, origin.offset, origin.timestamp_ms)
 
     def _partition_for(self, topic: str, key: bytes) -> TopicPartition:
         return TopicPartition(topic, murmur2(key, self._partition_counts[topic]))
+
+
+def rejection_record(
+    record: Outgoing, reason: str, origin: TopicPartition, offset: int, timestamp_ms: int
+) -> Outgoing:
+    """A record as the rejected topic takes it, with why it is there and where it came from."""
+    facts = {
+        "error": reason,
+        "origin.topic": origin.topic,
+        "origin.partition": origin.partition,
+        "origin.offset": offset,
+        "origin.timestamp": timestamp_ms,
+    }
+    ours = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
+    key, value, headers = record
+    whole = (key, value, [*headers, *ours])
+    if (size := _size_of(whole)) <= MESSAGE_BYTES:
+        return whole
+    note = f"{size:,} bytes did not fit: this is the start of its key and value, without its headers"
+    return key and key[:CUT_KEY_BYTES], value and value[:CUT_VALUE_BYTES], [*ours, ("cut", note.encode())]
 
 
 def _as_message(late: LateRefusal) -> Message:

@@ -41,7 +41,9 @@ class ProbeState:
         return [f"the worker has hung for {self.silent_seconds} seconds"] * hung
 
 
-def serve(settings: Settings, health: ProbeState, registry: CollectorRegistry) -> str:
+def serve(
+    settings: Settings, health: ProbeState, registry: CollectorRegistry, usual_port: int = DEFAULT_PORT
+) -> str:
     """Start both threads, and give the address."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -74,7 +76,7 @@ def serve(settings: Settings, health: ProbeState, registry: CollectorRegistry) -
         def log_message(self, *_: object) -> None:
             pass
 
-    host, port = settings.http_address(DEFAULT_PORT)
+    host, port = settings.http_address(usual_port)
     try:
         server = _Server(host, port, Handler)
     except OSError as error:

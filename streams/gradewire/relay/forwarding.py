@@ -1,0 +1,60 @@
+"""Maps a batch of the site's records, and sends the events and the rejections to Kafka."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from aiokafka import TopicPartition
+from confluent_kafka import murmur2
+
+from gradewire.engine.partition import kind_of
+from gradewire.events.fields import Kind
+from gradewire.kafka.cluster import KafkaCluster, Outgoing
+from gradewire.kafka.fetching import Message
+from gradewire.kafka.homes import Homes, input_partition
+from gradewire.relay.mapping import MappedEvent, RecordMapping, Unusable
+from gradewire.worker.output import rejection_record
+
+OUTCOMES = ("relayed", "filtered", "rejected")
+
+
+def map_message(
+    mapping: RecordMapping, partition: TopicPartition, message: Message
+) -> MappedEvent | Unusable | None:
+    place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}"
+    return mapping.apply(message.value, place, message.timestamp * 1000, time.time_ns() // 1_000)
+
+
+class Forwarder:
+    """Synchronous. After `KafkaAway`, the same batch may be given again."""
+
+    def __init__(self, kafka: KafkaCluster, mapping: RecordMapping) -> None:
+        self._kafka = kafka
+        self._homes = Homes(kafka)
+        self._mapping = mapping
+
+    def forward(self, messages: Sequence[tuple[TopicPartition, Message]]) -> Counter[str]:
+        """On return Kafka has every event and rejection. Gives how many records had each of `OUTCOMES`."""
+        events: defaultdict[str, list[MappedEvent]] = defaultdict(list)
+        rejections: list[Outgoing] = []
+        for partition, message in messages:
+            mapped = map_message(self._mapping, partition, message)
+            if isinstance(mapped, MappedEvent):
+                events[mapped.record.pool].append(mapped)
+            elif mapped:
+                record = mapped.pool.encode(), mapped.payload, ()
+                rejections.append(
+                    rejection_record(record, mapped.reason, partition, message.offset, message.timestamp)
+                )
+        outgoing: defaultdict[TopicPartition, list[Outgoing]] = defaultdict(list)
+        for pool, some in events.items():
+            kind: Kind = next(filter(None, (kind_of(event.record.item) for event in some)), "games")
+            home = input_partition(self._kafka.settings, self._homes.where(pool, kind))
+            outgoing[home] += ((pool.encode(), event.payload, ()) for event in some)
+        partitions = self._kafka.partitions(self._kafka.settings.topics.rejected) if rejections else []
+        for rejection in rejections:
+            outgoing[partitions[murmur2(rejection[0] or b"", len(partitions))]].append(rejection)
+        self._kafka.send(outgoing)
+        relayed = sum(map(len, events.values()))
+        filtered = len(messages) - relayed - len(rejections)
+        return Counter(relayed=relayed, filtered=filtered, rejected=len(rejections))

@@ -1,0 +1,197 @@
+"""The relay's Faust agent, and the process around it.
+
+Offsets are committed only once Kafka has the events, so a crash loses none. The records since the last commit
+are then relayed again, as the same events with the same ids, and the engine drops those repeats.
+"""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.types import TP
+from prometheus_client import CollectorRegistry, Counter, Gauge
+
+from gradewire.errors import Halt, KafkaAway
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import OutOfRange
+from gradewire.relay.forwarding import OUTCOMES, Forwarder
+from gradewire.relay.mapping import RecordMapping
+from gradewire.relay.sources import SourcePartition, merge_by_time
+from gradewire.settings import Settings
+from gradewire.worker import probes
+from gradewire.worker.feed import Feeds
+from gradewire.worker.internals import EmbeddedApp, Undecoded
+from gradewire.worker.runtime import tuned_loop
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+DEFAULT_PORT = 9109
+_FETCH_RECORDS = 2_000
+_LOOK_SECONDS = 0.1
+_RETRY_SECONDS = 1.0
+_STOP_SECONDS = 10.0
+
+
+def run_relay(settings: Settings, topic: str, name: str, mapping: RecordMapping) -> None:
+    """Until it is told to stop. Raises `ServiceError` when a person is needed."""
+    loop = tuned_loop()
+    asyncio.set_event_loop(loop)
+
+    async def run() -> None:
+        await Relay(settings, topic, f"{settings.prefix}.relay.{name}", mapping).run()
+
+    loop.run_until_complete(run())
+
+
+class Relay:
+    def __init__(self, settings: Settings, topic: str, group: str, mapping: RecordMapping) -> None:
+        self._settings, self._topic = settings, topic
+        self._kafka = KafkaCluster(settings)
+        self._forwarder = Forwarder(self._kafka, mapping)
+        self._feeds = Feeds()
+        self._feeds.batch_size.records = _FETCH_RECORDS
+        self._assigned: set[TopicPartition] = set()
+        self._sources: dict[TopicPartition, SourcePartition] = {}
+        self._relaying = asyncio.Lock()
+        self._stopping = asyncio.Event()
+        self._failure: Exception | None = None
+        self._kafka_problem: str | None = None
+
+        self._probes, self._registry = probes.ProbeState(), CollectorRegistry()
+        self._probes.problems = ["the relay is starting"]
+        counted = "The site's records, by what became of them."
+        records = Counter("gradewire_relay_records", counted, ["outcome"], registry=self._registry)
+        self._records = {outcome: records.labels(outcome) for outcome in OUTCOMES}
+        self._lag = Gauge("gradewire_relay_lag", "Offsets that are not yet relayed.", registry=self._registry)
+
+        self._app = EmbeddedApp(settings, group, self._feeds)
+        self._app.agent(self._app.topic(topic, acks=False, schema=Undecoded()), name="relay")(self._agent)
+        self._app.on_partitions_assigned.connect(self._on_assigned)  # type: ignore[arg-type]
+
+    async def _agent(self, fetched_for: AsyncIterable[SourcePartition]) -> None:
+        """Each event says that Faust has fetched records for a partition."""
+        async for _ in fetched_for:
+            try:
+                await self._relay_what_is_fetched()
+            except Exception as error:  # Faust would start the agent again, without the records in hand.
+                self._fail(error)
+
+    async def _relay_what_is_fetched(self) -> None:
+        async with self._relaying:
+            if self._stopping.is_set():
+                return
+            sources = list(self._sources.values())
+            for source in sources:
+                source.take_fetch()
+            messages = merge_by_time(sources)
+            for source in sources:
+                source.request_next()
+            if messages:
+                counts = await self._with_patience(partial(self._forwarder.forward, messages))
+                for outcome, count in counts.items():
+                    self._records[outcome].inc(count)
+            await self._commit([source for source in sources if source.next_offset > source.relayed_until])
+
+    async def _commit(self, sources: list[SourcePartition]) -> None:
+        for source in sources:
+            source.relayed_until = source.next_offset
+        if offsets := {
+            one.partition: one.relayed_until for one in sources if one.partition in self._assigned
+        }:
+            try:
+                await self._app.commit_offsets(offsets)
+            except KafkaError as error:
+                log.warning("Offsets were not committed (%r), so some records may be relayed again", error)
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stopping.set))
+        address = probes.serve(self._settings, self._probes, self._registry, DEFAULT_PORT)
+        log.info("The relay from %s has its metrics and probes at http://%s", self._topic, address)
+        tasks = [asyncio.create_task(job) for job in (self._report(), self._follow_group())]
+        await self._stopping.wait()
+        for task in tasks:
+            task.cancel()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STOP_SECONDS), self._relaying:
+                await self._app.stop()
+        if self._failure:
+            raise self._failure
+        log.info("The relay has stopped")
+
+    async def _on_assigned(self, app: Any, partitions: Iterable[TP], **_: Any) -> None:
+        self._assigned = {TopicPartition(*partition) for partition in partitions}
+
+    async def _follow_group(self) -> None:
+        try:
+            counts = await self._with_patience(partial(self._kafka.partition_counts, [self._topic]))
+            if not counts:
+                raise Halt(f"Kafka at {self._settings.kafka} has no topic {self._topic}: check --from")
+            await self._with_patience(partial(self._kafka.partitions, self._settings.topics.games))
+            await self._app.start()
+            while True:
+                if self._assigned != self._sources.keys():
+                    await self._change_partitions(self._assigned)
+                    await self._relay_what_is_fetched()  # Some may have waited for a partition that has gone.
+                await asyncio.sleep(_LOOK_SECONDS)
+        except Exception as error:
+            self._fail(error)
+
+    async def _change_partitions(self, assigned: set[TopicPartition]) -> None:
+        """New partitions are opened together, so that none runs ahead of the others."""
+        new = assigned - self._sources.keys()
+        ranges = {one: await self._with_patience(partial(self._range_to_read, one)) for one in new}
+        for partition in self._sources.keys() - assigned:
+            self._feeds.close(self._sources.pop(partition).feed)
+        for partition, (start, end) in ranges.items():
+            self._sources[partition] = SourcePartition(partition, self._feeds, start, end, self._fail)
+        log.info("This relay has %d of the partitions", len(assigned))
+
+    def _range_to_read(self, partition: TopicPartition) -> tuple[int, int]:
+        start = self._kafka.committed(partition, group=self._app.group) or self._kafka.start(partition)
+        return start, self._kafka.stable_end(partition)
+
+    async def _report(self) -> None:
+        while True:
+            self._probes.beat()
+            self._lag.set(sum(source.lag for source in self._sources.values()))
+            problem = self._kafka_problem
+            if not (self._app.is_settled and self._assigned == self._sources.keys()):
+                problem = problem or f"the relay is joining group {self._app.group}"
+                problem += f": {self._app.refusal}" if self._app.started and self._app.refusal else ""
+            self._probes.problems = [problem] if problem else []
+            if self._app.started and (crash := self._app.failure):
+                self._fail(Halt(f"the relay has lost group {self._app.group} ({crash!r}): start it again"))
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _with_patience(self, ask: Callable[[], T]) -> T:
+        """Run a blocking call in a thread, and again for as long as Kafka is away."""
+        while True:
+            try:
+                answer = await asyncio.to_thread(ask)
+            except KafkaAway as error:
+                if self._kafka_problem is None:
+                    log.warning("%s. Waiting for it", error)
+                self._kafka_problem = str(error)
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                self._kafka_problem = None
+                return answer
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, OutOfRange):
+            error = Halt(
+                f"{error}: records were deleted before they were relayed, or the topic was made anew. "
+                "Give another --name to go on from the oldest record that is left"
+            )
+        self._failure = self._failure or error
+        self._stopping.set()

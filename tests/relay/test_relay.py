@@ -1,0 +1,92 @@
+"""The relay on a real broker."""
+
+import json
+
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewTopic
+
+from gradewire.events.times import parse_time
+from tests.cli.running import Runner
+from tests.support.service import Service, assert_each_update_came_once, eventually, made_up_games
+
+pytestmark = pytest.mark.real_kafka
+
+# With no id and no time, so each comes from the record's place and timestamp.
+MAPPING = """
+[[event]]
+filter = "kind == 'game'"
+pool = "speed"
+player_a = "white"
+player_b = "black"
+score = "score"
+"""
+
+# A relay that is killed once Kafka has its third batch, and before it commits that batch's offsets.
+KILLED_BEFORE_A_COMMIT = """
+import itertools, os, signal
+from gradewire.cli.main import main
+from gradewire.relay.forwarding import Forwarder
+
+forward, batches = Forwarder.forward, itertools.count(1)
+
+def forward_and_die(*arguments):
+    counts = forward(*arguments)
+    if next(batches) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return counts
+
+Forwarder.forward = forward_and_die
+main()
+"""
+
+
+def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_url, prefix, tmp_path):
+    topic, games = f"{prefix}-site", made_up_games(7_500, pools=("blitz", "rapid"))
+    (tmp_path / "map.toml").write_text(MAPPING)
+    relay = ("relay", "--from", topic, "--map", tmp_path / "map.toml")
+    with Service(kafka.address, redis_url, prefix, tmp_path, partitions=2) as service:
+        service.admin.create_topics([NewTopic(topic, 3)])[topic].result()
+        producer = service.producer()
+
+        def write(value, partition=0, **record):
+            producer.produce(topic, value and json.dumps(value), partition=partition, **record)
+
+        for number, game in enumerate(games):
+            fields = {"white": game["player_a"], "black": game["player_b"], "score": game["score"]}
+            at_ms = parse_time(game["played_at"]) // 1000
+            write({"kind": "game", "speed": game["pool"]} | fields, number % 3, timestamp=at_ms)
+        assert producer.flush(60) == 0
+        service.start_worker()
+        assert service.start_worker(("-c", KILLED_BEFORE_A_COMMIT, *relay), wait=False).wait_exit() == -9
+        assert 0 < len(service.read(service.topics.games)) < len(games)
+
+        second = service.start_worker(("-m", "gradewire", *relay))
+        for odd in {"kind": "chat"}, None, {"kind": "game", "speed": "blitz", "white": "ann", "black": "bob"}:
+            write(odd)
+        assert producer.flush(60) == 0
+        eventually(lambda: second.metric("gradewire_relay_records_total", outcome="rejected"), service.logs)
+        eventually(lambda: second.metric("gradewire_relay_lag") == 0, service.logs)
+        service.drain()
+
+        assert len(service.read(service.topics.games)) > len(games)  # A batch went twice.
+        assert_each_update_came_once(service, games)  # And in order, though it came from three partitions.
+        assert 0 < second.metric("gradewire_relay_records_total", outcome="relayed") < len(games)
+        assert second.metric("gradewire_relay_records_total", outcome="filtered") == 2
+        run = Runner(service.env())
+        (rejected,) = run.json("rejected")
+        assert (rejected["reason"], rejected["origin"]) == ("score is missing", f"{topic}:0:2502")
+        assert "partition 0, offset 2502: score is missing" in run(*relay, "--dry-run", code=1).stderr
+        second.stop()
+        assert "The relay has stopped" in second.log.read_text()
+
+        # It does not pass in silence over records that were deleted before it came back.
+        for _ in range(2):
+            write({"kind": "chat"})
+        assert producer.flush(60) == 0
+        for answer in service.admin.delete_records([TopicPartition(topic, 0, 2504)]).values():
+            answer.result()
+        third = service.start_worker(("-m", "gradewire", *relay), wait=False)
+        assert third.wait_exit() == 1
+        assert "records were deleted before they were relayed" in third.log.read_text()
+        assert "Traceback" not in service.logs()
