@@ -1,0 +1,154 @@
+"""The log, undoing, monthly lists and the club's sheets, on an engine in memory."""
+
+import pytest
+
+from gradewire.engine.state import change_log
+from gradewire.events.parse import check_with_models
+from gradewire.events.times import format_date, parse_time
+from gradewire.ingest.changes.base import ChangeError
+from gradewire.ingest.changes.duplicates import likely_duplicates
+from gradewire.ingest.changes.undo import UndoEntryChange
+from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.queries.change_log import log_page
+from gradewire.queries.club_sheets import most_improved
+from gradewire.systems import SYSTEMS, system_type
+from tests.pages.browsing import three_tables
+from tests.support.rig import game
+
+
+class Club:
+    def __init__(self):
+        self.service = OfflineService()
+
+    @property
+    def view(self):
+        return self.service.view("club")
+
+    def send(self, *events, label="test"):
+        report = deliver_events([event | {"pool": "club"} for event in events], self.service, label)
+        assert not report.failed, report.files[0].receipts
+
+    def upload(self, *rows, name="league.csv", headings="date,white,black,result"):
+        text = "\n".join([headings, *rows]).encode()
+        return deliver_upload(text, Upload(name=name, pool="club"), self.service).counts
+
+    def undo(self, entry):
+        self.send(*UndoEntryChange(entry=entry).plan(self.view).events)
+
+    def grades(self):
+        return {one.id: round(one.current.grade, 6) for one in self.view.players() if one.current}
+
+    def lists(self):
+        return [format_date(edition.until) for edition in self.view.editions()]
+
+
+@pytest.fixture
+def club():
+    return Club()
+
+
+FIRST = ["2024-01-01,A,B,1-0", "2024-01-02,C,D,1-0", "2024-01-03,A,C,1-0", "2024-01-04,B,D,1-0"]
+SECOND = [FIRST[0], "2024-01-02,C,D,0-1", FIRST[2], "2024-01-03,E,A,1-0"]
+
+
+def test_uploads_are_undone_newest_first_and_an_undone_file_can_be_sent_again(club):
+    club.upload(*FIRST)
+    first = club.grades()
+    assert club.upload(*SECOND) == {"duplicate": 2, "replaced": 1, "rated": 1, "withdrawn": 1}
+    second = club.grades()
+    assert log_page(club.view, 1).items[0].summary == "replaced 1 game, added 1 game, voided 1 game"
+    club.undo(2)
+    assert club.grades() == first != second
+    club.undo(3)
+    assert club.grades() == second
+    club.undo(4)
+    club.undo(1)
+    assert club.grades() == {}
+    with pytest.raises(ChangeError, match="nothing that entry 1 did still stands"):
+        club.undo(1)
+    club.upload(*FIRST)
+    assert club.grades() == first
+
+
+def test_undoing_never_overwrites_a_later_correction(club):
+    for score in "1-0", "0-1", "1/2":
+        club.upload(FIRST[0], f"2024-01-02,C,D,{score}")
+    with pytest.raises(ChangeError, match="C ½-½ D has been changed since"):
+        club.undo(2)
+    club.undo(3)
+    club.undo(2)
+    assert club.grades()["C"] == 1516
+
+
+def test_a_replaced_sheet_of_grades_comes_back_and_the_log_keeps_no_name(club):
+    for grade in 1700, 1900:
+        club.upload(f"7,Ann Lee,{grade}", name="grades.csv", headings="id,name,grade")
+    club.undo(2)
+    assert (club.grades(), club.view.player("7").profile.name) == ({"7": 1700}, "Ann Lee")
+    rows = club.service.table.rows["club", "pool"]
+    assert [field for field, value in rows.items() if field.startswith(b"log") and b"Ann" in value] == []
+
+
+def test_a_list_stays_when_its_entry_is_undone(club):
+    club.send(game("g", "A", "B", day="2024-01-05"), {"type": "publish", "id": "p", "until": "2024-02-01"})
+    assert "cannot be undone" in UndoEntryChange(entry=1).plan(club.view).notes[0]
+
+
+def test_the_log_and_its_entries_are_bounded(club, monkeypatch):
+    monkeypatch.setattr(change_log, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(change_log, "MOST_STEPS", 2)
+    for number in range(4):
+        club.send(game(f"g{number}", "A", "B"))
+    club.send(*(game(f"g{number}", "A", "B", 0, revision=1) for number in range(3)))
+    assert [(one.entry, one.can_undo) for one in log_page(club.view, 9).items] == [(5, False), (4, True), (3, True)]
+    for entry, why in (2, "has no entry 2"), (5, "too much to undo"), (6, "has no entry 6"):
+        with pytest.raises(ChangeError, match=why):
+            club.undo(entry)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_any_system_publishes_monthly_lists_by_itself(club, system):
+    has_periods = "period_months" in system_type(system).settings_type.model_fields
+    settings = {"period_months": 1, "auto_publish": False} if has_periods else {}
+    club.send({"type": "pool", "system": system, "settings": settings, "monthly_lists": True})
+    for day, lists in ("01-05", []), ("02-07", []), ("02-08", ["02"]), ("04-20", ["02", "03", "04"]):
+        result = three_tables(day) if system_type(system).kind == "sessions" else game(day, "A", "B")
+        club.send(result | {"played_at": f"2024-{day}"})
+        assert club.lists() == [f"2024-{month}-01" for month in lists]
+
+
+def test_monthly_lists_start_from_the_last_whole_month_and_can_be_turned_off(club):
+    club.send(game("1", "A", "B", day="2020-01-05"), game("2", "A", "B", day="2024-03-20"))
+    club.send({"type": "pool", "monthly_lists": True})
+    club.send({"type": "pool", "monthly_lists": False}, game("3", "A", "B", day="2024-08-20"))
+    assert club.lists() == ["2024-03-01"]
+
+
+def test_release_1_ignored_the_new_fields_of_a_pool():
+    fields = {"type": "pool", "pool": "club", "monthly_lists": "often", "day_first": True}
+    event = check_with_models(fields, "games", 0, format_=1).item
+    assert (event.monthly_lists, event.day_first) == (None, None)
+
+
+def test_most_improved_counts_only_the_period_and_newcomers_only_if_asked(club):
+    days = [("A", "B", "01-01"), ("B", "A", "02-01"), ("New", "C", "02-02"), ("A", "B", "03-01")]
+    club.send(*(game(day, a, b, day=f"2024-{day}") for a, b, day in days))
+    period = parse_time("2024-02-01"), parse_time("2024-03-01")
+
+    def changes(*choices):
+        return [(row.player, round(row.change, 2), row.played) for row in most_improved(club.view, *period, *choices)]
+
+    assert changes(1, False) == [("B", 17.47, 1), ("A", -17.47, 1)]
+    assert changes(1, True)[1:3] == [("New", 16, 1), ("C", -16, 1)]
+    assert changes(2, True) == []
+
+
+def test_likely_duplicates_are_alike_and_have_never_met(club):
+    alike = [("Zoë Park", "Park, Zoe"), ("0123", "123"), ("A. Lee", "Ann Lee"), ("Jon Davies", "John Davies")]
+    unlike = ["player17", "player18", "Bob Lee", "Tom Smith", "Tim Smart", "Sam Hall", "Sam Ward"]
+    names = [*(name for pair in alike for name in pair), *unlike]
+    club.send(*(game(f"g{n}", name, "x") for n, name in enumerate(names)), game("met", "Cy Fox", "Fox, Cy"))
+    found = [{one.duplicate.id, one.keep.id} for one in likely_duplicates(club.view)]
+    assert found == [set(pair) for pair in alike]
