@@ -102,7 +102,11 @@ def test_the_log_and_its_entries_are_bounded(club, monkeypatch):
     for number in range(4):
         club.send(game(f"g{number}", "A", "B"))
     club.send(*(game(f"g{number}", "A", "B", 0, revision=1) for number in range(3)))
-    assert [(one.entry, one.can_undo) for one in log_page(club.view, 9).items] == [(5, False), (4, True), (3, True)]
+    assert [(one.entry, one.can_undo) for one in log_page(club.view, 9).items] == [
+        (5, False),
+        (4, True),
+        (3, True),
+    ]
     for entry, why in (2, "has no entry 2"), (5, "too much to undo"), (6, "has no entry 6"):
         with pytest.raises(ChangeError, match=why):
             club.undo(entry)
@@ -138,7 +142,10 @@ def test_most_improved_counts_only_the_period_and_newcomers_only_if_asked(club):
     period = parse_time("2024-02-01"), parse_time("2024-03-01")
 
     def changes(*choices):
-        return [(row.player, round(row.change, 2), row.played) for row in most_improved(club.view, *period, *choices)]
+        return [
+            (row.player, round(row.change, 2), row.played)
+            for row in most_improved(club.view, *period, *choices)
+        ]
 
     assert changes(1, False) == [("B", 17.47, 1), ("A", -17.47, 1)]
     assert changes(1, True)[1:3] == [("New", 16, 1), ("C", -16, 1)]

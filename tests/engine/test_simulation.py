@@ -202,7 +202,8 @@ def assert_tables_agree(rig, loop):
     partnerships = {pair: row["grade"] for pair, row in readings.items() if not isinstance(pair, str)}
     assert {pair: grade.grade for pair, grade in view.partnerships()} == partnerships
     for id_, event in loop.events.items():
-        if event["type"] in RESULTS:
+        is_forgotten = not loop.stands(event) and view.lookup([str(id_)])[0][0] is None and loop.sealed_until
+        if event["type"] in RESULTS and not is_forgotten:  # A voided result behind the seal leaves no trace.
             status = "rated" if id_ in outcome.rated else "unrated" if event.get("final", True) else "running"
             assert view.result_status(id_).status == (status if loop.stands(event) else "voided")
     tally = PredictionStats(rig.kind)

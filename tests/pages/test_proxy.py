@@ -68,8 +68,12 @@ def test_signing_in_uploading_live_updates_and_shared_addresses_work_over_https(
 
         with page.expect_response(re.compile("/stream")):
             page.goto(address(pool))
-        first_event = "path => { window.heard = new Promise((done) => new EventSource(path).onmessage = done) }"
+        first_event = (
+            "path => { window.heard = new Promise((done) => new EventSource(path).onmessage = done) }"
+        )
         page.evaluate(first_event, f"{pool.path}/stream")
-        assert page.evaluate("heard.then((event) => JSON.parse(event.data).pool)") == pool.name  # Not buffered.
+        assert (
+            page.evaluate("heard.then((event) => JSON.parse(event.data).pool)") == pool.name
+        )  # Not buffered.
         pool.send(game("later", "Eve", "Flo"))
         expect(names(page)).to_have_count(6)

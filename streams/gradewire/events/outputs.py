@@ -8,17 +8,17 @@ from pydantic import BaseModel, ConfigDict
 Status = Literal["provisional", "official"]
 
 
-class _Model(BaseModel):
+class _Output(BaseModel):
     model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
 
 
-class Cause(_Model):
+class Cause(_Output):
     type: str
     """An event's type, or "close" for the end of a period."""
     id: str | None
 
 
-class Grade(_Model):
+class Grade(_Output):
     """One player's grade in one pool."""
 
     pool: str
@@ -38,13 +38,13 @@ class Grade(_Model):
     """What is needed to check the change by hand. Under "provisional", why it is."""
 
 
-class Difference(_Model):
+class Difference(_Output):
     player: str
     before: float | None
     after: float | None
 
 
-class ListNotice(_Model):
+class ListNotice(_Output):
     """Announces one edition of a published list."""
 
     pool: str

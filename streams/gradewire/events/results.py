@@ -240,7 +240,3 @@ def same_content(one: Result, other: Result) -> bool:
     """Whether two results say the same, whatever their revisions, sources, senders and record timestamps."""
     delivery = {name: getattr(one, name) for name in ("revision", "source", "voided", "sent_by")}
     return one == structs.replace(other, at=other.at if other.dated else one.at, **delivery)
-
-
-def players_of(result: Result) -> list[str]:
-    return list(result.players)

@@ -21,7 +21,7 @@ from gradewire.web.stream.topics import GradeRecord, GradeTopics
 TRAIL_SECONDS = 5
 
 
-class GradeChange(NamedTuple):
+class StreamedGrade(NamedTuple):
     player: str
     status: Status
     version: int
@@ -53,7 +53,7 @@ async def visible_changes(
     home: Home,
     rights: Rights,
     updates: Sequence[GradeRecord],
-) -> list[GradeChange]:
+) -> list[StreamedGrade]:
     """Roughly in order of version, and exactly in order within a partition.
 
     Redis trails the topics, so this waits for it: the batch that gave a grade may also have hidden it.
@@ -73,15 +73,15 @@ async def visible_changes(
     return await to_thread.run_sync(queries.read, pool, rights, lambda it: _seen(it, changes))
 
 
-def _change(topics: GradeTopics, pool: str, record: GradeRecord) -> GradeChange:
+def _change(topics: GradeTopics, pool: str, record: GradeRecord) -> StreamedGrade:
     partition, message = record
     is_official = topics.partitions[partition].topic == topics.settings.topics.official
     status: Status = "official" if is_official else "provisional"
     player = (message.key or b"").partition(b"/")[2].decode()
     data = message.value or removal(pool, player, status, int(dict(message.headers)["version"] or b""))
-    return GradeChange(player, status, version_of(data), data, partition, message.offset)
+    return StreamedGrade(player, status, version_of(data), data, partition, message.offset)
 
 
-def _seen(pool: VisiblePool, changes: list[GradeChange]) -> list[GradeChange]:
+def _seen(pool: VisiblePool, changes: list[StreamedGrade]) -> list[StreamedGrade]:
     hidden = pool.privacy.hidden(change.player for change in changes)
     return [one for one in changes if one.player not in hidden and pool.privacy.sees_status(one.status)]

@@ -18,7 +18,7 @@ from gradewire.rights import Rights
 from gradewire.settings import Home
 from gradewire.store.reader import Busy
 from gradewire.web import limits
-from gradewire.web.stream.changes import TRAIL_SECONDS, GradeChange, removal, version_of, visible_changes
+from gradewire.web.stream.changes import TRAIL_SECONDS, StreamedGrade, removal, version_of, visible_changes
 from gradewire.web.stream.positions import StreamPosition
 from gradewire.web.stream.topics import FetchedGrades, GradeTopics
 
@@ -111,11 +111,11 @@ class Subscription:
             del held[:-1]
         yield b"".join(_event(data, bytes(self._position)) for data in held)
 
-    def _read_some(self, cursor: bytes) -> tuple[bytes | None, list[GradeChange]]:
-        def work(pool: VisiblePool) -> tuple[bytes | None, list[GradeChange]]:
+    def _read_some(self, cursor: bytes) -> tuple[bytes | None, list[StreamedGrade]]:
+        def work(pool: VisiblePool) -> tuple[bytes | None, list[StreamedGrade]]:
             following, ids = (None, list(self._players)) if self._players else pool.ranking.scan(cursor)
             return following, [
-                GradeChange(player.id, status, version_of(data), data)
+                StreamedGrade(player.id, status, version_of(data), data)
                 for player in pool.privacy.players(ids)
                 for status, data in pool.privacy.published(player)
             ]
@@ -153,7 +153,7 @@ class Subscription:
         self._number += 1
         return self._advance(changes, shared.ends)
 
-    def _advance(self, changes: list[GradeChange], ends: Sequence[int]) -> Iterator[bytes]:
+    def _advance(self, changes: list[StreamedGrade], ends: Sequence[int]) -> Iterator[bytes]:
         """Moves the position on as the events are taken."""
         position = self._position
         for change in changes:
@@ -163,7 +163,7 @@ class Subscription:
                     yield _event(change.data, bytes(position))
         position.offsets = list(map(max, position.offsets, ends))
 
-    async def _visible(self, fetched: FetchedGrades) -> list[GradeChange]:
+    async def _visible(self, fetched: FetchedGrades) -> list[StreamedGrade]:
         """One stream works it out for all the others with the same pool and the same rights in it."""
         if not (updates := fetched.pools.get(self._pool.encode())):
             return []
@@ -173,10 +173,10 @@ class Subscription:
             work = visible_changes(self._topics, self._queries, self._pool, self._home, self._rights, updates)
             task = fetched.visible[key] = asyncio.create_task(work)
             task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        changes: list[GradeChange] = await asyncio.shield(task)
+        changes: list[StreamedGrade] = await asyncio.shield(task)
         return changes
 
-    def _is_news(self, change: GradeChange) -> bool:
+    def _is_news(self, change: StreamedGrade) -> bool:
         if self._players and change.player not in self._players:
             return False
         return change.version > self._ahead.get((change.player, change.status), self._position.floor)
