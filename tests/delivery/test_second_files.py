@@ -1,8 +1,10 @@
 """A second file never overwrites, withdraws or repeats the first on weak evidence."""
 
+import random
+
 import pytest
 
-from tests.delivery.club import sheet
+from tests.delivery.club import Club, sheet
 from tests.formats.making import SESSIONS_CSV, pgn
 
 EVENING = ("6 Zoe Lou 1-0", "6 Max Zoe 0-1", "6 Max Lou 1-0")
@@ -94,3 +96,24 @@ def test_a_match_of_placings_is_corrected_in_place(club):
     club.send(race)
     assert club.send(race.replace("B,2", "B,DSQ")) == {"replaced": 1}
     assert club.grades["C"][0] > club.grades["B"][0]
+
+
+@pytest.mark.parametrize("headings", ["date,white,black,result", NUMBERED, UNDATED, "id,white,black,result"])
+def test_whatever_came_before_a_file_sent_twice_changes_nothing_the_second_time(headings):
+    chance = random.Random(headings)
+    for _ in range(25):
+        club = Club()
+        for _ in range(4):
+            day, rows = chance.choice("67"), []
+            for number in range(1, chance.randint(2, 6)):
+                white, black = chance.sample("ABC", 2)
+                cells = {
+                    "id": number,
+                    "date": day,
+                    "white": white,
+                    "black": black,
+                    "result": chance.choice("01"),
+                }
+                rows.append(" ".join(str(cells[name.split()[-1]]) for name in headings.split(",")))
+            assert "refused" not in club.send(sheet(*rows, headings=headings))
+            assert club.send(sheet(*rows, headings=headings)).keys() <= {"duplicate", "warning"}

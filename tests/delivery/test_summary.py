@@ -25,3 +25,13 @@ def test_a_session_tells_its_title_club_and_date(club):
         club.report.files[1].reading.first_result
         == "Åse Dahl and Bo Lie led 3 pairs with 60.50% on 6 January 2026"
     )
+
+
+def test_a_refusal_is_in_plain_words(club):
+    club.send(
+        "date,white,black,result,pool,white elo\n2025-05-06,A,B,1,Blitz League,\n2025-05-06,A,C,1,p,9999999\n"
+    )
+    assert club.reasons("refused") == [
+        "pool: use up to 64 small letters, digits, dots, hyphens and underscores (got 'Blitz League')",
+        "rating_a: give a number up to 1,000,000 (got 9999999.0)",
+    ]

@@ -67,7 +67,7 @@ def test_no_record_stops_the_engine(kind, changes):
         (GAME | {"type": "rubber"}, "type: 'rubber' is not one of game, match, session"),
         ({"pool": "p", "id": "g"}, "player_a is missing"),
         (SESSION | {"boards": None}, "pairs.0 (a and b) has no boards"),
-        (SESSION | {"pairs": SESSION["pairs"] * limits.PAIRS}, "at most 5000"),
+        (SESSION | {"pairs": SESSION["pairs"] * limits.PAIRS}, "at most 5,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

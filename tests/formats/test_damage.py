@@ -17,6 +17,15 @@ from tests.formats.outcome import NOW, clean, read
 WORKBOOK = workbook(Results=[row.split(",") for row in ("date,white,black,result", "2026-01-13,A,B,1")])
 SAMPLES = {name: text.encode() for name, text in TEXTS.items()}
 SAMPLES |= {"games.xlsx": WORKBOOK, "cup.pgn.gz": gzip.compress(PGN.encode(), mtime=0)}
+SAMPLES |= {
+    "doubles.csv": b"date,round,player 1,player 2,player 3,player 4,winner,score\n"
+    b"13/01/2026,QF,A,B,C,D,C & D,6-4 6-2\n",
+    "sides.csv": b"id,date,teams,ranks\n1,2026-01-13,a+b|c+d,2|1\n2,2026-01-14,a|b|c,1|DNF|2\n",
+    "entrants.csv": b"date,player 1,score 1,player 2,score 2,player 3,score 3\n2026-01-13,A,9,B,4,C,4\n",
+    "rows.csv": b"match id,date,player,team,place\n"
+    b"m,2026-01-13,A,x,1\nm,2026-01-13,B,x,1\nm,2026-01-13,C,y,2\n",
+    "mirrored.csv": b"Round 1 on 2026/01/13\nplayer,opponent,result\nA,B,win\nB,A,loss\nRound 2\nA,C,draw\n",
+}
 JUNK = [
     *(b"", b" ", b"\n", b"\0", b"\xff", b'"', b"<", b"&#0;", b"{", b"[", b",", b";", b"-", b"?", b"0", b"-1"),
     *(b"1e308", b"-1e308", b"nan", b"9" * 5000, b"0001-01-01T00:00+12:00", b"9999-12-31", b"\\ud800"),

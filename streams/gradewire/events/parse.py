@@ -19,6 +19,7 @@ from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, Voi
 from gradewire.events.results import Game, Match, MatchSide, Result, from_event
 from gradewire.events.sender import Sender
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, is_number_since_1970, parse_time
+from gradewire.events.wording import in_plain_words
 
 FORMAT = 2
 """Of the rules by which records are judged, and of the tables that come of them."""
@@ -138,7 +139,8 @@ def check_with_models(
         _check_date(result.at, timestamp)
         return Record(offset, event.pool, result, timestamp)
     except ValidationError as error:
-        reason, unquoted = explain(error), explain(error, quoting=False)
+        plainly = format_ != release1.FORMAT  # A stored reason must come out the same on a replay.
+        reason, unquoted = (explain(error, quoting, plainly) for quoting in (True, False))
     except ValueError as error:
         reason = unquoted = str(error)
     players = tuple(dict.fromkeys(islice(_players_in(fields), _MOST_REFUSED_PLAYERS)))
@@ -164,9 +166,9 @@ def _players_in(value: object, depth: int = 5) -> Iterator[str]:
             yield from _players_in(inner, depth - 1)
 
 
-def explain(error: ValidationError, quoting: bool = True) -> str:
+def explain(error: ValidationError, quoting: bool = True, plainly: bool = False) -> str:
     """Name each wrong field, what is wrong with it and what was given."""
-    problems = error.errors(include_url=False)[:3]
+    problems = [in_plain_words(one) if plainly else one for one in error.errors(include_url=False)[:3]]
     return "; ".join(explain_problem(".".join(map(str, one["loc"])), one, quoting) for one in problems)
 
 

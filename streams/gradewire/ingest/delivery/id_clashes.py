@@ -59,7 +59,8 @@ class IdClashes:
         ]
         if results and not self._has_begun:
             self._has_begun = True
-            if not results[0].dated or any(clash.differences for _, clash in clashes):
+            is_a_repeat = len(clashes) == len(results) and not any(clash.differences for _, clash in clashes)
+            if not (is_a_repeat and results[0].dated):
                 self.source = self._own_source(view, results)
         if self.source != self._made_source:
             for outgoing, _ in own:
@@ -83,9 +84,13 @@ class IdClashes:
             clashes = [
                 _Clash(by_id[id_], old) for old in earlier if (id_ := _SET_APART.sub("", old.id)) in by_id
             ]
-            if not earlier or not _is_another_file(clashes, results, len(earlier)):
+            if not earlier:
                 return source
-            self._other_files[source] = True
+            self._other_files[source] = _is_another_file(clashes, results, len(earlier))
+            # Results added to a file that this one does not correct would make it seem to, next time.
+            only_overlaps = len(clashes) < len(results) and 2 * len(clashes) <= len(earlier)
+            if not (self._other_files[source] or only_overlaps):
+                return source
         raise AssertionError
 
     def _judge_files(self, clashes: list[_Clash], results: list[Result]) -> None:

@@ -103,7 +103,7 @@ class PoolPlan:
         files, names, new = self._knowledge.earlier_files, self._knowledge.identities.names, self._new_results
         if self._file.options.id is None and self._file.whole:
             resembled = files.resembled_by(view, new, settled) if len(new) <= MOST_COMPARED else None
-            excerpt = self._withdrawals.excerpt_of(view, self._clashes.source) if view else None
+            excerpt = self._withdrawals.excerpt_of(view, self._file.source or "") if view else None
             if resembled:
                 report.add(files.warning(resembled, _RESEMBLES, names))
             elif excerpt and any(result.id not in settled for result in excerpt.results):

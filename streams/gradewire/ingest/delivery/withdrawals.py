@@ -31,7 +31,6 @@ class Withdrawals:
     def __init__(self) -> None:
         self.held: set[str] = set()
         """The ids of the file's results."""
-        self._new = 0
         self._sources: set[str] = set()
         self._first, self._last = LATEST, EARLIEST
         self._former: defaultdict[str | None, list[Result]] = defaultdict(list)
@@ -39,7 +38,6 @@ class Withdrawals:
     def see(self, id_: str, result: Result | None, stored: Result | None) -> None:
         """The file holds this id. `result` is None if it is refused."""
         self.held.add(id_)
-        self._new += stored is None
         if result is not None:
             self._first, self._last = min(self._first, result.at), max(self._last, result.at)
         if stored is not None and stored.source is not None:
@@ -78,7 +76,8 @@ class Withdrawals:
         """An export of the latest results loses its oldest and gains newer ones, and is no correction."""
         gains_newer = self._last > max(result.at for result in earlier)
         moved_on = gains_newer and lacking[0].dated and max(result.at for result in lacking) <= self._first
-        holds_most = 2 * len(lacking) < len(earlier) or (2 * len(lacking) == len(earlier) and not self._new)
+        shared = len(earlier) - len(lacking)
+        holds_most = shared > len(lacking) or shared == len(lacking) == len(self.held)
         return holds_most and not moved_on
 
 
