@@ -96,6 +96,14 @@ def test_a_list_stays_when_its_entry_is_undone(club):
     assert "cannot be undone" in UndoEntryChange(entry=1).plan(club.view).notes[0]
 
 
+def test_an_entry_with_sealed_results_is_listed_and_cannot_be_undone(club):
+    club.send(game("old", "A", "B", day="2020-01-05"))
+    club.send({"type": "pool", "keep_days": 30}, game("new", "A", "B", day="2024-01-05"))
+    assert log_page(club.view, 9).items[-1].summary == "added 1 game"
+    with pytest.raises(ChangeError, match="sealed by keep_days"):
+        club.undo(1)
+
+
 def test_the_log_and_its_entries_are_bounded(club, monkeypatch):
     monkeypatch.setattr(change_log, "MOST_ENTRIES", 3)
     monkeypatch.setattr(change_log, "MOST_STEPS", 2)

@@ -20,8 +20,9 @@ def wait_for_a_ready_worker(env):
 
 
 def gradewire(env, *arguments, status=0):
+    """With a `status` of None, any will do."""
     run = _invoke(env, arguments)
-    assert run.exit_code == status, run.output
+    assert status in (None, run.exit_code), run.output
     return run
 
 

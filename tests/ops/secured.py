@@ -108,6 +108,12 @@ class SecuredKafka(Kafka):
         ]
         finish(self.admin.create_acls([*rights, _right("site", "Read", "Group", "tests")]))
 
+    def allow_tokens(self, prefix):
+        """What the manual asks of an administrator, once named tokens are wanted."""
+        topic = f"{prefix}.tokens"
+        finish(self.admin.create_topics([kafka_admin.NewTopic(topic, 1, config={"retention.ms": "-1"})]))
+        finish(self.admin.create_acls([_right("commands", "Write", "Topic", topic)]))
+
 
 def unsigned_token(user):
     """Kafka's built-in validator for tests takes these."""

@@ -202,3 +202,19 @@ def test_a_wrong_password_or_authority_is_said_without_the_secret(
             assert "TLS or the login failed" in printed
             assert from_redis in printed
             assert "s3cr3t" not in printed
+
+
+def test_tokens_need_a_topic_and_a_right_of_their_own_that_senders_lack(broker, login, prefix, redis_url):
+    broker.grant(prefix)
+    commands, site = (
+        login(user, "SASL_PLAINTEXT", "SCRAM-SHA-256", redis_url) for user in ("commands", "site")
+    )
+    add = "token", "add", "north", "--role", "scorer"
+    assert (
+        eventually(lambda: gradewire(commands, "token", "list", "--format", "json", status=None).stdout)
+        == "[]\n"
+    )
+    assert f"no right to make topic {prefix}.tokens" in gradewire(commands, *add, status=1).output
+    broker.allow_tokens(prefix)
+    assert eventually(lambda: gradewire(commands, *add, status=None).stdout).startswith("gw_")
+    assert "no right" in gradewire(site, "token", "add", "mine", "--role", "officer", status=1).output

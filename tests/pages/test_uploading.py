@@ -106,7 +106,7 @@ def test_a_file_is_read_again_by_the_forms_choices_and_its_pool_keeps_the_order_
     sign_in(page)
     preview(page, pool.name, "date,Heim,Gast2,result\n03/04/2026,Ann,Bob,1-0\n")
     expect(page.locator(".feed")).to_contain_text("“Columns”")
-    page.get_by_label("Columns").fill("white=Heim\nblack=Gast2")
+    page.get_by_label("Columns").fill("player_a=Heim\nplayer_b=Gast2")
     page.get_by_label("Order of dates").select_option("Month first")
     page.get_by_role("button", name="Read it again").click()
     confirm(page)

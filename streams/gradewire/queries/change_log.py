@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from gradewire.engine.state.change_log import PERSONAL_FIELDS, ChangeLog, Replacement, StoredLogEntry
+from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
 from gradewire.queries.answers import Answer, Paged
@@ -41,6 +42,10 @@ class LoggedEvent(NamedTuple):
     record: IdRecord
     step: Replacement | None
     """None if nothing stood under the id before the entry."""
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.now is SEALED
 
     def earlier_fields(self) -> dict[str, Any]:
         """An instruction as it was before the entry. Its personal fields are today's: no log has them."""
@@ -77,7 +82,8 @@ def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
 def summarise(view: PoolView, entry: StoredLogEntry) -> str:
     """Such as "added 40 games, replaced 1 game". A lone event is described as it now stands."""
     counts = [(action, type_, n) for action, types in entry.counts.items() for type_, n in types.items()]
-    if sum(n for _, _, n in counts) == 1 and (logged := logged_events(view, entry)):
+    logged = logged_events(view, entry) if sum(n for _, _, n in counts) == 1 else []
+    if logged and not logged[0].is_sealed:
         return f"{counts[0][0]} {describe_event(view, logged[0].now)}"
     return ", ".join(f"{action} {count(n, _NOUNS.get(type_, type_))}" for action, type_, n in counts)
 

@@ -58,6 +58,8 @@ class UndoEntryChange(BaseChange):
                 f"entry {self.entry} covers too much to undo in one step: void its results by id"
             )
         logged = logged_events(view, entry)
+        if any(one.is_sealed for one in logged):
+            raise ChangeError(f"entry {self.entry} has results that are sealed by keep_days, and must stay")
         lasting = [one for one in logged if one.now.id is None or one.now.type in _IRREVERSIBLE]
         opposites = (_opposite(view, one) for one in reversed(logged) if one.now.id is not None)
         events = [event for event in opposites if event]

@@ -48,7 +48,11 @@ def improved(visit: SignedIn, name: str, choice: Annotated[ImprovedChoice, Query
 
     def look(pool: VisiblePool) -> Values:
         last = midnight(pool.view.date) if choice.last is None else choice.last
-        first = max(last - _YEAR + DAY, EARLIEST) if choice.first is None else choice.first
+        first = (
+            max(last - _YEAR + DAY, pool.view.meta.sealed_until or EARLIEST)
+            if choice.first is None
+            else choice.first
+        )
         if first > last:
             raise BadQuery("the period ends before it starts")
         rows = most_improved(pool.view, first, last + DAY, choice.played or 1, choice.newcomers)

@@ -139,7 +139,7 @@ def _upload(given: Given) -> Upload:
     if "columns" in fields:
         lines = [line.partition("=") for line in fields["columns"].splitlines() if line.strip()]
         if not all(field.strip() and equals for field, equals, _ in lines):
-            raise _Unusable("write each line of “Columns” as FIELD=HEADING, such as white=Home")
+            raise _Unusable("write each line of “Columns” as FIELD=HEADING, such as player_a=Home")
         fields["columns"] = json.dumps({field.strip(): heading.strip() for field, _, heading in lines})
     try:
         return Upload.model_validate(fields)
