@@ -33,7 +33,7 @@ _READS = {"one player": (_PLAYER, PLAYERS, 0.5), "a page of 50": (_PAGE, PLAYERS
 
 
 def reads(servers, rounds):
-    """Both sides are timed under each load, so that the worker's share of the machine is the same."""
+    """The bare route is timed only while nothing else runs, and every figure is set against that."""
     games, rates = Games(PLAYERS), defaultdict(list)
     with Gradewire(servers) as service:
         service.clear(games.take(GAMES))
@@ -42,11 +42,11 @@ def reads(servers, rounds):
         with _bare_route(servers, httpx.get(api + _PLAYER % 0, trust_env=False).content) as bare:
 
             def time_all(load):
-                rates[load, "bare"].append(_wrk(bare, "/players/p%d", PLAYERS))
                 for name, (path, count, _) in _READS.items():
                     rates[load, name].append(_wrk(api, path, count))
 
             for _ in range(rounds):
+                rates["idle", "bare"].append(_wrk(bare, "/players/p%d", PLAYERS))
                 time_all("idle")
                 with _alongside(_play, service, games), _alongside(_check_pages, api):
                     time_all("busy")
@@ -58,7 +58,7 @@ def reads(servers, rounds):
     for name, (_, _, target) in _READS.items():
         yield Figure(f"API, {name}", "reads/s", rates["idle", name], rates["idle", "bare"], at_least=target)
         busy = f"API, {name}, while {GAMES_A_SECOND:,} games a second are rated"
-        yield Figure(busy, "reads/s", rates["busy", name], rates["busy", "bare"], at_least=target / 2)
+        yield Figure(busy, "reads/s", rates["busy", name], rates["idle", "bare"], at_least=target / 2)
 
 
 def _wrk(url, path, count):

@@ -25,7 +25,7 @@ T = TypeVar("T")
 ROWS_A_QUERY = 100
 """A larger query belongs in a thread, where it holds up neither the loop nor other requests' trips."""
 
-_QUERIES_A_TRIP = 32
+_QUERIES_A_TRIP = 8  # Few, so that under load Redis works on one trip while the loop answers the last.
 
 _Replies = tuple[StoredProgress, list[Any]]
 

@@ -1,6 +1,6 @@
 """What every request under /v1 passes through."""
 
-from hashlib import blake2b
+from hashlib import sha256
 from urllib.parse import quote, unquote_to_bytes
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,13 +15,16 @@ class EncodedPaths:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         segments = scope["raw_path"].partition(b"?")[0].split(b"/")
-        path = "/".join(_encoded(unquote_to_bytes(segment)) for segment in segments)
+        path = "/".join(map(_encoded, segments))
         method = "GET" if scope["method"] == "HEAD" and not path.endswith("/stream") else scope["method"]
         await self._app({**scope, "path": path, "method": method}, receive, send)
 
 
-def _encoded(segment: bytes) -> str:
-    """A client would resolve "." and ".." in a `next` link."""
+def _encoded(raw: bytes) -> str:
+    """In one spelling. Dots alone are encoded too, since a client would resolve them in a `next` link."""
+    if raw.isalnum():
+        return raw.decode()
+    segment = unquote_to_bytes(raw)
     return quote(segment, safe="") if segment.strip(b".") else "%2E" * len(segment)
 
 
@@ -32,7 +35,6 @@ class ETags:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        asked = Headers(scope=scope)
         held: list[Message] = []
 
         async def tagged(message: Message) -> None:
@@ -45,7 +47,7 @@ class ETags:
                     return
             elif held:
                 start = held.pop()
-                if _tag(start, message["body"], asked):
+                if _tag(start, message["body"], Headers(scope=scope)):
                     message = {**message, "body": b""}
                 await send(start)
             await send(message)
@@ -56,7 +58,7 @@ class ETags:
 def _tag(start: Message, body: bytes, asked: Headers) -> bool:
     """Whether the client already has this body."""
     headers = MutableHeaders(scope=start)
-    tag = headers["ETag"] = f'"{blake2b(body, digest_size=12).hexdigest()}"'
+    tag = headers["ETag"] = f'"{sha256(body).hexdigest()[:24]}"'
     headers["Cache-Control"] = "private, no-cache" if "authorization" in asked else "no-cache"
     headers.add_vary_header("Authorization")
     known = {one.strip().removeprefix("W/") for one in ",".join(asked.getlist("if-none-match")).split(",")}
