@@ -119,7 +119,9 @@ def test_a_hidden_pool_is_answered_for_as_one_that_does_not_exist(pool, api):
     for route in routes:
         path = route.format(pool=pool.name, player="a", id="g", until="latest")
         answer = api.get(path, params=asked)
-        assert (answer.status_code, answer.json()["detail"]) == (404, f"there is no pool '{pool.name}'")
+        unknown = api.get(path.replace(pool.name, "unknown"), params=asked)
+        assert answer.status_code in (401, 404, 405), route
+        assert answer.text.replace(pool.name, "unknown") == unknown.text
     assert pool.name not in api.get("/v1/pools?limit=1000").text
     assert pool.name in api.get("/v1/pools?limit=1000", headers=TRUSTED).text
     assert pool.get("/players/a", TRUSTED)["grade"] == 1516
