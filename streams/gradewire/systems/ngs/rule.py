@@ -8,7 +8,7 @@ from msgspec import structs
 from pydantic import Field, model_validator
 
 from gradewire.events.fields import Time
-from gradewire.events.results import Session, players_of
+from gradewire.events.results import Session
 from gradewire.events.times import DAY, format_date
 from gradewire.systems.base import Forecast, Packed, Reading, SessionSystem, Start, Subject, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
@@ -80,7 +80,7 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         self.fewest_pairs = max(2, ceil(2 * settings.min_tables))
 
     def subjects(self, result: Session) -> list[Subject]:
-        return [*players_of(result), *dict.fromkeys(filter(None, map(partnership, result.pairs)))]
+        return [*result.players, *dict.fromkeys(filter(None, map(partnership, result.pairs)))]
 
     def rate(self, result: Session, before: Sequence[NgsState]) -> list[NgsEntry | None] | str:
         if reason := why_not_graded(result, self.settings):
