@@ -211,10 +211,15 @@ def test_tokens_need_a_topic_and_a_right_of_their_own_that_senders_lack(broker, 
     )
     add = "token", "add", "north", "--role", "scorer"
     assert (
-        eventually(lambda: gradewire(commands, "token", "list", "--format", "json", status=None).stdout)
+        eventually(
+            lambda: gradewire(commands, "token", "list", "--format", "json", status=None).stdout,
+            "the new right",
+        )
         == "[]\n"
     )
     assert f"no right to make topic {prefix}.tokens" in gradewire(commands, *add, status=1).output
     broker.allow_tokens(prefix)
-    assert eventually(lambda: gradewire(commands, *add, status=None).stdout).startswith("gw_")
+    assert eventually(lambda: gradewire(commands, *add, status=None).stdout, "the new right").startswith(
+        "gw_"
+    )
     assert "no right" in gradewire(site, "token", "add", "mine", "--role", "officer", status=1).output
