@@ -1,5 +1,7 @@
 """`keep_days`, and the two changes of grade that still work behind a seal."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from gradewire.events.times import parse_time
@@ -100,3 +102,21 @@ def test_an_earlier_correction_passes_through_an_adjustment_and_a_season():
     assert rig.grades == {"a": 1498, "b": 1508}
     rig.send(void("s"), game("late", "c", "d"))
     assert rig.grades == {"a": 1496, "b": 1516, "c": 1516, "d": 1484}
+
+
+def test_slices_remove_the_same_rows_wherever_a_replays_batches_end():
+    """Otherwise a replay could end with rows left to remove, and no slice in the log to remove them."""
+    events = [{"type": "pool", "keep_days": 3}]
+    for number in range(150):
+        played_at = f"{date(2020, 1, 1) + timedelta(number // 4)}T{number % 4 * 6:02}:00:00Z"
+        events.append(game(f"g{number}", f"p{number % 7}", f"p{(number + 1) % 7}", day=played_at))
+        events += [{"type": "slice", "rows": 40}] * (number % 5 == 0)
+
+    def progress_after(count, batch_size):
+        rig = Rig(in_slices=True)
+        for start in range(0, count, batch_size):
+            rig.send(*events[start : min(start + batch_size, count)])
+        return rig.view.meta.removed_until, rig.view.meta.sealing
+
+    for count in (90, 120, 150, len(events)):
+        assert progress_after(count, 1) == progress_after(count, 50) == progress_after(count, 1_000)

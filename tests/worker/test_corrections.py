@@ -73,6 +73,19 @@ def test_a_correction_in_staged_slices_comes_out_whole_whenever_its_worker_dies(
     assert_grades_are_those_of(service, games)
 
 
+def test_a_replay_that_needs_more_slices_than_the_log_holds_still_finishes(service, redis):
+    games, worker = made_up_games(100), service.start_worker()
+    service.send([*games, {"type": "void", "pool": "blitz", "id": "g0"}])
+    service.drain()
+    worker.stop()
+    assert len(service.read(service.topics.games)) == 101
+    Redis.from_url(redis.url).flushall()
+    service.start_worker(rigged("set limits.ROWS_AT_ONCE 5"))
+    service.drain()
+    assert service.view("blitz").correcting is None
+    assert_grades_are_those_of(service, games[1:])
+
+
 def test_an_operator_sees_a_correction_that_goes_on_and_a_pool_that_is_set_aside(service):
     tiny_slices = [f"set limits.{name} 1" for name in ("ROWS_AT_ONCE", "SLICE_ROWS", "IDLE_SLICE_ROWS")]
     worker = service.start_worker(

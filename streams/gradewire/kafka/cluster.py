@@ -26,6 +26,8 @@ DOWN_SECONDS = 2.0  # Once every broker has turned a connection away.
 Outgoing = tuple[bytes | None, bytes | None, Headers]
 """A key, a value and headers."""
 
+_ATTEMPT_SECONDS = 3.0  # librdkafka waits for a dead leader for all of a request's time, so ask afresh.
+_UNANSWERED = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT}
 _PASSING_ERRORS = {
     KafkaError._NOENT,
     KafkaError._UNKNOWN_PARTITION,
@@ -135,7 +137,7 @@ class KafkaCluster:
 
         def ask(admin: AdminClient) -> Any:
             answers = admin.list_consumer_group_offsets(
-                wanted, require_stable=stable, **self._request_timeout
+                wanted, require_stable=stable, request_timeout=_ATTEMPT_SECONDS
             )
             return answers[group]
 
@@ -184,7 +186,7 @@ class KafkaCluster:
         """It is no failure if the topic exists."""
 
         def ask(admin: AdminClient) -> Any:
-            return admin.create_topics([topic], **self._request_timeout)[topic.topic]
+            return admin.create_topics([topic], request_timeout=_ATTEMPT_SECONDS)[topic.topic]
 
         self._ask(f"to make topic {topic.topic}", ask, harmless=KafkaError.TOPIC_ALREADY_EXISTS)
 
@@ -195,23 +197,19 @@ class KafkaCluster:
             resource = ConfigResource("topic", topic)
 
             def ask(admin: AdminClient, resource: ConfigResource = resource) -> Any:
-                return admin.describe_configs([resource], **self._request_timeout)[resource]
+                return admin.describe_configs([resource], request_timeout=_ATTEMPT_SECONDS)[resource]
 
             with suppress(KafkaRefused):
                 entries = self._ask(f"a look at the settings of {topic}", ask)
                 found[topic] = {name: entry.value for name, entry in entries.items()}
         return found
 
-    @property
-    def _request_timeout(self) -> dict[str, float]:
-        return {"request_timeout": self._timeout_seconds}
-
     def _offset(self, partition: TopicPartition, which: OffsetSpec, isolation: IsolationLevel) -> int:
         wanted = {confluent_kafka.TopicPartition(*partition): which}
 
         def ask(admin: AdminClient) -> Any:
             (answer,) = admin.list_offsets(
-                wanted, isolation_level=isolation, **self._request_timeout
+                wanted, isolation_level=isolation, request_timeout=_ATTEMPT_SECONDS
             ).values()
             return answer
 
@@ -245,7 +243,9 @@ class KafkaCluster:
                 code = error.args[0].code()
                 if code == harmless:
                     return None
-                if code not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
+                if code in _UNANSWERED:
+                    self._check_patience(clients, started, self._timeout_seconds)
+                elif code not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
                     if code < 0:
                         self._disconnect(clients)
                     raise self._failure(what, error) from None

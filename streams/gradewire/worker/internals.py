@@ -31,6 +31,7 @@ sender.BACKOFF_OVERRIDE = 0.002
 
 async def discard(producer: AIOKafkaProducer) -> None:
     """Close a producer at once. Its own `stop` first waits for ever to deliver what it holds."""
+    producer._message_accumulator.fail_all(errors.ProducerClosed())
     if task := producer._sender.sender_task:
         task.cancel()
     await producer.client.close()

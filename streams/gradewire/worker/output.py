@@ -8,6 +8,7 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from confluent_kafka import murmur2
 
 from gradewire.engine.tables import Batch, LateRefusal, Update
+from gradewire.events.parse import Slice
 from gradewire.kafka.cluster import MESSAGE_BYTES, Outgoing
 from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.routing import FORWARDED, Forward, Routes, origin_of
@@ -39,15 +40,18 @@ class Packer:
             by_offset = {message.offset: message for message in messages}
             rejections += [(by_offset[offset], reason) for offset, reason in batch.refused]
         rejections += [(_as_message(late), late.reason) for late in batch.late_refusals]
-        if batch.slices:
-            own = TopicPartition(self._topics.input(home.kind), home.partition)
-            outbox.add(own, [(pool.encode(), one.to_record(pool), _NO_HEADERS) for pool, one in batch.slices])
+        self.add_slices(outbox, home, batch.slices)
         for forward in routes.forwards:
             if problem := self._forward(outbox, forward):
                 rejections.append((forward.message, problem))
         for message, reason in sorted(rejections, key=lambda rejection: rejection[0].offset):
             partition = self._partition_for(self._topics.rejected, (message.key or b"")[:CUT_KEY_BYTES])
             outbox.add(partition, [self._rejection(home, message, reason)])
+
+    def add_slices(self, outbox: Outbox, home: Home, slices: Sequence[tuple[str, Slice]]) -> None:
+        if slices:
+            own = TopicPartition(self._topics.input(home.kind), home.partition)
+            outbox.add(own, [(pool.encode(), one.to_record(pool), _NO_HEADERS) for pool, one in slices])
 
     def _add_grades(self, outbox: Outbox, topic: str, updates: list[Update]) -> None:
         count = self._partition_counts[topic]

@@ -15,6 +15,7 @@ from gradewire.engine.cache import Allowance
 from gradewire.engine.partition import Engine, are_idle_slices
 from gradewire.engine.tables import Batch
 from gradewire.errors import Halt
+from gradewire.events.parse import Record, Slice
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import Fetch
 from gradewire.kafka.homes import Homes, input_partition
@@ -78,6 +79,7 @@ class Takeover:
         self._failure: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
         self._rated = Cursor()
         self._may_hold_until = 0.0
+        self._wanted_slices: dict[str, Slice] = {}  # By pool: asked for in the replay, and not yet met in it.
         self.publishing, self.storing = asyncio.Lock(), asyncio.Lock()
         self.publishing_since: float | None = None
         self.stored = Cursor()
@@ -219,13 +221,32 @@ class Takeover:
             self._engine.hand_over(batch)
         if not batch.is_held:
             self._may_hold_until = time.monotonic() + HOLD_SECONDS
-        outbox = None if self.is_replay(fetch) else self._transactions.new_outbox()
-        if outbox is not None:
+        if self.is_replay(fetch):
+            outbox, counts = (
+                self._slices_left_by_replay(fetch, routes.here, batch),
+                BatchCounts(len(messages)),
+            )
+        else:
+            outbox, counts = self._transactions.new_outbox(), count_batch(routes, batch, messages)
             self._resources.packer.pack(outbox, self.home, routes, batch, messages)
-        counts = count_batch(routes, batch, messages)
         batch.official, batch.provisional = [], []  # They may be large, and they are packed.
         self._rated = Cursor(fetch.end, fingerprint(messages[-1]) if messages else self._rated.last)
         return RatedBatch(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
+
+    def _slices_left_by_replay(self, fetch: Fetch, records: list[Record], batch: Batch) -> Outbox | None:
+        """At its end, a slice for each pool that has work left.
+
+        Under a corrected rule a correction can need more slices than the log holds. A spare one is harmless.
+        """
+        for record in records if self._wanted_slices else ():
+            if type(record.item) is Slice:
+                self._wanted_slices.pop(record.pool, None)
+        self._wanted_slices.update(batch.slices)
+        if fetch.end < self.committed or not self._wanted_slices:
+            return None
+        outbox = self._transactions.new_outbox()
+        self._resources.packer.add_slices(outbox, self.home, list(self._wanted_slices.items()))
+        return outbox
 
     def _release_held_changes(self) -> RatedBatch:
         batch, started = Batch(), time.monotonic()

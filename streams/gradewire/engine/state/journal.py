@@ -90,6 +90,8 @@ class Journal:
             span = self._span(number)
             if span and span[0] < end and span[1] >= start:
                 indexed[number] = span[0]
+            else:  # The index is out of date, and the answer must not depend on when it was last written.
+                indexed.pop(number, None)
         return sorted(indexed.items())
 
     def events_in(self, numbers: Iterable[int]) -> Iterator[tuple[int, StoredEvent]]:
