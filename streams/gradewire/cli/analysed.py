@@ -29,7 +29,7 @@ class AnalysedPool:
             self.name = _choose(files.options.pool, report.pools)
         elif files.options.pool is None:
             raise click.UsageError("give a file, a folder, or --pool alone for a pool in the service")
-        elif files.terms.system or files.terms.settings:
+        elif files.send_options.system or files.send_options.settings:
             raise click.UsageError("--system and --set are for files: a pool in the service has its own")
         else:
             self.name = files.options.pool

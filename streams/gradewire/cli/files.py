@@ -46,7 +46,7 @@ _LOG_SECONDS = 10.0
 class Files:
     paths: Sequence[str]
     options: ReadOptions
-    terms: SendOptions
+    send_options: SendOptions
     data: bytes | None = None
     """The content of the one path, if it has been read already."""
 
@@ -77,7 +77,7 @@ class Files:
         options = replace(self.options, fallback_pool=DEFAULT_POOL)
         count = len(paths) if grades_only else None
         with progress_line() as progress:
-            report = offline.rate(read(paths, options), self.terms, progress, count)
+            report = offline.rate(read(paths, options), self.send_options, progress, count)
         tell(report)
         return offline, report
 
@@ -120,9 +120,9 @@ def with_files(command: Command) -> Command:
             columns=assignments(given.pop("column"), "--column"),
             **{name: given.pop(name) for name in ("pool", "day_first", "date", "as_of", "encoding")},
         )
-        terms = SendOptions(given.pop("system"), settings_of(given.pop("set_")))
+        send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")))
         try:
-            return command(*args, files=Files(paths, options, terms), **given)
+            return command(*args, files=Files(paths, options, send_options), **given)
         except UnsuitableSystemError as error:
             raise click.ClickException(str(error)) from None
 

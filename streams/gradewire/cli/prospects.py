@@ -69,15 +69,17 @@ class AdviceQuestion:
 
     def answer(self, work: Callable[[Prospect], T], tell: Callable[[T], None]) -> None:
         """`work` may run more than once on a live pool, so it prints nothing."""
-        pool, terms, failed = self.files.options.pool, self.files.terms, False
+        pool, send_options, failed = self.files.options.pool, self.files.send_options, False
         try:
             if self.files.paths:
                 offline, report = self.files.rate()
                 found, failed = work(self._in(offline.view(_one_of(report.pools, pool)))), report.failed
             elif pool is None:
-                rule = make_system(terms.system or DEFAULT_SYSTEM["games"], terms.settings or {})
+                rule = make_system(
+                    send_options.system or DEFAULT_SYSTEM["games"], send_options.settings or {}
+                )
                 found = work(self._prospect(rule, parse_time(self.on) if self.on else _now(), None))
-            elif terms.system or terms.settings:
+            elif send_options.system or send_options.settings:
                 raise click.UsageError("a live pool has its own system: leave out --system and --set")
             else:
                 found = read_pool(self.settings, pool, lambda view: work(self._in(view)))

@@ -64,7 +64,7 @@ def send(
         raise click.UsageError("--id names one file, and cannot go with --watch")
     if url and not token:
         raise click.UsageError("--url needs the API's token: give --token, or set GRADEWIRE_TOKEN")
-    files = replace(files, terms=replace(files.terms, running=running))
+    files = replace(files, send_options=replace(files.send_options, running=running))
     sender = _by_http(url, token, dry_run) if url and token else _by_kafka(settings, dry_run, wait, verbose)
     with sender as send_files:
         if folder:
@@ -84,7 +84,7 @@ def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool)
             to = live(wait).rehearsal() if dry_run else live(wait)
             files = replace(files, options=with_usual_date_order(files.options, to))
             with progress_line() as progress:
-                report = deliver(files.read(), to, files.terms, every_event, progress)
+                report = deliver(files.read(), to, files.send_options, every_event, progress)
             remember_date_order(files.options, report, to)
             return report
 
@@ -99,7 +99,7 @@ def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
     def send_file(path: str, files: Files) -> DeliveryReport:
         try:
             name, data = files.bytes_of(path)
-            asked = Upload.of(name, files.options, files.terms, dry_run)
+            asked = Upload.of(name, files.options, files.send_options, dry_run)
             return upload(url, token, data, asked, lambda why: say(f"{name}: {why}; trying again"))
         except (UploadRefusedError, UnreadableError, OSError) as error:
             reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)

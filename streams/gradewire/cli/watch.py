@@ -48,9 +48,11 @@ class FolderSender:
             if isinstance(item, IncompleteFile):
                 self._wait(path, item.text)
                 return True
-        terms = replace(self._files.terms, running=not final)
+        send_options = replace(self._files.send_options, running=not final)
         try:
-            report = self._send_files(replace(self._files, paths=[str(path)], terms=terms, data=data))
+            report = self._send_files(
+                replace(self._files, paths=[str(path)], send_options=send_options, data=data)
+            )
         except (KafkaAway, RedisAway, Busy) as error:
             self._wait(path, str(error))
             return False

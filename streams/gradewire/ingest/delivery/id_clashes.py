@@ -151,7 +151,7 @@ def _is_another_file(clashes: list[_Clash], results: list[Result], earlier_size:
 
 def _scores(result: Result) -> object:
     if isinstance(result, Game):
-        return result.score
+        return result.score if result.a < result.b else 1 - result.score  # Whichever of them had White.
     return result.places if isinstance(result, Match) else [pair.score for pair in result.pairs]
 
 
