@@ -117,3 +117,8 @@ def test_whatever_came_before_a_file_sent_twice_changes_nothing_the_second_time(
                 rows.append(" ".join(str(cells[name.split()[-1]]) for name in headings.split(",")))
             assert "refused" not in club.send(sheet(*rows, headings=headings))
             assert club.send(sheet(*rows, headings=headings)).keys() <= {"duplicate", "warning"}
+
+
+def test_ids_that_start_again_on_the_same_day_name_other_games(club):
+    club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
+    assert club.send(sheet("1 6 A C 1-0", "2 6 A D 1-0", headings=NUMBERED)) == {"rated": 2, "warning": 1}
