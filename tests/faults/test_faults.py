@@ -6,6 +6,7 @@ import pytest
 
 from gradewire.errors import KafkaAway
 from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.topics import ensure_topics
 from gradewire.settings import Settings
 from tests.faults import stages
 from tests.faults.faults import PROXIED
@@ -51,6 +52,18 @@ def test_a_link_to_kafka_that_goes_silent_is_replaced_though_nothing_else_uses_i
         with pytest.raises(KafkaAway, match="does not answer"):
             kafka.metadata("any")
         assert kafka.metadata("any").brokers
+
+
+def test_an_offset_that_kafka_never_gave_is_an_error_and_not_a_number(stage, prefix):
+    with KafkaCluster(Settings(kafka=stage.for_workers["kafka"], prefix=prefix, partitions=1)) as maker:
+        ensure_topics(maker)
+    with KafkaCluster(maker.settings, sends=False, timeout_seconds=3) as kafka:
+        (partition,) = kafka.partitions(kafka.settings.topics.games)
+        assert kafka.end(partition) == 0
+        stage.proxies["Kafka"].silence()
+        with pytest.raises(KafkaAway):
+            kafka.end(partition)
+        assert kafka.end(partition) == 0
 
 
 def findings_without(guard, strike, stage, folder):

@@ -213,8 +213,16 @@ class KafkaCluster:
             ).values()
             return answer
 
+        what, clients, started = (
+            f"a look at the offsets of {partition.topic}",
+            self._connect(),
+            time.monotonic(),
+        )
         try:
-            return int(self._ask(f"a look at the offsets of {partition.topic}", ask).offset)
+            # When this request times out, librdkafka reports no error, and gives a negative offset.
+            while (offset := int(self._ask(what, ask).offset)) < 0:
+                self._check_patience(clients, started, self._timeout_seconds)
+            return offset
         except KafkaRefused:
             self.partitions(partition.topic)  # Says so plainly if the topic is missing.
             raise
