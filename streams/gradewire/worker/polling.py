@@ -77,12 +77,17 @@ class Poller:
     async def _records(
         self, wanted: Set[TopicPartition], most_records: int
     ) -> dict[TopicPartition, list[ConsumerRecord]]:
-        """`getmany` takes records and returns them in one step, so cancelling it loses none."""
-        tasks = [asyncio.create_task(self._woken.wait())]
+        """`getmany` takes records and returns them in one step, so cancelling it loses none.
+
+        A cancelled call leaves a future in the consumer until records next arrive. So on an idle topic it
+        must reach its own timeout. It ignores that timeout during a rebalance, hence the longer one here.
+        """
+        tasks, seconds = [asyncio.create_task(self._woken.wait())], POLL_SECONDS
         if wanted:  # With no partition named, `getmany` would take from all.
-            getting = self._consumer.getmany(*wanted, timeout_ms=1_000, max_records=most_records)
-            tasks.insert(0, asyncio.create_task(getting))
-        await asyncio.wait(tasks, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            timeout_ms = int(POLL_SECONDS * 1000)
+            getting = self._consumer.getmany(*wanted, timeout_ms=timeout_ms, max_records=most_records)
+            tasks, seconds = [asyncio.create_task(getting), *tasks], 2 * POLL_SECONDS
+        await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         self._woken.clear()
         has_records = bool(wanted) and tasks[0].done()
         for task in tasks:
