@@ -42,14 +42,21 @@ class VoidChange(BaseChange):
             revision = None
             if not self.for_good:
                 if stored is None:
-                    hint = ": --for-good cancels one that is to come"
-                    raise ChangeError(f"pool {view.name} has no event {id_!r}", hint)
+                    raise _unknown_id(view, id_)
                 is_from_a_file = isinstance(stored, Result) and stored.source is not None
                 revision = max(stored.revision, _ABOVE_ANY_FILE) if is_from_a_file else stored.revision
             events.append(given_fields(type="void", id=id_, revision=revision, reason=self.reason))
             if len(summary) < _DESCRIBED:
                 summary.append(f"Void {describe_event(view, stored) if stored else id_}")
         return ChangePlan(events, summary)
+
+
+def _unknown_id(view: PoolView, id_: str) -> ChangeError:
+    problem = f"pool {view.name} has no event {id_!r}"
+    if view.meta.sealed_until is None:
+        return ChangeError(problem, ": --for-good cancels one that is to come")
+    sealed = f"the results before {format_date(view.meta.sealed_until)} are sealed by keep_days"
+    return ChangeError(f"{problem} that is open, and {sealed}: send an adjust event to move a grade now")
 
 
 class ExcludeChange(BaseChange):
