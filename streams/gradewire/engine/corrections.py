@@ -129,6 +129,7 @@ class Corrections:
     def _rewrite(
         self, place: Place, at: int, rule: AnySystem, row: NewRow | None, trail: Any, cause: EventRef
     ) -> None:
+        """Make a timeline hold `row` at a place, and mark the next row if the trail goes on."""
         timelines, head = self._pool.timelines, place.head
         _, before, entry, after = row or (head, None, None, None)
         if entry is not None and place.state is None:
@@ -182,7 +183,9 @@ class Corrections:
         pool, dated = self._pool, dated_change(self._pool, event)
         if dated is None:
             return ()
-        change = dated.change if isinstance(dated.change, GradeChange) else set_grade(*dated[-2:], rule)
+        change = dated.change
+        if not isinstance(change, GradeChange):
+            change = set_grade(change, dated.scale, rule)
         if dated.player is not None:
             (place,) = self._places([dated.player], key)
             state = place.state or pool.start_of(place.head, rule)
@@ -225,7 +228,11 @@ def _trails_of(marks: Sequence[Mark]) -> dict[Subject, Any]:
 
 
 def _trail_after(place: Place, at: int, rule: AnySystem, row: NewRow, trail: Any) -> Any:
-    """The state that the next row was last rated from, or `WHOLE_TRAIL`. None if nothing changes for it."""
+    """The trail to leave at the subject's next row, given the one that led to this row.
+
+    It is None if that row need not be rated again, and `WHOLE_TRAIL` if every later row must be. Otherwise it
+    is the old state, from which that row was last rated.
+    """
     head, before, entry, after = row
     old_entry = place.entry
     starts_elsewhere = entry is not None and place.state is None and before != head.origin

@@ -52,7 +52,8 @@ class Updates:
 
     def follow_newest_list(self, subjects: Iterable[Subject], cause: EventRef) -> None:
         """In a list system: these subjects' official grades become those of the newest list."""
-        self._moved = dict.fromkeys(subjects, cause) | self._moved
+        for subject in subjects:
+            self._moved.setdefault(subject, cause)
         self._has_new_list = True
 
     def take_pending(self) -> dict[Subject, EventRef]:
