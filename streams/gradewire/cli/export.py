@@ -74,8 +74,8 @@ def _export_events(settings: Settings, pool: str, output: str | None) -> None:
 
     with Line(settings) as line, Reader(settings) as reader:
         claim = line.claim(pool)
-        end = reader.cursor(claim.home) if claim else 0  # First, so that no name is newer than its drop.
-        names = read_pool(settings, pool, lambda view: {one.id: one.profile.name for one in view.players()})
+        end = reader.cursor(claim.home) if claim else 0
+        read_pool(settings, pool, lambda view: None)  # Says so if there is no such pool.
         if claim is None:
             raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")
-        save(output, events_of(line, claim, end, names))
+        save(output, events_of(line, claim, end))

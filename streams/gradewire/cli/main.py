@@ -26,6 +26,8 @@ COMMANDS = {
     "player": "setup",
     "publish": "setup",
     "tick": "setup",
+    "erase": "deleting",
+    "delete": "deleting",
     "token": "token",
     "needed": "needed",
     "what-if": "what_if",
@@ -38,6 +40,9 @@ COMMANDS = {
     "status": "status",
     "rejected": "rejected",
     "rebuild": "rebuild",
+    "backup": "backup",
+    "restore": "backup",
+    "copy": "backup",
 }
 """Each command's module in this package, in the order of the help page. The function has its name."""
 

@@ -8,13 +8,14 @@ from msgspec import Struct, structs
 from gradewire import limits
 from gradewire.engine import checks
 from gradewire.engine.checks import Refused
+from gradewire.engine.nameless import is_nameless, keep_nameless
 from gradewire.engine.sealing import check_not_sealed
 from gradewire.engine.state.id_index import cancelled_by, last_revision_of
 from gradewire.engine.state.instructions import to_stored
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import StoredEvent, StoredInstruction
 from gradewire.engine.tables import Outcome
-from gradewire.events.models import PoolEvent, VoidEvent
+from gradewire.events.models import DeleteEvent, EraseEvent, PoolEvent, VoidEvent
 from gradewire.events.parse import Record, Refusal, Slice
 from gradewire.events.results import Result, same_content
 
@@ -27,7 +28,11 @@ class Change(Struct, gc=False):
     new: StoredEvent | None
 
 
-def admit(pool: PoolState, record: Record, declared_only: bool) -> Change | Outcome:
+Admitted = Change | Outcome | DeleteEvent | EraseEvent
+"""The last two stay out of the journal, since nothing of them is to be kept."""
+
+
+def admit(pool: PoolState, record: Record, declared_only: bool) -> Admitted:
     """Gives an outcome for a record that leaves the standing events as they were.
 
     Raises `Refused` before anything has changed. With `declared_only`, only a `pool` event makes the pool.
@@ -43,6 +48,15 @@ def admit(pool: PoolState, record: Record, declared_only: bool) -> Change | Outc
         raise Refused(item.reason, item.players, item.unquoted_reason)
     elif isinstance(item, VoidEvent):
         return _void(pool, record, item)
+    elif isinstance(item, DeleteEvent):
+        return "duplicate" if item.id is not None and item.id == pool.meta.deletion_id else item
+    elif isinstance(item, EraseEvent):
+        if nameless := is_nameless(item.player):  # An export ends so, to say that such ids are nameless.
+            pool.meta.erased = max(pool.meta.erased, int(nameless[1]))
+            return "duplicate"
+        checks.check_erasure(pool, item)
+        pool.log.add(record, None, None)
+        return item
     else:
         assert not isinstance(item, Slice)
         checks.check_not_far_ahead(pool, record)
@@ -61,6 +75,8 @@ def _enter(pool: PoolState, record: Record, event: StoredEvent) -> Change | Outc
     old = None if known is None else ids.current(known)
     if meta.sealed_until is not None:
         check_not_sealed(pool, old, event)
+    if meta.erased and isinstance(old, Result) and isinstance(event, Result):
+        event = record.item = keep_nameless(old, event)
     if old is None and meta.arrivals >= limits.EVENTS:
         raise Refused(f"the pool has {limits.EVENTS:,} events, the limit: start a new one")
     stood = None if old is None or old.voided else old

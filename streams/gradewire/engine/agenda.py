@@ -46,6 +46,17 @@ class Agenda:
             players.for_update(player).due = None
         return due
 
+    def rename(self, old: str, new: str) -> None:
+        self.flush()
+        rows = self._pool.rows
+        fields = [
+            _field(day, page) for day, count in self._days().items() for page in range(-(-count // _PAGE))
+        ]
+        rows.fetch("pool", fields)
+        for field in fields:
+            if old in (listed := self._players(field)):
+                rows.save("pool", field, [new if player == old else player for player in listed])
+
     def flush(self) -> None:
         if not self._added:
             return

@@ -11,6 +11,7 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import Config, StoredEvent, StoredInstruction
 from gradewire.events import release1
 from gradewire.events.models import (
+    EraseEvent,
     ExcludeEvent,
     Instruction,
     MergeEvent,
@@ -76,6 +77,14 @@ def check_void(pool: PoolState, cancelled: StoredEvent, arrival: int) -> None:
     if cancelled.type == "pool" and pool.meta.sealed_until is not None:
         others = (event for place, event in standing_pool_events(pool).items() if place != arrival)
         _check_rules_keep_seal(pool, fold_config(pool.kind, others))
+
+
+def check_erasure(pool: PoolState, event: EraseEvent) -> None:
+    """No reason names the player, since a reason is stored."""
+    if pool.players.find(event.player) is None:
+        raise Refused("the pool has no player with this id: they may have been erased already")
+    if pool.meta.set_aside:
+        raise Refused("the pool is set aside, and nobody can be erased until it is rated again")
 
 
 def check_not_far_ahead(pool: PoolState, record: Record) -> None:

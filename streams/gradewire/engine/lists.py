@@ -1,6 +1,6 @@
-"""Published lists. An edition is a snapshot, and never changes."""
+"""Published lists. An edition is a snapshot, and only an erased player's id ever changes in it."""
 
-from msgspec import json, msgpack
+from msgspec import json, msgpack, structs
 
 from gradewire import limits
 from gradewire.engine.state import keys
@@ -26,7 +26,7 @@ def standings_at(pool: PoolState, until: int) -> list[Standing]:
         place = pool.timelines.place(head, cut)
         if state := pool.graded_state(head, place.state, until):
             standings.append(pool.standing(str(head.subject), state, place.at, until))
-    return sorted(standings, key=lambda standing: (-standing.grade, standing.player))
+    return sorted(standings, key=_highest_first)
 
 
 def editions(pool: PoolState) -> list[Edition]:
@@ -72,10 +72,16 @@ def freeze(pool: PoolState, until: int, version: int, cause: EventRef) -> bytes 
         return None
     number = last.edition + 1 if last else 1
     edition = Edition(until, number, pool.config.system, len(rows), len(changes), version, cause)
-    for page, start in enumerate(range(0, len(rows), _PAGE)):
-        pool.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
+    _save_rows(pool, edition, rows)
     pool.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
     return json.encode(notice(pool.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
+
+
+def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> None:
+    rows = rows_of(pool, edition)
+    if any(row.player == old for row in rows):
+        renamed = (structs.replace(row, player=new) if row.player == old else row for row in rows)
+        _save_rows(pool, edition, sorted(renamed, key=_highest_first))
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:
@@ -91,6 +97,15 @@ def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, 
         "version": edition.version,
         "cause": {"type": edition.cause.type, "id": edition.cause.id},
     }
+
+
+def _highest_first(standing: Standing) -> tuple[float, str]:
+    return -standing.grade, standing.player
+
+
+def _save_rows(pool: PoolState, edition: Edition, rows: list[Standing]) -> None:
+    for page, start in enumerate(range(0, len(rows), _PAGE)):
+        pool.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
 
 
 def _field(edition: Edition, page: int) -> bytes:

@@ -72,6 +72,8 @@ def _uneventful_times(pool: PoolState) -> tuple[int, int]:
         or meta.running
         or meta.due_lists
         or meta.next_config
+        or meta.deletion
+        or meta.erasure
         or meta.waiting_until > meta.waiting_from
     )
     if is_busy or meta.date is None or meta.earliest is None or rulebook.base.calendar:

@@ -6,16 +6,13 @@ from itertools import islice
 
 from gradewire import limits
 from gradewire.engine.cache import Allowance, Cache
-from gradewire.engine.processor import PoolProcessor
+from gradewire.engine.processor import PoolProcessor, Watcher
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, Unstored
 from gradewire.engine.tables import Batch, Outcome, Request, Store
 from gradewire.events.fields import Kind
-from gradewire.events.models import PoolEvent
-from gradewire.events.parse import Item, Record, Refusal, Slice
-from gradewire.events.results import Result
+from gradewire.events.parse import Record, Refusal, Slice
 from gradewire.events.times import SECOND
-from gradewire.systems import SYSTEMS, system_type
 
 _RECORDS_A_READ = 10_000
 
@@ -28,15 +25,6 @@ _IDLE_AFTER = 5 * SECOND  # A partition with no live records for this long gets 
 _FEWEST_SLICE_ROWS = 50
 
 
-def kind_of(item: Item) -> Kind | None:
-    """The kind of pool that an item needs, or None if either will do."""
-    if isinstance(item, Result):
-        return item.kind
-    if isinstance(item, PoolEvent) and item.system in SYSTEMS:
-        return system_type(item.system).kind
-    return None
-
-
 def are_idle_slices(records: list[Record]) -> bool:
     """Whether nobody is waiting for these records to be stored, as long as more slices follow them."""
     return all(isinstance(one.item, Slice) and one.item.rows > limits.SLICE_ROWS for one in records)
@@ -46,7 +34,12 @@ class Engine:
     """Not thread-safe, except for `stored`. After an exception its cache is not to be trusted."""
 
     def __init__(
-        self, store: Store, kind: Kind, allowance: Allowance | None = None, in_slices: bool = False
+        self,
+        store: Store,
+        kind: Kind,
+        allowance: Allowance | None = None,
+        in_slices: bool = False,
+        watcher: Watcher | None = None,
     ) -> None:
         """With no allowance it forgets nothing.
 
@@ -55,6 +48,7 @@ class Engine:
         self._store = Unstored(store)
         self._kind: Kind = kind
         self._in_slices = in_slices
+        self._watcher = watcher
         self.cache = Cache(allowance or Allowance())
         self._unwritten: dict[str, PoolProcessor] = {}  # Pools with changes that no batch has carried yet.
         self._unwritten_records = 0
@@ -132,7 +126,9 @@ class Engine:
             rows[request[0]].learn(request, values)
         return {
             name: processor
-            or PoolProcessor(PoolState(rows[name], self._kind, writing=True), self._store, self._in_slices)
+            or PoolProcessor(
+                PoolState(rows[name], self._kind, writing=True), self._store, self._in_slices, self._watcher
+            )
             for name, processor in cached.items()
         }
 

@@ -4,17 +4,21 @@ In slices, what it stores and publishes is a function of the records alone, and 
 replay reaches the state that was published, even half-way through a correction.
 """
 
+from collections.abc import Callable
 from math import inf
 
 from gradewire import limits
 from gradewire.engine import lists
-from gradewire.engine.admission import Change, admit
+from gradewire.engine.admission import Admitted, Change, admit
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.bulk import BulkLoad
 from gradewire.engine.checks import Refused, RefusedAsSealed
 from gradewire.engine.corrections import Corrections
 from gradewire.engine.dates import PoolDate
+from gradewire.engine.deleting import drop_tables, is_ready_to_drop, start_deletion, withdraw_grades
+from gradewire.engine.erasing import Eraser
 from gradewire.engine.handlers import Handlers
+from gradewire.engine.kinds import kind_of
 from gradewire.engine.live import rate_live_results
 from gradewire.engine.participants import participants_of
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
@@ -30,7 +34,7 @@ from gradewire.engine.state.worklist import Worklist
 from gradewire.engine.tables import Batch, LateRefusal, Outcome, PoolChanges, Request, Store
 from gradewire.engine.updates import Updates, version_of
 from gradewire.events import release1
-from gradewire.events.models import VoidEvent
+from gradewire.events.models import DeleteEvent, EraseEvent, VoidEvent
 from gradewire.events.parse import Record, Refusal, Slice, clip
 from gradewire.events.results import Result
 from gradewire.events.times import SECOND
@@ -39,13 +43,23 @@ from gradewire.systems.base import Subject
 Decision = tuple[Outcome, str | None]
 """What became of a record, and why if it was refused, is unrated, or waits in a pool that is set aside."""
 
+Watcher = Callable[[PoolState, Record, Admitted], None]
+"""Is shown each record that a pool has not refused, in the order in which they take effect."""
+
 
 class PoolProcessor:
-    def __init__(self, pool: PoolState, store: Store, in_slices: bool) -> None:
+    def __init__(
+        self, pool: PoolState, store: Store, in_slices: bool, watcher: Watcher | None = None
+    ) -> None:
         """Without slices, each batch finishes its corrections, however long they take."""
-        self.pool = pool
+        self._store = store
         self._in_slices = in_slices
-        self._worklist = worklist = Worklist(pool.rows, pool.meta.worklist, store)
+        self._watcher = watcher
+        self._open(pool)
+
+    def _open(self, pool: PoolState) -> None:
+        self.pool = pool
+        self._worklist = worklist = Worklist(pool.rows, pool.meta.worklist, self._store)
         self._waiting = WaitingQueue(pool.rows, pool.meta, pool.kind)
         self._agenda, running = Agenda(pool), RunningSessions(pool)
         self._updates = updates = Updates(pool, self._agenda, running)
@@ -54,6 +68,7 @@ class PoolProcessor:
         self._date = PoolDate(pool, self._agenda, worklist, self._scans, updates)
         self.handlers = Handlers(pool, worklist, self._corrections, self._scans, self._date, running, updates)
         self._bulk = BulkLoad(pool, self.handlers, worklist, updates)
+        self._eraser = Eraser(pool, self._agenda, running, self._corrections, updates)
         self._must_finish = False  # Records of this batch have left work that gets no slices.
 
     def requests_for(self, records: list[Record]) -> list[Request]:
@@ -74,7 +89,9 @@ class PoolProcessor:
     def has_work_left(self) -> bool:
         """Whether a slice would find something to do."""
         meta = self.pool.meta
-        return not meta.set_aside and (self._is_correcting() or has_rows_to_remove(self.pool))
+        if meta.set_aside:
+            return bool(meta.erasure or self._waiting)
+        return self._is_correcting() or has_rows_to_remove(self.pool)
 
     def take_all(
         self, records: list[Record], declared_only: bool, batch: Batch, in_bulk: bool
@@ -103,7 +120,7 @@ class PoolProcessor:
     def _take(self, record: Record, declared_only: bool, batch: Batch, in_bulk: bool) -> Outcome:
         meta, version = self.pool.meta, version_of(record.offset)
         is_sliced = self._in_slices and record.format != release1.FORMAT
-        if self._must_finish and is_sliced:
+        if self._must_finish and (is_sliced or type(record.item) is EraseEvent):
             self._finish(version, batch)
         if isinstance(record.item, Slice):
             self._run_slice(record, record.item.rows, batch)
@@ -121,13 +138,15 @@ class PoolProcessor:
                 batch.refused.append((record.offset, reason))
             if not is_sliced:
                 self._must_finish = True
-                if meta.due_lists or meta.next_config:
+                if meta.due_lists or meta.next_config or meta.deletion or meta.erasure:
                     self._finish(version, batch)
                     in_bulk = False
             elif not meta.unfinished and self._is_correcting():
                 self._start_correcting(record, batch)
         if not in_bulk:
             self._publish_record(version, batch, is_sliced)
+        if meta.deletion and is_ready_to_drop(meta):
+            self._open(drop_tables(self.pool, version))
         return outcome
 
     def end_batch(self, last_offset: int, batch: Batch, in_bulk: bool, keep_history: bool) -> None:
@@ -155,17 +174,23 @@ class PoolProcessor:
     def _apply(self, record: Record, declared_only: bool, in_bulk: bool = False) -> Decision:
         pool = self.pool
         decision: Decision
+        if pool.meta.deleted_at and not pool.meta.exists and not pool.meta.deletion:
+            # The event that makes a deleted pool anew decides its kind.
+            pool.set_kind(kind_of(record.item) or record.kind or pool.kind)
         try:
             admitted = admit(pool, record, declared_only)
         except Refused as refused:
             id_ = None if isinstance(record.item, VoidEvent) else record.item.id
             if id_ is not None and not isinstance(refused, RefusedAsSealed):
-                pool.ids.note_refusal(id_, refused.refusal)
+                pool.ids.note_refusal(id_, refused.refusal, record.format)
             decision = "refused", refused.refusal.reason
         else:
-            decision = (
-                self._handle(record, admitted, in_bulk) if isinstance(admitted, Change) else (admitted, None)
-            )
+            if isinstance(admitted, Change):
+                decision = self._handle(record, admitted, in_bulk)
+            else:
+                decision = admitted if isinstance(admitted, str) else self._remove(record, admitted), None
+            if self._watcher:
+                self._watcher(pool, record, admitted)
         if pool.config.keep_days and decision[0] != "refused" and not pool.meta.next_config:
             advance_seal(pool, record.sent)
         if record.sender:
@@ -200,6 +225,14 @@ class PoolProcessor:
             self._date.request_calendar_lists(cause)
         return decision
 
+    def _remove(self, record: Record, event: DeleteEvent | EraseEvent) -> Outcome:
+        if isinstance(event, EraseEvent):
+            self._eraser.start(event)
+        else:
+            self._updates.take_pending()
+            start_deletion(self.pool, event.id, record.sender)
+        return "applied"
+
     def _publish_record(self, version: int, batch: Batch, with_corrected: bool) -> None:
         try:
             self._updates.end_record(version, batch, with_corrected)
@@ -209,10 +242,12 @@ class PoolProcessor:
     def _must_wait(self, record: Record) -> bool:
         """Whether unfinished work would come out differently if it saw this record."""
         meta, item = self.pool.meta, record.item
-        if meta.next_config:
+        if meta.next_config or meta.deletion or (meta.erasure and not self._eraser.lets_through(item)):
             return True
         if meta.set_aside:
             return False
+        if type(item) is EraseEvent:
+            return bool(meta.worklist.has_marks or meta.scans or meta.due_lists)
         if meta.due_lists:
             is_new_result = isinstance(item, Result) and self.pool.ids.find(item.id) is None
             return not (is_new_result and all(item.at >= due.until for due in meta.due_lists))  # type: ignore[union-attr]
@@ -222,7 +257,8 @@ class PoolProcessor:
 
     def _is_correcting(self) -> bool:
         meta = self.pool.meta
-        return bool(meta.worklist.has_marks or meta.scans or meta.due_lists or self._waiting)
+        is_removing = meta.deletion or meta.erasure
+        return bool(meta.worklist.has_marks or meta.scans or meta.due_lists or self._waiting or is_removing)
 
     def _start_correcting(self, record: Record, batch: Batch) -> None:
         """A small correction is finished at once. Any more of it is left to slices."""
@@ -273,6 +309,10 @@ class PoolProcessor:
         """Do some of the most urgent work. Gives the rows that it took, and 0 if nothing can be done."""
         meta = self.pool.meta
         meta.epoch = version
+        if meta.deletion:
+            return withdraw_grades(self.pool, budget, version, batch)
+        if meta.erasure:
+            return self._eraser.run(budget, version, batch)
         try:
             if meta.due_lists and not meta.set_aside and self._is_finished_before_next_list():
                 return self._publish_next_list(version, batch)
@@ -327,6 +367,8 @@ class PoolProcessor:
 
     def _is_busy_behind_seal(self) -> bool:
         meta = self.pool.meta
+        if meta.deletion or meta.erasure:
+            return True
         has_old_list = meta.sealed_until is not None and any(
             due.until < meta.sealed_until for due in meta.due_lists
         )

@@ -2,15 +2,18 @@
 
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from msgspec import structs
 
 from gradewire import limits
 from gradewire.engine.cache import Allowance
 from gradewire.engine.partition import Engine
+from gradewire.engine.processor import Watcher
 from gradewire.engine.state.pool import META
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta
-from gradewire.engine.tables import Batch, MemoryTable, PoolChanges, Request, Store
+from gradewire.engine.tables import DROPPED_TABLES, Batch, MemoryTable, PoolChanges, Request, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record, Slice
 
@@ -25,24 +28,31 @@ class Sandbox:
     of any size takes bounded memory.
     """
 
-    def __init__(self, live: Store | None = None) -> None:
+    def __init__(self, live: Store | None = None, watcher: Watcher | None = None) -> None:
         self.table = MemoryTable()
         """Without `live`, everything is here: rows, boards and tallies."""
         self.source = self.table if live is None else _Overlay(live)
         """The tables as the records so far have left them."""
         allowance = None if live is None else Allowance(_CACHE_BYTES)
-        self._engine = Engine(self.source, "games", allowance, in_slices=live is not None)
+        self._engine = Engine(self.source, "games", allowance, in_slices=live is not None, watcher=watcher)
 
     def open_pool(self, pool: str, kind: Kind) -> None:
         """Give a new pool its kind, as its partition would."""
         rows = Rows(pool, self.source)
-        if rows.get("pool", META) is None:
-            rows.save("pool", META, Meta(kind))
+        meta = rows.load("pool", META, Meta, None)
+        if meta is None or (meta.deleted_at and not meta.exists):
+            rows.save("pool", META, structs.replace(meta, kind=kind) if meta else Meta(kind))
             self.source.write({pool: rows.changes})
 
-    def run(self, records: Iterable[Record], quiet: bool = False, last: bool = False) -> Batch:
+    def run(
+        self,
+        records: Iterable[Record],
+        quiet: bool = False,
+        last: bool = False,
+        declared_only: Collection[str] = (),
+    ) -> Batch:
         """As `Engine.run`, with the batch's changes stored at once."""
-        batch = self._engine.run(records, quiet, last=last)
+        batch = self._engine.run(records, quiet, declared_only, last)
         self.source.write(batch.changes)
         self._engine.stored(batch)
         return batch
@@ -59,6 +69,7 @@ class _Overlay:
 
     def __init__(self, live: Store) -> None:
         self._live = live
+        self._dropped: set[str] = set()  # Deleted pools, whose live rows no longer count.
         self._db = sqlite3.connect("", check_same_thread=False)  # In memory while small, and then on disk.
         weakref.finalize(self, self._db.close)
         self._db.executescript("""
@@ -72,20 +83,26 @@ class _Overlay:
         rest = [
             (known, (pool, table, unchanged))
             for known, (pool, table, fields) in zip(found, requests, strict=True)
-            if (unchanged := [field for field in fields if field not in known])
+            if not (pool in self._dropped and table in DROPPED_TABLES)
+            and (unchanged := [field for field in fields if field not in known])
         ]
         answers = self._live.read([request for _, request in rest]) if rest else []
         for (known, (_, _, fields)), values in zip(rest, answers, strict=True):
             known.update(zip(fields, values, strict=True))
         return [
-            [known[field] for field in fields] for known, (_, _, fields) in zip(found, requests, strict=True)
+            [known.get(field) for field in fields]
+            for known, (_, _, fields) in zip(found, requests, strict=True)
         ]
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
         query = "SELECT mark FROM marks WHERE pool = ? AND mark > ? AND stands ORDER BY mark LIMIT ?"
         added = {mark for (mark,) in self._db.execute(query, (pool, after, count))}
         kept: list[bytes] = []
-        while len(kept) < count and (live := self._live.marks_after(pool, after, count)):
+        while (
+            pool not in self._dropped
+            and len(kept) < count
+            and (live := self._live.marks_after(pool, after, count))
+        ):
             query = "SELECT mark FROM marks WHERE pool = ? AND mark > ? AND mark <= ? AND NOT stands"
             removed = {mark for (mark,) in self._db.execute(query, (pool, after, live[-1]))}
             kept += [mark for mark in live if mark not in removed]
@@ -95,6 +112,11 @@ class _Overlay:
     def write(self, changes: dict[str, PoolChanges]) -> None:
         with self._db:
             for pool, change in changes.items():
+                if change.drops_tables:
+                    self._dropped.add(pool)
+                    tables = ((pool, table) for table in DROPPED_TABLES)
+                    self._db.executemany("DELETE FROM rows WHERE pool = ? AND tab = ?", tables)
+                    self._db.execute("DELETE FROM marks WHERE pool = ?", (pool,))
                 rows = ((pool, table, *row) for table, some in change.rows.items() for row in some.items())
                 self._db.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?)", rows)
                 marks = ((pool, mark, stands) for mark, stands in change.marks.items())

@@ -133,6 +133,8 @@ def _seal_journal(pool: PoolState, pages: list[int], until: int) -> None:
             pool.journal.replace(arrival, SEALED)
             if event.dated:  # A repeat of an undated one would come with a new time, so its id must stay.
                 pool.ids.forget(event.id)
+            else:
+                pool.ids.forget_past(event.id, arrival)
             if not event.voided:
                 meta.latest_removed = (
                     event.at if meta.latest_removed is None else max(event.at, meta.latest_removed)

@@ -4,15 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from gradewire.events.parse import Slice
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-Table = Literal["pool", "heads", "pages", "journal", "ids"]
+Table = Literal["pool", "heads", "pages", "journal", "ids", "waiting"]
 """Each pool has these tables, each from a field to a value."""
+
+DROPPED_TABLES: tuple[Table, ...] = tuple(table for table in get_args(Table) if table != "waiting")
+"""When a pool is deleted. The records that wait are for the next pool of its name."""
 
 Board = Literal["all", "official", "all.private", "official.private", "names"]
 """Each pool has these sorted sets. The first four hold players by grade, and "names" is for searching."""
@@ -41,6 +44,7 @@ class PoolChanges:
     boards: defaultdict[Board, dict[str, float | None]] = field(default_factory=lambda: defaultdict(dict))
     tally: dict[str, int] = field(default_factory=dict)  # Amounts to add to the pool's counters.
     marks: dict[bytes, bool] = field(default_factory=dict)  # Added to its worklist, or removed from it.
+    drops_tables: bool = False  # First, all that the pool has is removed, but for its "waiting" table.
 
 
 Update = tuple[bytes, bytes | None, int]
@@ -96,6 +100,8 @@ class MemoryTable:
 
     def write(self, changes: dict[str, PoolChanges]) -> None:
         for pool, change in changes.items():
+            if change.drops_tables:
+                self._drop_tables(pool)
             for table, rows in change.rows.items():
                 _apply(self.rows[pool, table], rows)
             for board, members in change.boards.items():
@@ -103,6 +109,14 @@ class MemoryTable:
             self.tallies[pool].update(change.tally)
             for mark, stands in change.marks.items():
                 (self.marks[pool].add if stands else self.marks[pool].discard)(mark)
+
+    def _drop_tables(self, pool: str) -> None:
+        for table in DROPPED_TABLES:
+            self.rows.pop((pool, table), None)
+        for board in get_args(Board):
+            self.boards.pop((pool, board), None)
+        self.tallies.pop(pool, None)
+        self.marks.pop(pool, None)
 
 
 def _apply(stored: dict[K, V], changed: dict[K, V | None]) -> None:

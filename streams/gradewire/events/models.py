@@ -299,6 +299,19 @@ class ResendEvent(_Instruction):
     players: Annotated[list[Id], Field(max_length=limits.RESEND_PLAYERS)]
 
 
+class EraseEvent(_Instruction):
+    """Replaces one id by a nameless one, and drops what describes the player. It cannot be undone."""
+
+    type: Literal["erase"] = "erase"
+    player: Id
+
+
+class DeleteEvent(_Instruction):
+    """Removes the pool with all of its grades, and frees its name. It cannot be undone."""
+
+    type: Literal["delete"] = "delete"
+
+
 Instruction = (
     PoolEvent
     | PlayerEvent
@@ -309,6 +322,8 @@ Instruction = (
     | ResendEvent
     | AdjustEvent
     | SeasonEvent
+    | EraseEvent
+    | DeleteEvent
 )
 ResultEvent = GameEvent | MatchEvent | SessionEvent
 Event = ResultEvent | VoidEvent | Instruction
@@ -327,4 +342,6 @@ MODELS: dict[str, type[Event]] = {
     "resend": ResendEvent,
     "adjust": AdjustEvent,
     "season": SeasonEvent,
+    "erase": EraseEvent,
+    "delete": DeleteEvent,
 }

@@ -57,6 +57,7 @@ class Record(Struct, gc=False):
     sent: int = LATEST  # Its timestamp.
     sender: Sender | None = None
     format: int = FORMAT  # Lower for a record that an earlier release read first.
+    kind: Kind | None = None  # That of the topic which it was meant for, where that is known.
 
 
 def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT) -> Record:

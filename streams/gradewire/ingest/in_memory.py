@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.engine.sandbox import Sandbox
 from gradewire.events.fields import Kind
 from gradewire.events.outputs import Grade

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gradewire import limits
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.errors import KafkaAway
 from gradewire.events import release1
 from gradewire.events.fields import Kind
@@ -19,12 +19,18 @@ from gradewire.events.results import Game, Session
 from gradewire.events.sender import SENDER_HEADER, sender_from_header
 from gradewire.kafka import batches
 from gradewire.kafka.batches import DamagedBatch, OversizedBatch
-from gradewire.kafka.fetching import Message
+from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.homes import Claim
-from gradewire.settings import Home
+from gradewire.settings import KINDS, Home
 
 FORWARDED = "gradewire.forwarded"
 """The header on a forwarded record. It holds the record's `Origin`."""
+
+KIND_HEADER = "gradewire.kind"
+"""Names the topic that a record is meant for, on one sent straight to a home on the other topic.
+
+A name keeps its home when its pool is deleted, so the next pool may be of the other kind.
+"""
 
 _NO_TIMESTAMP = 2**63 - 1  # After every date and not one itself, so a result must say when it was played.
 
@@ -71,6 +77,10 @@ def origin_of(message: Message, home: Home) -> Origin:
     return Origin(home, message.offset, message.timestamp)
 
 
+def kind_header(kind: Kind, home: Home) -> Headers:
+    return [] if kind == home.kind else [(KIND_HEADER, kind.encode())]
+
+
 class Router:
     """For one partition, whose records below `format_start` were first read by release 1.
 
@@ -106,7 +116,11 @@ class Router:
         spans_formats = format_ != self._format_at(offsets[-1])
         for index, message in enumerate(messages):
             headers = dict(message.headers) if message.headers else None
-            if spans_formats or message.timestamp < 0 or (headers and FORWARDED in headers):
+            if (
+                spans_formats
+                or message.timestamp < 0
+                or (headers and (FORWARDED in headers or KIND_HEADER in headers))
+            ):
                 records[index] = self._parse_unusual(message)
             if headers and SENDER_HEADER in headers and records[index].format == FORMAT:
                 records[index].sender = sender_from_header(headers[SENDER_HEADER])
@@ -148,17 +162,22 @@ class Router:
                 routes.rejections.append((message, item.reason))
             else:
                 routes.here.append(record)
-        elif (kind := kind_of(item)) not in (None, claim.kind):
+        elif record.format == release1.FORMAT and (kind := kind_of(item)) not in (None, claim.kind):
             reason = f"pool {claim.pool} is rated by {claim.kind}, and this is for {kind}: use another pool"
             routes.here.append(replace(record, item=Refusal(reason, item.id)))
         else:
+            record.kind = record.kind or self._home.kind
             routes.here.append(record)
 
     def _parse_unusual(self, message: Message) -> Record:
         origin = origin_of(message, self._home)
         timestamp = _NO_TIMESTAMP if origin.timestamp_ms < 0 else origin.timestamp_ms * 1000
         format_ = release1.FORMAT if origin.is_release_1 else self._format_at(message.offset)
-        return parse(message.value, origin.home.kind, timestamp, message.offset, format_)
+        named = None if format_ == release1.FORMAT else dict(message.headers).get(KIND_HEADER)
+        kind = next((kind for kind in KINDS if kind.encode() == named), origin.home.kind)
+        record = parse(message.value, kind, timestamp, message.offset, format_)
+        record.kind = kind
+        return record
 
     def _format_at(self, offset: int) -> int:
         return release1.FORMAT if offset < self._format_start else FORMAT

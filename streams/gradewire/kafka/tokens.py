@@ -6,7 +6,7 @@ The topic holds a record for each token that was added or revoked, with a hash i
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -117,6 +117,12 @@ class TokenTopic:
             raise taken
         return secret
 
+    def restore(self, tokens: Sequence[Token]) -> None:
+        """Put another installation's tokens in force. Their secrets stay the same."""
+        if tokens:
+            self._create_topic()
+            self._write(*tokens)
+
     def find(self, name: str) -> Token:
         """Raises `TokenError`."""
         for token in self.read():
@@ -173,20 +179,21 @@ class TokenTopic:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise
 
-    def _write(self, record: Token | _Revocation) -> None:
+    def _write(self, *records: Token | _Revocation) -> None:
         errors: list[KafkaError | None] = []
         with self._failing_to("write"):
             producer = Producer(self._options() | {"message.timeout.ms": _WRITE_SECONDS * 1_000})
-            producer.produce(
-                self._topic,
-                msgspec.json.encode(record),
-                record.hash,
-                partition=0,
-                on_delivery=lambda error, _: errors.append(error),
-            )
+            for record in records:
+                producer.produce(
+                    self._topic,
+                    msgspec.json.encode(record),
+                    record.hash,
+                    partition=0,
+                    on_delivery=lambda error, _: errors.append(error),
+                )
             producer.flush()
-            if errors[0] is not None:
-                raise KafkaException(errors[0])
+            if error := next(filter(None, errors), None):
+                raise KafkaException(error)
 
     @contextmanager
     def _failing_to(self, action: str) -> Iterator[None]:

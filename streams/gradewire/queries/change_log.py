@@ -19,7 +19,13 @@ from gradewire.systems.phrases import count
 UNDONE = "what brought it was undone"
 """The reason of a void that takes back an entry. Sending the same file again restores such an event."""
 
-_NOUNS = {"player": "player detail", "pool": "pool setting", "exclude": "exclusion", "publish": "list"}
+_NOUNS = {
+    "erase": "erasure",
+    "player": "player detail",
+    "pool": "pool setting",
+    "exclude": "exclusion",
+    "publish": "list",
+}
 
 
 class LogEntry(Answer):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from gradewire.engine.erasing import erased_a_public_player
 from gradewire.engine.state.schema import IdRecord
 from gradewire.engine.tables import Board
 from gradewire.events.outputs import Grade, Status
@@ -52,6 +53,22 @@ class Privacy:
     def hidden(self, ids: Iterable[str]) -> set[str]:
         """Those of the ids that the viewer may not see."""
         return set() if self.sees_all else self._snapshot.view.private(ids)
+
+    def hidden_updates(self, updates: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
+        """Among players and versions from the grade topics, those of a deleted pool or an erased id.
+
+        Only the tombstones of an erased player who was public are seen, so that a copy can drop them.
+        """
+        if self.sees_all:
+            return set()
+        view = self._snapshot.view
+        known = view.enrolled({player for player, _ in updates})
+        return {
+            (player, version)
+            for player, version in updates
+            if version <= view.meta.deleted_at
+            or not (player in known or erased_a_public_player(view.pool_state, version))
+        }
 
     def players(self, ids: Collection[str]) -> list[Player]:
         hidden = self.hidden(ids)

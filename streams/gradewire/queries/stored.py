@@ -2,10 +2,12 @@
 
 from gradewire.engine.state.id_index import FOR_GOOD
 from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.prediction_stats import LEVEL_SCALE, PAIR_SCALE
 from gradewire.engine.state.schema import (
     Config,
     Edition,
+    Erasure,
     IdRecord,
     Profile,
     Standing,
@@ -19,7 +21,9 @@ __all__ = [
     "PAIR_SCALE",
     "Config",
     "Edition",
+    "Erasure",
     "IdRecord",
+    "PoolState",
     "Profile",
     "Standing",
     "StoredEvent",

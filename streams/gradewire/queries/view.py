@@ -27,6 +27,7 @@ from gradewire.engine.state.schema import (
     StoredInstruction,
 )
 from gradewire.engine.tables import Source
+from gradewire.events.fields import Kind
 from gradewire.events.models import Instruction
 from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.results import Result
@@ -116,6 +117,12 @@ class PoolView:
     def rule(self) -> AnySystem:
         """The system, with the settings in force at the pool's date."""
         return self.rule_at(self.date)
+
+    @property
+    def settled_kind(self) -> Kind | None:
+        """None once the pool has been deleted, until it is made anew."""
+        is_free = self.meta.deletion or (self.meta.deleted_at and not self.meta.exists)
+        return None if is_free else self.kind
 
     @property
     def correcting(self) -> Correcting | None:

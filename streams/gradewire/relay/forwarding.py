@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from aiokafka import TopicPartition
 from confluent_kafka import murmur2
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.events.fields import Kind
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.fetching import Message

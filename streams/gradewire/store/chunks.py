@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from gradewire.engine.tables import PoolChanges
+from gradewire.engine.tables import DROPPED_TABLES, PoolChanges
 from gradewire.store.connection import pack
 from gradewire.store.keys import Keys
 
@@ -56,6 +56,8 @@ def _packed_write(command: str, key: str, arguments: Sequence[bytes]) -> Write:
 
 def _writes_for(changes: Mapping[str, PoolChanges], keys: Keys) -> Iterator[Write]:
     for pool, change in changes.items():
+        if change.drops_tables:
+            yield from (write("UNLINK", key) for key in keys.of_pool(pool, DROPPED_TABLES))
         for table, rows in change.rows.items():
             for kept, dropped in _pieces(rows):
                 if kept:

@@ -1,5 +1,8 @@
 """The name of everything in Redis."""
 
+from collections.abc import Iterable
+from typing import get_args
+
 from gradewire.engine.tables import Board, Table
 from gradewire.errors import Halt
 from gradewire.events.parse import FORMAT
@@ -33,6 +36,16 @@ class Keys:
 
     def worklist(self, pool: str) -> str:
         return f"{self._start}:{pool}:worklist"
+
+    def of_pool(self, pool: str, tables: Iterable[Table] = get_args(Table)) -> list[str]:
+        """Every key of a pool, with these of its tables."""
+        boards = [self.board(pool, board) for board in get_args(Board)]
+        return [
+            *(self.table(pool, table) for table in tables),
+            *boards,
+            self.tally(pool),
+            self.worklist(pool),
+        ]
 
     def read_marks(self, pool: str, after: bytes, count: int) -> tuple[str | bytes | int, ...]:
         """The command that reads the next part of a worklist."""

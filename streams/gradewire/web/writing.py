@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import DecodeError, json, structs
 from starlette.exceptions import HTTPException
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent, VoidEvent
@@ -33,13 +33,15 @@ from gradewire.ingest.permissions import (
     require_for_records,
     require_for_voids,
 )
+from gradewire.kafka.routing import kind_header
 from gradewire.limits import POOLS
 from gradewire.queries.answers import Answer, ResultChange
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
+from gradewire.queries.view import PoolView
 from gradewire.rights import ADMIN, Rights
-from gradewire.settings import Home, Settings
+from gradewire.settings import Settings
 from gradewire.systems import make_system
 from gradewire.web import limits
 from gradewire.web.problems import EventFault, Invalid
@@ -111,38 +113,43 @@ class Writer:
         for pool, ids in require_for_records(rights, (event.record for event in events)).items():
             require_for_voids(rights, pool, ids, self.live(rights))
         _refuse([_flaw(event.record.item) for event in events])
-        homes = self._homes([event.record for event in events])
+        kinds = self._kinds([event.record for event in events])
         if wait:
-            return self._send_and_wait(rights, events, homes)
+            return self._send_and_wait(rights, events, kinds)
+        homes = {pool: self._line.home(pool, kind) for pool, kind in kinds.items()}
         records, delivery = defaultdict(list), new_id("delivery")
         for index, (_, payload, record) in enumerate(events):
             header = SENDER_HEADER, Sender(delivery, index, rights.name).to_header()
-            records[homes[record.pool]].append((record.pool.encode(), payload, [header]))
+            home = homes[record.pool]
+            records[home].append(
+                (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
+            )
         self._line.send(records)
         return Accepted(accepted=len(events))
 
-    def _homes(self, records: list[Record]) -> dict[str, Home]:
+    def _kinds(self, records: list[Record]) -> dict[str, Kind]:
+        """Each pool's kind. Refuses the request if an event is for the other."""
         needs = [(record.pool, kind_of(record.item)) for record in records]
         first_needs = {pool: kind for pool, kind in reversed(needs) if kind}
-        claims = {pool: self._line.claim(pool) for pool in dict(needs)}
-        new = [pool for pool, claim in claims.items() if claim is None]
-        kinds = {
-            pool: self._unclaimed.get(pool) or first_needs.get(pool) or self._line.kind(pool) or "games"
-            for pool in new
-        }
-        homes = {
-            pool: claim.home if claim else self._line.home(pool, kinds[pool])
-            for pool, claim in claims.items()
-        }
-        _refuse([_mismatch(pool, kind, homes[pool].kind) for pool, kind in needs])
+        kinds = {pool: self._kind(pool, first_needs.get(pool)) for pool in dict(needs)}
+        _refuse([_mismatch(pool, kind, kinds[pool]) for pool, kind in needs])
         if len(self._unclaimed) > POOLS:
             self._unclaimed.clear()
         self._unclaimed |= kinds
-        return homes
+        return kinds
 
-    def _send_and_wait(self, rights: Rights, events: list[_CheckedEvent], homes: dict[str, Home]) -> Accepted:
+    def _kind(self, pool: str, needed: Kind | None) -> Kind:
+        claim = self._line.claim(pool)
+        if claim is None:
+            return self._unclaimed.get(pool) or needed or self._line.kind(pool) or "games"
+        if needed is None or needed == claim.kind:
+            return claim.kind
+        view = PoolView.open(self._queries.reader, pool)  # The pool may have been deleted since its claim.
+        return (view.settled_kind or needed) if view else claim.kind
+
+    def _send_and_wait(self, rights: Rights, events: list[_CheckedEvent], kinds: dict[str, Kind]) -> Accepted:
         self._queries.ping()
-        to = _RoutedService(self._line, self._queries, homes, rights.name)
+        to = _RoutedService(self._line, self._queries, kinds, rights.name)
         receipts = deliver_events([event.fields for event in events], to).files[0].receipts
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
@@ -172,14 +179,14 @@ class Writer:
 
 
 class _RoutedService(LiveService):
-    """Sends each pool's events to a home that has been chosen already."""
+    """Takes each pool for the kind that has been chosen already."""
 
-    def __init__(self, line: Line, queries: QueryService, homes: dict[str, Home], token: str | None) -> None:
+    def __init__(self, line: Line, queries: QueryService, kinds: dict[str, Kind], token: str | None) -> None:
         super().__init__(line, queries.reader, limits.WAIT_SECONDS, token)
-        self._chosen = homes
+        self._chosen = kinds
 
     def kind(self, pool: str) -> Kind:
-        return self._chosen[pool].kind
+        return self._chosen[pool]
 
 
 def _decoded(body: bytes) -> list[Any]:

@@ -20,7 +20,7 @@ MOST_ENTRIES = 10_000
 MOST_STEPS = 10_000
 """For one entry. A run of new events that arrived together is one step."""
 
-PERSONAL_FIELDS = ("player", "into", "name", "club", "born", "private", "reason")
+PERSONAL_FIELDS = ("player", "players", "into", "name", "club", "born", "private", "reason")
 
 _INDEX = b"log"
 _OPEN_ENTRIES = 32
@@ -66,7 +66,7 @@ class ChangeLog:
     def add(self, record: Record, arrival: int | None, old: StoredEvent | None) -> None:
         """Log a record that has changed the pool. `old` stood under its id until now.
 
-        `arrival` is None only for a void of an id that has not arrived.
+        `arrival` is None for an erasure, and for a void of an id that has not arrived.
         """
         item, sender = record.item, record.sender
         if record.format == release1.FORMAT or isinstance(item, Refusal):

@@ -9,6 +9,7 @@ from gradewire.engine.state.journal import Journal
 from gradewire.engine.state.rows import Rows, decoder, encode
 from gradewire.engine.state.schema import IdRecord, Meta, StoredEvent, StoredInstruction
 from gradewire.engine.tables import Request
+from gradewire.events import release1
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Refusal
 
@@ -66,7 +67,7 @@ class IdIndex:
             record.earlier = [*record.earlier, old][-limits.EARLIER_REVISIONS :]
         record.refusal = record.refusal_players = record.unquoted_refusal = None
         if event.id is not None:
-            self._save(event.id, record)
+            self.save(event.id, record)
         return record.arrival
 
     def void(self, event: VoidEvent, record: IdRecord) -> None:
@@ -74,17 +75,35 @@ class IdIndex:
         if (old := cancelled_by(event, self.current(record))) and record.arrival is not None:
             self._journal.replace(record.arrival, structs.replace(old, voided=True))
         record.voided_through, record.void_reason = last_revision_of(event), event.reason
-        self._save(event.id, record)
+        self.save(event.id, record)
 
-    def note_refusal(self, id_: str, refusal: Refusal) -> None:
+    def with_a_past(self, ids: list[str]) -> list[tuple[str, IdRecord]]:
+        """Those of the ids that have been revised, voided or refused."""
+        self._rows.fetch("ids", map(str.encode, ids))
+        records = ((id_, self.record(id_)) for id_ in ids)
+        return [(id_, record) for id_, record in records if record != IdRecord(record.arrival)]
+
+    def refused_ids(self, numbers: range) -> list[str]:
+        """Some of the ids whose first record was refused, which the journal does not lead to."""
+        fields = [_refused_field(number) for number in numbers if number < self._meta.refused_ids]
+        self._rows.fetch("pool", fields)
+        return [self._rows.load("pool", field, str, "") for field in fields]
+
+    def note_refusal(self, id_: str, refusal: Refusal, format_: int) -> None:
         record = self.record(id_)
+        if record.arrival is None and record.refusal is None and format_ != release1.FORMAT:
+            self._rows.save("pool", _refused_field(self._meta.refused_ids), id_)
+            self._meta.refused_ids += 1
         record.refusal, record.refusal_players = refusal.reason, refusal.players
         record.unquoted_refusal = refusal.unquoted_reason or refusal.reason
-        self._save(id_, record)
+        self.save(id_, record)
 
     def forget(self, id_: str) -> None:
         self._new.pop(id_, None)
         self._rows.put("ids", id_.encode(), None)
+
+    def forget_past(self, id_: str, arrival: int) -> None:
+        self.save(id_, IdRecord(arrival))
 
     def flush(self) -> None:
         rows = self._rows.changes.rows["ids"]
@@ -92,7 +111,7 @@ class IdIndex:
         self._new = {}
         self._meta.has_ids |= bool(rows)
 
-    def _save(self, id_: str, record: IdRecord) -> None:
+    def save(self, id_: str, record: IdRecord) -> None:
         self._new.pop(id_, None)
         self._meta.has_ids = True
         self._rows.save("ids", id_.encode(), record.arrival if record == IdRecord(record.arrival) else record)
@@ -106,3 +125,7 @@ def last_revision_of(void: VoidEvent) -> int:
 def cancelled_by(void: VoidEvent, event: StoredEvent | None) -> StoredEvent | None:
     """The event, if it stands and the void covers it."""
     return event if event and not event.voided and event.revision <= last_revision_of(void) else None
+
+
+def _refused_field(number: int) -> bytes:
+    return b"refused/%d" % number

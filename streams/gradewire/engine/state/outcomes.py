@@ -1,6 +1,7 @@
 """What became of each event of the latest deliveries, kept for their senders to read."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from gradewire import limits
 from gradewire.engine.state.rows import Rows
@@ -31,6 +32,18 @@ class Outcomes:
         self._rows.fetch("pool", fields)
         found = {index: answer for field in fields for index, answer in self._page(field).items()}
         return {index: found[index] for index in indexes if index in found}
+
+    def reword(self, numbers: range, reworded: Callable[[str | None], str | None]) -> None:
+        """Change the reasons in the pages at some places of the queue."""
+        places = [_queue_field(number) for number in numbers]
+        self._rows.fetch("pool", places)
+        fields = [field for place in places if (field := self._rows.get("pool", place))]
+        self._rows.fetch("pool", fields)
+        for field in fields:
+            page = self._page(field)
+            changed = {index: (outcome, reworded(reason)) for index, (outcome, reason) in page.items()}
+            if changed != page:
+                self._rows.save("pool", field, changed)
 
     def flush(self) -> None:
         rows, first = self._rows, self._meta.outcome_pages

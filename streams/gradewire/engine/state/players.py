@@ -1,6 +1,6 @@
 """A pool's players and partnerships: a cache of their heads, and the list of all that there are."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from gradewire.engine.state.rows import Rows, decoder, encode
@@ -97,6 +97,21 @@ class Players:
         end = min(start + count, self._meta.subjects)
         subjects = self._listed_in(range(start // _PAGE, -(-end // _PAGE)))
         return list(self._heads_of(islice(subjects, start % _PAGE, start % _PAGE + end - start)))
+
+    def rename(self, subjects: Mapping[Subject, Subject]) -> None:
+        """Give heads new subjects, which must be unknown. Each keeps its place in the list."""
+        for old, new in subjects.items():
+            head = self.find_or_add(old)
+            del self.heads[old]
+            self.changed.pop(old, None)
+            self._rows.put("heads", field_of(old), None)
+            head.subject = new
+            self.heads[new] = self.changed[new] = head
+        numbers = range(-(-self._meta.subjects // _PAGE))
+        for place, subject in enumerate(self._listed_in(numbers)):
+            if subject in subjects:
+                self._list_page(place // _PAGE)[place % _PAGE] = subjects[subject]
+                self._changed_pages.add(place // _PAGE)
 
     def flush(self) -> None:
         if self.changed:

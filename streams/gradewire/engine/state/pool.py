@@ -54,6 +54,12 @@ class PoolState:
         self.timelines.use(self.rulebook)
         self.rows.save("pool", CONFIG, config)
 
+    def set_kind(self, kind: Kind) -> None:
+        """Only while the pool has no events."""
+        self.kind = self.meta.kind = kind
+        self.stats.use(kind)
+        self.configure(Config(DEFAULT_SYSTEM[kind]))
+
     def horizon(self) -> int:
         """The time that grades are shown as of: the pool's date, or a list system's newest list if later."""
         meta = self.meta

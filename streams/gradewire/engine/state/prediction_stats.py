@@ -24,9 +24,12 @@ WIDEST_PAIR_GAP = 200
 
 class PredictionStats:
     def __init__(self, kind: str) -> None:
-        self._games = kind == "games"
+        self.use(kind)
         self._cells: defaultdict[tuple[int, bool, int, float | str], int] = defaultdict(int)
         self._days: dict[int, list[int]] = {}  # The day's year, results and levels.
+
+    def use(self, kind: str) -> None:
+        self._games = kind == "games"
 
     def count(self, forecast: Forecast, at: int, sign: int) -> None:
         day = self._days.get(at // DAY) or self._days.setdefault(at // DAY, [month_of(at) // 12, 0, 0])

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec import msgpack
 
-from gradewire.engine.tables import PoolChanges, Request, Source, Store, Table
+from gradewire.engine.tables import DROPPED_TABLES, PoolChanges, Request, Source, Store, Table
 
 T = TypeVar("T")
 
@@ -32,6 +32,8 @@ class Unstored:
         answers = list(self._source.read(requests))
         for changes in unstored:
             for index, (pool, table, fields) in enumerate(requests):
+                if pool in changes and changes[pool].drops_tables and table in DROPPED_TABLES:
+                    answers[index] = [None] * len(fields)
                 rows = changes[pool].rows.get(table) if pool in changes else None
                 if rows and not rows.keys().isdisjoint(fields):
                     answers[index] = list(map(rows.get, fields, answers[index]))
@@ -39,11 +41,14 @@ class Unstored:
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
         unstored: dict[bytes, bool] = {}
-        for changes in self.changes.copy():
-            unstored |= changes[pool].marks if pool in changes else {}
+        is_dropped = False
+        for change in (changes[pool] for changes in self.changes.copy() if pool in changes):
+            if change.drops_tables:
+                unstored, is_dropped = {}, True
+            unstored |= change.marks
         added = {mark for mark, stands in unstored.items() if stands and mark > after}
         removed = {mark for mark, stands in unstored.items() if not stands and mark > after}
-        stored = self._source.marks_after(pool, after, count + len(removed))
+        stored = [] if is_dropped else self._source.marks_after(pool, after, count + len(removed))
         return sorted(added.union(stored) - removed)[:count]
 
 
@@ -60,6 +65,9 @@ class Rows:
         """A request for those of the fields that have not been read or written, if there are any."""
         known = self._known[table]
         unknown = [field for field in fields if field not in known]
+        if self.changes.drops_tables and table in DROPPED_TABLES:
+            known.update(dict.fromkeys(unknown))
+            return []
         return [(self.pool, table, unknown)] if unknown else []
 
     def learn(self, request: Request, values: Sequence[bytes | None]) -> None:
@@ -93,6 +101,13 @@ class Rows:
 
     def save(self, table: Table, field: bytes, value: object) -> None:
         self._known[table][field] = self.changes.rows[table][field] = encode(value)
+
+    def drop_tables(self) -> None:
+        waiting = self.changes.rows["waiting"]
+        self.changes = PoolChanges(drops_tables=True)
+        self.changes.rows["waiting"] = waiting
+        for table in DROPPED_TABLES:
+            self.forget_table(table)
 
     def end_batch(self) -> PoolChanges:
         changes, self.changes = self.changes, PoolChanges()

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
+from gradewire.events.fields import Kind
 from gradewire.events.results import Result
 from gradewire.events.sender import Sender
 from gradewire.systems.base import Start, Subject
@@ -92,6 +93,25 @@ class SealProgress(_Row):
     journal_page: int = 0  # The next to visit.
 
 
+class Deletion(_Row):
+    """A pool's deletion, while its grades are being withdrawn."""
+
+    id: str | None
+    sender: Sender | None
+    visited: int = 0  # Subjects.
+
+
+class Erasure(_Row):
+    """A player's erasure, while it lasts."""
+
+    player: str
+    nameless: str  # The id that takes their place.
+    name: str | None
+    keeps_born: bool  # Grades depend on it.
+    cause: EventRef
+    steps_left: list[int] = field(default_factory=list)  # In each stage of `engine.erasing`.
+
+
 class Meta(_Row):
     """A pool's counters and dates, and the work that it has left."""
 
@@ -131,6 +151,14 @@ class Meta(_Row):
     sealing: SealProgress | None = None
     latest_removed: int | None = None  # The time of the latest standing result that has left.
 
+    # Deleting and erasing.
+    deletion: Deletion | None = None
+    deleted_at: int = 0  # The version of the last deletion, or 0.
+    deletion_id: str | None = None  # That of the last deletion, so that a repeat spares the new pool.
+    erasure: Erasure | None = None
+    erased: int = 0  # The number in the last nameless id.
+    refused_ids: int = 0  # How many are listed for `IdIndex.refused_ids`.
+
 
 class StoredInstruction(_Row, tag=2, tag_field="slot"):
     """Any event but a result or a void, as the journal keeps it."""
@@ -169,6 +197,7 @@ class WaitingRecord(_Row):
     event: bytes  # JSON.
     sender: Sender | None
     declared_only: bool
+    kind: Kind | None = None
 
 
 class Profile(_Row):

@@ -104,11 +104,18 @@ class TimelinePages:
     def remove(self, head: AnyHead, slots: range) -> None:
         numbers = list(page_numbers(head))
         for field in _fields(head, slots):
-            self._open.pop(field, None)
-            self._changed.pop(field, None)
-            self._rows.put("pages", field, None)
+            self._forget(field)
         del numbers[slots.start : slots.stop]
         head.page_ranges = _as_ranges(numbers)
+
+    def move(self, head: AnyHead, to: AnyHead) -> None:
+        """Store a timeline's pages under another subject, whose head is otherwise the same."""
+        slots = range(len(page_numbers(head)))
+        self.fetch((head, slot) for slot in slots)
+        for slot, old, new in zip(slots, _fields(head, slots), _fields(to, slots), strict=True):
+            page = self._open[new] = self._changed[new] = self.get(head, slot)
+            page.field = new
+            self._forget(old)
 
     def flush(self) -> None:
         rows = self._rows.changes.rows["pages"]
@@ -132,6 +139,11 @@ class TimelinePages:
         page = self._open[field] = _opened(stored.state, stored.at, stored.keys, stored.entries, index)
         page.field = field
         return page
+
+    def _forget(self, field: bytes) -> None:
+        self._open.pop(field, None)
+        self._changed.pop(field, None)
+        self._rows.put("pages", field, None)
 
     def _search(self, head: AnyHead, is_older: bool, starts_too_late: Callable[[OpenPage], bool]) -> Search:
         """Finds the last page that does not start too late, or else the first. The newest are tried first."""

@@ -1,4 +1,4 @@
-"""Records that wait, in order, for work that must not see them: a list, or a change of system."""
+"""Records that wait, in order, for work that must not see them: a list, a change of system, a deletion."""
 
 import json
 
@@ -28,25 +28,25 @@ class WaitingQueue:
         else:
             event = item.model_dump(mode="json", exclude_unset=True) | {"type": item.type}
         row = WaitingRecord(
-            record.offset, record.sent, json.dumps(event).encode(), record.sender, declared_only
+            record.offset, record.sent, json.dumps(event).encode(), record.sender, declared_only, record.kind
         )
-        self._rows.save("pool", _field(self._meta.waiting_until), row)
+        self._rows.save("waiting", _field(self._meta.waiting_until), row)
         self._meta.waiting_until += 1
 
     def first(self) -> tuple[Record, WaitingRecord]:
         start = self._meta.waiting_from
-        if not self._rows.has("pool", _field(start)):
-            self._rows.fetch("pool", map(_field, range(start, start + min(len(self), _RECORDS_A_READ))))
-        row = self._rows.load("pool", _field(start), WaitingRecord, None)
+        if not self._rows.has("waiting", _field(start)):
+            self._rows.fetch("waiting", map(_field, range(start, start + min(len(self), _RECORDS_A_READ))))
+        row = self._rows.load("waiting", _field(start), WaitingRecord, None)
         assert row is not None
         record = check(json.loads(row.event), self._kind, row.sent, row.offset)
-        record.sender = row.sender
+        record.sender, record.kind = row.sender, row.kind
         return record, row
 
     def remove_first(self) -> None:
-        self._rows.put("pool", _field(self._meta.waiting_from), None)
+        self._rows.put("waiting", _field(self._meta.waiting_from), None)
         self._meta.waiting_from += 1
 
 
 def _field(number: int) -> bytes:
-    return b"waiting/%d" % number
+    return b"%d" % number

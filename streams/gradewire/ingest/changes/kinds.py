@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 
@@ -14,6 +15,8 @@ AnyChange = Annotated[
     | MergeChange
     | UndoChange
     | UndoEntryChange
+    | EraseChange
+    | DeleteChange
     | PoolChange
     | PlayerChange
     | PublishChange

@@ -7,7 +7,7 @@ from typing import Self
 from aiokafka import TopicPartition
 from confluent_kafka import murmur2
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.errors import KafkaAway, KafkaRefused
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Refusal, parse

@@ -15,6 +15,7 @@ from gradewire.ingest.delivery.line import Line, Mark
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.progress import Progress, no_progress, tell_correcting
+from gradewire.kafka.routing import kind_header
 from gradewire.queries.progress import has_finished
 from gradewire.queries.sent import open_for_ids
 from gradewire.queries.view import PoolView
@@ -56,6 +57,8 @@ class LiveService:
             self.caveats.append(_UNREADABLE.format(error))
 
     def kind(self, pool: str) -> Kind | None:
+        if view := self.view(pool):  # A pool that was made anew may differ from its home.
+            return view.settled_kind
         home = self._home(pool)
         return home.kind if home else self._line.kind(pool)
 
@@ -87,7 +90,9 @@ class LiveService:
         for outgoing in chunk:
             pool, sender = outgoing.record.pool, outgoing.record.sender
             self._reaches[pool] = min(self._reaches.get(pool, LATEST), _reach_of(outgoing.record.item))
-            headers = [(SENDER_HEADER, sender.to_header())] if sender else []
+            headers = [*kind_header(kinds[pool], self._homes[pool])]
+            if sender:
+                headers.append((SENDER_HEADER, sender.to_header()))
             records[self._homes[pool]].append((pool.encode(), outgoing.payload(), headers))
         self._line.send(records)
 

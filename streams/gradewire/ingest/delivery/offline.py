@@ -54,7 +54,7 @@ class OfflineService:
 
     def kind(self, pool: str) -> Kind | None:
         view = self.view(pool)
-        return view.kind if view else None
+        return view.settled_kind if view else None
 
     def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
         self._open(kinds)

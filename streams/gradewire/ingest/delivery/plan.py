@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.ingest.delivery.chunks import FileChunks
 from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions

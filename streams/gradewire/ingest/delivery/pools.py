@@ -6,7 +6,7 @@ from dataclasses import replace
 from secrets import token_hex
 from typing import Any
 
-from gradewire.engine.partition import kind_of
+from gradewire.engine.kinds import kind_of
 from gradewire.events.fields import Kind
 from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import Refusal

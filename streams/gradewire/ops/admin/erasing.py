@@ -1,8 +1,7 @@
 """Removes one partition's tables in one step. Its owner finds them gone, and replays them from Kafka."""
 
-from typing import get_args
+from itertools import chain
 
-from gradewire.engine.tables import Board, Table
 from gradewire.settings import Home
 from gradewire.store.connection import Connection
 from gradewire.store.keys import Keys
@@ -24,9 +23,6 @@ def erase(redis: Connection, prefix: str, home: Home) -> None:
         found = set(server.scan_iter(keys.state.removesuffix("state") + "*", _SCAN_KEYS))
     while True:
         pools = [pool.decode() for pool in redis.call(keys.state, "SMEMBERS", keys.pools)]
-        named = [keys.pools, keys.state, keys.staged, *found, *map(keys.tally, pools)]
-        named += map(keys.worklist, pools)
-        named += [keys.table(pool, table) for pool in pools for table in get_args(Table)]
-        named += [keys.board(pool, board) for pool in pools for board in get_args(Board)]
+        named = [keys.pools, keys.state, keys.staged, *found, *chain.from_iterable(map(keys.of_pool, pools))]
         if redis.call(keys.state, "EVAL", _ERASE, len(named), *named, len(pools)):
             return

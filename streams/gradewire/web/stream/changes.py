@@ -84,4 +84,11 @@ def _change(topics: GradeTopics, pool: str, record: GradeRecord) -> StreamedGrad
 
 def _seen(pool: VisiblePool, changes: list[StreamedGrade]) -> list[StreamedGrade]:
     hidden = pool.privacy.hidden(change.player for change in changes)
-    return [one for one in changes if one.player not in hidden and pool.privacy.sees_status(one.status)]
+    removed = pool.privacy.hidden_updates([(change.player, change.version) for change in changes])
+    return [
+        one
+        for one in changes
+        if one.player not in hidden
+        and (one.player, one.version) not in removed
+        and pool.privacy.sees_status(one.status)
+    ]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gradewire.ingest.changes.base import BaseChange, ChangeError, find_player
 from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.view import PoolView
@@ -221,6 +222,18 @@ CHANGE_FORMS = {
         "Move the date on",
         "A pool's date is that of its latest result. Moving it on lets grades age and lists fall due.",
         _fixed(FormField("at", "To", "date", "Today, if it is left empty.")),
+    ),
+    "erase": ChangeForm(
+        EraseChange,
+        "Erase a player",
+        "A nameless id takes their place in every result and list, so no grade moves. It cannot be undone.",
+        _fixed(_player_field("player", "Player")),
+    ),
+    "delete": ChangeForm(
+        DeleteChange,
+        "Delete the pool",
+        "Its results, grades and lists are removed, and its name is free again. It cannot be undone.",
+        lambda view, given: [FormField("confirm", f"Type its name, {view.name}", required=True)],
     ),
     "setup": ChangeForm(PoolChange, "Set up the pool", "", _pool_fields, _pool_request),
 }

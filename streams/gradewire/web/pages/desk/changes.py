@@ -14,6 +14,7 @@ from starlette.responses import RedirectResponse, Response
 from gradewire.events.fields import PoolName
 from gradewire.events.parse import explain
 from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan
+from gradewire.ingest.changes.deleting import DeleteChange
 from gradewire.ingest.changes.setup import PoolChange
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
@@ -71,6 +72,8 @@ async def confirm_change(visit: SignedIn, name: str, action: str) -> Response:
         report = desk.send(name, plan, change.label)
         if any(event.status == "sent" for event in report.events):
             return RedirectResponse(url("/sent", pool=name), 303)
+        if isinstance(change, DeleteChange):
+            return RedirectResponse("/", 303)
         return RedirectResponse(pool_url(name, "log", done="true"), 303)
 
     try:

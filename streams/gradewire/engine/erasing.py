@@ -1,0 +1,249 @@
+"""Erases a player: their id becomes a nameless one in every row, and what described them is dropped.
+
+Voided results and replaced revisions are in no timeline, so it goes through the whole journal, in slices. The
+player's own rows change hands last, in one step. It starts only when no correction is unfinished, and none
+runs until it ends, so no rating meets a half-renamed player.
+"""
+
+import json
+from collections.abc import Callable
+
+from msgspec import structs
+
+from gradewire import limits
+from gradewire.engine import lists
+from gradewire.engine.agenda import Agenda
+from gradewire.engine.corrections import Corrections
+from gradewire.engine.deleting import add_tombstones
+from gradewire.engine.grades import from_json, to_json
+from gradewire.engine.nameless import (
+    erase_from_fields,
+    erase_from_result,
+    mentions,
+    nameless_id,
+    with_nameless_id,
+)
+from gradewire.engine.profiles import fold_profile
+from gradewire.engine.running import RunningSessions
+from gradewire.engine.state import journal
+from gradewire.engine.state.players import partnerships_of
+from gradewire.engine.state.pool import PoolState, sealed_field
+from gradewire.engine.state.schema import AnyHead, Erasure, EventRef, StoredInstruction
+from gradewire.engine.state.search import search_entries
+from gradewire.engine.tables import Batch
+from gradewire.engine.updates import Updates
+from gradewire.events.models import EraseEvent
+from gradewire.events.parse import Item
+from gradewire.events.results import Result
+from gradewire.events.times import EARLIEST
+from gradewire.systems import system_type
+from gradewire.systems.base import Subject
+
+ERASED_REASON = "the reason concerned a player who has been erased"
+
+_PAGES_A_STEP = 16
+_ROWS_A_STEP = 100  # What so many pages take, in the measure of slices.
+_REFUSALS_A_STEP = 256
+
+
+def birth_years_count(pool: PoolState) -> bool:
+    """Whether the pool's system, or that of one of its lists, rates by age."""
+    systems = {pool.config.system, *(edition.system for edition in lists.editions(pool))}
+    return any("born" in system_type(system).state_type.__struct_fields__ for system in systems)
+
+
+def erased_a_public_player(pool: PoolState, version: int) -> bool:
+    """Whether the public may see the tombstones of an erasure that ended at this version."""
+    return pool.rows.load("pool", _public_field(version), bool, False)
+
+
+class Eraser:
+    def __init__(
+        self,
+        pool: PoolState,
+        agenda: Agenda,
+        running: RunningSessions,
+        corrections: Corrections,
+        updates: Updates,
+    ) -> None:
+        self._pool = pool
+        self._agenda = agenda
+        self._running = running
+        self._corrections = corrections
+        self._updates = updates
+
+    def start(self, event: EraseEvent) -> None:
+        pool, meta = self._pool, self._pool.meta
+        meta.erased += 1
+        while pool.players.find(nameless_id(meta.erased)):
+            meta.erased += 1
+        pool.outcomes.flush()  # So that their count does not depend on where batches ended.
+        profile = pool.players.find_or_blank(event.player).profile
+        meta.erasure = Erasure(
+            event.player,
+            nameless_id(meta.erased),
+            profile.name if profile else None,
+            birth_years_count(pool),
+            EventRef(event.type, event.id),
+            steps_left=[
+                _steps(meta.arrivals, _PAGES_A_STEP * journal.PAGE),
+                _steps(meta.refused_ids, _REFUSALS_A_STEP),
+                _steps(min(meta.outcome_pages, limits.OUTCOME_PAGES), _PAGES_A_STEP),
+                len(lists.editions(pool)),
+            ],
+        )
+
+    def lets_through(self, item: Item) -> bool:
+        """Whether a record can be taken during the erasure: only other players' new results can."""
+        pool, erasure = self._pool, self._pool.meta.erasure
+        assert erasure is not None
+        if not isinstance(item, Result) or not item.final or pool.ids.find(item.id):
+            return False
+        ids = {id_ for player in item.players for id_ in pool.players.merge_chain(player)}
+        return ids.isdisjoint((erasure.player, erasure.nameless))
+
+    def run(self, budget: float, version: int, batch: Batch) -> int:
+        """Take one step, and give the rows that it took."""
+        erasure = self._pool.meta.erasure
+        assert erasure is not None
+        stages: list[Callable[[Erasure, int], int]] = [
+            self._clean_journal,
+            self._clean_refusals,
+            self._clean_outcomes,
+            self._clean_edition,
+        ]
+        for index, stage in enumerate(stages):
+            if erasure.steps_left[index]:
+                erasure.steps_left[index] -= 1
+                return stage(erasure, erasure.steps_left[index])
+        self._hand_over(erasure, version, batch)
+        self._pool.meta.erasure = None
+        # The slice ends here, since a newcomer with the old id must not share its tombstones' version.
+        return int(min(budget, limits.MOST_SLICE_ROWS))
+
+    # The stages. Each takes the number of a step, and gives the rows that it took.
+
+    def _clean_journal(self, erasure: Erasure, step: int) -> int:
+        pool, running = self._pool, set(self._pool.meta.running)
+        events = list(pool.journal.events_in(range(step * _PAGES_A_STEP, (step + 1) * _PAGES_A_STEP)))
+        for arrival, event in events:
+            if isinstance(event, StoredInstruction):
+                self._clean_instruction(erasure, arrival, event)
+            elif arrival not in running:  # Those are rated again at any time, so they change hands last.
+                self._clean_result(erasure, arrival, event)
+        self._clean_ids(erasure, [event.id for _, event in events if event.id is not None])
+        return _ROWS_A_STEP
+
+    def _clean_refusals(self, erasure: Erasure, step: int) -> int:
+        numbers = range(step * _REFUSALS_A_STEP, (step + 1) * _REFUSALS_A_STEP)
+        self._clean_ids(erasure, self._pool.ids.refused_ids(numbers))
+        return _ROWS_A_STEP
+
+    def _clean_outcomes(self, erasure: Erasure, step: int) -> int:
+        numbers = range(step * _PAGES_A_STEP, (step + 1) * _PAGES_A_STEP)
+        self._pool.outcomes.reword(numbers, lambda text: ERASED_REASON if mentions(erasure, text) else text)
+        return _ROWS_A_STEP
+
+    def _clean_edition(self, erasure: Erasure, step: int) -> int:
+        edition = lists.editions(self._pool)[step]
+        lists.rename_player(self._pool, edition, erasure.player, erasure.nameless)
+        return 1 + edition.players // 16
+
+    def _clean_result(self, erasure: Erasure, arrival: int, result: Result) -> None:
+        if (erased := erase_from_result(erasure, result)) is not result:
+            self._pool.journal.replace(arrival, erased)
+
+    def _clean_instruction(self, erasure: Erasure, arrival: int, stored: StoredInstruction) -> None:
+        """Its digest stays, so that a repeat is still told, and does not bring the name back."""
+        fields = json.loads(stored.body)
+        if (erased := erase_from_fields(erasure, fields)) == fields:
+            return
+        self._pool.journal.replace(arrival, structs.replace(stored, body=json.dumps(erased).encode()))
+        if erased.get("state") != fields.get("state") and fields["player"] != erasure.player:
+            opponent = self._pool.players.for_update(fields["player"])
+            if profile := opponent.profile:
+                state = with_nameless_id(erasure, profile.start.state)
+                opponent.profile = structs.replace(profile, start=structs.replace(profile.start, state=state))
+            self._corrections.mark_timelines(opponent, EARLIEST, erasure.cause)
+
+    def _clean_ids(self, erasure: Erasure, ids: list[str]) -> None:
+        for id_, record in self._pool.ids.with_a_past(ids):
+            erased = structs.replace(
+                record, earlier=[erase_from_result(erasure, one) for one in record.earlier]
+            )
+            if mentions(erasure, record.void_reason):
+                erased.void_reason = None
+            if erasure.player in (record.refusal_players or ()) or mentions(erasure, record.refusal):
+                erased.refusal = erased.unquoted_refusal = ERASED_REASON
+                erased.refusal_players = ()
+            if erased != record:
+                self._pool.ids.save(id_, erased)
+
+    # The last step
+
+    def _hand_over(self, erasure: Erasure, version: int, batch: Batch) -> None:
+        pool, old, new = self._pool, erasure.player, erasure.nameless
+        for arrival in pool.meta.running:
+            session = pool.journal[arrival]
+            assert not isinstance(session, StoredInstruction)
+            self._clean_result(erasure, arrival, session)
+        self._running.forget()
+
+        head, ids = pool.players.for_update(old), pool.players.merge_chain(old)
+        add_tombstones(pool.name, head, version, batch)
+        if not any(one.profile and one.profile.private for one in map(pool.players.find_or_blank, ids)):
+            pool.rows.save("pool", _public_field(version), True)
+        for subject, cause in self._updates.take_pending().items():
+            if subject != old:
+                self._updates.moved(subject, cause)
+        self._updates.rank(head, ranked=False)
+        names = pool.rows.changes.boards["names"]
+        names |= dict.fromkeys(search_entries(old, erasure.name)) | dict.fromkeys(
+            search_entries(new, None), 0.0
+        )
+        self._rename_in_other_heads(erasure, head)
+        self._rename_subjects(erasure, head)
+        self._agenda.rename(old, new)
+
+        if head.profile:
+            head.profile = fold_profile(pool, head.profile.events)
+        head.official, head.provisional = (
+            grade and to_json(structs.replace(from_json(grade), player=new))
+            for grade in (head.official, head.provisional)
+        )
+        if head.official or head.provisional:
+            self._updates.resend([new], erasure.cause)
+        # No grade comes out differently, but an entry may name an opponent, or depend on the order of ids.
+        self._corrections.mark_timelines(head, EARLIEST, erasure.cause)
+
+    def _rename_in_other_heads(self, erasure: Erasure, head: AnyHead) -> None:
+        others = [*head.partners, *head.merged, *filter(None, [head.into])]
+        self._pool.players.fetch(others)
+        for other in map(self._pool.players.for_update, others):
+            other.into = with_nameless_id(erasure, other.into)
+            other.merged = tuple(with_nameless_id(erasure, list(other.merged)))
+            other.partners = tuple(with_nameless_id(erasure, list(other.partners)))
+
+    def _rename_subjects(self, erasure: Erasure, head: AnyHead) -> None:
+        """The player and their partnerships, each with their timeline."""
+        pool, partnerships = self._pool, partnerships_of(structs.replace(head, subject=erasure.nameless))
+        subjects: dict[Subject, Subject] = {erasure.player: erasure.nameless}
+        subjects.update(zip(partnerships_of(head), partnerships, strict=True))
+        pool.players.fetch(subjects)
+        pool.timelines.forget_bookmarks()
+        for old, new in subjects.items():
+            own = pool.players.find_or_add(old)
+            renamed = structs.replace(own, subject=new)
+            pool.timelines.pages.move(own, renamed)
+            if own.sealed_rows:
+                pool.rows.save("pages", sealed_field(renamed), pool.sealed_history(own))
+                pool.rows.put("pages", sealed_field(own), None)
+        pool.players.rename(subjects)
+
+
+def _steps(count: int, per_step: int) -> int:
+    return -(-count // per_step)
+
+
+def _public_field(version: int) -> bytes:
+    return b"erased-in-public/%d" % version

@@ -1,0 +1,87 @@
+"""What erasing a player does to one event, in the tables and in an export alike. Nothing here is stored."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from msgspec import structs
+
+from gradewire.engine.state.schema import Erasure
+from gradewire.events.results import Game, Match, Result, Session
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+is_nameless = re.compile(r"erased-([0-9]{1,9})").fullmatch
+
+
+def nameless_id(number: int) -> str:
+    return f"erased-{number}"
+
+
+def mentions(erasure: Erasure, text: str | None) -> bool:
+    """Whether a text has the player's id or whole name among its words."""
+    return bool(text and _as_words(erasure.player, erasure.name).search(text))
+
+
+def erase_from_result(erasure: Erasure, result: AnyResult) -> AnyResult:
+    """The very same object, if it says nothing of the player."""
+    if erasure.player in result.players:
+        result = _with_ids(result, {erasure.player: erasure.nameless})
+    return structs.replace(result, reason=None) if mentions(erasure, result.reason) else result
+
+
+def erase_from_fields(erasure: Erasure, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """For an event that is not a result."""
+    erased = dict(fields)
+    if fields.get("player") == erasure.player:
+        for personal in ("name", "club", "reason") + (() if erasure.keeps_born else ("born",)):
+            erased.pop(personal, None)
+    if mentions(erasure, erased.get("reason")):
+        del erased["reason"]
+    for name in erased.keys() & {"player", "into", "players", "state"}:
+        erased[name] = with_nameless_id(erasure, erased[name])
+    return erased
+
+
+def with_nameless_id(erasure: Erasure, value: Any) -> Any:
+    """An id, or any JSON that may hold ids, as an exported state holds a season's opponents."""
+    if isinstance(value, dict):
+        return {name: with_nameless_id(erasure, inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [with_nameless_id(erasure, inner) for inner in value]
+    return erasure.nameless if value == erasure.player else value
+
+
+def keep_nameless(stored: Result, again: AnyResult) -> AnyResult:
+    """A repeat or a revision of a result, with its erased players still nameless.
+
+    No old id is kept to compare with, so whoever newly stands in a nameless player's place is taken for them.
+    """
+    gone = [player for player in stored.players if is_nameless(player) and player not in again.players]
+    if not gone:
+        return again
+    come = [player for player in again.players if player not in stored.players]
+    return _with_ids(again, dict(zip(come, gone, strict=True))) if len(come) == len(gone) else again
+
+
+def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:
+    def renamed(players: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(ids.get(player, player) for player in players)
+
+    changes: dict[str, Any]
+    if isinstance(result, Game):
+        changes = dict(zip("ab", renamed((result.a, result.b)), strict=True))
+    elif isinstance(result, Match):
+        changes = {"sides": tuple(structs.replace(one, players=renamed(one.players)) for one in result.sides)}
+    else:
+        assert isinstance(result, Session)
+        pairs = tuple(structs.replace(pair, players=renamed(pair.players)) for pair in result.pairs)
+        changes = {"pairs": pairs, "exempt": tuple(sorted(renamed(result.exempt)))}
+    return structs.replace(result, **changes)
+
+
+@lru_cache(maxsize=16_384)
+def _as_words(*texts: str | None) -> re.Pattern[str]:
+    either = "|".join(re.escape(text) for text in texts if text)
+    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
