@@ -101,8 +101,10 @@ class PoolProcessor:
         queue = iter(records)
         while len(outcomes) < len(records):
             # A release 1 correction must be finished before a later record is rated.
-            is_long_way = in_bulk or (
-                self._must_finish and records[-1].format != release1.FORMAT and self._in_slices
+            is_long_way = (
+                in_bulk
+                or self._watcher is not None
+                or (self._must_finish and records[-1].format != release1.FORMAT and self._in_slices)
             )
             try:
                 record = (
