@@ -121,4 +121,4 @@ def test_whatever_came_before_a_file_sent_twice_changes_nothing_the_second_time(
 
 def test_ids_that_start_again_on_the_same_day_name_other_games(club):
     club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
-    assert club.send(sheet("1 6 A C 1-0", "2 6 A D 1-0", headings=NUMBERED)) == {"rated": 2, "warning": 1}
+    assert club.send(sheet("1 6 D A 1-0", "2 6 B C 1-0", headings=NUMBERED)) == {"rated": 2, "warning": 1}

@@ -143,7 +143,7 @@ def _is_another_file(clashes: list[_Clash], results: list[Result], earlier_size:
             clash.has_other_day and clash.has_other_players for clash in unrelated
         )
         # A mended name changes each of its games in the same way.
-        changes = {frozenset(clash.new.players) ^ frozenset(clash.old.players) for clash in clashes}
+        changes = {frozenset(clash.new.players) - frozenset(clash.old.players) for clash in clashes}
         has_other_players = not agreeing and 2 * len(changes - {frozenset()}) > max(2, len(clashes))
         return has_other_players or (is_enough and 2 * len(unrelated) >= len(clashes))
     # With no time or round, a rematch has the first game's id. It shows in a file of that day's other games.
