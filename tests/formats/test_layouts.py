@@ -8,6 +8,7 @@ import pytest
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import RepeatedGame
+from gradewire.ingest.formats.players import loose_name
 from tests.formats.making import PBN, pgn, trf, trf_line
 from tests.formats.outcome import clean, read
 from tests.formats.test_reading import read_paths
@@ -42,6 +43,12 @@ def sides(outcome):
         ("team 1,FT,team 2,HT", "Kit,1-2,Lou,1-0"),
         ("team 1,Endstand,team 2", "Kit,1:2,Lou"),
         ("name,score,name,score", "Kit,1,Lou,2"),
+        ("player 1,player 2,score", 'Kit,Lou,"2, -9, -12, -8"'),
+        ("player 1,player 2,points 1,points 2,sets won 1,sets won 2", "Kit,Lou,48,40,2,3"),
+        ("home team,home player,result,away player,away team", "Ely,Kit,0-1,Lou,Rye"),
+        ("challenger,challenged,winner,score", "Kit,Lou,Lou,3-1"),
+        ("white_username,black_username,result", "Kit,Lou,0-1"),
+        ("player,result,opponent,score", "Kit,lost to,Lou,6-1 6-1"),
         ("team,opponent,goals for,goals against", "Kit,Lou,1,2"),
     ],
 )
@@ -55,10 +62,38 @@ def test_the_second_player_wins(headings, row):
         ("winner name,loser name,score", "Kit,Lou,15-21"),
         ("winner,loser,score", "Kit,Lou,6-4 1-0 RET"),
         ("winner,loser,W1,L1,W2,L2", "Kit,Lou,6,4,6,2"),
+        ("player 1,result,player 2,score", "Kit,def.,Lou,6-1 6-1"),
+        ("player 1,result,player 2,score", "Kit,d,Lou,6-1 6-1"),
     ],
 )
 def test_a_winner_wins_whatever_the_score(headings, row):
     assert clean(dated(headings, row)).results == [("Kit", "Lou", 1)]
+
+
+def test_a_column_of_wins_and_losses_decides_where_the_score_is_written_winner_first():
+    outcome = clean(dated("player,opponent,W/L,score", "A,B,W,6-1 6-1", "A,C,L,6-1 6-1"))
+    assert outcome.results == [("A", "B", 1), ("A", "C", 0)]
+
+
+def test_a_remark_makes_a_draw_between_a_winner_and_a_loser():
+    outcome = clean(dated("winner,loser,notes", "A,B,Draw", "A,C,a lucky draw"))
+    assert outcome.results == [("A", "B", 0.5), ("A", "C", 1)]
+
+
+def test_knockout_stages_are_found_by_their_cells():
+    final, semi = clean(dated("stage,winner,loser", "Final,A,B", "Semi-final,A,C")).games
+    assert final["sequence"] > semi["sequence"]
+    assert "sequence" not in clean(dated("stage,winner,loser", "Final Arena,A,B", "Dock,A,C")).games[0]
+
+
+def test_players_between_commas_are_one_team_until_the_flag_splits_them():
+    text = dated("team 1,team 2,score", '"A, B","C, D",6-10')
+    assert "players_a=team 1" in read(text).doubts[0]
+    assert sides(clean(text, columns={"players_a": "team 1", "players_b": "team 2"})) == [PAIRS]
+
+
+def test_a_seed_does_not_hide_that_two_names_are_alike():
+    assert loose_name("Kit Ash (3)") == loose_name("[Q] Ash, Kit") != loose_name("Kit Ash (Ely)")
 
 
 def test_a_winners_id_is_not_taken_for_the_first_players():
@@ -73,6 +108,7 @@ def test_a_winners_id_is_not_taken_for_the_first_players():
         (dated("winner,loser,score", "A,B,W/O"), "forfeit"),
         (dated("winner,loser,score", "A,B,6-4 1-0 DEF"), "forfeit"),
         (dated("winner,loser,comment", "A,B,Walkover"), "forfeit"),
+        (dated("winner,loser,comment", "A,B,Walkover - B did not turn up"), "forfeit"),
         (dated("player 1,player 2,score 1,score 2", "A,B,0,-1"), "forfeit"),
         (dated("player 1,player 2,score 1,score 2", "A,B,DQ,2"), "forfeit"),
         (dated("white,black,result,termination", "A,B,1-0,Disqualified"), "forfeit"),
@@ -121,6 +157,8 @@ def test_doubles_in_a_row(headings, row):
         ("match id,player,place", "m,A,2 m,B,2 m,C,1 m,D,1"),
         ("match,player,team,points", "1,A,x,6 1,C,y,10 1,B,x,6 1,D,y,10"),
         ("game_id,username,team,won", "g,A,x,false g,B,x,false g,C,y,true g,D,y,true"),
+        ("match id,player,team,winner", "m,A,1,0 m,B,1,0 m,C,0,0 m,D,0,0"),
+        ("match id,player,team,winning team", "m,A,red,blue m,B,red,blue m,C,blue,blue m,D,blue,blue"),
     ],
 )
 def test_doubles_with_a_row_for_each_player(headings, rows):
@@ -275,6 +313,12 @@ def test_pairs_joined_by_a_plus_under_a_preamble():
         (dated("white,black,result,white ecf", "A,B,1,100200C"), "looks like players' ids"),
         (dated("player,opponent,colour,result", "A,B,black,0-1"), "even with Black"),
         (dated("player 1,player 2,score 1,score 2,winner", "A,B,3,1,B"), "the winner has the lower score"),
+        (dated("white,black,result,type", "A,B,1,Rated", "A,C,1,Casual"), "says 'Casual' of a game"),
+        (dated("home,away,score,played", "A,B,0-0,no"), "--column rated=HEADING"),
+        (dated("home,away,score,friendly", "A,B,0-0,yes"), "some rows do not count"),
+        (dated("home,away,score,pens", "A,B,1-1,3-4", "A,C,2-1,"), "looks like shoot-outs"),
+        (dated("player 1,player 2,score,p1 won", "A,B,3-1,true", "A,C,3-1,false"), "the scores disagree"),
+        (dated("team 1,team 2,score,name 1", "Ely,Rye,3-1,Kit"), "their teams are rated"),
         ("name,club,standard\nA,Ely,1800\n", "looks like grades"),
         ("name,elo,league games\nA,1800,40\n", "number of games played"),
     ],
@@ -295,6 +339,9 @@ def test_a_column_that_looks_as_if_it_matters_gives_a_warning(content, warning):
         ),
         (dated("white,gegner,result", "Kit,Lou,1-0"), "no column gives the second player"),
         (dated("player 1,player 2,score", "A,B,6-4 1-0 ret."), "does not say who retired"),
+        (dated("eins,zwei,winner", "Kit,Lou,Lou"), "the first player or the second player"),
+        (dated("player 1,player 2,score", "A,B,9 8 -7"), "does not show who won"),
+        (dated("player 1,player 2,score", "A,B,4 6 3 6"), "does not show who won"),
         (dated("player 1,player 2,score", "A,B,6-4 4-6"), "is level in sets"),
     ],
 )

@@ -22,8 +22,9 @@ _OUTCOMES = {
     spelling: outcome
     for outcome, spellings in {
         # Excel takes 1-0 for a month and 1:0 for a time of day.
-        GameOutcome(1): "w win won a h home white whitewins homewin 1 jan-00 01-00-00 1-00-00",
-        GameOutcome(0): "l loss lost lose b away black blackwins awaywin 0 00-01-00 0-01-00",
+        GameOutcome(1): "w win won beat beats bt defeated a h home white whitewins homewin 1 "
+        "jan-00 01-00-00 1-00-00",
+        GameOutcome(0): "l loss lost lose lostto b away black blackwins awaywin 0 00-01-00 0-01-00",
         GameOutcome(0.5): "d draw drawn drew tie tied t x = =-= remis 0.5",
         GameOutcome(1, "forfeit"): "+ +- +-- +/- 1f 1-0f 1f-0f 1-0ff 1-f 1-0(f) 1-0def 1-0forfeit w/o wo",
         GameOutcome(0, "forfeit"): "-+ --+ -/+ 0f 0-1f 0f-1f 0-1ff f-1 0-1(f) 0-1def 0-1forfeit forfeit",
@@ -44,6 +45,8 @@ _LICHESS_CASUAL = re.compile(
 ).match
 _SCORE_PAIR = re.compile(r"(\d{1,6}) ?[-:/] ?(\d{1,6})", re.ASCII)
 _SHOOT_OUT = re.compile(rf"{_SCORE_PAIR.pattern} ?(?:on )?p(?:ens?|so|enalties)?\b", re.ASCII)
+_LOSERS_POINTS = re.compile(r"-?\d\d?(, ?| )-?\d\d?(?:\1-?\d\d?){1,5}", re.ASCII)
+_MOST_GAMES_TO_WIN = 4
 _ASIDES = re.compile(r"\([^()]*\)|\b(?:a\.?e\.?t|ot|so|n\.?v)\b\.?")
 _RETIRED = re.compile(r"\b(?:ret|retd|rtd|retired)\b")
 
@@ -61,6 +64,8 @@ def parse_outcome(text: str) -> GameOutcome:
         return GameOutcome(0 if plain.startswith("0") else 1, "forfeit")
     if _RETIRED.search(lower):
         raise ValueError(f"{text.strip()[:60]!r} does not say who retired: add a column headed winner")
+    if _LOSERS_POINTS.fullmatch(lower.strip()):
+        return _from_losers_points(lower)
     try:
         scores = [parse_number(part) for part in re.split("(?<!e)-", plain)]
     except ValueError:
@@ -99,6 +104,16 @@ def why_status_is_unrated(status: str) -> str | None:
 def is_casual(event: str) -> bool:
     """By the name that Lichess gives such a game's event. A plain "Casual game" over the board counts."""
     return bool(_LICHESS_CASUAL(event.lower()))
+
+
+def _from_losers_points(text: str) -> GameOutcome:
+    """Table tennis writes 11-9, 7-11, 11-5 as "9, -7, 5": a minus marks a game that the first player lost."""
+    was_won = [not sign for sign in re.findall(r"(-?)\d+", text)]
+    won, lost = was_won.count(True), was_won.count(False)
+    may_be_two_sets = (won, lost) == (4, 0)  # As in "4 6 3 6".
+    if won == lost or was_won[-1] != (won > lost) or max(won, lost) > _MOST_GAMES_TO_WIN or may_be_two_sets:
+        raise ValueError(f"{text.strip()[:60]!r} does not show who won: add a column headed winner")
+    return compare(won, lost)
 
 
 def _from_sets(text: str) -> GameOutcome | None:

@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"([0-9]+)(?:[.,]0{1,2})?|([0-9]{1,3}(?:[,. '][0-9]{3})+)")
 _CODE = re.compile(r"[A-Za-z0-9][\w./#-]{0,99}", re.ASCII)
 _SPREADSHEET_NUMBER = re.compile(r"\d(?:\.\d+)?[eE]-?\d\d")
 _TEAM_JOINS = re.compile(r"(?<=[^&+/])[&+/](?=[^&+/])|\sand\s")
+_SEED = re.compile(r"[(\[](?:\d\d?|Q|WC|LL)[)\]]")
 _STRUCK_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "þ": "th"})
 _PLAIN_MARKS = str.maketrans("’\N{LEFT SINGLE QUOTATION MARK}–\N{HYPHEN}", "''--")
 
@@ -64,8 +65,8 @@ def without_accents(text: str) -> str:
 
 
 def loose_name(name: str) -> str:
-    """The same for names that differ only in accents, punctuation or word order: likely one person."""
-    return " ".join(sorted(_words(name)))
+    """The same for names that differ only in accents, punctuation, word order or a seed: likely one."""
+    return " ".join(sorted(_words(_SEED.sub(" ", name))))
 
 
 def could_be_one_person(name: str, other: str) -> bool:

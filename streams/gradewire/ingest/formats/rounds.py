@@ -30,6 +30,12 @@ def parse_round(text: str) -> int:
     return int(match[0]) if match else 0
 
 
+def count_knockout_stages(names: Iterable[str]) -> int:
+    """How many different stages, such as a semi-final and a final, these rounds name."""
+    sequences = map(RoundOrder().sequence, filter(lambda name: any(map(str.isalpha, name)), set(names)))
+    return len({sequence for sequence in sequences if sequence > _FINAL // 2})
+
+
 class RoundOrder:
     """Gives each round of one file its `sequence`."""
 

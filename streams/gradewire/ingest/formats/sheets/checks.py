@@ -6,13 +6,15 @@ gives a warning, or a refusal where leaving it out would rate the wrong people.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
 from gradewire.ingest.formats.players import fold, lettered_id_of
 from gradewire.ingest.formats.sheets.headings import plain
+from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes, why_remark_is_unrated
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary
-from gradewire.ingest.formats.values import is_blank, parse_figure
+from gradewire.ingest.formats.values import is_blank, parse_figure, parse_flag
 
 _PLAYER_HEADING = re.compile(
     r"(?:player|opponent|winner|loser|p)(?:\d+|[c-h])(?:name)?|.*(?:partner|teammate)s?\w?(?:name)?"
@@ -24,6 +26,11 @@ _ID_HEADING = re.compile(r"(?:id|code|number|licen[cs]e)\d?$")
 _RATING_HEADING = re.compile(r"rating|elo|grade|rtg|dwz|mmr|glicko|uscf|ecf|fide")
 _RATING_AFTER_HEADING = re.compile(r"new|after|post|change|diff|delta|prob|perf|peak")
 _PLAYED_HEADING = re.compile(r"played|games|matches|boards")
+_MEMBER_HEADING = re.compile(r"(?:\w+player|player\w+|name)(?:name)?[12ab]?")
+_COUNTS_HEADING = re.compile(r"(?:is|was)?(?:ranked|played|completed?|finished|valid|counts|confirmed)")
+_DOES_NOT_COUNT_HEADING = re.compile(r"(?:is|was)?(?:casual|friendly|unrated|void|deleted|cancell?ed)")
+_WON_HEADING = re.compile(r"won|win|lost|loss")
+_SHOOT_OUT_HEADING = re.compile(r"pens|penalties|shootout")
 _USUAL_RATINGS = (500, 3500)
 
 
@@ -42,6 +49,9 @@ def check_columns(sheet: Sheet) -> Iterator[FileItem]:
         _looks_like_ratings,
         _looks_like_played,
         _looks_like_colours,
+        _looks_like_team_members,
+        _looks_like_what_counts,
+        _looks_like_who_won,
     )
     for index in layout.unused:
         values = [value for value in sheet.values(index) if not is_blank(value)]
@@ -134,3 +144,67 @@ def _looks_like_colours(sheet: Sheet, index: int, values: list[str]) -> str | No
     ):
         return "gives colours: 1-0 is read as a win for the row's first player, even with Black"
     return None
+
+
+def _looks_like_team_members(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    layout = sheet.layout
+    if (
+        "team" in layout.heading("player_a")
+        and not (layout.has_teams or "player_a" in sheet.file.options.columns)
+        and _MEMBER_HEADING.fullmatch(plain(layout.headings[index]))
+        and any(map(str.isalpha, values[0]))
+    ):
+        return "looks like players, and their teams are rated: --column player_a=HEADING or player_b reads it"
+    return None
+
+
+def _looks_like_what_counts(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    layout, heading = sheet.layout, plain(sheet.layout.headings[index])
+    if layout.kind == "players":
+        return None
+    flags = _flags(values)
+    if _COUNTS_HEADING.fullmatch(heading) and False in flags:
+        return "seems to say that some rows do not count: --column rated=HEADING reads it"
+    if _DOES_NOT_COUNT_HEADING.fullmatch(heading) and True in flags:
+        return "seems to say that some rows do not count: delete those, or add a column headed rated"
+    if layout.kind != "games" or not any(map(why_remark_is_unrated, values)):
+        return None
+    outcome_of = SheetOutcomes(sheet).reader()
+    for row in sheet.sample:
+        with suppress(ValueError):
+            if why_remark_is_unrated(row[index]) and not outcome_of(row).unrated:
+                word = row[index].strip()[:60]
+                return f"says {word!r} of a game that is rated: --column status=HEADING reads it"
+    return None
+
+
+def _looks_like_who_won(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    """A yes or no for one side must go with the scores on every row, or against them on every row."""
+    heading = plain(sheet.layout.headings[index])
+    if sheet.layout.kind != "games" or not (
+        _WON_HEADING.search(heading) or _SHOOT_OUT_HEADING.search(heading)
+    ):
+        return None
+    outcome_of, scores = SheetOutcomes(sheet).reader(), []
+    for row in sheet.sample:
+        with suppress(ValueError):
+            if not is_blank(row[index]) and not (outcome := outcome_of(row)).unrated:
+                scores.append((row[index], outcome.score))
+    if _SHOOT_OUT_HEADING.search(heading):
+        is_after_draws = scores and all(score == 0.5 for _, score in scores)
+        return (
+            "looks like shoot-outs, which count as draws with no column headed winner"
+            if is_after_draws
+            else None
+        )
+    if _flags(values) and len({parse_flag(cell) == score for cell, score in scores if score != 0.5}) > 1:
+        return "seems to say who won, and the scores disagree and decide: add a column headed winner"
+    return None
+
+
+def _flags(values: list[str]) -> set[bool | None]:
+    """Which of yes and no a column holds. Neither, if it holds anything else."""
+    try:
+        return set(map(parse_flag, values))
+    except ValueError:
+        return set()

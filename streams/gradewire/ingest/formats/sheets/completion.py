@@ -9,14 +9,18 @@ from gradewire.ingest.formats.dates import parse_date
 from gradewire.ingest.formats.items import UnreadableError
 from gradewire.ingest.formats.outcomes import parse_outcome
 from gradewire.ingest.formats.players import fold
+from gradewire.ingest.formats.rounds import count_knockout_stages
 from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.layout import SheetLayout, layout_of
-from gradewire.ingest.formats.sheets.numbered_columns import series
+from gradewire.ingest.formats.sheets.numbered_columns import Columns, series
 from gradewire.ingest.formats.sheets.sheet import Sheet, lacking_columns
 
 _DATE_HEADING = re.compile(r"date|time|day|when|datum|start|end|ed(?:at|on)$")
 _BIRTH_HEADING = re.compile(r"birth|born|dob")
 _SCORE_PAIR = re.compile(r"[\d½] ?[-:–] ?[\d½]")
+_STAGE_HEADING = re.compile(r"stage|phase|round|bracket|match|fixture")
+_OF_THE_SECOND_SIDE = re.compile(r"opp|away|black|blue|defender|challenged|2|(?:player|team|side)b")
+_WINS, _LOSSES, _DRAWS = {"w", "win", "won"}, {"l", "loss", "lost", "lose"}, {"d", "draw", "t", "tie"}
 _OF_ANY_RESULT = ("id", "date", "time", "event", "round", "rated", "pool")
 _FOR_SINGLES_ONLY = ("rating_a", "rating_b", "margin", "neutral", "event_start")
 _LARGEST_SET_SCORE = 40
@@ -28,7 +32,7 @@ def with_kind_from_rows(sheet: Sheet) -> Sheet:
 
 
 def with_columns_from_rows(sheet: Sheet) -> Sheet:
-    """The sheet, with a date and a result where only the cells show them. Raises `UnreadableError`."""
+    """The sheet, with a date, a round and a result that only the cells show. Raises `UnreadableError`."""
     layout = sheet.layout
     columns = dict(layout.columns)
     if layout.kind != "players" and "date" not in columns:
@@ -37,7 +41,9 @@ def with_columns_from_rows(sheet: Sheet) -> Sheet:
             columns["date"] = dated[0]
             if columns.get("time") == dated[0]:
                 del columns["time"]
-    if layout.lacks_a_result:
+    if layout.kind == "games":
+        columns = _stage_and_verdict(sheet) | columns
+    if replace(layout, columns=columns).lacks_a_result:
         results = [index for index in layout.unused if _nearly_all(sheet, index, _is_score_pair)]
         if len(results) != 1:
             raise UnreadableError(lacking_columns({"the result": "score"}, layout.headings))
@@ -45,6 +51,31 @@ def with_columns_from_rows(sheet: Sheet) -> Sheet:
     if layout.has_teams:
         columns = {field: index for field, index in columns.items() if field not in _FOR_SINGLES_ONLY}
     return replace(sheet, layout=replace(layout, columns=columns))
+
+
+def _stage_and_verdict(sheet: Sheet) -> Columns:
+    """The unused columns that name knockout stages, and that say W or L of each row's first player."""
+    layout, found = sheet.layout, Columns()
+    for index in layout.unused:
+        values = {value.lower() for value in sheet.values(index)}
+        if _STAGE_HEADING.search(plain(layout.headings[index])) and count_knockout_stages(values) > 1:
+            found.setdefault("round", index)
+        elif _gives_verdicts(sheet, index, values):
+            found.setdefault("winner", index)
+    return found
+
+
+def _gives_verdicts(sheet: Sheet, index: int, values: set[str]) -> bool:
+    """A lone L may as well mean a left hand or a league game, and two such columns are one for each side."""
+    layout = sheet.layout
+    others = (at for at in layout.unused if at != index and _WINS & set(map(str.lower, sheet.values(at))))
+    return (
+        not (layout.is_winner_first or layout.columns.keys() & {"winner", "loser"})
+        and bool(values & _WINS and values & _LOSSES)
+        and _nearly_all(sheet, index, lambda text: text.lower() in _WINS | _LOSSES | _DRAWS)
+        and not _OF_THE_SECOND_SIDE.search(plain(layout.headings[index]))
+        and next(others, None) is None
+    )
 
 
 def _as_rows_of_matches(sheet: Sheet) -> SheetLayout | None:

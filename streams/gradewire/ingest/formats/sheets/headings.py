@@ -11,12 +11,14 @@ SheetKind = Literal["games", "placings", "sessions", "players"]
 
 NUMBER_WORDS = "fideid fide nationalid memberid ebunumber ebu id number no code ecfcode uscfid"
 RATING_WORDS = "rating elo grade rtg"
-POINTS_WORDS = "score goals sets legs frames points pts games"  # More points may lose to more sets.
+POINTS_WORDS = "score goals sets setswon legs legswon frames frameswon gameswon points pts games"
+"""Best first: more points may lose to more sets."""
 PLACE_WORDS = "place rank position pos placing placement finish"
 
-_A = "playera player1 playerone white whiteplayer hometeam home homeplayer team1 teama p1 a weiss"
-_B = "playerb player2 playertwo black blackplayer awayteam away awayplayer team2 teamb p2 b schwarz"
-_MORE_A, _MORE_B = "side1 sidea pair1 paira challenger", "side2 sideb pair2 pairb defender"
+_A = "playera player1 playerone white whiteplayer homeplayer hometeam home team1 teama p1 a weiss"
+_B = "playerb player2 playertwo black blackplayer awayplayer awayteam away team2 teamb p2 b schwarz"
+_MORE_A = "side1 sidea pair1 paira challenger spieler1"
+_MORE_B = "side2 sideb pair2 pairb defender challenged spieler2"
 _FIRST, _SECOND = f"{_A} 1 winner player {_MORE_A} red t1", f"{_B} 2 visitor loser opponent {_MORE_B} blue t2"
 
 
@@ -39,9 +41,9 @@ _EVENT = "event tournament competition eventname tournamentname tourneyname leag
 # Each field's headings, best first. A column goes to the first field that asks for it.
 _HEADINGS: dict[SheetKind, dict[str, str]] = {
     "games": {
-        "player_a": f"{_A} {joined(_FIRST, 'name')} firstplayer player {_MORE_A} red",
-        "player_b": f"{_B} {joined(_SECOND, 'name')} secondplayer visitor visitors visitingteam opponent "
-        f"opponents {_MORE_B} blue",
+        "player_a": f"{_A} {joined(_FIRST, 'name username')} firstplayer player {_MORE_A} red",
+        "player_b": f"{_B} {joined(_SECOND, 'name username')} secondplayer visitor visitors visitingteam "
+        f"opponent opponents {_MORE_B} blue",
         "players_a": "",  # Only --column gives these two, to have a side's cell split into its players.
         "players_b": "",
         "number_a": joined(_FIRST, NUMBER_WORDS),
@@ -74,7 +76,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "number": joined("player member user driver", NUMBER_WORDS),
         "team": "team side teamid teamname teamno teamnumber pair",
         "place": f"{PLACE_WORDS} finishposition finishingposition finalposition platz",
-        "result": f"{_RESULT} won win winner",
+        "result": f"{_RESULT} won win winner winningteam winnerteam",
         "points": "points score pts scores",
         "id": f"{joined('match game race heat lobby', 'id no number')} match game race heat id",
         "table": "table tableno group pod",

@@ -25,6 +25,8 @@ _VERB = re.compile(r" (?:won|wins|win)\b.*")
 _SIDE_WORDS = ("1 team1 side1 pair1 player1 teama sidea", "2 team2 side2 pair2 player2 teamb sideb")
 _DISQUALIFIED = -1  # As tournament sites write it.
 _WORDS_IN_A_STATUS = 3  # A longer remark may be about anything.
+_END_OF_CLAUSE = re.compile(r"[,;:(]|\s[-–]\s")
+_DEFEATED = ("def", "def.", "d", "d.")
 
 
 class SheetOutcomes:
@@ -37,6 +39,7 @@ class SheetOutcomes:
         self._is_chess = first_heading.startswith("white")
         self._has_home = first_heading.startswith("home")
         self._has_teams = self._has_home or first_heading.startswith("team")
+        self._def_is_a_verb = self._has_def_between_the_players()
         self._results = Memo(self._from_result)
         self._minus_one_is_a_score = self._has_negative_scores()
         self._scores = self._score_reader()
@@ -51,17 +54,19 @@ class SheetOutcomes:
         if {self._at[field] for field in ("status", "remark", "forfeit", "draw")} == {ABSENT}:
             return outcome_of
         statuses = Memo(why_status_is_unrated)
-        remarks = Memo(lambda text: statuses[text] if len(text.split()) <= _WORDS_IN_A_STATUS else None)
+        remarks = Memo(why_remark_is_unrated)
         flags = Memo(lambda text: "forfeit" if _is_set(text) else None)
         at_status, at_remark, at_forfeit = (self._at[field] for field in ("status", "remark", "forfeit"))
 
         at_draw = self._at["draw"]
         is_a_flag = "0" in self._sheet.values(at_draw) and set(self._sheet.values(at_draw)) <= {"0", "1"}
         draws = Memo(lambda text: _is_yes(text) or (is_a_flag and text.strip() == "1"))
+        says_draw = Memo(lambda text: self._layout.is_winner_first and fold(text) in ("draw", "drawn", "tie"))
 
         def with_status(row: list[str]) -> GameOutcome:
             why = statuses[row[at_status]] or remarks[row[at_remark]] or flags[row[at_forfeit]]
-            outcome = GameOutcome(0.5) if draws[row[at_draw]] else outcome_of(row)
+            is_draw = draws[row[at_draw]] or says_draw[row[at_status]] or says_draw[row[at_remark]]
+            outcome = GameOutcome(0.5) if is_draw else outcome_of(row)
             return GameOutcome(outcome.score, why) if why else outcome
 
         return with_status
@@ -193,6 +198,16 @@ class SheetOutcomes:
             if len(first_word := plain(re.split(r"[\W_]+", heading.strip())[0])) > 2:
                 yield first_word
 
+    def _has_def_between_the_players(self) -> bool:
+        """In "Ann, def., Bob" on most rows it means defeated, and is no default or draw."""
+        columns, at_result = self._layout.columns, self._at["score"]
+        results = [result.lower() for result in self._sheet.values(at_result)]
+        return (
+            columns.get("player_a", at_result) < at_result < columns.get("player_b", at_result)
+            and 2 * sum(result in _DEFEATED for result in results) > len(results)
+            and not (self._is_chess or {"w", "l"} & set(results))
+        )
+
     def _has_negative_scores(self) -> bool:
         """Whether -1 is a score like any other: the sheet has lower ones, or its scores add up to 0."""
         pairs = []
@@ -232,6 +247,8 @@ class SheetOutcomes:
 
     def _from_result(self, text: str) -> GameOutcome:
         spelling = "".join(text.split()).lower()
+        if self._def_is_a_verb and spelling in _DEFEATED:
+            return GameOutcome(1)
         if spelling == "a" and self._has_home:  # Away, and not player A.
             return GameOutcome(0)
         if self._has_teams and (goals := _GOALS.fullmatch(spelling)):  # 0-0 is a draw, and no double forfeit.
@@ -239,6 +256,15 @@ class SheetOutcomes:
         if spelling in ("0--1", "-1-0"):
             return GameOutcome(float(spelling == "0--1"), "forfeit")
         return parse_outcome(text)
+
+
+def why_remark_is_unrated(remark: str) -> str | None:
+    """By its first clause, if that is short: "Walkover, Bob was ill"."""
+    clause = _END_OF_CLAUSE.split(remark, maxsplit=1)[0]
+    is_short = len(remark.split()) <= _WORDS_IN_A_STATUS
+    if not is_short and len(clause.split()) > _WORDS_IN_A_STATUS:
+        return None
+    return why_status_is_unrated(remark if is_short else clause)
 
 
 def _is_yes(text: str) -> bool:

@@ -63,6 +63,7 @@ def _gather(
     at_player = columns.get("player", at_number)
     at_rank = next(columns[name] for name in ("place", "result", "points") if name in columns)
     of_the_match = [columns[name] for name in OF_THE_MATCH if name in columns]
+    names_the_winner = _names_the_winner(sheet, of_the_match)
     above = [""] * width
     for count, (line, written) in enumerate(sheet.rows):
         if count == limits.GROUPED_ROWS:
@@ -81,11 +82,33 @@ def _gather(
             competitor = games.side(line, row[at_player], row[at_number])
             if competitor.absent:
                 raise ValueError("the player is missing")
-            if (rank := builder.ranks[row[at_rank]]) is not None:
+            if names_the_winner and not row[at_rank].strip():
+                raise ValueError("the winner is missing: name them, or write draw")
+            rank = _rank_by_winner(sheet, row) if names_the_winner else builder.ranks[row[at_rank]]
+            if rank is not None:
                 match.entrants.append(_Entrant(competitor, rank, fold(row[at_team])))
         except ValueError as error:
             match.has_a_bad_row = True
             yield from sheet.errors(line, written, error)
+
+
+def _names_the_winner(sheet: Sheet, of_the_match: list[int]) -> bool:
+    """Whether each of a match's rows repeats the team or player who won, in place of its own yes or no."""
+    if "result" not in sheet.layout.columns:
+        return False
+    matches = defaultdict(list)
+    for row in sheet.sample:
+        matches[tuple(row[at] for at in of_the_match)].append(row)
+    at_result = sheet.layout.columns["result"]
+    repeating = [rows for rows in matches.values() if len({fold(row[at_result]) for row in rows}) == 1]
+    naming = sum({_rank_by_winner(sheet, row) for row in rows} == {1, 2} for rows in repeating)
+    return 2 * naming > len(matches)
+
+
+def _rank_by_winner(sheet: Sheet, row: list[str]) -> int:
+    columns = sheet.layout.columns
+    own = [fold(row[columns[name]]) for name in ("team", "player", "number") if name in columns]
+    return 1 if fold(row[columns["result"]]) in filter(None, own) else 2
 
 
 def _sides_by(

@@ -19,8 +19,8 @@ ABSENT = -1
 # For each kind of sheet, what it must have, and the fields that can give each of those.
 _NEEDS: dict[SheetKind, dict[str, str]] = {
     "games": {
-        "the first player": "player_a number_a winner",
-        "the second player": "player_b number_b loser",
+        "the first player": "player_a number_a",
+        "the second player": "player_b number_b",
         "the result": "score score_a winner",
     },
     "sessions": {"the players": "player_a players number_a", "the percentage or IMPs": "percentage imps"},

@@ -1,5 +1,6 @@
 """The two sides of a row in a sheet of games: single players, teams by name, or teams of players."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -20,12 +21,14 @@ def side_reader(sheet: Sheet, games: GameBuilder) -> tuple[SideReader | None, li
     splits, said = False, list[FileItem]([_teams_note(sheet)])
     if max(map(len, members)) == 1:
         splits, said = _splits_cells(sheet)
+    has_commas = _lists_players_with_commas(sheet)
 
     def member(line: int, row: list[str], at_name: int | None, at_number: int | None) -> Competitor:
         number = row[ABSENT if at_number is None else at_number]
         name = number if at_name is None else row[at_name]
         if splits:
-            return team_of([games.side(line, one, "") for one in split_team(name)])
+            names = name.split(",") if has_commas else split_team(name)
+            return team_of([games.side(line, one, "") for one in names])
         return games.side(line, name, number)
 
     def read(line: int, row: list[str]) -> list[Competitor]:
@@ -41,6 +44,21 @@ def _teams_note(sheet: Sheet) -> ReadingSummary:
         return " and ".join(f"“{sheet.layout.headings[at or 0].strip()[:60]}”" for at in columns)
 
     return ReadingSummary(notes=[f"Each row has two sides: {headings('a')} against {headings('b')}."])
+
+
+def _lists_players_with_commas(sheet: Sheet) -> bool:
+    """Whether the sides are written "Ann, Bob". That is one person, unless the heading says a team."""
+    layout = sheet.layout
+    fields = [
+        field for field in ("player_a", "player_b", "players_a", "players_b") if field in layout.columns
+    ]
+    cells = [cell for field in fields for cell in sheet.values(layout.columns[field])]
+    return (
+        all(re.search("team|pair|side|winners|losers", layout.heading(field)) for field in fields)
+        and not layout.columns.keys() & {"player_a2", "number_a2"}
+        and 2 * sum("," in cell for cell in cells) > len(cells)
+        and all(len(split_team(cell)) == 1 for cell in cells)
+    )
 
 
 def _splits_cells(sheet: Sheet) -> tuple[bool, list[FileItem]]:
@@ -65,11 +83,13 @@ def _splits_cells(sheet: Sheet) -> tuple[bool, list[FileItem]]:
         return True, [
             ReadingSummary(notes=["A side's cell is split into its players, since partners change."])
         ]
-    if teams and 2 * len(teams) > len(cells):
+    has_commas = _lists_players_with_commas(sheet)
+    if has_commas or 2 * len(teams) > len(cells):
         a, b = (sheet.layout.headings[columns[field]].strip()[:60] for field in ("player_a", "player_b"))
-        example = next(cell for cell in cells if len(split_team(cell)) > 1 or cell is cells[-1])[:60]
+        example = next((cell for cell in cells if len(split_team(cell)) > 1), cells[0])[:60]
+        in_any_order = "" if has_commas else ", in whichever order it is written"
         text = (
-            f"each side such as {example!r} is rated as one team, in whichever order it is written: to rate "
+            f"each side such as {example!r} is rated as one team{in_any_order}: to rate "
             f'its players, give --column "players_a={a}" --column "players_b={b}"'
         )
         return False, [FileWarning(0, text)]
