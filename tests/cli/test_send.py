@@ -83,9 +83,9 @@ def test_it_sends_through_the_api_and_keeps_trying_while_that_is_down(
     live, pool, cli_service, dead_address, monkeypatch
 ):
     with served(replace(cli_service.settings, token=TOKEN)) as api:
-        urls, attempt = [f"http://{dead_address}"] * 2, remote._attempt
+        urls, client = [f"http://{dead_address}"] * 2, remote.ApiClient
         monkeypatch.setattr(
-            remote, "_attempt", lambda url, *rest: attempt(urls.pop() if urls else url, *rest)
+            remote, "ApiClient", lambda url, token: client(urls.pop() if urls else url, token)
         )
         flags = ("--pool", pool, "--set", "k=20", "--url", api.base_url)
         said = live("send", games(*WEEK), *flags, "--token", TOKEN).stderr
