@@ -27,9 +27,11 @@ class Runner:
         return self.json("send", *args, **options)["counts"]
 
     def error(self, *args):
-        """The one line that a command fails with."""
-        (line,) = self(*args, code=1).stderr.splitlines()
-        return line
+        """The one line that a command fails with, apart from the progress that a slow machine shows."""
+        lines = self(*args, code=1).stderr.splitlines()
+        errors = [line for line in lines if not line.startswith("waiting for the worker")]
+        assert len(errors) == 1, lines
+        return errors[0]
 
 
 def write(name, *lines):
