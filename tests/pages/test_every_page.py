@@ -164,4 +164,4 @@ def test_with_redis_away_a_page_tries_again_and_without_a_token_nobody_signs_in(
         assert f":{port}" not in answer.text
         answer = api.post("/sign-in", data={"token": ""})
         assert (answer.status_code, "Signing in is off" in answer.text) == (403, True)
-        assert api.post("/sign-in", data={"token": "x" * 20_000}).status_code == 413
+        assert api.post("/sign-in", data={"token": "x" * 200_001}).status_code == 413
