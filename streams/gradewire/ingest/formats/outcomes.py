@@ -45,7 +45,9 @@ _LICHESS_CASUAL = re.compile(
 ).match
 _SCORE_PAIR = re.compile(r"(\d{1,6}) ?[-:/] ?(\d{1,6})", re.ASCII)
 _SHOOT_OUT = re.compile(rf"{_SCORE_PAIR.pattern} ?(?:on )?p(?:ens?|so|enalties)?\b", re.ASCII)
-_LOSERS_POINTS = re.compile(r"-?\d\d?(, ?| )-?\d\d?(?:\1-?\d\d?){1,5}", re.ASCII)
+_POINTS = "-?(?:[0-9]|1[0-5])"  # A higher number may be a set of tennis: 16 for 1-6.
+_LOSERS_POINTS = re.compile(rf"{_POINTS}(, ?| ){_POINTS}(?:\1{_POINTS}){{1,5}}")
+_AS_A_DATE = re.compile(r"\d\d?-[a-z]{3}|[a-z]{3}-\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d{4}-\d\d-\d\d(?:t.*)?")
 _MOST_GAMES_TO_WIN = 4
 _ASIDES = re.compile(r"\([^()]*\)|\b(?:a\.?e\.?t|ot|so|n\.?v)\b\.?")
 _RETIRED = re.compile(r"\b(?:ret|retd|rtd|retired)\b")
@@ -64,6 +66,11 @@ def parse_outcome(text: str) -> GameOutcome:
         return GameOutcome(0 if plain.startswith("0") else 1, "forfeit")
     if _RETIRED.search(lower):
         raise ValueError(f"{text.strip()[:60]!r} does not say who retired: add a column headed winner")
+    if _AS_A_DATE.fullmatch(plain):
+        raise ValueError(
+            f"{text.strip()[:60]!r} is a date, which a spreadsheet makes of a score such as 3-1: "
+            "format the column as text, and type it again"
+        )
     if _LOSERS_POINTS.fullmatch(lower.strip()):
         return _from_losers_points(lower)
     try:

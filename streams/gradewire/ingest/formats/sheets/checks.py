@@ -11,6 +11,7 @@ from contextlib import suppress
 from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
 from gradewire.ingest.formats.players import fold, lettered_id_of
 from gradewire.ingest.formats.sheets.headings import plain
+from gradewire.ingest.formats.sheets.matches import OF_THE_MATCH
 from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes, why_remark_is_unrated
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary
@@ -18,6 +19,7 @@ from gradewire.ingest.formats.values import is_blank, parse_figure, parse_flag
 
 _PLAYER_HEADING = re.compile(
     r"(?:player|opponent|winner|loser|p)(?:\d+|[c-h])(?:name)?|.*(?:partner|teammate)s?\w?(?:name)?"
+    r"|opponents?|opposition"
 )
 _OF_A_PLAYER = re.compile(
     r"player|white|black|winner|loser|opponent|member|user|fide|ebu|ecf|uscf|licen[cs]e"
@@ -29,6 +31,7 @@ _PLAYED_HEADING = re.compile(r"played|games|matches|boards")
 _MEMBER_HEADING = re.compile(r"(?:\w+player|player\w+|name)(?:name)?[12ab]?")
 _COUNTS_HEADING = re.compile(r"(?:is|was)?(?:ranked|played|completed?|finished|valid|counts|confirmed)")
 _DOES_NOT_COUNT_HEADING = re.compile(r"(?:is|was)?(?:casual|friendly|unrated|void|deleted|cancell?ed)")
+_CLASS_HEADING = re.compile(r"class|category|division|section|flight|fleet|board|lobby|room")
 _WON_HEADING = re.compile(r"won|win|lost|loss")
 _SHOOT_OUT_HEADING = re.compile(r"pens|penalties|shootout")
 _USUAL_RATINGS = (500, 3500)
@@ -52,6 +55,9 @@ def check_columns(sheet: Sheet) -> Iterator[FileItem]:
         _looks_like_team_members,
         _looks_like_what_counts,
         _looks_like_who_won,
+        _looks_like_a_side_in_each_row,
+        _looks_like_classes,
+        _looks_like_a_bridge_detail,
     )
     for index in layout.unused:
         values = [value for value in sheet.values(index) if not is_blank(value)]
@@ -199,6 +205,47 @@ def _looks_like_who_won(sheet: Sheet, index: int, values: list[str]) -> str | No
         )
     if _flags(values) and len({parse_flag(cell) == score for cell, score in scores if score != 0.5}) > 1:
         return "seems to say who won, and the scores disagree and decide: add a column headed winner"
+    return None
+
+
+def _looks_like_a_side_in_each_row(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    """Then "player 1" and "player 2" are partners."""
+    layout = sheet.layout
+    headings = [plain(heading) for heading in layout.headings]
+    if (
+        layout.kind == "games"
+        and headings[index] in ("team", "side", "pair", "place", "pos", "position")
+        and headings.count(headings[index]) == 1
+        and layout.heading("player_b").startswith(("player", "name", "p2"))
+        and not (layout.has_teams or "score_b" in layout.columns)
+    ):
+        return "suggests that each row's two players are partners: if so, put both sides on one row"
+    return None
+
+
+def _looks_like_classes(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    """Each has its own first place, where the classes of one race are placed apart."""
+    layout = sheet.layout
+    if layout.kind != "placings" or "place" not in layout.columns or "table" in layout.columns:
+        return None
+    of_the_match = [layout.columns[field] for field in OF_THE_MATCH if field in layout.columns]
+    winners = [row for row in sheet.sample if row[layout.columns["place"]].strip() == "1"]
+    matches = {tuple(row[at] for at in of_the_match) for row in winners}
+    classes = {tuple(row[at] for at in (*of_the_match, index)) for row in winners}
+    if _CLASS_HEADING.fullmatch(plain(layout.headings[index])) and len(classes) > len(matches):
+        return "seems to part a match into several, each with a winner: --column table=HEADING reads it"
+    return None
+
+
+def _looks_like_a_bridge_detail(sheet: Sheet, index: int, values: list[str]) -> str | None:
+    layout = sheet.layout
+    if layout.kind != "sessions":
+        return None
+    if re.search("scratch|gross", plain(layout.headings[index])):
+        return "looks like scores before a handicap, which grades need: --column percentage=HEADING reads it"
+    directions = {re.sub("[^a-z]", "", value.lower()) for value in values}
+    if directions == {"ns", "ew"} and not layout.columns.keys() & {"direction", "field"}:
+        return "gives directions: if each had its own winner, add a column headed direction"
     return None
 
 

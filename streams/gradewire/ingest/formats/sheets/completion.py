@@ -48,9 +48,19 @@ def with_columns_from_rows(sheet: Sheet) -> Sheet:
         if len(results) != 1:
             raise UnreadableError(lacking_columns({"the result": "score"}, layout.headings))
         columns["score"] = results[0]
+    if _has_finishing_times(sheet, columns):
+        del columns["time"]
     if layout.has_teams:
         columns = {field: index for field, index in columns.items() if field not in _FOR_SINGLES_ONLY}
     return replace(sheet, layout=replace(layout, columns=columns))
+
+
+def _has_finishing_times(sheet: Sheet, columns: Columns) -> bool:
+    """Where each player has a row, a match's time comes on several of them. A runner's time does not."""
+    if sheet.layout.kind != "placings" or not {"time", "place"} <= columns.keys():
+        return False
+    times = sheet.values(columns["time"])
+    return 3 * len(set(times)) > 2 * len(times) >= len(sheet.sample)
 
 
 def _stage_and_verdict(sheet: Sheet) -> Columns:
