@@ -3,10 +3,10 @@
 import asyncio
 import time
 from bisect import bisect_left
-from collections.abc import Generator, Sequence
+from collections.abc import Coroutine, Generator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
@@ -20,6 +20,7 @@ FETCH_RECORDS = 8_000
 PATIENCE_SECONDS = 30  # For a range's next record, which an open transaction or a quota can hold up.
 
 _POLL_MS = 50
+_CLOSE_SECONDS = 1
 
 Headers = Sequence[tuple[str, bytes | None]]
 
@@ -96,7 +97,14 @@ def read(settings: Settings, partition: TopicPartition, start: int, end: int) ->
         except (errors.KafkaError, OSError) as error:
             raise KafkaAway(f"Kafka at {settings.kafka} is away: {type(error).__name__}") from error
         finally:
-            runner.run(consumer.stop())
+            runner.run(close_quietly(consumer.stop()))
+
+
+async def close_quietly(closing: Coroutine[Any, Any, None]) -> None:
+    """Closing one of aiokafka's clients can hang, or raise the cancellation of one of its own tasks."""
+    task = asyncio.create_task(closing)
+    await asyncio.wait([task], timeout=_CLOSE_SECONDS)
+    task.cancel()
 
 
 async def _consumer_for(settings: Settings, start: int, end: int) -> AIOKafkaConsumer:
@@ -118,6 +126,8 @@ async def _next_fetch(consumer: AIOKafkaConsumer, partition: TopicPartition, sta
     while True:
         found = await consumer.getmany(timeout_ms=_POLL_MS, max_records=FETCH_RECORDS)
         if (position := await consumer.position(partition)) > start:
+            if position >= end:
+                consumer.pause(partition)  # Or it would begin a fetch that nobody wants.
             return Fetch(start, position, found.get(partition, [])).before(end)
         if time.monotonic() > deadline:
             raise errors.KafkaTimeoutError

@@ -14,7 +14,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from gradewire.errors import KafkaAway
-from gradewire.kafka.fetching import new_consumer
+from gradewire.kafka.fetching import close_quietly, new_consumer
 from gradewire.settings import Settings
 from gradewire.worker.feed import Feeds
 from gradewire.worker.polling import Poller
@@ -34,9 +34,8 @@ async def discard(producer: AIOKafkaProducer) -> None:
     producer._message_accumulator.fail_all(errors.ProducerClosed())
     if task := producer._sender.sender_task:
         task.cancel()
-    await producer.client.close()
-    with suppress(TimeoutError, errors.KafkaError):
-        await asyncio.wait_for(producer.stop(), 1)
+    await close_quietly(producer.client.close())
+    await close_quietly(producer.stop())
 
 
 class Undecoded(faust.Schema):  # type: ignore[type-arg]

@@ -12,6 +12,7 @@ from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.homes import input_partition
 from gradewire.settings import Home
 from gradewire.store.presence import Replay
+from gradewire.worker.runtime import stray_cancellation_as_surprise
 from gradewire.worker.takeover import Takeover, WorkerResources
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,8 @@ class AssignedPartition:
         while not self._stopping.is_set():
             started = time.monotonic()
             try:
-                await self._own()
+                with stray_cancellation_as_surprise():
+                    await self._own()
             except Halt:
                 raise
             except ServiceError as error:

@@ -5,6 +5,10 @@ import ctypes
 import gc
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gradewire.errors import Surprise
 
 _M_ARENA_MAX = -8
 _COLLECT_SECONDS = 1.0
@@ -26,6 +30,17 @@ def tuned_loop() -> asyncio.AbstractEventLoop:
     import uvloop
 
     return uvloop.new_event_loop()
+
+
+@contextmanager
+def stray_cancellation_as_surprise() -> Iterator[None]:
+    """A library can pass on the cancellation of a task of its own, which would end ours without a word."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise Surprise("a request to Kafka was cancelled") from None
 
 
 def collect_soon() -> None:

@@ -29,7 +29,7 @@ from gradewire.worker.log_checks import check_last_record, check_range, fingerpr
 from gradewire.worker.metrics import BatchCounts, Metrics, count_batch
 from gradewire.worker.output import Packer
 from gradewire.worker.pool_gauges import PoolGauges
-from gradewire.worker.runtime import collect_soon
+from gradewire.worker.runtime import collect_soon, stray_cancellation_as_surprise
 from gradewire.worker.transactions import Outbox, Transactions
 
 T = TypeVar("T")
@@ -139,7 +139,8 @@ class Takeover:
         try:
             async with scope:
                 self._batches_in_hand.add(scope)
-                yield
+                with stray_cancellation_as_surprise():
+                    yield
         except Exception as error:
             self.fail(error)
         finally:
