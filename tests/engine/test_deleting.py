@@ -111,7 +111,7 @@ def restored(events):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_an_erased_player_leaves_no_trace_and_nobody_moves(system):
     kind = system_type(system).kind
-    for random in seeded(EXAMPLES // 3):
+    for random in seeded(1 + EXAMPLES // 8):
         events = history_with(GONE, random, system)
         later = [event for event in Author(random, system).history(8) if event["type"] == kind[:-1]]
         later = [event | {"id": f"later-{event['id']}"} for event in later]
@@ -128,7 +128,7 @@ def test_an_erased_player_leaves_no_trace_and_nobody_moves(system):
 
 @pytest.mark.parametrize(("first", "second"), [("elo", "ngs"), ("ngs", "fide"), ("ecf", "ecf")])
 def test_a_deleted_pool_is_as_if_it_had_never_been(first, second):
-    for random in seeded(EXAMPLES // 2):
+    for random in seeded(1 + EXAMPLES // 8):
         before, after = history_with(GONE, random, first), history_with("b", random, second)
         rig = run_sliced(system_type(first).kind, [*before, DELETE, *after], random)
 

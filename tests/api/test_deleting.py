@@ -1,0 +1,66 @@
+"""Deleting and erasing through the API: who may, and what readers then see."""
+
+import pytest
+
+from tests.api.served import TRUSTED, bearer, player
+from tests.ops.commands import gradewire
+from tests.support.rig import game, session
+
+pytestmark = pytest.mark.real_kafka
+
+EVENING = {"ab": 60, "cd": 55, "ef": 51, "gh": 49, "ij": 45, "kl": 40}
+
+
+def command(pool, token, name, *arguments, status=0):
+    api = {"GRADEWIRE_URL": str(pool.api.base_url), "GRADEWIRE_TOKEN": token}
+    return gradewire(api, name, pool.name, *arguments, status=status)
+
+
+def test_only_an_officer_of_the_pool_erases_and_deletes(pool, new_pool, new_token):
+    pool.send(player("ann", 1600, name="Ann Lee"), player("bob", 1500))
+    officer = new_token("officer", pool)
+    for token in new_token("scorer", pool), new_token("officer", new_pool()):
+        assert "may not" in command(pool, token, "erase", "ann", "--yes", status=1).stderr
+        assert "may not" in command(pool, token, "delete", "--yes", status=1).stderr
+        for event in {"type": "delete"}, {"type": "erase", "player": "ann"}:
+            answer = pool.api.post("/v1/events", json=event | {"pool": pool.name}, headers=bearer(token))
+            assert answer.status_code == 403
+    assert "add --yes" in command(pool, officer, "delete", status=2).stderr
+    assert "2 players would move" in command(pool, officer, "delete", "--dry-run").stderr
+    assert pool.ranks() == {"ann": 1, "bob": 2}
+
+    assert "applied" in command(pool, officer, "erase", "ann lee", "--yes").stdout
+    assert pool.ranks() == {"erased-1": 1, "bob": 2}
+    assert pool.ask("/players/ann", TRUSTED).status_code == 404
+    assert "erasure" in command(pool, officer, "log").stdout
+
+    assert "applied" in command(pool, officer, "delete", "--yes").stdout
+    assert pool.ask("", TRUSTED).status_code == 404
+    assert pool.name not in [one["pool"] for one in pool.api.get("/v1/pools?limit=500").json()["items"]]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_the_api_takes_a_deleted_pools_name_for_the_other_kind(pool, wait):
+    def post(*events):
+        addressed = [event | {"pool": pool.name} for event in events]
+        answer = pool.api.post("/v1/events", json=addressed, params={"wait": wait}, headers=TRUSTED)
+        pool.service.drain()
+        return answer.status_code
+
+    pool.send(game("g1", "a", "b"))
+    assert post(session("s1", EVENING)) == 422
+    assert post({"type": "delete"}) < 300
+    assert post(player("a", 55), session("s1", EVENING)) < 300
+    assert (pool.get("")["system"], len(pool.ranks(status="all"))) == ("ngs", 12)
+
+
+def test_the_public_stream_does_not_name_a_private_player_who_is_erased(pool):
+    pool.send(player("ann", 1600), player("secret", 1500, private=True))
+    with pool.stream() as stream:
+        stream.opening()
+        erasures = [{"type": "erase", "player": id_} for id_ in ("secret", "ann")]
+        pool.send(*erasures)
+        pool.send(player("last", 1400, id="last"))
+        seen = [event.data for event in stream.until_cause("last", "last")]
+    assert {one["player"] for one in seen} == {"ann", "erased-2", "last"}
+    assert [one["grade"] for one in seen if one["player"] == "ann"] == [None]

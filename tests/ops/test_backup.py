@@ -1,0 +1,170 @@
+"""Deleting and erasing in a running service, and its backup, restore and copy."""
+
+import gzip
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis as redis_py
+
+from gradewire.kafka.tokens import TokenTopic, hash_token
+from gradewire.ops.local.process import free_port
+from tests.ops import format_dump
+from tests.ops.commands import gradewire, json_from
+from tests.ops.secured import make_topics
+from tests.support.rig import game, session
+from tests.support.service import Service, made_up_games, made_up_history, plain_elo
+
+EVENING = {"ab": 60, "cd": 55, "ef": 51, "gh": 49, "ij": 45, "kl": 40}
+PERSONAL = (b"zelda", b"zimmer", b"doomed")
+
+
+@pytest.fixture
+def second(kafka, redis, prefix, tmp_path_factory):
+    with Service(
+        kafka.address, redis.url, f"{prefix}-2", tmp_path_factory.mktemp("new"), partitions=2
+    ) as new:
+        yield new
+
+
+def standings(service):
+    """Each pool's grades, and every edition of every list."""
+
+    def brief(grades):
+        return [(one.player, one.status, one.grade, one.played) for one in grades if one]
+
+    views = [view for view in map(service.view, service.reader.pools()) if view.meta.exists]
+    grades = {view.name: sorted(brief(player.current for player in view.players())) for view in views}
+    return grades | {
+        (view.name, edition.until, edition.edition): brief(view.list_rows(edition))
+        for view in views
+        for edition in view.editions()
+    }
+
+
+def personal_words_in_redis(service):
+    with redis_py.from_url(service.settings.redis) as client:
+        readers = {b"hash": client.hgetall, b"set": client.smembers}
+        keys = client.keys(f"{service.settings.prefix}:*")
+        values = [readers.get(client.type(key), lambda key: client.zrange(key, 0, -1))(key) for key in keys]
+    return [word for word in PERSONAL if word in repr(values).lower().encode()]
+
+
+@pytest.mark.real_kafka
+def test_what_is_deleted_or_erased_stays_so_after_a_replay_and_is_not_copied(service, second, tmp_path):
+    """It starts from what release 1 stored."""
+    dump, env = format_dump.load(format_dump.FOLDER / "1.json.gz"), service.env()
+    format_dump.restore_tables(dump, service.settings.redis, service.settings.prefix)
+    make_topics(service.admin, service.settings.prefix, partitions=1)
+    format_dump.restore_topics(dump, service)
+    service.start_worker()
+    secret = gradewire(env, "token", "add", "north", "--role", "scorer", "--pool", "ecf").stdout.strip()
+    named = [
+        {"type": "player", "player": "zelda", "name": "Zelda Zimmer", "club": "Zimmer's"},
+        {"type": "merge", "player": "zelda", "into": "a"},
+    ]
+    service.send([event | {"pool": "ecf"} for event in named] + [game("x", "doomed", "a", pool="elo")])
+    service.send(made_up_history("site", "weng-lin", seed=3))
+    service.drain()
+    before = standings(service)
+
+    gradewire(env, "erase", "ecf", "Zelda Zimmer", "--yes")
+    gradewire(env, "delete", "elo", "--yes")
+    after = standings(service)
+    assert [row[1:] for row in after["ecf"] if row[0].startswith("erased-")] == [before["ecf"][0][1:]]
+    assert before["ecf"][0][0] == "a"
+    assert [row for row in after["ecf"] if not row[0].startswith("erased-")] == before["ecf"][1:]
+    assert "elo" not in after
+    assert not [key for key in service.published_grades() if key.startswith("elo/") or key == "ecf/a"]
+    last_version = service.updates()["elo/a"][-1].version
+
+    untyped = {name: value for name, value in session("s1", EVENING).items() if name != "type"}
+    service.send([{"type": "player", "player": "a", "name": "Al"} | {"pool": "elo"}], "sessions")
+    service.send([untyped | {"pool": "elo"}], "sessions")
+    service.drain()
+    again = tmp_path / "again.jsonl"
+    again.write_text(json.dumps(session("s2", EVENING, pool="elo")))
+    assert json_from(env, "send", again)["counts"] == {"rated": 1}
+    assert service.published_grades()["elo/a"]["version"] > last_version
+    assert service.published_grades() == service.stored_grades()
+    after = standings(service)
+    assert len(after["elo"]) == 12
+
+    with redis_py.from_url(service.settings.redis) as client:
+        client.flushall()
+    service.drain()
+    assert (standings(service), personal_words_in_redis(service)) == (after, [])
+    for pool in "ecf", "elo":
+        gradewire(env, "verify", pool)
+        assert not [one for one in PERSONAL if one in gradewire(env, "export", pool, "--events").stdout_bytes]
+
+    gradewire(env, "copy", second.settings.prefix, "--partitions", 2)
+    second.start_worker()
+    second.drain()
+    assert (standings(second), second.read(second.topics.rejected)) == (after, [])
+    everything = repr([second.read(topic) for topic in second.topics]).lower().encode()
+    assert [word for word in PERSONAL if word in everything] == []
+    assert second.reader.home("elo").kind == "sessions"
+    with TokenTopic(second.settings) as tokens:
+        assert [(token.name, token.hash) for token in tokens.read()] == [("north", hash_token(secret))]
+    assert "already has events" in gradewire(env, "copy", second.settings.prefix, status=1).stderr
+
+
+@pytest.mark.real_kafka
+def test_a_backup_that_is_taken_under_load_restores_each_pool_as_it_was_at_some_moment(
+    service, second, tmp_path
+):
+    games, file = made_up_games(6_000, ("blitz", "rapid")), tmp_path / "backup.jsonl.gz"
+    service.start_worker()
+    producer = service.producer()
+    service.send(games[:1_000], producer=producer)
+    service.drain()
+    with ThreadPoolExecutor() as threads:
+        parts = [games[at : at + 20] for at in range(1_000, 6_000, 20)]
+        sending = threads.submit(lambda: [service.send(part, producer=producer) for part in parts])
+        counts = {row["pool"]: row["events"] for row in json_from(service.env(), "backup", file)}
+        sending.result()
+    assert min(counts.values()) >= 500
+    assert file.stat().st_mode & 0o077 == 0
+
+    gradewire(second.env(), "restore", file)
+    second.start_worker()
+    second.drain()
+    taken = [one for pool in counts for one in [one for one in games if one["pool"] == pool][: counts[pool]]]
+    grades = {key: grade["grade"] for key, grade in second.published_grades().items()}
+    assert grades == pytest.approx({key: history[-1] for key, history in plain_elo(taken).items()})
+
+
+HEADER = {
+    "type": "gradewire-backup",
+    "format": 2,
+    "prefix": "old",
+    "made_at": "2026-01-01T00:00:00Z",
+    "tokens": [],
+}
+LINE = {"pool": "p", "kind": "games", "event": game("g1", "ann", "bob", pool="p")}
+
+
+def packed(*lines):
+    return gzip.compress(b"".join(json.dumps(line).encode() + b"\n" for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"", "line 1: this is not a whole Gradewire backup"),
+        (json.dumps(HEADER).encode(), "line 1: this is not a whole Gradewire backup"),
+        (packed(LINE), "line 1: this is not a whole Gradewire backup"),
+        (packed(HEADER, *[LINE] * 500)[:-9], "this is not a whole Gradewire backup"),
+        (packed(HEADER | {"format": 3}), "made by a later Gradewire"),
+        (packed(HEADER, LINE, LINE | {"event": {"pool": "p"}}), "line 3: id is missing"),
+        (packed(HEADER, LINE | {"pool": "q"}), "line 2: the event is for another pool"),
+    ],
+    ids=["empty", "unpacked", "headless", "cut short", "later", "bad event", "wrong pool"],
+)
+def test_a_damaged_backup_is_refused_before_kafka_is_asked(content, problem, tmp_path):
+    (file := tmp_path / "backup.gz").write_bytes(content)
+    assert (
+        problem
+        in gradewire({"GRADEWIRE_KAFKA": f"127.0.0.1:{free_port()}"}, "restore", file, status=1).stderr
+    )
