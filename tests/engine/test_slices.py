@@ -146,3 +146,19 @@ def test_a_failing_rule_sets_its_pool_aside_and_no_other(rig, monkeypatch, fault
     monkeypatch.setattr(Elo, "rate", rate)
     assert (rig.view.meta.set_aside, rig.grades) == (None, without_slices(rig).grades)
     assert verify(rig.view).differences == []
+
+
+def test_a_cure_that_waits_behind_a_list_reaches_a_pool_that_is_set_aside(rig, monkeypatch):
+    rate = Elo.rate
+
+    def failing(self, result, before):
+        entries = rate(self, result, before)
+        return [structs.replace(one, grade=math.nan) for one in entries] if result.id == "bad" else entries
+
+    monkeypatch.setattr(Elo, "rate", failing)
+    monkeypatch.setattr(limits, "SLICE_ROWS", 1)  # So that the failure ends its slice.
+    bad = game("bad", "a0", "a1", day="2020-01-02")
+    rig.send(void("a0"), bad, {"type": "publish", "until": "2020-02-01"}, void("bad"))
+    rig.finish()
+    assert (rig.view.meta.set_aside, rig.view.correcting, len(rig.notices)) == (None, None, 1)
+    assert rig.grades == without_slices(rig).grades
