@@ -122,3 +122,25 @@ def test_whatever_came_before_a_file_sent_twice_changes_nothing_the_second_time(
 def test_ids_that_start_again_on_the_same_day_name_other_games(club):
     club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
     assert club.send(sheet("1 6 D A 1-0", "2 6 B C 1-0", headings=NUMBERED)) == {"rated": 2, "warning": 1}
+
+
+def test_a_race_of_the_same_day_and_number_with_other_runners_replaces_nothing(club):
+    first, second = (
+        sheet(
+            *(f"6 1 {name} {place}" for place, name in enumerate(names, 1)), headings="date,race,name,place"
+        )
+        for names in ("ABC", "CDE")
+    )
+    club.send(first)
+    assert club.send(second) == {"rated": 1, "warning": 1}
+    assert club.send(second) == club.send(first) == {"duplicate": 1}
+    assert club.send(second.replace("E,3", "E,2")) == {"replaced": 1}
+    assert club.send(first.replace("B,2", "F,2")) == {"replaced": 1}
+    assert sorted("".join(match.players) for match in club.results) == ["AFC", "CDE"]
+
+
+def test_a_rescored_session_with_no_title_under_another_name_gives_a_warning(club):
+    text = "date,players,boards,%\n2025-05-06,A & B,24,60\n2025-05-06,C & D,24,40\n"
+    club.send(text, name="monday.csv")
+    club.send(text.replace(",60", ",58").replace(",40", ",42"), name="monday (1).csv")
+    assert "If it replaces that file" in club.warning.reason

@@ -324,6 +324,7 @@ def test_pairs_joined_by_a_plus_under_a_preamble():
         (dated("race,class,name,pos", "1,x,A,1", "1,x,B,2", "1,y,C,1", "1,y,D,2"), "--column table=HEADING"),
         (dated("players,boards,%,scratch", "A & B,9,48,60", "C & D,9,52,40"), "before a handicap"),
         (dated("pair,names,boards,%", "1NS,A & B,9,50", "1EW,C & D,9,50"), "gives directions"),
+        (dated("players,boards,score", *(f"A{n} & B{n},9,3{n}" for n in range(4))), "their mean is 31.5"),
         ("name,club,standard\nA,Ely,1800\n", "looks like grades"),
         ("name,elo,league games\nA,1800,40\n", "number of games played"),
     ],

@@ -30,6 +30,12 @@ class _Clash(NamedTuple):
         return set(self.new.players) != set(self.old.players)
 
     @property
+    def is_another_field(self) -> bool:
+        """Two clubs' races may share a date and a number, and so an id. Their runners differ."""
+        new, old = set(self.new.players), set(self.old.players)
+        return is_made_id(self.new.id) and 2 * len(new & old) < min(len(new), len(old))
+
+    @property
     def differences(self) -> int:
         return self.has_other_day + self.has_other_players + (_scores(self.new) != _scores(self.old))
 
@@ -104,7 +110,8 @@ class IdClashes:
         ids = [f"{clash.new.id}@{self._tag(clash)}" for _, clash in clashes]
         for (outgoing, clash), id_, (earlier, _) in zip(clashes, ids, view.lookup(ids), strict=True):
             is_same_game = clash.new.dated and not clash.differences
-            is_other_game = (clash.has_other_day and clash.has_other_players) or (
+            is_unrelated = (clash.has_other_day and clash.has_other_players) or clash.is_another_field
+            is_other_game = is_unrelated or (
                 self._other_files[clash.old.source] and not is_same_game and clash.old.source != self.source
             )
             if earlier is None and is_other_game and not self._has_warned:

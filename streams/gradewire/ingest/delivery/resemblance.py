@@ -85,7 +85,12 @@ def _rows(result: Result) -> Iterator[list[Hashable]]:
     if isinstance(result, Session):
         for pair in result.pairs:
             if pair.boards:
-                yield [(pair.players, round(pair.score, 2)), (result.at, round(pair.score, 2))]
+                keys: list[Hashable] = [
+                    (pair.players, round(pair.score, 2)),
+                    (result.at, round(pair.score, 2)),
+                ]
+                # With no title its file's name is in its id, and a rescored copy may have another name.
+                yield keys if result.event or not result.dated else [*keys, (pair.players, "on", result.at)]
         return
     outcome = result.score if isinstance(result, Game) else tuple(result.places)
     players, when = tuple(result.players), (result.at if result.dated else None, result.sequence)

@@ -20,9 +20,8 @@ from gradewire.systems.weng_lin.plackett_luce import surprises
 from gradewire.systems.weng_lin.settings import WengLinSettings
 from gradewire.systems.weng_lin.tuning import WengLinTuning
 
-_GAP_PER_LOG_ODDS = 400 / log(
-    10
-)  # Gaps are on Elo's scale, as the health report counts them in whole points.
+# Gaps are on Elo's scale, as the health report counts them in whole points.
+_GAP_PER_LOG_ODDS = 400 / log(10)
 _LEAST_LOG_ODDS = -300.0  # Against the strongest side. The square of any less would not fit a float.
 _LEAST_SIGMA = 1e-8
 _MOST = float(limits.GRADE)  # Of a mu or a sigma.

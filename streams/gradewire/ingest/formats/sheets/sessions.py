@@ -1,6 +1,7 @@
 """Sheets with one pair a row. Rows with the same date, time and title make one session."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.bridge.session import (
@@ -31,6 +32,8 @@ from gradewire.ingest.formats.values import (
 )
 
 _PREAMBLE = {"title": "event", "date": "date", "boardcount": "boards", "scoringtype": "scoring"}
+_USUAL_MEAN = (45, 55)
+_PAIRS_FOR_A_MEAN = 4
 _SEATS = {"n": "NS", "north": "NS", "e": "EW", "east": "EW"}
 
 
@@ -51,6 +54,8 @@ def read_sessions(sheets: list[Sheet]) -> Iterator[FileItem]:
         warnings = list(assume_boards(session))
         yield from session_items(file, session)
         yield from warnings
+        if not any("percentage" in sheet.layout.columns for sheet in sheets):
+            yield from _doubt_percentages(session)
 
 
 def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | None]) -> Iterator[FileItem]:
@@ -184,3 +189,16 @@ def _restore_percentages(session: ParsedSession) -> None:
     if session.scoring == "matchpoints" and all(0 <= score <= 1 for score in scores):
         for pair in session.pairs:
             pair.score = pair.score and pair.score * 100
+
+
+def _doubt_percentages(session: ParsedSession) -> Iterator[FileWarning]:
+    """A column headed only "score" may hold matchpoints or victory points. Percentages average about 50."""
+    scores = [pair.score for pair in session.pairs if pair.score is not None]
+    if session.scoring == "matchpoints" and len(scores) >= _PAIRS_FOR_A_MEAN:
+        mean, (low, high) = fmean(scores), _USUAL_MEAN
+        if not low <= mean <= high:
+            yield FileWarning(
+                session.line,
+                f"the scores are read as percentages, but their mean is {mean:.1f} and not about 50: "
+                "name the right column with --column percentage=HEADING or imps=HEADING",
+            )
