@@ -9,7 +9,7 @@ resources:
 images:
   - name: gradewire
     newName: registry.example.org/gradewire
-    newTag: 1.0.0
+    newTag: 2.0.0
 
 # Passwords and the token go in a Secret named gradewire, under their GRADEWIRE_ names.
 configMapGenerator:
