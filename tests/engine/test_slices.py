@@ -1,6 +1,7 @@
 """A correction that is too large for its batch."""
 
 import math
+from itertools import islice
 
 import pytest
 from msgspec import structs
@@ -55,6 +56,23 @@ def test_a_slice_changes_few_rows_whatever_the_size_of_the_correction(rig):
     rig.send(void("a0"))
     while rig.slices:
         assert len(rig.send(*rig.take_slices()).changes["p"].rows["pages"]) <= limits.SLICE_ROWS
+
+
+def test_a_correction_gains_on_a_busy_pools_new_results(rig):
+    rig.send(void("a0"))
+    live = (event | {"id": f"live{n}", "played_at": "2021-01-01"} for n, event in enumerate(LEAGUE * 5))
+    for _ in range(20):
+        rig.send(*rig.take_slices(), *islice(live, 100))
+    assert rig.view.correcting is None
+
+
+def test_after_a_takeover_any_record_brings_a_lost_slice_back(rig):
+    rig.send(void("a0"))
+    rig.take_slices()
+    rig.restart()
+    rig.send(game("live", "a0", "a1", day="2021-01-01"))
+    rig.finish()
+    assert (rig.grades, rig.view.correcting) == (without_slices(rig).grades, None)
 
 
 def test_many_corrections_share_one_pass(rig):

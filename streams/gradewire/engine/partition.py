@@ -1,6 +1,6 @@
 """The engine for one partition: records in, and one batch of grades and table changes out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from itertools import islice
 
@@ -23,6 +23,8 @@ _MOST_HELD_RECORDS = 56_000
 
 _IDLE_AFTER = 5 * SECOND  # A partition with no live records for this long gets the longer slices.
 _FEWEST_SLICE_ROWS = 50
+_ROWS_FOR_A_RECORD = 6
+_MOST_BUSY_SLICE_ROWS = 50_000
 
 
 def are_idle_slices(records: list[Record]) -> bool:
@@ -53,6 +55,8 @@ class Engine:
         self._unwritten: dict[str, PoolProcessor] = {}  # Pools with changes that no batch has carried yet.
         self._unwritten_records = 0
         self._last_live = 0  # The timestamp of the last record that was not a slice.
+        # The pools that this engine has asked a slice for. It takes no earlier owner's slice on trust.
+        self._sliced: set[str] = set()
 
     def run(
         self,
@@ -73,11 +77,12 @@ class Engine:
         active: dict[str, PoolProcessor] = {}
         last_records: dict[str, Record] = {}
         awaiting_slice: set[str] = set()  # The pools whose next slice is already in the log.
+        traffic = Counter[str]()
         records = iter(records)
         while some := list(islice(records, _RECORDS_A_READ)):
             shares = _by_pool(some)
             opened = self._open([name for name in shares if name not in active])
-            awaiting_slice.update(name for name, processor in opened.items() if processor.has_work_left)
+            awaiting_slice.update(name for name in self._sliced & opened.keys() if opened[name].has_work_left)
             active |= opened
             self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
             outcomes = _take(some, shares, active, declared_only, batch, quiet)
@@ -86,6 +91,7 @@ class Engine:
             if outcomes.count("slice") < len(outcomes):
                 self._last_live = some[-1].sent
             batch.outcomes += outcomes
+            traffic.update({name: len(share) for name, share in shares.items()})
             last_records |= {name: share[-1] for name, share in shares.items()}
         for name, processor in active.items():
             processor.end_batch(last_records[name].offset, batch, quiet, keep_history=not (last and quiet))
@@ -94,7 +100,8 @@ class Engine:
             unfinished = [
                 name for name in active if active[name].has_work_left and name not in awaiting_slice
             ]
-            batch.slices = self._next_slices([last_records[name] for name in unfinished])
+            batch.slices = self._next_slices([last_records[name] for name in unfinished], traffic)
+            self._sliced.update(unfinished)
         self._unwritten |= active
         self._unwritten_records += len(batch.outcomes)
         batch.is_held = may_hold and self._has_room_to_hold()
@@ -136,13 +143,18 @@ class Engine:
         for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):
             processors[request[0]].pool.rows.learn(request, values)
 
-    def _next_slices(self, last_records: list[Record]) -> list[tuple[str, Slice]]:
-        """Live records wait for the slices in their batch, so those are short while there are any."""
+    def _next_slices(self, last_records: list[Record], traffic: Counter[str]) -> list[tuple[str, Slice]]:
+        """Live records wait for the slices in their batch, so those are short while there are any.
+
+        A correction must still gain on its pool's new results, so a busy pool's slices are longer.
+        """
         slices = []
         for record in last_records:
             is_idle = record.sent - self._last_live > _IDLE_AFTER
             rows = limits.IDLE_SLICE_ROWS if is_idle else limits.SLICE_ROWS
-            slices.append((record.pool, Slice(max(rows // len(last_records), min(rows, _FEWEST_SLICE_ROWS)))))
+            share = max(rows // len(last_records), min(rows, _FEWEST_SLICE_ROWS))
+            to_gain = min(_ROWS_FOR_A_RECORD * (traffic[record.pool] - 1), _MOST_BUSY_SLICE_ROWS)
+            slices.append((record.pool, Slice(max(share, to_gain))))
         return slices
 
     def _has_room_to_hold(self) -> bool:

@@ -35,7 +35,7 @@ from gradewire.worker.transactions import Outbox, Transactions
 T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
-HOLD_SECONDS = 2.0  # Under a backlog, batches share one write to the tables for this long.
+HOLD_SECONDS = 4.0  # Under a backlog, batches share one write to the tables for this long.
 
 
 @dataclass
