@@ -6,6 +6,7 @@ from gradewire.engine.state import change_log
 from gradewire.events.parse import check_with_models
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.changes.base import ChangeError
+from gradewire.ingest.changes.corrections import MergeChange
 from gradewire.ingest.changes.duplicates import likely_duplicates
 from gradewire.ingest.changes.undo import UndoEntryChange
 from gradewire.ingest.delivery.deliver import deliver_events
@@ -89,6 +90,16 @@ def test_a_replaced_sheet_of_grades_comes_back_and_the_log_keeps_no_name(club):
     assert (club.grades(), club.view.player("7").profile.name) == ({"7": 1700}, "Ann Lee")
     rows = club.service.table.rows["club", "pool"]
     assert [field for field, value in rows.items() if field.startswith(b"log") and b"Ann" in value] == []
+
+
+def test_a_merge_says_that_an_exclusion_will_spread(club):
+    club.upload(*FIRST[:2])
+    assert MergeChange(player="A", into="C").plan(club.view).notes == []
+    club.send({"type": "exclude", "player": "A"})
+    plan = MergeChange(player="A", into="C").plan(club.view)
+    assert plan.notes == ["A is excluded, and that will then cover the results of both"]
+    club.send(*plan.events)
+    assert club.grades() == {}
 
 
 def test_a_list_stays_when_its_entry_is_undone(club):

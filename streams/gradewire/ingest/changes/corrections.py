@@ -91,7 +91,13 @@ class MergeChange(BaseChange):
                 "if they are one person, void it first"
             )
         summary = f"Count the results of {name_and_id(one)} as those of {name_and_id(other)}"
-        return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary])
+        members = view.players(view.aliases(one.id) | view.aliases(other.id))
+        notes = [
+            f"{name_and_id(member)} is excluded, and that will then cover the results of both"
+            for member in members
+            if member.profile.excluded_since is not None
+        ]
+        return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary], sorted(notes))
 
 
 def meetings(view: PoolView, one: str, other: str) -> list[Cause]:
