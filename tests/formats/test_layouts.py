@@ -46,6 +46,8 @@ def sides(outcome):
         ("player 1,player 2,score", 'Kit,Lou,"2, -9, -12, -8"'),
         ("player 1,player 2,points 1,points 2,sets won 1,sets won 2", "Kit,Lou,48,40,2,3"),
         ("home team,home player,result,away player,away team", "Ely,Kit,0-1,Lou,Rye"),
+        ("player,opponent,win/loss,score", "Kit,Lou,L,3-1"),
+        ("player,opponent,result", "Kit,Lou,L 3-1"),
         ("challenger,challenged,winner,score", "Kit,Lou,Lou,3-1"),
         ("white_username,black_username,result", "Kit,Lou,0-1"),
         ("player,result,opponent,score", "Kit,lost to,Lou,6-1 6-1"),

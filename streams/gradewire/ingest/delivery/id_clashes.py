@@ -33,7 +33,7 @@ class _Clash(NamedTuple):
     def is_another_field(self) -> bool:
         """Two clubs' races may share a date and a number, and so an id. Their runners differ."""
         new, old = set(self.new.players), set(self.old.players)
-        return is_made_id(self.new.id) and 2 * len(new & old) < min(len(new), len(old))
+        return bool(is_made_id(self.new.id)) and 2 * len(new & old) < min(len(new), len(old))
 
     @property
     def differences(self) -> int:

@@ -49,6 +49,7 @@ _POINTS = "-?(?:[0-9]|1[0-5])"  # A higher number may be a set of tennis: 16 for
 _LOSERS_POINTS = re.compile(rf"{_POINTS}(, ?| ){_POINTS}(?:\1{_POINTS}){{1,5}}")
 _AS_A_DATE = re.compile(r"\d\d?-[a-z]{3}|[a-z]{3}-\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|\d{4}-\d\d-\d\d(?:t.*)?")
 _MOST_GAMES_TO_WIN = 4
+_VERDICT_AND_SCORE = re.compile(r"(w|won|win|l|lost|loss)[ ,(]+\d+[-:]\d[-:\d ,()]*")
 _ASIDES = re.compile(r"\([^()]*\)|\b(?:a\.?e\.?t|ot|so|n\.?v)\b\.?")
 _RETIRED = re.compile(r"\b(?:ret|retd|rtd|retired)\b")
 
@@ -64,6 +65,8 @@ def parse_outcome(text: str) -> GameOutcome:
         return _OUTCOMES[plain]
     if is_forfeit(lower):
         return GameOutcome(0 if plain.startswith("0") else 1, "forfeit")
+    if verdict := _VERDICT_AND_SCORE.fullmatch(lower.strip()):  # The score may be written winner first.
+        return _OUTCOMES[verdict[1]]
     if _RETIRED.search(lower):
         raise ValueError(f"{text.strip()[:60]!r} does not say who retired: add a column headed winner")
     if _AS_A_DATE.fullmatch(plain):

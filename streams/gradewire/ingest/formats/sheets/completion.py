@@ -20,6 +20,7 @@ _BIRTH_HEADING = re.compile(r"birth|born|dob")
 _SCORE_PAIR = re.compile(r"[\d½] ?[-:–] ?[\d½]")
 _STAGE_HEADING = re.compile(r"stage|phase|round|bracket|match|fixture")
 _OF_THE_SECOND_SIDE = re.compile(r"opp|away|black|blue|defender|challenged|2|(?:player|team|side)b")
+_VERDICT_HEADING = re.compile(r"wd?l[dt]?|(?:win|won)(?:or|draw)?(?:loss|lose|lost)(?:draw)?")
 _WINS, _LOSSES, _DRAWS = {"w", "win", "won"}, {"l", "loss", "lost", "lose"}, {"d", "draw", "t", "tie"}
 _OF_ANY_RESULT = ("id", "date", "time", "event", "round", "rated", "pool")
 _FOR_SINGLES_ONLY = ("rating_a", "rating_b", "margin", "neutral", "event_start")
@@ -77,13 +78,13 @@ def _stage_and_verdict(sheet: Sheet) -> Columns:
 
 def _gives_verdicts(sheet: Sheet, index: int, values: set[str]) -> bool:
     """A lone L may as well mean a left hand or a league game, and two such columns are one for each side."""
-    layout = sheet.layout
+    layout, heading = sheet.layout, plain(sheet.layout.headings[index])
     others = (at for at in layout.unused if at != index and _WINS & set(map(str.lower, sheet.values(at))))
     return (
         not (layout.is_winner_first or layout.columns.keys() & {"winner", "loser"})
-        and bool(values & _WINS and values & _LOSSES)
+        and bool((values & _WINS and values & _LOSSES) or _VERDICT_HEADING.fullmatch(heading))
         and _nearly_all(sheet, index, lambda text: text.lower() in _WINS | _LOSSES | _DRAWS)
-        and not _OF_THE_SECOND_SIDE.search(plain(layout.headings[index]))
+        and not _OF_THE_SECOND_SIDE.search(heading)
         and next(others, None) is None
     )
 
