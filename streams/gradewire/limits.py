@@ -24,6 +24,8 @@ NOTICE_DIFFERENCES = 250
 LISTS_AT_ONCE = 120
 YEARS_AHEAD = 5
 SEASONS = 1_000
+AFFECTED_ROWS = 1_000  # Noted for one void, exclusion or merge.
+VOIDS_IN_HISTORY = 50  # For one player.
 KEEP_DAYS = 100_000
 
 # Corrections are measured in timeline rows. A game has two.

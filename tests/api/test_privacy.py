@@ -117,7 +117,7 @@ def test_a_hidden_pool_is_answered_for_as_one_that_does_not_exist(pool, api):
     assert len(routes) > 10
     asked = {"player": ["a", "b"], "player_a": "a", "player_b": "b", "lineup": '[["a"], ["b"]]'}
     for route in routes:
-        path = route.format(pool=pool.name, player="a", id="g", until="latest")
+        path = route.format(pool=pool.name, player="a", id="g", until="latest", season=1)
         answer = api.get(path, params=asked)
         unknown = api.get(path.replace(pool.name, "unknown"), params=asked)
         assert answer.status_code in (401, 404, 405), route

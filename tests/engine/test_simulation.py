@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from gradewire import limits
+from gradewire.engine.seasons import PLACE_CHARS, final_standing
 from gradewire.engine.state import journal, timeline_pages, worklist
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.search import search_entries
@@ -213,7 +214,13 @@ def assert_tables_agree(rig, loop):
 
 
 def assert_boards_agree(rig, loop):
-    for board, grades in ("all", rig.current), ("official", rig.topics["official"]):
+    inactive = loop.inactive(rig.current)
+    for board, grades in (
+        ("all", rig.current),
+        ("official", rig.topics["official"]),
+        ("inactive", rig.current),
+    ):
+        grades = {one: grade for one, grade in grades.items() if (one in inactive) == (board == "inactive")}
         for suffix, private in ("", False), (".private", True):
             players = [player for player in grades if bool(loop.details(player).get("private")) == private]
             assert rig.table.boards["p", board + suffix] == {
@@ -222,6 +229,17 @@ def assert_boards_agree(rig, loop):
     for player in rig.view.players():
         entries = {entry for entry in rig.table.boards["p", "names"] if entry.endswith(f"\0{player.id}")}
         assert entries == search_entries(player.id, player.profile.name)
+    tables = zip(rig.view.meta.seasons, loop.run().final_tables, strict=True)
+    members = [
+        (bytes.fromhex(one[:32]), one[PLACE_CHARS:]) for one in sorted(rig.table.boards["p", "seasons"])
+    ]
+    assert [(*one, final_standing(rig.view.pool_state, *one).grade) for one in members] == [
+        (end, *row)
+        for end, table in tables
+        for row in sorted(table.items(), key=lambda row: (-row[1], row[0]))
+    ]
+    for board, members in verify(rig.view).expected.boards.items():
+        assert rig.table.boards["p", board] == {one: at for one, at in members.items() if at is not None}
 
 
 def assert_lists_agree(rig, loop):
@@ -233,8 +251,8 @@ def assert_lists_agree(rig, loop):
         for edition in view.editions()
     }
     assert stored == {
-        (until, number): all_pure(rows)
+        (until, number + loop.withdrawn.count(until)): all_pure(rows)
         for until, editions in loop.lists.items()
         for number, (_, rows) in enumerate(editions, 1)
     }
-    assert len(rig.notices) == len(stored)
+    assert len(rig.notices) == len(stored) + 2 * len(loop.withdrawn)

@@ -58,9 +58,13 @@ class Author:
     def history(self, length):
         settings = self.settings(self.system)
         events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
+        if self.has_new_events:
+            events[0] |= self.sometimes(0.5, inactive_days=self.random.choice([1, self.stride, 100]))
         writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
         writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
-        writers += [self.resend, self.adjust, self.season] if self.has_new_events else [self.resend]
+        writers += (
+            [self.resend, self.adjust, self.season, self.withdraw] if self.has_new_events else [self.resend]
+        )
         while len(events) < length:
             event = self.random.choice(writers)() if self.sent else self.result()
             if (
@@ -210,7 +214,13 @@ class Author:
         year, month = self.day.year + self.random.choice([-1, 0, 0, 1]), self.random.choice([1, 6, 7])
         return {"type": "publish", "until": f"{year}-{month:02}-01"}
 
+    def withdraw(self):
+        event = self.publish() | {"type": "withdraw"}
+        return event | self.sometimes(0.7, since=self.date(), until="2040-01-01")
+
     def pool(self):
+        if self.has_new_events and self.random.random() < 0.2:
+            return {"type": "pool", "inactive_days": self.random.choice([0, 2, 30])}
         system = self.system
         if not self.dated_settings:
             system = self.random.choice([name for name in CHOICES if system_type(name).kind == self.kind])

@@ -28,6 +28,9 @@ class Outcome:
     history: dict = field(default_factory=lambda: defaultdict(list))
     rated: set = field(default_factory=set)
     forecasts: list = field(default_factory=list)
+    played_at: dict = field(default_factory=dict)
+    season_start: int = EARLIEST
+    final_tables: list = field(default_factory=list)
 
 
 class PlainLoop:
@@ -36,6 +39,7 @@ class PlainLoop:
         self.events = {}  # By id, in order of first arrival.
         self.voids = {}
         self.lists = {}  # Each date's editions, as (system, rows).
+        self.withdrawn = []  # Each edition's date.
         self.auto_until = None
         self.earliest = None
         self.sealed_until = None
@@ -55,9 +59,13 @@ class PlainLoop:
         if event["type"] == "void":
             through = event.get("revision", float("inf"))
             if through > self.voids.get(id_, -1):
-                if any(other["id"] == id_ for other in self.standing("publish")):
+                if any(other["id"] == id_ for other in self.standing("publish", "withdraw")):
                     return False
+                old, date = self.events.get(id_), self.date()
+                stood = old and self.stands(old)
                 self.voids[id_] = through
+                if stood and not self.stands(old):
+                    self.take_back(old, date)
                 self.publish_by_calendar()
             return True
         old, revision = self.events.get(id_), event.get("revision", 0)
@@ -68,8 +76,15 @@ class PlainLoop:
         repeat = old and self.stands(old) and content(old) == content(event)
         if self.stands(event) and not repeat and not self.is_valid(event):
             return False
+        stood, date = old and self.stands(old), self.date()
         self.events[id_] = event
         if self.stands(event) and not repeat:
+            if stood:
+                self.take_back(old, date)
+            if event["type"] == "withdraw":
+                for until in self.covered_by(event):
+                    self.withdrawn += [until] * len(self.lists.pop(until))
+                self.rewind_calendar()
             if event["type"] in RESULTS and event.get("final", True):
                 self.earliest = min(
                     time_of(event), time_of(event) if self.earliest is None else self.earliest
@@ -78,6 +93,46 @@ class PlainLoop:
                 self.publish(parse_time(event["until"]))
             self.publish_by_calendar()
         return True
+
+    def take_back(self, old, date_before):
+        """What follows from an event's going, for a pool that publishes by its calendar."""
+        calendar = self.rule(EARLIEST).calendar
+        if not calendar or calendar.grace_days is None:
+            return
+        is_first = old["type"] in RESULTS and time_of(old) == self.earliest
+        if is_first and self.auto_until is None and self.sealed_until is None:
+            self.earliest = min(map(time_of, self.standing(*RESULTS)), default=None)
+        if date_before in (parse_time(old[name]) for name in ("played_at", "at") if name in old):
+            self.rewind_calendar()
+
+    def rewind_calendar(self):
+        calendar = self.rule(EARLIEST).calendar
+        if calendar and calendar.grace_days is not None and self.auto_until is not None:
+            passed = calendar.start(calendar.period(self.date() - calendar.grace_days * DAY))
+            if early := [until for until in self.withdrawn if passed < until <= self.auto_until]:
+                start = calendar.start(calendar.period(min(early) - 1))
+                self.auto_until = None if self.date() == EARLIEST else start
+
+    def covered_by(self, withdrawal):
+        since, until = (parse_time(withdrawal.get(name, withdrawal["until"])) for name in ("since", "until"))
+        return [date for date in self.lists if since <= date <= until]
+
+    def inactive(self, players):
+        days = [event["inactive_days"] for event in self.standing("pool") if "inactive_days" in event]
+        if not days or not days[-1] or self.earliest is None:
+            return set()
+        running = [self.seated(event) for event in self.standing("session") if not event.get("final", True)]
+        playing = {player for session in running for player in self.rule(EARLIEST).subjects(session)}
+        played_at, cutoff = self.run().played_at, (self.horizon() // DAY - days[-1]) * DAY
+        return {player for player in players if played_at.get(player, self.earliest) <= cutoff} - playing
+
+    def present_at(self, event):
+        """Everyone for whom a result is play, whether or not it is rated."""
+        sent = from_event(MODELS[event["type"]](pool="p", **event), 0)
+        people, result = set(map(self.who, sent.players)), self.seated(event)
+        if result is None:
+            return people
+        return people - set(result.players) | set(self.rule(EARLIEST).subjects(result))
 
     def seal(self, now):
         """Call it after each event. It folds what is too old into `sealed`, and forgets those results."""
@@ -128,6 +183,8 @@ class PlainLoop:
         return rule.name in MATCH_SYSTEMS and (len(set(map(len, sides))) == 1 or rule.settings.unequal_sides)
 
     def is_valid(self, event):
+        if event["type"] == "withdraw":
+            return bool(self.covered_by(event))
         if event["type"] == "match":
             return self.can_rate(time_of(event), [side["players"] for side in event["sides"]])
         if event["type"] == "merge":
@@ -279,6 +336,12 @@ class PlainLoop:
                     event,
                 )
             elif event["type"] == "season":
+                played = {one for one, last in outcome.played_at.items() if last >= outcome.season_start}
+                table = self.readings(outcome, at).items()
+                outcome.final_tables.append(
+                    {one: row["grade"] for one, row in table if one in played and isinstance(one, str)}
+                )
+                outcome.season_start = at
                 for one, state in self.graded(states, at).items():
                     move(one, rule.new_season(state, event["keep"], at), at, event)
             elif event["type"] == "player":
@@ -291,6 +354,7 @@ class PlainLoop:
                         event,
                     )
             else:
+                outcome.played_at |= dict.fromkeys(self.present_at(event), at)
                 for subject, before, entry in self.entries(event, states):
                     move(subject, rule.add(before, entry), at, event)
                     outcome.rated.add(event["id"])

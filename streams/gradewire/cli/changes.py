@@ -9,26 +9,32 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic import ValidationError
 
+from gradewire.cli import confirming
 from gradewire.cli.files import progress_line
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, printable, say, show_models
 from gradewire.cli.remote import with_api
 from gradewire.cli.service import connected, no_such_pool
 from gradewire.cli.values import POOL
+from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import explain
 from gradewire.ingest.changes.base import BaseChange, ChangeError
 from gradewire.ingest.changes.desk import Desk, SentEvent
 from gradewire.ingest.changes.effects import PlayerMove
-from gradewire.queries.errors import NoSuchPool
+from gradewire.ingest.delivery.outgoing import now
+from gradewire.queries.errors import NoSuchPool, NotFound
+from gradewire.queries.events import Affected
 from gradewire.queries.service import QueryService
 from gradewire.rights import ADMIN
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
-from gradewire.systems.phrases import count
+from gradewire.systems.phrases import count, with_sign
 
 if TYPE_CHECKING:
     from gradewire.ingest.api_client import ApiClient
     from gradewire.ingest.changes.remote import RemoteDesk
+
+_AFFECTED_TOLD = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class PoolCommand:
             change = kind.model_validate(fields)
         except ValidationError as error:
             raise click.ClickException(explain(error)) from None
+        if not self.dry_run and confirming.is_at_a_terminal() and (warning := date_warning(change, now())):
+            confirming.confirm_date(warning)
         with progress_line() as progress:
             report = self.desk.change(self.pool, change, self.dry_run, progress)
         if not self.dry_run:
@@ -54,8 +62,17 @@ class PoolCommand:
             show_models(self.format, PlayerMove, report.moves)
         for line in *(f"Note: {note}" for note in report.notes), *report.lists:
             say(line)
+        for id_, affected in list(report.affected.items())[:_AFFECTED_TOLD]:
+            if affected.players:
+                say(_in_a_line(self.pool, id_, affected))
         if self.dry_run:
             say(f"This was a dry run: {count(len(report.moves), 'player')} would move, and nothing was sent.")
+
+
+def _in_a_line(pool: str, id_: str, affected: Affected) -> str:
+    some = ", ".join(f"{one.player} {with_sign(one.change)}" for one in affected.players[:_AFFECTED_TOLD])
+    players = "at least " * (not affected.is_complete) + count(len(affected.players), "player")
+    return f"It touched results of {players}, which had given {some}. See `gradewire event {pool} {id_}`."
 
 
 def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,5 +108,5 @@ def _desk(settings: Settings, api: "ApiClient | None", pool: str) -> Iterator["D
             yield Desk(QueryService(reader), lambda: connections.enter_context(connected(settings))(), ADMIN)
         except NoSuchPool:
             raise no_such_pool(reader, pool) from None
-        except ChangeError as error:
+        except (ChangeError, NotFound) as error:
             raise click.ClickException(printable(str(error))) from None

@@ -1,13 +1,14 @@
-"""`gradewire void`, `exclude`, `merge`, `undo` and `log`"""
+"""`gradewire void`, `exclude`, `merge`, `undo`, `log` and `event`"""
 
 import click
 
 from gradewire.cli.changes import PoolCommand, changes_a_pool, reads_a_pool
-from gradewire.cli.output import show_models
+from gradewire.cli.output import say, show_fields, show_models, show_text
 from gradewire.cli.values import TEXT, TIME
 from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.change_log import LogEntry
+from gradewire.queries.events import AffectedPlayer
 from gradewire.queries.limits import PAGE_ROWS
 from gradewire.queries.setup import StandingChange
 
@@ -73,3 +74,17 @@ def undo(command: PoolCommand, id_: str | None, entry: int | None) -> None:
 def log(command: PoolCommand, limit: int, before: int | None) -> None:
     """Show who changed a pool, when and how, newest first."""
     show_models(command.format, LogEntry, command.desk.log(command.pool, limit, before).items)
+
+
+@click.command()
+@reads_a_pool
+@click.argument("id_", metavar="ID", type=TEXT)
+def event(command: PoolCommand, id_: str) -> None:
+    """Show any event, and whose results it touched if it is a void, an exclusion or a merge."""
+    found = command.desk.event(command.pool, id_)
+    show_fields(command.format, found.model_dump(exclude={"affected"} if command.format == "table" else None))
+    if command.format == "table" and found.affected and found.affected.players:
+        show_text([""])
+        show_models("table", AffectedPlayer, found.affected.players)
+        if not found.affected.is_complete:
+            say("It touched more results than are kept. These are the newest.")

@@ -20,6 +20,7 @@ _OPTIONS = (
     click.option("--edition", type=click.IntRange(1), help="That list's edition. Default: its latest."),
     click.option("--at", type=TIME, help="The grades over the results played before this date."),
     click.option("--partnerships", is_flag=True, help="Partnerships' grades, in place of players'."),
+    click.option("--season", type=click.IntRange(1), help="The final table of this season. The first is 1."),
     click.option("--format", "format_", type=click.Choice(_FORMATS), help="Default: by --output, or table."),
     click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write to this file."),
 )
@@ -31,8 +32,8 @@ def with_choice(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def run(format_: str | None, output: str | None, **given: Any) -> Any:
         choice = GradeChoice(*map(given.pop, GradeChoice._fields))
-        if sum(map(bool, (choice.is_a_list, choice.at, choice.partnerships))) > 1:
-            raise click.UsageError("choose one of a list, --at and --partnerships")
+        if sum(map(bool, (choice.is_a_list, choice.at, choice.partnerships, choice.season))) > 1:
+            raise click.UsageError("choose one of a list, --at, --season and --partnerships")
         ending = (output or "").rpartition(".")[2].lower()
         format_ = format_ or (ending if ending in _FORMATS else "table")
         if format_ == "xlsx" and not output and sys.stdout.isatty():

@@ -14,7 +14,7 @@ from gradewire.cli.values import POOL, TEXT
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Match, Result, Session, to_event
 from gradewire.events.times import format_date
-from gradewire.queries.answers import HistoryRow, MatchParticipation
+from gradewire.queries.answers import HistoryRow, MatchParticipation, UncountedResult
 from gradewire.queries.history import ExplainedRow
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
@@ -41,9 +41,10 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
 
     def look(visible: VisiblePool) -> tuple[list[ExplainedRow], dict[str, str], list[str]]:
         id_ = visible.view.identity(find_player(visible.view, player).id)
-        found = visible.histories.explained(id_, limit or limits.EVENTS).items
+        page = visible.histories.explained(id_, limit or limits.EVENTS)
+        found, uncounted = page.items, visible.histories.uncounted(id_, page, None)
         names = visible.names(one for row, _ in found if row.result for one in row.result.others)
-        return found, names, _notes(visible, id_, found)
+        return found, names, _notes(visible, id_, found) + list(map(_describe_uncounted, uncounted))
 
     found, names, notes = query_pool(settings, pool, look)
     rows = [(row.at, row.cause.id, _describe_row(row, names), *_move(row), row.played) for row, _ in found]
@@ -100,6 +101,12 @@ def _notes(pool: VisiblePool, id_: str, history: list[ExplainedRow]) -> list[str
     if history and move.change is None:
         return pool.view.rule.display.explain_idle_change(history[0].row.grade, grade.grade)
     return []
+
+
+def _describe_uncounted(one: UncountedResult) -> str:
+    opponent = f" against {one.result.opponent}" if one.result.opponent else ""
+    why = f": {one.reason}" if one.reason else ""
+    return f"The {one.type} {one.id} of {one.at:%Y-%m-%d}{opponent} is {one.status}{why}."
 
 
 def _move(grade: Grade) -> Row:

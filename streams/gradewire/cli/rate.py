@@ -21,7 +21,7 @@ def rate(files: Files, choice: GradeChoice, format_: str, output: str | None) ->
     if not files.paths:
         raise click.UsageError("give a file, a folder, or - for standard input")
     with collector_paused():
-        offline, report = files.rate(grades_only=not (choice.at or choice.partnerships))
+        offline, report = files.rate(grades_only=not (choice.at or choice.partnerships or choice.season))
         views = filter(None, map(offline.view, sorted(report.pools)))
         write_grades(format_, output, [line for view in views for line in lines_of(view, choice)])
     sys.exit(int(report.failed))

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import click
 
+from gradewire.cli import confirming
 from gradewire.cli.files import Files, progress_line, tell, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json
 from gradewire.cli.service import connected
 from gradewire.cli.watch import watch
+from gradewire.ingest.delivery.chunks import FileChunks, odd_dates_in
 from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.live import WAIT_SECONDS
@@ -65,6 +67,8 @@ def send(
     if url and not token:
         raise click.UsageError("--url needs the API's token: give --token, or set GRADEWIRE_TOKEN")
     files = replace(files, send_options=replace(files.send_options, running=running))
+    if not (dry_run or "-" in files.paths) and confirming.is_at_a_terminal():
+        _confirm_odd_dates(files)
     sender = _by_http(url, token, dry_run) if url and token else _by_kafka(settings, dry_run, wait, verbose)
     with sender as send_files:
         if folder:
@@ -74,6 +78,14 @@ def send(
     if dry_run:
         say("This was a dry run: nothing was sent.")
     sys.exit(int(report.failed))
+
+
+def _confirm_odd_dates(files: Files) -> None:
+    """Only each file's first events are looked at, so that a large one is not read twice."""
+    for file in files.read():
+        for outgoing, warning in odd_dates_in(next(iter(FileChunks(file, FileReport(file.name))), [])):
+            return confirming.confirm_date(f"{file.name}:{outgoing.line}: {warning}")
+    return None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`gradewire pool`, `player`, `publish` and `tick`"""
+"""`gradewire pool`, `player`, `publish`, `withdraw`, `tick` and `season`"""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from gradewire.cli.changes import PoolCommand, changes_a_pool
 from gradewire.cli.output import show_fields
 from gradewire.cli.values import TEXT, TIME, settings_of
 from gradewire.ingest.changes.base import given_fields
+from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.systems import SYSTEMS
 
@@ -26,6 +27,7 @@ from gradewire.systems import SYSTEMS
     "--day-first/--month-first", default=None, help="How its sheets write a date such as 03/04/2026."
 )
 @click.option("--keep-days", type=int, metavar="DAYS", help="Seal older results for good. 0 seals no more.")
+@click.option("--inactive-days", type=int, metavar="DAYS", help="Unrank players idle this long. 0 ranks all.")
 def pool(command: PoolCommand, set_: tuple[str, ...], unset: tuple[str, ...], **flags: Any) -> None:
     """Make or change a pool. With no flags, show it."""
     fields, settings = given_fields(**flags), settings_of(set_)
@@ -78,3 +80,25 @@ def publish(command: PoolCommand, until: str) -> None:
 def tick(command: PoolCommand, at: str | None) -> None:
     """Move a quiet pool's date on, to today by default, so that grades age and periods close."""
     command.make(TickChange, at=at)
+
+
+@click.command()
+@changes_a_pool
+@click.argument("until", metavar="DATE", type=TIME)
+@click.option("--since", type=TIME, help="Also withdraw the lists from this date up to DATE.")
+@click.option("--reason", type=TEXT, help="Why, for the record.")
+def withdraw(command: PoolCommand, until: str, since: str | None, reason: str | None) -> None:
+    """Withdraw a list that was published by mistake. A record of it stays."""
+    command.make(WithdrawChange, until=until, since=since, reason=reason)
+
+
+@click.command()
+@changes_a_pool
+@click.argument("at", metavar="DATE", type=TIME)
+@click.option("--keep", type=float, required=True, help="From 0, a fresh start, to 1, which moves nobody.")
+def season(command: PoolCommand, at: str, keep: float) -> None:
+    """Start a season on DATE: every grade becomes start + keep * (grade - start).
+
+    `export --season` prints the final table of the one that ends.
+    """
+    command.make(SeasonChange, at=at, keep=keep)

@@ -106,6 +106,8 @@ def _void(pool: PoolState, record: Record, void: VoidEvent) -> Change | Outcome:
         return "duplicate"
     if target is not None and target.type == "publish" and not target.voided:
         raise Refused("a published list never changes: correct its results, and publish its date again")
+    if target is not None and target.type == "withdraw" and not target.voided:
+        raise Refused("a withdrawal cannot be voided: publish the list's date again")
     cancelled = cancelled_by(void, target)
     if cancelled is not None and known.arrival is not None:
         checks.check_void(pool, cancelled, known.arrival)

@@ -1,4 +1,4 @@
-"""The days on which grades may change with no result, and whose they are."""
+"""The days on which grades or ranks may change with no result, and whose they are."""
 
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead
@@ -21,15 +21,18 @@ class Agenda:
             self._pool.players.changed[head.subject] = head
             self._added.setdefault(due, []).append(str(head.subject))
 
-    def take_due(self, horizon: int) -> list[str]:
-        """The players whose day has come."""
+    def take_due(self, horizon: int, most_pages: int | None = None) -> list[str]:
+        """The players whose day has come, or those on the last pages of them."""
         meta, rows, players = self._pool.meta, self._pool.rows, self._pool.players
         if meta.next_due is None or meta.next_due > horizon:
             return []
         self.flush()
         days = self._days()
-        come = [(day, days.pop(day)) for day in list(days) if day <= horizon]
-        fields = [_field(day, page) for day, count in come for page in range(-(-count // _PAGE))]
+        come = [(day, page) for day in days if day <= horizon for page in range(-(-days[day] // _PAGE))]
+        come = come[-most_pages:] if most_pages else come
+        days |= {day: page * _PAGE for day, page in reversed(come)}
+        days = {day: count for day, count in days.items() if count}
+        fields = [_field(day, page) for day, page in come]
         rows.fetch("pool", fields)
         listed = dict.fromkeys(player for field in fields for player in self._players(field))
         for field in fields:

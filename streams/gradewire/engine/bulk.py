@@ -69,6 +69,8 @@ class BulkLoad:
         """Whether the pool has no rows yet, and its grades need none."""
         pool = self._pool
         needs_rows = pool.kind != "games" or pool.meta.sealed_until is not None or pool.rulebook.base.calendar
+        if pool.config.inactive_days:
+            return False
         return (
             bool(self._put_off) and not needs_rows and not any(head.count for head in pool.players.everyone())
         )

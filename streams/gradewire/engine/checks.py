@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gradewire import limits
+from gradewire.engine import lists
 from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.list_calendar import list_calendar
 from gradewire.engine.profiles import given_grade
@@ -20,6 +21,7 @@ from gradewire.events.models import (
     PublishEvent,
     SeasonEvent,
     TickEvent,
+    WithdrawEvent,
 )
 from gradewire.events.parse import Record, Refusal, clip
 from gradewire.events.times import DAY, format_date
@@ -55,7 +57,8 @@ def repeats_the_last(pool: PoolState, event: Instruction, stored: StoredInstruct
     else:
         return False
     last = pool.journal.instruction(arrivals[-1]) if arrivals else None
-    return last is not None and last.id is None and (last.type, last.digest) == (stored.type, stored.digest)
+    is_unnamed = last is not None and last.id is None and not last.voided
+    return last is not None and is_unnamed and (last.type, last.digest) == (stored.type, stored.digest)
 
 
 def check(pool: PoolState, event: StoredEvent, arrival: int | None, format_: int) -> None:
@@ -88,7 +91,7 @@ def check_erasure(pool: PoolState, event: EraseEvent) -> None:
 
 
 def check_not_far_ahead(pool: PoolState, record: Record) -> None:
-    """A list never changes and ends every period before it, so a mistyped year could not be mended."""
+    """A list never changes and ends every period before it, so a mistyped year is costly to mend."""
     event = record.item
     if isinstance(event, PublishEvent):
         name, date = "until", event.until
@@ -121,6 +124,11 @@ def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None,
     elif isinstance(event, SeasonEvent):
         if arrival is None and len(pool.meta.seasons) >= limits.SEASONS:
             raise ValueError(f"the pool has {limits.SEASONS:,} seasons, the limit: start a new pool")
+    elif isinstance(event, WithdrawEvent):
+        dates = [one.until for one in lists.editions(pool)] + [due.until for due in pool.meta.due_lists]
+        if not any(map(event.covers, dates)):
+            since = "of" if event.since is None else f"from {format_date(event.since)} to"
+            raise ValueError(f"the pool has no list {since} {format_date(event.until)}")
     elif isinstance(event, PublishEvent):
         calendar = pool.rulebook.base.calendar
         if calendar and (end := calendar.end_after(event.until - 1)) != event.until:

@@ -12,7 +12,15 @@ from gradewire.events.models import PoolEvent
 from gradewire.systems import DEFAULT_SYSTEM, system_type
 
 # Each is simply the latest given.
-_PLAIN_FIELDS = {"title", "hidden", "hide_provisional", "keep_days", "monthly_lists", "day_first"}
+_PLAIN_FIELDS = {
+    "title",
+    "hidden",
+    "hide_provisional",
+    "keep_days",
+    "inactive_days",
+    "monthly_lists",
+    "day_first",
+}
 
 
 def standing_pool_events(pool: PoolState) -> dict[int, PoolEvent]:

@@ -18,6 +18,7 @@ from gradewire.engine.rating import (
     rate_change,
     rate_result,
 )
+from gradewire.engine.seasons import final_field, keep_final_standing
 from gradewire.engine.state import keys
 from gradewire.engine.state.journal import is_standing_result
 from gradewire.engine.state.players import partnerships_of
@@ -95,13 +96,22 @@ class Corrections:
                 wanted += [(subject, key) for subject in map(subject_of, upcoming[key]) if subject]
         pool.players.fetch({subject for subject, _ in wanted})
         pool.timelines.fetch([(head, key) for subject, key in wanted if (head := pool.players.find(subject))])
+        seasons = set(filter(self._is_season, arrivals))
+        if seasons:
+            pool.rows.fetch("pages", (final_field(key, str(one)) for one, key in wanted if key in seasons))
         return upcoming
+
+    def _is_season(self, key: bytes) -> bool:
+        """Also if that season has been voided, or has moved."""
+        return keys.is_change(key) and self._pool.journal[keys.unpack(key)[1] or 0].type == "season"
 
     def _correct(self, key: bytes, marks: list[Mark]) -> int:
         at = keys.unpack(key)[0]
         rule, cause = self._pool.rulebook.at(at), EventRef(marks[0].cause_type, marks[0].cause_id)
         try:
             rewrites = self._plan(key, at, rule, _trails_of(marks))
+            for place, row, _ in rewrites if self._is_season(key) else ():
+                keep_final_standing(self._pool, place, row and row[1])
         except NOT_THE_RULES_FAULT:
             raise
         except Exception as error:

@@ -1,7 +1,7 @@
 """Moves a pool's date, and starts what follows from it: fading, closes, and lists by the calendar."""
 
 from gradewire import limits
-from gradewire.engine.agenda import Agenda
+from gradewire.engine import lists
 from gradewire.engine.closes import closing_calendar, ends_between
 from gradewire.engine.list_calendar import list_calendar
 from gradewire.engine.scans import Scans
@@ -9,17 +9,15 @@ from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import DueList, EventRef
 from gradewire.engine.state.worklist import Worklist
-from gradewire.engine.updates import Updates
-from gradewire.events.times import DAY, midnight
+from gradewire.events.models import WithdrawEvent
+from gradewire.events.times import DAY, LATEST, midnight
 
 
 class PoolDate:
-    def __init__(self, pool: PoolState, agenda: Agenda, worklist: Worklist, scans: Scans, updates: Updates):
+    def __init__(self, pool: PoolState, worklist: Worklist, scans: Scans) -> None:
         self._pool = pool
-        self._agenda = agenda
         self._worklist = worklist
         self._scans = scans
-        self._updates = updates
 
     def reach(self, date: int, cause: EventRef) -> None:
         """Move the date on, if this one is later."""
@@ -37,7 +35,33 @@ class PoolDate:
     def move_to(self, date: int | None, cause: EventRef) -> None:
         was = self._pool.horizon()
         self._pool.meta.date = date
+        if date is None or date < was:
+            self._rewind_calendar()
         self._follow_horizon(was, cause)
+
+    def withdraw_lists(self, event: WithdrawEvent, version: int, cause: EventRef) -> list[bytes]:
+        """Gives the notices. The pool goes on as if those lists had never been published."""
+        pool, meta, was = self._pool, self._pool.meta, self._pool.horizon()
+        notices = lists.withdraw(pool, event, version)
+        meta.due_lists = [due for due in meta.due_lists if not event.covers(due.until)]
+        dates = [one.until for one in lists.editions(pool)] + [due.until for due in meta.due_lists]
+        newest = max(dates, default=None)
+        if newest != meta.listed_until:
+            meta.listed_until = newest
+            if pool.rulebook.base.calendar:
+                self._scans.start("relist", cause)
+        self._rewind_calendar()
+        self._follow_horizon(was, cause)
+        return notices
+
+    def forget_first_result(self, at: int, cause: EventRef) -> None:
+        """A result at this time has gone or moved. A mistyped one must not start the calendar's lists."""
+        pool, meta = self._pool, self._pool.meta
+        has_listed_or_sealed = meta.auto_listed_until is not None or meta.sealed_until is not None
+        if at == meta.earliest and not has_listed_or_sealed and list_calendar(pool):
+            meta.earliest = min((one.at for one in pool.journal.results_between(at, LATEST)), default=None)
+            if pool.config.inactive_days:
+                self._scans.start("show", cause)
 
     def request_list(self, until: int, cause: EventRef) -> None:
         meta, was = self._pool.meta, self._pool.horizon()
@@ -61,13 +85,33 @@ class PoolDate:
             if meta.sealed_until is None or meta.auto_listed_until >= meta.sealed_until:
                 self.request_list(meta.auto_listed_until, cause)
 
+    def _rewind_calendar(self) -> None:
+        """A list that was withdrawn before its time is published again when that comes."""
+        meta, calendar = self._pool.meta, list_calendar(self._pool)
+        if not calendar or calendar.grace_days is None or meta.auto_listed_until is None:
+            return
+        passed = (
+            None
+            if meta.date is None
+            else calendar.start(calendar.period(meta.date - calendar.grace_days * DAY))
+        )
+        dates = (one.edition.until for one in lists.withdrawn_editions(self._pool))
+        early = [
+            date for date in dates if (passed is None or passed < date) and date <= meta.auto_listed_until
+        ]
+        if early:
+            meta.auto_listed_until = (
+                None if passed is None else calendar.start(calendar.period(min(early) - 1))
+            )
+
     def _follow_horizon(self, was: int, cause: EventRef) -> None:
         pool, now = self._pool, self._pool.horizon()
         has_new_settings = pool.rulebook.at(was) is not pool.rulebook.at(now)
-        if has_new_settings or (pool.rulebook.base.ages and now < midnight(was)):
+        if has_new_settings or (
+            (pool.rulebook.base.ages or pool.config.inactive_days) and now < midnight(was)
+        ):
             self._scans.start("show", cause)
-        for player in self._agenda.take_due(now):
-            self._updates.moved(player, cause)
+        self._scans.publish_due(cause)
         calendar = closing_calendar(pool)
         if calendar and (reopened := calendar.end_after(now)) <= was:
             self._scans.start("reopen", cause, pool.first_open_key(reopened))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from msgspec import structs
 
 from gradewire import limits
-from gradewire.engine import lists
+from gradewire.engine import affected, lists, seasons
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.corrections import Corrections
 from gradewire.engine.deleting import add_tombstones
@@ -131,6 +131,7 @@ class Eraser:
                 self._clean_instruction(erasure, arrival, event)
             elif arrival not in running:  # Those are rated again at any time, so they change hands last.
                 self._clean_result(erasure, arrival, event)
+        affected.rename_player(pool, events, erasure.player, erasure.nameless)
         self._clean_ids(erasure, [event.id for _, event in events if event.id is not None])
         return _ROWS_A_STEP
 
@@ -204,6 +205,8 @@ class Eraser:
         self._rename_in_other_heads(erasure, head)
         self._rename_subjects(erasure, head)
         self._agenda.rename(old, new)
+        seasons.rename_player(pool, old, new)
+        lists.drop_reasons(pool, lambda reason: mentions(erasure, reason))
 
         if head.profile:
             head.profile = fold_profile(pool, head.profile.events)

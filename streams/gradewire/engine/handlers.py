@@ -78,6 +78,8 @@ class Handlers:
         meta = self._pool.meta
         if meta.earliest is None or at < meta.earliest:
             meta.earliest = at
+            if self._pool.config.inactive_days:  # Those who have never played count their days from it.
+                self._scans.start("show", cause)
         self._date.reach(at, cause)
 
     def add_result(self, result: Result, arrival: int, cause: EventRef) -> bool:
@@ -112,6 +114,8 @@ class Handlers:
             pool.timelines.append(head, key, at, rule, before, entry, after)
         for head in left_out:
             pool.timelines.append(head, key, at, rule, None, None, None)
+        for head in heads + left_out if pool.config.inactive_days else ():  # An unrated result is play too.
+            self._updates.moved(head.subject, cause)
         return has_moved
 
     def _mark_late(self, participants: Participants, key: bytes, cause: EventRef) -> bool:
@@ -175,6 +179,8 @@ class Handlers:
         config = fold_config(pool.kind, standing_pool_events(pool).values())
         config = structs.replace(config, events=pool.config.events)
         if (since := pool.rulebook.differs_from(config.rulebook())) is None:
+            if config.inactive_days != pool.config.inactive_days:
+                self._scans.start("show", cause)
             pool.configure(config)
         else:
             self._running.forget()
@@ -183,7 +189,9 @@ class Handlers:
     def _season(self, key: bytes, stands: bool, cause: EventRef) -> None:
         seasons = set(self._pool.meta.seasons)
         self._pool.meta.seasons = sorted(seasons | {key} if stands else seasons - {key})
-        self._scans.start("season", cause, key)
+        following = [later for later in self._pool.meta.seasons if later > key]
+        for changed in key, *following[:1]:  # The next one's final table is of those who have played since.
+            self._scans.start("season", cause, changed)
 
     def _merge(self, event: MergeEvent, stands: bool, cause: EventRef) -> None:
         pool, players = self._pool, self._pool.players

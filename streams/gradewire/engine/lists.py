@@ -1,15 +1,19 @@
 """Published lists. An edition is a snapshot, and only an erased player's id ever changes in it."""
 
+from collections.abc import Callable
+
 from msgspec import json, msgpack, structs
 
 from gradewire import limits
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import encode
-from gradewire.engine.state.schema import Edition, EventRef, Standing
+from gradewire.engine.state.schema import Edition, EventRef, Standing, WithdrawnEdition
+from gradewire.events.models import WithdrawEvent
 from gradewire.events.times import to_datetime
 
 _INDEX = b"lists"
+_WITHDRAWN = b"withdrawn-lists"
 _PAGE = 256
 
 Difference = tuple[str, float | None, float | None]
@@ -70,7 +74,8 @@ def freeze(pool: PoolState, until: int, version: int, cause: EventRef) -> bytes 
     changes = differences(rows_of(pool, last), rows) if last else []
     if last and not changes and last.system == pool.config.system:
         return None
-    number = last.edition + 1 if last else 1
+    earlier = [*index, *(one.edition for one in withdrawn_editions(pool))]
+    number = 1 + max((one.edition for one in earlier if one.until == until), default=0)
     edition = Edition(until, number, pool.config.system, len(rows), len(changes), version, cause)
     _save_rows(pool, edition, rows)
     pool.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
@@ -82,6 +87,32 @@ def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> None
     if any(row.player == old for row in rows):
         renamed = (structs.replace(row, player=new) if row.player == old else row for row in rows)
         _save_rows(pool, edition, sorted(renamed, key=_highest_first))
+
+
+def withdrawn_editions(pool: PoolState) -> list[WithdrawnEdition]:
+    """In the order that they were withdrawn."""
+    return pool.rows.load("pool", _WITHDRAWN, list[WithdrawnEdition], [])
+
+
+def drop_reasons(pool: PoolState, must_go: Callable[[str | None], bool]) -> None:
+    """Of withdrawals."""
+    if records := withdrawn_editions(pool):
+        kept = [structs.replace(one, reason=None) if must_go(one.reason) else one for one in records]
+        pool.rows.save("pool", _WITHDRAWN, kept)
+
+
+def withdraw(pool: PoolState, event: WithdrawEvent, version: int) -> list[bytes]:
+    """Remove the editions that the event covers, keep a record of them, and give their notices."""
+    index, cause = editions(pool), EventRef(event.type, event.id)
+    covered = [edition for edition in index if event.covers(edition.until)]
+    for edition in covered:
+        for page in range(-(-edition.players // _PAGE)):
+            pool.rows.put("pool", _field(edition, page), None)
+    records = [WithdrawnEdition(edition, event.id, event.reason) for edition in covered]
+    pool.rows.save("pool", _WITHDRAWN, withdrawn_editions(pool) + records)
+    pool.rows.save("pool", _INDEX, [edition for edition in index if not event.covers(edition.until)])
+    restamped = (structs.replace(edition, version=version, cause=cause) for edition in covered)
+    return [json.encode(notice(pool.name, edition, []) | {"withdrawn": True}) for edition in restamped]
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:

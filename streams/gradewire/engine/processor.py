@@ -10,6 +10,7 @@ from math import inf
 from gradewire import limits
 from gradewire.engine import lists
 from gradewire.engine.admission import Admitted, Change, admit
+from gradewire.engine.affected import note_affected
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.bulk import BulkLoad
 from gradewire.engine.checks import Refused, RefusedAsSealed
@@ -34,7 +35,7 @@ from gradewire.engine.state.worklist import Worklist
 from gradewire.engine.tables import Batch, LateRefusal, Outcome, PoolChanges, Request, Store
 from gradewire.engine.updates import Updates, version_of
 from gradewire.events import release1
-from gradewire.events.models import DeleteEvent, EraseEvent, VoidEvent
+from gradewire.events.models import DeleteEvent, EraseEvent, VoidEvent, WithdrawEvent
 from gradewire.events.parse import Record, Refusal, Slice, clip
 from gradewire.events.results import Result
 from gradewire.events.times import SECOND
@@ -64,8 +65,8 @@ class PoolProcessor:
         self._agenda, running = Agenda(pool), RunningSessions(pool)
         self._updates = updates = Updates(pool, self._agenda, running)
         self._corrections = Corrections(pool, worklist, updates)
-        self._scans = Scans(pool, worklist, updates)
-        self._date = PoolDate(pool, self._agenda, worklist, self._scans, updates)
+        self._scans = Scans(pool, worklist, self._agenda, updates)
+        self._date = PoolDate(pool, worklist, self._scans)
         self.handlers = Handlers(pool, worklist, self._corrections, self._scans, self._date, running, updates)
         self._bulk = BulkLoad(pool, self.handlers, worklist, updates)
         self._eraser = Eraser(pool, self._agenda, running, self._corrections, updates)
@@ -135,7 +136,7 @@ class PoolProcessor:
             self._waiting.append(record, declared_only)
             outcome = "waiting"
         else:
-            outcome, reason = self._apply(record, declared_only, in_bulk)
+            outcome, reason = self._apply(record, declared_only, version, batch, in_bulk)
             if outcome == "refused" and reason:
                 batch.refused.append((record.offset, reason))
             if not is_sliced:
@@ -173,7 +174,9 @@ class PoolProcessor:
 
     # One record
 
-    def _apply(self, record: Record, declared_only: bool, in_bulk: bool = False) -> Decision:
+    def _apply(
+        self, record: Record, declared_only: bool, version: int, batch: Batch, in_bulk: bool = False
+    ) -> Decision:
         pool = self.pool
         decision: Decision
         if pool.meta.deleted_at and not pool.meta.exists and not pool.meta.deletion:
@@ -188,7 +191,7 @@ class PoolProcessor:
             decision = "refused", refused.refusal.reason
         else:
             if isinstance(admitted, Change):
-                decision = self._handle(record, admitted, in_bulk)
+                decision = self._handle(record, admitted, version, batch, in_bulk)
             else:
                 decision = admitted if isinstance(admitted, str) else self._remove(record, admitted), None
             if self._watcher:
@@ -199,7 +202,7 @@ class PoolProcessor:
             pool.outcomes.add(record.sender, *decision)
         return decision
 
-    def _handle(self, record: Record, change: Change, in_bulk: bool) -> Decision:
+    def _handle(self, record: Record, change: Change, version: int, batch: Batch, in_bulk: bool) -> Decision:
         pool, old, new = self.pool, change.old, change.new
         cause = EventRef("void", record.item.id) if new is None else EventRef(new.type, new.id)
         decision: Decision
@@ -218,6 +221,13 @@ class PoolProcessor:
             if pool.meta.set_aside:  # This may be the cure, so try again.
                 pool.meta.set_aside = None
                 self._scans.start("show", cause)
+            if record.format != release1.FORMAT:
+                note_affected(pool, change.arrival, old, new)
+                if old is not None and is_standing_result(old):
+                    self._date.forget_first_result(old.at, cause)
+            if isinstance(record.item, WithdrawEvent):
+                notices = self._date.withdraw_lists(record.item, version, cause)
+                batch.lists += [(pool.name.encode(), notice) for notice in notices]
             self.handlers.replace(change.arrival, old, new, cause)
             if new is None or isinstance(new, StoredInstruction):
                 decision = "applied", None
@@ -318,7 +328,7 @@ class PoolProcessor:
         try:
             if meta.due_lists and not meta.set_aside and self._is_finished_before_next_list():
                 return self._publish_next_list(version, batch)
-            if self._waiting and (rows := self._take_waiting_record(batch)):
+            if self._waiting and (rows := self._take_waiting_record(version, batch)):
                 return rows
             if meta.scans and (rows := self._run_scans(budget)):
                 return rows
@@ -335,12 +345,12 @@ class PoolProcessor:
             self._date.request_calendar_lists(cause)
         return rows
 
-    def _take_waiting_record(self, batch: Batch) -> int:
+    def _take_waiting_record(self, version: int, batch: Batch) -> int:
         record, waiting = self._waiting.first()
         if self._must_wait(record):
             return 0
         self._waiting.remove_first()
-        outcome, reason = self._apply(record, waiting.declared_only)
+        outcome, reason = self._apply(record, waiting.declared_only, version, batch)
         if outcome == "refused" and reason:
             batch.late_refusals.append(
                 LateRefusal(self.pool.name, record.offset, record.sent, waiting.event, reason)

@@ -5,10 +5,12 @@
     season   Marks a season's key for everyone
     show     Publishes every grade that has changed with the date or the settings alone
     relist   As show, and makes the official grades those of the newest list
+    due      As show, for only those whose day on the agenda has come
 
-The first three run before the worklist does. The last two wait for what was marked before them.
+The first three run before the worklist does. The others wait for what was marked before them.
 """
 
+from gradewire.engine.agenda import Agenda
 from gradewire.engine.closes import carried_end
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
@@ -17,11 +19,13 @@ from gradewire.engine.state.worklist import WHOLE_TRAIL, Worklist
 from gradewire.engine.updates import Updates
 
 _SUBJECTS_A_STEP = 256
-_PUBLISHING = ("show", "relist")
+_AGENDA_PAGES_A_STEP = 2
+_PUBLISHING = ("show", "relist", "due")
 
 
 class Scans:
-    def __init__(self, pool: PoolState, worklist: Worklist, updates: Updates) -> None:
+    def __init__(self, pool: PoolState, worklist: Worklist, agenda: Agenda, updates: Updates) -> None:
+        self._agenda = agenda
         self._pool = pool
         self._worklist = worklist
         self._updates = updates
@@ -50,6 +54,12 @@ class Scans:
             meta.carried_ends = sorted({*meta.carried_ends, end})
             self._worklist.add(keys.first_at(end), cause)
 
+    def publish_due(self, cause: EventRef) -> None:
+        """With `inactive_days` the agenda lists everyone who plays, so most of them are left to a scan."""
+        self._take_due(_AGENDA_PAGES_A_STEP if self._pool.config.inactive_days else None, cause)
+        if self._is_anyone_due():
+            self.start("due", cause)
+
     def earliest_key(self) -> bytes | None:
         """The first key that a scan may yet change."""
         return min(
@@ -68,6 +78,11 @@ class Scans:
         if scan is None or (meta.set_aside and scan.action != "clear"):
             return 0
         rows = 1
+        if scan.action == "due":
+            rows += self._take_due(_AGENDA_PAGES_A_STEP, scan.cause)
+            if not self._is_anyone_due():
+                meta.scans = [other for other in meta.scans if other is not scan]
+            return rows
         for head in self._pool.players.listed(scan.visited, int(min(budget, _SUBJECTS_A_STEP))):
             scan.visited += 1
             rows += 1 + self._visit(scan, head)
@@ -100,6 +115,16 @@ class Scans:
             case "relist":
                 self._updates.follow_newest_list([head.subject], scan.cause)
         return 0
+
+    def _take_due(self, most_pages: int | None, cause: EventRef) -> int:
+        players = self._agenda.take_due(self._pool.horizon(), most_pages)
+        for player in players:
+            self._updates.moved(player, cause)
+        return len(players)
+
+    def _is_anyone_due(self) -> bool:
+        next_due = self._pool.meta.next_due
+        return next_due is not None and next_due <= self._pool.horizon()
 
     def _bring_in(self, config: Config, key: bytes, cause: EventRef) -> None:
         is_new_system = config.system != self._pool.config.system

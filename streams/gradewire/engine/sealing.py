@@ -6,6 +6,7 @@ behind it are removed afterwards, in slices.
 
 from itertools import groupby
 
+from gradewire.engine.activity import last_played
 from gradewire.engine.checks import RefusedAsSealed
 from gradewire.engine.closes import closing_calendar
 from gradewire.engine.participants import first_rating
@@ -13,7 +14,7 @@ from gradewire.engine.profiles import GRADE_FIELDS
 from gradewire.engine.state import journal, keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import SEALED
-from gradewire.engine.state.pool import PoolState, sealed_field
+from gradewire.engine.state.pool import PoolState, affected_field, sealed_field
 from gradewire.engine.state.schema import AnyHead, SealProgress, StoredEvent, StoredInstruction
 from gradewire.events.models import PlayerEvent, PublishEvent
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_date, midnight, month_of
@@ -122,6 +123,8 @@ def _seal_timeline(pool: PoolState, head: AnyHead, key: bytes) -> int:
             kept.points = [point for point in kept.points if _quarter_of(point[0]) != quarter]
             kept.points.append((at, float(reading.grade), reading.played))
     pool.rows.save("pages", sealed_field(head), kept)
+    head.last_sealed_result = last_played(pool, head, before=key)
+    head.voided = b"".join(one for one in keys.split(head.voided) if one >= key)
     pool.timelines.drop_before(place)
     return count
 
@@ -131,6 +134,8 @@ def _seal_journal(pool: PoolState, pages: list[int], until: int) -> None:
     for arrival, event in pool.journal.events_in(pages):
         if not isinstance(event, StoredInstruction) and _is_sealed(event, until):
             pool.journal.replace(arrival, SEALED)
+            if event.voided or event.revision:
+                pool.rows.put("pool", affected_field(arrival), None)
             if event.dated:  # A repeat of an undated one would come with a new time, so its id must stay.
                 pool.ids.forget(event.id)
             else:

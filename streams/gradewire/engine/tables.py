@@ -17,8 +17,11 @@ Table = Literal["pool", "heads", "pages", "journal", "ids", "waiting"]
 DROPPED_TABLES: tuple[Table, ...] = tuple(table for table in get_args(Table) if table != "waiting")
 """When a pool is deleted. The records that wait are for the next pool of its name."""
 
-Board = Literal["all", "official", "all.private", "official.private", "names"]
-"""Each pool has these sorted sets. The first four hold players by grade, and "names" is for searching."""
+Board = Literal[
+    "all", "official", "all.private", "official.private", "names", "seasons", "inactive", "inactive.private"
+]
+"""Each pool has these sorted sets. The first four are the leaderboards, and the last two hold those whom
+`inactive_days` has taken off them. "names" is for searching, and "seasons" orders the final tables."""
 
 Request = tuple[str, Table, Sequence[bytes]]
 """A pool, one of its tables, and at least one field."""

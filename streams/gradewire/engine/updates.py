@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from gradewire.engine import lists
+from gradewire.engine.activity import inactive_from
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, published, to_json
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, NewRow, RuleFailed, check_grade
@@ -22,6 +23,8 @@ from gradewire.systems.base import AnySystem, Subject
 
 _PUBLIC: tuple[Board, Board] = "all", "official"
 _PRIVATE: tuple[Board, Board] = "all.private", "official.private"
+_INACTIVE: tuple[Board, Board] = "inactive", "inactive"
+_INACTIVE_PRIVATE: tuple[Board, Board] = "inactive.private", "inactive.private"
 
 
 def version_of(offset: int) -> int:
@@ -115,6 +118,8 @@ class Updates:
         moment = to_datetime(at)
         for head, before, entry, after in rows:
             player = head.subject
+            if self._pool.config.inactive_days and type(player) is str:
+                self._follow_activity(head, at)
             if entry is None or type(player) is not str:
                 continue
             try:
@@ -157,8 +162,21 @@ class Updates:
         """Put a player on the boards that their privacy calls for, or take them off."""
         boards, player = self._pool.rows.changes.boards, str(head.subject)
         everyone, officials = _boards_of(head)
-        boards[everyone][player] = head.grade if ranked else None
         boards[officials][player] = from_json(head.official).grade if ranked and head.official else None
+        boards[everyone][player] = head.grade if ranked else None
+
+    def _follow_activity(self, head: AnyHead, horizon: int) -> None:
+        """Take a player off the leaderboards or put them back, and note the day to look again."""
+        due = inactive_from(self._pool, head)
+        is_inactive = due is not None and due <= horizon
+        if not is_inactive:
+            self._agenda.add(head, due)
+        if is_inactive and self._pool.meta.running:
+            is_inactive = head.subject not in self._running.players()
+        if is_inactive != head.is_inactive:
+            self.rank(head, ranked=False)
+            head.is_inactive, self._pool.players.changed[head.subject] = is_inactive, head
+            self.rank(head)
 
     def _publish(
         self,
@@ -172,6 +190,8 @@ class Updates:
         before: Any,
     ) -> None:
         pool, official = self._pool, head.official
+        if pool.config.inactive_days or head.is_inactive:
+            self._follow_activity(head, horizon)
         state = pool.graded_state(head, head.state, horizon)
         live = None if state is None else self._read(head, player, state, head.at, horizon)
         if pool.rulebook.base.calendar is None:
@@ -259,7 +279,11 @@ class Updates:
 
 
 def _boards_of(head: AnyHead) -> tuple[Board, Board]:
-    return _PRIVATE if head.profile and head.profile.private else _PUBLIC
+    """Everyone's board and the official one. For an inactive player they are the same."""
+    is_private = head.profile is not None and head.profile.private
+    if head.is_inactive:
+        return _INACTIVE_PRIVATE if is_private else _INACTIVE
+    return _PRIVATE if is_private else _PUBLIC
 
 
 def _is_listed(live: Standing, official: bytes | None) -> bool:

@@ -212,6 +212,8 @@ class PoolEvent(_Instruction):
     """Publish a list by itself a week after each month ends, or each period in a system that has its own."""
     day_first: bool | None = None
     """How to read a date such as 03/04/2026 in a sheet that does not show its order."""
+    inactive_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
+    """Take a player off the leaderboards after this many days with no result. 0 turns it off."""
 
 
 class PlayerEvent(_Instruction):
@@ -285,6 +287,20 @@ class PublishEvent(_Instruction):
     until: Time
 
 
+class WithdrawEvent(_Instruction):
+    """Withdraws every edition of a list that was published by mistake. A record of them stays."""
+
+    type: Literal["withdraw"] = "withdraw"
+    until: Time
+    """The list's date."""
+    since: Time | None = None
+    """Also withdraw the lists from this date up to that one."""
+    reason: Reason | None = None
+
+    def covers(self, date: int) -> bool:
+        return (self.until if self.since is None else self.since) <= date <= self.until
+
+
 class TickEvent(_Instruction):
     """Moves a quiet pool's date on."""
 
@@ -322,6 +338,7 @@ Instruction = (
     | ResendEvent
     | AdjustEvent
     | SeasonEvent
+    | WithdrawEvent
     | EraseEvent
     | DeleteEvent
 )
@@ -342,6 +359,7 @@ MODELS: dict[str, type[Event]] = {
     "resend": ResendEvent,
     "adjust": AdjustEvent,
     "season": SeasonEvent,
+    "withdraw": WithdrawEvent,
     "erase": EraseEvent,
     "delete": DeleteEvent,
 }

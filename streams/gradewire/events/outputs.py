@@ -58,3 +58,5 @@ class ListNotice(_Output):
     """The first 250 of them."""
     version: int
     cause: Cause
+    withdrawn: bool = False
+    """True in a second notice for an edition, which says that it no longer stands."""

@@ -48,7 +48,7 @@ class ActiveRanking:
         for offset in range(0, limits.SCANNED_ROWS if self._display.dormant_note else 0, limits.PAGE_ROWS):
             window = self._ranking.page("all", limits.PAGE_ROWS, offset, Filters(start, start))
             rows = enumerate(parse_rows(window.items), offset)
-            found |= {row.rank - 1 + index: row for index, row in rows if self._is_dormant(row)}
+            found |= {row.rank - 1 + index: row for index, row in rows if row.rank and self._is_dormant(row)}
             if window.next is None:
                 break
         return found
@@ -57,6 +57,8 @@ class ActiveRanking:
         return row.grade == self._display.starting_grade and self._display.is_dormant(row.details)
 
     def _rank(self, row: Ranked) -> int:
+        if not row.rank:
+            return UNRANKED
         if row.ranked_among != "all" or row.grade > self._display.starting_grade:
             return row.rank
         if self._is_dormant(row):

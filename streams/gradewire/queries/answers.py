@@ -68,7 +68,8 @@ class PoolSummary(Answer):
 class Ranked(Grade):
     """A grade and its place. Equal grades share a rank."""
 
-    rank: int
+    rank: int | None
+    """Null for a player whom `inactive_days` has taken off the leaderboards."""
     ranked_among: Among
     name: str | None
     club: str | None
@@ -109,6 +110,17 @@ class HistoryRow(Grade):
     """The grade after one change. Its version is its place in the player's history, from 1."""
 
     result: MatchParticipation | Participation | None
+
+
+class UncountedResult(Answer):
+    """A result of a player's that moves their grade no longer, or never did."""
+
+    id: str
+    type: str
+    at: datetime
+    status: Literal["voided", "unrated"]
+    reason: str | None
+    result: MatchParticipation | Participation
 
 
 class Partnership(Grade):
@@ -152,6 +164,12 @@ class ListEdition(Answer):
     changed: int
     """How many rows differ from the edition before."""
     cause: Cause
+
+
+class WithdrawnList(ListEdition):
+    withdrawal: str | None
+    """The id of the event that withdrew it."""
+    reason: str | None
 
 
 class Prediction(Answer):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from gradewire.engine.state.change_log import PERSONAL_FIELDS, ChangeLog, Replacement, StoredLogEntry
+from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
@@ -19,7 +20,9 @@ from gradewire.systems.phrases import count
 UNDONE = "what brought it was undone"
 """The reason of a void that takes back an entry. Sending the same file again restores such an event."""
 
+_LASTING = [{"added": {"publish": 1}}, {"added": {"withdraw": 1}}]
 _NOUNS = {
+    "withdraw": "withdrawal",
     "erase": "erasure",
     "player": "player detail",
     "pool": "pool setting",
@@ -73,7 +76,7 @@ def log_page(view: PoolView, limit: int, before: int | None = None) -> Paged[Log
             token=entry.token,
             source=entry.label,
             summary=summarise(view, entry),
-            can_undo=bool(entry.added or entry.replaced) and entry.counts != {"added": {"publish": 1}},
+            can_undo=bool(entry.added or entry.replaced) and entry.counts not in _LASTING,
         )
         for entry in stored[:limit]
     ]
@@ -102,7 +105,10 @@ def logged_events(view: PoolView, entry: StoredLogEntry) -> list[LoggedEvent]:
         if first is not None:
             steps[step.arrival] = structs.replace(first, new_revision=step.new_revision)
     arrivals = sorted(steps)
-    events = view.events_at(arrivals)
+    placed = zip(arrivals, view.events_at(arrivals), strict=True)
+    events = [
+        one if one.id or one is SEALED else structs.replace(one, id=id_of(one, at)) for at, one in placed
+    ]
     records = view.lookup([event.id or "" for event in events])
     return [
         LoggedEvent(event, record, steps[arrival])

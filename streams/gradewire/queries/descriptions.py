@@ -60,6 +60,7 @@ def _describe_instruction(view: PoolView, event: StoredInstruction) -> str:
         "player": f"the details of {who}",
         "pool": "the pool's setup",
         "publish": "the list",
+        "withdraw": "the withdrawal of a list",
     }.get(event.type, f"the {event.type}" + (f" of {who}" if who else ""))
     details = describe_fields(fields)
     return f"{what} ({details})" if details else what

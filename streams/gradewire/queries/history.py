@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Result
-from gradewire.events.times import to_micros
-from gradewire.queries import limits
-from gradewire.queries.answers import HistoryRow, Paged, Partnership
+from gradewire.events.times import to_datetime, to_micros
+from gradewire.queries import limits, timeline
+from gradewire.queries.answers import HistoryRow, Paged, Partnership, UncountedResult
 from gradewire.queries.errors import NotFound
 from gradewire.queries.participation import participation
 from gradewire.queries.privacy import Privacy
@@ -39,6 +39,33 @@ class Histories:
         return page.with_items(
             [ExplainedRow(row, self.working(row, earlier.get(row.version))) for row in page.items]
         )
+
+    def uncounted(self, player: str, page: Paged[Any], before: int | None) -> list[UncountedResult]:
+        """Those that fall among the rows of a page of the player's history, newest first."""
+        view, own = self._view, self._view.aliases(player)
+        head = view.pool_state.players.find_or_blank(view.identity(player))
+        oldest = None if page.next is None else int(page.next)
+        results = timeline.uncounted_results(view.pool_state, head, oldest, before, limits.UNCOUNTED_RESULTS)
+        results = [result for result in results if not own.isdisjoint(result.players)]
+        view.lookup([result.id for result in results])
+        view.fetch_players(one for result in results for one in result.players)
+        rows = []
+        for result in results:
+            found = view.result_status(result.id)
+            reason = found.reason if found else None
+            if found and found.status == "rated":
+                reason = "it counts for the other players only"
+            rows.append(
+                UncountedResult(
+                    id=result.id,
+                    type=result.type,
+                    at=to_datetime(result.at),
+                    status="voided" if result.voided else "unrated",
+                    reason=self._privacy.reason(reason, result.players),
+                    result=participation(result, own, self._shown),
+                )
+            )
+        return rows
 
     def working(self, row: Grade, earlier: Grade | None = None) -> list[str]:
         """The arithmetic of one row, by the settings that were in force at its time."""

@@ -11,3 +11,4 @@ OPPONENTS = 20  # In one row of a history.
 CLUB_ROWS = 2_000  # The leaders whose clubs a page offers.
 SEARCHED_LIST_ROWS = 100_000
 SCANNED_POOLS = 1_000
+UNCOUNTED_RESULTS = 50  # Beside one page of a history.

@@ -7,7 +7,7 @@ from gradewire.engine.state.schema import Edition
 from gradewire.events.outputs import Cause, Difference
 from gradewire.events.times import format_date, to_datetime
 from gradewire.queries import limits, search
-from gradewire.queries.answers import ListEdition, Paged
+from gradewire.queries.answers import ListEdition, Paged, WithdrawnList
 from gradewire.queries.errors import NotFound
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.ranking import RankedJson, ranked_json, shared_ranks
@@ -25,6 +25,17 @@ class Lists:
     def editions(self) -> list[ListEdition]:
         """Newest first."""
         return [_described(edition) for edition in reversed(self._view.editions())]
+
+    def withdrawn(self) -> list[WithdrawnList]:
+        """The latest to be withdrawn first."""
+        return [
+            WithdrawnList(
+                **dict(_described(one.edition)),
+                withdrawal=one.withdrawal,
+                reason=self._privacy.reason(one.reason, ()),
+            )
+            for one in reversed(lists.withdrawn_editions(self._view.pool_state))
+        ]
 
     def edition(self, until: int | None = None, edition: int | None = None) -> ListEdition:
         return _described(self._find(until, edition))
@@ -51,11 +62,11 @@ class Lists:
         """The first rows of those players that `search.find` gives."""
         found = self._find(until, edition)
         matches = self._privacy.players([player.id for player in search.find(self._snapshot, text)])
-        players, hidden = {player.id: player for player in matches}, self._hidden_players()
+        players, hidden = {player.id: player for player in matches}, self._privacy.hidden_players()
         everyone = (
             lists.rows_of(self._view.pool_state, found, 0, limits.SEARCHED_LIST_ROWS) if players else []
         )
-        seen = [(place, row) for place, row in enumerate(everyone) if row.player.encode() not in hidden]
+        seen = [(place, row) for place, row in enumerate(everyone) if row.player not in hidden]
         ranks = shared_ranks([row.grade for _, row in seen])
         chosen = [
             (place, rank) for (place, row), rank in zip(seen, ranks, strict=True) if row.player in players
@@ -81,29 +92,20 @@ class Lists:
                 return one
         what = "list" if edition is None else f"edition {edition} of a list"
         date = "" if until is None else f" for {format_date(until)}"
-        raise NotFound(f"pool {self._view.name} has no {what}{date}")
+        gone = (one.edition for one in lists.withdrawn_editions(self._view.pool_state))
+        is_withdrawn = any(one.until == until and edition in (None, one.edition) for one in gone)
+        raise NotFound(f"pool {self._view.name} has no {what}{date}" + ": it was withdrawn" * is_withdrawn)
 
     def _places(self, edition: Edition, offset: int, grade: float) -> tuple[int, int]:
         """How many visible rows come before an offset, and how many of those are over a grade."""
         pool_state = self._view.pool_state
-        if offset and (hidden := self._hidden_players()):
-            seen = [
-                row
-                for row in lists.rows_of(pool_state, edition, 0, offset)
-                if row.player.encode() not in hidden
-            ]
+        if offset and (hidden := self._privacy.hidden_players()):
+            seen = [row for row in lists.rows_of(pool_state, edition, 0, offset) if row.player not in hidden]
             return len(seen), sum(row.grade > grade for row in seen)
         higher = bisect_left(
             range(offset), -grade, key=lambda at: -lists.rows_of(pool_state, edition, at, at + 1)[0].grade
         )
         return offset, higher
-
-    def _hidden_players(self) -> set[bytes]:
-        board = self._privacy.hidden_board()
-        if board is None:
-            return set()
-        (members,) = self._snapshot.run([("ZRANGE", self._snapshot.tables.board_key(board), 0, -1)])
-        return set(members)
 
 
 def _described(edition: Edition) -> ListEdition:

@@ -15,6 +15,7 @@ from gradewire.queries.matchmaking import contenders
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.ranking import Ranking
 from gradewire.queries.results import Results
+from gradewire.queries.seasons import FinalTable
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
@@ -55,6 +56,9 @@ class VisiblePool:
     @property
     def lists(self) -> Lists:
         return Lists(self.snapshot, self.privacy)
+
+    def final_table(self, season: int) -> FinalTable:
+        return FinalTable(self.snapshot, self.privacy, season)
 
     def summary(self) -> PoolSummary:
         sizes = self.ranking.sizes()

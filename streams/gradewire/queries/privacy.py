@@ -17,6 +17,8 @@ from gradewire.rights import Rights
 WITHHELD = "the reason concerns a private player"
 WITHHELD_IN_DOUBT = "the reason is shown only with a token"
 
+_PRIVATE_BOARDS: tuple[Board, ...] = "all.private", "inactive.private"
+
 
 def sees_pool(rights: Rights, view: PoolView) -> bool:
     return not view.config.hidden or rights.sees(view.name)
@@ -46,9 +48,16 @@ class Privacy:
         )
         return both if self.sees_all else both[:1]
 
-    def hidden_board(self) -> Board | None:
-        """The sorted set of every graded player whom the viewer may not see."""
-        return None if self.sees_all else "all.private"
+    def hidden_players(self) -> set[str]:
+        """Every graded player whom the viewer may not see."""
+        if self.sees_all:
+            return set()
+        keys = map(self._snapshot.tables.board_key, _PRIVATE_BOARDS)
+        return {
+            one.decode()
+            for some in self._snapshot.run([("ZRANGE", key, 0, -1) for key in keys])
+            for one in some
+        }
 
     def hidden(self, ids: Iterable[str]) -> set[str]:
         """Those of the ids that the viewer may not see."""

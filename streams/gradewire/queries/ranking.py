@@ -36,13 +36,16 @@ class Filters:
     max_grade: float | None = None
     club: str | None = None
     played_since: int | None = None
+    this_season: bool = False
 
     @property
     def need_a_scan(self) -> bool:
-        return self.club is not None or self.played_since is not None
+        return self.club is not None or self.played_since is not None or self.this_season
 
     def admit(self, view: PoolView, player: Player) -> bool:
         if self.club is not None and (player.profile.club or "").casefold() != self.club.casefold():
+            return False
+        if self.this_season and not view.has_played_since(player.id, view.season_start):
             return False
         return self.played_since is None or view.has_played_since(player.id, self.played_since)
 
@@ -169,6 +172,8 @@ class Ranking:
         return [self._snapshot.tables.board_key(board) for board in self._privacy.boards(among)]
 
     def _no_grade(self, player: str, among: Among) -> NotFound:
+        if any(one.is_inactive and one.current_json for one in self._privacy.players([player])):
+            return NotFound(f"player {player!r} is inactive, and on no leaderboard until they play again")
         what = "official grade" if self._privacy.among(among) == "official" else "grade"
         return NotFound(f"pool {self._snapshot.name} has no {what} for player {player!r}")
 
@@ -186,7 +191,7 @@ def shared_ranks(grades: list[float], start: int = 0, higher: int = 0) -> list[i
 
 def ranked_json(grade: bytes, rank: int, among: Among, player: Player | None) -> RankedJson:
     name, club = (player.profile.name, player.profile.club) if player else (None, None)
-    more = json.encode({"rank": rank, "ranked_among": among, "name": name, "club": club})
+    more = json.encode({"rank": rank or None, "ranked_among": among, "name": name, "club": club})
     return b"%b,%b" % (grade[:-1], more[1:])
 
 

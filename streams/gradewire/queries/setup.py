@@ -32,6 +32,8 @@ def pool_setup(view: PoolView) -> dict[str, Any]:
         "monthly_lists": config.monthly_lists,
         "day_first": config.day_first,
         "keep_days": config.keep_days,
+        "inactive_days": config.inactive_days,
+        "season": len(view.meta.seasons) + 1 if view.meta.seasons else None,
         "date": None if view.meta.date is None else format_date(view.meta.date),
         "events": view.meta.arrivals,
         "running": [session.id for session in view.running()] or None,
@@ -59,13 +61,13 @@ def player_setup(player: Player) -> dict[str, Any]:
 
 
 def standing_changes(view: PoolView, skipped_ids: tuple[str, ...]) -> list[StandingChange]:
-    """The latest that have an id, and whose id starts with none of `skipped_ids`."""
+    """The latest whose id starts with none of `skipped_ids`."""
     naming = {"type", "id", "pool", "revision"}
     changes = (
         StandingChange(
             id=event.id, type=event.type, content=event.model_dump_json(exclude=naming, exclude_unset=True)
         )
         for event in view.instructions()
-        if event.id and event.type not in ("publish", "resend") and not event.id.startswith(skipped_ids)
+        if event.id and event.type not in ("withdraw", "resend") and not event.id.startswith(skipped_ids)
     )
     return list(islice(changes, _INSTRUCTIONS_LISTED))

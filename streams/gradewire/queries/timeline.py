@@ -1,6 +1,7 @@
 """Reads players' timelines. No other query knows how a timeline's rows are keyed or paged."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from gradewire.engine.participants import participants_of
@@ -68,14 +69,38 @@ def last_played(head: AnyHead) -> int | None:
     return head.page_at if played is None else played
 
 
-def has_played_since(pool_state: PoolState, head: AnyHead, since: int) -> bool:
-    played = last_played(head)
-    if played is None or played < since:
-        return False
-    if not pool_state.rulebook.base.closes_together:
-        return True
-    rows = pool_state.timelines.rows(head, keys.first_at(since))
-    return any(keys.unpack(key)[1] is not None for key, _ in rows)  # The close of a season is not play.
+def uncounted_results(
+    pool_state: PoolState, head: AnyHead, oldest: int | None, before: int | None, most: int
+) -> list[Result]:
+    """Voided and unrated results from the row numbered `oldest` up to the row numbered `before`.
+
+    None stands for that end of the history. They come newest first.
+    """
+    start = max(head.sealed_rows, (oldest or 1) - 1)
+    end = head.count if before is None else min(head.count, before - 1)
+    pages, rows = pool_state.timelines.pages, list[tuple[bytes, Any]]()
+    if start < head.count:
+        first = pages.get(head, pages.slot_of_index(head, start))
+        since = first.keys[: keys.SIZE] or keys.BEGINNING
+        rows = list(
+            islice(
+                pool_state.timelines.rows(head, since), start - first.index, max(start, end) + 1 - first.index
+            )
+        )
+    lowest = rows[0][0] if oldest and rows else keys.BEGINNING
+    highest = rows.pop()[0] if end < head.count and rows else None
+    unrated = [key for key, entry in rows if entry is None and keys.is_result(key)]
+    voided = {key for one in pool_state.players.with_merged(head) for key in keys.split(one.voided)}
+    voided = {key for key in voided if key >= lowest and (highest is None or key < highest)}
+    arrivals = {key: keys.unpack(key)[1] or 0 for key in sorted({*unrated, *voided}, reverse=True)[:most]}
+    pool_state.journal.fetch(arrivals.values())
+    return [
+        result
+        for key, arrival in arrivals.items()
+        if isinstance(result := pool_state.journal[arrival], Result)
+        and keys.of_result(result, arrival) == key
+        and (result.voided or key in unrated)
+    ]
 
 
 def why_unrated(pool_state: PoolState, result: Result, arrival: int) -> str | None:

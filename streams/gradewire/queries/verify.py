@@ -3,6 +3,7 @@
 It holds each player's state and a checksum of their rows, and never a whole history.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +12,15 @@ from typing import Any
 from msgspec import structs
 
 from gradewire.engine import lists
+from gradewire.engine.activity import last_played
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.grades import from_json
-from gradewire.engine.loop_input import counted_results, given_grades
+from gradewire.engine.loop_input import counted_results, given_grades, results_in_order
+from gradewire.engine.participants import participants_of
 from gradewire.engine.profiles import fold_profile
 from gradewire.engine.running import RunningSessions
+from gradewire.engine.seasons import board_member, final_field, final_standing
 from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import date_of
@@ -81,7 +85,7 @@ def verify(view: PoolView) -> Verdict:
     stored, verdict = view.pool_state, Verdict(events=view.meta.arrivals)
     fresh = _without_players(stored)
     verdict.differences += _fold_instructions(stored, fresh)
-    sums = _rate_again(stored, fresh)
+    sums = _rate_again(stored, fresh, _note_play(stored, fresh))
     _publish(fresh)
     for start in range(0, stored.meta.subjects, _HEADS_A_READ):
         heads = stored.players.listed(start, _HEADS_A_READ)
@@ -89,6 +93,7 @@ def verify(view: PoolView) -> Verdict:
         stored.timelines.pages.fetch(pages)
         for head in heads:
             _compare(stored, head, fresh.players.find_or_add(head.subject), sums[head.subject], verdict)
+        _expect_sealed_final_tables(stored, fresh, heads)
         stored.forget_history()
     for right in fresh.players.heads.values():
         if stored.players.find(right.subject) is None and right.state is not None:
@@ -137,7 +142,39 @@ def _fold_instructions(stored: PoolState, fresh: PoolState) -> Iterator[str]:
         yield "the pool's settings are not those of its pool events"
 
 
-def _rate_again(stored: PoolState, fresh: PoolState) -> defaultdict[Subject, _RowSum]:
+def _note_play(stored: PoolState, fresh: PoolState) -> defaultdict[int, set[Subject]]:
+    """Tell the fresh pool when each player last played. Gives who played in each season, numbered from 0."""
+    played_in = defaultdict[int, set[Subject]](set)
+    if not (stored.meta.seasons or stored.config.inactive_days):
+        return played_in
+    starts = [keys.unpack(key)[0] for key in stored.meta.seasons]
+
+    def note(subject: Subject, at: int) -> None:
+        fresh.players.find_or_add(subject).last = keys.before_results_at(at)
+        played_in[bisect_right(starts, at)].add(subject)
+
+    for head, _, _ in _sealed_states(stored) if stored.meta.sealed_until is not None else ():
+        if (at := last_played(stored, head, before=stored.first_open_key())) is not None:
+            note(head.subject, at)
+    for *_, result in results_in_order(fresh):
+        participants = participants_of(fresh, result)
+        for subject in *participants.subjects, *participants.left_out:
+            note(subject, result.at)
+    return played_in
+
+
+def _expect_sealed_final_tables(stored: PoolState, fresh: PoolState, heads: Sequence[AnyHead]) -> None:
+    ends = [key for key in stored.meta.seasons if key < stored.first_open_key()]
+    entries = [(end, head.subject) for end in ends for head in heads if isinstance(head.subject, str)]
+    stored.rows.fetch("pages", (final_field(*entry) for entry in entries))
+    for end, player in entries:
+        if standing := final_standing(stored, end, player):
+            fresh.rows.changes.boards["seasons"][board_member(end, standing)] = 0.0
+
+
+def _rate_again(
+    stored: PoolState, fresh: PoolState, played_in: Mapping[int, set[Subject]]
+) -> defaultdict[Subject, _RowSum]:
     given, states = given_grades(fresh), {}
     ratings = dict(given.first_ratings)
     if stored.meta.sealed_until is not None:
@@ -155,9 +192,16 @@ def _rate_again(stored: PoolState, fresh: PoolState) -> defaultdict[Subject, _Ro
         {subject: state for subject, state in states.items() if subject not in merged},
     )
     sums = defaultdict[Subject, _RowSum](_RowSum)
-    for rule, event, subjects, _, entries in loop.run(counted_results(fresh), fresh.horizon()):
+    ends = ((season, key) for season, key in enumerate(stored.meta.seasons) if key >= stored.first_open_key())
+    for rule, event, subjects, before, entries in loop.run(counted_results(fresh), fresh.horizon()):
         if isinstance(entries, str):
             continue
+        if event.type == "season":
+            season, end = next(ends)
+            for subject, state in zip(subjects, before, strict=True):
+                if isinstance(subject, str) and subject in played_in[season]:
+                    member = board_member(end, fresh.standing(subject, state, None, event.at))
+                    fresh.rows.changes.boards["seasons"][member] = 0.0
         for subject, entry in zip(subjects, entries, strict=True):
             if entry is not None:
                 sums[subject].add(event.at, entry)
@@ -228,6 +272,8 @@ def _read_timeline(stored: PoolState, head: AnyHead) -> tuple[_RowSum, bool, lis
 def _compare_heads(head: AnyHead, right: AnyHead) -> Iterator[str]:
     if head.state != right.state:
         yield "the stored state is not the recomputed one"
+    if head.is_inactive != right.is_inactive and head.grade is not None:
+        yield f"is {'off' if head.is_inactive else 'on'} the leaderboards, against inactive_days"
     if _details(head) != _details(right):
         yield "the player's details are not those of their events"
     for status in "official", "provisional":

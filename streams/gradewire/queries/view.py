@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec import structs
 
-from gradewire.engine import lists
+from gradewire.engine import activity, lists
 from gradewire.engine.grades import AWAITING_LIST, as_provisional, from_json, published, to_json
 from gradewire.engine.loop_input import counted_results, given_grades
 from gradewire.engine.participants import Participants, participants_of
+from gradewire.engine.state import keys
+from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.players import field_of
@@ -62,6 +64,10 @@ class Player:
     @property
     def merged_into(self) -> str | None:
         return self._head.into
+
+    @property
+    def is_inactive(self) -> bool:
+        return self._head.is_inactive
 
     @property
     def last_played(self) -> int | None:
@@ -132,6 +138,11 @@ class PoolView:
     def is_working_in_slices(self) -> bool:
         """Whether a correction, or the removal of sealed rows, is under way."""
         return self.meta.unfinished is not None or self.meta.sealing is not None
+
+    @property
+    def season_start(self) -> int:
+        """Of the current season."""
+        return keys.unpack(self.meta.seasons[-1])[0] if self.meta.seasons else EARLIEST
 
     def rule_at(self, time: int) -> AnySystem:
         return self.pool_state.rulebook.at(time)
@@ -229,8 +240,11 @@ class PoolView:
 
     def grades_at(self, until: int) -> list[Grade]:
         """The grades that the standing results played before a time give, highest first."""
-        standings = self.standings_at(until)
-        return [self._grade(self._unlisted(one), None, 0, EventRef("export", None)) for one in standings]
+        return self.grades_of(self.standings_at(until), "export")
+
+    def grades_of(self, standings: Iterable[Standing], cause_type: str) -> list[Grade]:
+        """For standings that were never published, and so have no version."""
+        return [self._grade(self._unlisted(one), None, 0, EventRef(cause_type, None)) for one in standings]
 
     def standings_at(self, until: int) -> list[Standing]:
         """As `grades_at`, in the compact form that lists are stored in."""
@@ -278,7 +292,8 @@ class PoolView:
 
     def has_played_since(self, player: str, since: int) -> bool:
         head = self.pool_state.players.find(player)
-        return head is not None and timeline.has_played_since(self.pool_state, head, since)
+        played = activity.last_played(self.pool_state, head) if head else None
+        return played is not None and played >= since
 
     # Events
 
@@ -335,10 +350,10 @@ class PoolView:
         return given_grades(self.pool_state), list(counted_results(self.pool_state, in_memory=True))
 
     def instructions(self) -> Iterator[Instruction]:
-        """The standing events other than results, newest first."""
+        """The standing events other than results, newest first. Each has an id."""
         return (
-            to_instruction(slot)
-            for _, slot in self.slots()
+            to_instruction(structs.replace(slot, id=id_of(slot, arrival)))
+            for arrival, slot in self.slots()
             if isinstance(slot, StoredInstruction) and not slot.voided
         )
 

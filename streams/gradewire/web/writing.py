@@ -5,15 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import DecodeError, json, structs
+from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from gradewire.engine.kinds import kind_of
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent, VoidEvent
+from gradewire.events.odd_dates import date_warning
 from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, parse
 from gradewire.events.results import Result
@@ -37,6 +40,7 @@ from gradewire.kafka.routing import kind_header
 from gradewire.limits import POOLS
 from gradewire.queries.answers import Answer, ResultChange
 from gradewire.queries.errors import NotFound
+from gradewire.queries.events import Affected, affected_by
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
 from gradewire.queries.view import PoolView
@@ -47,6 +51,7 @@ from gradewire.web import limits
 from gradewire.web.problems import EventFault, Invalid
 
 _FAULTS_SHOWN = 100
+_CORRECTIONS_TOLD = 100
 
 
 class Outcome(Answer):
@@ -59,6 +64,8 @@ class Outcome(Answer):
     reason: str | None
     changes: list[ResultChange] | None = None
     """What this result alone did to its players' grades. Null for any other event, and for a refused one."""
+    affected: Affected | None = None
+    """For a void, an exclusion or a merge: whose results it touched."""
 
 
 class Accepted(Answer):
@@ -68,6 +75,8 @@ class Accepted(Answer):
     """One for each event, in order. Null unless they were waited for, and answered."""
     grades: list[Grade] | None = None
     """The current grade of each player whom the events concern."""
+    warnings: list[EventFault] = Field(default_factory=list)
+    """For the first 100 events that were accepted with a date that looks mistyped."""
 
 
 class _CheckedEvent(NamedTuple):
@@ -114,8 +123,12 @@ class Writer:
             require_for_voids(rights, pool, ids, self.live(rights))
         _refuse([_flaw(event.record.item) for event in events])
         kinds = self._kinds([event.record for event in events])
+        texts = (date_warning(event.record.item, event.record.sent) for event in events)
+        warnings = [EventFault(index=index, detail=text) for index, text in enumerate(texts) if text][
+            :_FAULTS_SHOWN
+        ]
         if wait:
-            return self._send_and_wait(rights, events, kinds)
+            return self._send_and_wait(rights, events, kinds).model_copy(update={"warnings": warnings})
         homes = {pool: self._line.home(pool, kind) for pool, kind in kinds.items()}
         records, delivery = defaultdict(list), new_id("delivery")
         for index, (_, payload, record) in enumerate(events):
@@ -125,7 +138,7 @@ class Writer:
                 (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
             )
         self._line.send(records)
-        return Accepted(accepted=len(events))
+        return Accepted(accepted=len(events), warnings=warnings)
 
     def _kinds(self, records: list[Record]) -> dict[str, Kind]:
         """Each pool's kind. Refuses the request if an event is for the other."""
@@ -154,7 +167,7 @@ class Writer:
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
                 results = [Outcome.model_validate(structs.asdict(receipt)) for receipt in receipts]
-                results = self._with_changes(events, results)
+                results = self._with_affected(self._with_changes(events, results))
                 return Accepted(accepted=len(events), results=results, grades=list(self._grades(events)))
         return Accepted(accepted=len(events))
 
@@ -168,6 +181,24 @@ class Writer:
             found = self._queries.read(pool, ADMIN, partial(_changes_of, list(some.values())), unmade=True)
             changes |= {index: found.get(id_, []) for index, id_ in some.items()}
         return [one.model_copy(update={"changes": changes.get(index)}) for index, one in enumerate(outcomes)]
+
+    def _with_affected(self, outcomes: list[Outcome]) -> list[Outcome]:
+        places: defaultdict[str, dict[str, int]] = defaultdict(dict)  # By pool and id.
+        corrections = (
+            (index, one)
+            for index, one in enumerate(outcomes)
+            if one.type in ("void", "exclude", "merge") and one.status != "refused"
+        )
+        for index, one in islice(corrections, _CORRECTIONS_TOLD):
+            if one.pool and one.id:
+                places[one.pool][one.id] = index
+        affected: dict[int, Affected] = {}
+        for pool, some in places.items():
+            found = self._queries.read(pool, ADMIN, partial(_affected_by, list(some)), unmade=True)
+            affected |= {some[id_]: one for id_, one in found.items()}
+        return [
+            one.model_copy(update={"affected": affected.get(index)}) for index, one in enumerate(outcomes)
+        ]
 
     def _grades(self, events: list[_CheckedEvent]) -> Iterator[Grade]:
         items = defaultdict(list)
@@ -227,6 +258,10 @@ def _refuse(flaws: list[str | None]) -> None:
     if faults := [EventFault(index=index, detail=flaw) for index, flaw in enumerate(flaws) if flaw]:
         count = f"{len(faults):,} of {len(flaws):,} events cannot be used, so none was sent"
         raise Invalid(f"{count}. Event {faults[0].index}: {faults[0].detail}", faults[:_FAULTS_SHOWN])
+
+
+def _affected_by(ids: list[str], pool: VisiblePool) -> dict[str, Affected]:
+    return affected_by(pool.view, ids)
 
 
 def _changes_of(ids: list[str], pool: VisiblePool) -> dict[str, list[ResultChange]]:

@@ -15,6 +15,8 @@ from gradewire.events.parse import Refusal
 
 FOR_GOOD = limits.REVISION + 1
 
+_UNNAMED = "unnamed-"
+
 
 class IdIndex:
     def __init__(self, rows: Rows, meta: Meta, journal: Journal) -> None:
@@ -38,7 +40,7 @@ class IdIndex:
             return IdRecord(self._new[id_])
         value = self._rows.get("ids", id_.encode()) if self._meta.has_ids else None
         if value is None:
-            return None
+            return self._find_unnamed(id_) if id_.startswith(_UNNAMED) else None
         found: int | IdRecord = self._decode(value)
         return IdRecord(found) if isinstance(found, int) else found
 
@@ -105,6 +107,13 @@ class IdIndex:
     def forget_past(self, id_: str, arrival: int) -> None:
         self.save(id_, IdRecord(arrival))
 
+    def _find_unnamed(self, id_: str) -> IdRecord | None:
+        digits = id_.rpartition("-")[2]
+        if not digits.isdecimal() or int(digits) >= self._meta.arrivals:
+            return None
+        event = self._journal[int(digits)]
+        return IdRecord(int(digits)) if not event.voided and id_of(event, int(digits)) == id_ else None
+
     def flush(self) -> None:
         rows = self._rows.changes.rows["ids"]
         rows.update(zip(map(str.encode, self._new), map(encode, self._new.values()), strict=True))
@@ -115,6 +124,11 @@ class IdIndex:
         self._new.pop(id_, None)
         self._meta.has_ids = True
         self._rows.save("ids", id_.encode(), record.arrival if record == IdRecord(record.arrival) else record)
+
+
+def id_of(event: StoredEvent, arrival: int) -> str:
+    """An event that came with no id is named by its place in the journal, which takes no room to store."""
+    return f"{_UNNAMED}{event.type}-{arrival}" if event.id is None else event.id
 
 
 def last_revision_of(void: VoidEvent) -> int:

@@ -121,6 +121,10 @@ class PoolState:
         return self.rows.end_batch()
 
 
+def affected_field(arrival: int) -> bytes:
+    return b"affected/%d" % arrival
+
+
 def sealed_field(head: AnyHead) -> bytes:
     return b"sealed/" + field_of(head.subject)
 

@@ -40,6 +40,7 @@ class Config(_Row):
     keep_days: int | None = None
     monthly_lists: bool = False
     day_first: bool | None = None
+    inactive_days: int | None = None
 
     def rulebook(self) -> Rulebook:
         return Rulebook(self.system, self.settings, self.changes)
@@ -55,7 +56,7 @@ class WorklistPosition(_Row):
     earliest_behind: bytes | None = None  # The lowest key among the marks for the next pass.
 
 
-ScanAction = Literal["clear", "reopen", "season", "show", "relist"]
+ScanAction = Literal["clear", "reopen", "season", "show", "relist", "due"]
 
 
 class Scan(_Row):
@@ -261,6 +262,9 @@ class Head(_Row, Generic[S]):
     # The numbers of the older pages, in order, as ranges. None while they are full and numbered from 0.
     page_ranges: tuple[tuple[int, int], ...] | None = None
     sealed_rows: int = 0
+    last_sealed_result: int | None = None  # Its time.
+    is_inactive: bool = False  # And so on no leaderboard.
+    voided: bytes = b""  # The keys of the latest of the player's results that were voided.
 
 
 AnyHead = Head[Any]
@@ -285,3 +289,18 @@ class Edition(_Row):
     changed: int
     version: int
     cause: EventRef
+
+
+class WithdrawnEdition(_Row):
+    """What stays of an edition that was withdrawn."""
+
+    edition: Edition
+    withdrawal: str | None  # The event's id.
+    reason: str | None
+
+
+class AffectedRows(_Row):
+    """The results that a void, an exclusion or a merge touched directly, as they stood before it."""
+
+    rows: list[tuple[str, str, float]]  # A player, a result's id, and the change that it gave them.
+    is_complete: bool

@@ -1,11 +1,16 @@
 """Plans, previews and sends changes on behalf of one token."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from gradewire.errors import ServiceError
+from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all
+from gradewire.events.times import EARLIEST
 from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, find_player
 from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
 from gradewire.ingest.delivery.deliver import deliver_events
@@ -19,6 +24,8 @@ from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry, log_page
 from gradewire.queries.errors import NoSuchPool
+from gradewire.queries.events import Affected, EventDetail, affected_by, event_detail
+from gradewire.queries.mistakes import withdrawing_lists_after
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
 from gradewire.queries.setup import StandingChange, player_setup, pool_setup, standing_changes
@@ -30,6 +37,9 @@ if TYPE_CHECKING:
     from gradewire.ingest.delivery.live import LiveService
 
 T = TypeVar("T")
+
+_CORRECTIONS = ("void", "exclude", "merge")
+_EVENTS_TOLD = 100
 
 
 class SentEvent(BaseModel):
@@ -47,6 +57,8 @@ class ChangeReport(BaseModel):
     notes: list[str]
     events: list[SentEvent] = []
     """Empty in a dry run."""
+    affected: dict[str, Affected] = {}
+    """By id, for the first 100 voids, exclusions and merges. Empty in a dry run."""
     moves: list[PlayerMove] = []
     """Only in a dry run."""
     lists: list[str] = []
@@ -88,7 +100,7 @@ class Desk:
             plan = change.plan_for_new_pool(pool, "games")
         if plan is None:
             raise NoSuchPool(pool)
-        return plan
+        return plan._replace(notes=[*filter(None, [date_warning(change, now())]), *plan.notes])
 
     def preview(self, pool: str, plan: ChangePlan) -> ChangeReport:
         """Run the engine over the live tables in memory. Nothing is sent."""
@@ -109,7 +121,15 @@ class Desk:
         """Send the events, and wait for all their effects. `label` names them in the pool's log."""
         report = deliver_events(_addressed(pool, plan), self._connect(), label, progress)
         events = [SentEvent(type=one.type, id=one.id, status=one.status) for one in _accepted(report)]
-        return ChangeReport(summary=plan.summary, notes=[*plan.notes, *report.caveats], events=events)
+        notes, affected = [*plan.notes, *report.caveats], dict[str, Affected]()
+        if ids := [one.id for one in events if one.id and one.type in _CORRECTIONS][:_EVENTS_TOLD]:
+            with suppress(NoSuchPool, ServiceError):  # The change is made, whatever becomes of this read.
+                affected, more = self._queries.read(pool, self._rights, partial(_aftermath, ids))
+                notes += more
+        return ChangeReport(summary=plan.summary, notes=notes, events=events, affected=affected)
+
+    def event(self, pool: str, id_: str) -> EventDetail:
+        return self._read(pool, lambda view: event_detail(view, id_))
 
     def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
         """How a pool is set up, or one of its players."""
@@ -135,6 +155,14 @@ class Desk:
             events = [event for event in events if not event["id"].startswith("details-")]
         for ids in require_for_records(self._rights, check_all(events, "games", now())).values():
             require_for_voids(self._rights, pool, ids, self._connect())
+
+
+def _aftermath(ids: list[str], visible: VisiblePool) -> tuple[dict[str, Affected], list[str]]:
+    """Whom some corrections touched, and a note if a voided tick has left lists that are now premature."""
+    view = visible.view
+    has_tick = any(event and event.type == "tick" for event, _ in view.lookup(ids))
+    remedy = withdrawing_lists_after(view, view.meta.date or EARLIEST) if has_tick else None
+    return affected_by(view, ids), [f"a list after the pool's date still stands: {remedy}"] if remedy else []
 
 
 def _addressed(pool: str, plan: ChangePlan) -> list[dict[str, Any]]:

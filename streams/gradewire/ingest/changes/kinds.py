@@ -6,6 +6,7 @@ from pydantic import Field
 
 from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
+from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 
@@ -20,6 +21,8 @@ AnyChange = Annotated[
     | PoolChange
     | PlayerChange
     | PublishChange
+    | SeasonChange
+    | WithdrawChange
     | TickChange,
     Field(discriminator="type"),
 ]

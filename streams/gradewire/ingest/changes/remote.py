@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
@@ -13,6 +14,7 @@ from gradewire.ingest.changes.desk import ChangeReport
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry
+from gradewire.queries.events import EventDetail
 from gradewire.queries.setup import StandingChange
 
 _LOOK_SECONDS = 1.0
@@ -40,6 +42,10 @@ class RemoteDesk:
 
     def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
         return dict(self._api.get(f"/pools/{pool}/setup", player=player))
+
+    def event(self, pool: str, id_: str) -> EventDetail:
+        segment = quote(id_, safe="").replace(".", "%2E")
+        return EventDetail.model_validate(self._api.get(f"/pools/{pool}/events/{segment}"))
 
     def standing_changes(self, pool: str) -> list[StandingChange]:
         return TypeAdapter(list[StandingChange]).validate_python(self._api.get(f"/pools/{pool}/changes"))

@@ -32,6 +32,7 @@ class PoolChange(BaseChange):
     monthly_lists: bool | None = None
     day_first: bool | None = None
     keep_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS)] | None = None
+    inactive_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS)] | None = None
 
     @model_validator(mode="after")
     def _dates_only_new_settings(self) -> Self:

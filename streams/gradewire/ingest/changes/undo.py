@@ -1,5 +1,6 @@
 """Taking back one event by its id, or all that an entry of the pool's log did."""
 
+import json
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -7,12 +8,13 @@ from pydantic import Field
 from gradewire.events.fields import Id
 from gradewire.events.results import Result, same_content, to_event
 from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, EventFields
+from gradewire.ingest.changes.seasons import WithdrawChange
 from gradewire.queries.change_log import UNDONE, LoggedEvent, logged_events, stored_entry, summarise
 from gradewire.queries.descriptions import describe_event
 from gradewire.queries.stored import FOR_GOOD, IdRecord, StoredEvent, StoredInstruction
 from gradewire.queries.view import PoolView
 
-_IRREVERSIBLE = ("publish", "resend")
+_IRREVERSIBLE = ("publish", "withdraw", "resend")
 
 
 class UndoChange(BaseChange):
@@ -33,6 +35,9 @@ class UndoChange(BaseChange):
         if isinstance(stored, StoredInstruction):
             if stored.voided:
                 raise ChangeError(f"{self.id} is already undone")
+            if stored.type == "publish":
+                until = json.loads(stored.body)["until"]
+                return WithdrawChange.model_validate({"until": until, "reason": UNDONE}).plan(view)
             event = {"type": "void", "id": self.id, "revision": stored.revision}
             return ChangePlan([event], [f"Take back {describe_event(view, stored)}"])
         if not stored.voided:

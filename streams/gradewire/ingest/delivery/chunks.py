@@ -7,9 +7,10 @@ from typing import Any
 
 from gradewire.events.fields import Kind
 from gradewire.events.models import PlayerEvent
+from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all, parse_all
 from gradewire.events.results import Result
-from gradewire.events.times import format_time
+from gradewire.events.times import DAY, format_time
 from gradewire.ingest.delivery.describe import describe
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
 from gradewire.ingest.delivery.report import FileReport, Receipt
@@ -19,6 +20,7 @@ from gradewire.ingest.formats.summary import ReadingSummary
 
 CHUNK = 1_000
 _ACCENTED_NAMES = 3
+_DATE_WARNINGS = 3
 
 
 class FileChunks:
@@ -27,6 +29,7 @@ class FileChunks:
     def __init__(self, file: ParsedFile, report: FileReport) -> None:
         self._file, self._report = file, report
         self._names: dict[str, str] = {}  # Of the players who are introduced before the first result.
+        self._date_warnings = 0
         self.repeats: list[items.RepeatedGame] = []
         """The games that the file has given twice so far."""
 
@@ -36,7 +39,14 @@ class FileChunks:
             self.repeats += [item for item in some if type(item) is items.RepeatedGame]
             if chunk := checked(some, self._report):
                 self._add_to_summary(chunk)
+                self._warn_of_odd_dates(chunk)
                 yield chunk
+
+    def _warn_of_odd_dates(self, chunk: list[OutgoingEvent]) -> None:
+        warnings = odd_dates_in(chunk) if self._date_warnings < _DATE_WARNINGS else []
+        for outgoing, warning in warnings[: _DATE_WARNINGS - self._date_warnings]:
+            outgoing.warn(warning)
+            self._date_warnings += 1
 
     def _add_to_summary(self, chunk: list[OutgoingEvent]) -> None:
         summary, events = self._report.reading, [outgoing.record.item for outgoing in chunk]
@@ -56,6 +66,12 @@ class FileChunks:
             ]
             accented = summary.accented_names + [name[:60] for name in names if not name.isascii()]
             summary.encoding, summary.accented_names = encoding, [*dict.fromkeys(accented)][:_ACCENTED_NAMES]
+
+
+def odd_dates_in(chunk: list[OutgoingEvent]) -> list[tuple[OutgoingEvent, str]]:
+    """Nearly all results are later than 1970 and not ahead of the clock, so they need no closer look."""
+    doubtful = (one for one in chunk if not isinstance(item := one.record.item, Result) or item.at < DAY)
+    return [(one, warning) for one in doubtful if (warning := date_warning(one.record.item, now()))]
 
 
 def checked(contents: Iterable[items.FileItem], report: FileReport) -> list[OutgoingEvent]:

@@ -11,7 +11,8 @@ import msgspec
 from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
-from gradewire.queries.errors import BadQuery
+from gradewire.queries.errors import BadQuery, NotFound
+from gradewire.queries.seasons import whole_final_table
 from gradewire.queries.stored import Edition, Profile
 from gradewire.queries.view import PoolView
 
@@ -34,6 +35,7 @@ class GradeChoice(NamedTuple):
     edition: int | None = None
     at: str | None = None
     partnerships: bool = False
+    season: int | None = None
 
     @property
     def is_a_list(self) -> bool:
@@ -47,11 +49,18 @@ def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> l
         return [_as_json(grade) | {"players": pair} for pair, grade in view.partnerships()]
     if choice.is_a_list:
         lines = [_as_json(grade) for grade in view.list_rows(_edition(view, choice))]
+    elif choice.season:
+        try:
+            lines = [_as_json(grade) for grade in whole_final_table(view, choice.season)]
+        except NotFound as error:
+            raise BadQuery(str(error)) from None
     elif choice.at:
         lines = [_as_json(grade) for grade in view.grades_at(parse_time(choice.at))]
     else:
         lines = [msgspec.json.decode(text) for player in players if (text := player.current_json)]
         lines.sort(key=lambda line: (-line["grade"], line["player"]))
+        inactive = {player.id for player in players if player.is_inactive}
+        lines = [line | {"inactive": True} if line["player"] in inactive else line for line in lines]
         for line in lines if with_state else ():
             line["state"] = view.carried(line["player"])
     profiles = {player.id: player.profile for player in players if player.profile.events}
@@ -70,12 +79,16 @@ def as_sheet(format_: SheetFormat, lines: list[GradeLine]) -> bytes:
 
 
 def ranked_rows(lines: list[GradeLine], columns: Iterable[str]) -> Iterator[Row]:
-    """Equal grades share a rank: 1, 2, 2, 4."""
+    """Equal grades share a rank: 1, 2, 2, 4. An inactive player has none."""
     for _, pool in groupby(lines, lambda line: line["pool"]):
-        rank, last = 0, None
-        for place, line in enumerate(pool, 1):
-            rank, last = rank if line["grade"] == last else place, line["grade"]
-            yield [rank if column == "rank" else line.get(column) for column in columns]
+        rank, place, last = 0, 0, None
+        for line in pool:
+            if is_ranked := "inactive" not in line:
+                place += 1
+                rank, last = rank if line["grade"] == last else place, line["grade"]
+            yield [
+                (rank if is_ranked else None) if column == "rank" else line.get(column) for column in columns
+            ]
 
 
 def _as_json(grade: Grade) -> GradeLine:
@@ -101,6 +114,8 @@ def _edition(view: PoolView, choice: GradeChoice) -> Edition:
     if not of_the_date:
         dates = ", ".join(list(dict.fromkeys(format_date(edition.until) for edition in editions))[-12:])
         raise BadQuery(f"pool {view.name} has no list of {choice.list_}; its latest are {dates}")
-    if (choice.edition or 0) > len(of_the_date):
-        raise BadQuery(f"the list of {format_date(until)} ends at edition {len(of_the_date)}")
-    return of_the_date[(choice.edition or 0) - 1]
+    if (choice.edition or 0) > of_the_date[-1].edition:
+        raise BadQuery(f"the list of {format_date(until)} ends at edition {of_the_date[-1].edition}")
+    if not (chosen := [edition for edition in of_the_date if choice.edition in (None, edition.edition)]):
+        raise BadQuery(f"edition {choice.edition} of the list of {format_date(until)} was withdrawn")
+    return chosen[-1]

@@ -1,5 +1,6 @@
 """How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from gradewire.events.times import format_time
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.ops.admin.inputs import InputPartition, read_inputs
 from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
+from gradewire.queries.mistakes import ahead_of_the_clock
 from gradewire.queries.progress import has_costly_corrections
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
@@ -53,7 +55,7 @@ class PoolNotice(Struct):
     """Something that an operator should know about a pool."""
 
     pool: str
-    subject: Literal["set_aside", "correcting", "costly_corrections"]
+    subject: Literal["set_aside", "correcting", "costly_corrections", "ahead_of_the_clock"]
     notice: str
 
 
@@ -133,6 +135,8 @@ def _notices(view: PoolView) -> Iterator[PoolNotice]:
     elif correcting := view.correcting:
         waiting = f", and {correcting.waiting:,} events wait for it" if correcting.waiting else ""
         yield PoolNotice(view.name, "correcting", f"has a correction {correcting.progress:.0%} done{waiting}")
+    for sentence in ahead_of_the_clock(view, time.time_ns() // 1_000):
+        yield PoolNotice(view.name, "ahead_of_the_clock", sentence)
     if has_costly_corrections(view.meta):
         cost = f"{view.meta.corrected_rows:,} rows for {view.meta.arrivals:,} events"
         rounds = "precision" in type(view.rule.settings).model_fields

@@ -24,13 +24,14 @@ class BoardChoice(BaseModel):
     max_grade: Annotated[FiniteFloat | None, BLANK_IS_NONE] = None
     club: Annotated[Text | None, BLANK_IS_NONE] = None
     played_since: Annotated[Time | None, BLANK_IS_NONE] = None
+    this_season: bool = False
     around: Text = ""
     offset: int = Field(0, ge=0, le=limits.OFFSET)
     limit: int = Field(ROWS, ge=1, le=PAGE_ROWS)
 
     @property
     def filters(self) -> Filters:
-        return Filters(self.min_grade, self.max_grade, self.club, self.played_since)
+        return Filters(self.min_grade, self.max_grade, self.club, self.played_since, self.this_season)
 
     @property
     def is_filtered(self) -> bool:

@@ -1,4 +1,4 @@
-"""Published lists and their editions."""
+"""Published lists and their editions, and the final tables of seasons."""
 
 from typing import Annotated
 
@@ -9,6 +9,7 @@ from gradewire.events.fields import Text, Time
 from gradewire.queries.answers import Paged
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.ranking import parse_rows
+from gradewire.queries.seasons import seasons_of
 from gradewire.web.pages.moves import Move, largest_first
 from gradewire.web.pages.people import people
 from gradewire.web.pages.request import ROWS, Offset, Values, Visit
@@ -21,7 +22,11 @@ router = APIRouter()
 @router.get("/pools/{name}/lists")
 def lists(visit: Visit, name: str, offset: Offset = 0) -> Response:
     def look(pool: VisiblePool) -> Values:
-        return {"editions": Paged.of(pool.lists.editions(), ROWS, offset), "limit": ROWS}
+        return {
+            "editions": Paged.of(pool.lists.editions(), ROWS, offset),
+            "limit": ROWS,
+            "withdrawn": pool.lists.withdrawn()[:ROWS],
+        }
 
     return visit.page("lists", **visit.read(name, look))
 
@@ -52,3 +57,15 @@ def one_list(
         }
 
     return visit.page("list", q=q.strip(), **visit.read(name, look))
+
+
+@router.get("/pools/{name}/season")
+def final_table(visit: Visit, name: str, season: int | None = None, offset: Offset = 0) -> Response:
+    def look(pool: VisiblePool) -> Values:
+        ended = seasons_of(pool.view)[1:]
+        number = max(len(ended), 1) if season is None else season
+        rows = pool.final_table(number).page(_LIST_ROWS, offset)
+        board = rows.with_items(parse_rows(rows.items))
+        return {"seasons": ended, "shown": ended[-number], "board": board, "limit": _LIST_ROWS}
+
+    return visit.page("season", **visit.read(name, look))

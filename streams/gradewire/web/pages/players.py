@@ -54,7 +54,9 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
     earlier = sealed if is_whole and pool.privacy.sees_provisional else []
     history = pool.histories.explained(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.histories.partnerships(id_, _PARTNERSHIPS).items
+    uncounted = pool.histories.uncounted(id_, history, before)
     others = [one for row, _ in history.items if row.result for one in row.result.others]
+    others += [one.result.opponent for one in uncounted if one.result.opponent]
     neighbours = parse_rows(pool.ranking.around(id_, "all", _NEIGHBOURS).items) if player.rank else []
     return {
         "player": player,
@@ -68,6 +70,8 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
         "chart_is_whole": is_whole,
         "has_sealed_rows": bool(sealed),
         "history": history,
+        "uncounted": uncounted,
+        "is_inactive": any(one.is_inactive for one in pool.view.players([id_])),
         "partnerships": sorted(partnerships, key=lambda partnership: -partnership.played),
         "neighbours": [row for row in active.reranked(neighbours) if row.rank],
         **people(pool, others + [one for partnership in partnerships for one in partnership.players]),

@@ -38,6 +38,7 @@ def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]
             **latest(pool, _LATEST_RESULTS),
             "choice": chosen,
             "clubs": clubs,
+            "has_seasons": bool(pool.view.meta.seasons),
             "clubs_meant": meant,
             "settings": described_settings(pool.view.rule.settings),
             "sees_provisional": pool.privacy.sees_provisional,

@@ -14,6 +14,7 @@ from gradewire.ingest.changes.kinds import AnyChange
 from gradewire.ingest.export.grades import GradeChoice, lines_of
 from gradewire.ingest.export.sheets import as_json
 from gradewire.queries.change_log import LogEntry
+from gradewire.queries.events import EventDetail
 from gradewire.queries.setup import StandingChange
 from gradewire.rights import Rights
 from gradewire.web import limits
@@ -21,7 +22,7 @@ from gradewire.web.auth.bearer import token_needed
 from gradewire.web.auth.keeper import ListedToken, NewToken, TokenKeeper, TokenName, TokenSecret
 from gradewire.web.openapi import FOR_TOKENS, json_body
 from gradewire.web.problems import Invalid
-from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit, json_response
+from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit, Segment, json_response
 from gradewire.web.routes.writes import read_body
 
 T = TypeVar("T")
@@ -40,6 +41,7 @@ class ExportQuery(BaseModel):
     edition: Annotated[int, Field(ge=1)] | None = None
     at: Time | None = None
     partnerships: bool = False
+    season: Annotated[int | None, Field(ge=1)] = None
     state: bool = False
 
 
@@ -69,6 +71,12 @@ def standing_changes(call: TokenCall, pool: PoolPath) -> list[StandingChange]:
     return call.context.writer.desk(call.rights).standing_changes(pool)
 
 
+@router.get("/pools/{pool}/events/{id}")
+def event(call: TokenCall, pool: PoolPath, id: Segment) -> EventDetail:
+    """Any event by its id, with whose results a void, an exclusion or a merge touched."""
+    return call.context.writer.desk(call.rights).event(pool, id)
+
+
 @router.get("/pools/{pool}/log")
 def log(call: TokenCall, pool: PoolPath, limit: Limit = 50, before: Before = None) -> ItemPage[LogEntry]:
     """Who changed the pool, when and how, newest first."""
@@ -86,7 +94,7 @@ def export(call: TokenCall, pool: PoolPath, asked: Annotated[ExportQuery, Query(
     """What `gradewire export --format json` prints: every grade with its player's details."""
     call.rights.require("reader", pool, "export the grades")
     list_, at = (None if time is None else format_date(time) for time in (asked.list, asked.at))
-    choice = GradeChoice(asked.official, list_, asked.edition, at, asked.partnerships)
+    choice = GradeChoice(asked.official, list_, asked.edition, at, asked.partnerships, asked.season)
     return json_response(
         as_json(call.read(pool, lambda visible: lines_of(visible.view, choice, asked.state)))
     )

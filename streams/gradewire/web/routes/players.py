@@ -6,11 +6,13 @@ The two busiest routes run on the event loop, and do without FastAPI's dependenc
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from gradewire.events.fields import Time
 from gradewire.limits import TEXT_CHARS
-from gradewire.queries.answers import Among, HistoryRow, Paged, Partnership, Ranked
+from gradewire.queries.answers import Among, HistoryRow, Paged, Partnership, Ranked, UncountedResult
 from gradewire.queries.limits import SCANNED_POOLS, SCANNED_ROWS
+from gradewire.queries.pool import VisiblePool
 from gradewire.queries.ranking import Filters, parse_rows
 from gradewire.web.problems import Invalid
 from gradewire.web.routes.common import (
@@ -32,6 +34,10 @@ Bound = Annotated[float | None, Query(allow_inf_nan=False)]
 Words = Annotated[str | None, Query(max_length=TEXT_CHARS)]
 
 
+class HistoryPage(ItemPage[HistoryRow]):
+    uncounted: list[UncountedResult] = Field(description="The voided and unrated results among these rows.")
+
+
 @router.get("/pools/{pool}/leaderboard", response_model=CountedPage[Ranked])
 async def leaderboard(
     request: Request,
@@ -44,10 +50,11 @@ async def leaderboard(
     max_grade: Bound = None,
     club: Words = None,
     played_since: Time | None = None,
+    this_season: bool = False,
 ) -> Response:
     """Official grades, or with status=all everyone's, highest first. Filters leave ranks as they are."""
     call = await api_request(request)
-    filters = Filters(min_grade, max_grade, club, played_since)
+    filters = Filters(min_grade, max_grade, club, played_since, this_season)
     if around is None:
         rows = SCANNED_ROWS if filters.need_a_scan else limit
         return call.counted_json(
@@ -90,9 +97,15 @@ async def player(request: Request, pool: Segment, player: Segment, status: Among
 @router.get("/pools/{pool}/players/{player}/history")
 def history(
     call: Call, pool: Segment, player: Segment, limit: Limit = 50, before: Before = None
-) -> ItemPage[HistoryRow]:
+) -> HistoryPage:
     """The grade after each change that stands, newest first."""
-    return call.page(call.read(pool, lambda it: it.histories.page(player, limit, before)), "before")
+
+    def look(visible: VisiblePool) -> HistoryPage:
+        rows = visible.histories.page(player, limit, before)
+        uncounted = visible.histories.uncounted(player, rows, before)
+        return HistoryPage(items=rows.items, next=call.page(rows, "before").next, uncounted=uncounted)
+
+    return call.read(pool, look)
 
 
 @router.get("/pools/{pool}/players/{player}/partnerships")

@@ -18,7 +18,9 @@ from gradewire.queries.answers import (
     Ranked,
     ResultDetail,
     ResultSummary,
+    WithdrawnList,
 )
+from gradewire.queries.seasons import Season, seasons_of
 from gradewire.web import limits
 from gradewire.web.problems import Invalid
 from gradewire.web.routes.common import Before, Call, CountedPage, ItemPage, Limit, Offset, Segment
@@ -63,6 +65,30 @@ def result(call: Call, pool: Segment, id: Segment) -> ResultDetail:
 def lists(call: Call, pool: Segment, limit: Limit = 50, offset: Offset = 0) -> CountedPage[ListEdition]:
     """Every edition of every published list, newest first."""
     return call.counted(Paged.of(call.read(pool, lambda it: it.lists.editions()), limit, offset))
+
+
+@router.get("/{pool}/withdrawn-lists")
+def withdrawn_lists(
+    call: Call, pool: Segment, limit: Limit = 50, offset: Offset = 0
+) -> CountedPage[WithdrawnList]:
+    """The record of the editions that were withdrawn, the latest first."""
+    return call.counted(Paged.of(call.read(pool, lambda it: it.lists.withdrawn()), limit, offset))
+
+
+@router.get("/{pool}/seasons")
+def seasons(call: Call, pool: Segment, limit: Limit = 50, offset: Offset = 0) -> CountedPage[Season]:
+    """Newest first."""
+    return call.counted(Paged.of(call.read(pool, lambda it: seasons_of(it.view)), limit, offset))
+
+
+@router.get("/{pool}/seasons/{season}", response_model=CountedPage[Ranked])
+def final_table(
+    call: Call, pool: Segment, season: int, player: str | None = None, limit: Limit = 50, offset: Offset = 0
+) -> Response:
+    """The grades at a season's end of those who played in it, highest first; or one player's row."""
+    if player is not None:
+        return call.counted_json(call.read(pool, lambda it: it.final_table(season).row_of(player)))
+    return call.counted_json(call.read(pool, lambda it: it.final_table(season).page(limit, offset)))
 
 
 @router.get("/{pool}/lists/{until}", response_model=CountedPage[Ranked])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gradewire.ingest.changes.base import BaseChange, ChangeError, find_player
 from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
+from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.view import PoolView
@@ -216,6 +217,25 @@ CHANGE_FORMS = {
         "Publish a list",
         "A list never changes. After a correction, publishing its date again makes its next edition.",
         _fixed(FormField("until", "Date", "date", "The list covers the results played before it.", True)),
+    ),
+    "withdraw": ChangeForm(
+        WithdrawChange,
+        "Withdraw a list",
+        "For one that was published by mistake. The list before it is official again, and a record stays.",
+        _fixed(
+            FormField("until", "The list's date", "date", required=True),
+            FormField("since", "And all since", "date", "With no date, only that list."),
+            _REASON._replace(hint="The page of lists shows it to the public."),
+        ),
+    ),
+    "season": ChangeForm(
+        SeasonChange,
+        "Start a season",
+        "Grades move back toward the starting grade, and the old season's final table is kept.",
+        _fixed(
+            FormField("at", "Date", "date", required=True),
+            FormField("keep", "Share to keep", "number", "From 0, a fresh start, to 1.", True),
+        ),
     ),
     "tick": ChangeForm(
         TickChange,

@@ -1,0 +1,110 @@
+"""Notes whose results a void, an exclusion or a merge touches directly, and what those had done to them.
+
+It is done as the event arrives, since the correction that follows rewrites the rows that say so.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from gradewire import limits
+from gradewire.engine.participants import participants_of
+from gradewire.engine.rating import NOT_THE_RULES_FAULT
+from gradewire.engine.state import keys
+from gradewire.engine.state.instructions import to_instruction
+from gradewire.engine.state.journal import is_standing_result
+from gradewire.engine.state.pool import PoolState, affected_field
+from gradewire.engine.state.schema import AffectedRows, AnyHead, StoredEvent, StoredInstruction
+from gradewire.engine.state.timeline_pages import page_numbers
+from gradewire.engine.state.timelines import applied
+from gradewire.events.models import ExcludeEvent, MergeEvent
+from gradewire.events.results import Result
+from gradewire.events.times import EARLIEST
+
+_RowKey = tuple[str, bytes, str]
+"""A player, and a result's key and id."""
+
+
+def note_affected(pool: PoolState, arrival: int, old: StoredEvent | None, new: StoredEvent | None) -> None:
+    """Call it before `new` takes the place of `old`. `new` is None for a void."""
+    if new is None and old is not None and is_standing_result(old):
+        key = keys.of_result(old, arrival)
+        pool.players.fetch(old.players)
+        for player in dict.fromkeys(map(pool.players.survivor, old.players)):
+            head = pool.players.for_update(player)
+            head.voided = b"".join(sorted({*keys.split(head.voided), key})[-limits.VOIDS_IN_HISTORY :])
+        _store(pool, arrival, _rows_of(pool, old, key))
+    elif isinstance(new, StoredInstruction) and new.type in ("exclude", "merge"):
+        event = to_instruction(new)
+        assert isinstance(event, ExcludeEvent | MergeEvent)
+        since = event.since if isinstance(event, ExcludeEvent) else None
+        head = pool.players.find_or_blank(pool.players.survivor(event.player))
+        _store(pool, arrival, _others_rows(pool, head, EARLIEST if since is None else since))
+
+
+def rename_player(pool: PoolState, events: list[tuple[int, StoredEvent]], old: str, new: str) -> None:
+    """In what is noted for these events, which come with their arrival numbers."""
+    fields = [
+        affected_field(arrival)
+        for arrival, event in events
+        if event.voided or event.revision or isinstance(event, StoredInstruction)
+    ]
+    pool.rows.fetch("pool", fields)
+    for field in fields:
+        noted = pool.rows.load("pool", field, AffectedRows, None)
+        if noted and any(row[0] == old for row in noted.rows):
+            noted.rows = [
+                (new if player == old else player, id_, change) for player, id_, change in noted.rows
+            ]
+            pool.rows.save("pool", field, noted)
+
+
+def _rows_of(pool: PoolState, result: Result, key: bytes) -> Iterator[_RowKey]:
+    return ((one, key, result.id) for one in participants_of(pool, result).subjects if isinstance(one, str))
+
+
+def _others_rows(pool: PoolState, head: AnyHead, since: int) -> Iterator[_RowKey]:
+    """Those of everyone else in a player's results, newest first."""
+    found = list(islice(_result_keys(pool, head, pool.first_open_key(since)), limits.AFFECTED_ROWS + 1))
+    for start in range(0, len(found), 128):  # A few large sessions may be all that there is room for.
+        arrivals = {key: keys.unpack(key)[1] or 0 for key in found[start : start + 128]}
+        pool.journal.fetch(arrivals.values())
+        results = {key: one for key, at in arrivals.items() if is_standing_result(one := pool.journal[at])}
+        pool.players.fetch({player for result in results.values() for player in result.players})
+        for key, result in results.items():
+            yield from (row for row in _rows_of(pool, result, key) if row[0] != head.subject)
+
+
+def _result_keys(pool: PoolState, head: AnyHead, since: bytes) -> Iterator[bytes]:
+    pages, newest = pool.timelines.pages, len(page_numbers(head))
+    for slot in range(newest, -1, -1):
+        if (newest - slot) % 16 == 1:
+            pages.fetch((head, ahead) for ahead in range(max(0, slot - 15), slot + 1))
+        for key in reversed(list(keys.split(pages.get(head, slot).keys))):
+            if key < since:
+                return
+            if keys.is_result(key):
+                yield key
+
+
+def _store(pool: PoolState, arrival: int, rows: Iterator[_RowKey]) -> None:
+    wanted = list(islice(rows, limits.AFFECTED_ROWS))
+    affected = AffectedRows([], is_complete=next(rows, None) is None)
+    heads = [pool.players.find_or_blank(player) for player, _, _ in wanted]
+    pool.timelines.fetch(zip(heads, (key for _, key, _ in wanted), strict=True))
+    for head, (player, key, id_) in zip(heads, wanted, strict=True):
+        try:
+            if (change := _change_at(pool, head, key)) is not None:
+                affected.rows.append((player, id_, change))
+        except NOT_THE_RULES_FAULT:
+            raise
+        except Exception:  # The rule fails on this row, and this event may be the cure.
+            affected.is_complete = False
+    pool.rows.save("pool", affected_field(arrival), affected)
+
+
+def _change_at(pool: PoolState, head: AnyHead, key: bytes) -> float | None:
+    place, at = pool.timelines.place(head, key), keys.unpack(key)[0]
+    rule, before = pool.rulebook.at(at), place.state or head.origin
+    if place.entry is None or before is None:
+        return None
+    return float(rule.read(applied(rule, before, place.entry, at), at).grade - rule.read(before, at).grade)

@@ -1,0 +1,30 @@
+"""Dates that are accepted, but are more often a mistyped year than meant."""
+
+from gradewire.events.times import DAY, format_date, parse_time
+
+CLOCK_SLACK = 2 * DAY  # For time zones, and for a tick to the end of today.
+
+_PLANNING_SLACK = 31 * DAY  # A list is often published a little before its date.
+_LONG_AGO = parse_time("1800-01-01")
+_EFFECTS_AHEAD = {
+    "tick": "grades age and lists fall due as if that day had come. `gradewire undo` takes it back",
+    "publish": "no earlier list can then be the official one. `gradewire withdraw` takes it back",
+    "season": "grades show the new season at once. `gradewire undo` takes it back",
+    "adjust": "the grade shows it at once. `gradewire undo` takes it back",
+    "player": "the grade shows it at once. `gradewire undo` takes it back",
+}
+
+
+def date_warning(event: object, now: int) -> str | None:
+    """For a result, an event or an officer's change."""
+    type_ = getattr(event, "type", "withdraw")
+    times = (getattr(event, name, None) for name in ("at", "until", "effective_at"))
+    at = next((time for time in times if time is not None), None)
+    if at is None or type_ == "withdraw":
+        return None
+    dated = f"the {'list' if type_ == 'publish' else type_} is dated {format_date(at)[:10]}"
+    if at < _LONG_AGO or 0 <= at < DAY:  # A year that is sent as a number is a time on 1 January 1970.
+        return f"{dated}: check the year"
+    if type_ in _EFFECTS_AHEAD and at > now + (CLOCK_SLACK if type_ == "tick" else _PLANNING_SLACK):
+        return f"{dated}, {(at - now) // DAY:,} days from now: {_EFFECTS_AHEAD[type_]}"
+    return None

@@ -1,0 +1,33 @@
+"""What has put a pool ahead of the clock, and how to take it back."""
+
+from gradewire.engine.state.id_index import id_of
+from gradewire.engine.state.journal import date_of
+from gradewire.events.odd_dates import CLOCK_SLACK
+from gradewire.events.times import LATEST, format_date
+from gradewire.queries.view import PoolView
+
+_PAGES_SEARCHED = 64
+
+
+def ahead_of_the_clock(view: PoolView, now: int) -> list[str]:
+    """A sentence for the pool's date and one for its lists, if they are. Each follows "pool NAME"."""
+    found, journal, since = [], view.pool_state.journal, now + CLOCK_SLACK
+    if view.meta.date is not None and view.meta.date > since:
+        pages = [number for number, _ in journal.pages_between(view.meta.date, LATEST)[:_PAGES_SEARCHED]]
+        ids = (
+            id_of(one, arrival) for arrival, one in journal.events_in(pages) if date_of(one) == view.meta.date
+        )
+        remedy = f"`gradewire void {view.name} {next(ids, 'ID')}` takes back what moved it"
+        found.append(f"has the date {format_date(view.meta.date)}, which is ahead of the clock: {remedy}")
+    if view.meta.listed_until is not None and view.meta.listed_until > since:
+        remedy = f"if that is a mistake, {withdrawing_lists_after(view, now)}"
+        found.append(f"has a list of {format_date(view.meta.listed_until)}, ahead of the clock: {remedy}")
+    return found
+
+
+def withdrawing_lists_after(view: PoolView, time: int) -> str | None:
+    """The command that withdraws them, in a sentence. None if there are none."""
+    dates = [format_date(date) for date in sorted({one.until for one in view.editions() if one.until > time})]
+    if len(dates) < 2:
+        return f"`gradewire withdraw {view.name} {dates[0]}` withdraws it" if dates else None
+    return f"`gradewire withdraw {view.name} {dates[-1]} --since {dates[0]}` withdraws {len(dates):,} lists"

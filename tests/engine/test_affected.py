@@ -1,0 +1,54 @@
+"""Whose results a correction touched."""
+
+import pytest
+
+from gradewire import limits
+from gradewire.queries.events import event_detail
+from tests.support.rig import Rig, game, void
+
+GAMES = [game(f"g{n}", "eve", "ab"[n % 2], day=f"2026-01-{n + 1:02}") for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("event", "ids"),
+    [
+        (void("g3"), ["g3"]),
+        (
+            {"type": "exclude", "id": "x", "player": "eve", "since": "2026-01-03"},
+            [f"g{n}" for n in range(2, 20)],
+        ),
+        ({"type": "merge", "id": "x", "player": "eve", "into": "cy"}, [f"g{n}" for n in range(20)]),
+    ],
+)
+def test_it_gives_the_changes_that_the_histories_showed(event, ids):
+    rig = Rig()
+    rig.send(*GAMES)
+    rows = {one: [row for row in rig.view.history(one) if row.cause.id in ids] for one in ("a", "b", "eve")}
+    rig.send(event)
+    affected = event_detail(rig.view, event["id"]).affected
+    assert affected.is_complete
+    assert {one.player: (one.results, one.change) for one in affected.players} == {
+        player: ([row.cause.id for row in some], pytest.approx(sum(row.grade - row.previous for row in some)))
+        for player, some in rows.items()
+        if some and (player != "eve" or event["type"] == "void")
+    }
+
+
+def test_past_its_limit_it_has_the_newest_and_says_so(monkeypatch):
+    monkeypatch.setattr(limits, "AFFECTED_ROWS", 2)
+    rig = Rig()
+    rig.send(*GAMES, {"type": "exclude", "id": "x", "player": "eve"})
+    affected = event_detail(rig.view, "x").affected
+    assert (affected.is_complete, sorted(one.results for one in affected.players)) == (
+        False,
+        [["g18"], ["g19"]],
+    )
+
+
+def test_an_erased_player_is_in_no_note_or_final_table():
+    rig = Rig()
+    season = {"type": "season", "at": "2026-02-01", "keep": 0}
+    rig.send(game("g1", "zebedee", "b"), game("g2", "zebedee", "b"), season, void("g2"))
+    rig.send({"type": "erase", "player": "zebedee"})
+    assert "zebedee" not in repr((rig.table.rows, rig.table.boards))
+    assert len(rig.table.boards["p", "seasons"]) == len(event_detail(rig.view, "g2").affected.players) == 2
