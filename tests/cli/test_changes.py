@@ -92,6 +92,16 @@ def test_a_replaced_sheet_of_grades_comes_back_and_the_log_keeps_no_name(club):
     assert [field for field, value in rows.items() if field.startswith(b"log") and b"Ann" in value] == []
 
 
+def test_an_entry_says_what_it_did_and_not_what_a_later_one_did(club):
+    for revision, score in enumerate((1, 0, 0.5)):
+        club.send(game("g", "A", "B", score, day="2024-01-05", revision=revision))
+    assert [entry.summary for entry in log_page(club.view, 9).items] == [
+        "replaced the game of 2024-01-05, A ½-½ B",
+        "replaced the game of 2024-01-05, A 0-1 B",
+        "added what is now the game of 2024-01-05, A ½-½ B",
+    ]
+
+
 def test_a_merge_says_that_an_exclusion_will_spread(club):
     club.upload(*FIRST[:2])
     assert MergeChange(player="A", into="C").plan(club.view).notes == []

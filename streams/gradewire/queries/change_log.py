@@ -89,12 +89,25 @@ def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
 
 
 def summarise(view: PoolView, entry: StoredLogEntry) -> str:
-    """Such as "added 40 games, replaced 1 game". A lone event is described as it now stands."""
+    """Such as "added 40 games, replaced 1 game". A lone event is described."""
     counts = [(action, type_, n) for action, types in entry.counts.items() for type_, n in types.items()]
     logged = logged_events(view, entry) if sum(n for _, _, n in counts) == 1 else []
     if logged and not logged[0].is_sealed:
-        return f"{counts[0][0]} {describe_event(view, logged[0].now)}"
+        return f"{counts[0][0]} {_describe_as_left(view, logged[0])}"
     return ", ".join(f"{action} {count(n, _NOUNS.get(type_, type_))}" for action, type_, n in counts)
+
+
+def _describe_as_left(view: PoolView, logged: LoggedEvent) -> str:
+    """As the entry left it, where that revision is known and kept. Otherwise it says that this is today's."""
+    now, record, step = logged
+    left: StoredEvent | None
+    if step is None:
+        left = None if record.earlier else now
+    else:
+        revision = step.old_revision if step.new_revision is None else step.new_revision
+        kept: list[StoredEvent] = [now, *record.earlier]
+        left = next((one for one in kept if one.revision == revision), None)
+    return describe_event(view, left) if left else f"what is now {describe_event(view, now)}"
 
 
 def logged_events(view: PoolView, entry: StoredLogEntry) -> list[LoggedEvent]:
