@@ -234,3 +234,10 @@ def test_an_export_has_all_of_a_sealed_pool_and_nothing_that_it_refused():
     days = [(event["id"], event["played_at"][8:10]) for event in events[1:]]
     assert days == [(f"g{day}", f"{day + 1:02}") for day in [*range(10), 9]]
     assert standings(run_plainly("games", events)) == standings(rig)
+
+
+def test_an_undone_event_with_no_id_stays_undone_in_a_pool_that_numbers_its_events_otherwise():
+    tick, undo = {"type": "tick", "at": "2030-01-01"}, {"type": "void", "id": "unnamed-tick-1"}
+    rig, other = run_plainly("games", [game("g", "a", "b"), tick, undo]), Rig()
+    other.send(game("earlier", "c", "d"), *(event.fields for event in exported(rig, for_restore=False)))
+    assert other.view.date == rig.view.date == parse_time("2026-01-01")

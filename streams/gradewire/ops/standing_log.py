@@ -26,7 +26,7 @@ from gradewire.events.results import Result, to_event
 from gradewire.events.sender import Sender
 from gradewire.events.times import LATEST
 from gradewire.kafka.routing import Routes
-from gradewire.queries.stored import Erasure, PoolState, Profile
+from gradewire.queries.stored import Erasure, PoolState, Profile, id_of
 from gradewire.queries.view import PoolView
 
 
@@ -153,18 +153,26 @@ def _as_taken(pool: PoolState, record: Record, admitted: Admitted) -> Result | d
     fields = item.model_dump(mode="json", exclude_unset=True) | {"type": item.type}
     if item.id is not None:
         return None if isinstance(item, DeleteEvent | EraseEvent) else fields
-    if isinstance(admitted, Change) and admitted.new:  # The pool may have made it an id, from its content.
-        return fields | ({"id": admitted.new.id} if admitted.new.id else {})
+    if isinstance(admitted, Change) and admitted.new:  # A later void may use the id that the pool made.
+        return fields | {"id": id_of(admitted.new, admitted.arrival)}
     return None
 
 
 def _fields_of(event: Result | dict[str, Any], view: PoolView, for_restore: bool) -> dict[str, Any]:
     if isinstance(event, dict):
+        event = _without_unused_id(event, view)
         return _without_old_details(event, view, for_restore) if event["type"] == "player" else event
     fields = to_event(event, view.name)
     if for_restore and not event.dated:
         del fields["played_at"]
     return fields
+
+
+def _without_unused_id(fields: dict[str, Any], view: PoolView) -> dict[str, Any]:
+    """An event that came with no id needs the one that its pool made only if another event has used it."""
+    ((stored, _),) = view.lookup([fields["id"]])
+    is_unused = stored is not None and stored.id is None and not stored.voided
+    return {name: value for name, value in fields.items() if name != "id"} if is_unused else fields
 
 
 def _without_old_details(fields: dict[str, Any], view: PoolView, for_restore: bool) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The stored rows that a `PoolView` hands out as they are. Code above `queries` imports them from here."""
 
-from gradewire.engine.state.id_index import FOR_GOOD
+from gradewire.engine.state.id_index import FOR_GOOD, id_of
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.prediction_stats import LEVEL_SCALE, PAIR_SCALE
@@ -28,5 +28,6 @@ __all__ = [
     "Standing",
     "StoredEvent",
     "StoredInstruction",
+    "id_of",
     "to_instruction",
 ]
