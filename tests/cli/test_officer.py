@@ -27,6 +27,13 @@ def test_a_void_is_rehearsed_made_and_undone(live, pool, start):
     assert live.grades("export", pool) == before
 
 
+def test_an_adjustment_follows_the_latest_result_and_survives_its_correction(live, pool, start):
+    start(game("1", "A", "B"))
+    live("adjust", pool, "B", "--by", "-5")
+    assert live.grades("export", pool) == {"A": 1510, "B": 1485}
+    assert start(game("1", "A", "B", 0, revision=1)) == {"A": 1490, "B": 1505}
+
+
 def test_a_void_of_an_unknown_id_must_be_meant(live, pool, start):
     start(game("1", "A", "B"))
     assert "has no event '9'" in live.error("void", pool, "9")

@@ -5,7 +5,7 @@ import click
 from gradewire.cli.changes import PoolCommand, changes_a_pool, reads_a_pool
 from gradewire.cli.output import say, show_fields, show_models, show_text
 from gradewire.cli.values import TEXT, TIME
-from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.events import AffectedPlayer
@@ -44,6 +44,17 @@ def exclude(command: PoolCommand, player: str, since: str | None, reason: str | 
 def merge(command: PoolCommand, player: str, into: str) -> None:
     """Count PLAYER's results as INTO's. Refused if the two have met."""
     command.make(MergeChange, player=player, into=into)
+
+
+@click.command()
+@changes_a_pool
+@click.argument("player", type=TEXT)
+@click.option("--by", type=float, required=True, help="What to add. It may be negative.")
+@click.option("--at", type=TIME, help="When. Default: just after the pool's latest result.")
+@_reason
+def adjust(command: PoolCommand, player: str, by: float, at: str | None, reason: str | None) -> None:
+    """Add to a player's grade, such as a refund for results that are sealed."""
+    command.make(AdjustChange, player=player, by=by, at=at, reason=reason)
 
 
 @click.command()

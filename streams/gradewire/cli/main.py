@@ -20,6 +20,7 @@ COMMANDS = {
     "void": "corrections",
     "exclude": "corrections",
     "merge": "corrections",
+    "adjust": "corrections",
     "undo": "corrections",
     "log": "corrections",
     "event": "corrections",

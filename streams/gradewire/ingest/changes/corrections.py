@@ -1,13 +1,13 @@
-"""Voiding results, excluding a player, and merging two ids."""
+"""Voiding results, excluding a player, merging two ids, and adjusting a grade."""
 
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from gradewire.events.fields import Id, Reason, Time
+from gradewire.events.fields import Figure, Id, Reason, Time
 from gradewire.events.outputs import Cause
 from gradewire.events.results import Result
-from gradewire.events.times import format_date
+from gradewire.events.times import EARLIEST, format_date, format_time
 from gradewire.ingest.changes.base import (
     BaseChange,
     ChangeError,
@@ -73,6 +73,25 @@ class ExcludeChange(BaseChange):
         event = self.model_dump(mode="json", exclude_none=True) | {"player": player.id}
         which = "all results" if self.since is None else f"the results since {format_date(self.since)}"
         return ChangePlan([event], [f"Unrate {which} of {name_and_id(player)}, and any that arrive later"])
+
+
+class AdjustChange(BaseChange):
+    """Adds to a player's grade. An earlier correction passes through it."""
+
+    type: Literal["adjust"] = "adjust"
+    player: Id
+    by: Figure
+    at: Time | None = None
+    """By default, just after the pool's latest result."""
+    reason: Reason | None = None
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        player = find_player(view, self.player)
+        if self.at is None and view.date == EARLIEST:
+            raise ChangeError(f"pool {view.name} has no results yet, so give a date")
+        at = view.date + 1 if self.at is None else self.at
+        event = self.model_dump(mode="json", exclude_none=True) | {"player": player.id, "at": format_time(at)}
+        return ChangePlan([event], [f"Move the grade of {name_and_id(player)} by {self.by:+g}"])
 
 
 class MergeChange(BaseChange):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
@@ -14,6 +14,7 @@ AnyChange = Annotated[
     VoidChange
     | ExcludeChange
     | MergeChange
+    | AdjustChange
     | UndoChange
     | UndoEntryChange
     | EraseChange

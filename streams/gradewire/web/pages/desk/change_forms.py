@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from gradewire.ingest.changes.base import BaseChange, ChangeError, find_player
-from gradewire.ingest.changes.corrections import ExcludeChange, MergeChange, VoidChange
+from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
@@ -226,6 +226,17 @@ CHANGE_FORMS = {
             FormField("until", "The list's date", "date", required=True),
             FormField("since", "And all since", "date", "With no date, only that list."),
             _REASON._replace(hint="The page of lists shows it to the public."),
+        ),
+    ),
+    "adjust": ChangeForm(
+        AdjustChange,
+        "Adjust a grade",
+        "Adds to one player's grade, and their later results follow from it.",
+        _fixed(
+            _player_field("player", "Player"),
+            FormField("by", "Add", "number", "It may be negative.", True),
+            FormField("at", "Date", "date", "With no date, just after the pool's latest result."),
+            _REASON,
         ),
     ),
     "season": ChangeForm(
