@@ -108,6 +108,9 @@ def _history(author):
     events += [{"type": "merge", "player": "j", "into": "i"}, {"type": "exclude", "player": "h"}]
     events += [{"type": "publish", "until": "2025-06-01"}, {"type": "tick", "at": "2025-08-01"}]
     events += [author.result() | {"id": "last", "played_at": "2025-08-02", "final": False}, {"id": "empty"}]
+    events += [author.adjust(), {"type": "season", "at": "2025-07-15", "keep": 0.5}]
+    if author.system == "weng-lin":
+        events.append({"type": "pool", "keep_days": 100, "inactive_days": 60})
     return [{"id": f"e{n}", "pool": author.system} | event for n, event in enumerate(events)]
 
 
