@@ -8,7 +8,7 @@ from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.changes.base import ChangeError
 from gradewire.ingest.changes.corrections import MergeChange
 from gradewire.ingest.changes.duplicates import likely_duplicates
-from gradewire.ingest.changes.undo import UndoEntryChange
+from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.upload import Upload, deliver_upload
@@ -115,6 +115,16 @@ def test_a_merge_says_that_an_exclusion_will_spread(club):
 def test_a_list_stays_when_its_entry_is_undone(club):
     club.send(game("g", "A", "B", day="2024-01-05"), {"type": "publish", "id": "p", "until": "2024-02-01"})
     assert "cannot be undone" in UndoEntryChange(entry=1).plan(club.view).notes[0]
+
+
+def test_undoing_a_second_edition_says_that_the_first_goes_too(club):
+    for id_ in "first", "second":
+        given = {"type": "player", "player": id_, "grade": 1600, "played": 50}
+        club.send(given, {"type": "publish", "id": id_, "until": "2024-02-01"})
+    plan = UndoChange(id="second").plan(club.view)
+    assert plan.notes == ["a withdrawal cannot be undone", "all 2 editions go, and not only the latest"]
+    club.send(*plan.events)
+    assert club.lists() == []
 
 
 def test_an_entry_with_sealed_results_is_listed_and_cannot_be_undone(club):

@@ -40,9 +40,13 @@ class WithdrawChange(BaseChange):
 
     def plan(self, view: PoolView) -> ChangePlan:
         since = self.until if self.since is None else self.since
-        dates = sorted({one.until for one in view.editions() if since <= one.until <= self.until})
+        editions = [one for one in view.editions() if since <= one.until <= self.until]
+        dates = {one.until for one in editions}
         span = " to ".join(map(format_date, dict.fromkeys((since, self.until))))
         if not dates:
             raise ChangeError(f"pool {view.name} has no list of {span}")
         summary = f"Withdraw {count(len(dates), 'list')} of {span}"
-        return ChangePlan([self.model_dump(mode="json", exclude_none=True)], [summary])
+        notes = ["a withdrawal cannot be undone"]
+        if len(editions) > len(dates):
+            notes.append(f"all {len(editions):,} editions go, and not only the latest")
+        return ChangePlan([self.model_dump(mode="json", exclude_none=True)], [summary], notes)
