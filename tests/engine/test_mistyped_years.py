@@ -2,11 +2,13 @@
 
 import pytest
 
+from gradewire.events.odd_dates import date_warning
+from gradewire.events.parse import check
 from gradewire.events.times import format_date, parse_time
 from gradewire.queries.mistakes import ahead_of_the_clock
 from gradewire.queries.setup import standing_changes
 from gradewire.queries.verify import verify
-from tests.support.rig import Rig, game, session, void
+from tests.support.rig import NOW, Rig, game, session, void
 
 TODAY = parse_time("2026-03-10")
 PLAYERS = [{"type": "player", "player": one, "grade": 2000, "played": 40} for one in "ab"]
@@ -80,3 +82,9 @@ def test_a_first_game_dated_1026_is_cured(is_noticed_at_once):
     events = [mended, later] if is_noticed_at_once else [later, mended, withdrawal, publish("2026-02-01")]
     cured = fide(wrong, *events, auto_publish=True)
     assert lists_of(cured) == lists_of(fide(mended, later, auto_publish=True))
+
+
+@pytest.mark.parametrize(("played_at", "is_odd"), [(2026, True), (20260105, True), ("1970-08-23", False)])
+def test_a_date_sent_as_a_number_gets_a_warning(played_at, is_odd):
+    record = check(game("g", "a", "b", day=played_at) | {"pool": "p"}, "games", NOW)
+    assert ("check the year" in (date_warning(record.item, NOW) or "")) == is_odd

@@ -124,7 +124,8 @@ def _check_pool_exists(pool: PoolState, must_exist: bool) -> None:
 
 def _is_higher_revision(new: StoredEvent, old: StoredEvent) -> bool:
     if new.type != old.type:
-        raise Refused(f"id {new.id!r} already names a {old.type} event in this pool: use another id")
+        article = "an" if old.type[0] in "ae" else "a"
+        raise Refused(f"id {new.id!r} already names {article} {old.type} event in this pool: use another id")
     if new.revision == old.revision and not _say_the_same(old, new):
         raise Refused(
             f"conflict: id {new.id!r} already has revision {old.revision} with other content; "

@@ -1,6 +1,6 @@
 """Dates that are accepted, but are more often a mistyped year than meant."""
 
-from gradewire.events.times import DAY, format_date, parse_time
+from gradewire.events.times import DAY, SECOND, format_date, parse_time
 
 CLOCK_SLACK = 2 * DAY  # For time zones, and for a tick to the end of today.
 
@@ -23,7 +23,9 @@ def date_warning(event: object, now: int) -> str | None:
     if at is None or type_ == "withdraw":
         return None
     dated = f"the {'list' if type_ == 'publish' else type_} is dated {format_date(at)[:10]}"
-    if at < _LONG_AGO or 0 <= at < DAY:  # A year that is sent as a number is a time on 1 January 1970.
+    # A year or a date that is sent as a number, such as 2026 or 20260105, is taken for seconds since 1970.
+    is_misread = 0 <= at < DAY or (at % DAY != 0 and 19_000_101 * SECOND <= at <= 21_001_231 * SECOND)
+    if at < _LONG_AGO or is_misread:
         return f"{dated}: check the year"
     if type_ in _EFFECTS_AHEAD and at > now + (CLOCK_SLACK if type_ == "tick" else _PLANNING_SLACK):
         return f"{dated}, {(at - now) // DAY:,} days from now: {_EFFECTS_AHEAD[type_]}"

@@ -57,6 +57,7 @@ def _describe_instruction(view: PoolView, event: StoredInstruction) -> str:
     what = {
         "merge": f"the merge of {who} into {into}",
         "exclude": f"the exclusion of {who}",
+        "adjust": f"the adjustment of {who}",
         "player": f"the details of {who}",
         "pool": "the pool's setup",
         "publish": "the list",

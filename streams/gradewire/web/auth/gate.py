@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 from contextlib import suppress
-from hashlib import sha256
+from hashlib import scrypt, sha256
 from typing import NamedTuple
 
 from anyio import to_thread
@@ -43,6 +43,10 @@ class Gate:
         self.tickets = Tickets(settings, _REDIS_SECONDS)
         self.takes_writes = bool(settings.token)
         self._own_token = settings.token
+        # Slow to derive, since whoever holds a cookie can test guesses at the token against it.
+        self._signing_key = settings.token and scrypt(
+            settings.token.encode(), salt=f"gradewire/{settings.prefix}".encode(), n=2**14, r=8, p=1
+        )
         self._known = KnownTokens(self.tokens)
         self._guesses = GuessLimiter()
 
@@ -52,8 +56,8 @@ class Gate:
 
     def signer(self, purpose: str) -> URLSafeSerializer:
         """Signs what a browser carries for us. Changing the API's own token voids all that it signed."""
-        assert self._own_token, "nobody can sign in to an API that has no token"
-        return URLSafeSerializer(self._own_token, purpose, signer_kwargs={"digest_method": sha256})
+        assert self._signing_key, "nobody can sign in to an API that has no token"
+        return URLSafeSerializer(self._signing_key, purpose, signer_kwargs={"digest_method": sha256})
 
     async def check_token(self, request: Request, secret: str) -> Caller | None:
         """None for a wrong token. Raises a 429 when an address has sent too many of those."""
