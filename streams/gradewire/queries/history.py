@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gradewire.events.outputs import Grade
-from gradewire.events.results import Result
+from gradewire.events.results import Match, Result
 from gradewire.events.times import to_datetime, to_micros
 from gradewire.queries import limits, timeline
 from gradewire.queries.answers import HistoryRow, Paged, Partnership, UncountedResult
 from gradewire.queries.errors import NotFound
-from gradewire.queries.participation import participation
+from gradewire.queries.participation import as_rated, participation
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.view import PoolView
 
@@ -96,6 +96,12 @@ class Histories:
         small = (result.players for result in results.values() if len(result.players) <= limits.OPPONENTS)
         self._view.fetch_players(one for players in small for one in players)
         own = self._view.aliases(player)
+        for id_, result in results.items():
+            # While an exclusion is worked through, its player still has rows.
+            if isinstance(result, Match) and not own.isdisjoint(
+                (rated := as_rated(self._view, result)).players
+            ):
+                results[id_] = rated
         parts = {id_: participation(result, own, self._shown) for id_, result in results.items()}
         rows = [HistoryRow(**dict(row), result=parts.get(row.cause.id or "")) for row in shown]
         return Paged(rows, grades[limit - 1].version if len(grades) > limit else None)

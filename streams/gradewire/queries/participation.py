@@ -4,9 +4,11 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import islice
 from typing import assert_never
 
+from gradewire.engine.participants import participants_of
 from gradewire.events.results import Game, Match, Result, Session
 from gradewire.queries import limits
 from gradewire.queries.answers import MatchParticipation, Participation
+from gradewire.queries.view import PoolView
 
 Shown = Callable[[Iterable[str | None]], Sequence[str | None]]
 """Gives each id as the viewer may see it: None for a guest or a private player."""
@@ -22,6 +24,15 @@ def participation(result: Result, own: Container[str | None], shown: Shown) -> P
         case Session():
             return _in_session(result, own, shown)
     assert_never(result)
+
+
+def as_rated(view: PoolView, match: Match) -> Match:
+    """The match without the sides that an exclusion or a merge has left out."""
+    if not view.meta.has_identities:
+        return match
+    view.fetch_players(match.players)
+    rated: Match = participants_of(view.pool_state, match).result
+    return rated
 
 
 def _in_game(game: Game, own: Container[str | None], shown: Shown) -> Participation:

@@ -1,7 +1,7 @@
 """Results, and what became of them."""
 
 from gradewire.events.outputs import Grade
-from gradewire.events.results import Result
+from gradewire.events.results import Match, Result
 from gradewire.events.times import format_date, midnight
 from gradewire.queries import limits
 from gradewire.queries.answers import (
@@ -11,6 +11,7 @@ from gradewire.queries.answers import (
     ResultSummary,
 )
 from gradewire.queries.errors import NotFound
+from gradewire.queries.participation import as_rated
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.result_status import ResultStatus
 from gradewire.queries.view import PoolView
@@ -65,6 +66,11 @@ class Results:
             ]
             for result in results
         }
+
+    def sides_left_out(self, id_: str) -> int:
+        """How many sides of a match an exclusion or a merge keeps out of its rating."""
+        ((match, _),) = self._view.lookup([id_])
+        return len(match.sides) - len(as_rated(self._view, match).sides) if isinstance(match, Match) else 0
 
     def of_the_latest_day(self) -> str | None:
         """The id of the last result of the latest day of play, in whatever order results arrived.

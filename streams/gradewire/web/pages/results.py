@@ -66,6 +66,7 @@ def _result(pool: VisiblePool, id_: str) -> Values:
     return {
         "detail": detail,
         "changes": changes,
+        "sides_left_out": pool.results.sides_left_out(detail.id) if detail.status == "rated" else 0,
         "workings": {player: pool.histories.working(grade) for player, grade in explained.items()},
         "sheets": sheets(event, changes) if "pairs" in event else [],
         "earlier_sheets": [sheets(one, {}) for one in detail.earlier if "pairs" in one],
