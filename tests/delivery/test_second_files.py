@@ -144,3 +144,35 @@ def test_a_rescored_session_with_no_title_under_another_name_gives_a_warning(clu
     club.send(text, name="monday.csv")
     club.send(text.replace(",60", ",58").replace(",40", ",42"), name="monday (1).csv")
     assert "If it replaces that file" in club.warning.reason
+
+
+def test_a_game_in_both_players_own_lists_gives_a_warning(club):
+    own = "date,player,opponent,result"
+    club.send(
+        ("zoe.csv", sheet("6 Zoe Lou win", "7 Zoe Max win", headings=own)),
+        ("lou.csv", sheet("6 Lou Zoe loss", "8 Lou Max win", headings=own)),
+    )
+    assert club.warning.reason.startswith("Zoe beat Lou on 6 May 2025: zoe.csv has this from the other side")
+    club.send(sheet("7 Max Zoe loss", "8 Max Lou win", headings=own))
+    assert club.warning.reason.startswith("Zoe beat Max on 7 May 2025: an earlier file has this")
+
+
+@pytest.mark.parametrize("result", ["1-0", "0-1"])
+def test_a_lone_game_that_uses_its_id_again_on_another_day_replaces_nothing(club, result):
+    club.send(sheet("m1 6 A B 1-0", headings=NUMBERED))
+    second = sheet(f"m1 13 A B {result}", headings=NUMBERED)
+    assert club.send(second) == {"rated": 1, "warning": 1}
+    assert (club.send(second), len(club.results)) == ({"duplicate": 1}, 2)
+
+
+def test_a_days_pairings_with_most_winners_changed_count_beside_the_first(club):
+    second = sheet("6 Zoe Lou 0-1", "6 Max Zoe 1-0", "6 Max Lou 1-0")
+    club.send(sheet(*EVENING))
+    assert club.send(second) == {"rated": 3, "warning": 1}
+    assert club.send(second) == club.send(sheet(*EVENING)) == {"duplicate": 3}
+    assert len(club.results) == 6
+
+
+def test_results_that_are_filled_in_later_replace_their_pairings(club):
+    club.send(sheet("6 A B *", "6 C D *"))
+    assert club.send(sheet("6 A B 1-0", "6 C D 1-0")) == {"replaced": 2}

@@ -24,7 +24,7 @@ def describe(result: Result, names: Mapping[str, str]) -> str:
         best = max(result.pairs, key=lambda pair: (pair.boards > 0, pair.score))
         score = f"{best.score:.2f}{'%' if result.scoring == 'matchpoints' else ' IMPs'}"
         return f"{side(best.players)} led {len(result.pairs):,} pairs with {score}{when}{unrated}"
-    (first_place, first), (second_place, second), *rest = sorted(_placed(result), key=lambda one: one[0])
+    (first_place, first), (second_place, second), *rest = sorted(placed_sides(result), key=lambda one: one[0])
     if rest:
         verb = "shared first place with" if first_place == second_place else "came first, ahead of"
         return f"{side(first)} {verb} {side(second)}, among {len(rest) + 2:,} sides{when}{unrated}"
@@ -32,7 +32,7 @@ def describe(result: Result, names: Mapping[str, str]) -> str:
     return f"{side(first)} {verb} {side(second)}{when}{unrated}"
 
 
-def _placed(result: Game | Match) -> list[tuple[float, Sequence[str]]]:
+def placed_sides(result: Game | Match) -> list[tuple[float, Sequence[str]]]:
     if isinstance(result, Game):
         return [(1 - result.score, [result.a]), (result.score, [result.b])]
     return [(place, side.players) for place, side in zip(result.places, result.sides, strict=True)]

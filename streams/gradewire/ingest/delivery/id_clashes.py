@@ -13,6 +13,7 @@ from gradewire.ingest.formats.ids import digest, is_made_id, same_session, sessi
 from gradewire.queries.view import PoolView
 
 _SET_APART = re.compile(r"@(?:\d{4}-\d\d-\d\d|[0-9a-f]{6}|game|match)$")
+_COUNTED_ID = re.compile(r"\D*\d{1,4}")  # Such as 7 or m1, which another day's file may use again.
 
 
 class _Clash(NamedTuple):
@@ -36,6 +37,11 @@ class _Clash(NamedTuple):
         return bool(is_made_id(self.new.id)) and 2 * len(new & old) < min(len(new), len(old))
 
     @property
+    def is_vague(self) -> bool:
+        """With no time or round, a rematch on the same day has the first game's id."""
+        return self.new.dated and self.new.at % DAY == 0 and not self.new.sequence
+
+    @property
     def differences(self) -> int:
         return self.has_other_day + self.has_other_players + (_scores(self.new) != _scores(self.old))
 
@@ -43,8 +49,9 @@ class _Clash(NamedTuple):
 class IdClashes:
     """For one file and one pool. A result that is another game than its id's gets the id ID@TAG."""
 
-    def __init__(self, source: str, is_named: bool) -> None:
+    def __init__(self, source: str, is_named: bool, may_be_reread: bool) -> None:
         """`is_named` if the sender gave the source by --id, which is trusted."""
+        self._may_be_reread = may_be_reread
         self.source = source
         self._made_source, self._is_named = source, is_named
         self._has_begun = is_named
@@ -92,7 +99,7 @@ class IdClashes:
             ]
             if not earlier:
                 return source
-            self._other_files[source] = _is_another_file(clashes, results, len(earlier))
+            self._other_files[source] = self._is_another(clashes, results, len(earlier))
             # Results added to a file that this one does not correct would make it seem to, next time.
             only_overlaps = len(clashes) < len(results) and 2 * len(clashes) <= len(earlier)
             if not (self._other_files[source] or only_overlaps):
@@ -104,12 +111,18 @@ class IdClashes:
         for clash in clashes:
             by_source[clash.old.source].append(clash)
         for source in by_source.keys() - self._other_files.keys():
-            self._other_files[source] = _is_another_file(by_source[source], results, len(by_source[source]))
+            self._other_files[source] = self._is_another(by_source[source], results, len(by_source[source]))
+
+    def _is_another(self, clashes: list[_Clash], results: list[Result], earlier_size: int) -> bool:
+        is_second_leg = not self._may_be_reread and _is_second_leg(clashes)
+        return is_second_leg or _is_another_file(clashes, results, earlier_size)
 
     def _set_apart(self, view: PoolView, clashes: list[tuple[OutgoingEvent, _Clash]]) -> None:
         ids = [f"{clash.new.id}@{self._tag(clash)}" for _, clash in clashes]
         for (outgoing, clash), id_, (earlier, _) in zip(clashes, ids, view.lookup(ids), strict=True):
-            is_same_game = clash.new.dated and not clash.differences
+            is_same_game = clash.new.dated and not (
+                clash.differences or (clash.is_vague and is_made_id(clash.new.id))
+            )
             is_unrelated = (clash.has_other_day and clash.has_other_players) or clash.is_another_field
             is_other_game = is_unrelated or (
                 self._other_files[clash.old.source] and not is_same_game and clash.old.source != self.source
@@ -128,10 +141,12 @@ class IdClashes:
     def _warn(self, outgoing: OutgoingEvent, clash: _Clash) -> None:
         earlier = f"an earlier file's result has the same id ({describe(clash.old, {})})"
         if not is_made_id(clash.new.id):
-            outgoing.warn(f"{earlier}, but the files hold other games, so both count")
+            advice = f"if this one corrects it, void {clash.old.id!r}"
+            outgoing.warn(f"{earlier}, but this may be another game, so both count: {advice}")
         elif source := clash.old.source:
             text = f"the files differ too much for one to correct the other, so both count: --id {source}"
-            outgoing.warn(f"{earlier}, but {text} says that this one replaces it", {"id": source})
+            advice = "says that this one replaces it. Undo this sending first, if it was made"
+            outgoing.warn(f"{earlier}, but {text} {advice}", {"id": source})
 
 
 def _is_another_file(clashes: list[_Clash], results: list[Result], earlier_size: int) -> bool:
@@ -145,6 +160,8 @@ def _is_another_file(clashes: list[_Clash], results: list[Result], earlier_size:
     if not clashes or (agreeing and is_made_id(clashes[0].new.id)):
         return False
     if not is_made_id(clashes[0].new.id):  # The files' own ids, which may each count from 1.
+        if len(clashes) == 1 and clashes[0].has_other_day and _COUNTED_ID.fullmatch(clashes[0].new.id):
+            return True
         unrelated = [clash for clash in clashes if clash.differences > 1]
         is_enough = len(unrelated) > 1 or any(
             clash.has_other_day and clash.has_other_players for clash in unrelated
@@ -153,10 +170,20 @@ def _is_another_file(clashes: list[_Clash], results: list[Result], earlier_size:
         changes = {frozenset(clash.new.players) - frozenset(clash.old.players) for clash in clashes}
         has_other_players = not agreeing and 2 * len(changes - {frozenset()}) > max(2, len(clashes))
         return has_other_players or (is_enough and 2 * len(unrelated) >= len(clashes))
-    # With no time or round, a rematch has the first game's id. It shows in a file of that day's other games.
+    # A rematch shows in a file of that day's other games.
     games_by_day = Counter(result.at for result in results)
-    is_vague = all(clash.new.at % DAY == 0 and not clash.new.sequence for clash in clashes)
+    is_vague = all(clash.is_vague for clash in clashes)
     return is_vague and all(games_by_day[clash.new.at] > 2 * len(clashes) for clash in clashes)
+
+
+def _is_second_leg(clashes: list[_Clash]) -> bool:
+    """Whether one day's pairings come again with other winners. A correction changes fewer than that."""
+    changed = sum(
+        clash.is_vague and clash.new.rated and clash.old.rated and _scores(clash.new) != _scores(clash.old)
+        for clash in clashes
+        if is_made_id(clash.new.id)
+    )
+    return changed > 1 and 2 * changed > len(clashes)
 
 
 def _scores(result: Result) -> object:

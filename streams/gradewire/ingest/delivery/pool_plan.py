@@ -47,7 +47,7 @@ class PoolPlan:
         is_current = not pool or to.catch_up(pool, file.kind or "games")
         self._first_revision = 0 if is_current else now() // 1_000
         self._is_new = not pool or to.view(pool) is None
-        self._clashes = IdClashes(file.source or "", is_named=file.options.id is not None)
+        self._clashes = IdClashes(file.source or "", file.options.id is not None, file.may_be_reread)
         self._withdrawals = Withdrawals()
         self._revisions: dict[str, int] = {}
         self._new_results: list[Result] = []
@@ -108,6 +108,9 @@ class PoolPlan:
                 report.add(files.warning(resembled, _RESEMBLES, names))
             elif excerpt and any(result.id not in settled for result in excerpt.results):
                 report.add(files.warning(excerpt, _EXCERPT, names))
+        if self._file.lists_opponents and new:
+            for warning in files.mirror_warnings(view, new, settled, names):
+                report.add(warning)
         if new and len(new) <= MOST_COMPARED and new[0].source:
             files.remember(new[0].source, self._file.name, new)
 

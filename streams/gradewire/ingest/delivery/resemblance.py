@@ -1,4 +1,5 @@
-"""Notices a file that looks like an earlier one with its date, its title or some names mended.
+"""Notices a file that looks like an earlier one with its date, its title or some names mended,
+and a game that an earlier file told from the other side.
 
 Those go into ids, so the results of both would count. That may be right, so it only gives a warning.
 """
@@ -9,7 +10,8 @@ from collections.abc import Container, Hashable, Iterator, Mapping
 from itertools import islice
 
 from gradewire.events.results import Game, Result, Session
-from gradewire.ingest.delivery.describe import describe
+from gradewire.events.times import DAY
+from gradewire.ingest.delivery.describe import describe, placed_sides
 from gradewire.ingest.delivery.report import Receipt
 from gradewire.ingest.delivery.withdrawals import EarlierFile
 from gradewire.queries.view import PoolView
@@ -30,6 +32,7 @@ class EarlierFiles:
         self._pool = pool
         self._sources: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._of_this_command: dict[str, tuple[str, list[Result]]] = {}
+        self._by_sides: defaultdict[Hashable, dict[str, Result]] = defaultdict(dict)
         self._has_read_the_pool = False
 
     def remember(self, source: str, name: str, results: list[Result]) -> None:
@@ -44,10 +47,7 @@ class EarlierFiles:
         rows = [keys for result in new for keys in _rows(result)]
         if len(rows) < 2:
             return None
-        if view and not self._has_read_the_pool:
-            self._has_read_the_pool = True
-            latest = (event for _, event in islice(view.slots(), MOST_COMPARED))
-            self._index([event for event in latest if isinstance(event, Result) and not event.voided])
+        self._read_the_pool(view)
         hits = Counter(
             source for keys in rows for source in {s for key in keys for s in self._sources.get(key, ())}
         )
@@ -73,11 +73,46 @@ class EarlierFiles:
         text = f"{likeness.format(earlier=which)}. If it replaces that file, {advice}"
         return Receipt(0, "warning", text, self._pool, retry_with={"id": id_})
 
+    def mirror_warnings(
+        self, view: PoolView | None, new: list[Result], settled: Container[str], names: Mapping[str, str]
+    ) -> Iterator[Receipt]:
+        """One for each game that another file has with its sides the other way round, and the same winner."""
+        self._read_the_pool(view)
+        paired: set[str] = set()
+        for result in new:
+            for earlier in self._by_sides.get(_sides_key(result, turned=True), {}).values():
+                has_other_round = 0 != earlier.sequence != result.sequence != 0
+                if has_other_round or earlier.id in settled or earlier.id in paired:
+                    continue
+                paired.add(earlier.id)
+                name = self._of_this_command.get(earlier.source or "", ("an earlier file", []))[0]
+                command = shlex.join(["gradewire", "void", self._pool, result.id])
+                text = f"{describe(result, names)}: {name} has this from the other side, and both count"
+                advice = f"If they are one game, delete one row, or run: {command}"
+                yield Receipt(0, "warning", f"{text}. {advice}", self._pool)
+                break
+
+    def _read_the_pool(self, view: PoolView | None) -> None:
+        if view and not self._has_read_the_pool:
+            self._has_read_the_pool = True
+            latest = (event for _, event in islice(view.slots(), MOST_COMPARED))
+            self._index([event for event in latest if isinstance(event, Result) and not event.voided])
+
     def _index(self, results: list[Result]) -> None:
         for result in results:
+            if sides := _sides_key(result):
+                self._by_sides[sides][result.id] = result
             for keys in _rows(result) if result.source else ():
                 for key in keys:
                     self._sources[key].add(result.source or "")
+
+
+def _sides_key(result: Result, turned: bool = False) -> Hashable:
+    """The day of a rated result of two sides, and each side with its place. None for any other result."""
+    if isinstance(result, Session) or not (result.dated and result.rated):
+        return None
+    sides = [(place, frozenset(players)) for place, players in placed_sides(result)]
+    return (result.at // DAY, *(sides[::-1] if turned else sides)) if len(sides) == 2 else None
 
 
 def _rows(result: Result) -> Iterator[list[Hashable]]:

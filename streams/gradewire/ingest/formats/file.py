@@ -26,6 +26,8 @@ class OpenFile:
     kind: Kind | None = None
     source: str | None = None
     system: str | None = None
+    lists_opponents: bool = False
+    may_be_reread: bool = False
     bad_lines: int = 0
 
     @property

@@ -78,6 +78,16 @@ class ParsedFile:
         return self._file.system if self._file else None
 
     @property
+    def lists_opponents(self) -> bool:
+        """Whether it tells games from one player's side, so that the opponent's file may have them too."""
+        return self._file is not None and self._file.lists_opponents
+
+    @property
+    def may_be_reread(self) -> bool:
+        """Whether release 1, or a sending with other --column flags, may have found other winners in it."""
+        return self._file is not None and self._file.may_be_reread
+
+    @property
     def encoding(self) -> str | None:
         """None for a workbook, and for text that has been plain ASCII so far."""
         return self._file.content.encoding if self._file else None

@@ -16,7 +16,7 @@ from gradewire.ingest.formats.rounds import RoundOrder, parse_round
 from gradewire.ingest.formats.sheets.date_order import with_date_order
 from gradewire.ingest.formats.sheets.mirrors import without_mirrored_rows
 from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes
-from gradewire.ingest.formats.sheets.release1 import Release1Games, reads_alike
+from gradewire.ingest.formats.sheets.release1 import Release1Games, may_have_other_winners, reads_alike
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.sheets.sides import side_reader
 from gradewire.ingest.formats.summary import ReadingSummary
@@ -50,6 +50,8 @@ def read_games(sheets: list[Sheet]) -> Iterator[FileItem]:
     for sheet in sheets:
         sheet, dates, said = with_date_order(sheet)
         yield from said
+        sheet.file.lists_opponents |= sheet.layout.lists_opponents
+        sheet.file.may_be_reread |= may_have_other_winners(sheet)
         yield from without_mirrored_rows(sheet, _GameRows(sheet, games, dates, release1, days_of_ids).read())
 
 

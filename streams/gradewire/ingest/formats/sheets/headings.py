@@ -50,7 +50,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "number_b": joined(_SECOND, NUMBER_WORDS),
         "score_a": f"{joined(_FIRST, POINTS_WORDS)} fthg for {joined('for', POINTS_WORDS)}",
         "score_b": f"{joined(_SECOND, POINTS_WORDS)} ftag against {joined('against', POINTS_WORDS)}",
-        "score": f"{_RESULT} score ft fulltime finalscore scores setscores",
+        "score": f"{_RESULT} score ft fulltime finalscore scores setscores whiteresult",
         "margin": "margin",
         "winner": "winner wonby winners winnername winningteam winningplayer winningside winningpair "
         "matchwinner gamewinner whowon victor sieger gewinner gagnant vainqueur ganador winnaar winnerid "
@@ -77,7 +77,7 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "team": "team side teamid teamname teamno teamnumber pair",
         "place": f"{PLACE_WORDS} finishposition finishingposition finalposition platz",
         "result": f"{_RESULT} won win winner winningteam winnerteam",
-        "points": "points score pts scores",
+        "points": "points score pts scores netscore net nett strokes grossscore gross penaltypoints",
         "id": f"{joined('match game race heat lobby', 'id no number')} match game race heat id",
         "table": "table tableno group pod",
         "event": f"{_EVENT} racename",

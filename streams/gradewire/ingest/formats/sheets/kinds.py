@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from gradewire.ingest.formats.items import FileItem, FileWarning
-from gradewire.ingest.formats.sheets.checks import check_columns
+from gradewire.ingest.formats.sheets.checks.columns import check_columns
 from gradewire.ingest.formats.sheets.completion import with_columns_from_rows, with_kind_from_rows
 from gradewire.ingest.formats.sheets.games import read_games
 from gradewire.ingest.formats.sheets.headings import SheetKind

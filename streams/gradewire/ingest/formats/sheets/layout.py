@@ -22,6 +22,9 @@ from gradewire.ingest.formats.sheets.numbered_columns import (
 
 _SIDE_FIELDS = ("player", "number", "score", "rating")
 _RESULT_FIELDS = {"score", "score_a", "winner", "loser", "set_1", "set_a_1"}
+_LOWEST_WINS = re.compile(
+    r"strokes|penalty ?(?:points|pts)|faults|\b(?:gross|nett?|(?<!full )(?<!half )(?<!extra )time|seconds)\b"
+)
 _HEADINGS_GIVEN_TWICE = {
     "player": "name player playername team",
     "number": "fideid id memberid playerid",
@@ -62,6 +65,21 @@ class SheetLayout:
     def has_teams(self) -> bool:
         """Whether a side of a game has several players."""
         return bool(self.columns.keys() & {"player_a2", "number_a2", "players_a"})
+
+    @property
+    def lists_opponents(self) -> bool:
+        return "opp" in self.heading("player_b") + self.heading("number_b")
+
+    @property
+    def score_heading(self) -> str:
+        """The heading, as written, of the first side's own score or points. "" if there is none."""
+        fields = [field for field in ("score_a", "points", "points_1") if field in self.columns]
+        return self.headings[self.columns[fields[0]]].strip()[:60] if fields else ""
+
+    @property
+    def lowest_wins(self) -> bool:
+        """Whether the scores' heading says that less is better, as of strokes or a time."""
+        return bool(_LOWEST_WINS.search(" ".join(re.findall("[a-z]+", self.score_heading.lower()))))
 
     @property
     def lacks_a_result(self) -> bool:

@@ -42,6 +42,7 @@ class MatchBuilder:
         self._sequences, self._rated = Memo(order.sequence), Memo(parse_rated)
         self._events = Memo(lambda text: tidy(unguarded(text)))
         self.is_by_points = any(field.startswith("points") for field in columns)
+        self._lowest_wins = sheet.layout.lowest_wins
         self.ranks = Memo(self._rank)
         """Lower is better. It is infinite for one who did not finish, and None for one who did not start."""
 
@@ -116,7 +117,7 @@ class MatchBuilder:
             return _parse_place(plain)
         if (points := parse_number(text)) is None:
             raise ValueError("a player's points are missing")
-        return -points
+        return points if self._lowest_wins else -points
 
 
 def _result_fields(sides: Sequence[Competitor], ranks: Sequence[float]) -> dict[str, Any]:
@@ -136,10 +137,10 @@ def _result_fields(sides: Sequence[Competitor], ranks: Sequence[float]) -> dict[
 def _parse_place(text: str) -> float:
     """Such as 3, 3rd, 3= or T3."""
     with suppress(ValueError):
-        if (place := parse_number(_PLACE_MARKS.sub("", text[:60]))) is not None and place >= 0:
+        if (place := parse_number(_PLACE_MARKS.sub("", text[:60]))) is not None and place > 0:
             return place
     what = f"{text[:60]!r} is not a place" if text else "a place is missing"
-    raise ValueError(f"{what}: write 1, 2, 3 and so on, DNF for one who did not finish, or DNS")
+    raise ValueError(f"{what}: write 1, 2, 3 and so on, DNF for one who is unplaced, or DNS")
 
 
 def _parse_result(text: str) -> float:

@@ -25,7 +25,7 @@ def without_mirrored_rows(sheet: Sheet, items: Iterator[FileItem]) -> Iterator[F
     layout = sheet.layout
     if layout.is_winner_first:
         return items
-    is_per_player = "opp" in layout.heading("player_b") + layout.heading("number_b")
+    is_per_player = layout.lists_opponents
     first = list(islice(items, limits.LOOK_AHEAD_ROWS if is_per_player else limits.SAMPLE_ROWS))
     results, pairing = (
         [item for item in first if isinstance(item, ParsedEvent) and _is_result(item)],

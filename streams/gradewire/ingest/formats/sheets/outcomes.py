@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from gradewire.ingest.formats.items import FileWarning
+from gradewire.ingest.formats.items import FileWarning, UnreadableError
 from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
@@ -27,6 +28,12 @@ _DISQUALIFIED = -1  # As tournament sites write it.
 _WORDS_IN_A_STATUS = 3  # A longer remark may be about anything.
 _END_OF_CLAUSE = re.compile(r"[,;:(]|\s[-–]\s")
 _DEFEATED = ("def", "def.", "d", "d.")
+_CHESS_COM_RESULTS = {  # What became of White.
+    **dict.fromkeys(("checkmated", "resigned", "timeout", "abandoned"), 0.0),
+    **dict.fromkeys(("kingofthehill", "threecheck", "bughousepartnerlose"), 0.0),
+    **dict.fromkeys(("agreed", "repetition", "stalemate", "50move"), 0.5),
+    **dict.fromkeys(("insufficient", "timevsinsufficient"), 0.5),
+}
 
 
 class SheetOutcomes:
@@ -40,6 +47,8 @@ class SheetOutcomes:
         self._has_home = first_heading.startswith("home")
         self._has_teams = self._has_home or first_heading.startswith("team")
         self._def_is_a_verb = self._has_def_between_the_players()
+        self._lowest_wins = sheet.layout.lowest_wins
+        self._own_words = self._words_of_this_sheet()
         self._results = Memo(self._from_result)
         self._minus_one_is_a_score = self._has_negative_scores()
         self._scores = self._score_reader()
@@ -72,6 +81,21 @@ class SheetOutcomes:
         return with_status
 
     def warnings(self) -> Iterator[FileWarning]:
+        yield from self._of_level_scores()
+        yield from self._of_winners_with_lower_scores()
+
+    def _of_level_scores(self) -> Iterator[FileWarning]:
+        """Under Winner and Loser they may be a shoot-out, or a draw that had nowhere else to go."""
+        outcome_of, level = self.reader(), 0
+        for row in self._sheet.sample if self._layout.is_winner_first else ():
+            with suppress(ValueError):
+                level += self._scores(row)[:2] == (0.5, None) and outcome_of(row)[:2] == (1, None)
+        if level:
+            rows = f"{level:,} of the first {len(self._sheet.sample):,} rows"
+            advice = "for a draw, write yes in a column headed draw"
+            yield FileWarning(0, f"the scores are level in {rows}, and the winner decides: {advice}")
+
+    def _of_winners_with_lower_scores(self) -> Iterator[FileWarning]:
         """One warning if the named winner has the lower of two scores in some of the first rows, not all."""
         if ABSENT in (self._at["winner"], self._at["score_b"]):
             return
@@ -208,6 +232,27 @@ class SheetOutcomes:
             and not (self._is_chess or {"w", "l"} & set(results))
         )
 
+    def _words_of_this_sheet(self) -> dict[str, float]:
+        """Side A's score for results that only their column as a whole explains. Raises `UnreadableError`."""
+        layout = self._layout
+        if layout.heading("score") == "whiteresult":
+            return _CHESS_COM_RESULTS
+        results = [result.lower() for result in self._sheet.values(self._at["score"])]
+        codes = [result for result in results if result in ("0", "1", "2", "3", "x")]
+        high = [code for code in codes if code in ("2", "3")]
+        has_a_winner = layout.is_winner_first or layout.columns.keys() & {"winner", "loser"}
+        if has_a_winner or not high or 10 * len(codes) < 9 * len(results):
+            return {}
+        if set(codes) <= {"1", "x", "2"} and "x" in codes:
+            return {"2": 0}
+        if 10 * len(high) < len(codes):  # A slip, which its own row reports.
+            return {}
+        heading = layout.headings[self._at["score"]].strip()[:60]
+        raise UnreadableError(
+            f"column {heading!r} holds {', '.join(sorted(set(codes)))}, which may be points or may say which "
+            "side won: write 1-0, ½-½ and 0-1, or head it winner and write 1, 2 or draw"
+        )
+
     def _has_negative_scores(self) -> bool:
         """Whether -1 is a score like any other: the sheet has lower ones, or its scores add up to 0."""
         pairs = []
@@ -243,10 +288,12 @@ class SheetOutcomes:
             if one != other:
                 raise ValueError("one of the two scores is missing")
             return UNFINISHED
-        return compare(one, other)
+        return compare(other, one) if self._lowest_wins else compare(one, other)
 
     def _from_result(self, text: str) -> GameOutcome:
         spelling = "".join(text.split()).lower()
+        if spelling in self._own_words:
+            return GameOutcome(self._own_words[spelling])
         if self._def_is_a_verb and spelling in _DEFEATED:
             return GameOutcome(1)
         if spelling == "a" and self._has_home:  # Away, and not player A.

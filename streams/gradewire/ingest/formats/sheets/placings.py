@@ -22,7 +22,7 @@ def read_placings(sheets: list[Sheet]) -> Iterator[FileItem]:
         sheet, dates, said = with_date_order(sheet)
         matches = MatchBuilder(sheet, games, dates, own_ids)
         yield from said
-        if matches.is_by_points:
+        if matches.is_by_points and not sheet.layout.lowest_wins:
             yield ReadingSummary(notes=["More points place higher."])
         if "winner" in sheet.layout.columns:
             yield ReadingSummary(notes=["Each plays alone: the winner is first, and the others tie."])

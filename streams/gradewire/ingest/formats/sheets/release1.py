@@ -84,3 +84,11 @@ def reads_alike(columns: dict[str, int], sheet: Sheet) -> bool:
         for field, at in sheet.layout.columns.items()
         if field in _HEADINGS and field not in ("winner", "loser")
     }
+
+
+def may_have_other_winners(sheet: Sheet) -> bool:
+    """Release 1 let the higher score win, whatever else a sheet said. And --column may choose any column."""
+    layout = sheet.layout
+    names_winners = layout.is_winner_first or layout.columns.keys() & {"winner", "loser"}
+    has_scores = layout.columns.keys() & {"score", "score_a"}
+    return bool((names_winners and has_scores) or layout.lowest_wins or sheet.file.options.columns)

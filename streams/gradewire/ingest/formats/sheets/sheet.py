@@ -8,6 +8,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import FileError, UnknownFormatError, UnreadableError
 from gradewire.ingest.formats.sheets.headings import KNOWN, SheetKind, plain
+from gradewire.ingest.formats.sheets.joined_columns import joined_headings, joined_row, joins_for
 from gradewire.ingest.formats.sheets.layout import SheetLayout, known_columns, layout_of, places_of
 
 Row = tuple[int, list[str]]
@@ -73,9 +74,11 @@ class Sheet:
 
 def find_headings(file: OpenFile, top: list[Row]) -> tuple[int, SheetLayout] | None:
     """The place of the headings among a sheet's first rows, and their layout."""
-    with_no_result = None
+    with_no_result, mapped = None, file.options.columns
     for place, (_, row) in enumerate(top):
-        if 1 < len(row) <= limits.SHEET_COLUMNS and (layout := layout_of(row, file.options.columns)):
+        if not 1 < len(row) <= limits.SHEET_COLUMNS:
+            continue
+        if layout := layout_of(joined_headings(row, joins_for(row, mapped)), mapped):
             if not layout.lacks_a_result:
                 return place, layout
             if not _has_numbers(row):
@@ -89,7 +92,11 @@ def find_sheet(file: OpenFile, rows: Iterator[Row], tab: str = "") -> Sheet | No
     if not (found := find_headings(file, top)):
         return None
     place, layout = found
-    first = top[place + 1 :] + list(islice(rows, limits.SAMPLE_ROWS))
+    written, below = top[place][1], top[place + 1 :]
+    rows = chain(below, rows)
+    if joins := joins_for(written, file.options.columns):
+        rows = ((line, joined_row(row, written, joins)) for line, row in rows)
+    first = list(islice(rows, len(below) + limits.SAMPLE_ROWS))
     width = len(layout.headings)
     sample = [
         row[:width] + [""] * (width + 1 - len(row[:width]))
