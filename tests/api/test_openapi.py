@@ -18,7 +18,7 @@ CHECKS = [
 ]
 SCHEMA = schemathesis.openapi.from_dict(openapi())
 OPERATIONS = [found.ok() for found in SCHEMA.get_all_operations() if not found.ok().path.endswith("/stream")]
-KNOWN = {"player": "a", "id": "r", "until": "latest"}
+KNOWN = {"player": "a", "id": "r", "until": "latest", "season": "1"}
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from starlette.exceptions import HTTPException
@@ -136,7 +137,7 @@ async def test_guesses_wait_their_turn_and_a_flood_is_refused(monkeypatch):
     async def sleep(seconds):
         waits.append(round(seconds))
 
-    monkeypatch.setattr(guesses.asyncio, "sleep", sleep)
+    monkeypatch.setattr(guesses, "asyncio", SimpleNamespace(sleep=sleep))
     limiter = guesses.GuessLimiter()
     for _ in range(100):
         await limiter.wait_turn("192.0.2.1")

@@ -152,7 +152,7 @@ def test_a_list_stays_frozen_and_a_second_edition_names_its_differences(rig):
         {"player": "a", "before": 1510, "after": 1500},
         {"player": "b", "before": 1490, "after": 1500},
     ]
-    assert rig.view.notice(second).model_dump(mode="json") == rig.notices[1]
+    assert rig.view.notice(second).model_dump(mode="json") == rig.notices[1] | {"withdrawn": False}
 
 
 def test_a_dropped_name_is_in_no_table(rig):

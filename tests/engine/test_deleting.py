@@ -130,6 +130,7 @@ def test_an_erased_player_leaves_no_trace_and_nobody_moves(system):
 def test_a_deleted_pool_is_as_if_it_had_never_been(first, second):
     for random in seeded(1 + EXAMPLES // 8):
         before, after = history_with(GONE, random, first), history_with("b", random, second)
+        after[0].pop("keep_days", None)  # When a sealed id is free again depends on where slices fall.
         rig = run_sliced(system_type(first).kind, [*before, DELETE, *after], random)
 
         assert standings(rig) == standings(run_plainly(system_type(second).kind, after))

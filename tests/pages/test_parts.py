@@ -44,5 +44,6 @@ def test_a_swiss_pairs_rounds_make_one_line(scoring, score):
 
 
 def test_the_wall_cuts_a_long_field_in_two():
-    field = sheets({"scoring": "matchpoints", "pairs": [pair([f"p{n}"], n) for n in range(9)]}, {})
+    pairs = [pair([f"p{n}"], n) for n in range(9)]
+    field = sheets({"scoring": "matchpoints", "final": True, "pairs": pairs}, {})
     assert [[line.place for line in half.lines] for half in columns(field)] == [[1, 2, 3, 4, 5], [6, 7, 8, 9]]

@@ -55,7 +55,7 @@ def check(service, sent):
         if pool.startswith(STEADY):
             _check_each_update(pool, published, history, findings)
         unsealed = {one: rows[len(loop.sealed.history[one]) :] for one, rows in history.items()}
-        _check_tables(service, pool, expected, unsealed, findings)
+        _check_tables(service, pool, loop, expected, unsealed, findings)
     findings.count("the topics", {pool for pool, _ in published}, list(loops))
     findings.count("Redis", list(service.reader.pools()), list(loops))
     return findings
@@ -90,13 +90,15 @@ def _rate_the_log(service, sent, findings):
 
 def _check_lists(service, loops, findings):
     notices = (record.json for record in service.read(service.topics.lists))
-    editions = (
-        (pool, number)
-        for pool, loop in loops.items()
-        for of_a_date in loop.lists.values()
-        for number in range(1, len(of_a_date) + 1)
-    )
-    findings.count("the lists topic", ((notice["pool"], notice["edition"]) for notice in notices), editions)
+    expected = []
+    for pool, loop in loops.items():
+        for until in {*loop.lists, *loop.withdrawn}:
+            withdrawn = loop.withdrawn.count(until)
+            published = withdrawn + len(loop.lists.get(until, ()))
+            expected += [(pool, number + 1, False) for number in range(published)]
+            expected += [(pool, number + 1, True) for number in range(withdrawn)]
+    found = ((notice["pool"], notice["edition"], notice.get("withdrawn", False)) for notice in notices)
+    findings.count("the lists topic", found, expected)
 
 
 def _read_grades(service, findings):
@@ -129,7 +131,7 @@ def _check_each_update(pool, published, history, findings):
     findings.count(f"the updates of {pool}", found, expected)
 
 
-def _check_tables(service, pool, expected, history, findings):
+def _check_tables(service, pool, loop, expected, history, findings):
     tables = service.reader.pool(pool)
     if tables is None:
         return
@@ -148,10 +150,13 @@ def _check_tables(service, pool, expected, history, findings):
     findings.wrong += [f"{pool}: {difference}" for difference in verdict.differences]
     if verdict.has_counters:
         findings.compare(f"the tally of {pool}", _unless_0(tables.tally()), _unless_0(verdict.expected.tally))
-    (board,) = tables.run([("ZRANGE", tables.board_key("all"), 0, -1, "WITHSCORES")])
-    ranked = {player.decode(): float(grade) for player, grade in zip(board[::2], board[1::2], strict=True)}
     public = {one.id: one.current.grade for one in players if one.current and not one.profile.private}
-    findings.compare(f"the leaderboard of {pool}", ranked, public)
+    inactive = loop.inactive(public)
+    for name in ("all", "inactive"):
+        (board,) = tables.run([("ZRANGE", tables.board_key(name), 0, -1, "WITHSCORES")])
+        ranked = {one.decode(): float(grade) for one, grade in zip(board[::2], board[1::2], strict=True)}
+        due = {one: grade for one, grade in public.items() if (one in inactive) == (name == "inactive")}
+        findings.compare(f"the {name} leaderboard of {pool}", ranked, due)
 
 
 def _named(value):

@@ -83,7 +83,7 @@ def test_release_1_refused_a_match_and_ignored_the_sides_of_a_game():
         ([side("a"), side("b", points=2)], "sides.0 has no points"),
         ([side("a", place=1)], "at least 2"),
         ([side("", place=1), side("b", place=2)], "sides.0.players"),
-        ([side([n], place=n) for n in range(1001)], "at most 1000"),
+        ([side([n], place=n) for n in range(1001)], "at most 1,000"),
         ([side(range(101), place=1), side("b", place=2)], "at most 100"),
         ([side(range(100 * n, 100 * n + 100), place=n) for n in range(101)], "the limit is 10,000"),
     ],

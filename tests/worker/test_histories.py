@@ -13,7 +13,7 @@ def test_histories_of_every_system_through_kafka_and_redis_equal_a_plain_loop(se
     service.start_worker()
     histories = {system: made_up_history(system, system, seed=system) for system in SYSTEMS}
     producer = service.producer()
-    for start in range(0, 60, 5):
+    for start in range(0, max(map(len, histories.values())), 5):
         for system, events in histories.items():
             service.send(events[start : start + 5], system_type(system).kind, producer)
     service.drain()
