@@ -4,13 +4,14 @@ A dump of a format that has been released is never written again.
 """
 
 import gzip
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 import msgspec
 import redis
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
 
 from gradewire.events.parse import FORMAT
 from gradewire.ops.local.kafka import Kafka
@@ -32,6 +33,7 @@ class Record(msgspec.Struct, array_like=True):
     key: bytes | None
     value: bytes | None
     headers: dict[str, bytes]
+    ends_transaction: bool = False  # Then Kafka's marker takes the next offset.
 
 
 class Dump(msgspec.Struct):
@@ -81,17 +83,34 @@ def restore_tables(dump, url, prefix):
 
 
 def restore_topics(dump, service):
-    """Into topics that exist and are empty. The inputs had no gaps, so each record has its old offset."""
+    """Into topics that exist and are empty. Each input record gets its old offset."""
     producer, prefix = service.producer(), service.settings.prefix
     inputs = (service.topics.games, service.topics.sessions)
     for name, records in dump.topics.items():
         for record in records:
             dated = {"timestamp": record.timestamp} if prefix + name in inputs else {}
-            producer.produce(prefix + name, record.value, record.key, 0, headers=record.headers, **dated)
+            sender = producer
+            if record.ends_transaction:
+                assert producer.flush(60) == 0
+                sender = _transactional_producer(service)
+                sender.begin_transaction()
+            sender.produce(prefix + name, record.value, record.key, 0, headers=record.headers, **dated)
+            if record.ends_transaction:
+                sender.commit_transaction(60)
+                _transactional_producer(service)  # Kafka writes the marker before it lets another start.
     assert producer.flush(60) == 0
-    offsets = [TopicPartition(topic, 0, len(dump.topics[topic.removeprefix(prefix)])) for topic in inputs]
+    offsets = [
+        TopicPartition(service.topics.input(home.kind), 0, end) for home, end in service.ends().items()
+    ]
     group = ConsumerGroupTopicPartitions(service.settings.group, offsets)
     finish(service.admin.alter_consumer_group_offsets([group]))
+
+
+def _transactional_producer(service):
+    settings = service.settings
+    producer = Producer({"bootstrap.servers": settings.kafka, "transactional.id": settings.prefix})
+    producer.init_transactions(60)
+    return producer
 
 
 def _history(author):
@@ -137,6 +156,11 @@ def _take(service, client):
         if topic in (service.topics.official, service.topics.provisional):
             records = {record.key: record for record in records}.values()
         dump.topics[topic.removeprefix(PREFIX)] = [Record(*record[2:]) for record in records]
+        if topic in (service.topics.games, service.topics.sessions):
+            kept = dump.topics[topic.removeprefix(PREFIX)]
+            for record, (this, following) in zip(kept, pairwise(records), strict=False):
+                assert following.offset - this.offset <= 2
+                record.ends_transaction = following.offset - this.offset == 2
     return dump
 
 
