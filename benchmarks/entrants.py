@@ -107,7 +107,7 @@ class Entrant:
         consumer.assign([TopicPartition(topic, partition, offset) for topic, partition in places])
         return closing(consumer)
 
-    def check(self, games, corrected=False):
+    def check(self, games):
         """Raises unless the topics end on the plain loop's grades, after two updates for each game.
 
         Gives the first update, without its version.
@@ -124,7 +124,7 @@ class Entrant:
                         updates += message.value() is not None
         grades = {key.decode(): json.loads(value)["grade"] for (_, key), value in latest.items() if value}
         wrong = [key for key, grade in games.grades.items() if abs(grades.get(key, 0) - grade) > 1e-6]
-        if wrong or (updates != 2 * games.count and not corrected):
+        if wrong or updates != 2 * games.count:
             raise AssertionError(f"{self.name}: {updates} updates of {games.count} games, {len(wrong)} wrong")
         return json.loads(first[self.topics.provisional]) | {"version": None}
 

@@ -86,8 +86,9 @@ class Site:
             change = self._k * (score - 1 / (1 + 10 ** ((grades[b] - grades[a]) / 400)))
             for player, moved in (a, grades[a] + change), (b, grades[b] - change):
                 grades[player] = floor(moved + 0.5) if self._rounds else moved
-        board = service.tables.pool(self.pool).board_key("all")
-        stored = dict(service.servers.client.zrange(board, 0, -1, withscores=True))
+        tables = service.tables.pool(self.pool)  # Its reads wait while a large change is being stored.
+        (board,) = tables.run([("ZRANGE", tables.board_key("all"), 0, -1, "WITHSCORES")])
+        stored = dict(zip(board[::2], map(float, board[1::2]), strict=True))
         if wrong := sum(
             abs(stored.get(b"p%d" % player, 0) - grade) > 1e-6 for player, grade in grades.items()
         ):

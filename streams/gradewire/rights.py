@@ -40,10 +40,11 @@ class Rights:
         """Whether it sees what a pool hides from the public."""
         return self.has("reader", pool)
 
-    def require(self, role: Role, pool: str, action: str) -> None:
-        """Raises `Forbidden`. `action` completes the sentence "the token may not"."""
+    def require(self, role: Role, pool: str | None, action: str) -> None:
+        """Raises `Forbidden` unless it `has` the role. `action` completes "the token may not"."""
         if not self.has(role, pool):
-            raise Forbidden(f"token {self.name} may not {action} in pool {pool}: it is {self.summary}")
+            where = "" if pool is None else f" in pool {pool}"
+            raise Forbidden(f"token {self.name} may not {action}{where}: it is {self.summary}")
 
     def manages(self, other: "Rights") -> bool:
         """Whether it may make and revoke such a token.

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 import redis
-from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from gradewire.events.parse import FORMAT
 from gradewire.ops.local.kafka import Kafka
@@ -107,8 +107,7 @@ def restore_topics(dump, service):
 
 
 def _transactional_producer(service):
-    settings = service.settings
-    producer = Producer({"bootstrap.servers": settings.kafka, "transactional.id": settings.prefix})
+    producer = service.producer(transactional_id=service.settings.prefix)
     producer.init_transactions(60)
     return producer
 

@@ -11,7 +11,9 @@ from tests.ops.secured import make_topics
 from tests.support.service import made_up_games
 
 
-@pytest.fixture(params=sorted(format_dump.FOLDER.glob("*.json.gz")), ids=lambda path: path.name)
+@pytest.fixture(
+    params=[format_dump.FOLDER / f"{n}.json.gz" for n in range(1, FORMAT + 1)], ids=lambda path: path.name
+)
 def dump(request, service):
     """With its tables already in the service's Redis."""
     dump = format_dump.load(request.param)

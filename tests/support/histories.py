@@ -44,9 +44,7 @@ NEW_SETTINGS = {
 
 
 class Author:
-    def __init__(self, random, system, has_new_events=True):
-        """Without `has_new_events`, it writes only what release 1 knew."""
-        self.has_new_events = has_new_events
+    def __init__(self, random, system):
         self.random, self.system = random, system
         self.kind = system_type(system).kind
         self.players = list("abcdefghijklmn"[: random.choice([3, 6] if self.kind == "games" else [8, 14])])
@@ -58,13 +56,10 @@ class Author:
     def history(self, length):
         settings = self.settings(self.system)
         events = [{"type": "pool", "id": "setup", "system": self.system, "settings": settings}]
-        if self.has_new_events:
-            events[0] |= self.sometimes(0.5, inactive_days=self.random.choice([1, self.stride, 100]))
+        events[0] |= self.sometimes(0.5, inactive_days=self.random.choice([1, self.stride, 100]))
         writers = [self.result] * 12 + [self.repeat, self.revise, self.revise, self.void, self.void]
         writers += [self.player, self.player, self.merge, self.exclude, self.tick, self.publish, self.pool]
-        writers += (
-            [self.resend, self.adjust, self.season, self.withdraw] if self.has_new_events else [self.resend]
-        )
+        writers += [self.resend, self.adjust, self.season, self.withdraw]
         while len(events) < length:
             event = self.random.choice(writers)() if self.sent else self.result()
             if (
@@ -81,7 +76,7 @@ class Author:
 
     def settings(self, system):
         settings = self.random.choice(CHOICES[system][0])
-        if self.has_new_events and system in NEW_SETTINGS and self.random.random() < 0.5:
+        if system in NEW_SETTINGS and self.random.random() < 0.5:
             return settings | self.random.choice(NEW_SETTINGS[system])
         return settings
 
@@ -100,7 +95,7 @@ class Author:
     def result(self, type_=None):
         if type_ is None:
             type_ = self.kind.removesuffix("s")
-            if self.has_new_events and type_ == "game":  # The other systems get a few, to refuse.
+            if type_ == "game":  # The other systems get a few, to refuse.
                 type_ = (
                     "match"
                     if self.random.random() < (0.4 if self.system in MATCH_SYSTEMS else 0.05)
@@ -219,7 +214,7 @@ class Author:
         return event | self.sometimes(0.7, since=self.date(), until="2040-01-01")
 
     def pool(self):
-        if self.has_new_events and self.random.random() < 0.2:
+        if self.random.random() < 0.2:
             return {"type": "pool", "inactive_days": self.random.choice([0, 2, 30])}
         system = self.system
         if not self.dated_settings:

@@ -11,7 +11,6 @@ from gradewire.cli.output import FORMATS, as_table, save, show_text
 from gradewire.cli.values import TIME
 from gradewire.ingest.export.grades import MAIN_COLUMNS, GradeChoice, GradeLine, as_sheet, ranked_rows
 from gradewire.ingest.export.sheets import as_json
-from gradewire.queries.errors import BadQuery
 
 _FORMATS = (*FORMATS, "xlsx")
 _OPTIONS = (
@@ -38,10 +37,7 @@ def with_choice(command: Callable[..., Any]) -> Callable[..., Any]:
         format_ = format_ or (ending if ending in _FORMATS else "table")
         if format_ == "xlsx" and not output and sys.stdout.isatty():
             raise click.UsageError("a workbook cannot be shown here: give --output FILE")
-        try:
-            return command(choice=choice, format_=format_, output=output, **given)
-        except BadQuery as error:
-            raise click.ClickException(str(error)) from None
+        return command(choice=choice, format_=format_, output=output, **given)
 
     for option in reversed(_OPTIONS):
         option(run)

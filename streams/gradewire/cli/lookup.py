@@ -42,8 +42,11 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
     def look(visible: VisiblePool) -> tuple[list[ExplainedRow], dict[str, str], list[str]]:
         id_ = visible.view.identity(find_player(visible.view, player).id)
         page = visible.histories.explained(id_, limit or limits.EVENTS)
-        found, uncounted = page.items, visible.histories.uncounted(id_, page, None)
+        found = page.items
         names = visible.names(one for row, _ in found if row.result for one in row.result.others)
+        if format_ != "table":  # Only the table shows notes.
+            return found, names, []
+        uncounted = visible.histories.uncounted(id_, page, None)
         return found, names, _notes(visible, id_, found) + list(map(_describe_uncounted, uncounted))
 
     found, names, notes = query_pool(settings, pool, look)

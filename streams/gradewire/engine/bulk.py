@@ -12,6 +12,7 @@ from gradewire.engine.state import keys
 from gradewire.engine.state.journal import is_standing_result
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import EventRef
+from gradewire.engine.state.timeline_pages import head_page_index
 from gradewire.engine.state.worklist import Worklist
 from gradewire.engine.updates import Updates
 from gradewire.events.results import Result
@@ -55,7 +56,7 @@ class BulkLoad:
         pool, states = self._pool, {}
         for subject in causes:
             head = pool.players.find_or_blank(subject)
-            start = max(head.sealed_rows, head.count - len(head.keys) // keys.SIZE - 1)
+            start = max(head.sealed_rows, head_page_index(head) - 1)
             rows = (
                 list(pool.timelines.counted_rows(head, start, head.count)) if isinstance(subject, str) else []
             )

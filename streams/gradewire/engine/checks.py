@@ -125,8 +125,7 @@ def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None,
         if arrival is None and len(pool.meta.seasons) >= limits.SEASONS:
             raise ValueError(f"the pool has {limits.SEASONS:,} seasons, the limit: start a new pool")
     elif isinstance(event, WithdrawEvent):
-        dates = [one.until for one in lists.editions(pool)] + [due.until for due in pool.meta.due_lists]
-        if not any(map(event.covers, dates)):
+        if not any(map(event.covers, lists.list_dates(pool))):
             since = "of" if event.since is None else f"from {format_date(event.since)} to"
             raise ValueError(f"the pool has no list {since} {format_date(event.until)}")
     elif isinstance(event, PublishEvent):

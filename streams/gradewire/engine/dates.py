@@ -44,8 +44,7 @@ class PoolDate:
         pool, meta, was = self._pool, self._pool.meta, self._pool.horizon()
         notices = lists.withdraw(pool, event, version)
         meta.due_lists = [due for due in meta.due_lists if not event.covers(due.until)]
-        dates = [one.until for one in lists.editions(pool)] + [due.until for due in meta.due_lists]
-        newest = max(dates, default=None)
+        newest = max(lists.list_dates(pool), default=None)
         if newest != meta.listed_until:
             meta.listed_until = newest
             if pool.rulebook.base.calendar:

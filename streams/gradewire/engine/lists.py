@@ -38,6 +38,11 @@ def editions(pool: PoolState) -> list[Edition]:
     return pool.rows.load("pool", _INDEX, list[Edition], [])
 
 
+def list_dates(pool: PoolState) -> list[int]:
+    """Of the lists that are published or due."""
+    return [one.until for one in editions(pool)] + [due.until for due in pool.meta.due_lists]
+
+
 def rows_of(pool: PoolState, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
     end = edition.players if end is None else min(end, edition.players)
     fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]

@@ -41,9 +41,7 @@ def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent 
     """Raises unless `new` may take the place of `old` under an id. `new` is None for a void."""
     until = pool.meta.sealed_until
     assert until is not None
-    if old is SEALED or (
-        old is not None and not isinstance(old, StoredInstruction) and _is_sealed(old, until)
-    ):
+    if old is SEALED or (old is not None and _is_sealed(old, until)):
         raise RefusedAsSealed("this id's result is sealed", until)
     if old is None and new is None:
         raise RefusedAsSealed("no open event has this id", until)

@@ -187,6 +187,11 @@ def _uncapitalised(sentence: str) -> str:
     return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
+def default_type(fields: Mapping[str, Any]) -> str:
+    """For an event that names no type, and has no topic to tell it by."""
+    return "session" if "pairs" in fields else "match" if "sides" in fields else "game"
+
+
 def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
     name = fields.get("type")
     if name is None:

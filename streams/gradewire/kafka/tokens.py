@@ -15,10 +15,10 @@ from typing import Any, Self
 import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
-from confluent_kafka.cimpl import NewTopic
 
 from gradewire.errors import KafkaAway, ServiceError
 from gradewire.kafka.clients import librdkafka_options
+from gradewire.kafka.topics import replicated_topic
 from gradewire.rights import Rights, Role, TokenError, check_new_token
 from gradewire.settings import Settings
 
@@ -170,9 +170,7 @@ class TokenTopic:
             cluster = admin.list_topics(self._topic, _WRITE_SECONDS)
             if cluster.topics[self._topic].error is None:
                 return
-            replicas = self._settings.replication or min(3, len(cluster.brokers))
-            safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
-            topic = NewTopic(self._topic, 1, replicas, config=_TOPIC_CONFIG | safety)
+            topic = replicated_topic(self._settings, cluster, self._topic, 1, _TOPIC_CONFIG)
             try:
                 admin.create_topics([topic], request_timeout=_WRITE_SECONDS)[self._topic].result()
             except KafkaException as error:

@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping
 
 from confluent_kafka import Producer
-from confluent_kafka.admin import NewTopic
+from confluent_kafka.admin import ClusterMetadata, NewTopic
 
 from gradewire.errors import KafkaAway, KafkaRefused
 from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster
-from gradewire.settings import Topics
+from gradewire.settings import Settings, Topics
 
 _DAY_MS = 86_400_000
 _KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
@@ -54,11 +54,20 @@ def ensure_topics(kafka: KafkaCluster) -> dict[str, int]:
     for topic in missing:
         _create(kafka, topic)
     deadline = time.monotonic() + REQUEST_SECONDS
-    while len(found := kafka.partition_counts(topics)) < len(topics):
+    while missing and len(found := kafka.partition_counts(topics)) < len(topics):
         if time.monotonic() > deadline:
             raise KafkaAway(f"Kafka at {kafka.settings.kafka} has not yet made {', '.join(missing)}")
         time.sleep(0.02)
     return found
+
+
+def replicated_topic(
+    settings: Settings, cluster: ClusterMetadata, name: str, partitions: int, config: dict[str, str]
+) -> NewTopic:
+    """With three replicas or more, a write must reach two."""
+    replicas = settings.replication or min(3, len(cluster.brokers))
+    safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
+    return NewTopic(name, partitions, replicas, config=config | safety)
 
 
 def _create(kafka: KafkaCluster, topic: str) -> None:
@@ -67,10 +76,9 @@ def _create(kafka: KafkaCluster, topic: str) -> None:
         # librdkafka's mock broker makes a topic only when a producer asks about it.
         Producer({"bootstrap.servers": settings.kafka, "log_level": 0}).list_topics(topic, REQUEST_SECONDS)
         return
-    replicas = settings.replication or min(3, len(cluster.brokers))
-    config = topic_configs(settings.topics)[topic] | ({"min.insync.replicas": "2"} if replicas >= 3 else {})
+    config = topic_configs(settings.topics)[topic]
     partitions = 1 if topic == settings.topics.homes else settings.partitions
     try:
-        kafka.create_topic(NewTopic(topic, partitions, replicas, config=config))
+        kafka.create_topic(replicated_topic(settings, cluster, topic, partitions, config))
     except KafkaRefused as refusal:
         raise KafkaAway(f"{refusal}: have an administrator make it, or check --replication") from None

@@ -24,7 +24,7 @@ from gradewire.engine.seasons import board_member, final_field, final_standing
 from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import date_of
-from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInstruction
 from gradewire.engine.state.search import search_entries
@@ -108,8 +108,8 @@ def verify(view: PoolView) -> Verdict:
 
 def _without_players(stored: PoolState) -> PoolState:
     rows = Rows(stored.name, _JournalOnly(stored.rows))
-    rows.save("pool", b"meta", structs.replace(stored.meta, subjects=0))
-    rows.save("pool", b"config", stored.config)
+    rows.save("pool", META, structs.replace(stored.meta, subjects=0))
+    rows.save("pool", CONFIG, stored.config)
     return PoolState(rows, stored.kind, writing=True)
 
 

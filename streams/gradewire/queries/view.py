@@ -14,7 +14,7 @@ from gradewire.engine.state import keys
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import SEALED
-from gradewire.engine.state.players import field_of
+from gradewire.engine.state.players import field_of, partnerships_of
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import (
@@ -224,10 +224,7 @@ class PoolView:
         if player is None:
             heads = list(players.everyone())
         else:
-            player = self.identity(player)
-            pairs = [
-                (min(player, other), max(player, other)) for other in players.find_or_blank(player).partners
-            ]
+            pairs = partnerships_of(players.find_or_blank(self.identity(player)))
             players.fetch(pairs)
             heads = [players.find_or_blank(pair) for pair in pairs]
         found = []
@@ -347,7 +344,11 @@ class PoolView:
 
     def loop_input(self) -> tuple[GivenGrades, list[Result]]:
         """All that `RatingLoop` needs to rate the results that are not sealed."""
-        return given_grades(self.pool_state), list(counted_results(self.pool_state, in_memory=True))
+        return given_grades(self.pool_state), self.results_to_rate()
+
+    def results_to_rate(self) -> list[Result]:
+        """Those that are not sealed, in order, as merges and exclusions leave them."""
+        return list(counted_results(self.pool_state, in_memory=True))
 
     def instructions(self) -> Iterator[Instruction]:
         """The standing events other than results, newest first. Each has an id."""

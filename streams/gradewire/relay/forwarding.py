@@ -1,6 +1,5 @@
 """Maps a batch of the site's records, and sends the events and the rejections to Kafka."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from confluent_kafka import murmur2
 
 from gradewire.engine.kinds import kind_of
 from gradewire.events.fields import Kind
+from gradewire.ingest.delivery.outgoing import now
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Homes, input_partition
@@ -22,7 +22,7 @@ def map_message(
     mapping: RecordMapping, partition: TopicPartition, message: Message
 ) -> MappedEvent | Unusable | None:
     place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}"
-    return mapping.apply(message.value, place, message.timestamp * 1000, time.time_ns() // 1_000)
+    return mapping.apply(message.value, place, message.timestamp * 1000, now())
 
 
 class Forwarder:

@@ -15,7 +15,7 @@ from jmespath.parser import ParsedResult
 from gradewire import limits
 from gradewire.events.fields import Kind
 from gradewire.events.models import MODELS, ResultEvent
-from gradewire.events.parse import Record, Refusal, clip, parse
+from gradewire.events.parse import Record, Refusal, clip, default_type, parse
 from gradewire.events.times import DAY, format_time
 
 FILE_BYTES = 100_000
@@ -81,7 +81,7 @@ class RecordMapping:
             event = {"id": place} | rule.event_from(source)
         except ValueError as error:
             return Unusable(clip(str(error)), bytes(value))
-        event.setdefault("type", "session" if "pairs" in event else "match" if "sides" in event else "game")
+        event.setdefault("type", default_type(event))
         if event["type"] in _RESULT_TYPES and "played_at" not in event:
             if not 0 <= written_at <= now + DAY:
                 return Unusable("the record's timestamp is not a usable date: map played_at", bytes(value))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Self, TypeVar, get_args
+from typing import Any, NamedTuple, Self, TypeVar
 
 import redis
 
@@ -161,8 +161,7 @@ class PoolTables:
 
     def memory_bytes(self) -> int | None:
         """Redis's estimate for the pool's keys, or None if it will not say."""
-        keys = [*map(self.table_key, get_args(Table)), *map(self.board_key, get_args(Board))]
-        keys += [self._keys.worklist(self.name), self._keys.tally(self.name)]
+        keys = self._keys.of_pool(self.name)
         try:
             sizes = self.run([("MEMORY", "USAGE", key, "SAMPLES", MEMORY_SAMPLES) for key in keys])
         except RedisAway as error:

@@ -139,14 +139,14 @@ class RatingLoop:
     def _close_periods(self, until: int) -> Iterator[Step]:
         for end in sorted(end for end in self._to_close if end <= until):
             players = sorted(map(str, self._to_close.pop(end)))
-            states = {player: state for player in players if (state := self._closing_state(player, end))}
+            states = {player: state for player in players if (state := self._closing_state(player))}
             entries = self._rulebook.at(end - 1).close(end, states) if states else {}
             rule = self._rulebook.at(end)
             for player, entry in entries.items():
                 self.states[player] = rule.add(states[player], entry)
             yield rule, PeriodClose(end), list(states), list(states.values()), list(map(entries.get, states))
 
-    def _closing_state(self, player: str, end: int) -> Any:
+    def _closing_state(self, player: str) -> Any:
         given = self._starts.get(player)
         moved_in = given is not None and bool(given[0].state)
         return self.states.get(player) or (self._start(self._rulebook.base, player) if moved_in else None)

@@ -18,7 +18,7 @@ from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent, VoidEvent
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.outputs import Grade
-from gradewire.events.parse import Item, Record, Refusal, parse
+from gradewire.events.parse import Item, Record, Refusal, default_type, parse
 from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.ingest.changes.desk import Desk
@@ -235,7 +235,7 @@ def _decoded(body: bytes) -> list[Any]:
 
 def _checked(fields: Any) -> _CheckedEvent:
     if isinstance(fields, dict) and fields.get("type") is None:
-        fields["type"] = "session" if "pairs" in fields else "match" if "sides" in fields else "game"
+        fields["type"] = default_type(fields)
     payload = json.encode(fields)
     return _CheckedEvent(fields, payload, parse(payload, "games", now()))
 

@@ -23,14 +23,12 @@ class PoolHistory:
     @classmethod
     def of(cls, view: PoolView) -> "PoolHistory":
         given, results = view.loop_input()
-        counted, first_ratings = [], dict(given.first_ratings)
+        first_ratings = dict(given.first_ratings)
         for result in results:
             for player in result.players:  # An unrated game can give a player's starting grade too.
                 if player not in first_ratings:
                     first_ratings[player] = result.rating_of(player)
-            if result.rated and not view.rule_at(result.at).why_refused(result):
-                counted.append(result)
-        return cls(counted, replace(given, first_ratings=first_ratings))
+        return cls(_rated(view, results), replace(given, first_ratings=first_ratings))
 
     @property
     def has_given_grades(self) -> bool:
@@ -44,3 +42,12 @@ class PoolHistory:
         for rule, step, _, before, _ in RatingLoop(rulebook, self.given).run(self.results[:count]):
             if isinstance(step, Result):
                 yield rule, step, before
+
+
+def rated_results(view: PoolView) -> list[Result]:
+    """A history's `results` alone, which saves a pass over the journal."""
+    return _rated(view, view.results_to_rate())
+
+
+def _rated(view: PoolView, results: Sequence[Result]) -> list[Result]:
+    return [one for one in results if one.rated and not view.rule_at(one.at).why_refused(one)]

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gradewire.analysis.errors import AnalysisError
 from gradewire.analysis.health.curve import Floats, same_scale
-from gradewire.analysis.health.history import PoolHistory
+from gradewire.analysis.health.history import rated_results
 from gradewire.analysis.health.models import Stretch
 from gradewire.analysis.health.period import FittedLine, RegradeMethod, RegradePeriod, fitted_line
 from gradewire.events.results import Game
@@ -140,7 +140,7 @@ def _games_of(view: PoolView) -> list[Game]:
         )
     if why := view.rule.tuning.why_no_regrade:
         raise AnalysisError(f"{view.rule.name} has no regrade: {why}")
-    results = PoolHistory.of(view).results
+    results = rated_results(view)
     games = [result for result in results if isinstance(result, Game)]
     if len(games) < len(results):
         raise AnalysisError(f"pool {view.name} has matches, and a regrade is for games of one against one")

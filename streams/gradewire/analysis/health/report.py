@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gradewire.analysis.health.curve import class_width
 from gradewire.analysis.health.figures import Counters
-from gradewire.analysis.health.history import PoolHistory
+from gradewire.analysis.health.history import rated_results
 from gradewire.analysis.health.models import Report
 from gradewire.analysis.health.population import described, distribution, groups_apart, histogram, members_of
 from gradewire.analysis.health.verdict import judge
@@ -25,9 +25,7 @@ def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False)
     verdict, findings = judge(rule, counters, figures, members)
     # In a small pool a decile is one player's exact grade.
     members = [member for member in members if whole or member.public]
-    groups = (
-        groups_apart(PoolHistory.of(view).results) if whole or view.meta.arrivals <= MOST_EVENTS else None
-    )
+    groups = groups_apart(rated_results(view)) if whole or view.meta.arrivals <= MOST_EVENTS else None
     if groups:
         where = "one group" if len(groups) == 1 else f"{len(groups):,} groups"
         players = sum(map(len, groups))

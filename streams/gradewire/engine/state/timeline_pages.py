@@ -57,7 +57,7 @@ class TimelinePages:
     def get(self, head: AnyHead, slot: int) -> OpenPage:
         numbers = page_numbers(head)
         if slot == len(numbers):
-            index = head.count - len(head.keys) // keys.SIZE
+            index = head_page_index(head)
             return _opened(head.page_state, head.page_at, bytes(head.keys), head.entries, index)
         field = _field(head, numbers[slot])
         return self._open.get(field) or self._load(field, numbers[slot])
@@ -74,7 +74,7 @@ class TimelinePages:
         return self._run(searches)
 
     def slot_of_index(self, head: AnyHead, index: int) -> int:
-        is_older = index < head.count - len(head.keys) // keys.SIZE
+        is_older = index < head_page_index(head)
         return self._run([self._search(head, is_older, lambda page: page.index > index)])[0]
 
     def save(self, head: AnyHead, page: OpenPage) -> None:
@@ -87,7 +87,7 @@ class TimelinePages:
 
     def turn(self, head: AnyHead) -> None:
         """Move the head's page to the table, just before a row is appended."""
-        index = head.count - len(head.keys) // keys.SIZE
+        index = head_page_index(head)
         page = TimelinePage(head.page_state, head.page_at, bytes(head.keys), bytes(head.entries), index)
         slot = len(page_numbers(head))
         self._rows.save(
@@ -186,6 +186,11 @@ def page_numbers(head: AnyHead) -> Sequence[int]:
     if ranges is None:
         return range((head.count - 1) // PAGE)
     return range(*ranges[0]) if len(ranges) == 1 else list(chain.from_iterable(starmap(range, ranges)))
+
+
+def head_page_index(head: AnyHead) -> int:
+    """How many rows come before the head's own page."""
+    return head.count - len(head.keys) // keys.SIZE
 
 
 def fix_page_numbers(head: AnyHead) -> None:

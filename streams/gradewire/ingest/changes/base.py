@@ -67,10 +67,11 @@ def find_player(view: PoolView, text: str, command_hint: str = "") -> Player:
     if player := view.player(text):
         return player
     spelled = [(one, {fold(one.id), fold(one.profile.name or one.id)}) for one in view.players()]
-    found = [one for one, names in spelled if fold(text) in names]
+    wanted = fold(text)
+    found = [one for one, names in spelled if wanted in names]
     if len(found) == 1:
         return found[0]
-    near = found or [one for one, names in spelled if any(fold(text) in name for name in names)]
+    near = found or [one for one, names in spelled if any(wanted in name for name in names)]
     labels = [f"{one.id} ({one.profile.name})" if one.profile.name else one.id for one in near]
     problem = f"{len(found)} players called" if found else "no player"
     suggestion = f"; try {some_of(labels)}" if near else ""

@@ -86,7 +86,8 @@ class LiveService:
         for pool in {outgoing.record.pool for outgoing in chunk} - self._marks.keys():
             self._homes[pool] = home = self._home(pool) or self._line.home(pool, kinds[pool])
             self._marks[pool] = self._mark(pool)
-            self._starts.setdefault(home, self._line.end(home))
+            if home not in self._starts:
+                self._starts[home] = self._line.end(home)
         for outgoing in chunk:
             pool, sender = outgoing.record.pool, outgoing.record.sender
             self._reaches[pool] = min(self._reaches.get(pool, LATEST), _reach_of(outgoing.record.item))

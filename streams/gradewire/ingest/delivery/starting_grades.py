@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Result, Session
-from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
+from gradewire.events.times import DAY, EARLIEST, LATEST, format_date, midnight, parse_time
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, results_of
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.queries.view import PoolView
@@ -70,7 +70,7 @@ class StartingGradeChecks:
         }
         twice = [id_ for id_, grade in met.items() if self._includes_its_results(id_, grade)]
         if 2 * len(twice) > len(met):
-            day = format_time((self._last // DAY + 1) * DAY)[:10]
+            day = format_date(midnight(self._last) + DAY)
             text = (
                 f"the grades of {_listed(twice, names)} seem to include their results already, which now "
                 f"count twice. To show the results and keep the grades, send the grades with --as-of {day}"

@@ -44,9 +44,9 @@ class GradeChoice(NamedTuple):
 
 def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> list[GradeLine]:
     """Highest first. `with_state` adds to current grades what another pool needs to carry on from them."""
-    players = view.players()
     if choice.partnerships:
         return [_as_json(grade) | {"players": pair} for pair, grade in view.partnerships()]
+    players = view.players()
     if choice.is_a_list:
         lines = [_as_json(grade) for grade in view.list_rows(_edition(view, choice))]
     elif choice.season:

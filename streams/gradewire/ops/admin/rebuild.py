@@ -66,7 +66,7 @@ class _Rebuild:
             for pool, home in homes.items()
         ]
         resent = {homes[one.pool] for one in rebuilt if one and one.changed}
-        self._wait({one.home: one.end for one in read_inputs(self._kafka) if one.home in resent})
+        self._wait({home: self._kafka.end(input_partition(self._settings, home)) for home in sorted(resent)})
         return [one for one in rebuilt if one]
 
     def _count_workers(self) -> int:

@@ -1,6 +1,5 @@
 """How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_time
+from gradewire.ingest.delivery.outgoing import now
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.ops.admin.inputs import InputPartition, read_inputs
 from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
@@ -135,7 +135,7 @@ def _notices(view: PoolView) -> Iterator[PoolNotice]:
     elif correcting := view.correcting:
         waiting = f", and {correcting.waiting:,} events wait for it" if correcting.waiting else ""
         yield PoolNotice(view.name, "correcting", f"has a correction {correcting.progress:.0%} done{waiting}")
-    for sentence in ahead_of_the_clock(view, time.time_ns() // 1_000):
+    for sentence in ahead_of_the_clock(view, now()):
         yield PoolNotice(view.name, "ahead_of_the_clock", sentence)
     if has_costly_corrections(view.meta):
         cost = f"{view.meta.corrected_rows:,} rows for {view.meta.arrivals:,} events"

@@ -150,8 +150,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
     def _start_period(self, state: PeriodEloState, at: int) -> tuple[PeriodEloState, PeriodTotals]:
         """Start a period, and forget what it can no longer need."""
         end, rating = self.list_after(at), state.rating(at)
-        was_rated = state.period is not None and state.rating(state.period.end) is not None
-        pooled = () if was_rated else self._unexpired(state, end)
+        pooled = self._still_pooled(state, end)
 
         recent = tuple(period for period in state.recent if self.expiry(period[0]) > end)
         if rating is not None and not state.recent:  # A given rating stands for enough games to have one.
@@ -208,7 +207,10 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         """The first list that no longer pools a period's games."""
         return self.list_later(end, self.settings.pool_months)
 
-    def _unexpired(self, state: PeriodEloState, date: int) -> tuple[PooledGames, ...]:
+    def _still_pooled(self, state: PeriodEloState, date: int) -> tuple[PooledGames, ...]:
+        """Games leave the pool once they have given a rating, or have expired."""
+        if state.period is not None and state.rating(state.period.end) is not None:
+            return ()
         return tuple(batch for batch in state.pooled if self.expiry(batch.end) > date)
 
     # Reading a state.
@@ -230,8 +232,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return Reading(grade, state.played, rating is not None, details, since)
 
     def _read_unrated(self, state: PeriodEloState, date: int, details: dict[str, Any]) -> float:
-        lapsed = state.period is not None and state.rating(state.period.end) is not None
-        pooled = () if lapsed else self._unexpired(state, date)
+        pooled = self._still_pooled(state, date)
         games = add_up(self.counting(pooled))
         progress = details["first_rating"] = self.progress(games)
         if state.fallen is not None:

@@ -23,8 +23,8 @@ async def api_caller(request: Request, gate: Gate) -> Caller:
     caller = await gate.check_token(request, token.encode("latin-1").decode(errors="replace"))
     if caller is None:
         raise _unauthorized("the token is wrong")
-    if is_write and not caller.rights.has("scorer"):
-        raise Forbidden(f"token {caller.rights.name} may not write: it is {caller.rights.summary}")
+    if is_write:
+        caller.rights.require("scorer", None, "write")
     return caller
 
 

@@ -31,8 +31,7 @@ class TokenKeeper:
     """Its methods block on Kafka, and raise `Forbidden`, `TokenError` and `ServiceError`."""
 
     def __init__(self, topic: TokenTopic, rights: Rights) -> None:
-        if not rights.has("officer"):
-            raise Forbidden(f"token {rights.name} may not manage tokens: it is {rights.summary}")
+        rights.require("officer", None, "manage tokens")
         self._topic = topic
         self._rights = rights
 

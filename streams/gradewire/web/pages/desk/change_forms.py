@@ -10,7 +10,7 @@ from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
-from gradewire.queries.view import PoolView
+from gradewire.queries.view import Player, PoolView
 from gradewire.systems import SYSTEMS, display_of, make_system, system_type
 from gradewire.systems.setting_text import setting_value
 
@@ -61,9 +61,9 @@ def _void_request(view: PoolView, given: Given) -> dict[str, Any]:
     return {"ids": [given.get("id", "")], "reason": given.get("reason")}
 
 
-def _player_details(view: PoolView, given: Given) -> dict[str, str]:
+def _player_details(player: Player) -> dict[str, str]:
     """As the form shows them."""
-    profile = find_player(view, given["player"]).profile
+    profile = player.profile
     born, private = str(profile.start.born or ""), "on" if profile.private else ""
     return {"name": profile.name or "", "club": profile.club or "", "born": born, "private": private}
 
@@ -71,7 +71,8 @@ def _player_details(view: PoolView, given: Given) -> dict[str, str]:
 def _player_fields(view: PoolView, given: Given) -> list[FormField]:
     if "player" not in given:
         raise ChangeError("choose a player first, on the desk or on the player's own page")
-    now, player = _player_details(view, given), find_player(view, given["player"])
+    player = find_player(view, given["player"])
+    now = _player_details(player)
     start, noun = player.profile.start.grade, view.rule.display.noun
     has_start = "They have no starting one." if start is None else f"Their starting one is {start:g}."
     return [
@@ -98,7 +99,7 @@ def _player_fields(view: PoolView, given: Given) -> list[FormField]:
 
 
 def _player_request(view: PoolView, given: Given) -> dict[str, Any]:
-    now = _player_details(view, given)
+    now = _player_details(find_player(view, given["player"]))
     request: dict[str, Any] = {name: given[name] for name in given if name not in now}
     request |= {name: given.get(name) for name in now if given.get(name, "") != now[name]}
     return request | ({"private": "private" in given} if "private" in request else {})

@@ -18,7 +18,6 @@ from gradewire.ingest.changes.deleting import DeleteChange
 from gradewire.ingest.changes.setup import PoolChange
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
-from gradewire.rights import Forbidden
 from gradewire.systems import display_of
 from gradewire.web.pages.desk.change_forms import CHANGE_FORMS, ChangeForm, Given, system_choices
 from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed
@@ -160,8 +159,7 @@ def offered_players(pool: VisiblePool) -> list[tuple[str, str]]:
 
 
 def _new_pool_page(visit: PageRequest, given: Given, problem: str | None = None) -> Response:
-    if not visit.rights.has("officer"):
-        raise Forbidden(f"token {visit.rights.name} may not make a pool: it is {visit.rights.summary}")
+    visit.rights.require("officer", None, "make a pool")
     systems = {"Games and matches": system_choices("games"), "Bridge sessions": system_choices("sessions")}
     return visit.page("desk/new_pool", 422 if problem else 200, given=given, problem=problem, systems=systems)
 

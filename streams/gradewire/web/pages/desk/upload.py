@@ -22,7 +22,6 @@ from gradewire.ingest.delivery.pools import UnsuitableSystemError
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import Upload, deliver_upload
 from gradewire.queries.errors import NotFound
-from gradewire.rights import Forbidden
 from gradewire.web.pages.desk.change_forms import Given, system_choices
 from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed
 from gradewire.web.pages.desk.forms import SignedIn, filled_fields, read_signed_form, text_of
@@ -159,8 +158,7 @@ def _rehearsed(visit: PageRequest, given: Given, data: bytes) -> UploadPreview:
 
 
 def _require_scorer(visit: PageRequest) -> None:
-    if not visit.rights.has("scorer"):
-        raise Forbidden(f"token {visit.rights.name} may not upload: it is {visit.rights.summary}")
+    visit.rights.require("scorer", None, "upload")
 
 
 def _form_values(visit: PageRequest, given: Given) -> dict[str, Any]:
