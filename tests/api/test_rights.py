@@ -84,6 +84,18 @@ def test_one_event_for_another_pool_stops_the_whole_request(new_pool, new_token,
     assert mine.service.ends() == before
 
 
+def test_a_sheet_that_needs_the_pools_order_of_dates_is_checked_as_it_would_be_sent(new_pool, new_token):
+    mine, other = new_pool(), new_pool()
+    for pool in mine, other:
+        pool.send({"type": "pool", "day_first": True})
+    scorer, before = bearer(new_token("scorer", mine)), mine.service.ends()
+    sheet = "date,white,black,result\n03/04/2026,Ann,Bob,1-0\n"
+    assert upload(other, scorer, sheet).status_code == 403
+    assert upload(mine, scorer, sheet, system="glicko2").status_code == 403
+    assert mine.service.ends() == before
+    assert upload(mine, scorer, sheet).json()["files"][0]["counts"] == {"rated": 1}
+
+
 def test_a_revoked_token_stops_within_seconds_and_its_stream_ends(pool, new_token, tokens):
     pool.send(game("g1", "a", "b"))
     secret = new_token("reader", pool)

@@ -22,6 +22,7 @@ from gradewire.events.parse import Item, Record, Refusal, default_type, parse
 from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.ingest.changes.desk import Desk
+from gradewire.ingest.delivery.date_order import with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
@@ -113,8 +114,9 @@ class Writer:
     def check_file(self, rights: Rights, asked: Upload, data: bytes) -> None:
         """Raises `Forbidden` unless the token may send all that a file holds."""
         if not is_unlimited(rights):
-            file = read_bytes(asked.name, data, asked.read_options())
-            require_for_file(rights, file, asked.send_options(), self.live(rights))
+            live = self.live(rights)
+            file = read_bytes(asked.name, data, with_usual_date_order(asked.read_options(), live))
+            require_for_file(rights, file, asked.send_options(), live)
 
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""
