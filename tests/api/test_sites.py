@@ -1,5 +1,6 @@
 """Seasons, idle players, victims and mistyped years over HTTP, and the examples in docs/sites.md."""
 
+import os
 import re
 import shlex
 import sqlite3
@@ -144,3 +145,13 @@ def test_a_mistyped_year_is_noticed_and_cured(pool, api, service, monkeypatch, t
         ["a slip"],
     )
     assert "a slip" in api.get(f"/pools/{pool.name}/lists").text
+
+
+def test_a_pipe_that_is_sent_from_a_terminal_loses_no_game(pool, service, monkeypatch):
+    monkeypatch.setattr(confirming, "is_at_a_terminal", lambda: True)
+    reading, writing = os.pipe()
+    os.write(writing, b"date,white,black,result\n2026-01-05,a,b,1-0\n")
+    os.close(writing)
+    with open(reading):
+        Runner(service.env())("send", f"/dev/fd/{reading}", "--pool", pool.name)
+    assert pool.ranks(status="all") == {"a": 1, "b": 2}

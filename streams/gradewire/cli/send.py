@@ -82,7 +82,8 @@ def send(
 
 def _confirm_odd_dates(files: Files) -> None:
     """Only each file's first events are looked at, so that a large one is not read twice."""
-    for file in files.read():
+    paths = [path for path in files.paths if not Path(path).is_fifo()]  # A look would use a pipe up.
+    for file in replace(files, paths=paths).read():
         for outgoing, warning in odd_dates_in(next(iter(FileChunks(file, FileReport(file.name))), [])):
             return confirming.confirm_date(f"{file.name}:{outgoing.line}: {warning}")
     return None
