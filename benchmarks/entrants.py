@@ -12,7 +12,6 @@ from pathlib import Path
 from confluent_kafka import (
     OFFSET_INVALID,
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -53,6 +52,9 @@ class Entrant:
         self.folder = servers.folder / self.prefix
         self.client = {"bootstrap.servers": servers.kafka.address, "log_level": 0}
         self.admin = AdminClient(self.client)
+        self._offsets = Consumer(
+            self.client | {"group.id": self.settings.group, "isolation.level": "read_uncommitted"}
+        )
         self.processes = []
         self._producer = Producer(self.client | {"transactional.id": self.prefix, "linger.ms": 50})
 
@@ -96,9 +98,7 @@ class Entrant:
     def has_reached(self, kind, ends):
         """The offset is committed in the same transaction as the grades."""
         places = [TopicPartition(self.topics.input(kind), partition) for partition in ends]
-        request = [ConsumerGroupTopicPartitions(self.settings.group, places)]
-        (answer,) = self.admin.list_consumer_group_offsets(request).values()
-        return all(place.offset >= ends[place.partition] for place in answer.result().topic_partitions)
+        return all(place.offset >= ends[place.partition] for place in self._offsets.committed(places, 60))
 
     def reader(self, offset):
         options = {"group.id": "reader", "enable.auto.commit": False, "enable.partition.eof": True}

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import confluent_kafka
 from aiokafka import TopicPartition
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, NewTopic, OffsetSpec
 
 from gradewire.errors import KafkaAway, KafkaRefused
@@ -27,6 +27,7 @@ Outgoing = tuple[bytes | None, bytes | None, Headers]
 """A key, a value and headers."""
 
 _ATTEMPT_SECONDS = 3.0  # librdkafka waits for a dead leader for all of a request's time, so ask afresh.
+_PENDING_SECONDS = 5.0  # For an ended transaction's offset to show.
 _UNANSWERED = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT}
 _PASSING_ERRORS = {
     KafkaError._NOENT,
@@ -37,7 +38,6 @@ _PASSING_ERRORS = {
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.NOT_COORDINATOR,
-    KafkaError.UNSTABLE_OFFSET_COMMIT,
 }
 
 
@@ -68,6 +68,20 @@ class _Clients:
         self.admin = AdminClient(options)
         self.producer = Producer(options | sending) if sends else None
         self.partitions_known_to_producer: dict[str, int] = {}
+        self._options = options
+        self._offset_readers: dict[tuple[str, bool], Consumer] = {}
+
+    def offset_reader(self, group: str, stable: bool) -> Consumer:
+        """It never joins the group. The admin client's call can crash the process (librdkafka's bug 5040)."""
+        if (group, stable) not in self._offset_readers:
+            reading = {
+                "group.id": group,
+                "enable.auto.commit": False,
+                "isolation.level": "read_committed" if stable else "read_uncommitted",
+                "retry.backoff.ms": 10,
+            }
+            self._offset_readers[group, stable] = Consumer(self._options | reading)
+        return self._offset_readers[group, stable]
 
 
 class KafkaCluster:
@@ -132,21 +146,28 @@ class KafkaCluster:
         A transaction's offset can show a moment after it ends. `stable` waits for it, which a new owner must:
         with the one before, it would publish a batch twice.
         """
-        group, started = group or self.settings.group, time.monotonic()
-        wanted = [ConsumerGroupTopicPartitions(group, [confluent_kafka.TopicPartition(*partition)])]
-
-        def ask(admin: AdminClient) -> Any:
-            answers = admin.list_consumer_group_offsets(
-                wanted, require_stable=stable, request_timeout=_ATTEMPT_SECONDS
-            )
-            return answers[group]
-
-        what = f"a look at the offsets of group {group}"
-        while (found := self._ask(what, ask).topic_partitions[0]).error:
-            if found.error.code() not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
-                raise self._refusal(what, found.error)
-            time.sleep(0.005)
-        return max(0, int(found.offset))
+        group, clients, started = group or self.settings.group, self._connect(), time.monotonic()
+        reader = clients.offset_reader(group, stable)
+        while True:
+            try:
+                (found,) = reader.committed([confluent_kafka.TopicPartition(*partition)], timeout=1)
+                if not (error := found.error):
+                    clients.all_down.clear()
+                    return max(0, int(found.offset))
+            except KafkaException as exception:
+                notice = reader.poll(0)  # A refusal to name the group's coordinator comes only this way.
+                error = (None if notice is None else notice.error()) or exception.args[0]
+            if error.code() > 0 and error.code() not in _PASSING_ERRORS:
+                raise self._refusal(f"a look at the offsets of group {group}", error)
+            if stable and time.monotonic() - started > _PENDING_SECONDS:
+                self.committed(partition, group=group)  # Raises if it is Kafka that does not answer.
+                self._disconnect(clients)
+                raise KafkaRefused(
+                    f"Kafka at {self.settings.kafka} has not settled the offset of group {group} in partition "
+                    f"{partition.partition} of {partition.topic}: if this lasts, look for a hanging transaction"
+                )
+            self._check_patience(clients, started, self._timeout_seconds)
+            time.sleep(0.05)
 
     def read(self, partition: TopicPartition, start: int, end: int) -> Generator[Fetch, None, None]:
         """Consecutive fetches that cover a range. Raises `OutOfRange` if Kafka does not hold it."""

@@ -3,6 +3,7 @@
 import base64
 import json
 import socket
+import time
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from gradewire.ops.local.process import LOOPBACK, Process, free_port, require_fr
 _JAVA = ["-Djava.awt.headless=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-XX:-UsePerfData"]
 _QUICK_JAVA = ["-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 _STEADY_JAVA = ["-Xms256m", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
+_LOG_FENCING = "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info"
+_FENCE_SECONDS = 5
 
 _CONFIG = {
     "process.roles": "broker,controller",
@@ -73,9 +76,12 @@ class Kafka(Process):
         for port in (self.port, self.controller_port):
             require_free(port, self.name)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._properties.write_text("".join(f"{k}={_escaped(v)}\n" for k, v in self.config.items()))
-        if not (self.folder / "data" / "meta.properties").exists():
+        _write_properties(self._properties, self.config)
+        data, is_alone = self.folder / "data", "," not in self.config["controller.quorum.voters"]
+        if not (data / "meta.properties").exists():
             self._format()
+        elif is_alone and not (data / ".kafka_cleanshutdown").exists():
+            self._fence_crashed_broker()
         super().launch()
 
     def is_ready(self) -> bool:
@@ -110,6 +116,38 @@ class Kafka(Process):
         if tool.wait() != 0:
             raise tool.failure("could not format its folder")
 
+    def _fence_crashed_broker(self) -> None:
+        """Run the controller alone, until it has given up the broker's last session.
+
+        Otherwise that happens just as the new broker finishes the transactions that the crash cut short.
+        Kafka 4.4.0 then drops their markers, and they hang for ever (KAFKA-20734).
+        """
+        broker_only = ("advertised.listeners", "inter.broker.listener.name")
+        config = {name: value for name, value in self.config.items() if name not in broker_only} | {
+            "process.roles": "controller",
+            "listeners": f"CONTROLLER://{LOOPBACK}:{self.controller_port}",
+            "broker.heartbeat.interval.ms": "50",
+            "broker.session.timeout.ms": "200",
+        }
+        properties, log = self.folder / "controller.properties", self.folder / "controller.log"
+        _write_properties(properties, config)
+        log.unlink(missing_ok=True)
+        command = self._java(True, _LOG_FENCING, "kafka.Kafka", str(properties))
+        with _Controller("Kafka's controller", command, log) as controller:
+            controller.stop()
+
+
+class _Controller(Process):
+    _active_since: float | None = None
+
+    def is_ready(self) -> bool:
+        """Once it has fenced the broker, or has found none to fence."""
+        said = self.log.read_text(errors="replace")
+        if self._active_since is None and "controller activation" in said:
+            self._active_since = time.monotonic()
+        has_waited = self._active_since is not None and time.monotonic() - self._active_since > _FENCE_SECONDS
+        return "Fencing broker" in said or has_waited
+
 
 def cluster(folder: Path, size: int = 3, config: Mapping[str, str] | None = None) -> list[Kafka]:
     """Nodes that replicate every topic. None is ready without a majority, so launch all before waiting."""
@@ -137,6 +175,6 @@ def _new_cluster_id() -> str:
     return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
 
-def _escaped(value: str) -> str:
-    """Java reads a properties file as Latin-1, with backslash escapes for UTF-16 units."""
-    return json.dumps(value)[1:-1]
+def _write_properties(path: Path, config: Mapping[str, str]) -> None:
+    """Java reads the file as Latin-1, with backslash escapes for UTF-16 units."""
+    path.write_text("".join(f"{name}={json.dumps(value)[1:-1]}\n" for name, value in config.items()))
