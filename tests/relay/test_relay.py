@@ -40,6 +40,22 @@ Forwarder.forward = forward_and_die
 main()
 """
 
+# A relay whose first two fetches of Ann's game are damaged on the way, and which unpacks only small batches.
+WITH_BAD_BATCHES = """
+import itertools
+from gradewire.cli.main import main
+from gradewire.kafka import batches
+
+begin, fetches = batches.CheckedBatches.__init__, itertools.count(1)
+
+def begin_with_damage(self, data):
+    is_damaged = data and b'"white": "ann"' in data and next(fetches) <= 2
+    begin(self, data.replace(b"ann", b"amn") if is_damaged else data)
+
+batches.CheckedBatches.__init__, batches.BATCH_UNPACKED_BYTES = begin_with_damage, 100_000
+main()
+"""
+
 
 def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_url, prefix, tmp_path):
     topic, games = f"{prefix}-site", made_up_games(7_500, pools=("blitz", "rapid"))
@@ -90,3 +106,27 @@ def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_u
         assert third.wait_exit() == 1
         assert "records were deleted before they were relayed" in third.log.read_text()
         assert "Traceback" not in service.logs()
+
+
+def test_a_damaged_batch_is_fetched_again_and_an_oversized_one_is_rejected_as_such(
+    kafka, redis_url, prefix, tmp_path
+):
+    topic, game = f"{prefix}-site", {"kind": "game", "speed": "blitz", "black": "bob", "score": 1}
+    (tmp_path / "map.toml").write_text(MAPPING)
+    with Service(kafka.address, redis_url, prefix, tmp_path, partitions=1) as service:
+        service.admin.create_topics([NewTopic(topic, 1)])[topic].result()
+        for codec, white in ("none", "ann"), ("gzip", "x" * 200_000), ("none", "cy"):
+            producer = service.producer(compression_type=codec)
+            producer.produce(topic, json.dumps(game | {"white": white}))
+            assert producer.flush(60) == 0
+        service.start_worker()
+        command = ("-c", WITH_BAD_BATCHES, "relay", "--from", topic, "--map", tmp_path / "map.toml")
+        relay = service.start_worker(command, wait=False)
+        eventually(
+            lambda: relay.is_ready() and relay.metric("gradewire_relay_records_total") == 3, service.logs
+        )
+
+        assert [one.json["player_a"] for one in service.read(service.topics.games)] == ["ann", "cy"]
+        (rejected,) = service.read(service.topics.rejected)
+        assert b"a whole compressed batch, which unpacks to over 100,000 bytes" in rejected.headers["error"]
+        assert relay.log.read_text().count("Kafka sent a damaged batch") == 1

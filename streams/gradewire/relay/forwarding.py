@@ -9,6 +9,7 @@ from confluent_kafka import murmur2
 from gradewire.engine.kinds import kind_of
 from gradewire.events.fields import Kind
 from gradewire.ingest.delivery.outgoing import now
+from gradewire.kafka import batches
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Homes, input_partition
@@ -21,6 +22,10 @@ OUTCOMES = ("relayed", "filtered", "rejected")
 def map_message(
     mapping: RecordMapping, partition: TopicPartition, message: Message
 ) -> MappedEvent | Unusable | None:
+    if isinstance(message.value, batches.OversizedBatch):
+        size = f"unpacks to over {batches.BATCH_UNPACKED_BYTES:,} bytes"
+        reason = f"this is a whole compressed batch, which {size}: send its records again in smaller batches"
+        return Unusable(reason, bytes(message.value))
     place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}"
     return mapping.apply(message.value, place, message.timestamp * 1000, now())
 

@@ -142,6 +142,8 @@ class Relay:
                 if self._assigned != self._sources.keys():
                     await self._change_partitions(self._assigned)
                     await self._relay_what_is_fetched()  # Some may have waited for a partition that has gone.
+                elif self._damage:
+                    await self._relay_what_is_fetched()  # No event says that it is time to fetch again.
                 await asyncio.sleep(_LOOK_SECONDS)
         except Exception as error:
             self._fail(error)
@@ -160,11 +162,15 @@ class Relay:
         start = self._kafka.committed(partition, group=self._app.group) or self._kafka.start(partition)
         return start, self._kafka.stable_end(partition)
 
+    @property
+    def _damage(self) -> str | None:
+        return next((source.damage for source in self._sources.values() if source.damage), None)
+
     async def _report(self) -> None:
         while True:
             self._probes.beat()
             self._lag.set(sum(source.lag for source in self._sources.values()))
-            problem = self._kafka_problem
+            problem = self._kafka_problem or self._damage
             if not (self._app.is_settled and self._assigned == self._sources.keys()):
                 problem = problem or f"the relay is joining group {self._app.group}"
                 problem += f": {self._app.refusal}" if self._app.started and self._app.refusal else ""

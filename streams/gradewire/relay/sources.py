@@ -4,13 +4,20 @@ A backlog that was read one partition after another would make nearly every game
 """
 
 import heapq
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
 from aiokafka import TopicPartition
 
+from gradewire.kafka.batches import DamagedBatch
 from gradewire.kafka.fetching import Message
 from gradewire.worker.feed import Feeds
+
+log = logging.getLogger(__name__)
+
+_REFETCH_SECONDS = 1.0
 
 
 class SourcePartition:
@@ -22,6 +29,9 @@ class SourcePartition:
         self.partition = partition
         self.messages: deque[Message] = deque()
         self.relayed_until = start
+        self.damage: str | None = None
+        """Set from a damaged fetch until a sound one comes."""
+        self._refetch_at = 0.0
         self._fetched_until, self._first_end, self._fail = start, end, fail
         self.feed = feeds.open(partition, self, start, end)
 
@@ -29,13 +39,23 @@ class SourcePartition:
         self._fail(error)
 
     def take_fetch(self) -> None:
-        if taken := self.feed.take(cut_at=0):
-            self.messages += taken[0].messages
-            self._fetched_until = taken[0].end
+        """One that holds a damaged batch is dropped, and fetched again after a pause."""
+        if not (taken := self.feed.take(cut_at=0)):
+            return
+        fetch, (topic, number) = taken[0], self.partition
+        if any(isinstance(message.value, DamagedBatch) for message in fetch.messages):
+            damage = f"Kafka sent a damaged batch from partition {number} of {topic}"
+            if not self.damage:
+                log.warning("%s, at offset %d or soon after. Fetching it again", damage, fetch.start)
+            self.damage, self._refetch_at = damage, time.monotonic() + _REFETCH_SECONDS
+            self.feed.position = fetch.start
+        else:
+            self.messages += fetch.messages
+            self.damage, self._fetched_until = None, fetch.end
 
     def request_next(self) -> None:
         """Call it straight after `take_fetch` and the merge, before anything is awaited."""
-        if not self.messages:
+        if not self.messages and time.monotonic() >= self._refetch_at:
             self.feed.request_next()
 
     @property
