@@ -149,6 +149,31 @@ def packed(*lines):
     return gzip.compress(b"".join(json.dumps(line).encode() + b"\n" for line in lines))
 
 
+@pytest.mark.real_kafka
+def test_a_restore_that_may_not_create_pools_brings_back_those_that_results_made(service, tmp_path):
+    declared = LINE | {"pool": "q", "event": {"type": "pool", "pool": "q"}}
+    (file := tmp_path / "backup.gz").write_bytes(packed(HEADER, LINE, declared))
+    gradewire(service.env(auto_create_pools=False), "restore", file)
+    service.start_worker(auto_create_pools=False)
+    service.send([{"type": "delete", "pool": "q"}, game("g2", "cy", "di", pool="q")])
+    service.drain()
+    assert sorted(service.stored_grades()) == ["p/ann", "p/bob"]
+    (rejected,) = service.read(service.topics.rejected)
+    assert b"there is no pool 'q'" in rejected.headers["error"]
+
+
+@pytest.mark.real_kafka
+@pytest.mark.parametrize(
+    ("key", "row"), [("pools", {"p": "games:0"}), ("{games:1}:state", {"cursor": 7})], ids=["pool", "cursor"]
+)
+def test_a_prefix_that_has_tables_in_redis_is_not_restored_to(service, tmp_path, key, row):
+    (file := tmp_path / "backup.gz").write_bytes(packed(HEADER, LINE))
+    with redis_py.from_url(service.settings.redis) as client:
+        client.hset(f"{service.settings.prefix}:{key}", mapping=row)
+    assert "already has tables in Redis" in gradewire(service.env(), "restore", file, status=1).stderr
+    assert service.topics.games not in service.admin.list_topics(timeout=30).topics
+
+
 @pytest.mark.parametrize(
     ("content", "problem"),
     [

@@ -9,7 +9,7 @@ import os
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -21,6 +21,7 @@ from gradewire import limits
 from gradewire.errors import ServiceError
 from gradewire.events import release1
 from gradewire.events.fields import Kind
+from gradewire.events.models import PoolEvent
 from gradewire.events.parse import FORMAT, Refusal, parse
 from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.events.times import LATEST
@@ -31,7 +32,8 @@ from gradewire.kafka.tokens import Token, TokenTopic
 from gradewire.kafka.topics import ensure_topics
 from gradewire.ops.admin.inputs import read_inputs
 from gradewire.ops.standing_log import StandingEvent, standing_events
-from gradewire.settings import Home, Settings
+from gradewire.settings import KINDS, Home, Settings
+from gradewire.store.reader import Reader
 
 _LINE_BYTES = 100_000_000  # The header holds every token.
 _BYTES_A_SEND = 4_000_000
@@ -62,6 +64,8 @@ class BackupContents:
     tokens: list[Token]
     kinds: dict[str, Kind] = field(default_factory=dict)
     events: Counter[str] = field(default_factory=Counter)
+    undeclared: set[str] = field(default_factory=set)
+    """The pools whose first event is not a `pool` event. Only a restore finds them."""
     unrouted: int = 0
     """Records that are left out, because no worker had yet taken them to their pool's partition."""
 
@@ -90,11 +94,9 @@ def restore(settings: Settings, path: Path) -> BackupContents:
     with KafkaCluster(settings) as kafka, TokenTopic(settings) as tokens:
         check_unused(settings)
         ensure_topics(kafka)
-        homes = Homes(kafka)
-        if contents.kinds:
-            homes.claim({pool: (kind, 0) for pool, kind in contents.kinds.items()}, Home("games", 0))
+        homes = _claim_homes(settings, contents)
         try:
-            _send(kafka, {pool: homes.claims[pool].home for pool in contents.kinds}, path)
+            _send(kafka, homes, path)
             tokens.restore(contents.tokens)
         except ServiceError as error:
             partial = f"Prefix {settings.prefix} now holds a part of the events: start again under another"
@@ -109,6 +111,21 @@ def check_unused(settings: Settings) -> None:
         partitions = (TopicPartition(topic, n) for topic, count in counts.items() for n in range(count))
         if any(map(kafka.end, partitions)) or tokens.read():
             raise ServiceError(f"prefix {settings.prefix} already has events or tokens: give an unused one")
+    with Reader(settings) as reader:
+        homes = (Home(kind, number) for kind in KINDS for number in range(settings.partitions))
+        if reader.pools() or any(map(reader.cursor, homes)):
+            raise ServiceError(f"prefix {settings.prefix} already has tables in Redis: give an unused one")
+
+
+def _claim_homes(settings: Settings, contents: BackupContents) -> dict[str, Home]:
+    """A pool that its results made must be made by them again, whatever holds for new pools."""
+    wanted = {pool: (kind, 0) for pool, kind in contents.kinds.items()}
+    with KafkaCluster(replace(settings, auto_create_pools=True)) as kafka:
+        Homes(kafka).claim({pool: wanted[pool] for pool in contents.undeclared}, Home("games", 0))
+    with KafkaCluster(settings) as kafka:
+        homes = Homes(kafka)
+        homes.claim(wanted, Home("games", 0))
+    return {pool: homes.claims[pool].home for pool in wanted}
 
 
 def _write(settings: Settings, file: gzip.GzipFile, say: Callable[[str], None]) -> BackupContents:
@@ -165,6 +182,8 @@ def _check(path: Path) -> BackupContents:
                     raise BackupError(f"{path}, line {number}: {record.item.reason}")
                 if record.pool != line.pool:
                     raise BackupError(f"{path}, line {number}: the event is for another pool than its line")
+                if line.pool not in contents.kinds and not isinstance(record.item, PoolEvent):
+                    contents.undeclared.add(line.pool)
                 contents.count(line)
                 number += 1
     except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError, UnicodeError) as error:
