@@ -1,17 +1,22 @@
 """Named tokens: what each role may do, and where."""
 
 import json
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
+import httpx
 import pytest
+from itsdangerous import URLSafeSerializer
 from starlette.exceptions import HTTPException
 
 from gradewire.errors import KafkaAway
 from gradewire.kafka.tokens import TokenTopic, hash_token
 from gradewire.rights import ADMIN, Rights, TokenError
-from gradewire.web.auth import guesses, known_tokens
-from tests.api.served import TRUSTED, bearer, player, served
+from gradewire.store import tickets
+from gradewire.web import writing
+from gradewire.web.auth import gate, guesses, known_tokens
+from tests.api.served import TOKEN, TRUSTED, bearer, player, served
 from tests.support.rig import game
 from tests.support.service import eventually
 
@@ -94,6 +99,55 @@ def test_a_sheet_that_needs_the_pools_order_of_dates_is_checked_as_it_would_be_s
     assert upload(mine, scorer, sheet, system="glicko2").status_code == 403
     assert mine.service.ends() == before
     assert upload(mine, scorer, sheet).json()["files"][0]["counts"] == {"rated": 1}
+
+
+def test_an_order_of_dates_that_is_set_after_the_check_does_not_change_what_is_sent(
+    new_pool, new_token, monkeypatch
+):
+    mine, check = new_pool(), writing.require_for_file
+    mine.send({"type": "pool"})
+
+    def check_and_set_the_order(*arguments):
+        check(*arguments)
+        mine.send({"type": "pool", "day_first": True})
+
+    monkeypatch.setattr(writing, "require_for_file", check_and_set_the_order)
+    sheet = "date,white,black,result\n03/04/2026,Ann,Bob,1-0\n"
+    answer = upload(mine, bearer(new_token("scorer", mine)), sheet, system="glicko2")
+    assert answer.json()["files"][0]["counts"] == {"refused": 1}
+    assert mine.get("")["system"] == "elo"
+
+
+@pytest.mark.parametrize("row", ["Ann,Bob,1-0", "Ann,Bob,7"])
+def test_a_scorer_cannot_set_another_pools_order_of_dates(new_pool, new_token, row):
+    mine, other = new_pool(), new_pool()
+    other.send({"type": "pool"})
+    sheet = f"pool,date,white,black,result\n{mine.name},03/04/2026,{row}\n"
+    answer = upload(other, bearer(new_token("scorer", mine)), sheet, day_first=True)
+    assert (answer.status_code, other.service.view(other.name).config.day_first) == (403, None)
+
+
+def test_a_sign_in_ends_with_its_time_and_its_cookie_cannot_be_altered(api, new_token, monkeypatch):
+    def sign_in(token):
+        with httpx.Client(base_url=api.base_url, trust_env=False) as browser:
+            return browser.post("/sign-in", data={"token": token}).cookies[gate.COOKIE]
+
+    def status_with(cookie):
+        return api.get("/tokens", headers={"Cookie": f"{gate.COOKIE}={cookie}"}).status_code
+
+    own, readers = sign_in(TOKEN), sign_in(new_token("reader"))
+    assert (status_with(own), status_with(readers)) == (200, 403)
+    other_signer = URLSafeSerializer("another key", "sign-in")
+    ticket, _ = other_signer.loads_unsafe(readers)[1]
+    as_admin = other_signer.dumps([ticket, None])
+    with_old_signature = f"{as_admin.rpartition('.')[0]}.{readers.rpartition('.')[2]}"
+    for altered in as_admin, with_old_signature, own.rpartition(".")[0], own[:-5], "":
+        assert status_with(altered) == 303
+
+    for seconds, status in (gate.SIGN_IN_SECONDS - 600, 200), (gate.SIGN_IN_SECONDS + 1, 303):
+        later = time.time() + seconds
+        monkeypatch.setattr(tickets, "time", SimpleNamespace(time=lambda later=later: later))
+        assert status_with(own) == status
 
 
 def test_a_revoked_token_stops_within_seconds_and_its_stream_ends(pool, new_token, tokens):

@@ -72,6 +72,15 @@ def test_each_result_has_its_own_changes_also_on_a_retry_after_a_later_game(pool
     ]
 
 
+def test_a_void_that_is_repeated_in_one_request_says_each_time_whom_it_affected(pool):
+    pool.send(game("g1", "a", "b"))
+    first, second = (
+        one["affected"] for one in post(pool, void("g1"), void("g1"), wait=True).json()["results"]
+    )
+    assert first == second
+    assert sorted(one["player"] for one in first["players"]) == ["a", "b"]
+
+
 def test_a_new_pools_events_all_go_where_its_sessions_do(pool):
     assert post(pool, player("a", 55), session("s", {"ab": 60, "cd": 40})).status_code == 202
     assert post(pool, void("other")).status_code == 202

@@ -11,7 +11,7 @@ from gradewire.ingest.changes.duplicates import likely_duplicates
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
-from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.ingest.delivery.upload import Upload, UploadedFile, deliver_upload
 from gradewire.queries.change_log import log_page
 from gradewire.queries.club_sheets import most_improved
 from gradewire.systems import SYSTEMS, system_type
@@ -33,7 +33,8 @@ class Club:
 
     def upload(self, *rows, name="league.csv", headings="date,white,black,result"):
         text = "\n".join([headings, *rows]).encode()
-        return deliver_upload(text, Upload(name=name, pool="club"), self.service).counts
+        file = UploadedFile.of(text, Upload(name=name, pool="club"), self.service)
+        return deliver_upload(file, self.service).counts
 
     def undo(self, entry):
         self.send(*UndoEntryChange(entry=entry).plan(self.view).events)

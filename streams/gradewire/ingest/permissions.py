@@ -52,6 +52,8 @@ def require_for_voids(rights: Rights, pool: str, ids: list[str], service: Destin
 
 def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, service: Destination) -> None:
     """Read a file through, and check all that it would send. Raises `Forbidden` and `ServiceError`."""
+    if file.options.pool:  # Its order of dates may be set, even by a file that has no event for it.
+        rights.require("scorer", file.options.pool, "send results")
     holds_results = file.kind is not None and file.format not in ("json", "jsonl")
     pools: set[str] = set()
     for chunk in FileChunks(file, FileReport(file.name)):

@@ -22,15 +22,13 @@ from gradewire.events.parse import Item, Record, Refusal, default_type, parse
 from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.ingest.changes.desk import Desk
-from gradewire.ingest.delivery.date_order import with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.pools import new_id
 from gradewire.ingest.delivery.report import Status
-from gradewire.ingest.delivery.upload import Upload
-from gradewire.ingest.formats.reading import read_bytes
+from gradewire.ingest.delivery.upload import Upload, UploadedFile
 from gradewire.ingest.permissions import (
     is_unlimited,
     require_for_file,
@@ -111,12 +109,13 @@ class Writer:
     def desk(self, rights: Rights) -> Desk:
         return Desk(self._queries, partial(self.live, rights), rights)
 
-    def check_file(self, rights: Rights, asked: Upload, data: bytes) -> None:
-        """Raises `Forbidden` unless the token may send all that a file holds."""
+    def checked_file(self, rights: Rights, asked: Upload, data: bytes) -> UploadedFile:
+        """Raises `Forbidden` unless the token may send all that the file holds."""
+        live = self.live(rights)
+        file = UploadedFile.of(data, asked, live)
         if not is_unlimited(rights):
-            live = self.live(rights)
-            file = read_bytes(asked.name, data, with_usual_date_order(asked.read_options(), live))
-            require_for_file(rights, file, asked.send_options(), live)
+            require_for_file(rights, file.read(), file.sending, live)
+        return file
 
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""
@@ -185,7 +184,7 @@ class Writer:
         return [one.model_copy(update={"changes": changes.get(index)}) for index, one in enumerate(outcomes)]
 
     def _with_affected(self, outcomes: list[Outcome]) -> list[Outcome]:
-        places: defaultdict[str, dict[str, int]] = defaultdict(dict)  # By pool and id.
+        ids: defaultdict[str, dict[int, str]] = defaultdict(dict)  # By pool, and by place in the request.
         corrections = (
             (index, one)
             for index, one in enumerate(outcomes)
@@ -193,11 +192,11 @@ class Writer:
         )
         for index, one in islice(corrections, _CORRECTIONS_TOLD):
             if one.pool and one.id:
-                places[one.pool][one.id] = index
+                ids[one.pool][index] = one.id
         affected: dict[int, Affected] = {}
-        for pool, some in places.items():
-            found = self._queries.read(pool, ADMIN, partial(_affected_by, list(some)), unmade=True)
-            affected |= {some[id_]: one for id_, one in found.items()}
+        for pool, some in ids.items():
+            found = self._queries.read(pool, ADMIN, partial(_affected_by, list(some.values())), unmade=True)
+            affected |= {index: found[id_] for index, id_ in some.items() if id_ in found}
         return [
             one.model_copy(update={"affected": affected.get(index)}) for index, one in enumerate(outcomes)
         ]

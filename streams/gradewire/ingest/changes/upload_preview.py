@@ -10,7 +10,7 @@ from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.report import DeliveryReport
-from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.ingest.delivery.upload import UploadedFile, deliver_upload
 from gradewire.queries.view import PoolView
 from gradewire.store.reader import Reader
 
@@ -60,10 +60,10 @@ class _Rehearsal(OfflineService):
         super().put(chunk, kinds)
 
 
-def preview_upload(data: bytes, asked: Upload, reader: Reader) -> UploadPreview:
+def preview_upload(file: UploadedFile, reader: Reader) -> UploadPreview:
     """Raises `UnsuitableSystemError` and `ServiceError`."""
     rehearsal = _Rehearsal(reader)
-    report = deliver_upload(data, asked, rehearsal)
+    report = deliver_upload(file, rehearsal)
     effects = []
     for pool in report.pools:
         before, after = PoolView.open(reader, pool), rehearsal.view(pool)

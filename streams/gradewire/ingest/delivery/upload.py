@@ -1,7 +1,7 @@
 """A file sent over HTTP: its bytes are the body, and `Upload` is the query."""
 
 import json
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -15,7 +15,7 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.formats.content import text_encoding
 from gradewire.ingest.formats.items import ReadOptions
-from gradewire.ingest.formats.reading import read_bytes
+from gradewire.ingest.formats.reading import ParsedFile, read_bytes
 from gradewire.systems import system_type
 
 UPLOAD_BYTES = 32_000_000
@@ -97,9 +97,26 @@ class Upload(BaseModel):
 _AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding")
 
 
-def deliver_upload(data: bytes, asked: Upload, to: Destination) -> DeliveryReport:
+class UploadedFile(NamedTuple):
+    """All that decides how an upload is read, so that its check, preview and delivery see the same events."""
+
+    name: str
+    data: bytes
+    options: ReadOptions
+    sending: SendOptions
+
+    @classmethod
+    def of(cls, data: bytes, asked: Upload, service: Destination) -> Self:
+        return cls(
+            asked.name, data, with_usual_date_order(asked.read_options(), service), asked.send_options()
+        )
+
+    def read(self) -> ParsedFile:
+        return read_bytes(self.name, self.data, self.options)
+
+
+def deliver_upload(file: UploadedFile, to: Destination) -> DeliveryReport:
     """Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`."""
-    options = with_usual_date_order(asked.read_options(), to)
-    report = deliver([read_bytes(asked.name, data, options)], to, asked.send_options())
-    remember_date_order(options, report, to)
+    report = deliver([file.read()], to, file.sending)
+    remember_date_order(file.options, report, to)
     return report

@@ -47,9 +47,9 @@ async def files(call: Call, asked: Annotated[Upload, Query()]) -> Response:
     body, context = await read_body(call.request, UPLOAD_BYTES), call.context
 
     def send() -> DeliveryReport:
-        context.writer.check_file(call.rights, asked, body)
+        file = context.writer.checked_file(call.rights, asked, body)
         live = context.writer.live(call.rights)
-        return deliver_upload(body, asked, live.rehearsal() if asked.dry_run else live)
+        return deliver_upload(file, live.rehearsal() if asked.dry_run else live)
 
     try:
         report = await to_thread.run_sync(send, limiter=context.uploading, abandon_on_cancel=True)

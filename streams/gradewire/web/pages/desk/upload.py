@@ -66,9 +66,11 @@ def choose_file(visit: SignedIn, pool: str = "") -> Response:
 
 @router.post("/upload")
 async def preview(visit: SignedIn) -> Response:
-    return await _with_file(
-        visit, lambda given, data: _preview_page(visit, given, data, _rehearsed(visit, given, data))
-    )
+    def show(given: Given, data: bytes) -> Response:
+        file = visit.context.writer.checked_file(visit.rights, _upload(given), data)
+        return _preview_page(visit, given, data, preview_upload(file, visit.context.queries.reader))
+
+    return await _with_file(visit, show)
 
 
 @router.post("/upload/confirm")
@@ -77,10 +79,11 @@ async def confirm(visit: SignedIn) -> Response:
         visit.context.writer.catch_up(
             pool for pool in given.get("pools", "").split() if visit.rights.sees(pool)
         )
-        rehearsed = _rehearsed(visit, given, data)
+        file = visit.context.writer.checked_file(visit.rights, _upload(given), data)
+        rehearsed = preview_upload(file, visit.context.queries.reader)
         if why := why_unconfirmed(visit, given.get("confirmation", ""), rehearsed.fingerprint):
             return _preview_page(visit, given, data, rehearsed, why)
-        report = deliver_upload(data, _upload(given), visit.context.writer.live(visit.rights))
+        report = deliver_upload(file, visit.context.writer.live(visit.rights))
         return RedirectResponse(url("/upload/sent", report=_signed_summary(visit, report)), 303)
 
     return await _with_file(visit, send)
@@ -149,12 +152,6 @@ def _upload(given: Given) -> Upload:
         raise _Unusable(
             explain_problem(_LABELS.get(str(first["loc"][0]), "The file's name"), first)
         ) from None
-
-
-def _rehearsed(visit: PageRequest, given: Given, data: bytes) -> UploadPreview:
-    asked = _upload(given)
-    visit.context.writer.check_file(visit.rights, asked, data)
-    return preview_upload(data, asked, visit.context.queries.reader)
 
 
 def _require_scorer(visit: PageRequest) -> None:
