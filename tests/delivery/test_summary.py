@@ -1,6 +1,11 @@
 """The account of how a file was read."""
 
+import json
+
+import pytest
+
 from tests.formats.making import PBN, USEBIO
+from tests.support.rig import game
 
 
 def test_a_sheet_tells_its_columns_encoding_dates_and_first_result(club):
@@ -35,3 +40,16 @@ def test_a_refusal_is_in_plain_words(club):
         "pool: use up to 64 small letters, digits, dots, hyphens and underscores (got 'Blitz League')",
         "rating_a: give a number up to 1,000,000 (got 9999999.0)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("played_at", "warnings"),
+    [
+        (2026, ["the game is dated 1970-01-01: check the year"]),
+        (20260105, ["the game is dated 1970-08-23: check the year"]),
+        ("1970-08-23", []),
+    ],
+)
+def test_a_date_that_a_file_gives_as_a_number_gets_a_warning(club, played_at, warnings):
+    club.send(json.dumps(game("g1", "ann", "bob", day=played_at, pool="p")), name="games.jsonl")
+    assert club.reasons("warning") == warnings

@@ -10,7 +10,7 @@ from gradewire.events.models import PlayerEvent
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all, parse_all
 from gradewire.events.results import Result
-from gradewire.events.times import DAY, format_time
+from gradewire.events.times import format_time, parse_time
 from gradewire.ingest.delivery.describe import describe
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
 from gradewire.ingest.delivery.report import FileReport, Receipt
@@ -21,6 +21,7 @@ from gradewire.ingest.formats.summary import ReadingSummary
 CHUNK = 1_000
 _ACCENTED_NAMES = 3
 _DATE_WARNINGS = 3
+_AFTER_1970 = parse_time("1971-01-01")
 
 
 class FileChunks:
@@ -70,7 +71,9 @@ class FileChunks:
 
 def odd_dates_in(chunk: list[OutgoingEvent]) -> list[tuple[OutgoingEvent, str]]:
     """Nearly all results are later than 1970 and not ahead of the clock, so they need no closer look."""
-    doubtful = (one for one in chunk if not isinstance(item := one.record.item, Result) or item.at < DAY)
+    doubtful = (
+        one for one in chunk if not isinstance(item := one.record.item, Result) or item.at < _AFTER_1970
+    )
     return [(one, warning) for one in doubtful if (warning := date_warning(one.record.item, now()))]
 
 
