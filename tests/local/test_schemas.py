@@ -47,6 +47,13 @@ def test_the_event_schema_takes_what_the_demo_sends():
         validator.validate(event)
 
 
+def test_a_match_needs_no_type_and_is_only_for_the_games_topic():
+    sides = [{"players": ["ann"], "place": 1}, {"players": ["bob"], "place": 2}]
+    Draft202012Validator(load("event.schema.json")).validate({"id": "m1", "pool": "blitz", "sides": sides})
+    channels = load("asyncapi.json")["channels"]
+    assert [name for name, channel in channels.items() if "match" in channel["messages"]] == ["games"]
+
+
 @pytest.mark.parametrize(
     "wrong",
     [{"score": 2}, {"pool": "Blitz"}, {"id": ""}, {"revision": -1}, {"rating_a": 1e9}, {"type": "match"}],

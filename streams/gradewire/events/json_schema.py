@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from gradewire.events.models import MODELS
 
-RESULT_TYPES = {"games": ("game",), "sessions": ("session",)}
+RESULT_TYPES = {"games": ("game", "match"), "sessions": ("session",)}
 """The types of result on each input topic. Only these events may leave out their type."""
 
 
