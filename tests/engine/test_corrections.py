@@ -1,5 +1,7 @@
 """Faults that users of other rating software reported, with K 20 and everyone starting at 1500."""
 
+from itertools import product
+
 import pytest
 
 from gradewire.events.times import parse_time
@@ -130,6 +132,15 @@ def test_a_grade_set_from_a_date_moves_only_later_games(rig):
 def test_a_grade_that_was_set_is_not_play(rig):
     rig.send(game("1", "a", "b"), {"type": "player", "player": "a", "grade": 9, "effective_at": "2026-03-01"})
     assert rig.view.player("a").last_played == parse_time("2026-01-01")
+
+
+@pytest.mark.parametrize("adjustments", [1, 16, 40])
+def test_adjustments_are_not_play_however_many_pages_they_fill(rig, adjustments):
+    rig.send(game("1", "a", "b"), {"type": "player", "player": "c", "grade": 1600})
+    for number, player in product(range(adjustments), "ac"):
+        rig.send({"type": "adjust", "id": f"{player}{number}", "player": player, "by": 1, "at": "2026-03-01"})
+        assert rig.refusals == []
+    assert [one.last_played for one in rig.view.players("ac")] == [parse_time("2026-01-01"), None]
 
 
 def test_settings_change_from_a_date_or_for_all_time(rig):

@@ -64,11 +64,6 @@ def last_arrival(head: AnyHead) -> int | None:
     return keys.unpack(head.last)[1]
 
 
-def last_played(head: AnyHead) -> int | None:
-    played = keys.last_played(head.keys)
-    return head.page_at if played is None else played
-
-
 def uncounted_results(
     pool_state: PoolState, head: AnyHead, oldest: int | None, before: int | None, most: int
 ) -> list[Result]:

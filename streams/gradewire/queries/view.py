@@ -51,6 +51,7 @@ class Player:
     id: str
     profile: Profile
     _head: AnyHead
+    _pool_state: PoolState
 
     @property
     def official_json(self) -> bytes | None:
@@ -71,7 +72,8 @@ class Player:
 
     @property
     def last_played(self) -> int | None:
-        return timeline.last_played(self._head)
+        """The time of their latest final result. It may read an older page of their timeline."""
+        return activity.last_played(self._pool_state, self._head)
 
     @property
     def last_moved(self) -> int | None:
@@ -161,7 +163,7 @@ class PoolView:
             ids = list(ids)
             players.fetch(ids)
             heads = map(players.find, ids)
-        return _players(heads)
+        return _players(self.pool_state, heads)
 
     def players_from(self, ids: Sequence[str], rows: Sequence[bytes | None]) -> list[Player]:
         """As `players`, for a caller that has read their rows. Those replace any that were read before."""
@@ -170,7 +172,7 @@ class PoolView:
         self.pool_state.players.heads.update(found)
         missing = [field_of(id_) for id_ in ids if id_ not in found]
         self.pool_state.rows.learn((self.name, "heads", missing), [None] * len(missing))
-        return _players(found.values())
+        return _players(self.pool_state, found.values())
 
     def fetch_players(self, ids: Iterable[str]) -> None:
         """Read these players in one round trip, ahead of questions about each."""
@@ -416,9 +418,9 @@ class PoolView:
         return Grade.model_validate_json(to_json(grade))
 
 
-def _players(heads: Iterable[AnyHead | None]) -> list[Player]:
+def _players(pool_state: PoolState, heads: Iterable[AnyHead | None]) -> list[Player]:
     return [
-        Player(head.subject, head.profile or _NO_PROFILE, head)
+        Player(head.subject, head.profile or _NO_PROFILE, head, pool_state)
         for head in heads
         if head and isinstance(head.subject, str) and _is_known(head)
     ]
