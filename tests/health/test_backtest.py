@@ -93,6 +93,12 @@ def test_the_search_reaches_k_bands():
     assert found == {"k": [{"k": 64, "under_games": 30}, {"k": 16}]}
 
 
+def test_the_search_keeps_a_usual_value_where_another_setting_has_changed_the_default():
+    given = {"speed": "rapid", "period_months": 12}
+
+    assert SearchSpace("ecf", given | {"gap_cap": 40}, []).settings({}) == given
+
+
 def test_a_file_that_lists_winners_first_shows_no_advantage():
     league = League("elo")
     league.play("ann", "bob", [1] * 20, "2026-01-01")

@@ -163,3 +163,11 @@ def test_earlier_games_do_not_drag_a_set_grade_back(day):
     ecf.meet("ann", [(124, 0.5)] * 5, "2008-12-01")
     row = ecf.publish("2009-06-01")["ann"]
     assert (row.grade, row.details["category"]) == (124, "C")
+
+
+def test_games_that_wait_for_the_seasons_end_count_towards_the_games_needed():
+    ecf = League("ecf")
+    ecf.play("ann", "bob", [0.5] * 8, "2009-10-01")
+    assert (ecf["ann"].details["category"], ecf["ann"].details["games_needed"]) == (None, 1)
+    ecf.play("ann", "bob", 0.5, "2009-10-02")
+    assert (ecf["ann"].details["category"], ecf["ann"].details.get("games_needed")) == ("E", None)

@@ -22,13 +22,19 @@ class SearchSpace:
         self._given = given
         self._tuning = make_system(system, given).tuning
         self._defaults = make_system(system, {}).settings
+        unusual = {name: value for name, value in given.items() if value != getattr(self._defaults, name)}
+        self._implied = make_system(system, unusual).settings
         self.knobs = self._tuning.knobs(results)
 
     def settings(self, point: Mapping[str, float]) -> Settings:
-        """Those that differ from the system's defaults."""
+        """Those that differ from the system's defaults, or from the defaults that other settings bring."""
         values = {name: knob.at(point.get(name, 0)) for name, knob in self.knobs.items()}
         chosen = {**self._given, **self._tuning.settings_for(values)}
-        return {name: value for name, value in chosen.items() if value != getattr(self._defaults, name)}
+        return {
+            name: value
+            for name, value in chosen.items()
+            if value != getattr(self._defaults, name) or value != getattr(self._implied, name)
+        }
 
 
 def search(space: SearchSpace, error_of: Callable[[Settings], float], trials: int) -> Settings:

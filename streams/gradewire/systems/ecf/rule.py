@@ -193,9 +193,11 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
 
     def _read_open_season(self, state: EcfState, season: OpenSeason) -> Reading:
         so_far = self._season_so_far(state, season)
-        grade, details = self.regulation.grade(self._with_season(state, so_far), season.end)
+        graded = self._with_season(state, so_far)
+        grade, details = self.regulation.grade(graded, season.end)
         waiting = sum(met.games for met in season.met if self._between_lists(met.grade) is None)
-        whole = self._with_season(state, so_far._replace(games=so_far.games + waiting))
+        whole = self._with_season(state, so_far._replace(games=so_far.games + waiting)) if waiting else graded
+        details.pop("games_needed", None)  # The games that wait count towards a category.
         details |= self.regulation.category_details(whole, season.end) | {"games_waiting": waiting}
         if season.last:
             own = season.grade if so_far.starting is None else so_far.starting
