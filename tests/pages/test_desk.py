@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.api.served import TRUSTED, bearer, player
 from tests.pages.browsing import address, cells, game, sign_in, three_tables
 from tests.pages.test_uploading import GAMES, confirm, preview
+from tests.support.service import eventually
 
 pytestmark = [pytest.mark.needs("chromium"), pytest.mark.real_kafka]
 
@@ -56,8 +57,7 @@ def test_an_officer_makes_a_pool_sets_it_up_and_gives_a_scorer_a_token(new_page,
     officer.get_by_text("Revoke…").click()
     officer.get_by_role("button", name="Revoke for good").click()
     pool.service.drain()
-    while scorer.goto(address(pool)).status == 200:
-        scorer.wait_for_timeout(200)
+    eventually(lambda: scorer.goto(address(pool)).status != 200, "the revoked token's sign-in to end")
     expect(scorer.get_by_role("link", name="Sign in")).to_be_visible()
 
     officer.goto(address(pool, "log"))
