@@ -1,4 +1,5 @@
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -46,7 +47,9 @@ def new_token(tokens):
     """Makes a token with a role in some pools, and gives its secret."""
 
     def add(role, *pools, name=None):
-        return tokens.add(Rights(name or uuid.uuid4().hex[:8], role, tuple(pool.name for pool in pools)))
+        rights = Rights(name or uuid.uuid4().hex[:8], role, tuple(pool.name for pool in pools))
+        with ThreadPoolExecutor() as threads:  # An async test, or Playwright, has a loop running in this one.
+            return threads.submit(tokens.add, rights).result()
 
     return add
 

@@ -222,4 +222,6 @@ def test_tokens_need_a_topic_and_a_right_of_their_own_that_senders_lack(broker, 
     assert eventually(lambda: gradewire(commands, *add, status=None).stdout, "the new right").startswith(
         "gw_"
     )
-    assert "no right" in gradewire(site, "token", "add", "mine", "--role", "officer", status=1).output
+    refusal = gradewire(site, "token", "add", "mine", "--role", "officer", status=1).output
+    assert "no right" in refusal
+    assert "TOPIC_AUTHORIZATION_FAILED" in refusal

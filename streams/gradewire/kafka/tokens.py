@@ -5,7 +5,6 @@ The topic holds a record for each token that was added or revoked, with a hash i
 
 import secrets
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,11 +12,10 @@ from hashlib import sha256
 from typing import Any, Self
 
 import msgspec
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from aiokafka import TopicPartition
 
-from gradewire.errors import KafkaAway, ServiceError
-from gradewire.kafka.clients import librdkafka_options
+from gradewire.errors import KafkaRefused, ServiceError
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.topics import replicated_topic
 from gradewire.rights import Rights, Role, TokenError, check_new_token
 from gradewire.settings import Settings
@@ -26,9 +24,7 @@ TOKEN_PREFIX = "gw_"
 MOST_TOKENS = 10_000
 
 _SECRET_BYTES = 32
-_WRITE_SECONDS = 20
 _TOPIC_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_NO_SUCH_TOPIC = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC)
 
 
 class Token(msgspec.Struct, frozen=True, tag="added"):
@@ -62,14 +58,17 @@ def hash_token(secret: str) -> str:
 
 
 class TokenTopic:
-    """Thread-safe, and connects when first used. Every method raises `ServiceError`."""
+    """Thread-safe, and connects when first used. Every method raises `ServiceError`.
+
+    It blocks, so an event loop must call it in a thread.
+    """
 
     def __init__(self, settings: Settings, read_seconds: float = 20) -> None:
         self._settings = settings
         self._topic = f"{settings.prefix}.tokens"
-        self._read_seconds = read_seconds
+        self._partition = TopicPartition(self._topic, 0)
+        self._kafka = KafkaCluster(settings, sends=False, timeout_seconds=read_seconds)
         self._lock = threading.Lock()
-        self._consumer: Consumer | None = None
         self._offsets_read = (0, 0)
         self._tokens: list[Token] = []
 
@@ -80,21 +79,15 @@ class TokenTopic:
         self.close()
 
     def close(self) -> None:
-        with self._lock:
-            if self._consumer is not None:
-                self._consumer.close()
-                self._consumer = None
+        self._kafka.close()
 
     def read(self) -> list[Token]:
         """The tokens that are in force now, in order of name. With no topic there are none."""
-        with self._lock, self._failing_to("read"):
-            if self._consumer is None:
-                # It never joins or commits. The client wants a group, and the API may describe this one.
-                reading = {"group.id": self._settings.group, "enable.auto.commit": False}
-                self._consumer = Consumer(self._options() | reading | {"fetch.wait.max.ms": 50})
-            offsets = self._offsets(self._consumer)
+        with self._lock, self._needing_right_to("read"):
+            offsets = self._offsets()
             if offsets != self._offsets_read:
-                self._tokens = _in_force(self._values(self._consumer, *offsets))
+                fetches = self._kafka.read(self._partition, *offsets)
+                self._tokens = _in_force(one.value or b"" for fetch in fetches for one in fetch.messages)
                 self._offsets_read = offsets
             return self._tokens
 
@@ -133,79 +126,33 @@ class TokenTopic:
     def revoke(self, token: Token, revoked_by: str | None = None) -> None:
         self._write(_Revocation(token.name, token.hash, revoked_by))
 
-    def _options(self) -> dict[str, Any]:
-        # A topic that a broker made by itself would forget its tokens after a week.
-        return librdkafka_options(self._settings) | {"allow.auto.create.topics": False, "log_level": 0}
-
-    def _offsets(self, consumer: Consumer) -> tuple[int, int]:
+    def _offsets(self) -> tuple[int, int]:
         """Where the topic starts and ends."""
-        consumer.poll(0)  # Hands over what the client has to report, which would otherwise pile up.
-        error = consumer.list_topics(self._topic, self._read_seconds).topics[self._topic].error
-        if error is not None and error.code() in _NO_SUCH_TOPIC:
+        if not self._kafka.partition_counts([self._topic]):
             return 0, 0
-        if error is not None:
-            raise KafkaException(error)
-        start, end = consumer.get_watermark_offsets(TopicPartition(self._topic, 0), self._read_seconds)
-        return start, end
-
-    def _values(self, consumer: Consumer, start: int, end: int) -> list[bytes]:
-        values, position = [], start
-        deadline = time.monotonic() + self._read_seconds
-        consumer.assign([TopicPartition(self._topic, 0, start)])
-        try:
-            while position < end:
-                if time.monotonic() > deadline:
-                    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
-                for message in consumer.consume(min(end - position, 1_000), 0.05):
-                    if message.error() is None:
-                        values.append(message.value() or b"")
-                        position = (message.offset() or 0) + 1
-        finally:
-            consumer.unassign()
-        return values
+        return self._kafka.start(self._partition), self._kafka.end(self._partition)
 
     def _create_topic(self) -> None:
-        with self._failing_to("make"):
-            admin = AdminClient(self._options())
-            cluster = admin.list_topics(self._topic, _WRITE_SECONDS)
-            if cluster.topics[self._topic].error is None:
-                return
-            topic = replicated_topic(self._settings, cluster, self._topic, 1, _TOPIC_CONFIG)
-            try:
-                admin.create_topics([topic], request_timeout=_WRITE_SECONDS)[self._topic].result()
-            except KafkaException as error:
-                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise
+        with self._needing_right_to("make"), KafkaCluster(self._settings, sends=False) as kafka:
+            cluster = kafka.metadata(self._topic)
+            if cluster.topics[self._topic].error:
+                kafka.create_topic(replicated_topic(self._settings, cluster, self._topic, 1, _TOPIC_CONFIG))
 
     def _write(self, *records: Token | _Revocation) -> None:
-        errors: list[KafkaError | None] = []
-        with self._failing_to("write"):
-            producer = Producer(self._options() | {"message.timeout.ms": _WRITE_SECONDS * 1_000})
-            for record in records:
-                producer.produce(
-                    self._topic,
-                    msgspec.json.encode(record),
-                    record.hash,
-                    partition=0,
-                    on_delivery=lambda error, _: errors.append(error),
-                )
-            producer.flush()
-            if error := next(filter(None, errors), None):
-                raise KafkaException(error)
+        with self._needing_right_to("write"), KafkaCluster(self._settings) as kafka:
+            kafka.send(
+                {self._partition: [(one.hash.encode(), msgspec.json.encode(one), ()) for one in records]}
+            )
 
     @contextmanager
-    def _failing_to(self, action: str) -> Iterator[None]:
+    def _needing_right_to(self, action: str) -> Iterator[None]:
         try:
             yield
-        except KafkaException as error:
-            cause = error.args[0]
-            if cause.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                raise ServiceError(
-                    f"this Kafka user has no right to {action} topic {self._topic}: an administrator "
-                    "must make that topic and grant Read and Write on it, as docs/operations.md says"
-                ) from None
-            where = f"topic {self._topic} in Kafka at {self._settings.kafka}"
-            raise KafkaAway(f"cannot {action} {where}: {cause.str()}") from None
+        except KafkaRefused as refusal:
+            raise ServiceError(
+                f"{refusal}. If this Kafka user has no right to {action} topic {self._topic}, an "
+                "administrator must make it and grant Read and Write on it, as docs/operations.md says"
+            ) from None
 
 
 def _in_force(values: Iterable[bytes]) -> list[Token]:
