@@ -69,13 +69,15 @@ def _lists(view: PoolView) -> list[tuple[object, ...]]:
 
 
 def _export_events(settings: Settings, pool: str, output: str | None) -> None:
-    from gradewire.ingest.delivery.line import Line
+    from gradewire.kafka.cluster import KafkaCluster
+    from gradewire.kafka.homes import Homes
     from gradewire.ops.event_export import events_of  # Kafka's client is slow to import.
 
-    with Line(settings) as line, Reader(settings) as reader:
-        claim = line.claim(pool)
+    with KafkaCluster(settings, sends=False) as kafka, Reader(settings) as reader:
+        homes = Homes(kafka)
+        claim = homes.find(pool)
         end = reader.cursor(claim.home) if claim else 0
         read_pool(settings, pool, lambda view: None)  # Says so if there is no such pool.
         if claim is None:
             raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")
-        save(output, events_of(line, claim, end))
+        save(output, events_of(kafka, homes, claim, end))

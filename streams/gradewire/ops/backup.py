@@ -27,11 +27,11 @@ from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.events.times import LATEST
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.homes import Homes, input_partition
-from gradewire.kafka.routing import FORWARDED, Origin, Router, Routes
+from gradewire.kafka.routing import FORWARDED, Origin, Routes
 from gradewire.kafka.tokens import Token, TokenTopic
 from gradewire.kafka.topics import ensure_topics
 from gradewire.ops.admin.inputs import read_inputs
-from gradewire.ops.standing_log import StandingEvent, standing_events
+from gradewire.ops.standing_log import StandingEvent, read_routed, standing_events
 from gradewire.settings import KINDS, Home, Settings
 from gradewire.store.reader import Reader
 
@@ -140,12 +140,7 @@ def _write(settings: Settings, file: gzip.GzipFile, say: Callable[[str], None]) 
         kinds = {pool: claim.kind for pool, claim in homes.claims.items()}
 
         def fetches(home: Home) -> Iterator[Routes]:
-            start = homes.format_starts.get(home)  # None if only release 1 has had the partition.
-            router = Router(home, homes.claims, start.offset if start else ends[home])
-            for fetched in kafka.read(input_partition(settings, home), 0, ends[home]):
-                messages = router.unpack(fetched.messages)
-                records = router.parse(messages)
-                routes = router.route(messages, records)
+            for records, routes in read_routed(kafka, homes, homes.claims, home, ends[home]):
                 here = {record.offset for record in routes.here}
                 elsewhere = (one for one in records if one.offset >= routed[home] and one.offset not in here)
                 contents.unrouted += sum(not isinstance(one.item, Refusal) for one in elsewhere)

@@ -25,9 +25,12 @@ from gradewire.events.parse import FORMAT, Record, Refusal, Slice
 from gradewire.events.results import Result, to_event
 from gradewire.events.sender import Sender
 from gradewire.events.times import LATEST
-from gradewire.kafka.routing import Routes
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.homes import Claim, Homes, input_partition
+from gradewire.kafka.routing import Router, Routes
 from gradewire.queries.stored import Erasure, PoolState, Profile, id_of
 from gradewire.queries.view import PoolView
+from gradewire.settings import Home
 
 
 class StandingEvent(Struct, gc=False):
@@ -47,6 +50,18 @@ class _Taken(Struct, array_like=True, gc=False):
     sent: int
     sender: Sender | None
     format: int
+
+
+def read_routed(
+    kafka: KafkaCluster, homes: Homes, claims: Mapping[str, Claim], home: Home, end: int
+) -> Iterator[tuple[list[Record], Routes]]:
+    """A partition's fetches up to an offset, judged as its worker did, for the pools in `claims`."""
+    start = homes.format_starts.get(home)  # None if only release 1 has had the partition.
+    router = Router(home, claims, start.offset if start else end)
+    for fetched in kafka.read(input_partition(kafka.settings, home), 0, end):
+        messages = router.unpack(fetched.messages)
+        records = router.parse(messages)
+        yield records, router.route(messages, records)
 
 
 def standing_events(

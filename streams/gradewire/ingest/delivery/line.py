@@ -1,6 +1,6 @@
 """A sender's way into Kafka, in terms of pools and their homes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -8,13 +8,12 @@ from aiokafka import TopicPartition
 from confluent_kafka import murmur2
 
 from gradewire.engine.kinds import kind_of
-from gradewire.errors import KafkaAway, KafkaRefused
+from gradewire.errors import KafkaRefused
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Refusal, parse
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.fetching import Headers, Message
+from gradewire.kafka.fetching import Headers
 from gradewire.kafka.homes import Claim, Homes, input_partition
-from gradewire.kafka.routing import Router
 from gradewire.settings import Home, Settings
 
 Mark = tuple[TopicPartition, int]
@@ -75,19 +74,6 @@ class Line:
                 for home, some in records.items()
             }
         )
-
-    def router(self, claim: Claim) -> Router:
-        """One that judges the pool's records as its worker did, and takes no other pool's."""
-        self._homes.refresh()
-        start = self._homes.format_starts.get(claim.home)  # None if only release 1 has had the partition.
-        return Router(claim.home, {claim.pool: claim}, start.offset if start else self.end(claim.home))
-
-    def scan(self, home: Home, end: int) -> Iterator[Sequence[Message]]:
-        """A partition's records from its first up to an offset."""
-        if self.end(home) < end:
-            raise KafkaAway(f"Kafka at {self.settings.kafka} holds less than the tables: check --kafka")
-        for fetched in self._kafka.read(input_partition(self.settings, home), 0, end):
-            yield fetched.messages
 
     def mark(self, pool: str) -> Mark:
         partitions = self._kafka.partitions(self.settings.topics.rejected)
