@@ -1,7 +1,6 @@
 """`gradewire relay`"""
 
 import logging
-import os
 import re
 import sys
 import time
@@ -13,11 +12,11 @@ from typing import BinaryIO
 import click
 
 from gradewire import logs
+from gradewire.cli.ending import run_and_exit
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, say
-from gradewire.errors import ServiceError
 from gradewire.relay.mapping import MappedEvent, MappingError, RecordMapping, Unusable, read_mapping
-from gradewire.settings import Settings, SettingsError
+from gradewire.settings import Settings
 
 _SAMPLED_OFFSETS = 20  # In each partition.
 
@@ -70,7 +69,9 @@ def relay(
     elif dry_run:
         _rehearse(_from_topic(mapping, settings, topic))
     else:
-        _run(settings, topic, name or topic, mapping)
+        from gradewire.relay.service import run_relay  # Faust is slow to import.
+
+        run_and_exit(lambda: run_relay(settings, topic, name or topic, mapping), logging.getLogger(__name__))
 
 
 def _rehearse(samples: Samples) -> None:
@@ -105,17 +106,3 @@ def _from_topic(mapping: RecordMapping, settings: Settings, topic: str) -> Sampl
                 for message in fetched.messages:
                     place = f"partition {partition.partition}, offset {message.offset}"
                     yield place, map_message(mapping, partition, message)
-
-
-def _run(settings: Settings, topic: str, name: str, mapping: RecordMapping) -> None:
-    from gradewire.relay.service import run_relay
-
-    status = 1
-    try:
-        run_relay(settings, topic, name, mapping)
-        status = 0
-    except (ServiceError, SettingsError) as error:
-        logging.getLogger(__name__).critical("Stopped: %s", error)
-    except Exception:
-        logging.getLogger(__name__).critical("Stopped by a fault", exc_info=True)
-    os._exit(status)  # Python would wait for Faust's thread on a dead broker.

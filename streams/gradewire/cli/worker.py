@@ -1,14 +1,13 @@
 """gradewire worker"""
 
 import logging
-import os
 
 import click
 
 from gradewire import logs
+from gradewire.cli.ending import run_and_exit
 from gradewire.cli.options import with_settings
-from gradewire.errors import ServiceError
-from gradewire.settings import Settings, SettingsError
+from gradewire.settings import Settings
 
 
 @click.command()
@@ -22,13 +21,4 @@ def worker(settings: Settings) -> None:
     from gradewire.worker.service import run
 
     logs.configure(settings.log_format)
-    status = 1
-    try:
-        run(settings)
-        status = 0
-    except (ServiceError, SettingsError) as error:
-        logging.getLogger(__name__).critical("Stopped: %s", error)
-    except Exception:
-        logging.getLogger(__name__).critical("Stopped by a fault", exc_info=True)
-    # Python would wait for a thread in the middle of a re-rate, or for Faust's on a dead broker.
-    os._exit(status)
+    run_and_exit(lambda: run(settings), logging.getLogger(__name__))
