@@ -124,3 +124,12 @@ def test_a_sheets_own_ids_are_used_and_a_number_that_comes_again_on_another_day_
     text = "id,date,white,black,result\n1,2026-01-13,A,B,1\n"
     assert clean(text + "1,2026-01-20,C,D,1\n").ids == ["1", "1@2026-01-20"]
     assert clean(text, id="cup").ids == ["cup:1"]
+
+
+@pytest.mark.parametrize(("scope", "id_"), [(None, "a7"), ("north", "north:a7")])
+@pytest.mark.parametrize(
+    "sheet", ["white,black,result\na7,Ann,Bob,1-0", "player,place\na7,Ann,1\na7,Bob,2\na7,Cy,3"]
+)
+def test_a_sheets_own_ids_come_under_the_id_that_its_sender_gave(sheet, scope, id_):
+    found = read(f"id,{sheet}\n", id=scope, date="2026-01-05")
+    assert found.ids == [id_]

@@ -89,6 +89,11 @@ def scope_of(file: OpenFile) -> str:
     return "" if _MADE_SOURCE.fullmatch(given) else given
 
 
+def scoped_id(scope: str, own_id: str) -> str:
+    """The id of a result to which its sheet gives one."""
+    return f"{scope}:{own_id}" if scope else own_id
+
+
 class GameIds:
     """Makes a game's id from what names it, and numbers the rematches that would share one.
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, parse_date, with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
-from gradewire.ingest.formats.ids import game_key
+from gradewire.ingest.formats.ids import game_key, scoped_id
 from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent
 from gradewire.ingest.formats.outcomes import is_casual
 from gradewire.ingest.formats.players import fold, tidy
@@ -169,7 +169,7 @@ class _GameRows:
         if len(id_) <= _LONGEST_ROW_NUMBER and id_.isdigit() and when:
             day = when[:10]
             id_ = id_ if self._days_of_ids.setdefault(id_, day) == day else f"{id_}@{day}"
-        return f"{self._games.scope}:{id_}" if self._games.scope else id_
+        return scoped_id(self._games.scope, id_)
 
     def _extras(self) -> list[tuple[str, int, Memo[Any]]]:
         """The sheet's other fields, each with its column and its parser."""

@@ -10,7 +10,7 @@ from typing import Any
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder
-from gradewire.ingest.formats.ids import game_key
+from gradewire.ingest.formats.ids import game_key, scoped_id
 from gradewire.ingest.formats.items import FileItem, NotGraded, ParsedEvent
 from gradewire.ingest.formats.outcomes import parse_outcome
 from gradewire.ingest.formats.players import fold, tidy
@@ -93,7 +93,7 @@ class MatchBuilder:
                 self._own_ids.clear()
             occasion = day, event, round_, table
             if self._own_ids.setdefault(label, occasion) == occasion:
-                return f"{games.scope}:{label}" if games.scope else label
+                return scoped_id(games.scope, label)
         is_named = label or (event and self._is_named_by_event)
         players = "" if is_named else " | ".join(sorted(side.key for side in sides))
         occasion_key = fold(f"{label.strip()}|{table.strip()}")

@@ -5,7 +5,7 @@ release 1 made of it, and the delivery withdraws that game. These headings are r
 """
 
 from gradewire.ingest.formats.dates import with_time
-from gradewire.ingest.formats.ids import GameIds, game_key, scope_of, source_from, stem
+from gradewire.ingest.formats.ids import GameIds, game_key, scope_of, scoped_id, source_from, stem
 from gradewire.ingest.formats.items import FormerResult
 from gradewire.ingest.formats.players import fold, number_of, tidy
 from gradewire.ingest.formats.rounds import parse_round
@@ -66,7 +66,7 @@ class Release1Games:
             self._source or file.options.id or source_from(when or stem(file), event, *sorted([a, b]))
         )
         if id_ := cells["id"].strip():
-            return FormerResult(f"{scope}:{id_}" if scope else id_, self._source)
+            return FormerResult(scoped_id(scope, id_), self._source)
         key = game_key(scope, when or self._source, fold(cells["event"]), parse_round(cells["round"]), a, b)
         return FormerResult(self._make_id(when[:10] if when else "", key), self._source)
 

@@ -15,7 +15,7 @@ from gradewire.ingest.formats.bridge.session import (
     split_partners,
 )
 from gradewire.ingest.formats.dates import with_time
-from gradewire.ingest.formats.ids import name_source, scope_of, session_id, stem
+from gradewire.ingest.formats.ids import name_source, scope_of, scoped_id, session_id, stem
 from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, UnreadableError
 from gradewire.ingest.formats.players import fold, lettered_id_of, split_team, tidy
 from gradewire.ingest.formats.rounds import parse_round
@@ -134,7 +134,7 @@ def _session_id(sheet: Sheet, cells: dict[str, str], date: str | None) -> str:
     scope, own_id = scope_of(sheet.file), cells.get("id", "")
     # A plain number under "id" counts the rows or the pairs.
     if own_id and (sheet.layout.heading("id") == "sessionid" or not own_id.isdigit()):
-        return f"{scope}:{own_id}" if scope else own_id
+        return scoped_id(scope, own_id)
     title, time = cells.get("event", ""), cells.get("time", "")
     # With no title or time, only the file's name tells an afternoon's sheet from the evening's.
     is_named = date is not None and (title or time or "T" in date)
