@@ -7,6 +7,7 @@ import pytest
 
 from gradewire.queries.batching import BatchedQueries
 from gradewire.queries.errors import NotFound
+from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
 from gradewire.rights import ADMIN, PUBLIC
 from gradewire.store.connection import Connection
@@ -67,3 +68,34 @@ async def test_a_query_that_needs_more_trips_gets_the_same_answer(queries, ladde
     assert await BatchedQueries(queries).read(ladder.name, PUBLIC, work) == queries.read(
         ladder.name, PUBLIC, work
     )
+
+
+def test_the_home_page_sums_each_pool_up_once_and_a_list_of_names_sums_up_none(
+    queries, ladder, api, monkeypatch
+):
+    summed, summary = [], VisiblePool.summary
+    monkeypatch.setattr(VisiblePool, "summary", lambda pool: summed.append(pool.name) or summary(pool))
+    assert ladder.name in queries.pool_names(PUBLIC, 1_000)
+    assert ladder.name in api.get("/", params={"after": ladder.name[:-1]}).text
+    assert summed.count(ladder.name) == 1
+
+
+def test_a_page_of_pools_has_a_next_only_if_its_viewer_sees_another(queries, new_pool):
+    first, second, hidden = pools = [new_pool() for _ in range(3)]
+    for number, pool in enumerate(pools):
+        pool.name = f"zz{number}"
+        pool.send({"type": "pool", "hidden": pool is hidden})
+    pages = [queries.pools(PUBLIC, 1, after) for after in ("zz", first.name)]
+    assert [(page.items[0].pool, page.next) for page in pages] == [
+        (first.name, first.name),
+        (second.name, None),
+    ]
+
+
+def test_a_search_of_a_list_gives_its_rows_with_their_ranks(queries, pool):
+    pool.send(*(player(f"p{n}", 2000 - n, private=n == 3) for n in range(12)))
+    pool.send({"type": "publish", "until": "2026-01-01"})
+    found = queries.read(pool.name, PUBLIC, lambda it: it.lists.search("p1", None, None, 2))
+    rows = queries.read(pool.name, PUBLIC, lambda it: it.lists.rows().items)
+    assert found == [rows[1], rows[9]]
+    assert [json.loads(row)["rank"] for row in found] == [2, 10]

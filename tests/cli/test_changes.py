@@ -192,6 +192,16 @@ def test_most_improved_counts_only_the_period_and_newcomers_only_if_asked(club):
     assert changes(2, True) == []
 
 
+def test_two_players_meet_only_in_results_that_count(club):
+    club.send(*(game(f"g{n}", "a", "b" if n % 20 == 0 else "c") for n in range(61)))
+    club.send({"type": "void", "id": "g20"}, game("forfeit", "a", "b", rated=False))
+    club.send(
+        {"type": "merge", "player": "b", "into": "bob"}, {"type": "season", "at": "2026-02-01", "keep": 0.5}
+    )
+    assert [result.id for result in club.view.meetings("a", "b")] == ["g60", "g40", "g0"]
+    assert club.view.meetings("b", "c") == club.view.meetings("a", "nobody") == []
+
+
 def test_likely_duplicates_are_alike_and_have_never_met(club):
     alike = [("Zoë Park", "Park, Zoe"), ("0123", "123"), ("A. Lee", "Ann Lee"), ("Jon Davies", "John Davies")]
     unlike = ["player17", "player18", "Bob Lee", "Tom Smith", "Tim Smart", "Sam Hall", "Sam Ward"]

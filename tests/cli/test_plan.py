@@ -9,7 +9,7 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read
 from tests.cli.running import EVENING, events, games, session, write
-from tests.support.rig import game, void
+from tests.support.rig import game, standing_results, void
 
 WEEK = ("1 A B 1-0", "2 A C 1-0", "3 B C 1-0", "4 C A 1-0")
 
@@ -112,7 +112,7 @@ def test_a_file_named_by_its_sender_replaces_all_of_that_name(club):
 
 def test_a_voided_result_stays_so_when_its_file_comes_again(club):
     club.send(games(*WEEK))
-    club.tell(void(club.view.standing_results()[0].id, revision=0))
+    club.tell(void(standing_results(club.view)[0].id, revision=0))
     assert club.send(games(*WEEK)) == {"duplicate": 3, "voided": 1}
 
 
@@ -208,6 +208,6 @@ def test_files_that_share_no_result_go_in_together_and_a_correction_waits_for_th
 
 def test_a_session_sent_with_the_id_of_another_replaces_it_whatever_its_pairs(club):
     club.send(session(EVENING))
-    (first,) = club.view.standing_results()
+    (first,) = standing_results(club.view)
     other = session({"ac": 58, "bd": 56, "eg": 52, "fh": 48, "ik": 44, "jl": 42})
     assert club.send(other, id=first.id) == {"replaced": 1}

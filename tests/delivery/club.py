@@ -5,6 +5,7 @@ from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.reading import read_bytes
+from tests.support.rig import standing_results
 
 
 class Club:
@@ -43,7 +44,7 @@ class Club:
 
     @property
     def results(self):
-        return self.view.standing_results()
+        return standing_results(self.view)
 
     @property
     def grades(self):

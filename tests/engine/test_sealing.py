@@ -7,7 +7,7 @@ import pytest
 from gradewire.events.times import parse_time
 from gradewire.queries.verify import verify
 from tests.engine.test_cost import league
-from tests.support.rig import Rig, game, void
+from tests.support.rig import Rig, game, standing_results, void
 
 KEEP = {"type": "pool", "keep_days": 10}
 
@@ -32,7 +32,7 @@ def stored_bytes(rig):
 def test_grades_and_counters_are_as_they_would_be_with_no_seal(rig):
     whole = loaded({"type": "pool"})
     assert (rig.topics, rig.table.tallies) == (whole.topics, whole.table.tallies)
-    assert (len(rig.view.standing_results()), verify(rig.view).differences) == (220, [])
+    assert (len(standing_results(rig.view)), verify(rig.view).differences) == (220, [])
 
 
 def test_the_tables_do_not_grow_with_the_games():

@@ -5,6 +5,8 @@ import math
 
 from gradewire.engine.cache import Allowance
 from gradewire.engine.partition import Engine
+from gradewire.engine.state import keys
+from gradewire.engine.state.journal import is_standing_result
 from gradewire.engine.tables import MemoryTable
 from gradewire.events.parse import parse
 from gradewire.events.times import parse_time
@@ -102,6 +104,12 @@ class Rig:
     @property
     def view(self):
         return PoolView.open(self.table, self.pool)
+
+
+def standing_results(view):
+    """The final results that stand, in rating order, under the player ids that they came with."""
+    found = {keys.of_result(one, arrival): one for arrival, one in view.slots() if is_standing_result(one)}
+    return [found[key] for key in sorted(found)]
 
 
 def game(id_, a, b, score=1, day="2026-01-01", **fields):

@@ -66,15 +66,13 @@ class Lists:
         everyone = (
             lists.rows_of(self._view.pool_state, found, 0, limits.SEARCHED_LIST_ROWS) if players else []
         )
-        seen = [(place, row) for place, row in enumerate(everyone) if row.player not in hidden]
-        ranks = shared_ranks([row.grade for _, row in seen])
-        chosen = [
-            (place, rank) for (place, row), rank in zip(seen, ranks, strict=True) if row.player in players
-        ]
+        seen = [row for row in everyone if row.player not in hidden]
+        ranks = shared_ranks([row.grade for row in seen])
+        chosen = [(row, rank) for row, rank in zip(seen, ranks, strict=True) if row.player in players]
+        grades = ((self._view.listed(found, row), rank) for row, rank in chosen[:limit])
         return [
-            ranked_json(row.model_dump_json().encode(), rank, "official", players[row.player])
-            for place, rank in chosen[:limit]
-            for row in self._view.list_rows(found, place, place + 1)
+            ranked_json(grade.model_dump_json().encode(), rank, "official", players[grade.player])
+            for grade, rank in grades
         ]
 
     def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:

@@ -71,17 +71,27 @@ class QueryService:
             return tables.run_with_progress(commands)
 
     def pools(self, rights: Rights, limit: int = 50, after: str = "") -> Paged[PoolSummary]:
-        """In order of name."""
-        found: list[PoolSummary] = []
+        return self.read_each(rights, VisiblePool.summary, limit, after)
+
+    def pool_names(self, rights: Rights, limit: int) -> list[str]:
+        return self.read_each(rights, lambda pool: pool.name, limit).items
+
+    def read_each(
+        self, rights: Rights, work: Callable[[VisiblePool], T], limit: int, after: str = ""
+    ) -> Paged[T]:
+        """Run `work` on a page of the pools that the viewer may see, in order of name."""
+        found: dict[str, T] = {}
         with self._failing_fast():
             for name, home in self.reader.pools().items():
                 if name <= after:
                     continue
+                tables = self.reader.pool_at(name, home)
                 with suppress(NoSuchPool):
-                    found.append(read_tables(self.reader.pool_at(name, home), rights, VisiblePool.summary))
-                if len(found) > limit:
-                    return Paged(found[:limit], found[limit - 1].pool)
-        return Paged(found)
+                    if len(found) == limit:
+                        read_tables(tables, rights, lambda _: None)  # The viewer sees one more.
+                        return Paged(list(found.values()), max(found))
+                    found[name] = read_tables(tables, rights, work)
+        return Paged(list(found.values()))
 
     def player_in_pools(
         self, player: str, rights: Rights, pools: Collection[str] = (), limit: int = 50, after: str = ""

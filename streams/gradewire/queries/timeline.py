@@ -25,11 +25,6 @@ class TimelineRow(NamedTuple):
     after: Any
 
 
-def rating_order(result: Result, arrival: int) -> bytes:
-    """Sorts results into the order in which they are rated."""
-    return keys.of_result(result, arrival)
-
-
 def latest_rows(
     pool_state: PoolState, head: AnyHead, limit: int | None = None, before: int | None = None
 ) -> list[TimelineRow]:
@@ -57,6 +52,14 @@ def rows_of_result(
         if place.has_row
         for step in timelines.counted_rows(head, place.index, place.index + 1)
     ]
+
+
+def shared_arrivals(pool_state: PoolState, one: AnyHead, other: AnyHead) -> list[int]:
+    """The journal's places of the results that count for both subjects, newest first."""
+    mine, theirs = (
+        {key for key, entry in pool_state.timelines.rows(head) if entry is not None} for head in (one, other)
+    )
+    return [keys.unpack(key)[1] or 0 for key in sorted(mine & theirs, reverse=True) if keys.is_result(key)]
 
 
 def last_arrival(head: AnyHead) -> int | None:

@@ -289,6 +289,13 @@ class PoolView:
         self.pool_state.journal.fetch(arrival for arrival in arrivals if arrival is not None)
         return [self._cause(arrival) if head else None for head, arrival in zip(heads, arrivals, strict=True)]
 
+    def meetings(self, one: str, other: str) -> list[StoredEvent]:
+        """The results that count for both players, newest first."""
+        mine, theirs = (self.pool_state.players.find(self.identity(id_)) for id_ in (one, other))
+        return (
+            self.events_at(timeline.shared_arrivals(self.pool_state, mine, theirs)) if mine and theirs else []
+        )
+
     def has_played_since(self, player: str, since: int) -> bool:
         head = self.pool_state.players.find(player)
         played = activity.last_played(self.pool_state, head) if head else None
@@ -324,15 +331,6 @@ class PoolView:
             events = ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
             yield from (placed for placed in events if placed[1] is not SEALED)
             end, stride = some.start, min(stride * 2, 8192)
-
-    def standing_results(self) -> list[Result]:
-        """The final results that stand, in rating order, under the player ids that they came with."""
-        found = {
-            timeline.rating_order(slot, arrival): slot
-            for arrival, slot in self.slots()
-            if not isinstance(slot, StoredInstruction) and not slot.voided and slot.final
-        }
-        return [found[key] for key in sorted(found)]
 
     def latest_results(self) -> list[Result]:
         """The standing, final results of the latest day of play and perhaps more, in order of arrival."""
@@ -375,8 +373,10 @@ class PoolView:
 
     def list_rows(self, edition: Edition, start: int = 0, end: int | None = None) -> list[Grade]:
         """Highest first."""
-        rows = lists.rows_of(self.pool_state, edition, start, end)
-        return [self._grade(row, None, edition.version, edition.cause, edition.system) for row in rows]
+        return [self.listed(edition, row) for row in lists.rows_of(self.pool_state, edition, start, end)]
+
+    def listed(self, edition: Edition, row: Standing) -> Grade:
+        return self._grade(row, None, edition.version, edition.cause, edition.system)
 
     def notice(self, edition: Edition) -> ListNotice:
         """With all of its differences from the edition before."""

@@ -5,7 +5,6 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from gradewire.events.fields import Figure, Id, Reason, Time
-from gradewire.events.outputs import Cause
 from gradewire.events.results import Result
 from gradewire.events.times import EARLIEST, format_date, format_time
 from gradewire.ingest.changes.base import (
@@ -103,7 +102,7 @@ class MergeChange(BaseChange):
 
     def plan(self, view: PoolView) -> ChangePlan:
         one, other = find_player(view, self.player), find_player(view, self.into)
-        if view.identity(one.id) != view.identity(other.id) and (met := meetings(view, one.id, other.id)):
+        if view.identity(one.id) != view.identity(other.id) and (met := view.meetings(one.id, other.id)):
             how = "played each other in" if met[0].type == "game" else "both played in"
             raise ChangeError(
                 f"{one.id} and {other.id} {how} {met[0].type} {met[0].id}: "
@@ -117,10 +116,3 @@ class MergeChange(BaseChange):
             if member.profile.excluded_since is not None
         ]
         return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary], sorted(notes))
-
-
-def meetings(view: PoolView, one: str, other: str) -> list[Cause]:
-    """The results that count for both players, newest first."""
-    mine, theirs = ([row.cause for row in view.history(player)] for player in (one, other))
-    shared = {cause.id for cause in theirs if cause.type in ("game", "match", "session")}
-    return [cause for cause in mine if cause.id and cause.id in shared]

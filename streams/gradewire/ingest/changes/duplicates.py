@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from gradewire.ingest.changes.corrections import meetings
 from gradewire.ingest.formats.players import could_be_one_person, loose_name
 from gradewire.queries.view import Player, PoolView
 
@@ -37,7 +36,7 @@ def likely_duplicates(view: PoolView) -> list[LikelyDuplicate]:
         if (reason := _why_alike(*pair, names))
     }
     candidates = sorted(reasons, key=lambda pair: (_REASONS.index(reasons[pair]), names[pair[0]], pair))
-    strangers = (pair for pair in candidates[:_MOST_CANDIDATES] if not meetings(view, *pair))
+    strangers = (pair for pair in candidates[:_MOST_CANDIDATES] if not view.meetings(*pair))
     found = []
     for pair in islice(strangers, MOST_PAIRS):
         duplicate, keep = sorted((players[id_] for id_ in pair), key=_played)

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from gradewire.queries.clubs import clubs_of
 from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.boards import BoardChoice, EmbedChoice, board_values
-from gradewire.web.pages.request import Values, Visit
+from gradewire.web.pages.request import Values, Visit, pool_values
 from gradewire.web.pages.results import latest
 from gradewire.web.pages.settings import described_settings
 
@@ -22,9 +22,10 @@ router = APIRouter()
 @router.get("/")
 def pools(visit: Visit, after: str = "") -> Response:
     queries = visit.context.queries
-    page = queries.pools(visit.rights, _POOLS_A_PAGE, after)
-    cards = [visit.read(summary.pool, _leaders) for summary in page.items]
-    return visit.page("pools", cards=cards, after=after, next=page.next, replaying=queries.is_replaying())
+    page = queries.read_each(visit.rights, _card, _POOLS_A_PAGE, after)
+    return visit.page(
+        "pools", cards=page.items, after=after, next=page.next, replaying=queries.is_replaying()
+    )
 
 
 @router.get("/pools/{name}")
@@ -75,5 +76,5 @@ def health_style() -> Response:
     return Response(STYLE, media_type="text/css")
 
 
-def _leaders(pool: VisiblePool) -> Values:
-    return {"leaders": pool.active_ranking.page(_LEADERS).items}
+def _card(pool: VisiblePool) -> Values:
+    return pool_values(pool) | {"leaders": pool.active_ranking.page(_LEADERS).items}

@@ -70,12 +70,11 @@ class PageRequest:
 
     def read(self, name: str, work: Callable[[VisiblePool], Values]) -> Values:
         """What `work` finds in one look at a pool, and what every page of a pool needs."""
+        return self.context.queries.read(name, self.rights, lambda pool: pool_values(pool) | work(pool))
 
-        def with_summary(pool: VisiblePool) -> Values:
-            summary = pool.summary()
-            return {"pool": summary, "scale": pool.view.rule.display, **work(pool)}
 
-        return self.context.queries.read(name, self.rights, with_summary)
+def pool_values(pool: VisiblePool) -> Values:
+    return {"pool": pool.summary(), "scale": pool.view.rule.display}
 
 
 async def _page_request(request: Request) -> PageRequest:

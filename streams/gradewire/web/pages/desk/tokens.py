@@ -61,7 +61,7 @@ def _keeper(visit: PageRequest) -> TokenKeeper:
 
 def _page(visit: PageRequest, status: int = 200, **values: Any) -> Response:
     rights, tokens = visit.rights, _keeper(visit).tokens()
-    pools = rights.pools or [one.pool for one in visit.context.queries.pools(rights, _POOLS_OFFERED).items]
+    pools = rights.pools or visit.context.queries.pool_names(rights, _POOLS_OFFERED)
     defaults = {"given": Rights("", "scorer"), "problem": None, "made": None, "secret": None}
     roles = ROLES if rights == ADMIN else ROLES[:-1]
     return visit.page("desk/tokens", status, tokens=tokens, pools=pools, roles=roles, **defaults | values)

@@ -160,7 +160,7 @@ def _require_scorer(visit: PageRequest) -> None:
 
 def _form_values(visit: PageRequest, given: Given) -> dict[str, Any]:
     rights = visit.rights
-    pools = rights.pools or [one.pool for one in visit.context.queries.pools(rights, _POOLS_OFFERED).items]
+    pools = rights.pools or visit.context.queries.pool_names(rights, _POOLS_OFFERED)
     return {
         "given": given,
         "pools": pools,
