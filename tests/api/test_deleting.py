@@ -3,12 +3,11 @@
 import pytest
 
 from tests.api.served import TRUSTED, bearer, player
+from tests.cli.running import EVENING
 from tests.ops.commands import gradewire
 from tests.support.rig import game, session
 
 pytestmark = pytest.mark.real_kafka
-
-EVENING = {"ab": 60, "cd": 55, "ef": 51, "gh": 49, "ij": 45, "kl": 40}
 
 
 def command(pool, token, name, *arguments, status=0):

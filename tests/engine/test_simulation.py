@@ -84,9 +84,8 @@ def test_slices_of_any_size_with_live_events_between_them_end_on_the_plain_loop(
         rig, loop = run_in_slices(system, events, random)
         assert_topics_agree(rig, loop)
         assert_tables_agree(rig, loop)
-        assert_boards_agree(rig, loop)
+        assert_boards_and_verify_agree(rig, loop)
         assert_lists_agree(rig, loop)
-        assert verify(rig.view).differences == []
 
 
 def run_in_slices(system, events, random):
@@ -156,9 +155,8 @@ def simulate(system, events, random):
             rig.restart()
     rig.store()
     assert_tables_agree(rig, loop)
-    assert_boards_agree(rig, loop)
+    assert_boards_and_verify_agree(rig, loop)
     assert_lists_agree(rig, loop)
-    assert verify(rig.view).differences == []
 
 
 def pure(grade):
@@ -213,7 +211,7 @@ def assert_tables_agree(rig, loop):
     assert {name: count for name, count in rig.table.tallies["p"].items() if count} == tally.flush()
 
 
-def assert_boards_agree(rig, loop):
+def assert_boards_and_verify_agree(rig, loop):
     inactive = loop.inactive(rig.current)
     for board, grades in (
         ("all", rig.current),
@@ -238,7 +236,9 @@ def assert_boards_agree(rig, loop):
         for end, table in tables
         for row in sorted(table.items(), key=lambda row: (-row[1], row[0]))
     ]
-    for board, members in verify(rig.view).expected.boards.items():
+    verified = verify(rig.view)
+    assert verified.differences == []
+    for board, members in verified.expected.boards.items():
         assert rig.table.boards["p", board] == {one: at for one, at in members.items() if at is not None}
 
 

@@ -9,13 +9,13 @@ import redis as redis_py
 
 from gradewire.kafka.tokens import TokenTopic, hash_token
 from gradewire.ops.local.process import free_port
+from tests.cli.running import EVENING
 from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from
 from tests.ops.secured import make_topics
 from tests.support.rig import game, session
 from tests.support.service import Service, made_up_games, made_up_history, plain_elo
 
-EVENING = {"ab": 60, "cd": 55, "ef": 51, "gh": 49, "ij": 45, "kl": 40}
 PERSONAL = (b"zelda", b"zimmer", b"doomed")
 
 
