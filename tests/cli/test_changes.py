@@ -11,7 +11,7 @@ from gradewire.ingest.changes.duplicates import likely_duplicates
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
-from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.ingest.delivery.upload import Upload, UploadedFile, deliver_upload
 from gradewire.queries.change_log import log_page
 from gradewire.queries.club_sheets import most_improved
 from gradewire.systems import SYSTEMS, system_type
@@ -33,7 +33,8 @@ class Club:
 
     def upload(self, *rows, name="league.csv", headings="date,white,black,result"):
         text = "\n".join([headings, *rows]).encode()
-        return deliver_upload(text, Upload(name=name, pool="club"), self.service).counts
+        file = UploadedFile.of(text, Upload(name=name, pool="club"), self.service)
+        return deliver_upload(file, self.service).counts
 
     def undo(self, entry):
         self.send(*UndoEntryChange(entry=entry).plan(self.view).events)
@@ -189,6 +190,16 @@ def test_most_improved_counts_only_the_period_and_newcomers_only_if_asked(club):
     assert changes(1, False) == [("B", 17.47, 1), ("A", -17.47, 1)]
     assert changes(1, True)[1:3] == [("New", 16, 1), ("C", -16, 1)]
     assert changes(2, True) == []
+
+
+def test_two_players_meet_only_in_results_that_count(club):
+    club.send(*(game(f"g{n}", "a", "b" if n % 20 == 0 else "c") for n in range(61)))
+    club.send({"type": "void", "id": "g20"}, game("forfeit", "a", "b", rated=False))
+    club.send(
+        {"type": "merge", "player": "b", "into": "bob"}, {"type": "season", "at": "2026-02-01", "keep": 0.5}
+    )
+    assert [result.id for result in club.view.meetings("a", "b")] == ["g60", "g40", "g0"]
+    assert club.view.meetings("b", "c") == club.view.meetings("a", "nobody") == []
 
 
 def test_likely_duplicates_are_alike_and_have_never_met(club):

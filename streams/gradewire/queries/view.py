@@ -51,6 +51,7 @@ class Player:
     id: str
     profile: Profile
     _head: AnyHead
+    _pool_state: PoolState
 
     @property
     def official_json(self) -> bytes | None:
@@ -71,7 +72,8 @@ class Player:
 
     @property
     def last_played(self) -> int | None:
-        return timeline.last_played(self._head)
+        """The time of their latest final result. It may read an older page of their timeline."""
+        return activity.last_played(self._pool_state, self._head)
 
     @property
     def last_moved(self) -> int | None:
@@ -161,7 +163,7 @@ class PoolView:
             ids = list(ids)
             players.fetch(ids)
             heads = map(players.find, ids)
-        return _players(heads)
+        return _players(self.pool_state, heads)
 
     def players_from(self, ids: Sequence[str], rows: Sequence[bytes | None]) -> list[Player]:
         """As `players`, for a caller that has read their rows. Those replace any that were read before."""
@@ -170,7 +172,7 @@ class PoolView:
         self.pool_state.players.heads.update(found)
         missing = [field_of(id_) for id_ in ids if id_ not in found]
         self.pool_state.rows.learn((self.name, "heads", missing), [None] * len(missing))
-        return _players(found.values())
+        return _players(self.pool_state, found.values())
 
     def fetch_players(self, ids: Iterable[str]) -> None:
         """Read these players in one round trip, ahead of questions about each."""
@@ -287,6 +289,13 @@ class PoolView:
         self.pool_state.journal.fetch(arrival for arrival in arrivals if arrival is not None)
         return [self._cause(arrival) if head else None for head, arrival in zip(heads, arrivals, strict=True)]
 
+    def meetings(self, one: str, other: str) -> list[StoredEvent]:
+        """The results that count for both players, newest first."""
+        mine, theirs = (self.pool_state.players.find(self.identity(id_)) for id_ in (one, other))
+        return (
+            self.events_at(timeline.shared_arrivals(self.pool_state, mine, theirs)) if mine and theirs else []
+        )
+
     def has_played_since(self, player: str, since: int) -> bool:
         head = self.pool_state.players.find(player)
         played = activity.last_played(self.pool_state, head) if head else None
@@ -322,15 +331,6 @@ class PoolView:
             events = ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
             yield from (placed for placed in events if placed[1] is not SEALED)
             end, stride = some.start, min(stride * 2, 8192)
-
-    def standing_results(self) -> list[Result]:
-        """The final results that stand, in rating order, under the player ids that they came with."""
-        found = {
-            timeline.rating_order(slot, arrival): slot
-            for arrival, slot in self.slots()
-            if not isinstance(slot, StoredInstruction) and not slot.voided and slot.final
-        }
-        return [found[key] for key in sorted(found)]
 
     def latest_results(self) -> list[Result]:
         """The standing, final results of the latest day of play and perhaps more, in order of arrival."""
@@ -373,8 +373,10 @@ class PoolView:
 
     def list_rows(self, edition: Edition, start: int = 0, end: int | None = None) -> list[Grade]:
         """Highest first."""
-        rows = lists.rows_of(self.pool_state, edition, start, end)
-        return [self._grade(row, None, edition.version, edition.cause, edition.system) for row in rows]
+        return [self.listed(edition, row) for row in lists.rows_of(self.pool_state, edition, start, end)]
+
+    def listed(self, edition: Edition, row: Standing) -> Grade:
+        return self._grade(row, None, edition.version, edition.cause, edition.system)
 
     def notice(self, edition: Edition) -> ListNotice:
         """With all of its differences from the edition before."""
@@ -416,9 +418,9 @@ class PoolView:
         return Grade.model_validate_json(to_json(grade))
 
 
-def _players(heads: Iterable[AnyHead | None]) -> list[Player]:
+def _players(pool_state: PoolState, heads: Iterable[AnyHead | None]) -> list[Player]:
     return [
-        Player(head.subject, head.profile or _NO_PROFILE, head)
+        Player(head.subject, head.profile or _NO_PROFILE, head, pool_state)
         for head in heads
         if head and isinstance(head.subject, str) and _is_known(head)
     ]
