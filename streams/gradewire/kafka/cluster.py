@@ -163,8 +163,9 @@ class KafkaCluster:
                 self.committed(partition, group=group)  # Raises if it is Kafka that does not answer.
                 self._disconnect(clients)
                 raise KafkaRefused(
-                    f"Kafka at {self.settings.kafka} has not settled the offset of group {group} in partition "
-                    f"{partition.partition} of {partition.topic}: if this lasts, look for a hanging transaction"
+                    f"Kafka at {self.settings.kafka} has not settled the offset of group {group} in "
+                    f"partition {partition.partition} of {partition.topic}: if this lasts, look for a "
+                    "hanging transaction"
                 )
             self._check_patience(clients, started, self._timeout_seconds)
             time.sleep(0.05)
