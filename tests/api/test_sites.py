@@ -74,6 +74,7 @@ def test_a_final_table_follows_corrections_and_ranks_only_those_who_may_be_seen(
     for limit in 1, 2, 50:
         assert pool.ranks("/seasons/1", limit=limit) == {"a": 1, "c": 2, "d": 3}
     assert (pool.ranks("/seasons/1", player="d"), pool.ranks("/seasons/1", player="b")) == ({"d": 3}, {})
+    assert not {"version", "previous", "cause"} & pool.items("/seasons/1")[0].keys()
     assert pool.ranks(this_season=True).keys() == {"d", "e"}
     assert pool.ask("/seasons/2").status_code == 404
     assert "final table of season 1" in api.get(f"/pools/{pool.name}/season").text

@@ -38,6 +38,9 @@ def test_an_officer_works_through_the_api_and_the_log_names_each_token(live, rem
     assert officer.json(*rehearsal) == live.json(*rehearsal)
     (merge,) = officer.json("merge", pool, "A2", "A1")
     assert officer.json("undo", pool) == live.json("undo", pool)
+    assert officer.json("undo", pool)[0]["content"] == '{"player":"A2","into":"A1"}'
+    newest, *_ = api.get(f"/v1/pools/{pool}/changes", headers=bearer(TOKEN)).json()["items"]
+    assert newest == {"id": merge["id"], "type": "merge", "event": {"player": "A2", "into": "A1"}}
     assert officer.json("player", pool, "A2")["merged_into"] == "A1"
     for forbidden in ("undo", pool, merge["id"]), ("undo", pool, "--entry", 3), ("exclude", pool, "B"):
         assert "answered 403" in scorer.error(*forbidden)
@@ -50,7 +53,8 @@ def test_an_officer_works_through_the_api_and_the_log_names_each_token(live, rem
         event = game(f"g{number}", "B", "C") | {"pool": pool}
         headers = bearer(scorer.env["GRADEWIRE_TOKEN"])
         assert api.post(f"/v1/events?wait={number == 2}", json=event, headers=headers).is_success
-    log = [(one["token"].split("-")[0], one["source"], one["summary"]) for one in scorer.json("log", pool)]
+    entries = scorer.json("log", pool)
+    log = [(one["token_name"].split("-")[0], one["source"], one["summary"]) for one in entries]
     assert log == [
         ("scorer", None, "added 2 games"),
         ("officer", "undo-entry", "voided the merge of A2 into A1"),

@@ -26,7 +26,7 @@ def test_it_gives_the_changes_that_the_histories_showed(event, ids):
     rows = {one: [row for row in rig.view.history(one) if row.cause.id in ids] for one in ("a", "b", "eve")}
     rig.send(event)
     affected = event_detail(rig.view, event["id"]).affected
-    assert affected.is_complete
+    assert affected.complete
     assert {one.player: (one.results, one.change) for one in affected.players} == {
         player: ([row.cause.id for row in some], pytest.approx(sum(row.grade - row.previous for row in some)))
         for player, some in rows.items()
@@ -39,7 +39,7 @@ def test_past_its_limit_it_has_the_newest_and_says_so(monkeypatch):
     rig = Rig()
     rig.send(*GAMES, {"type": "exclude", "id": "x", "player": "eve"})
     affected = event_detail(rig.view, "x").affected
-    assert (affected.is_complete, sorted(one.results for one in affected.players)) == (
+    assert (affected.complete, sorted(one.results for one in affected.players)) == (
         False,
         [["g18"], ["g19"]],
     )

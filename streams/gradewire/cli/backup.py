@@ -16,7 +16,7 @@ from gradewire.systems.phrases import count
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @format_option
-@with_settings("kafka", "redis")
+@with_settings("kafka")
 def backup(file: Path, format_: str, settings: Settings) -> None:
     """Write every pool's events, and the tokens, to a file. The service can go on running.
 
@@ -30,7 +30,7 @@ def backup(file: Path, format_: str, settings: Settings) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @format_option
-@with_settings("kafka", "redis", "worker")
+@with_settings("kafka", "redis", "topics")
 def restore(file: Path, format_: str, settings: Settings) -> None:
     """Send a backup's events and tokens to a prefix that has none. Its workers then rate them."""
     _report(format_, _restore(settings, file))
@@ -39,7 +39,7 @@ def restore(file: Path, format_: str, settings: Settings) -> None:
 @click.command()
 @click.argument("new_prefix")
 @format_option
-@with_settings("kafka", "redis", "worker")
+@with_settings("kafka", "redis", "topics")
 def copy(new_prefix: str, format_: str, settings: Settings) -> None:
     """Copy every pool and token to an unused prefix, without what was deleted or erased.
 

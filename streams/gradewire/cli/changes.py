@@ -71,7 +71,7 @@ class PoolCommand:
 
 def _in_a_line(pool: str, id_: str, affected: Affected) -> str:
     some = ", ".join(f"{one.player} {with_sign(one.change)}" for one in affected.players[:_AFFECTED_TOLD])
-    players = "at least " * (not affected.is_complete) + count(len(affected.players), "player")
+    players = "at least " * (not affected.complete) + count(len(affected.players), "player")
     return f"It touched results of {players}, which had given {some}. See `gradewire event {pool} {id_}`."
 
 

@@ -1,16 +1,16 @@
 """`gradewire void`, `exclude`, `merge`, `undo`, `log` and `event`"""
 
 import click
+from pydantic_core import to_json
 
 from gradewire.cli.changes import PoolCommand, changes_a_pool, reads_a_pool
-from gradewire.cli.output import say, show_fields, show_models, show_text
+from gradewire.cli.output import say, show, show_fields, show_models, show_text
 from gradewire.cli.values import TEXT, TIME
 from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
 from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.events import AffectedPlayer
 from gradewire.queries.limits import PAGE_ROWS
-from gradewire.queries.setup import StandingChange
 
 _reason = click.option("--reason", type=TEXT, help="Why, for the record.")
 
@@ -75,7 +75,9 @@ def undo(command: PoolCommand, id_: str | None, entry: int | None) -> None:
     elif id_:
         command.make(UndoChange, id=id_)
     else:
-        show_models(command.format, StandingChange, command.desk.standing_changes(command.pool))
+        changes = command.desk.standing_changes(command.pool)
+        rows = ((one.id, one.type, to_json(one.event).decode()) for one in changes)
+        show(command.format, ("id", "type", "content"), rows)
 
 
 @click.command()
@@ -97,5 +99,5 @@ def event(command: PoolCommand, id_: str) -> None:
     if command.format == "table" and found.affected and found.affected.players:
         show_text([""])
         show_models("table", AffectedPlayer, found.affected.players)
-        if not found.affected.is_complete:
+        if not found.affected.complete:
             say("It touched more results than are kept. These are the newest.")

@@ -11,7 +11,7 @@ from gradewire.errors import ServiceError
 from gradewire.logs import quiet_libraries
 from gradewire.settings import SASL_MECHANISMS, Settings, SettingsError
 
-Group = Literal["kafka", "redis", "http", "api", "worker", "group", "logs"]
+Group = Literal["kafka", "redis", "http", "api", "topics", "group", "logs"]
 Command = Callable[..., Any]
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -26,11 +26,6 @@ def _option(name: str, text: str, kind: Any = str, metavar: str | None = None) -
     return options
 
 
-_SESSION_TIMEOUT = _option(
-    "session_timeout",
-    "Seconds until a silent member's partitions move. Default: 10.",
-    click.FloatRange(1, 300),
-)
 _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
     "kafka": {
         **_option("kafka", f"Kafka's brokers. Default: {Settings.kafka}.", metavar="HOST:PORT,..."),
@@ -58,13 +53,16 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
         **_option("token", "The bearer token that allows writes over HTTP."),
         **_option("cors_origins", "Sites whose pages may call the API.", metavar="ORIGIN,..."),
     },
-    "worker": {
+    "topics": {
         **_option("partitions", "For topics that are made. Default: 12.", click.IntRange(1, 1_000)),
         **_option("replication", "For topics that are made. Default: up to 3.", click.IntRange(1, 100)),
         **_option("auto_create_pools", "Whether a result may create its pool. Default: yes.", bool),
-        **_SESSION_TIMEOUT,
     },
-    "group": _SESSION_TIMEOUT,
+    "group": _option(
+        "session_timeout",
+        "Seconds until a silent member's partitions move. Default: 10.",
+        click.FloatRange(1, 300),
+    ),
     "logs": _option("log_format", "Default: text.", click.Choice(["text", "json"])),
 }
 _PREFIX = _option("prefix", "Starts every topic, group and Redis key. Default: gradewire.")

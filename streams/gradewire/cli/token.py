@@ -67,7 +67,7 @@ def revoke(name: str, api: "ApiClient | None", settings: Settings) -> None:
 def list_(format_: str, api: "ApiClient | None", settings: Settings) -> None:
     """Name the tokens that are in force. One with no pools covers them all."""
     if api:
-        tokens = api.get("/tokens")
+        tokens = api.get("/tokens")["items"]
     else:
         with _topic(settings) as topic:
             tokens = [one.public_fields() for one in topic.read()]

@@ -11,7 +11,7 @@ from gradewire.settings import Settings
 
 
 @click.command()
-@with_settings("kafka", "redis", "http", "worker", "logs")
+@with_settings("kafka", "redis", "http", "topics", "group", "logs")
 def worker(settings: Settings) -> None:
     """Run one stream processor.
 

@@ -36,7 +36,7 @@ class LogEntry(Answer):
 
     entry: int
     at: datetime
-    token: str | None
+    token_name: str | None
     """The name of the sender's token. Null for a sender who reaches Kafka directly."""
     source: str | None
     """The file's name, or the command. Null for a program's events."""
@@ -73,7 +73,7 @@ def log_page(view: PoolView, limit: int, before: int | None = None) -> Paged[Log
         LogEntry(
             entry=entry.number,
             at=to_datetime(min(max(entry.at, EARLIEST), LATEST - 1)),
-            token=entry.token,
+            token_name=entry.token,
             source=entry.label,
             summary=summarise(view, entry),
             can_undo=bool(entry.added or entry.replaced) and entry.counts not in _LASTING,

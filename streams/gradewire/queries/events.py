@@ -26,7 +26,7 @@ class Affected(Answer):
 
     players: list[AffectedPlayer]
     """Those whom they had cost the most come first. An excluded or merged player is not among them."""
-    is_complete: bool
+    complete: bool
     """False if it stops at its limit. It then has the newest results."""
 
 
@@ -79,7 +79,7 @@ def _by_player(stored: AffectedRows) -> Affected:
         one.results.append(result)
         one.change += change
     in_order = sorted(players.values(), key=lambda one: (one.change, one.player))
-    return Affected(players=in_order, is_complete=stored.is_complete)
+    return Affected(players=in_order, complete=stored.is_complete)
 
 
 def _has_affected(event: StoredEvent) -> bool:

@@ -2,17 +2,18 @@
 
 import json
 from datetime import datetime
+from typing import Any
 
 from gradewire.engine.seasons import PLACE_CHARS, board_member, final_field, final_standing
 from gradewire.engine.state import keys
 from gradewire.engine.state.schema import Standing
-from gradewire.events.outputs import Grade
+from gradewire.events.outputs import Grade, Status
 from gradewire.events.times import to_datetime
 from gradewire.queries import limits
-from gradewire.queries.answers import Answer, Paged
+from gradewire.queries.answers import Among, Answer, Paged
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.privacy import Privacy
-from gradewire.queries.ranking import RankedJson, ranked_json, shared_ranks
+from gradewire.queries.ranking import shared_ranks
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import PoolView
 
@@ -27,6 +28,24 @@ class Season(Answer):
     end: datetime | None
     """Null for the current one."""
     keep: float | None
+
+
+class FinalGrade(Answer):
+    """A player's grade at a season's end, and its place. Equal grades share a rank."""
+
+    pool: str
+    player: str
+    system: str
+    status: Status
+    grade: float
+    played: int
+    """All games or boards up to then, in earlier seasons too."""
+    at: datetime | None
+    details: dict[str, Any]
+    rank: int
+    ranked_among: Among
+    name: str | None
+    club: str | None
 
 
 def seasons_of(view: PoolView) -> list[Season]:
@@ -58,7 +77,7 @@ class FinalTable:
         self._end = _end_of(self._view, season)
         self._board = snapshot.tables.board_key("seasons")
 
-    def page(self, limit: int, offset: int = 0) -> Paged[RankedJson]:
+    def page(self, limit: int, offset: int = 0) -> Paged[FinalGrade]:
         prefix = self._end.hex()
         first, after_last = self._members_before(prefix, prefix + "g")
         total = after_last - first
@@ -69,16 +88,20 @@ class FinalTable:
         if rows:
             top = next(one for one in standings if one.player == rows[0].player)
             ranks = shared_ranks([row.grade for row in rows], *self._places(first, offset, top))
-        known = {player.id: player for player in self._view.players(players)}
+        profiles = {player.id: player.profile for player in self._view.players(players)}
         items = [
-            ranked_json(
-                row.model_dump_json().encode(), rank, self._privacy.among("all"), known.get(row.player)
+            FinalGrade(
+                **row.model_dump(exclude={"previous", "version", "cause"}),
+                rank=rank,
+                ranked_among=self._privacy.among("all"),
+                name=profiles[row.player].name if row.player in profiles else None,
+                club=profiles[row.player].club if row.player in profiles else None,
             )
             for row, rank in zip(rows, ranks, strict=True)
         ]
         return Paged(items, offset + limit if offset + limit < total else None, total, offset)
 
-    def row_of(self, player: str) -> Paged[RankedJson]:
+    def row_of(self, player: str) -> Paged[FinalGrade]:
         """A page with only this player, or with nobody."""
         standing = final_standing(self._view.pool_state, self._end, self._view.identity(player))
         if standing is None or self._privacy.hidden([player]):

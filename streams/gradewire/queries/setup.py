@@ -15,8 +15,8 @@ class StandingChange(Answer):
 
     id: str
     type: str
-    content: str
-    """Its other fields, as JSON."""
+    event: dict[str, Any]
+    """Its other fields."""
 
 
 def pool_setup(view: PoolView) -> dict[str, Any]:
@@ -65,7 +65,9 @@ def standing_changes(view: PoolView, skipped_ids: tuple[str, ...]) -> list[Stand
     naming = {"type", "id", "pool", "revision"}
     changes = (
         StandingChange(
-            id=event.id, type=event.type, content=event.model_dump_json(exclude=naming, exclude_unset=True)
+            id=event.id,
+            type=event.type,
+            event=event.model_dump(mode="json", exclude=naming, exclude_unset=True),
         )
         for event in view.instructions()
         if event.id and event.type not in ("withdraw", "resend") and not event.id.startswith(skipped_ids)

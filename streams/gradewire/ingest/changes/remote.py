@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import TypeAdapter
-
 from gradewire.errors import ServiceError
 from gradewire.ingest.api_client import ApiClient
 from gradewire.ingest.changes.base import BaseChange
@@ -48,7 +46,8 @@ class RemoteDesk:
         return EventDetail.model_validate(self._api.get(f"/pools/{pool}/events/{segment}"))
 
     def standing_changes(self, pool: str) -> list[StandingChange]:
-        return TypeAdapter(list[StandingChange]).validate_python(self._api.get(f"/pools/{pool}/changes"))
+        answer = self._api.get(f"/pools/{pool}/changes")
+        return [StandingChange.model_validate(item) for item in answer["items"]]
 
     def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
         page = self._api.get(f"/pools/{pool}/log", limit=limit, before=before)

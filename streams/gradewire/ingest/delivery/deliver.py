@@ -74,9 +74,11 @@ class _DeliveryRun:
         self._unanswered: list[OutgoingEvent] = []
         self._sent: Counter[FileReport] = Counter()
         self._labels: dict[FileReport, str | None] = {}
+        self._deliveries: dict[FileReport, str] = {}
 
     def begin(self, report: FileReport, label: str | None) -> None:
         self.report.files.append(report)
+        self._deliveries[report] = new_id("delivery")
         self._labels[report] = label and clip(label)[: limits.TEXT_CHARS]
 
     def send(self, chunk: list[OutgoingEvent]) -> None:
@@ -105,6 +107,5 @@ class _DeliveryRun:
 
     def _next_sender(self, report: FileReport) -> Sender:
         """Each file is a delivery of its own, so that it can be undone by itself."""
-        report.delivery = report.delivery or new_id("delivery")
         self._sent[report] += 1
-        return Sender(report.delivery, self._sent[report] - 1, self._to.token, self._labels[report])
+        return Sender(self._deliveries[report], self._sent[report] - 1, self._to.token, self._labels[report])

@@ -40,7 +40,6 @@ class FileReport(Struct, eq=False):
     not_graded: dict[str, int] = field(default_factory=dict)  # By cause, such as "bye" or "guest".
     receipts: list[Receipt] = field(default_factory=list)
     incomplete: bool = False  # Locked, empty or cut short.
-    delivery: str | None = None  # Its id in the pools' logs of changes. None if nothing was sent.
     reading: ReadingSummary = field(default_factory=ReadingSummary)
 
     def count(self, status: Status, number: int = 1) -> None:

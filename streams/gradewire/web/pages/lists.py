@@ -64,8 +64,7 @@ def final_table(visit: Visit, name: str, season: int | None = None, offset: Offs
     def look(pool: VisiblePool) -> Values:
         ended = seasons_of(pool.view)[1:]
         number = max(len(ended), 1) if season is None else season
-        rows = pool.final_table(number).page(_LIST_ROWS, offset)
-        board = rows.with_items(parse_rows(rows.items))
+        board = pool.final_table(number).page(_LIST_ROWS, offset)
         return {"seasons": ended, "shown": ended[-number], "board": board, "limit": _LIST_ROWS}
 
     return visit.page("season", **visit.read(name, look))

@@ -27,8 +27,11 @@ Before = Annotated[int | None, Query(ge=0, le=limits.OFFSET, description="As `ne
 PlayerIds = Annotated[list[str], Query(default_factory=list, max_length=limits.PLAYERS_A_CALL)]
 
 
-class ItemPage(BaseModel, Generic[T]):
+class Items(BaseModel, Generic[T]):
     items: list[T]
+
+
+class ItemPage(Items[T], Generic[T]):
     next: str | None = Field(description="The next page's URL. A short page is not the end: a null is.")
 
 

@@ -22,7 +22,16 @@ from gradewire.web.auth.bearer import token_needed
 from gradewire.web.auth.keeper import ListedToken, NewToken, TokenKeeper, TokenName, TokenSecret
 from gradewire.web.openapi import FOR_TOKENS, json_body
 from gradewire.web.problems import Invalid
-from gradewire.web.routes.common import ApiRequest, Before, Call, ItemPage, Limit, Segment, json_response
+from gradewire.web.routes.common import (
+    ApiRequest,
+    Before,
+    Call,
+    ItemPage,
+    Items,
+    Limit,
+    Segment,
+    json_response,
+)
 from gradewire.web.routes.writes import read_body
 
 T = TypeVar("T")
@@ -66,9 +75,9 @@ async def change_pool(call: TokenCall, pool: PoolPath, dry_run: bool = False) ->
 
 
 @router.get("/pools/{pool}/changes")
-def standing_changes(call: TokenCall, pool: PoolPath) -> list[StandingChange]:
+def standing_changes(call: TokenCall, pool: PoolPath) -> Items[StandingChange]:
     """The latest 20 changes that can be undone by their id, apart from voids and what files brought."""
-    return call.context.writer.desk(call.rights).standing_changes(pool)
+    return Items(items=call.context.writer.desk(call.rights).standing_changes(pool))
 
 
 @router.get("/pools/{pool}/events/{id}")
@@ -101,9 +110,9 @@ def export(call: TokenCall, pool: PoolPath, asked: Annotated[ExportQuery, Query(
 
 
 @router.get("/tokens")
-def tokens(call: TokenCall) -> list[ListedToken]:
+def tokens(call: TokenCall) -> Items[ListedToken]:
     """The tokens that the caller may revoke."""
-    return [ListedToken(**token.public_fields()) for token in _keeper(call).tokens()]
+    return Items(items=[ListedToken(**token.public_fields()) for token in _keeper(call).tokens()])
 
 
 @router.post("/tokens", openapi_extra=json_body("NewToken"))

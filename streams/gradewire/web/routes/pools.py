@@ -20,7 +20,7 @@ from gradewire.queries.answers import (
     ResultSummary,
     WithdrawnList,
 )
-from gradewire.queries.seasons import Season, seasons_of
+from gradewire.queries.seasons import FinalGrade, Season, seasons_of
 from gradewire.web import limits
 from gradewire.web.problems import Invalid
 from gradewire.web.routes.common import Before, Call, CountedPage, ItemPage, Limit, Offset, Segment
@@ -81,14 +81,14 @@ def seasons(call: Call, pool: Segment, limit: Limit = 50, offset: Offset = 0) ->
     return call.counted(Paged.of(call.read(pool, lambda it: seasons_of(it.view)), limit, offset))
 
 
-@router.get("/{pool}/seasons/{season}", response_model=CountedPage[Ranked])
+@router.get("/{pool}/seasons/{season}")
 def final_table(
     call: Call, pool: Segment, season: int, player: str | None = None, limit: Limit = 50, offset: Offset = 0
-) -> Response:
+) -> CountedPage[FinalGrade]:
     """The grades at a season's end of those who played in it, highest first; or one player's row."""
     if player is not None:
-        return call.counted_json(call.read(pool, lambda it: it.final_table(season).row_of(player)))
-    return call.counted_json(call.read(pool, lambda it: it.final_table(season).page(limit, offset)))
+        return call.counted(call.read(pool, lambda it: it.final_table(season).row_of(player)))
+    return call.counted(call.read(pool, lambda it: it.final_table(season).page(limit, offset)))
 
 
 @router.get("/{pool}/lists/{until}", response_model=CountedPage[Ranked])
