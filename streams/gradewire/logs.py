@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 # These log every retry while a server is away. The worker says so once, in its own words.
 _NOISY = ("aiokafka", "faust", "mode", "gradewire.worker.internals")
+_NOWHERE = logging.NullHandler()
 
 
 class _Formatter(logging.Formatter):
@@ -29,6 +30,8 @@ def quiet_libraries() -> None:
     """For a command that keeps no log. They would say at length what its own error says in one line."""
     for name in ("aiokafka", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    # Queries log the errors that they raise. With no handler at all, Python would print those too.
+    logging.getLogger("gradewire.queries").addHandler(_NOWHERE)
 
 
 def configure(log_format: str) -> None:

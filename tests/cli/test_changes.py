@@ -103,6 +103,21 @@ def test_an_entry_says_what_it_did_and_not_what_a_later_one_did(club):
     ]
 
 
+@pytest.mark.parametrize("undo", [UndoChange(id="g"), UndoEntryChange(entry=2)], ids=lambda undo: undo.label)
+def test_undoing_a_void_is_logged_as_restoring_the_game(club, undo):
+    def summaries():
+        return [entry.summary for entry in log_page(club.view, 9).items]
+
+    club.send(game("g", "A", "B", 1, day="2024-01-05"))
+    club.send({"type": "void", "id": "g", "revision": 0})
+    club.send(*undo.plan(club.view).events, label=undo.label)
+    assert summaries() == [
+        f"{did} the game of 2024-01-05, A 1-0 B" for did in ("restored", "voided", "added")
+    ]
+    club.send(game("g", "A", "B", 0, day="2024-01-05", revision=9))
+    assert summaries()[1] == "restored the game of 2024-01-05, A 1-0 B"
+
+
 def test_a_merge_says_that_an_exclusion_will_spread(club):
     club.upload(*FIRST[:2])
     assert MergeChange(player="A", into="C").plan(club.view).notes == []

@@ -3,10 +3,16 @@
 from pathlib import Path
 
 import click
+import msgspec
 
+import gradewire
 from gradewire.cli.main import main
 from gradewire.events.models import MODELS
 from gradewire.events.outputs import Grade, ListNotice
+from gradewire.events.sender import SENDER_HEADER
+from gradewire.kafka.tokens import TokenTopic
+from gradewire.ops.admin.status import Status
+from gradewire.relay.service import RelayMetrics
 from gradewire.settings import Settings
 from gradewire.systems import SYSTEMS, system_type
 from gradewire.web.app import openapi
@@ -21,19 +27,31 @@ def listed():
 
 
 def offered():
-    return {*_commands(), *_routes(), *_topics(), *_metrics(), *_systems()}
+    return {*_commands(main), *_status(), *_python(), *_routes(), *_topics(), *_metrics(), *_systems()}
 
 
-def _commands():
-    for name in main.list_commands(None):
+def _commands(group, parent=""):
+    for word in group.list_commands(None):
+        name, command = parent + word, group.get_command(None, word)
         yield f"command {name}"
-        for option in main.get_command(None, name).params:
+        if isinstance(command, click.Group):
+            yield from _commands(command, f"{name} ")
+        for option in command.params:
             if isinstance(option, click.Option):
                 yield from (f"flag {name} {flag}" for flag in option.opts + option.secondary_opts)
                 yield from (
                     f"flag {name} {option.opts[0]}={one}" for one in getattr(option.type, "choices", ())
                 )
                 yield from [f"variable {option.envvar}"] * bool(option.envvar)
+
+
+def _status():
+    schema = msgspec.json.schema(Status)
+    yield from (f"command status prints {field}" for field in _fields(schema, schema))
+
+
+def _python():
+    yield from (f"python gradewire.{name}" for name in gradewire.__all__ if hasattr(gradewire, name))
 
 
 def _routes():
@@ -45,14 +63,32 @@ def _routes():
             yield from (
                 f"{route}?{one['name']}" for one in operation.get("parameters", ()) if one["in"] == "query"
             )
+            body = _json_schema(operation.get("requestBody", {}))
+            yield from (f"{route} takes {field}" for field in _body_fields(body, document))
             for status, response in operation["responses"].items():
-                schema = response.get("content", {}).get("application/json", {}).get("schema", {})
                 if status.startswith("2"):
-                    yield from (f"{route} answers {field}" for field in _fields(schema, document))
+                    fields = _fields(_json_schema(response), document)
+                    yield from (f"{route} answers {field}" for field in fields)
+
+
+def _json_schema(body):
+    return body.get("content", {}).get("application/json", {}).get("schema", {})
+
+
+def _body_fields(schema, document):
+    """Where a body has several types, each field is under its type, as `merge.into`."""
+    schema = _target(schema["$ref"], document) if "$ref" in schema else schema
+    for inner in filter(None, _inner_schemas(schema)):
+        yield from _body_fields(inner, document)
+    if properties := schema.get("properties"):
+        type_ = properties.get("type", {}).get("const")
+        yield from (f"{type_}.{field}" if type_ else field for field in _fields(schema, document))
 
 
 def _topics():
     yield from (f"topic {topic}" for topic in Settings().topics)
+    yield f"topic {TokenTopic(Settings())._topic}"
+    yield f"header {SENDER_HEADER}"
     yield f"group {Settings().group}"
     for name, model in {**MODELS, "grade": Grade, "list": ListNotice}.items():
         schema = model.model_json_schema()
@@ -60,7 +96,8 @@ def _topics():
 
 
 def _metrics():
-    for family in [*Metrics().registry.collect(), *PoolGauges(None).collect()]:
+    sources = Metrics().registry, PoolGauges(None), RelayMetrics().registry
+    for family in (one for source in sources for one in source.collect()):
         yield f"metric {family.name}{'_total' * (family.type == 'counter')}"
         for sample in family.samples:
             yield from (f"metric {sample.name} {k}={v}" for k, v in sample.labels.items() if k != "le")
@@ -76,15 +113,22 @@ def _systems():
 def _fields(schema, document, within=()):
     """The dotted path of each property under a JSON schema."""
     if (reference := schema.get("$ref")) and reference not in within:
-        target = document
-        for part in reference.split("/")[1:]:
-            target = target[part]
-        yield from _fields(target, document, (*within, reference))
-    for inner in [*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items") or {}]:
+        yield from _fields(_target(reference, document), document, (*within, reference))
+    for inner in _inner_schemas(schema):
         yield from _fields(inner, document, within) if inner else ()
     for name, inner in schema.get("properties", {}).items():
         yield name
         yield from (f"{name}.{field}" for field in _fields(inner, document, within))
+
+
+def _inner_schemas(schema):
+    return [*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items") or {}]
+
+
+def _target(reference, document):
+    for part in reference.split("/")[1:]:
+        document = document[part]
+    return document
 
 
 if __name__ == "__main__":

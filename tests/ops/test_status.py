@@ -3,6 +3,7 @@ import time
 import pytest
 import redis as redis_py
 
+from gradewire.cli.status import _size
 from gradewire.ops.admin.safety import check_replication
 from gradewire.ops.admin.status import _notices
 from gradewire.ops.local.process import LOOPBACK, free_port
@@ -119,3 +120,7 @@ def test_with_one_server_away_status_says_which_and_shows_the_other(service, red
     blind = gradewire(service.env(), "status", status=1)
     assert "Redis at" in blind.stderr
     assert "Pools" not in blind.stdout
+
+
+def test_a_small_pool_has_its_memory_in_kilobytes():
+    assert [_size(bytes_) for bytes_ in (300, 42_000, 1_500_000)] == ["1 kB", "42 kB", "1.5 MB"]

@@ -7,7 +7,7 @@ import click
 from gradewire.cli.grades import with_choice, write_grades
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, show
-from gradewire.cli.remote import was_typed, with_api
+from gradewire.cli.remote import require_servers, was_typed, with_api
 from gradewire.cli.service import read_pool
 from gradewire.cli.values import POOL
 from gradewire.errors import ServiceError
@@ -47,6 +47,8 @@ def export(
         raise click.UsageError("--lists and --events go with no other choice of grades")
     if (lists or events) and was_typed("url"):
         raise click.UsageError("--lists and --events need Kafka and Redis, and cannot go with --url")
+    if lists or events:
+        require_servers("export --lists" if lists else "export --events")
     if lists:
         if output or format_ == "xlsx":
             raise click.UsageError("--lists prints a table, CSV or JSON on standard output")

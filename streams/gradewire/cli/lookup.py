@@ -9,6 +9,7 @@ import click
 from gradewire import limits
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_fields, show_json, show_text
+from gradewire.cli.remote import require_servers
 from gradewire.cli.service import find_player, query_pool, read_pool
 from gradewire.cli.values import POOL, TEXT
 from gradewire.events.outputs import Grade
@@ -38,6 +39,7 @@ _OTHER_ROWS = {"close": "end of the period", "adjust": "adjustment", "season": "
 @with_settings("redis")
 def history(pool: str, player: str, limit: int, format_: str, settings: Settings) -> None:
     """Show a player's results, newest first, with the arithmetic of each change."""
+    require_servers("history")
 
     def look(visible: VisiblePool) -> tuple[list[ExplainedRow], dict[str, str], list[str]]:
         id_ = visible.view.identity(find_player(visible.view, player).id)
@@ -73,6 +75,7 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
 @with_settings("redis")
 def result(pool: str, id_: str, format_: str, settings: Settings) -> None:
     """Show what became of a result: its status and the reason, its earlier revisions, and whom it moved."""
+    require_servers("result")
     found, changes = read_pool(settings, pool, lambda view: (view.result_status(id_), view.changes(id_)))
     if found is None:
         raise click.ClickException(f"pool {pool} has no result {id_!r}")

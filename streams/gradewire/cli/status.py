@@ -1,5 +1,6 @@
 """`gradewire status`."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import click
@@ -64,7 +65,7 @@ def _lag(found: Status) -> Iterator[str]:
 def _pools(found: Status) -> Iterator[str]:
     largest = sorted(found.pools, key=lambda one: -(one.memory_bytes or 0))[:_TABLE_POOLS]
     rows = [
-        (*astuple(one)[:-1], None if one.memory_bytes is None else f"{one.memory_bytes / 1e6:,.1f} MB")
+        (*astuple(one)[:-1], None if one.memory_bytes is None else _size(one.memory_bytes))
         for one in sorted(largest, key=lambda one: one.pool)
     ]
     total = len(found.pools) + found.more_pools
@@ -73,6 +74,10 @@ def _pools(found: Status) -> Iterator[str]:
     if found.notices:
         yield from (printable(f"Pool {one.pool} {one.notice}") for one in found.notices)
         yield ""
+
+
+def _size(bytes_: int) -> str:
+    return f"{bytes_ / 1e6:,.1f} MB" if bytes_ >= 1e6 else f"{math.ceil(bytes_ / 1e3):,} kB"
 
 
 def _unsafe(found: Status) -> Iterator[str]:

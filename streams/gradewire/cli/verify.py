@@ -9,6 +9,7 @@ import click
 
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import format_option, say, show, show_json, show_text
+from gradewire.cli.remote import require_servers
 from gradewire.cli.service import caveat, query_pool
 from gradewire.cli.values import POOL
 from gradewire.engine.tables import Board, PoolChanges
@@ -33,6 +34,7 @@ class _Unsettled(Exception):
 @with_settings("redis")
 def verify(pool: str, format_: str, settings: Settings) -> None:
     """Recompute a pool from its results, and compare. Exits 1 on a difference."""
+    require_servers("verify")
     with collector_paused():
         verdict, held_still = _check_when_settled(settings, pool)
     differences = verdict.differences

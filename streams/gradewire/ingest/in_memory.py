@@ -19,7 +19,7 @@ DEFAULT_POOL = "default"
 def rate(events: Iterable[Mapping[str, Any] | BaseModel]) -> list[Grade]:
     """Every player's current grade after some events, highest first.
 
-    An event is a dict or a model from `gradewire.events.models`. A dict with no `pool` is in the pool
+    An event is a dict, or a pydantic model with the same fields. One with no `pool` is in the pool
     "default". Raises ValueError, with its place from 0, for the first event that the service would reject.
     """
     if isinstance(events, Mapping | BaseModel | str):

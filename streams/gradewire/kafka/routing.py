@@ -183,12 +183,16 @@ class Router:
         return release1.FORMAT if offset < self._format_start else FORMAT
 
 
+def why_oversized() -> str:
+    return (
+        f"this is a whole compressed batch, which unpacks to over {batches.BATCH_UNPACKED_BYTES:,} "
+        "bytes: send its records again in smaller batches"
+    )
+
+
 def _why_homeless(message: Message, record: Record) -> str:
     if isinstance(message.value, OversizedBatch):
-        return (
-            f"this is a whole compressed batch, which unpacks to over {batches.BATCH_UNPACKED_BYTES:,} "
-            "bytes: send its records again in smaller batches"
-        )
+        return why_oversized()
     if isinstance(record.item, Refusal):
         return record.item.reason
     return f"pool {record.pool} cannot be made: the service has its limit of {limits.POOLS:,} pools"

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -11,6 +11,7 @@ from gradewire.engine.state.change_log import PERSONAL_FIELDS, ChangeLog, Replac
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
+from gradewire.events.results import Result, same_content
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
 from gradewire.queries.answers import Answer, Paged
 from gradewire.queries.descriptions import describe_event
@@ -21,6 +22,8 @@ UNDONE = "what brought it was undone"
 """The reason of a void that takes back an entry. Sending the same file again restores such an event."""
 
 _LASTING = [{"added": {"publish": 1}}, {"added": {"withdraw": 1}}]
+_UNDOING = ("undo", "undo-entry")
+"""The labels of the changes that add only what had been voided."""
 _NOUNS = {
     "withdraw": "withdrawal",
     "erase": "erasure",
@@ -90,24 +93,36 @@ def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
 
 def summarise(view: PoolView, entry: StoredLogEntry) -> str:
     """Such as "added 40 games, replaced 1 game". A lone event is described."""
-    counts = [(action, type_, n) for action, types in entry.counts.items() for type_, n in types.items()]
+    is_undo = entry.label in _UNDOING
+    counts = [
+        ("restored" if is_undo and action == "added" else action, type_, n)
+        for action, types in entry.counts.items()
+        for type_, n in types.items()
+    ]
     logged = logged_events(view, entry) if sum(n for _, _, n in counts) == 1 else []
     if logged and not logged[0].is_sealed:
-        return f"{counts[0][0]} {_describe_as_left(view, logged[0])}"
+        return f"{counts[0][0]} {_describe_as_left(view, logged[0], is_undo)}"
     return ", ".join(f"{action} {count(n, _NOUNS.get(type_, type_))}" for action, type_, n in counts)
 
 
-def _describe_as_left(view: PoolView, logged: LoggedEvent) -> str:
+def _describe_as_left(view: PoolView, logged: LoggedEvent, is_undo: bool) -> str:
     """As the entry left it, where that revision is known and kept. Otherwise it says that this is today's."""
     now, record, step = logged
     left: StoredEvent | None
     if step is None:
-        left = None if record.earlier else now
+        left = now if isinstance(now, StoredInstruction) else _as_added([*record.earlier, now], is_undo)
     else:
         revision = step.old_revision if step.new_revision is None else step.new_revision
         kept: list[StoredEvent] = [now, *record.earlier]
         left = next((one for one in kept if one.revision == revision), None)
     return describe_event(view, left) if left else f"what is now {describe_event(view, now)}"
+
+
+def _as_added(revisions: list[Result], is_undo: bool) -> Result | None:
+    """The log does not say which revision it added, so this is None unless all that it could be agree."""
+    if is_undo:
+        revisions = [later for earlier, later in pairwise(revisions) if earlier.voided] or revisions
+    return revisions[0] if all(same_content(revisions[0], one) for one in revisions) else None
 
 
 def logged_events(view: PoolView, entry: StoredLogEntry) -> list[LoggedEvent]:

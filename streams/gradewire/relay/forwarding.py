@@ -13,6 +13,7 @@ from gradewire.kafka import batches
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Homes, input_partition
+from gradewire.kafka.routing import why_oversized
 from gradewire.relay.mapping import MappedEvent, RecordMapping, Unusable
 from gradewire.worker.output import rejection_record
 
@@ -23,9 +24,7 @@ def map_message(
     mapping: RecordMapping, partition: TopicPartition, message: Message
 ) -> MappedEvent | Unusable | None:
     if isinstance(message.value, batches.OversizedBatch):
-        size = f"unpacks to over {batches.BATCH_UNPACKED_BYTES:,} bytes"
-        reason = f"this is a whole compressed batch, which {size}: send its records again in smaller batches"
-        return Unusable(reason, bytes(message.value))
+        return Unusable(why_oversized(), bytes(message.value))
     place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}"
     return mapping.apply(message.value, place, message.timestamp * 1000, now())
 

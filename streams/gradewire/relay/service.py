@@ -51,6 +51,15 @@ def run_relay(settings: Settings, topic: str, name: str, mapping: RecordMapping)
     loop.run_until_complete(run())
 
 
+class RelayMetrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        counted = "The site's records, by what became of them."
+        records = Counter("gradewire_relay_records", counted, ["outcome"], registry=self.registry)
+        self.records = {outcome: records.labels(outcome) for outcome in OUTCOMES}
+        self.lag = Gauge("gradewire_relay_lag", "Offsets that are not yet relayed.", registry=self.registry)
+
+
 class Relay:
     def __init__(self, settings: Settings, topic: str, group: str, mapping: RecordMapping) -> None:
         self._settings, self._topic = settings, topic
@@ -65,12 +74,8 @@ class Relay:
         self._failure: Exception | None = None
         self._kafka_problem: str | None = None
 
-        self._probes, self._registry = probes.ProbeState(), CollectorRegistry()
+        self._probes, self._metrics = probes.ProbeState(), RelayMetrics()
         self._probes.problems = ["the relay is starting"]
-        counted = "The site's records, by what became of them."
-        records = Counter("gradewire_relay_records", counted, ["outcome"], registry=self._registry)
-        self._records = {outcome: records.labels(outcome) for outcome in OUTCOMES}
-        self._lag = Gauge("gradewire_relay_lag", "Offsets that are not yet relayed.", registry=self._registry)
 
         self._app = EmbeddedApp(settings, group, self._feeds)
         self._app.agent(self._app.topic(topic, acks=False, schema=Undecoded()), name="relay")(self._agent)
@@ -97,7 +102,7 @@ class Relay:
             if messages:
                 counts = await self._with_patience(partial(self._forwarder.forward, messages))
                 for outcome, count in counts.items():
-                    self._records[outcome].inc(count)
+                    self._metrics.records[outcome].inc(count)
             await self._commit([source for source in sources if source.next_offset > source.relayed_until])
 
     async def _commit(self, sources: list[SourcePartition]) -> None:
@@ -115,7 +120,7 @@ class Relay:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stopping.set))
-        address = probes.serve(self._settings, self._probes, self._registry, DEFAULT_PORT)
+        address = probes.serve(self._settings, self._probes, self._metrics.registry, DEFAULT_PORT)
         log.info("The relay from %s has its metrics and probes at http://%s", self._topic, address)
         tasks = [asyncio.create_task(job) for job in (self._report(), self._follow_group())]
         await self._stopping.wait()
@@ -169,7 +174,7 @@ class Relay:
     async def _report(self) -> None:
         while True:
             self._probes.beat()
-            self._lag.set(sum(source.lag for source in self._sources.values()))
+            self._metrics.lag.set(sum(source.lag for source in self._sources.values()))
             problem = self._kafka_problem or self._damage
             if not (self._app.is_settled and self._assigned == self._sources.keys()):
                 problem = problem or f"the relay is joining group {self._app.group}"
