@@ -45,7 +45,7 @@ def test_status_shows_the_workers_the_pools_and_the_lag(service):
 
 def test_a_worker_is_seen_while_redis_is_full_and_says_why_it_waits(service, redis, monkeypatch):
     monkeypatch.setattr(presence, "GONE_SECONDS", 2)
-    service.start_worker()
+    worker = service.start_worker()
     with redis_py.from_url(redis.url) as client:
         client.config_set("maxmemory", "1")
     service.send(made_up_games(1))
@@ -56,6 +56,8 @@ def test_a_worker_is_seen_while_redis_is_full_and_says_why_it_waits(service, red
 
     eventually(lambda: "maxmemory" in str(problems()), service.logs)
     assert json_from(service.env(), "status", status=1)["problems"] == ["no worker is ready"]
+    service.send(made_up_games(4, start=1))
+    eventually(lambda: worker.metric("gradewire_lag") >= 4, service.logs)
 
 
 def test_corrections_that_cost_far_more_than_the_results_are_named_with_their_remedy():

@@ -171,3 +171,12 @@ def test_games_that_wait_for_the_seasons_end_count_towards_the_games_needed():
     assert (ecf["ann"].details["category"], ecf["ann"].details["games_needed"]) == (None, 1)
     ecf.play("ann", "bob", 0.5, "2009-10-02")
     assert (ecf["ann"].details["category"], ecf["ann"].details.get("games_needed")) == ("E", None)
+
+
+def test_a_late_game_joins_a_closed_season_that_ends_at_the_start_of_1970():
+    ecf = League("ecf", first_month=1)
+    ecf.play("ann", "bob", [1] * 30, "1969-03-01", rating_a=160, rating_b=140)
+    ecf.play("cy", "di", 1, "1970-02-01")
+    ecf.play("eve", "flo", [1] * 30, "1969-04-01", rating_a=160, rating_b=140)
+    listed = ecf.publish("1970-01-01")
+    assert listed["eve"].grade == listed["ann"].grade == 190

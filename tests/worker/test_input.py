@@ -203,6 +203,12 @@ def test_metrics_count_results_and_name_no_player(service):
 
 
 @pytest.mark.real_kafka
+def test_the_log_is_json_and_quiet(service):
+    lines = [json.loads(line) for line in service.workers[0].log.read_text().splitlines()]
+    assert 0 < len(lines) < 8
+    assert {line["level"] for line in lines} == {"info"}
+
+
 def test_added_partitions_are_served_and_move_no_pool(service):
     names = (f"pool{number}" for number in random.Random(1).sample(range(1000), 1000))
     old, new, *_ = [name for name in names if murmur2(name.encode(), 5) == 4]
@@ -216,9 +222,3 @@ def test_added_partitions_are_served_and_move_no_pool(service):
     service.send(games[10:])
     assert_rated(service, games)
     assert (service.reader.home(old), service.reader.home(new)) == (home, Home("games", 4))
-
-
-def test_the_log_is_json_and_quiet(service):
-    lines = [json.loads(line) for line in service.workers[0].log.read_text().splitlines()]
-    assert 0 < len(lines) < 8
-    assert {line["level"] for line in lines} == {"info"}

@@ -121,7 +121,8 @@ class Corrections:
             raise RuleFailed("a row", at, error) from error
         for place, row, trail in rewrites:
             self._rewrite(place, at, rule, row, trail, cause)
-        if rule.closes_together and keys.is_result(key) and (end := closed_end_after(self._pool, at)):
+        end = closed_end_after(self._pool, at) if rule.closes_together and keys.is_result(key) else None
+        if end is not None:
             self._worklist.add(keys.first_at(end), cause)
         return max(1, len(rewrites))
 
@@ -211,7 +212,7 @@ class Corrections:
         places = dict(zip(players, self._places(players, key), strict=True))
         states = {}
         for player, place in places.items():
-            if place.state or carried_end(pool, place.head):
+            if place.state or carried_end(pool, place.head) is not None:
                 states[player] = place.state or pool.start_of(place.head, pool.rulebook.base)
         entries = pool.rulebook.at(end - 1).close(end, states) if states else {}
         return [

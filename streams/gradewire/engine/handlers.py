@@ -96,7 +96,7 @@ class Handlers:
         for head in heads + left_out:
             if head.last >= key:
                 return self._mark_late(participants, key, cause)
-        if pool.meta.set_aside or (rule.closes_together and closed_end_after(pool, at)):
+        if pool.meta.set_aside or (rule.closes_together and closed_end_after(pool, at) is not None):
             return self._mark_late(participants, key, cause)
         try:
             rows = rate_result(pool, rule, participants, key, heads, [head.state for head in heads])

@@ -82,4 +82,5 @@ def _uneventful_times(pool: PoolState) -> tuple[int, int]:
     if rulebook.at(day) is not rulebook.at(day + DAY - 1) or meta.arrivals > limits.EVENTS // 2:
         return 0, 0
     last_season = keys.unpack(meta.seasons[-1])[0] if meta.seasons else day
-    return max(day, meta.earliest, last_season, meta.sealed_until or day), day + DAY
+    sealed_until = day if meta.sealed_until is None else meta.sealed_until
+    return max(day, meta.earliest, last_season, sealed_until), day + DAY

@@ -233,7 +233,8 @@ class Updates:
         if found is None:
             return None
         state, session = found
-        standing = self._read(head, player, state, max(session.at, head.at or session.at), horizon)
+        moved_at = session.at if head.at is None else max(session.at, head.at)
+        standing = self._read(head, player, state, moved_at, horizon)
         standing.official = False
         standing.details = standing.details | {
             "provisional": "a session is still running",

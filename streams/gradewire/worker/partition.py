@@ -129,5 +129,7 @@ class AssignedPartition:
             self._takeover, self._cursor = takeover, takeover.stored.offset
             await takeover.run(self._stopping)
         finally:
+            if self._takeover is None and takeover.end_at_start is not None:  # Lag grows while Redis is away.
+                self.lag = max(0, takeover.end_at_start - (self._cursor or takeover.committed))
             self._takeover = None
             await takeover.close()

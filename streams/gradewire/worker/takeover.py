@@ -84,6 +84,7 @@ class Takeover:
         self.publishing_since: float | None = None
         self.stored = Cursor()
         self.committed = 0  # The group's offset at the takeover. The records below it are a replay.
+        self.end_at_start: int | None = None  # Of the partition. It is known even if Redis then fails.
 
     async def start(self) -> None:
         await self._transactions.start()  # Fences the last owner, so the committed offset stands still.
@@ -184,8 +185,9 @@ class Takeover:
         """Take the tables over, and check them against Kafka. Gives the end of the partition."""
         kafka, homes, partition = self._resources.kafka, self._resources.homes, self._partition
         self.committed = kafka.committed(partition, stable=True)
+        start = kafka.start(partition)
+        end = self.end_at_start = kafka.end(partition)
         cursor = self._tables.take_over(replay_until=self.committed)
-        start, end = kafka.start(partition), kafka.end(partition)
         check_range(partition, start, end, cursor, self.committed)
         self._check_homes()
         # The tables now have this release's format, so release 1 cannot rate past this offset.

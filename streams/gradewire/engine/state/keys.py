@@ -56,11 +56,5 @@ def is_result(key: bytes) -> bool:
     return bool(_LAYOUT.unpack(key)[1] >= _FIRST_RESULT)
 
 
-def last_played(packed: bytes | bytearray) -> int | None:
-    """The time of the last result among some keys."""
-    times = [time for time, rank, _ in _LAYOUT.iter_unpack(packed) if rank >= _FIRST_RESULT]
-    return times[-1] - _TIME_BIAS if times else None
-
-
 def split(packed: bytes | bytearray) -> Iterator[bytes]:
     return chain.from_iterable(_each(bytes(packed)))
