@@ -1,6 +1,7 @@
 """`make bench`. docs/performance.md has the method. It needs Linux, Java, Maven and wrk."""
 
 import tempfile
+import traceback
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -27,7 +28,7 @@ MEASURES = {
 @click.option("--plot", type=click.Path(path_type=Path), help="Write the targets' plot to this SVG file.")
 def main(measures, rounds, plot):
     """Run these measures, or all, on a Kafka and a Redis of their own, and print a table."""
-    found = []
+    found, failed = [], []
     with (
         tempfile.TemporaryDirectory() as name,
         Kafka(Path(name, "kafka"), quick=False) as kafka,
@@ -36,13 +37,19 @@ def main(measures, rounds, plot):
         client = redis.Redis.from_url(store.url, socket_timeout=None)
         servers = SimpleNamespace(kafka=kafka, redis=store, client=client, folder=Path(name))
         for measure in measures or MEASURES:
-            for figure in MEASURES[measure](servers, rounds):
-                figures.say("  ".join(figure.row()))
-                found.append(figure)
+            try:
+                for figure in MEASURES[measure](servers, rounds):
+                    figures.say(figures.line(figure.row()))
+                    found.append(figure)
+            except Exception:  # The measures take an hour, so one that fails does not end the rest.
+                traceback.print_exc()
+                failed.append(measure)
             client.flushall()
     print(figures.table(found))
     if plot:
         plot.write_text(figures.plot(found))
+    if failed:
+        raise click.ClickException(f"these measures failed: {', '.join(failed)}")
 
 
 main()

@@ -13,6 +13,7 @@ GAMES = 1_000_000
 PER_SECOND = 39
 LATE_SECONDS = 600
 HOUR = 3_600
+SEALING_STEP = 20_000
 
 
 def void(servers, rounds):
@@ -99,13 +100,16 @@ def rounding(servers, rounds):
 
 
 def sealing(servers, rounds):
+    """The games come in steps, as at a live site. One backlog would run far ahead of the sealing."""
     used = []
     for games in 100_000, GAMES:
         empty = servers.client.info("memory")["used_memory"]
         with Gradewire(servers) as service:
             site = Site(players=2_000, per_second=0.02)  # The smaller takes 58 days.
-            service.clear([site.settings(keep_days=30), *site.take(games)])
-            service.finish()
+            service.clear([site.settings(keep_days=30)])
+            for _ in range(games // SEALING_STEP):
+                service.clear(site.take(SEALING_STEP))
+                service.finish()
             used.append([(servers.client.info("memory")["used_memory"] - empty) / 1e6])
             site.check(service)
     yield Figure("Redis memory with `keep_days`, at ten times the games", "MB", *used[::-1], at_most=1.2)

@@ -53,7 +53,11 @@ def say(text):
 
 def table(figures):
     rows = [["Measure", "Gradewire", "Against", "Ratio", "Target"], ["---"] * 5]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows + [figure.row() for figure in figures])
+    return "\n".join(map(line, rows + [figure.row() for figure in figures]))
+
+
+def line(cells):
+    return f"| {' | '.join(cells)} |"
 
 
 def plot(figures):

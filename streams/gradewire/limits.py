@@ -29,8 +29,10 @@ VOIDS_IN_HISTORY = 50  # For one player.
 KEEP_DAYS = 100_000
 
 # Corrections are measured in timeline rows. A game has two.
-ROWS_AT_ONCE = 2_000  # Worked through by the records of one second, before the rest is left to slices.
-SLICE_ROWS = 400
+# The records of one second work through this many, and leave the rest to slices. A slice's size is in its
+# record, but this is not, so a replay repeats the first run's steps only while it stays the same.
+ROWS_AT_ONCE = 1_000
+SLICE_ROWS = 160
 IDLE_SLICE_ROWS = 4_000  # While no live record is waiting behind it.
 MOST_SLICE_ROWS = 100_000
 OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.

@@ -114,13 +114,15 @@ class Updates:
 
         These grades are sure to have changed, and no list or running session has a say in them.
         """
-        name, system, boards = self._pool.name, rule.name, self._pool.rows.changes.boards
-        moment = to_datetime(at)
+        pool, moment = self._pool, to_datetime(at)
+        name, system, boards = pool.name, rule.name, pool.rows.changes.boards
         for head, before, entry, after in rows:
             player = head.subject
-            if self._pool.config.inactive_days and type(player) is str:
+            if type(player) is not str:
+                continue
+            if pool.config.inactive_days:
                 self._follow_activity(head, at)
-            if entry is None or type(player) is not str:
+            if entry is None:
                 continue
             try:
                 reading = rule.read(after, at)
