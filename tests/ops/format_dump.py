@@ -150,16 +150,18 @@ def _take(service, client):
     for key in sorted({key.decode() for key in client.scan_iter()} - {workers_key(PREFIX)}):
         kept, read = readers[client.type(key)]
         kept[key.removeprefix(PREFIX)] = read(key)
+    ends = {service.topics.input(home.kind): end for home, end in service.ends().items()}
     for topic in service.topics:
         records = service.read(topic)
         if topic in (service.topics.official, service.topics.provisional):
             records = {record.key: record for record in records}.values()
         dump.topics[topic.removeprefix(PREFIX)] = [Record(*record[2:]) for record in records]
-        if topic in (service.topics.games, service.topics.sessions):
+        if topic in ends:
             kept = dump.topics[topic.removeprefix(PREFIX)]
-            for record, (this, following) in zip(kept, pairwise(records), strict=False):
-                assert following.offset - this.offset <= 2
-                record.ends_transaction = following.offset - this.offset == 2
+            offsets = [*(record.offset for record in records), ends[topic]]
+            for record, (this, following) in zip(kept, pairwise(offsets), strict=True):
+                assert following - this <= 2
+                record.ends_transaction = following - this == 2
     return dump
 
 
