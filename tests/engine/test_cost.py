@@ -57,9 +57,9 @@ def test_held_batches_are_written_once_they_have_too_many_records(monkeypatch):
 def test_a_last_batch_keeps_no_history_whatever_opens_the_pool(opening):
     games = [game(f"g{day}", "a", "b", 1, f"2020-01-{day:02}") for day in range(1, 30)]
     whole, last = Rig(), Rig()
-    kept = whole.send(*opening, *games, quiet=True).changes["p"].rows
+    kept = whole.send(*opening, *games, in_bulk=True).changes["p"].rows
     assert kept["pages"]
-    assert not last.send(*opening, *games, quiet=True, last=True).changes["p"].rows["pages"]
+    assert not last.send(*opening, *games, in_bulk=True, last=True).changes["p"].rows["pages"]
     assert last.current == whole.current
 
 

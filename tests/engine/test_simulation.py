@@ -68,7 +68,7 @@ def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system):
     for random in seeded(EXAMPLES // 2):
         events, kind = history(random, system), system_type(system).kind
         rig, loop = Rig(kind), PlainLoop(DEFAULT_SYSTEM[kind])
-        rig.send(*events, quiet=True, last=True)
+        rig.send(*events, in_bulk=True, last=True)
         for event in events:
             loop.take(event)
         assert_topics_agree(rig, loop)
@@ -145,7 +145,7 @@ def simulate(system, events, random):
         some, events = events[:size], events[size:]
         before = {status: dict(topic) for status, topic in rig.topics.items()}
         may_hold = bool(events) and random.random() < 0.4
-        batch = rig.send(*some, store=random.random() < 0.5, quiet=random.random() < 0.2, may_hold=may_hold)
+        batch = rig.send(*some, store=random.random() < 0.5, in_bulk=random.random() < 0.2, may_hold=may_hold)
         assert [outcome != "refused" for outcome in batch.outcomes] == [loop.take(event) for event in some]
         if len(some) == 1 and some[0]["type"] != "resend":
             assert_only_changes_were_sent(rig, before)

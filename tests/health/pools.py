@@ -32,7 +32,7 @@ class Club(League):
             )
 
     def send(self, *events):
-        Rig.send(self, *events, quiet=len(events) > 1000)
+        Rig.send(self, *events, in_bulk=len(events) > 1000)
         assert self.refusals == []
 
     def games(self, count, since="2020-06-01", days=360, reach=None, advantage=0):

@@ -52,7 +52,7 @@ def test_a_fetch_ends_with_the_batch_that_fills_it_and_never_with_half_a_batch(c
     data = b"".join(batch_of([b"x" * 1_000], codec, first_offset=offset) for offset in range(10))
     assert len(records_in(data[:-1])) == 9
     monkeypatch.setattr(batches, "FETCH_UNPACKED_BYTES", 2_000)
-    assert [record.offset for record in records_in(data)] in ([0], [0, 1])
+    assert [record.offset for record in records_in(data)] == [0, 1]
 
 
 def test_a_damaged_batch_is_neither_rated_nor_skipped():

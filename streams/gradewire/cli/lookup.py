@@ -19,6 +19,9 @@ from gradewire.queries.answers import HistoryRow, MatchParticipation, UncountedR
 from gradewire.queries.history import ExplainedRow
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
+from gradewire.queries.result_status import ResultStatus
+from gradewire.queries.results import no_such_result
+from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.systems.phrases import count, ordinal, outcome, with_sign
 
@@ -76,9 +79,13 @@ def history(pool: str, player: str, limit: int, format_: str, settings: Settings
 def result(pool: str, id_: str, format_: str, settings: Settings) -> None:
     """Show what became of a result: its status and the reason, its earlier revisions, and whom it moved."""
     require_servers("result")
-    found, changes = read_pool(settings, pool, lambda view: (view.result_status(id_), view.changes(id_)))
-    if found is None:
-        raise click.ClickException(f"pool {pool} has no result {id_!r}")
+
+    def look(view: PoolView) -> tuple[ResultStatus, list[Grade]]:
+        if (status := view.result_status(id_)) is None:
+            raise click.ClickException(no_such_result(view, id_))
+        return status, view.changes(id_)
+
+    found, changes = read_pool(settings, pool, look)
     fields: dict[str, Any] = {
         "id": id_,
         "status": found.status,

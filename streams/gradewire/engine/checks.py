@@ -39,10 +39,10 @@ class Refused(Exception):
 class RefusedAsSealed(Refused):
     """Nothing is stored under its id, so that repeats of sealed results take no room."""
 
-    def __init__(self, what: str, sealed_until: int) -> None:
+    def __init__(self, what: str, sealed_until: int, *cures: str) -> None:
+        advice = ", or ".join([*cures, "send an adjust event to move a grade now"])
         super().__init__(
-            f"{what}, and what came before {format_date(sealed_until)} is sealed by keep_days: "
-            "send an adjust event to move a grade now"
+            f"{what}, and what came before {format_date(sealed_until)} is sealed by keep_days: {advice}"
         )
 
 
@@ -138,9 +138,8 @@ def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None,
 def _check_rules_keep_seal(pool: PoolState, config: Config) -> None:
     sealed_until, since = pool.meta.sealed_until, pool.rulebook.differs_from(config.rulebook())
     if sealed_until is not None and since is not None and since < sealed_until:
-        raise RefusedAsSealed(
-            "settings can change only from an effective_at that is not sealed", sealed_until
-        )
+        cure = "change the settings from that day or later, with effective_at (--from in the pool command)"
+        raise RefusedAsSealed("it would rate sealed results again", sealed_until, cure)
 
 
 def _only_hides(event: PlayerEvent) -> bool:

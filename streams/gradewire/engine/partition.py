@@ -28,7 +28,7 @@ _MOST_BUSY_SLICE_ROWS = 50_000
 
 
 def are_idle_slices(records: list[Record]) -> bool:
-    """Whether nobody is waiting for these records to be stored, as long as more slices follow them."""
+    """Whether these are all the long slices of a partition that has no live traffic."""
     return all(isinstance(one.item, Slice) and one.item.rows > limits.SLICE_ROWS for one in records)
 
 
@@ -61,16 +61,16 @@ class Engine:
     def run(
         self,
         records: Iterable[Record],
-        quiet: bool = False,
+        in_bulk: bool = False,
         declared_only: Collection[str] = (),
         last: bool = False,
         may_hold: bool = False,
     ) -> Batch:
         """Take records in order of offset.
 
-        `quiet` publishes only each player's net change, and suits a few large batches in any order of date.
+        `in_bulk` publishes only each player's net change. It suits a few large batches in any order of date.
         `declared_only` names the pools that must be made by a `pool` event. `last` promises that no batch
-        follows this quiet one and that only grades and lists will be read, so history may be left out.
+        follows this bulk one and that only grades and lists will be read, so history may be left out.
         `may_hold` lets it leave this batch's changes to a later one, so that a busy player is written once.
         """
         batch = Batch()
@@ -85,7 +85,7 @@ class Engine:
             awaiting_slice.update(name for name in self._sliced & opened.keys() if opened[name].has_work_left)
             active |= opened
             self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
-            outcomes = _take(some, shares, active, declared_only, batch, quiet)
+            outcomes = _take(some, shares, active, declared_only, batch, in_bulk)
             if "slice" in outcomes:
                 awaiting_slice.difference_update(record.pool for record in some if type(record.item) is Slice)
             if outcomes.count("slice") < len(outcomes):
@@ -94,7 +94,9 @@ class Engine:
             traffic.update({name: len(share) for name, share in shares.items()})
             last_records |= {name: share[-1] for name, share in shares.items()}
         for name, processor in active.items():
-            processor.end_batch(last_records[name].offset, batch, quiet, keep_history=not (last and quiet))
+            processor.end_batch(
+                last_records[name].offset, batch, in_bulk, keep_history=not (last and in_bulk)
+            )
         batch.refused.sort()
         if self._in_slices:
             unfinished = [
@@ -106,10 +108,10 @@ class Engine:
         self._unwritten_records += len(batch.outcomes)
         batch.is_held = may_hold and self._has_room_to_hold()
         if not batch.is_held:
-            self.hand_over(batch)
+            self.release_held(batch)
         return batch
 
-    def hand_over(self, batch: Batch) -> None:
+    def release_held(self, batch: Batch) -> None:
         """Give every change that is held to the latest batch, or to an empty one, which must be stored."""
         batch.is_held = False
         for name, processor in self._unwritten.items():

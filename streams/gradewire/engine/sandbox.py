@@ -47,12 +47,12 @@ class Sandbox:
     def run(
         self,
         records: Iterable[Record],
-        quiet: bool = False,
+        in_bulk: bool = False,
         last: bool = False,
         declared_only: Collection[str] = (),
     ) -> Batch:
         """As `Engine.run`, with the batch's changes stored at once."""
-        batch = self._engine.run(records, quiet, declared_only, last)
+        batch = self._engine.run(records, in_bulk, declared_only, last)
         self.source.write(batch.changes)
         self._engine.stored(batch)
         return batch

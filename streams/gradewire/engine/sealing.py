@@ -53,18 +53,20 @@ def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent 
     is_repeat = isinstance(old, StoredInstruction) and getattr(new, "digest", None) == old.digest
     for event in old, new:
         if isinstance(event, StoredInstruction) and not event.voided and not (is_repeat and not old.voided):  # type: ignore[union-attr]
-            _check_instruction(pool, event, until)
+            _check_instruction(pool, event, until, is_new=event is new)
 
 
 def _is_sealed(result: StoredEvent, until: int) -> bool:
     return not isinstance(result, StoredInstruction) and result.at < until and (result.final or result.voided)
 
 
-def _check_instruction(pool: PoolState, stored: StoredInstruction, until: int) -> None:
+def _check_instruction(pool: PoolState, stored: StoredInstruction, until: int, is_new: bool) -> None:
     event = to_instruction(stored)
     at = event.until if isinstance(event, PublishEvent) else None if stored.type == "tick" else stored.at
     if at is not None and at < until:
-        raise RefusedAsSealed(f"it is dated {format_date(at)}", until)
+        if is_new:
+            raise RefusedAsSealed(f"it is dated {format_date(at)}", until, "date it on that day or later")
+        raise RefusedAsSealed(f"this id's event is dated {format_date(at)}", until)
     if isinstance(event, PlayerEvent) and at is None and event.model_fields_set & set(GRADE_FIELDS):
         head = pool.players.find(event.player)
         if head and pool.timelines.place(head, keys.after_close_at(until)).state is not None:

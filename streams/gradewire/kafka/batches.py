@@ -29,7 +29,7 @@ _CODEC_BITS = 0b111
 
 _DECODERS = {1: codec.gzip_decode, 2: codec.snappy_decode, 3: codec.lz4_decode, 4: codec.zstd_decode}
 _BOUNDED_DECODERS = {1: cramjam.gzip, 3: cramjam.lz4, 4: cramjam.zstd}
-_SNAPPY_MOST_RATIO = 22
+_SNAPPY = 2
 
 
 class OversizedBatch(bytes):
@@ -108,10 +108,12 @@ def _stand_in(batch: Any, value: bytes) -> SimpleNamespace:
 
 
 def _unpacked_size(raw: bytes) -> int | None:
-    """None if it is over the limit. Snappy cannot pack tightly enough to need measuring."""
+    """None if it is over the limit. Snappy needs no limit, since it packs at most 22 to 1."""
     compression = raw[_CODEC_AT] & _CODEC_BITS
+    if compression == _SNAPPY:
+        return len(codec.snappy_decode(raw[_HEADER_BYTES:]))
     if compression not in _BOUNDED_DECODERS:
-        return len(raw) * (_SNAPPY_MOST_RATIO if compression else 1)
+        return len(raw)
     with mmap.mmap(-1, BATCH_UNPACKED_BYTES) as room:  # It takes memory only where it is written.
         try:
             return int(_BOUNDED_DECODERS[compression].decompress_into(raw[_HEADER_BYTES:], room))

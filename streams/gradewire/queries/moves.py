@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import dropwhile
 from typing import NamedTuple
 
 from gradewire.events.outputs import Grade
@@ -20,6 +21,7 @@ _CORRECTIONS = {
     "season": "a season was started at an earlier date",
 }
 _NOT_CORRECTIONS = ("tick", "publish", "close", "resend")
+_ROWS_READ = 4
 
 
 class LatestMove(NamedTuple):
@@ -63,6 +65,11 @@ def _is_corrected(view: PoolView, player: Player, grade: Grade, has_aged: bool) 
         ((event, record),) = view.lookup([last.id or ""])
         if not isinstance(event, Result) or not any(revision.final for revision in record.earlier):
             return False
-    if rows := view.history(player.id, 1):
-        return rows[0].previous != grade.previous
+    if row := next(dropwhile(_is_rounded_away, view.history(player.id, _ROWS_READ)), None):
+        return row.previous != grade.previous
     return grade.cause.type in ("void", "merge", "exclude")  # Their rows are sealed, or none counts.
+
+
+def _is_rounded_away(row: Grade) -> bool:
+    """Such an adjustment may have published nothing, and so left the row before it as the current grade."""
+    return row.cause.type == "adjust" and row.previous == row.grade

@@ -43,11 +43,7 @@ class Results:
     def detail(self, id_: str) -> ResultDetail:
         found = self._view.result_status(id_)
         if found is None:
-            until = self._view.meta.removed_until
-            sealed = (
-                "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
-            )
-            raise NotFound(f"pool {self._view.name} has no result {id_!r}{sealed}")
+            raise NotFound(no_such_result(self._view, id_))
         return ResultDetail(
             **dict(self._summary(found)),
             earlier=[self._privacy.event(result) for result in found.earlier],
@@ -100,6 +96,12 @@ class Results:
         players = self._view.players(dict.fromkeys(map(self._view.identity, result.players)))
         grades = filter(None, (player.current for player in players))
         return self._privacy.grades([grade for grade in grades if grade.details.get("running") == result.id])
+
+
+def no_such_result(view: PoolView, id_: str) -> str:
+    until = view.meta.removed_until
+    sealed = "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
+    return f"pool {view.name} has no result {id_!r}{sealed}"
 
 
 def _players_in(found: ResultStatus) -> list[str]:

@@ -32,6 +32,7 @@ def pool_setup(view: PoolView) -> dict[str, Any]:
         "monthly_lists": config.monthly_lists,
         "day_first": config.day_first,
         "keep_days": config.keep_days,
+        "sealed_until": None if view.meta.sealed_until is None else format_date(view.meta.sealed_until),
         "inactive_days": config.inactive_days,
         "season": len(view.meta.seasons) + 1 if view.meta.seasons else None,
         "date": None if view.meta.date is None else format_date(view.meta.date),

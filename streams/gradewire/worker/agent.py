@@ -21,7 +21,10 @@ async def rate_publish_store(fetched_for: AsyncIterable[Takeover]) -> None:
 
 
 async def _process_batch(takeover: Takeover) -> None:
-    """A batch takes each lock before it frees the last, and keeps it if it fails, so none can overtake."""
+    """The locks keep a partition's batches in order: each batch takes the next lock before it frees the last.
+
+    A batch that fails keeps its lock, so that no later one goes on.
+    """
     async with takeover.batch_in_hand():  # Any error ends the takeover, and the next starts from Redis.
         # 1. Take the partition's fetch.
         if not (fetch := await takeover.take_fetch()):

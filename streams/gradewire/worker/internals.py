@@ -1,4 +1,8 @@
-"""Every use of a private name of Faust or aiokafka, each with its reason. Both versions are pinned for it."""
+"""Every use of a private name of Faust or aiokafka, each with its reason. Both versions are pinned for it.
+
+Two other places change how aiokafka works, through names that it does not document. Check them too when a pin
+moves: `kafka/batches.py` replaces the reader of fetched bytes, and `transactions.py` wraps `client.send`.
+"""
 
 import asyncio
 from collections.abc import Coroutine, Mapping

@@ -221,7 +221,7 @@ class Takeover:
         batch = self._engine.run(routes.here, declared_only=routes.declared_only, may_hold=may_hold)
         is_last = not (is_backlog or batch.slices)
         if batch.is_held and (is_last or time.monotonic() > self._may_hold_until):
-            self._engine.hand_over(batch)
+            self._engine.release_held(batch)
         if not batch.is_held:
             self._may_hold_until = time.monotonic() + HOLD_SECONDS
         if self.is_replay(fetch):
@@ -237,7 +237,7 @@ class Takeover:
         return RatedBatch(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
 
     def _slices_left_by_replay(self, fetch: Fetch, records: list[Record], batch: Batch) -> Outbox | None:
-        """At its end, a slice for each pool that has work left.
+        """When a replay ends, an outbox that asks for a slice for each pool that still has work left.
 
         Under a corrected rule a correction can need more slices than the log holds. A spare one is harmless.
         """
@@ -253,7 +253,7 @@ class Takeover:
 
     def _release_held_changes(self) -> RatedBatch:
         batch, started = Batch(), time.monotonic()
-        self._engine.hand_over(batch)
+        self._engine.release_held(batch)
         chunks = self._tables.chunks_of(batch.changes)
         return RatedBatch(batch, self._rated, None, chunks, BatchCounts(), started)
 

@@ -48,6 +48,8 @@ class PoolChange(BaseChange):
             notes.append(
                 f"results over {self.keep_days:,} days old are sealed for good, and cannot be corrected"
             )
+        if self.keep_days is not None and view.meta.sealed_until is not None:
+            notes.append(f"the results before {format_date(view.meta.sealed_until)} stay sealed")
         return ChangePlan([event], [f"Set {self._in_words()}"], notes)
 
     def plan_for_new_pool(self, pool: str, kind: Kind) -> ChangePlan:

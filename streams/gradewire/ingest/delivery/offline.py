@@ -133,7 +133,7 @@ class OfflineService:
                     ends.append((file, len(lines)))
                 yield chunk
 
-        batch, start = self._run(tracked(), quiet=True, last=last), 0
+        batch, start = self._run(tracked(), in_bulk=True, last=last), 0
         with_receipts = {offset - first for offset, _ in batch.refused}
         for offset, reason in batch.refused:
             file = ends[bisect_right(ends, offset - first, key=itemgetter(1))][0]
@@ -148,8 +148,8 @@ class OfflineService:
                     file.count(status_of(outcome), number)
             start = end
 
-    def _run(self, chunks: Iterable[list[OutgoingEvent]], quiet: bool = False, last: bool = False) -> Batch:
-        batch = self._sandbox.run(chain.from_iterable(map(self._numbered, chunks)), quiet, last)
+    def _run(self, chunks: Iterable[list[OutgoingEvent]], in_bulk: bool = False, last: bool = False) -> Batch:
+        batch = self._sandbox.run(chain.from_iterable(map(self._numbered, chunks)), in_bulk, last)
         self._note_grades(batch)
         return batch
 
