@@ -62,7 +62,8 @@ def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_u
     (tmp_path / "map.toml").write_text(MAPPING)
     relay = ("relay", "--from", topic, "--map", tmp_path / "map.toml")
     with Service(kafka.address, redis_url, prefix, tmp_path, partitions=2) as service:
-        service.admin.create_topics([NewTopic(topic, 3)])[topic].result()
+        keeps_old_games = {"retention.ms": "-1"}  # Their timestamps are years old.
+        service.admin.create_topics([NewTopic(topic, 3, config=keeps_old_games)])[topic].result()
         producer = service.producer()
 
         def write(value, partition=0, **record):
