@@ -34,6 +34,14 @@ def test_totals_are_read_by_their_header():
     }
 
 
+@pytest.mark.parametrize("dash", [" - ", " – ", "\N{NO-BREAK SPACE}-\N{NO-BREAK SPACE}"])
+def test_partners_of_two_clubs_each_get_their_own(dash):
+    header = '[TotalScoreTable "Names;MemberID1;MemberID2;Club;NrBoards;TotalPercentage"]\n'
+    rows = f'"Ann - Bob" 1 2 "North{dash}South" 20 55\n"Cy - Di" 3 4 "East" 20 45\n'
+    players = clean(PBN_TAGS + header + rows).players
+    assert [players[id_]["club"] for id_ in "1234"] == ["North", "South", "East", "East"]
+
+
 def test_imp_totals_keep_their_scoring():
     text = PBN.replace("MatchPoints;MP1", "Butler").replace("TotalPercentage", "TotalScoreIMP")
     assert clean(text).session["scoring"] == "butler"

@@ -192,7 +192,7 @@ def _seats(cells: dict[str, str]) -> list[PairMember]:
     if "name" in cells and "names" not in cells:
         return [PairMember(cells["name"], cells.get("memberid", ""), cells.get("club", ""))]
     numbers = [cells.get(f"memberid{seat}", "") for seat in (1, 2)]
-    names, clubs = split_partners(cells.get("names", "")), cells.get("club", "").split(" - ")
+    names, clubs = split_partners(cells.get("names", "")), re.split(r"\s[-–]\s", cells.get("club", ""))
     if len(names) == 1:
         names = ["", *names] if numbers[1] and not numbers[0] else [*names, ""]
     elif len(names) > 2:
