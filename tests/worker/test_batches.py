@@ -4,6 +4,8 @@ import struct
 import tracemalloc
 
 import pytest
+from aiokafka.codec import gzip_encode, lz4_encode, snappy_encode, zstd_encode
+from aiokafka.record import default_records
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from gradewire.errors import KafkaAway
@@ -53,6 +55,42 @@ def test_a_fetch_ends_with_the_batch_that_fills_it_and_never_with_half_a_batch(c
     assert len(records_in(data[:-1])) == 9
     monkeypatch.setattr(batches, "FETCH_UNPACKED_BYTES", 2_000)
     assert [record.offset for record in records_in(data)] == [0, 1]
+
+
+def test_a_snappy_batch_over_the_limit_is_rejected(monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_UNPACKED_BYTES", 100_000)
+    (record,) = records_in(batch_of([b" " * 60_000] * 2, "snappy"))
+    assert isinstance(record.value, batches.OversizedBatch)
+
+
+def in_two_streams(encode):
+    return lambda data, **_: encode(data[:40]) + encode(data[40:])
+
+
+def with_a_little_endian_version(data):
+    packed = snappy_encode(data)
+    return packed[:8] + struct.pack("<ii", 1, 1) + packed[16:]
+
+
+@pytest.mark.parametrize(
+    ("codec", "encode", "is_read"),
+    [
+        ("snappy", in_two_streams(snappy_encode), False),
+        ("snappy", with_a_little_endian_version, False),
+        ("gzip", in_two_streams(gzip_encode), True),
+        ("lz4", in_two_streams(lz4_encode), True),
+        ("zstd", in_two_streams(zstd_encode), True),
+    ],
+)
+def test_an_unusual_framing_is_read_or_rejected_and_the_next_batch_follows(
+    codec, encode, is_read, monkeypatch
+):
+    monkeypatch.setattr(default_records, f"{codec}_encode", lambda data: encode(bytes(data)))
+    builder = default_records._DefaultRecordBatchBuilderPy(2, CODECS[codec], False, -1, -1, -1, 2**30)
+    builder.append(0, 1_000, None, b"x" * 2_000, [])
+    odd, following = records_in(bytes(builder.build()) + batch_of([b"next"], "none", first_offset=1))
+    assert (odd.value == b"x" * 2_000) if is_read else isinstance(odd.value, batches.OversizedBatch)
+    assert following.value == b"next"
 
 
 def test_a_damaged_batch_is_neither_rated_nor_skipped():

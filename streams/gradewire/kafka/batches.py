@@ -33,7 +33,7 @@ _SNAPPY = 2
 
 
 class OversizedBatch(bytes):
-    """The value of a record that stands for a whole batch, which unpacks to over `BATCH_UNPACKED_BYTES`."""
+    """The value of a record that stands for a whole batch, which cannot be unpacked within the limit."""
 
 
 class DamagedBatch(bytes):
@@ -108,17 +108,18 @@ def _stand_in(batch: Any, value: bytes) -> SimpleNamespace:
 
 
 def _unpacked_size(raw: bytes) -> int | None:
-    """None if it is over the limit. Snappy needs no limit, since it packs at most 22 to 1."""
-    compression = raw[_CODEC_AT] & _CODEC_BITS
-    if compression == _SNAPPY:
-        return len(codec.snappy_decode(raw[_HEADER_BYTES:]))
-    if compression not in _BOUNDED_DECODERS:
-        return len(raw)
-    with mmap.mmap(-1, BATCH_UNPACKED_BYTES) as room:  # It takes memory only where it is written.
-        try:
-            return int(_BOUNDED_DECODERS[compression].decompress_into(raw[_HEADER_BYTES:], room))
-        except cramjam.DecompressionError:
-            return None
+    """None if it is over the limit, or is framed in a way that Kafka can read and aiokafka cannot."""
+    compression, packed = raw[_CODEC_AT] & _CODEC_BITS, raw[_HEADER_BYTES:]
+    try:
+        if compression == _SNAPPY:  # It packs at most 22 to 1, so it is safe to unpack whole.
+            size = len(codec.snappy_decode(packed))
+            return size if size <= BATCH_UNPACKED_BYTES else None
+        if compression not in _BOUNDED_DECODERS:
+            return len(raw)
+        with mmap.mmap(-1, BATCH_UNPACKED_BYTES) as room:  # It takes memory only where it is written.
+            return int(_BOUNDED_DECODERS[compression].decompress_into(packed, room))
+    except (cramjam.DecompressionError, struct.error):
+        return None
 
 
 def _with_text_header_names(raw: bytes) -> bytes:

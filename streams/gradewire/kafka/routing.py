@@ -186,7 +186,7 @@ class Router:
 def why_oversized() -> str:
     return (
         f"this is a whole compressed batch, which unpacks to over {batches.BATCH_UNPACKED_BYTES:,} "
-        "bytes: send its records again in smaller batches"
+        "bytes or cannot be unpacked: send its records again in smaller batches, or with another compression"
     )
 
 
