@@ -69,7 +69,7 @@ def late(servers, rounds):
         service.clear(site.take(1))
         service.finish()
         yield Figure(
-            "From the last of those games until all had taken effect", "s", [time.perf_counter() - started]
+            "Time to finish correcting after the last late game", "s", [time.perf_counter() - started]
         )
         site.check(service)
 

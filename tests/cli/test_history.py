@@ -26,7 +26,8 @@ def test_an_adjustment_that_rounds_away_is_not_called_a_correction(live, pool):
 
 def test_the_commands_name_the_seal(live, pool):
     games = game("old", "ann", "ed", 1, "2020-01-01"), game("new", "ann", "ed", 1, "2021-06-01")
-    live("send", events({"type": "pool", "keep_days": 30}, *games), "--pool", pool)
+    assert "sealed for good" in live("pool", pool, "--keep-days", 30).stderr
+    live("send", events(*games), "--pool", pool)
     assert live.json("pool", pool)["sealed_until"] == "2021-05-02"
     assert "before 2021-05-02 stay sealed" in live("pool", pool, "--keep-days", 900, "--dry-run").stderr
     eventually(lambda: len(live.json("history", pool, "ann")) == 1, "the old result to be removed")

@@ -50,14 +50,15 @@ def test_a_point_for_each_quarter_stays_for_the_chart(rig):
 @pytest.mark.parametrize(
     ("event", "cure"),
     [
-        (next(league("a", 20, 1)), "keep_days: send"),
-        (next(league("a", 20, 1)) | {"revision": 1, "played_at": "2020-04-09"}, "keep_days: send"),
-        (game("new", "a0", "a1", day="2020-01-01"), "keep_days: send"),
-        (void("a0"), "keep_days: send"),
-        ({"type": "player", "player": "a0", "grade": 2000}, "keep_days: send"),
+        (next(league("a", 20, 1)), "a repeat is already counted"),
+        (next(league("a", 20, 1)) | {"revision": 1, "played_at": "2020-04-09"}, "send an adjust"),
+        (game("new", "a0", "a1", day="2020-01-01"), "otherwise send an adjust"),
+        (void("a0"), "keep_days: send an adjust"),
+        ({"type": "player", "player": "a0", "grade": 2000}, "keep_days: send an adjust"),
         ({"type": "player", "player": "a0", "grade": 2000, "effective_at": "2020-01-01"}, "date it on"),
         ({"type": "adjust", "id": "x", "player": "a0", "by": 5, "at": "2020-01-01"}, "date it on"),
-        ({"type": "pool", "settings": {"k": 10}}, "effective_at (--from"),
+        ({"type": "pool", "settings": {"k": 10}}, "with effective_at"),
+        ({"type": "pool", "system": "glicko2"}, "to a new pool"),
         ({"type": "publish", "until": "2020-02-01"}, "date it on"),
     ],
 )
@@ -66,7 +67,6 @@ def test_what_would_change_the_sealed_past_is_refused_with_what_to_do_instead(ri
     assert (rig.send(event).outcomes, rig.updates) == (["refused"], [])
     assert "before 2020-03-30 is sealed" in rig.refusals[0]
     assert cure in rig.refusals[0]
-    assert rig.refusals[0].endswith("send an adjust event to move a grade now")
     assert stored_bytes(rig) == size
 
 

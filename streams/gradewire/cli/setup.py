@@ -32,7 +32,7 @@ def pool(command: PoolCommand, set_: tuple[str, ...], unset: tuple[str, ...], **
     """Make or change a pool. With no flags, show it."""
     fields, settings = given_fields(**flags), settings_of(set_)
     if "effective_at" in fields and (unset or not settings):
-        raise click.UsageError("--from goes with --set, and not with --unset")
+        raise click.UsageError("--from needs --set, and cannot go with --unset")
     if fields or settings or unset:
         command.make(PoolChange, settings=settings, unset=unset, **fields)
     else:

@@ -27,6 +27,8 @@ from gradewire.events.parse import Record, Refusal, clip
 from gradewire.events.times import DAY, format_date
 from gradewire.systems.changes import on_rule_scale
 
+SEND_AN_ADJUST = "send an adjust event to move a grade now"
+
 
 class Refused(Exception):
     """The event cannot be used. It is raised before anything has changed."""
@@ -39,8 +41,7 @@ class Refused(Exception):
 class RefusedAsSealed(Refused):
     """Nothing is stored under its id, so that repeats of sealed results take no room."""
 
-    def __init__(self, what: str, sealed_until: int, *cures: str) -> None:
-        advice = ", or ".join([*cures, "send an adjust event to move a grade now"])
+    def __init__(self, what: str, sealed_until: int, advice: str = SEND_AN_ADJUST) -> None:
         super().__init__(
             f"{what}, and what came before {format_date(sealed_until)} is sealed by keep_days: {advice}"
         )
@@ -138,8 +139,12 @@ def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None,
 def _check_rules_keep_seal(pool: PoolState, config: Config) -> None:
     sealed_until, since = pool.meta.sealed_until, pool.rulebook.differs_from(config.rulebook())
     if sealed_until is not None and since is not None and since < sealed_until:
-        cure = "change the settings from that day or later, with effective_at (--from in the pool command)"
-        raise RefusedAsSealed("it would rate sealed results again", sealed_until, cure)
+        advice = (
+            "give the new values from that day or later, with effective_at (the flags --set and --from)"
+            if config.system == pool.config.system
+            else "for another system, send the pool's events to a new pool"
+        )
+        raise RefusedAsSealed("it would rate sealed results again", sealed_until, advice)
 
 
 def _only_hides(event: PlayerEvent) -> bool:

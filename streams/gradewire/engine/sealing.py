@@ -7,7 +7,7 @@ behind it are removed afterwards, in slices.
 from itertools import groupby
 
 from gradewire.engine.activity import last_played
-from gradewire.engine.checks import RefusedAsSealed
+from gradewire.engine.checks import SEND_AN_ADJUST, RefusedAsSealed
 from gradewire.engine.closes import closing_calendar
 from gradewire.engine.participants import first_rating
 from gradewire.engine.profiles import GRADE_FIELDS
@@ -41,13 +41,14 @@ def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent 
     """Raises unless `new` may take the place of `old` under an id. `new` is None for a void."""
     until = pool.meta.sealed_until
     assert until is not None
+    advice = f"a repeat is already counted; otherwise {SEND_AN_ADJUST}" if new else SEND_AN_ADJUST
     if old is SEALED or (old is not None and _is_sealed(old, until)):
-        raise RefusedAsSealed("this id's result is sealed", until)
+        raise RefusedAsSealed("this id's result is sealed", until, advice)
     if old is None and new is None:
         raise RefusedAsSealed("no open event has this id", until)
     if new is not None and not isinstance(new, StoredInstruction):
         if new.at < until:
-            raise RefusedAsSealed(f"it was played on {format_date(new.at)}", until)
+            raise RefusedAsSealed(f"it was played on {format_date(new.at)}", until, advice)
         if old is None and new.revision and new.final:
             raise RefusedAsSealed("it revises no open result (a new one has revision 0)", until)
     is_repeat = isinstance(old, StoredInstruction) and getattr(new, "digest", None) == old.digest

@@ -21,7 +21,7 @@ _CORRECTIONS = {
     "season": "a season was started at an earlier date",
 }
 _NOT_CORRECTIONS = ("tick", "publish", "close", "resend")
-_ROWS_READ = 4
+_ROWS_READ = 4  # Enough to see past a few adjustments that rounded away.
 
 
 class LatestMove(NamedTuple):

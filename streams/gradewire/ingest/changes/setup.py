@@ -44,18 +44,20 @@ class PoolChange(BaseChange):
         is_same_system = self.system in (None, view.config.system)
         event = self._event(view.name, view.config.settings if is_same_system else {})
         notes = [] if is_same_system else [f"all of {view.name} is rated again, by {self.system}"]
-        if self.keep_days:
-            notes.append(
-                f"results over {self.keep_days:,} days old are sealed for good, and cannot be corrected"
-            )
+        notes += self._sealing_notes()
         if self.keep_days is not None and view.meta.sealed_until is not None:
             notes.append(f"the results before {format_date(view.meta.sealed_until)} stay sealed")
         return ChangePlan([event], [f"Set {self._in_words()}"], notes)
 
     def plan_for_new_pool(self, pool: str, kind: Kind) -> ChangePlan:
         event = {"system": DEFAULT_SYSTEM[kind]} | self._event(pool, {})
-        note = f"pool {pool} is new, and uses {event['system']}"
-        return ChangePlan([event], [f"Make pool {pool}, with {self._in_words() or 'the defaults'}"], [note])
+        notes = [f"pool {pool} is new, and uses {event['system']}", *self._sealing_notes()]
+        return ChangePlan([event], [f"Make pool {pool}, with {self._in_words() or 'the defaults'}"], notes)
+
+    def _sealing_notes(self) -> list[str]:
+        if not self.keep_days:
+            return []
+        return [f"results over {self.keep_days:,} days old are sealed for good, and cannot be corrected"]
 
     def _event(self, pool: str, settings: dict[str, JsonValue]) -> EventFields:
         """`settings` are those that the pool has, which an event without a date replaces whole."""
