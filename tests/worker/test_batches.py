@@ -64,7 +64,7 @@ def test_a_snappy_batch_over_the_limit_is_rejected(monkeypatch):
 
 
 def in_two_streams(encode):
-    return lambda data, **_: encode(data[:40]) + encode(data[40:])
+    return lambda data: encode(data[:40]) + encode(data[40:])
 
 
 def with_a_little_endian_version(data):

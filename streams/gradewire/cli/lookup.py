@@ -82,7 +82,7 @@ def result(pool: str, id_: str, format_: str, settings: Settings) -> None:
 
     def look(view: PoolView) -> tuple[ResultStatus, list[Grade]]:
         if (status := view.result_status(id_)) is None:
-            raise click.ClickException(no_such_result(view, id_))
+            raise no_such_result(view, id_)
         return status, view.changes(id_)
 
     found, changes = read_pool(settings, pool, look)

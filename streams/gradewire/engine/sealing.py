@@ -21,6 +21,7 @@ from gradewire.events.times import DAY, EARLIEST, LATEST, format_date, midnight,
 
 _MONTHS_A_POINT = 3
 _SUBJECTS_A_STEP = 128
+_ADJUST_UNLESS_A_REPEAT = f"a repeat is already counted; otherwise {SEND_AN_ADJUST}"
 
 
 def advance_seal(pool: PoolState, sent: int) -> None:
@@ -41,14 +42,14 @@ def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent 
     """Raises unless `new` may take the place of `old` under an id. `new` is None for a void."""
     until = pool.meta.sealed_until
     assert until is not None
-    advice = f"a repeat is already counted; otherwise {SEND_AN_ADJUST}" if new else SEND_AN_ADJUST
     if old is SEALED or (old is not None and _is_sealed(old, until)):
+        advice = SEND_AN_ADJUST if new is None else _ADJUST_UNLESS_A_REPEAT
         raise RefusedAsSealed("this id's result is sealed", until, advice)
     if old is None and new is None:
         raise RefusedAsSealed("no open event has this id", until)
     if new is not None and not isinstance(new, StoredInstruction):
         if new.at < until:
-            raise RefusedAsSealed(f"it was played on {format_date(new.at)}", until, advice)
+            raise RefusedAsSealed(f"it was played on {format_date(new.at)}", until, _ADJUST_UNLESS_A_REPEAT)
         if old is None and new.revision and new.final:
             raise RefusedAsSealed("it revises no open result (a new one has revision 0)", until)
     is_repeat = isinstance(old, StoredInstruction) and getattr(new, "digest", None) == old.digest

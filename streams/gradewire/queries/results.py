@@ -43,7 +43,7 @@ class Results:
     def detail(self, id_: str) -> ResultDetail:
         found = self._view.result_status(id_)
         if found is None:
-            raise NotFound(no_such_result(self._view, id_))
+            raise no_such_result(self._view, id_)
         return ResultDetail(
             **dict(self._summary(found)),
             earlier=[self._privacy.event(result) for result in found.earlier],
@@ -98,10 +98,10 @@ class Results:
         return self._privacy.grades([grade for grade in grades if grade.details.get("running") == result.id])
 
 
-def no_such_result(view: PoolView, id_: str) -> str:
+def no_such_result(view: PoolView, id_: str) -> NotFound:
     until = view.meta.removed_until
     sealed = "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
-    return f"pool {view.name} has no result {id_!r}{sealed}"
+    return NotFound(f"pool {view.name} has no result {id_!r}{sealed}")
 
 
 def _players_in(found: ResultStatus) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from gradewire.engine.checks import SEND_AN_ADJUST
 from gradewire.events.fields import Figure, Id, Reason, Time
 from gradewire.events.results import Result
 from gradewire.events.times import EARLIEST, format_date, format_time
@@ -55,7 +56,7 @@ def _unknown_id(view: PoolView, id_: str) -> ChangeError:
     if view.meta.sealed_until is None:
         return ChangeError(problem, ": --for-good cancels one that is to come")
     sealed = f"the results before {format_date(view.meta.sealed_until)} are sealed by keep_days"
-    return ChangeError(f"{problem} that is open, and {sealed}: send an adjust event to move a grade now")
+    return ChangeError(f"{problem} that is open, and {sealed}: {SEND_AN_ADJUST}")
 
 
 class ExcludeChange(BaseChange):
