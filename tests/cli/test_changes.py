@@ -2,13 +2,13 @@
 
 import pytest
 
+from gradewire.changes.base import ChangeError
+from gradewire.changes.corrections import MergeChange
+from gradewire.changes.duplicates import likely_duplicates
+from gradewire.changes.undo import UndoChange, UndoEntryChange
 from gradewire.engine.state import change_log
 from gradewire.events.parse import check_with_models
 from gradewire.events.times import format_date, parse_time
-from gradewire.ingest.changes.base import ChangeError
-from gradewire.ingest.changes.corrections import MergeChange
-from gradewire.ingest.changes.duplicates import likely_duplicates
-from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.upload import Upload, UploadedFile, deliver_upload

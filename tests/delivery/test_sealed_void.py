@@ -2,8 +2,8 @@
 
 import pytest
 
-from gradewire.ingest.changes.base import ChangeError
-from gradewire.ingest.changes.corrections import VoidChange
+from gradewire.changes.base import ChangeError
+from gradewire.changes.corrections import VoidChange
 from tests.engine.test_sealing import KEEP, loaded
 
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from pydantic import ValidationError
 
+from gradewire.changes.base import BaseChange, ChangeError
+from gradewire.changes.desk import Desk, SentEvent
 from gradewire.cli import confirming
 from gradewire.cli.files import progress_line
 from gradewire.cli.options import with_settings
@@ -18,9 +20,7 @@ from gradewire.cli.service import connected, no_such_pool
 from gradewire.cli.values import POOL
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import explain
-from gradewire.ingest.changes.base import BaseChange, ChangeError
-from gradewire.ingest.changes.desk import Desk, SentEvent
-from gradewire.ingest.changes.effects import PlayerMove
+from gradewire.ingest.delivery.effects import PlayerMove
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.queries.errors import NoSuchPool, NotFound
 from gradewire.queries.events import Affected
@@ -31,8 +31,8 @@ from gradewire.store.reader import Reader
 from gradewire.systems.phrases import count, with_sign
 
 if TYPE_CHECKING:
+    from gradewire.changes.remote import RemoteDesk
     from gradewire.ingest.api_client import ApiClient
-    from gradewire.ingest.changes.remote import RemoteDesk
 
 _AFFECTED_TOLD = 5
 
@@ -99,7 +99,7 @@ def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
 @contextmanager
 def _desk(settings: Settings, api: "ApiClient | None", pool: str) -> Iterator["Desk | RemoteDesk"]:
     if api:
-        from gradewire.ingest.changes.remote import RemoteDesk
+        from gradewire.changes.remote import RemoteDesk
 
         yield RemoteDesk(api)
         return

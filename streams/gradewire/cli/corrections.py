@@ -3,11 +3,11 @@
 import click
 from pydantic_core import to_json
 
+from gradewire.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
+from gradewire.changes.undo import UndoChange, UndoEntryChange
 from gradewire.cli.changes import PoolCommand, changes_a_pool, reads_a_pool
 from gradewire.cli.output import say, show, show_fields, show_models, show_text
 from gradewire.cli.values import TEXT, TIME
-from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
-from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.events import AffectedPlayer
 from gradewire.queries.limits import PAGE_ROWS

@@ -2,9 +2,9 @@
 
 import click
 
+from gradewire.changes.deleting import DeleteChange, EraseChange
 from gradewire.cli.changes import PoolCommand, changes_a_pool
 from gradewire.cli.values import TEXT
-from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
 
 _yes = click.option("--yes", is_flag=True, help="Do it. It cannot be undone.")
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from gradewire.changes import base
 from gradewire.cli.output import printable, say
-from gradewire.ingest.changes import base
 from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService

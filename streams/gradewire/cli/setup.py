@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
+from gradewire.changes.base import given_fields
+from gradewire.changes.seasons import SeasonChange, WithdrawChange
+from gradewire.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.cli.changes import PoolCommand, changes_a_pool
 from gradewire.cli.output import show_fields
 from gradewire.cli.values import TEXT, TIME, settings_of
-from gradewire.ingest.changes.base import given_fields
-from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
-from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.systems import SYSTEMS
 
 

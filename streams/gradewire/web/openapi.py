@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 from pydantic import TypeAdapter
 
+from gradewire.changes.kinds import AnyChange
 from gradewire.events.json_schema import Untitled, definitions
 from gradewire.events.models import MODELS
-from gradewire.ingest.changes.kinds import AnyChange
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.web import limits
 from gradewire.web.auth.keeper import NewToken, TokenName

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from gradewire.changes.base import ChangeError
 from gradewire.errors import KafkaAway, RedisAway, ServiceError
 from gradewire.events.parse import explain_problem
-from gradewire.ingest.changes.base import ChangeError
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.rights import Forbidden, TokenError
 

@@ -12,6 +12,7 @@ from msgspec import DecodeError, json, structs
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
+from gradewire.changes.desk import Desk
 from gradewire.engine.kinds import kind_of
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
@@ -21,7 +22,6 @@ from gradewire.events.outputs import Grade
 from gradewire.events.parse import Item, Record, Refusal, default_type, parse
 from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER, Sender
-from gradewire.ingest.changes.desk import Desk
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService

@@ -6,11 +6,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from gradewire.changes.desk import ChangeReport
+from gradewire.changes.kinds import AnyChange
 from gradewire.events.fields import POOL_NAME, Id, Time
 from gradewire.events.parse import explain
 from gradewire.events.times import format_date
-from gradewire.ingest.changes.desk import ChangeReport
-from gradewire.ingest.changes.kinds import AnyChange
 from gradewire.ingest.export.grades import GradeChoice, lines_of
 from gradewire.ingest.export.sheets import as_json
 from gradewire.queries.change_log import LogEntry

@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from gradewire.ingest.changes.base import BaseChange, ChangeError, find_player
-from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
-from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
-from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
-from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
-from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
+from gradewire.changes.base import BaseChange, ChangeError, find_player
+from gradewire.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
+from gradewire.changes.deleting import DeleteChange, EraseChange
+from gradewire.changes.seasons import SeasonChange, WithdrawChange
+from gradewire.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
+from gradewire.changes.undo import UndoChange, UndoEntryChange
 from gradewire.queries.view import Player, PoolView
 from gradewire.systems import SYSTEMS, display_of, make_system, system_type
 from gradewire.systems.setting_text import setting_value

@@ -11,11 +11,11 @@ from fastapi import APIRouter
 from pydantic import TypeAdapter, ValidationError
 from starlette.responses import RedirectResponse, Response
 
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
+from gradewire.changes.deleting import DeleteChange
+from gradewire.changes.setup import PoolChange
 from gradewire.events.fields import PoolName
 from gradewire.events.parse import explain
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan
-from gradewire.ingest.changes.deleting import DeleteChange
-from gradewire.ingest.changes.setup import PoolChange
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.systems import display_of

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from gradewire.ingest.changes.duplicates import likely_duplicates
+from gradewire.changes.duplicates import likely_duplicates
 from gradewire.queries.change_log import log_page
 from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.desk.changes import offered_players

@@ -17,10 +17,10 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.events.parse import explain_problem
-from gradewire.ingest.changes.upload_preview import UploadPreview, preview_upload
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import Upload, deliver_upload
+from gradewire.ingest.delivery.upload_preview import UploadPreview, preview_upload
 from gradewire.queries.errors import NotFound
 from gradewire.web.pages.desk.change_forms import Given, system_choices
 from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from gradewire import limits
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFields, find_player
 from gradewire.events.fields import Figure, Id, Kind, Played, Text, Time, Year
 from gradewire.events.times import format_date
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, EventFields, find_player
 from gradewire.queries.descriptions import describe_fields, name_and_id
 from gradewire.queries.view import PoolView
 from gradewire.systems import DEFAULT_SYSTEM

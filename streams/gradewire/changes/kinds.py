@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gradewire.ingest.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
-from gradewire.ingest.changes.deleting import DeleteChange, EraseChange
-from gradewire.ingest.changes.seasons import SeasonChange, WithdrawChange
-from gradewire.ingest.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
-from gradewire.ingest.changes.undo import UndoChange, UndoEntryChange
+from gradewire.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
+from gradewire.changes.deleting import DeleteChange, EraseChange
+from gradewire.changes.seasons import SeasonChange, WithdrawChange
+from gradewire.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
+from gradewire.changes.undo import UndoChange, UndoEntryChange
 
 AnyChange = Annotated[
     VoidChange

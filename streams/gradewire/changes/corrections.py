@@ -4,17 +4,17 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from gradewire.engine.checks import SEND_AN_ADJUST
-from gradewire.events.fields import Figure, Id, Reason, Time
-from gradewire.events.results import Result
-from gradewire.events.times import EARLIEST, format_date, format_time
-from gradewire.ingest.changes.base import (
+from gradewire.changes.base import (
     BaseChange,
     ChangeError,
     ChangePlan,
     find_player,
     given_fields,
 )
+from gradewire.engine.checks import SEND_AN_ADJUST
+from gradewire.events.fields import Figure, Id, Reason, Time
+from gradewire.events.results import Result
+from gradewire.events.times import EARLIEST, format_date, format_time
 from gradewire.queries.descriptions import describe_event, name_and_id
 from gradewire.queries.view import PoolView
 

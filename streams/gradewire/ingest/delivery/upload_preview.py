@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
-from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
+from gradewire.ingest.delivery.effects import PlayerMove, new_lists, player_moves
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.report import DeliveryReport

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
+from gradewire.changes.base import BaseChange
+from gradewire.changes.desk import ChangeReport
 from gradewire.errors import ServiceError
 from gradewire.ingest.api_client import ApiClient
-from gradewire.ingest.changes.base import BaseChange
-from gradewire.ingest.changes.desk import ChangeReport
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, find_player
 from gradewire.errors import ServiceError
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all
 from gradewire.events.times import EARLIEST
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, find_player
-from gradewire.ingest.changes.effects import PlayerMove, new_lists, player_moves
 from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.delivery.effects import PlayerMove, new_lists, player_moves
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.players import FROM_FILES

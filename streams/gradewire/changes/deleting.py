@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, find_player
 from gradewire.engine.erasing import birth_years_count
 from gradewire.engine.nameless import is_nameless
 from gradewire.events.fields import Id, PoolName
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, find_player
 from gradewire.queries.view import PoolView
 
 _STAYS_IN_KAFKA = "Kafka's own log keeps the old records until an operator runs `gradewire copy`"

@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFields
+from gradewire.changes.seasons import WithdrawChange
 from gradewire.events.fields import Id
 from gradewire.events.results import Result, same_content, to_event
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan, EventFields
-from gradewire.ingest.changes.seasons import WithdrawChange
 from gradewire.queries.change_log import UNDONE, LoggedEvent, logged_events, stored_entry, summarise
 from gradewire.queries.descriptions import describe_event
 from gradewire.queries.stored import FOR_GOOD, IdRecord, StoredEvent, StoredInstruction

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
 from gradewire.events.fields import Figure, Reason, Time
 from gradewire.events.times import format_date, to_datetime
-from gradewire.ingest.changes.base import BaseChange, ChangeError, ChangePlan
 from gradewire.queries.seasons import seasons_of
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import count
