@@ -104,8 +104,8 @@ def test_precision_rounds_what_a_result_leaves(system):
             table.rate(match("a d > b c"))
     details = rounded.read("a").details
     kept = [
-        rounded.grade("a"),
-        *(details[name] for name in ("deviation", "mu", "sigma", "value") if name in details),
+        details.get("mu", rounded.grade("a")),
+        *(details[name] for name in ("deviation", "value") if name in details),
     ]
     assert kept == [round(figure, 2) for figure in kept]
     assert exact.grade("a") != rounded.grade("a") == approx(exact.grade("a"), abs=0.1)
@@ -124,3 +124,19 @@ def test_with_precision_a_voided_result_reaches_few_players(system, precision):
         return sum(whole.grade(player) != voided.grade(player) for player in players)
 
     assert reached(precision=precision) < reached() / 3
+
+
+@pytest.mark.parametrize("precision", [0, 1])
+@pytest.mark.parametrize(("system", "uncertainty"), [("glicko2", "deviation"), ("weng-lin", "sigma")])
+def test_precision_does_not_stop_an_uncertainty_from_falling(system, uncertainty, precision):
+    exact, rounded, chance = Table(system), Table(system, {"precision": precision}), random.Random(1)
+    for _ in range(1500):
+        one, other = chance.sample("abcdef", 2)
+        score = chance.random() < (0.8 if one < other else 0.2)
+        for table in exact, rounded:
+            table.game(one, other, score)
+    for player in "abcdef":
+        wanted, kept = exact.read(player).details, rounded.read(player).details
+        assert kept[uncertainty] == approx(wanted[uncertainty], rel=0.03)
+        assert kept.get("volatility") == approx(wanted.get("volatility"), abs=5e-5)
+        assert system != "glicko2" or kept[uncertainty] == 45

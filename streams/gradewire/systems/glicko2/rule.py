@@ -20,6 +20,10 @@ from gradewire.systems.glicko2.tuning import Glicko2Tuning
 from gradewire.systems.margins import counted_score
 from gradewire.systems.rounding import bounded, half_up, to_precision
 
+# Late in a career, one game moves a deviation by tenths and a volatility by millionths. With fewer places
+# than these, every step would be rounded away and the figure would stop moving.
+_LEAST_DEVIATION_PLACES = 2
+_LEAST_VOLATILITY_PLACES = 6
 _MORE_PLACES_FOR_VOLATILITY = 3  # A volatility is about a thousandth of a deviation.
 
 
@@ -124,9 +128,14 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
         )
         grade = state.grade + change
         if (places := settings.precision) is not None:
-            grade, deviation = half_up(grade, places), half_up(deviation, places)
-            volatility = half_up(volatility, places + _MORE_PLACES_FOR_VOLATILITY)
+            grade, deviation = half_up(grade, places), self._rounded_deviation(deviation)
+            volatility_places = max(places + _MORE_PLACES_FOR_VOLATILITY, _LEAST_VOLATILITY_PLACES)
+            volatility = half_up(volatility, volatility_places)
         return grade, *self._bounded(deviation, volatility)
+
+    def _rounded_deviation(self, deviation: float) -> float:
+        places = self.settings.precision
+        return deviation if places is None else half_up(deviation, max(places, _LEAST_DEVIATION_PLACES))
 
     def _bounded(self, deviation: float, volatility: float) -> tuple[float, float]:
         settings = self.settings
@@ -166,7 +175,7 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
         """The deviation after the whole days that the player has been idle."""
         if state.at is None or at - state.at < DAY:
             return {}
-        return {"deviation": self.rounded(self._deviation_at(state, at - (at - state.at) % DAY))}
+        return {"deviation": self._rounded_deviation(self._deviation_at(state, at - (at - state.at) % DAY))}
 
     def due(self, state: Glicko2State, at: int) -> int | None:
         lapses = self._lapses(state)
@@ -218,7 +227,7 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
     def new_season(self, state: Glicko2State, keep: float, at: int) -> Glicko2State:
         """The deviation moves toward a newcomer's by the same share, unless it is wider already."""
         now, newcomers = self._deviation_at(state, at), self.settings.deviation
-        widened = self.rounded(max(now, newcomers + keep * (now - newcomers)))
+        widened = self._rounded_deviation(max(now, newcomers + keep * (now - newcomers)))
         return Glicko2State(
             self.season_grade(state.grade, keep),
             *self._bounded(widened, state.volatility),

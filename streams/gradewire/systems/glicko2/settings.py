@@ -42,7 +42,7 @@ class Glicko2Settings(SystemSettings):
     margin_scale: MarginScale | None = None
     """The winning margin that counts as a score of 0.75. Null ignores margins."""
     precision: Precision | None = None
-    """The decimal places of a rating and a deviation after each game. A volatility keeps three more."""
+    """The decimal places of a rating after each game. A deviation keeps at least 2, and a volatility 6."""
 
     @model_validator(mode="after")
     def _starts_within_its_bounds(self) -> Self:

@@ -1,7 +1,7 @@
 """Weng-Lin: each player has an estimated skill, mu, and its uncertainty, sigma. A side is their sum."""
 
 from collections.abc import Sequence
-from math import exp, log, sqrt
+from math import exp, floor, log, log10, sqrt
 from typing import Annotated, Any
 
 from msgspec import structs
@@ -85,7 +85,8 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
     def __init__(self, settings: WengLinSettings) -> None:
         super().__init__(settings)
         self._tau_squared, self._beta_squared = settings.tau**2, settings.beta**2
-        self._kappa, self._precision = settings.kappa, settings.precision
+        self._kappa = settings.kappa
+        self._mu_places, self._sigma_places = _places_kept(settings)
         self._sigmas, self._scale, self._offset = settings.sigmas, settings.scale, settings.offset
         self._official_games = settings.official_games
 
@@ -126,7 +127,7 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         least = best + _LEAST_LOG_ODDS * c
         odds = [exp(((mu if mu > least else least) - best) / c) for mu in mus]
         forecasts = self._forecasts(sides, places, rivals, mus, c)
-        entries, is_exact = [], self._precision is None
+        entries, is_exact = [], self._mu_places is None
         for side, place, side_variance, forecast, (surprise, information) in zip(
             sides, places, variances, forecasts, surprises(odds, places), strict=True
         ):
@@ -163,8 +164,8 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
 
     def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
         """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
-        if (places := self._precision) is not None:
-            mu, sigma = half_up(mu, places), max(half_up(sigma, places), 10.0**-places)
+        if (places := self._sigma_places) is not None:
+            mu, sigma = to_precision(mu, self._mu_places), max(half_up(sigma, places), 10.0**-places)
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
 
     def add(self, state: WengLinState, entry: WengLinEntry) -> WengLinState:
@@ -210,18 +211,31 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         return WengLinState(mu, sigma, state.played if start.played is None else start.played, last)
 
     def adjust(self, state: WengLinState, by: float, at: int) -> WengLinState:
-        mu = bounded(to_precision(state.mu + by / self._scale, self._precision))
+        mu = bounded(to_precision(state.mu + by / self._scale, self._mu_places))
         return WengLinState(mu, state.sigma, state.played)
 
     def new_season(self, state: WengLinState, keep: float, at: int) -> WengLinState:
         """Sigma moves toward a newcomer's by the same share, unless it is wider already."""
         newcomers = self.settings.sigma
-        sigma = to_precision(max(state.sigma, newcomers + keep * (state.sigma - newcomers)), self._precision)
+        widened = max(state.sigma, newcomers + keep * (state.sigma - newcomers))
+        sigma = to_precision(widened, self._sigma_places)
         grade = self.season_grade(self._grade(state.mu, state.sigma), keep)
         return WengLinState(*self._kept(self._mu_giving(grade, sigma), sigma), state.played)
 
     def carry(self, state: WengLinState) -> dict[str, Any]:
         return {"mu": state.mu, "sigma": state.sigma, "last": state.last and structs.asdict(state.last)}
+
+
+def _places_kept(settings: WengLinSettings) -> tuple[int | None, int | None]:
+    """The decimal places of mu and of sigma: `precision`, or more where the scale needs them.
+
+    One result moves an established player's sigma by less than a thousandth of a newcomer's sigma, and
+    their mu by a few hundredths of it. Coarser rounding would lose every such step.
+    """
+    if settings.precision is None:
+        return None, None
+    magnitude = floor(log10(settings.sigma))
+    return max(settings.precision, 1 - magnitude), max(settings.precision, 3 - magnitude)
 
 
 _NO_EXPORT = _WengLinExport.model_construct()

@@ -33,4 +33,4 @@ class WengLinSettings(SystemSettings):
     unequal_sides: bool = False
     """Accept a match whose sides have different numbers of players."""
     precision: Precision | None = None
-    """The decimal places to which mu and sigma are kept after each result. Null keeps them exactly."""
+    """The decimal places of mu and sigma, or more if the scale needs them. Null keeps them exactly."""
