@@ -56,7 +56,7 @@ class WorklistPosition(_Row):
     earliest_behind: bytes | None = None  # The lowest key among the marks for the next pass.
 
 
-ScanAction = Literal["clear", "reopen", "season", "show", "relist", "due"]
+ScanAction = Literal["clear", "reopen", "season", "show", "relist", "due", "repeat"]
 
 
 class Scan(_Row):
@@ -84,6 +84,7 @@ class Unfinished(_Row):
     sent: int  # That record's timestamp.
     next_start: tuple[int, int] | None = None  # What those two become when this pass ends.
     rows: int = 0  # How many timeline rows have been worked through.
+    latest: tuple[int, int] | None = None  # The offset after the pool's latest record, and its timestamp.
 
 
 class SealProgress(_Row):
@@ -159,6 +160,23 @@ class Meta(_Row):
     erasure: Erasure | None = None
     erased: int = 0  # The number in the last nameless id.
     refused_ids: int = 0  # How many are listed for `IdIndex.refused_ids`.
+    removed_at: int | None = None  # The offset of an erasure or a deletion whose effects are unfinished.
+
+    # Publishing.
+    version: int = 0  # The highest version that the pool has published.
+    unannounced_editions: int = 0  # After a restore: how many editions still need their notice.
+
+    def has_corrections(self) -> bool:
+        """Whether any background job but sealing has work. Each record asks, so no job is called."""
+        return bool(
+            self.worklist.has_marks
+            or self.scans
+            or self.due_lists
+            or self.deletion
+            or self.erasure
+            or self.unannounced_editions
+            or self.waiting_until > self.waiting_from
+        )
 
 
 class StoredInstruction(_Row, tag=2, tag_field="slot"):
