@@ -2,13 +2,16 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
 BIN := .venv/bin
 
-.PHONY: demo test bench faults lint schemas public-names format-dump servers
+.PHONY: demo test smoke bench faults lint schemas public-names format-dump servers
 
 demo: .venv/installed servers
 	$(BIN)/gradewire demo $(ARGS)
 
 test: lint servers
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+smoke: .venv/installed-dev servers
+	scripts/smoke-test
 
 faults: .venv/installed-dev servers
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -29,10 +29,14 @@ services:
     environment:
       <<: *servers
       GRADEWIRE_TOKEN: ${GRADEWIRE_TOKEN:-}
+      GRADEWIRE_PUBLIC_READS: ${GRADEWIRE_PUBLIC_READS:-true}
+      # A proxy on the host reaches the API from Docker's own network, and says who its client is.
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
     ports: ["127.0.0.1:8000:8000"]
 
   kafka:
-    image: apache/kafka:4.4.0
+    # Kafka 4.3.0 to 4.4.0 can leave a transaction hanging when a broker restarts (KAFKA-20734).
+    image: apache/kafka:4.2.2
     restart: unless-stopped
     environment:
       KAFKA_NODE_ID: 1

@@ -32,6 +32,10 @@ spec:
         - name: api
           image: gradewire
           args: [api]
+          env:
+            # The addresses whose X-Forwarded-For is believed. Narrow this to your ingress's, if you know them.
+            - name: FORWARDED_ALLOW_IPS
+              value: 10.0.0.0/8,100.64.0.0/10,172.16.0.0/12,192.168.0.0/16,fc00::/7,127.0.0.0/8
           envFrom:
             - configMapRef: {name: gradewire}
             - secretRef: {name: gradewire, optional: true}
@@ -45,8 +49,9 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # Not /readyz, which fails while Redis is down. Writes need only Kafka, and must go on.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
           # Requests still arrive for a moment after the pod has left the Service.

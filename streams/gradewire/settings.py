@@ -13,7 +13,9 @@ REDIS_SCHEMES = (
     *("redis", "rediss", "unix"),
     *("redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster"),
 )
+SHORTEST_TOKEN = 16
 _REDIS_QUERY = ("db", "username", "password", "ssl_cert_reqs")
+_SASL_EXTENSIONS = re.compile(r"[A-Za-z]+=[!-+\--~]+(, *[A-Za-z]+=[!-+\--~]+)*")  # RFC 7628, less commas.
 
 
 class SettingsError(ValueError):
@@ -55,6 +57,7 @@ class Settings:
     prefix: str = "gradewire"
     http: str | None = None
     token: str | None = field(default=None, repr=False)
+    public_reads: bool = True
     cors_origins: tuple[str, ...] = ()
     log_format: Literal["text", "json"] = "text"
 
@@ -72,6 +75,7 @@ class Settings:
     kafka_password: str | None = field(default=None, repr=False)
     kafka_oauth_url: str | None = field(default=None, repr=False)
     kafka_oauth_scope: str | None = None
+    kafka_oauth_extensions: str | None = None
     kafka_token_file: str | None = None
 
     redis_ca: str | None = None
@@ -99,9 +103,16 @@ class Settings:
                     "OAUTHBEARER takes either --kafka-token-file, or --kafka-oauth-url with "
                     "--kafka-username and a Kafka password"
                 )
-        elif self.kafka_oauth_url or self.kafka_oauth_scope or self.kafka_token_file:
+            if self.kafka_oauth_extensions and not _SASL_EXTENSIONS.fullmatch(self.kafka_oauth_extensions):
+                raise SettingsError(
+                    "--kafka-oauth-extensions takes name=value pairs, such as "
+                    "logicalCluster=lkc-abc123,identityPoolId=pool-xyz"
+                )
+        elif any(
+            (self.kafka_oauth_url, self.kafka_oauth_scope, self.kafka_oauth_extensions, self.kafka_token_file)
+        ):
             raise SettingsError(
-                "--kafka-oauth-url, --kafka-oauth-scope and --kafka-token-file need --kafka-sasl OAUTHBEARER"
+                "the --kafka-oauth flags and --kafka-token-file need --kafka-sasl OAUTHBEARER"
             )
         elif any(login) and not all(login):
             raise SettingsError("give --kafka-sasl, --kafka-username and a Kafka password together")
@@ -153,6 +164,11 @@ class Settings:
         return Topics(*(f"{self.prefix}.{name}" for name in names))
 
     @property
+    def sasl_extensions(self) -> dict[str, str]:
+        pairs = self.kafka_oauth_extensions.split(",") if self.kafka_oauth_extensions else []
+        return dict(pair.strip().split("=", 1) for pair in pairs)
+
+    @property
     def group(self) -> str:
         return f"{self.prefix}.workers"
 
@@ -164,6 +180,14 @@ class Settings:
 
     def http_address(self, default_port: int) -> tuple[str, int]:
         return split_address(self.http or f":{default_port}", "--http")
+
+
+def require_long_token(token: str | None) -> None:
+    if token and len(token) < SHORTEST_TOKEN:
+        raise SettingsError(
+            f"GRADEWIRE_TOKEN must have at least {SHORTEST_TOKEN} characters, or it can be guessed: "
+            "make one with `openssl rand -hex 32`"
+        )
 
 
 def split_address(address: str, flag: str, default_port: int | None = None) -> tuple[str, int]:

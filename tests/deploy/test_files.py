@@ -7,8 +7,10 @@ from pathlib import Path
 import kubernetes_validate
 import pytest
 import yaml
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from gradewire.cli.main import main
+from gradewire.ops.local.jars import KAFKA_VERSION
 from tests.ops.manual import table_rows
 
 ROOT = Path(__file__).parents[2]
@@ -72,13 +74,14 @@ def test_compose_mounts_files_that_exist_and_volumes_that_it_declares():
 
 def test_compose_runs_the_kafka_that_the_tests_do():
     version = COMPOSE["services"]["kafka"]["image"].split(":")[1]
+    assert version == KAFKA_VERSION
     assert f"<version>{version}</version>" in (ROOT / "streams/gradewire/ops/local/pom.xml").read_text()
 
 
 def test_every_variable_is_one_that_its_command_reads():
     for name in ("worker", "api"):
         service = COMPOSE["services"][name]
-        assert set(service["environment"]) <= variables_of(service["command"][0])
+        assert set(service["environment"]) - {"FORWARDED_ALLOW_IPS"} <= variables_of(service["command"][0])
         (config,) = KUSTOMIZATION["configMapGenerator"]
         assert {literal.split("=")[0] for literal in config["literals"]} <= variables_of(name)
 
@@ -95,3 +98,31 @@ def test_pods_run_as_the_images_own_user_who_is_not_root():
     ]
     assert [pod["securityContext"]["runAsUser"] for pod in pods] == [int(user)] * 2
     assert int(user) != 0
+
+
+def api_container():
+    (deployment,) = (
+        m for m in MANIFESTS if (m["kind"], m["metadata"]["name"]) == ("Deployment", "gradewire-api")
+    )
+    return deployment["spec"]["template"]["spec"]["containers"][0]
+
+
+def test_kubernetes_keeps_the_api_in_service_while_redis_is_down():
+    assert api_container()["readinessProbe"]["httpGet"]["path"] == "/healthz"
+
+
+@pytest.mark.parametrize(
+    ("peer", "client"), [("172.18.0.1", "203.0.113.7"), ("198.51.100.9", "198.51.100.9")]
+)
+async def test_both_deployments_tell_clients_apart_behind_a_proxy_on_a_private_network(peer, client):
+    in_compose = COMPOSE["services"]["api"]["environment"]["FORWARDED_ALLOW_IPS"].partition(":-")[2][:-1]
+    in_kubernetes = {one["name"]: one["value"] for one in api_container()["env"]}["FORWARDED_ALLOW_IPS"]
+    seen = []
+
+    async def app(scope, receive, send):
+        seen.append(scope["client"][0])
+
+    for trusted in in_compose, in_kubernetes:
+        scope = {"type": "http", "client": (peer, 1), "headers": [(b"x-forwarded-for", b"203.0.113.7")]}
+        await ProxyHeadersMiddleware(app, trusted)(scope, None, None)
+    assert seen == [client, client]

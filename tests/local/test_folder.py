@@ -73,3 +73,16 @@ def test_a_folder_has_one_user_at_a_time(tmp_path):
         pass
     with locked(tmp_path / "new"):
         assert (tmp_path / "new").is_dir()
+
+
+def test_a_folder_is_closed_to_other_users_even_if_it_was_open(tmp_path):
+    tmp_path.chmod(0o755)
+    settle(tmp_path, Given(), print)
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_new_folder_gets_a_sound_kafka_and_an_old_one_keeps_the_kafka_that_wrote_it(tmp_path):
+    layout = settle(tmp_path, Given(), print)
+    assert layout.kafka_version == settle(tmp_path, Given(), print).kafka_version == "4.2.2"
+    (tmp_path / "up.json").write_text(layout.model_dump_json(exclude={"kafka_version"}))
+    assert [settle(tmp_path, Given(), print).kafka_version for _ in range(2)] == ["4.4.0"] * 2

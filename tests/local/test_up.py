@@ -10,6 +10,7 @@ import pytest
 from gradewire.ops.local.process import Process, free_port, is_free
 from tests.support.service import eventually
 
+TOKEN = "a-secret-that-is-long-enough"
 CLEAN_ENV = {name: value for name, value in os.environ.items() if not name.startswith("GRADEWIRE_")}
 
 
@@ -31,7 +32,7 @@ def wait_until_ready(up):
 def ann_wins(api, game):
     event = {"type": "game", "id": game, "pool": "blitz", "player_a": "ann", "player_b": "bob", "score": 1}
     httpx.post(
-        f"{api}/v1/events", json=event, headers={"Authorization": "Bearer a-long-secret"}, timeout=30
+        f"{api}/v1/events", json=event, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=30
     ).raise_for_status()
 
 
@@ -48,7 +49,7 @@ def test_up_keeps_its_grades_and_ports_through_a_dead_child_and_a_restart(tmp_pa
         "GRADEWIRE_PREFIX": "club",
     }
     exports = "".join(f"export {name}={value}\n" for name, value in given.items())
-    api, env = f"http://127.0.0.1:{ports[2]}", {**CLEAN_ENV, "GRADEWIRE_TOKEN": "a-long-secret"}
+    api, env = f"http://127.0.0.1:{ports[2]}", {**CLEAN_ENV, "GRADEWIRE_TOKEN": TOKEN}
 
     with Process("up", up_command(folder, "--http", f":{ports[2]}"), tmp_path / "1.log", env | given) as up:
         wait_until_ready(up)
@@ -82,3 +83,7 @@ def test_up_never_keeps_data_on_the_mock_broker(tmp_path):
 def test_a_malformed_address_is_refused_before_the_folder_is_made(tmp_path):
     assert "--http takes host:port" in refusal(tmp_path / "data", "--http", "eighty")
     assert not (tmp_path / "data").exists()
+
+
+def test_a_token_that_could_be_guessed_is_refused(tmp_path):
+    assert "at least 16 characters" in refusal(tmp_path / "data", "--token", "fifteen-letters")

@@ -146,6 +146,7 @@ def test_oauthbearer_logs_in_by_a_token_endpoint_or_a_token_file(broker, login, 
     oauth = {
         "protocol": "SASL_SSL",
         "mechanism": "OAUTHBEARER",
+        "kafka_oauth_extensions": "logicalCluster=lkc-1,identityPoolId=pool-2",
         "redis_url": redis.url,
         "redis_password_file": "",
     }

@@ -7,7 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from gradewire.cli.options import with_settings
-from gradewire.settings import Settings
+from gradewire.kafka.clients import aiokafka_options, librdkafka_options
+from gradewire.settings import Settings, SettingsError
 from tests.ops.manual import text_of
 
 
@@ -76,3 +77,14 @@ def test_a_wrong_setting_is_refused_in_one_line_without_its_secret(variables, to
     assert (refused.exit_code, refused.stderr.count("\n")) == (1, 1)
     assert told in refused.stderr
     assert "s3cr3t" not in refused.stderr
+
+
+def test_both_kafka_clients_send_the_sasl_extensions(tmp_path):
+    (token := tmp_path / "token").write_text("abc")
+    oauth = {"kafka_sasl": "OAUTHBEARER", "kafka_token_file": str(token)}
+    settings = Settings(**oauth, kafka_oauth_extensions="logicalCluster=lkc-1, identityPoolId=pool-2")
+    wanted = {"logicalCluster": "lkc-1", "identityPoolId": "pool-2"}
+    assert aiokafka_options(settings)["sasl_oauth_token_provider"].extensions() == wanted
+    assert librdkafka_options(settings)["oauth_cb"]("")[3] == wanted
+    with pytest.raises(SettingsError, match="name=value"):
+        Settings(**oauth, kafka_oauth_extensions="lkc-1")

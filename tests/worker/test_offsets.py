@@ -10,6 +10,7 @@ from gradewire.errors import KafkaRefused, ServiceError
 from gradewire.kafka import cluster
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.topics import ensure_topics
+from gradewire.ops.local.jars import KAFKA_VERSION
 from gradewire.ops.local.kafka import Kafka
 from gradewire.settings import Settings
 from gradewire.worker.transactions import Transactions
@@ -67,8 +68,9 @@ async def fence(settings, partitions):
         await owner.close()
 
 
-def test_a_lone_broker_that_is_killed_in_mid_commit_leaves_no_transaction_hanging(prefix, tmp_path):
-    with Kafka(tmp_path) as broker:
+@pytest.mark.parametrize("version", [KAFKA_VERSION, "4.4.0"])
+def test_a_lone_broker_that_is_killed_in_mid_commit_leaves_no_transaction_hanging(prefix, tmp_path, version):
+    with Kafka(tmp_path, version=version) as broker:
         settings = Settings(kafka=broker.address, prefix=prefix, partitions=12)
         with KafkaCluster(settings) as asking:
             ensure_topics(asking)

@@ -38,6 +38,7 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
         **_option("kafka_password", "The password for SASL."),
         **_option("kafka_oauth_url", "For OAUTHBEARER: where that user gets tokens.", metavar="URL"),
         **_option("kafka_oauth_scope", "The scope to ask for there."),
+        **_option("kafka_oauth_extensions", "SASL extensions for OAUTHBEARER.", metavar="NAME=VALUE,..."),
         **_option("kafka_token_file", "For OAUTHBEARER: a token that something else keeps fresh.", _FILE),
     },
     "redis": {
@@ -51,6 +52,7 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
     "http": _option("http", "Where to listen. Default: on loopback.", metavar="HOST:PORT"),
     "api": {
         **_option("token", "The bearer token that allows writes over HTTP."),
+        **_option("public_reads", "Whether anyone may read without a token. Default: yes.", bool),
         **_option("cors_origins", "Sites whose pages may call the API.", metavar="ORIGIN,..."),
     },
     "topics": {

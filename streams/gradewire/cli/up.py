@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from gradewire.cli.demo import running_locally, say
-from gradewire.settings import Settings
+from gradewire.settings import Settings, require_long_token
 
 
 @click.command()
@@ -36,6 +36,7 @@ def up(data: Path, token: str | None, **flags: str | None) -> None:
         from gradewire.ops.local.up import run_up
 
         Settings(**given)  # Refuses a malformed address before the folder remembers it.
+        require_long_token(token)
         variables = {
             f"GRADEWIRE_{name.upper()}": value for name, value in {**given, "token": token}.items() if value
         }

@@ -25,6 +25,9 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
         except KafkaAway as error:  # aiokafka's background tasks survive only its own errors.
             raise AuthenticationFailedError(str(error)) from None
 
+    def extensions(self) -> dict[str, str]:
+        return self._settings.sasl_extensions
+
 
 def aiokafka_options(settings: Settings) -> dict[str, Any]:
     """Keyword arguments for any aiokafka producer, consumer or admin client."""
@@ -56,7 +59,7 @@ def librdkafka_options(settings: Settings) -> dict[str, Any]:
     }
     if settings.kafka_sasl == "OAUTHBEARER":
         access_token(settings)  # librdkafka would hide why there is none.
-        options["oauth_cb"] = lambda _: tuple(access_token(settings))
+        options["oauth_cb"] = lambda _: (*access_token(settings), "", settings.sasl_extensions)
     else:
         options |= {"sasl.username": settings.kafka_username, "sasl.password": settings.kafka_password}
     return {name: value for name, value in options.items() if value is not None}

@@ -8,7 +8,7 @@ from contextlib import suppress
 import uvicorn
 
 from gradewire.kafka.clients import aiokafka_options
-from gradewire.settings import Settings, SettingsError
+from gradewire.settings import Settings, SettingsError, require_long_token
 from gradewire.web import limits
 from gradewire.web.app import create_app
 from gradewire.web.context import Context
@@ -19,6 +19,7 @@ STOP_SECONDS = 5
 
 class Server(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
+        require_long_token(settings.token)
         self.context = Context(settings)
         config = uvicorn.Config(
             create_app(self.context),

@@ -12,10 +12,12 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, ValidationError
 
 from gradewire.events.parse import explain
+from gradewire.ops.local.jars import KAFKA_VERSION
 from gradewire.ops.local.process import LOOPBACK, LocalError, free_port, is_free
 from gradewire.ops.local.service import Say
 
 _FILE = "up.json"
+_OWNER_ONLY = 0o700  # The folder holds hidden pools and private players, unencrypted.
 
 _Port = Annotated[int, Field(ge=1, le=65_535)]
 
@@ -39,11 +41,16 @@ class Layout(BaseModel):
     worker_port: _Port
     http: Annotated[str, Field(pattern=r":\d{1,5}$")]
     prefix: str
+    kafka_version: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] = "4.4.0"
+    """Kafka cannot open the data of a later version, so a folder keeps the version that made it.
+
+    The default is for folders from before the version was recorded.
+    """
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -65,7 +72,9 @@ def settle(folder: Path, given: Given, say: Say) -> Layout:
         worker_port=_kept("The worker", last.worker_port, say),
         http=given.http or _kept_address(last.http, say),
         prefix=given.prefix or last.prefix,
+        kafka_version=last.kafka_version,
     )
+    folder.chmod(_OWNER_ONLY)
     _write(folder / _FILE, layout.model_dump_json(indent=2) + "\n")
     return layout
 
@@ -102,6 +111,7 @@ def _first_layout(folder: Path, given: Given) -> Layout:
         worker_port=free_port(),
         http=f"{LOOPBACK}:{free_port()}",
         prefix="gradewire",
+        kafka_version=KAFKA_VERSION,
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-from gradewire.ops.local.jars import find_java, kafka_jars
+from gradewire.ops.local.jars import KAFKA_VERSION, find_java, kafka_jars
 from gradewire.ops.local.process import LOOPBACK, Process, free_port, require_free
 
 _JAVA = ["-Djava.awt.headless=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-XX:-UsePerfData"]
@@ -19,6 +19,7 @@ _QUICK_JAVA = ["-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLeve
 _STEADY_JAVA = ["-Xms256m", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
 _LOG_FENCING = "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info"
 _FENCE_SECONDS = 5
+_LOSES_MARKERS = ("4.4.0",)  # The versions with KAFKA-20734 on which a folder can have been made.
 
 _CONFIG = {
     "process.roles": "broker,controller",
@@ -59,7 +60,9 @@ class Kafka(Process):
         listeners: Mapping[str, int] | None = None,
         format_args: Sequence[str] = (),
         cluster_id: str | None = None,
+        version: str = KAFKA_VERSION,
     ) -> None:
+        self.version = version
         self.folder = folder.absolute()
         self.port = port or free_port()
         self.controller_port = controller_port or free_port()
@@ -67,7 +70,7 @@ class Kafka(Process):
         self.config = {**_CONFIG, **self._placement(listeners or {}), **(config or {})}
         self._properties = self.folder / "server.properties"
         self._format_args = [f"--cluster-id={cluster_id or _new_cluster_id()}", *format_args]
-        self._classpath = ["-cp", str(kafka_jars() / "*")]
+        self._classpath = ["-cp", str(kafka_jars(version) / "*")]
         command = self._java(quick, "kafka.Kafka", str(self._properties))
         super().__init__("Kafka", command, self.folder / "kafka.log")
 
@@ -80,7 +83,7 @@ class Kafka(Process):
         data, is_alone = self.folder / "data", "," not in self.config["controller.quorum.voters"]
         if not (data / "meta.properties").exists():
             self._format()
-        elif is_alone and not (data / ".kafka_cleanshutdown").exists():
+        elif self.version in _LOSES_MARKERS and is_alone and not (data / ".kafka_cleanshutdown").exists():
             self._fence_crashed_broker()
         super().launch()
 

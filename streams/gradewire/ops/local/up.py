@@ -46,7 +46,13 @@ def _servers(folder: Path, layout: Layout, given: Given, say: Say) -> tuple[list
     servers: list[Process] = []
     found_at = {}
     if layout.kafka_port:
-        kafka = Kafka(folder / "kafka", port=layout.kafka_port, quick=False, config=_FLUSH_EVERY_WRITE)
+        kafka = Kafka(
+            folder / "kafka",
+            port=layout.kafka_port,
+            quick=False,
+            config=_FLUSH_EVERY_WRITE,
+            version=layout.kafka_version,
+        )
         servers.append(kafka)
         found_at["GRADEWIRE_KAFKA"] = kafka.address
     else:

@@ -10,7 +10,7 @@ ANYONE = Caller(PUBLIC)
 
 
 async def api_caller(request: Request, gate: Gate) -> Caller:
-    """Raises 401 for a wrong token, and 401 or `Forbidden` for a write that no pool could allow."""
+    """Raises 401 for a wrong or missing token, and `Forbidden` for a write that no pool could allow."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     token = token.strip() if scheme.lower() == "bearer" else ""
     is_write = request.method == "POST"
@@ -19,6 +19,8 @@ async def api_caller(request: Request, gate: Gate) -> Caller:
     if not token:
         if is_write:
             raise token_needed("writing")
+        if not gate.allows_public_reads:
+            raise token_needed("reading")
         return ANYONE
     caller = await gate.check_token(request, token.encode("latin-1").decode(errors="replace"))
     if caller is None:

@@ -42,6 +42,7 @@ class Gate:
         self.tokens = TokenTopic(settings, _KAFKA_SECONDS)
         self.tickets = Tickets(settings, _REDIS_SECONDS)
         self.takes_writes = bool(settings.token)
+        self.allows_public_reads = settings.public_reads
         self._own_token = settings.token
         # Slow to derive, since whoever holds a cookie can test guesses at the token against it.
         self._signing_key = settings.token and scrypt(

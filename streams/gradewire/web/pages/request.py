@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 from pydantic import BeforeValidator
+from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse
 
 from gradewire.errors import ServiceError
@@ -13,7 +14,7 @@ from gradewire.rights import PUBLIC, Rights
 from gradewire.web import limits
 from gradewire.web.auth.gate import Caller
 from gradewire.web.context import Context
-from gradewire.web.pages.templating import templates
+from gradewire.web.pages.templating import templates, url
 
 ROWS = 50
 
@@ -46,6 +47,19 @@ class PageRequest:
     def form_key(self) -> str | None:
         """Goes in each form. Another site can neither read it nor work it out."""
         return self.context.gate.signer("form").dumps(self.caller.ticket) if self.caller else None
+
+    def require_sign_in(self) -> None:
+        """Send anyone who has not signed in to do so, and back here afterwards."""
+        if self.sign_in_error:
+            raise self.sign_in_error
+        if self.caller is None:
+            request, path = self.request, self.request.url.path
+            if request.method == "POST":
+                form_page = path.removesuffix("/confirm").removesuffix("/revoke")
+                address = url("/sign-in", then=form_page, unsent="true")
+            else:
+                address = url("/sign-in", then=f"{path}?{request.url.query}".removesuffix("?"))
+            raise HTTPException(303, "sign in first", {"Location": address})
 
     def for_the_public(self) -> None:
         """For a page that others will read, even in the browser of someone who has signed in."""
@@ -87,3 +101,9 @@ async def _page_request(request: Request) -> PageRequest:
 
 
 Visit = Annotated[PageRequest, Depends(_page_request)]
+
+
+async def require_reading_allowed(visit: Visit) -> None:
+    """Guards every page but those for signing in and out."""
+    if not visit.context.gate.allows_public_reads:
+        visit.require_sign_in()

@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from gradewire.web.pages.request import PageRequest, Visit
-from gradewire.web.pages.templating import url
 
 FORM_BYTES = 200_000
 _IDS = ("id", "player", "into")
@@ -17,18 +16,7 @@ _FORM_FIELDS = 1_200  # A token may name a thousand pools.
 
 
 def _signed_in(visit: Visit) -> PageRequest:
-    """Send anyone else to sign in, and back here afterwards."""
-    if visit.sign_in_error:
-        raise visit.sign_in_error
-    if visit.caller is None:
-        request, path = visit.request, visit.request.url.path
-        if request.method == "POST":
-            address = url(
-                "/sign-in", then=path.removesuffix("/confirm").removesuffix("/revoke"), unsent="true"
-            )
-        else:
-            address = url("/sign-in", then=f"{path}?{request.url.query}".removesuffix("?"))
-        raise HTTPException(303, "sign in first", {"Location": address})
+    visit.require_sign_in()
     return visit
 
 
