@@ -28,7 +28,13 @@ def erase_from_result(erasure: Erasure, result: AnyResult) -> AnyResult:
     """The very same object, if it says nothing of the player."""
     if erasure.player in result.players:
         result = _with_ids(result, {erasure.player: erasure.nameless})
+        kept = {name: one for name, one in result.attributes.items() if not _is_named_in(erasure, one)}
+        result.stored_attributes = kept or None
     return structs.replace(result, reason=None) if mentions(erasure, result.reason) else result
+
+
+def _is_named_in(erasure: Erasure, attribute: object) -> bool:
+    return isinstance(attribute, str) and mentions(erasure, attribute)
 
 
 def erase_from_fields(erasure: Erasure, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,7 +84,7 @@ def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:
         assert isinstance(result, Session)
         pairs = tuple(structs.replace(pair, players=renamed(pair.players)) for pair in result.pairs)
         changes = {"pairs": pairs, "exempt": tuple(sorted(renamed(result.exempt)))}
-    return structs.replace(result, **changes)
+    return structs.replace(result, weight=result.weight_with_ids(ids), **changes)
 
 
 @lru_cache(maxsize=16_384)

@@ -56,6 +56,7 @@ Boards = Annotated[int, Field(ge=0, le=limits.BOARDS), NUMBER]
 Played = Annotated[int, Field(ge=0, le=limits.PLAYED), NUMBER]
 Year = Annotated[int, Field(ge=1000, le=2999), NUMBER]
 Figure = Annotated[float, Field(ge=-limits.GRADE, le=limits.GRADE, allow_inf_nan=False), NUMBER]
+Advantage = Annotated[float, Field(ge=-limits.ADVANTAGE, le=limits.ADVANTAGE), NUMBER]
 Score = Annotated[float, PlainValidator(_score), WithJsonSchema({"enum": list(SCORES)})]
 Time = Annotated[
     int,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from gradewire import limits
 from gradewire.events.fields import (
     NUMBER,
+    Advantage,
     Boards,
     Figure,
     Id,
@@ -21,6 +22,7 @@ from gradewire.events.fields import (
     Time,
     Year,
 )
+from gradewire.events.terms import Attributes, Weight
 
 MOST_IMPS_A_BOARD = 24
 
@@ -45,6 +47,12 @@ class _Result(_Model):
     """The name of the tournament or session."""
     source: Id | None = None
     """The file that the result came from. It is not part of the result's content."""
+    advantage: Advantage | None = None
+    """Points added to player A, or to a match's first side, inside the expectation of this result."""
+    weight: Weight = None
+    """How much the result counts: one number, or a map from player to number. Anyone not named has 1."""
+    attributes: Attributes = None
+    """Text, numbers and booleans that are stored with the result, for a site's own rule to read."""
 
 
 class GameEvent(_Result):

@@ -16,8 +16,9 @@ from gradewire import limits
 from gradewire.events import release1
 from gradewire.events.fields import POOL_NAME, SCORES, Kind
 from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, VoidEvent
-from gradewire.events.results import Game, Match, MatchSide, Result, from_event
+from gradewire.events.results import Game, Match, MatchSide, Result, check_weighted_players, from_event
 from gradewire.events.sender import Sender
+from gradewire.events.terms import checked_attributes, checked_weight
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, is_number_since_1970, parse_time
 from gradewire.events.wording import in_plain_words
 
@@ -259,10 +260,13 @@ class _PlainResult(Struct, gc=False):
     reason: _Id | None = None
     margin: Annotated[float, Meta(ge=0, le=limits.GRADE)] | None = None
     sides: Annotated[list[_PlainSide], Meta(min_length=2, max_length=limits.SIDES)] | None = None
+    advantage: Annotated[float, Meta(ge=-limits.ADVANTAGE, le=limits.ADVANTAGE)] | None = None
+    weight: Any = None
+    attributes: Any = None
 
 
 _PlainResults = list[_PlainResult]
-_NOT_PLAIN = ValueError, KeyError, RecursionError, msgspec.DecodeError
+_NOT_PLAIN = ValueError, KeyError, OverflowError, RecursionError, msgspec.DecodeError
 _decode_plain = msgspec.json.Decoder(_PlainResult).decode
 _encode = msgspec.msgpack.Encoder().encode
 _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
@@ -280,7 +284,7 @@ def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:
     if not dated or at > timestamp:
         _check_date(at, timestamp)
     if plain.sides is not None and plain.type != "game":
-        return Record(offset, plain.pool, _plain_match(plain, plain.sides, at), timestamp)
+        return Record(offset, plain.pool, _with_terms(_plain_match(plain, plain.sides, at), plain), timestamp)
     a, b = plain.player_a, plain.player_b
     if a is None or b is None or a == b or plain.type == "match":
         raise ValueError
@@ -304,7 +308,17 @@ def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:
         False,
         plain.margin,
     )
+    if plain.advantage or plain.weight is not None or plain.attributes is not None:
+        _with_terms(game, plain)
     return Record(offset, plain.pool, game, timestamp)
+
+
+def _with_terms(result: Game | Match, plain: _PlainResult) -> Game | Match:
+    result.advantage = plain.advantage or None
+    result.weight = checked_weight(plain.weight)
+    result.stored_attributes = checked_attributes(plain.attributes)
+    check_weighted_players(result)
+    return result
 
 
 def _plain_match(plain: _PlainResult, given: list[_PlainSide], at: int) -> Match:

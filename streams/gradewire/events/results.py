@@ -7,19 +7,49 @@ as an event. Fields are stored by position: add new ones at the end only, with d
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from msgspec import Struct, structs
 
 from gradewire.events.fields import Kind
 from gradewire.events.models import GameEvent, MatchEvent, ResultEvent, SessionEvent
+from gradewire.events.terms import StoredAttributes, StoredWeight
 from gradewire.events.times import format_time
 
-_COMMON_FIELDS = ("id", "sequence", "source", "event", "revision", "rated", "reason")
+_COMMON_FIELDS = ("id", "sequence", "source", "event", "revision", "rated", "reason", "weight")
 _GAME_FIELDS = ("score", "margin", "neutral", "event_start", "rating_a", "rating_b")
 
 
-class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
+class _Terms(Struct, array_like=True, gc=False):
+    """Reads the terms that every type of result stores as its last fields."""
+
+    if TYPE_CHECKING:  # Inherited fields would be stored first, so each type declares its own.
+
+        @property
+        def weight(self) -> StoredWeight: ...
+        @property
+        def stored_attributes(self) -> StoredAttributes: ...
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """Empty if the result was sent with none."""
+        return MappingProxyType(self.stored_attributes or {})
+
+    def weight_of(self, player: str | None) -> float:
+        """How much the result counts for one of its players."""
+        if isinstance(self.weight, dict):
+            return self.weight.get(player or "", 1.0)
+        return 1.0 if self.weight is None else self.weight
+
+    def weight_with_ids(self, ids: Mapping[str, str]) -> StoredWeight:
+        """The `weight` once these players have other ids, as after a merge."""
+        if isinstance(self.weight, dict):
+            return {ids.get(player, player): weight for player, weight in self.weight.items()}
+        return self.weight
+
+
+class Game(_Terms, tag=0, tag_field="slot"):
     type: ClassVar[str] = "game"
     kind: ClassVar[Kind] = "games"
     final: ClassVar[bool] = True
@@ -43,6 +73,9 @@ class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
     voided: bool = False
     margin: float | None = None
     sent_by: str | None = None  # The name of the sender's token.
+    advantage: float | None = None
+    weight: StoredWeight = None
+    stored_attributes: StoredAttributes = None
 
     @classmethod
     def from_event(cls, event: GameEvent, common: Mapping[str, Any]) -> Self:
@@ -72,7 +105,7 @@ class Game(Struct, array_like=True, gc=False, tag=0, tag_field="slot"):
             return "its two players are merged into one"
         if a in excluded or b in excluded:
             return "one of its players is excluded"
-        return structs.replace(self, a=a, b=b)
+        return structs.replace(self, a=a, b=b, weight=self.weight_with_ids(survivors))
 
 
 class MatchSide(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
@@ -81,7 +114,7 @@ class MatchSide(Struct, array_like=True, frozen=True, gc=False, omit_defaults=Tr
     points: float | None = None
 
 
-class Match(Struct, array_like=True, gc=False, tag=3, tag_field="slot"):
+class Match(_Terms, tag=3, tag_field="slot"):
     type: ClassVar[str] = "match"
     kind: ClassVar[Kind] = "games"
     final: ClassVar[bool] = True
@@ -98,6 +131,9 @@ class Match(Struct, array_like=True, gc=False, tag=3, tag_field="slot"):
     reason: str | None = None
     voided: bool = False
     sent_by: str | None = None
+    advantage: float | None = None
+    weight: StoredWeight = None
+    stored_attributes: StoredAttributes = None
 
     @classmethod
     def from_event(cls, event: MatchEvent, common: Mapping[str, Any]) -> Self:
@@ -139,7 +175,7 @@ class Match(Struct, array_like=True, gc=False, tag=3, tag_field="slot"):
             if not any(player in excluded or listings[player] > 1 for player in players):
                 sides.append(structs.replace(side, players=players))
         if len(sides) > 1:
-            return structs.replace(self, sides=tuple(sides))
+            return structs.replace(self, sides=tuple(sides), weight=self.weight_with_ids(survivors))
         if any(player in excluded for player in listings):
             return "one of its players is excluded"
         return "two of its players are merged into one"
@@ -153,7 +189,7 @@ class Pair(Struct, array_like=True, frozen=True, gc=False):
     round: int | None = None
 
 
-class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
+class Session(_Terms, tag=1, tag_field="slot"):
     type: ClassVar[str] = "session"
     kind: ClassVar[Kind] = "sessions"
 
@@ -172,6 +208,9 @@ class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
     reason: str | None = None
     voided: bool = False
     sent_by: str | None = None
+    advantage: float | None = None
+    weight: StoredWeight = None
+    stored_attributes: StoredAttributes = None
 
     @classmethod
     def from_event(cls, event: SessionEvent, common: Mapping[str, Any]) -> Self:
@@ -212,7 +251,9 @@ class Session(Struct, array_like=True, gc=False, tag=1, tag_field="slot"):
                 players = [None] * len(players)
             pairs.append(structs.replace(pair, players=tuple(players)))
         exempt = tuple(survivors[player] for player in self.exempt)
-        return structs.replace(self, pairs=tuple(pairs), exempt=exempt)
+        return structs.replace(
+            self, pairs=tuple(pairs), exempt=exempt, weight=self.weight_with_ids(survivors)
+        )
 
 
 Result = Game | Match | Session
@@ -224,8 +265,16 @@ def from_event(event: ResultEvent, timestamp: int) -> Result:
     common = {name: getattr(event, name) for name in _COMMON_FIELDS}
     common["dated"] = event.played_at is not None
     common["at"] = timestamp if event.played_at is None else event.played_at
+    common |= {"advantage": event.advantage or None, "stored_attributes": event.attributes}
     result: Result = _RESULT_TYPES[event.type].from_event(event, common)
+    check_weighted_players(result)
     return result
+
+
+def check_weighted_players(result: Result) -> None:
+    """Raises ValueError, as a mistyped id would otherwise leave its player with the full weight."""
+    if isinstance(result.weight, dict) and not result.weight.keys() <= set(result.players):
+        raise ValueError(f"weight: it names an id that is not one of the {result.type}'s players")
 
 
 def to_event(result: Result, pool: str) -> dict[str, Any]:
@@ -233,6 +282,7 @@ def to_event(result: Result, pool: str) -> dict[str, Any]:
     event: dict[str, Any] = {"type": result.type, "pool": pool}
     event |= {name: getattr(result, name) for name in _COMMON_FIELDS}
     event |= {"played_at": format_time(result.at)} | result.event_fields()
+    event |= {"advantage": result.advantage, "attributes": result.stored_attributes}
     return {name: value for name, value in event.items() if value is not None}
 
 

@@ -31,6 +31,9 @@ Subject = str | tuple[str, str]
 MATCH_SYSTEMS = ("elo", "weng-lin")
 """The systems that rate matches, by name, so that the others can name them without loading them."""
 
+_ADVANTAGE_SYSTEMS = "elo, glicko2 and weng-lin"
+_WEIGHT_SYSTEMS = "elo, glicko2, weng-lin, ngs, ngs-ebu and performance-grade"
+
 
 class Packed(Struct, array_like=True, frozen=True, gc=False):
     """Stored by position: add fields at the end only, with defaults."""
@@ -92,6 +95,10 @@ class System(ABC, Generic[R, S, E]):
     entry_type: ClassVar[type[Packed]]
     display_type: ClassVar[type[Display]] = Display
     tuning_type: ClassVar[type[Tuning]] = Tuning
+    takes_advantage: ClassVar[bool] = False
+    """`rate` honours `result.advantage`. Otherwise a result that has one is refused."""
+    takes_weight: ClassVar[bool] = False
+    """`rate` honours `result.weight_of(player)`. Otherwise a result that has a weight is refused."""
     ages: ClassVar[bool] = False
     """Grades can change with the date alone: see `due`."""
     closes_together: ClassVar[bool] = False
@@ -119,7 +126,14 @@ class System(ABC, Generic[R, S, E]):
 
     def why_refused(self, result: Result) -> str | None:
         """Why a pool with this system and these settings cannot take a result at all."""
-        return None
+        if result.advantage is not None and not self.takes_advantage:
+            return f"{self.name} cannot count an advantage: the systems that can are {_ADVANTAGE_SYSTEMS}"
+        if result.weight is not None and not self.takes_weight:
+            return f"{self.name} cannot count a weight: the systems that can are {_WEIGHT_SYSTEMS}"
+        return self.why_match_refused(result) if type(result) is Match else None
+
+    def why_match_refused(self, match: Match) -> str | None:
+        return f"{self.name} cannot rate a match: the systems that can are {' and '.join(MATCH_SYSTEMS)}"
 
     @abstractmethod
     def subjects(self, result: R) -> Sequence[Subject]:
@@ -194,11 +208,6 @@ class GameSystem(System[Game, S, E]):
 
     def subjects(self, result: Game) -> Sequence[Subject]:
         return result.players
-
-    def why_refused(self, result: Result) -> str | None:
-        if type(result) is Match:
-            return f"{self.name} cannot rate a match: the systems that can are {' and '.join(MATCH_SYSTEMS)}"
-        return None
 
     @abstractmethod
     def expect(self, gap: float) -> float:

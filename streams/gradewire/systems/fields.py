@@ -6,7 +6,6 @@ from pydantic import Field
 
 from gradewire.events.fields import NUMBER
 
-Advantage = Annotated[float, Field(ge=-10_000, le=10_000), NUMBER]
 Precision = Annotated[int, Field(ge=0, le=8), NUMBER]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 HalfPoints = Annotated[int, Field(ge=0, le=2)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from gradewire.events.results import Game, Match, Result
+from gradewire.events.results import Game, Match
 from gradewire.systems.base import E, GameSystem, S
 
 T = TypeVar("T")
@@ -14,18 +14,17 @@ _RIVALS_PREDICTED = 50  # For each side, so that scoring a large field's predict
 
 
 class MatchSystem(GameSystem[S, E]):
-    """Rates matches as well as games. Its settings have `unequal_sides`."""
+    """Rates matches as well as games. Sides must be of one size, unless a setting `unequal_sides` is true."""
 
-    def why_refused(self, result: Result) -> str | None:
-        if type(result) is Match:
-            size = len(result.sides[0].players)
-            for side in result.sides:
-                if len(side.players) != size:
-                    return self.why_sizes_refused([len(side.players) for side in result.sides])
+    def why_match_refused(self, match: Match) -> str | None:
+        size = len(match.sides[0].players)
+        for side in match.sides:
+            if len(side.players) != size:
+                return self.why_sizes_refused([len(side.players) for side in match.sides])
         return None
 
     def why_sizes_refused(self, sizes: Sequence[int]) -> str | None:
-        if self.settings.unequal_sides or min(sizes) == max(sizes):
+        if getattr(self.settings, "unequal_sides", False) or min(sizes) == max(sizes):
             return None
         return (
             f"the sides have from {min(sizes)} to {max(sizes)} players: "

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, field_validator
 
-from gradewire.events.fields import NUMBER, Figure, Played
+from gradewire.events.fields import NUMBER, Advantage, Figure, Played
 from gradewire.systems.base import SystemSettings
 from gradewire.systems.curves import Curve
-from gradewire.systems.fields import Advantage, Precision
+from gradewire.systems.fields import Precision
 from gradewire.systems.margins import MarginScale
 
 K = Annotated[float, Field(gt=0, le=10_000), NUMBER]

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from msgspec import structs
 
-from gradewire.events.fields import Figure, Time
+from gradewire.events.fields import Advantage, Figure, Time
 from gradewire.events.results import Game
 from gradewire.events.times import DAY, LATEST, format_date, format_time, midnight
 from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.fields import Advantage, Fraction, HalfPoints
+from gradewire.systems.fields import Fraction, HalfPoints
 from gradewire.systems.glicko2.display import Glicko2Display
 from gradewire.systems.glicko2.glickman import SCALE, grown, rate_period, trust
 from gradewire.systems.glicko2.settings import LEAST_VOLATILITY, Deviation, Glicko2Settings, Volatility

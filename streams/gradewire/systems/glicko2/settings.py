@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from gradewire.events.fields import NUMBER, Figure
+from gradewire.events.fields import NUMBER, Advantage, Figure
 from gradewire.systems.base import SystemSettings
-from gradewire.systems.fields import Advantage, Precision
+from gradewire.systems.fields import Precision
 from gradewire.systems.margins import MarginScale
 
 LEAST_VOLATILITY = 1e-6
