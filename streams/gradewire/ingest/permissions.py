@@ -1,7 +1,10 @@
-"""Which events a token may send. Everything is checked before anything is sent."""
+"""Which events a token may send. Everything is checked before anything is sent.
+
+A scorer may do nothing that an officer cannot undo.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from gradewire.errors import ServiceError
 from gradewire.events.models import PlayerEvent, VoidEvent
@@ -12,42 +15,105 @@ from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import FileReport
 from gradewire.ingest.formats.reading import ParsedFile
-from gradewire.queries.stored import StoredInstruction
+from gradewire.queries.sent import whose_starting_grade_changes
+from gradewire.queries.stored import StoredEvent, StoredInstruction
+from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
+
+HIGHEST_SCORER_REVISION = 3 * 2**51
+"""Above any clock in microseconds, and far enough under the limit that an officer can always go higher."""
+
+Correction = VoidEvent | Result
 
 
 def is_unlimited(rights: Rights) -> bool:
     return rights.role == "officer" and not rights.pools
 
 
-def require_for_records(rights: Rights, records: Iterable[Record]) -> dict[str, list[str]]:
+def require_for_records(rights: Rights, records: Iterable[Record]) -> dict[str, list[Correction]]:
     """Check each record's own pool and type. Raises `Forbidden`.
 
-    Returns the ids that a scorer wants to void, by pool, for `require_for_voids`.
+    Returns a scorer's voids and results by pool, for `require_for_voids`, if any of them needs that check.
+    """
+    sent, to_check = defaultdict[str, list[Correction]](list), set()
+    for record in records:
+        item, pool = record.item, record.pool
+        if not pool:  # It names no valid pool, and is refused before it is sent.
+            continue
+        rights.require("scorer", pool, "send results")
+        if isinstance(item, Refusal) or rights.has("officer", pool):
+            continue
+        if not isinstance(item, Correction):
+            rights.require("officer", pool, f"send {item.type} events")
+            continue
+        if item.revision is None:
+            rights.require("officer", pool, f"void {item.id!r} for good, with no revision,")
+        elif item.revision > HIGHEST_SCORER_REVISION:
+            rights.require("officer", pool, f"use a revision above {HIGHEST_SCORER_REVISION}")
+        sent[pool].append(item)
+        if isinstance(item, VoidEvent) or any(item.rating_of(player) is not None for player in item.players):
+            to_check.add(pool)
+    return {pool: sent[pool] for pool in to_check}
+
+
+def require_for_voids(rights: Rights, pool: str, items: list[Correction], service: Destination) -> None:
+    """The checks that need the pool's tables. Raises `Forbidden` and `ServiceError`.
+
+    A scorer may void only a result that has arrived, and may not change an established player's first grade.
+    """
+    view = _current_view(pool, [item.id for item in items], service)
+    if view:
+        view.fetch_players(player for item in items if isinstance(item, Result) for player in item.players)
+    arriving = set()
+    for item, stored in zip(items, _stored(view, [item.id for item in items]), strict=True):
+        if isinstance(item, Result):
+            arriving.add(item.id)
+            if view and (player := whose_starting_grade_changes(view, item)):
+                action = f"send {item.id!r}, whose rating would replace the starting grade of {player!r},"
+                rights.require("officer", pool, action)
+        elif isinstance(stored, StoredInstruction):
+            rights.require("officer", pool, f"void {stored.type} events")
+        elif stored is None and item.id not in arriving:
+            rights.require("officer", pool, f"void {item.id!r}, which names no result,")
+
+
+def revisions_to_void(
+    rights: Rights, records: Sequence[Record], connect: Callable[[], Destination]
+) -> dict[int, int]:
+    """For each of a scorer's voids that gives no revision, by index: the revision that stands by then.
+
+    With that revision the void cancels the same result, and can be undone.
     """
     voids = defaultdict(list)
-    for record in records:
-        item = record.item
-        if not record.pool:  # It names no valid pool, and is refused before it is sent.
-            continue
-        rights.require("scorer", record.pool, "send results")
-        if isinstance(item, VoidEvent):
-            if not rights.has("officer", record.pool):
-                voids[record.pool].append(item.id)
-        elif not isinstance(item, Result | Refusal):
-            rights.require("officer", record.pool, f"send {item.type} events")
-    return voids
+    for index, record in enumerate(records):
+        is_for_good = isinstance(record.item, VoidEvent) and record.item.revision is None
+        if is_for_good and rights.role == "scorer" and rights.has("scorer", record.pool):
+            voids[record.pool].append(index)
+    revisions = {}
+    for pool, indexes in voids.items():
+        ids = [records[index].item.id or "" for index in indexes]
+        stored = _stored(_current_view(pool, ids, connect()), ids)
+        highest = {id_: event.revision if event else 0 for id_, event in zip(ids, stored, strict=True)}
+        wanted = set(indexes)
+        for index, record in enumerate(records):
+            item = record.item
+            if index in wanted:
+                revisions[index] = highest[item.id or ""]
+            elif record.pool == pool and isinstance(item, Result) and item.id in highest:
+                highest[item.id] = max(highest[item.id], item.revision)
+    return revisions
 
 
-def require_for_voids(rights: Rights, pool: str, ids: list[str], service: Destination) -> None:
-    """A scorer may void results, but not what an officer did. Raises `Forbidden` and `ServiceError`."""
-    kind = service.kind(pool)
-    if not service.catch_up(pool, kind or "games"):
-        raise ServiceError(f"pool {pool} is behind, so a scorer's void cannot be checked: try again shortly")
-    view = service.view(pool, ids)
-    for event, _ in view.lookup(ids) if view else ():
-        if isinstance(event, StoredInstruction):
-            rights.require("officer", pool, f"void {event.type} events")
+def _current_view(pool: str, ids: list[str], service: Destination) -> PoolView | None:
+    if not service.catch_up(pool, service.kind(pool) or "games"):
+        raise ServiceError(
+            f"pool {pool} is behind, so a scorer's events cannot be checked: try again shortly"
+        )
+    return service.view(pool, ids)
+
+
+def _stored(view: PoolView | None, ids: list[str]) -> list[StoredEvent | None]:
+    return [event for event, _ in view.lookup(ids)] if view else [None] * len(ids)
 
 
 def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, service: Destination) -> None:
@@ -64,8 +130,8 @@ def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, ser
             pools.add(pool)
         if holds_results:  # Such a file only fills gaps in its players' details, which a scorer may do.
             records = [record for record in records if not isinstance(record.item, PlayerEvent)]
-        for pool, ids in require_for_records(rights, records).items():
-            require_for_voids(rights, pool, ids, service)
+        for pool, items in require_for_records(rights, records).items():
+            require_for_voids(rights, pool, items, service)
 
 
 def _require_for_settings(rights: Rights, pool: str, options: SendOptions, service: Destination) -> None:

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+from gradewire.engine.participants import rating_given_for
 from gradewire.engine.profiles import drops_name
+from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction, to_stored
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Profile, StoredInstruction
 from gradewire.engine.tables import Outcome, Source
 from gradewire.events.models import Instruction
+from gradewire.events.results import Result
+from gradewire.events.times import DAY
 from gradewire.queries.view import PoolView
 
 
@@ -35,3 +39,37 @@ def name_was_dropped(view: PoolView, profile: Profile) -> bool:
     events = view.events_at(arrivals if profile.name is None else [])
     standing = (event for event in events if isinstance(event, StoredInstruction) and not event.voided)
     return any(drops_name(to_instruction(event)) for event in standing)
+
+
+def whose_starting_grade_changes(view: PoolView, result: Result) -> str | None:
+    """An established player who would start from the rating in this result, and not from their present one.
+
+    A provisional player's first results may still arrive in any order, within a day of each other.
+    """
+    pool_state = view.pool_state
+    ((stored, record),) = view.lookup([result.id])
+    key = keys.of_result(result, view.meta.arrivals if record.arrival is None else record.arrival)
+    for player in result.players:
+        rating = result.rating_of(player)
+        head = pool_state.players.find_or_blank(view.identity(player))
+        has_own_start = head.profile is not None and head.profile.start.grade is not None
+        if rating is None or not head.count or has_own_start or pool_state.sealed_history(head).has_result:
+            continue
+        if isinstance(stored, Result) and _place_and_rating(stored, player) == _place_and_rating(
+            result, player
+        ):
+            continue  # A repeat, a restoration or a corrected score.
+        first = next((one for one, _ in pool_state.timelines.rows(head) if keys.is_result(one)), None)
+        if first is None or key > first:
+            continue
+        first_at, arrival = keys.unpack(first)
+        is_established = head.official is not None or first_at - result.at > DAY
+        if is_established and rating != rating_given_for(
+            pool_state, head.subject, pool_state.journal[arrival or 0]
+        ):
+            return player
+    return None
+
+
+def _place_and_rating(result: Result, player: str) -> tuple[int, int, float | None]:
+    return result.at, result.sequence, result.rating_of(player) if player in result.players else None

@@ -34,6 +34,7 @@ from gradewire.ingest.permissions import (
     require_for_file,
     require_for_records,
     require_for_voids,
+    revisions_to_void,
 )
 from gradewire.kafka.routing import kind_header
 from gradewire.limits import POOLS
@@ -120,8 +121,11 @@ class Writer:
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""
         events = list(map(_checked, _decoded(body)))
-        for pool, ids in require_for_records(rights, (event.record for event in events)).items():
-            require_for_voids(rights, pool, ids, self.live(rights))
+        records, connect = [event.record for event in events], partial(self.live, rights)
+        for index, revision in revisions_to_void(rights, records, connect).items():
+            events[index] = _checked(events[index].fields | {"revision": revision})
+        for pool, items in require_for_records(rights, (event.record for event in events)).items():
+            require_for_voids(rights, pool, items, connect())
         _refuse([_flaw(event.record.item) for event in events])
         kinds = self._kinds([event.record for event in events])
         texts = (date_warning(event.record.item, event.record.sent) for event in events)
@@ -131,14 +135,14 @@ class Writer:
         if wait:
             return self._send_and_wait(rights, events, kinds).model_copy(update={"warnings": warnings})
         homes = {pool: self._line.home(pool, kind) for pool, kind in kinds.items()}
-        records, delivery = defaultdict(list), new_id("delivery")
+        by_home, delivery = defaultdict(list), new_id("delivery")
         for index, (_, payload, record) in enumerate(events):
             header = SENDER_HEADER, Sender(delivery, index, rights.name).to_header()
             home = homes[record.pool]
-            records[home].append(
+            by_home[home].append(
                 (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
             )
-        self._line.send(records)
+        self._line.send(by_home)
         return Accepted(accepted=len(events), warnings=warnings)
 
     def _kinds(self, records: list[Record]) -> dict[str, Kind]:

@@ -12,6 +12,7 @@ from gradewire.engine.tables import Request
 from gradewire.events import release1
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Refusal
+from gradewire.events.results import Result
 
 FOR_GOOD = limits.REVISION + 1
 
@@ -66,7 +67,7 @@ class IdIndex:
         else:
             self._journal.replace(record.arrival, event)
         if old is not None and not isinstance(old, StoredInstruction):
-            record.earlier = [*record.earlier, old][-limits.EARLIER_REVISIONS :]
+            record.earlier = _within_limit([*record.earlier, old])
         record.refusal = record.refusal_players = record.unquoted_refusal = None
         if event.id is not None:
             self.save(event.id, record)
@@ -139,6 +140,17 @@ def last_revision_of(void: VoidEvent) -> int:
 def cancelled_by(void: VoidEvent, event: StoredEvent | None) -> StoredEvent | None:
     """The event, if it stands and the void covers it."""
     return event if event and not event.voided and event.revision <= last_revision_of(void) else None
+
+
+def _within_limit(revisions: list[Result]) -> list[Result]:
+    """Drops the oldest revision that its own sender replaced, but never the first.
+
+    So one token cannot push out the revision that an officer would restore by sending many of its own.
+    """
+    if len(revisions) > limits.EARLIER_REVISIONS:
+        places = range(1, len(revisions) - 1)
+        del revisions[next((n for n in places if revisions[n].sent_by == revisions[n + 1].sent_by), 1)]
+    return revisions
 
 
 def _refused_field(number: int) -> bytes:
