@@ -32,7 +32,7 @@ def small(new_pool):
         ("GET", "{}/leaderboard?limit=1001", 422, "limit: input should be less than or equal to 1000"),
         ("GET", "{}/leaderboard?min_grade=nan", 422, "min_grade: input should be a finite number"),
         ("GET", "{}/leaderboard?played_since=May", 422, "played_since: write an ISO 8601 date"),
-        ("GET", "{}/leaderboard?around=a&club=x", 422, "no filter"),
+        ("GET", "{}/leaderboard?around=a&min_grade=1", 422, "no filter"),
         ("GET", "{}/players", 422, "give q"),
         ("GET", "{}/players?" + "player=a&" * 201, 422, "at most 200"),
         ("GET", "{}/predict?player_a=a", 422, "player_b is missing"),
@@ -54,7 +54,7 @@ def test_a_wrong_token_is_refused_even_for_reading(small):
 def test_an_etag_holds_until_the_answer_changes(pool, api):
     pool.send(game("g1", "a", "b"))
     known = {"If-None-Match": f'"other", W/{pool.ask("/players/a").headers["etag"]}'}
-    pool.send(game("g2", "c", "d", 0.5))
+    pool.send({"type": "player", "player": "b", "name": "Bea"})
     again = pool.ask("/players/a", known)
     assert (again.status_code, again.content) == (304, b"")
     assert api.head(f"{pool.path}/players/a").headers["etag"] == again.headers["etag"]

@@ -93,6 +93,7 @@ def test_a_scan_that_reaches_its_limit_hands_over_to_the_next_page(pool, monkeyp
     pool.send(*(player(f"p{n}", 2000 - n, club="far" if n in (3, 29) else "near") for n in range(30)))
     monkeypatch.setattr("gradewire.queries.limits.PAGE_ROWS", 5)
     monkeypatch.setattr("gradewire.queries.limits.SCANNED_ROWS", 10)
+    monkeypatch.setattr("gradewire.queries.limits.CLUB_MEMBERS", 1)
     assert [[row["rank"] for row in page] for page in pool.pages("/leaderboard", club="far")] == [
         [4],
         [],

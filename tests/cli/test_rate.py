@@ -125,7 +125,7 @@ def test_rate_and_send_import_nothing_that_windows_lacks():
 import sys
 for name in "fcntl", "termios", "pwd", "grp", "resource", "uvloop", "faust", "numpy", "fastapi":
     sys.modules[name] = None
-import gradewire.cli.send, gradewire.ingest.delivery.remote
+import gradewire.cli.send, gradewire.cli.connection.through_api
 from gradewire.cli.main import main
 main(["rate", "{games("1 A B 1-0")}"])
 """

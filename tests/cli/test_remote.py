@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from gradewire.cli.connection import through_api
 from tests.api.served import TOKEN, bearer, served
-from tests.cli.running import Runner, games
-from tests.support.rig import game
+from tests.cli.running import Runner, events, games
+from tests.support.rig import game, void
 
 pytestmark = pytest.mark.real_kafka
 
@@ -81,3 +82,38 @@ def test_tokens_are_listed_and_revoked_and_an_officer_cannot_make_a_stronger_one
 def test_a_url_in_the_environment_gives_way_to_servers_that_are_named(live, pool):
     direct = Runner(live.env | {"GRADEWIRE_URL": "not an address", "GRADEWIRE_TOKEN": "wrong"})
     assert direct.json("pool", pool, "--title", "North")[0]["status"] == "applied"
+    assert direct.counts(games("1 A B 1-0"), "--pool", pool) == {"rated": 1}
+
+
+def test_checking_through_the_api_prints_what_it_prints_on_the_servers(live, remote, pool, api, monkeypatch):
+    monkeypatch.setattr(through_api, "PAGE_ROWS", 2)
+    named = {"type": "player", "player": "a/1", "name": "Ann Lee"}
+    played = [game(f"g.{number}", "a/1", "bc"[number % 2]) for number in range(6)]
+    match = {
+        "id": "m",
+        "played_at": "2026-01-20",
+        "sides": [{"players": [id_], "points": points} for id_, points in (("b", 1), ("c", 5))],
+    }
+    lists = [{"type": "publish", "until": f"2026-0{month}-01"} for month in (2, 3, 4)]
+    private = {"type": "player", "player": "c", "private": True}
+    live("send", events(named, *played, match, void("g.2"), private, *lists, pool=pool))
+    officer = remote("officer")
+    for command in (
+        ("history", pool, "ann lee", "--limit", 0),
+        ("history", pool, "a/1", "--limit", 5),
+        ("result", pool, "g.1"),
+        ("result", pool, "m"),
+        ("verify", pool),
+        ("export", pool, "--lists"),
+    ):
+        for format_ in "table", "json":
+            direct, by_api = (run(*command, "--format", format_) for run in (live, officer))
+            assert (by_api.stdout, by_api.stderr) == (direct.stdout, direct.stderr), command
+    assert "1st c, 2nd b" in officer("result", pool, "m").stdout
+    assert "has no player 'zed'" in officer.error("history", pool, "zed")
+    assert "answered 403" in remote("scorer").error("verify", pool)
+
+    public = Runner({"GRADEWIRE_URL": str(api.base_url), "GRADEWIRE_TOKEN": None})
+    assert "beat a private player" in public("history", pool, "a/1").stdout
+    assert "a/1 1-0 a private player" in public("result", pool, "g.1").stdout
+    assert "has no player 'c'" in public.error("history", pool, "c")

@@ -9,6 +9,7 @@ import pytest
 from gradewire.cli.files import Files
 from gradewire.cli.watch import FolderSender
 from gradewire.errors import KafkaAway
+from gradewire.ingest.api_client import ApiClient
 from gradewire.ingest.delivery import remote
 from gradewire.ingest.delivery.folder import WatchedFolder
 from gradewire.ingest.delivery.options import SendOptions
@@ -83,10 +84,8 @@ def test_it_sends_through_the_api_and_keeps_trying_while_that_is_down(
     live, pool, cli_service, dead_address, monkeypatch
 ):
     with served(replace(cli_service.settings, token=TOKEN)) as api:
-        urls, client = [f"http://{dead_address}"] * 2, remote.ApiClient
-        monkeypatch.setattr(
-            remote, "ApiClient", lambda url, token: client(urls.pop() if urls else url, token)
-        )
+        away, attempt = [ApiClient(f"http://{dead_address}", TOKEN)] * 2, remote._attempt
+        monkeypatch.setattr(remote, "_attempt", lambda to, *file: attempt(away.pop() if away else to, *file))
         flags = ("--pool", pool, "--set", "k=20", "--url", api.base_url)
         said = live("send", games(*WEEK), *flags, "--token", TOKEN).stderr
         assert said.count("the API does not answer") == 1

@@ -3,12 +3,11 @@
 import threading
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote
 
 from gradewire.changes.base import BaseChange
 from gradewire.changes.desk import ChangeReport
 from gradewire.errors import ServiceError
-from gradewire.ingest.api_client import ApiClient
+from gradewire.ingest.api_client import ApiClient, path_segment
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry
@@ -42,8 +41,7 @@ class RemoteDesk:
         return dict(self._api.get(f"/pools/{pool}/setup", player=player))
 
     def event(self, pool: str, id_: str) -> EventDetail:
-        segment = quote(id_, safe="").replace(".", "%2E")
-        return EventDetail.model_validate(self._api.get(f"/pools/{pool}/events/{segment}"))
+        return EventDetail.model_validate(self._api.get(f"/pools/{pool}/events/{path_segment(id_)}"))
 
     def standing_changes(self, pool: str) -> list[StandingChange]:
         answer = self._api.get(f"/pools/{pool}/changes")

@@ -1,38 +1,29 @@
 """What the grading officer's commands share: a desk to work at, and the printing of what a change did."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 from pydantic import ValidationError
 
-from gradewire.changes.base import BaseChange, ChangeError
+from gradewire.changes.base import BaseChange
 from gradewire.changes.desk import Desk, SentEvent
 from gradewire.cli import confirming
+from gradewire.cli.connection import Connection, with_connection
 from gradewire.cli.files import progress_line
-from gradewire.cli.options import with_settings
-from gradewire.cli.output import format_option, printable, say, show_models
-from gradewire.cli.remote import with_api
-from gradewire.cli.service import connected, no_such_pool
+from gradewire.cli.output import format_option, say, show_models
 from gradewire.cli.values import POOL
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import explain
 from gradewire.ingest.delivery.effects import PlayerMove
 from gradewire.ingest.delivery.outgoing import now
-from gradewire.queries.errors import NoSuchPool, NotFound
 from gradewire.queries.events import Affected
-from gradewire.queries.service import QueryService
-from gradewire.rights import ADMIN
-from gradewire.settings import Settings
-from gradewire.store.reader import Reader
 from gradewire.systems.phrases import count, with_sign
 
 if TYPE_CHECKING:
     from gradewire.changes.remote import RemoteDesk
-    from gradewire.ingest.api_client import ApiClient
 
 _AFFECTED_TOLD = 5
 
@@ -79,13 +70,13 @@ def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add POOL, --format and the ways to reach the service, and pass the command a `PoolCommand`."""
 
     @functools.wraps(command)
-    def run(pool: str, format_: str, settings: Settings, api: "ApiClient | None", **given: Any) -> Any:
+    def run(pool: str, format_: str, connection: Connection, **given: Any) -> Any:
         dry_run = given.pop("dry_run", False)
-        with _desk(settings, api, pool) as desk:
+        with connection.desk(pool) as desk:
             return command(PoolCommand(desk, pool, format_, dry_run), **given)
 
     own = run.__dict__.pop("__click_params__", [])
-    decorated = format_option(with_api(with_settings("kafka", "redis")(run)))
+    decorated = format_option(with_connection("kafka", "redis")(run))
     decorated.__dict__["__click_params__"] += own  # So that help lists the command's own flags first.
     return click.argument("pool", type=POOL)(decorated)
 
@@ -94,19 +85,3 @@ def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
     """As `reads_a_pool`, with --dry-run."""
     dry_run = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
     return reads_a_pool(dry_run(command))
-
-
-@contextmanager
-def _desk(settings: Settings, api: "ApiClient | None", pool: str) -> Iterator["Desk | RemoteDesk"]:
-    if api:
-        from gradewire.changes.remote import RemoteDesk
-
-        yield RemoteDesk(api)
-        return
-    with Reader(settings) as reader, ExitStack() as connections:
-        try:
-            yield Desk(QueryService(reader), lambda: connections.enter_context(connected(settings))(), ADMIN)
-        except NoSuchPool:
-            raise no_such_pool(reader, pool) from None
-        except (ChangeError, NotFound) as error:
-            raise click.ClickException(printable(str(error))) from None

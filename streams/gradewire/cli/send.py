@@ -1,30 +1,21 @@
 """`gradewire send`"""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from gradewire.cli import confirming
-from gradewire.cli.files import Files, progress_line, tell, with_files
-from gradewire.cli.options import with_settings
+from gradewire.cli.connection import Connection, with_connection
+from gradewire.cli.files import Files, tell, with_files
 from gradewire.cli.output import format_option, say, show, show_json
-from gradewire.cli.service import connected
 from gradewire.cli.watch import watch
 from gradewire.ingest.delivery.chunks import FileChunks, odd_dates_in
-from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
-from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.live import WAIT_SECONDS
-from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt
-from gradewire.ingest.formats.items import UnreadableError
-from gradewire.settings import Settings
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport
 
 _RECEIPT_COLUMNS = ("line", "status", "reason", "pool", "type", "id")
-
-Sender = Callable[[Files], DeliveryReport]
 
 
 @click.command()
@@ -34,23 +25,19 @@ Sender = Callable[[Files], DeliveryReport]
 @click.option(
     "--watch", "folder", type=click.Path(exists=True, file_okay=False), help="Send as files change."
 )
-@click.option("--url", envvar="GRADEWIRE_URL", help="Send through the API at this address.")
-@click.option("--token", envvar="GRADEWIRE_TOKEN", help="The API's token.")
 @click.option(
     "--wait", type=click.FloatRange(0), default=WAIT_SECONDS, help="Seconds to wait on a still worker."
 )
 @click.option("-v", "--verbose", is_flag=True, help="Name every event, with what became of it.")
 @format_option
-@with_settings("kafka", "redis")
+@with_connection("kafka", "redis")
 def send(
     files: Files,
-    settings: Settings,
+    connection: Connection,
     *,
     dry_run: bool,
     running: bool,
     folder: str | None,
-    url: str | None,
-    token: str | None,
     wait: float,
     verbose: bool,
     format_: str,
@@ -64,13 +51,10 @@ def send(
         raise click.UsageError("give either files or --watch FOLDER")
     if folder and files.options.id:
         raise click.UsageError("--id names one file, and cannot go with --watch")
-    if url and not token:
-        raise click.UsageError("--url needs the API's token: give --token, or set GRADEWIRE_TOKEN")
     files = replace(files, send_options=replace(files.send_options, running=running))
     if not (dry_run or "-" in files.paths) and confirming.is_at_a_terminal():
         _confirm_odd_dates(files)
-    sender = _by_http(url, token, dry_run) if url and token else _by_kafka(settings, dry_run, wait, verbose)
-    with sender as send_files:
+    with connection.sender(dry_run, wait, verbose) as send_files:
         if folder:
             watch(Path(folder), files, send_files)
         report = send_files(files)
@@ -87,48 +71,6 @@ def _confirm_odd_dates(files: Files) -> None:
         for outgoing, warning in odd_dates_in(next(iter(FileChunks(file, FileReport(file.name))), [])):
             return confirming.confirm_date(f"{file.name}:{outgoing.line}: {warning}")
     return None
-
-
-@contextmanager
-def _by_kafka(settings: Settings, dry_run: bool, wait: float, every_event: bool) -> Iterator[Sender]:
-    with connected(settings) as live:
-
-        def send_files(files: Files) -> DeliveryReport:
-            to = live(wait).rehearsal() if dry_run else live(wait)
-            files = replace(files, options=with_usual_date_order(files.options, to))
-            with progress_line() as progress:
-                report = deliver(files.read(), to, files.send_options, every_event, progress)
-            remember_date_order(files.options, report, to)
-            return report
-
-        yield send_files
-
-
-@contextmanager
-def _by_http(url: str, token: str, dry_run: bool) -> Iterator[Sender]:
-    from gradewire.ingest.delivery.remote import UploadRefusedError, upload  # httpx is slow to import.
-    from gradewire.ingest.delivery.upload import Upload
-
-    def send_file(path: str, files: Files) -> DeliveryReport:
-        try:
-            name, data = files.bytes_of(path)
-            asked = Upload.of(name, files.options, files.send_options, dry_run)
-            return upload(url, token, data, asked, lambda why: say(f"{name}: {why}; trying again"))
-        except (UploadRefusedError, UnreadableError, OSError) as error:
-            reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-            return DeliveryReport(
-                [FileReport(path, counts={"refused": 1}, receipts=[Receipt(0, "refused", reason)])]
-            )
-
-    def send_files(files: Files) -> DeliveryReport:
-        reports = [send_file(path, files) for path in files.each()]
-        return DeliveryReport(
-            [file for report in reports for file in report.files],
-            [*dict.fromkeys(pool for report in reports for pool in report.pools)],
-            [*dict.fromkeys(caveat for report in reports for caveat in report.caveats)],
-        )
-
-    yield send_files
 
 
 def _print(report: DeliveryReport, format_: str, verbose: bool) -> None:

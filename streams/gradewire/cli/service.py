@@ -8,6 +8,7 @@ import click
 
 from gradewire.changes import base
 from gradewire.cli.output import printable, say
+from gradewire.queries.answers import PoolSummary
 from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
@@ -27,11 +28,16 @@ def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T
     return query_pool(settings, pool, lambda visible: work(visible.view))
 
 
-def query_pool(settings: Settings, pool: str, work: Callable[[VisiblePool], T]) -> T:
+def query_pool(
+    settings: Settings,
+    pool: str,
+    work: Callable[[VisiblePool], T],
+    is_worth_a_note: Callable[[T], bool] = lambda _: True,
+) -> T:
     """As `read_pool`, with ranks and the rest of what the API can ask. Nothing is hidden."""
 
     def with_caveat(visible: VisiblePool) -> tuple[T, str | None]:
-        return work(visible), caveat(visible)
+        return work(visible), caveat(visible.summary())
 
     with Reader(settings) as reader:
         try:
@@ -39,21 +45,21 @@ def query_pool(settings: Settings, pool: str, work: Callable[[VisiblePool], T]) 
         except NoSuchPool:
             raise no_such_pool(reader, pool) from None
         except (NotFound, BadQuery) as error:
-            raise click.ClickException(str(error)) from None
-    if note:
+            raise click.ClickException(printable(str(error))) from None
+    if note and is_worth_a_note(answer):
         say(f"Note: {note}.")
     return answer
 
 
-def caveat(pool: VisiblePool) -> str | None:
+def caveat(pool: PoolSummary) -> str | None:
     """Why a pool's grades are not yet what its events give."""
-    if pool.snapshot.progress.is_replaying:
-        return f"pool {pool.name} is being replayed from Kafka, so its grades are those of an earlier time"
-    if reason := pool.view.meta.set_aside:
-        return f"pool {pool.name} is not being rated: {printable(reason)}"
-    if correcting := pool.view.correcting:
+    if pool.replaying:
+        return f"pool {pool.pool} is being replayed from Kafka, so its grades are those of an earlier time"
+    if reason := pool.set_aside:
+        return f"pool {pool.pool} is not being rated: {printable(reason)}"
+    if correcting := pool.correcting:
         return (
-            f"pool {pool.name} is {correcting.progress:.0%} through a correction, so some grades will change"
+            f"pool {pool.pool} is {correcting.progress:.0%} through a correction, so some grades will change"
         )
     return None
 

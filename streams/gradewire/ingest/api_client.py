@@ -1,6 +1,7 @@
 """Calls the API on behalf of a command that was given --url."""
 
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -14,12 +15,16 @@ class ApiUnreachable(ServiceError):
     """No answer came. Trying again may work."""
 
 
+class ApiNotFound(ServiceError):
+    """The API answered 404."""
+
+
 class ApiClient:
     """It never tries a request again, since a change that is sent twice is made twice."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str | None) -> None:
         self._base = f"{url.rstrip('/')}/v1"
-        self._token = token
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def get(self, path: str, **query: Any) -> Any:
         return _json_of(self.request("GET", path, query))
@@ -41,7 +46,7 @@ class ApiClient:
                 method,
                 self._base + path,
                 params={name: value for name, value in query.items() if value is not None},
-                headers={"Authorization": f"Bearer {self._token}"} | (_BYTES if "content" in content else {}),
+                headers=self._headers | (_BYTES if "content" in content else {}),
                 timeout=_TIMEOUT,
                 **content,
             )
@@ -55,6 +60,11 @@ class ApiClient:
             raise ApiUnreachable(f"the API does not answer ({str(error) or type(error).__name__})") from error
 
 
+def path_segment(id_: str) -> str:
+    """Dots are encoded too, since a client would resolve an id such as ".." in a path."""
+    return quote(id_, safe="").replace(".", "%2E")
+
+
 def problem_in(response: httpx.Response) -> str:
     if response.is_redirect:
         return f"give --url the address that it points to, {response.headers.get('location')}"
@@ -66,7 +76,7 @@ def problem_in(response: httpx.Response) -> str:
 
 def _succeeded(response: httpx.Response) -> httpx.Response:
     if response.status_code in (404, 422) and "json" in response.headers.get("content-type", ""):
-        raise ServiceError(problem_in(response))
+        raise (ApiNotFound if response.status_code == 404 else ServiceError)(problem_in(response))
     if not response.is_success:
         raise ServiceError(f"the API answered {response.status_code}: {problem_in(response)}")
     return response

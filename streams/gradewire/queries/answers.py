@@ -75,6 +75,18 @@ class Ranked(Grade):
     club: str | None
 
 
+class RankedPlayer(Ranked):
+    """A grade, its place, and how it compares with the whole leaderboard."""
+
+    percentile: float | None
+    """The percentage of that leaderboard's players whose grade is lower. Null where `rank` is null."""
+
+
+class LeaderboardRow(Ranked):
+    club_rank: int | None = None
+    """The player's place within the club, on a leaderboard that is filtered by `club`."""
+
+
 class Participation(Answer):
     """One player's part in a result."""
 
@@ -112,6 +124,26 @@ class HistoryRow(Grade):
     result: MatchParticipation | Participation | None
 
 
+class ExplainedHistoryRow(HistoryRow):
+    explanation: list[str] | None
+    """With `explain`, the arithmetic of the change."""
+
+
+class ChartPoint(Answer):
+    at: datetime
+    grade: float
+
+
+class HeadToHead(Answer):
+    """A player's score against one opponent. In a match, the better place wins."""
+
+    wins: int
+    draws: int
+    losses: int
+    complete: bool
+    """False if the search reached its limit, so that the oldest meetings are not counted."""
+
+
 class UncountedResult(Answer):
     """A result of a player's that moves their grade no longer, or never did."""
 
@@ -121,6 +153,20 @@ class UncountedResult(Answer):
     status: Literal["voided", "unrated"]
     reason: str | None
     result: MatchParticipation | Participation
+
+
+class PlayerHistory(Answer):
+    """Some rows of a player's history, newest first, with what a page needs beside them."""
+
+    items: list[ExplainedHistoryRow]
+    uncounted: list[UncountedResult]
+    """The voided and unrated results among these rows."""
+    names: dict[str, str]
+    """The name, or else the id, of each other player in these rows."""
+    head_to_head: HeadToHead | None
+    """With `opponent`, the score over the whole period."""
+    notes: list[str]
+    """With `explain`, on the first page: what has moved the current grade, where the newest row did not."""
 
 
 class Partnership(Grade):

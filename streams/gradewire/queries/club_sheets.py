@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gradewire.queries.errors import BadQuery
+from gradewire.queries.movers import Period, moves_in
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import SessionSystem
 
@@ -36,28 +37,9 @@ def most_improved(
 
     With `newcomers`, a player who had no grade at the start is measured from before their first result.
     """
-    earlier = {one.player: (one.grade, one.played) for one in view.standings_at(start)}
-    later = view.standings_at(end)
-    profiles = {one.id: one.profile for one in view.players(one.player for one in later)}
-    rows = []
-    for now in later:
-        before, played = earlier.get(now.player, (None, 0))
-        if before is None and newcomers:
-            before = next((row.previous for row in view.history(now.player, 1, before=2)), None)
-        if before is not None and now.played - played >= least_played:
-            profile, change = profiles[now.player], now.grade - before
-            rows.append(
-                Improvement(
-                    now.player,
-                    profile.name,
-                    profile.club,
-                    before,
-                    now.grade,
-                    change,
-                    now.played - played,
-                    profile.private,
-                )
-            )
+    players = {player.id: player for player in view.players()}
+    moves = moves_in(view, list(players.values()), Period(start, end, least_played, newcomers))
+    rows = [Improvement(**dict(move), private=players[move.player].profile.private) for move in moves]
     return sorted(rows, key=lambda row: (-row.change, row.player))
 
 

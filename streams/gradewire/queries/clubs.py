@@ -18,7 +18,7 @@ def clubs_of(pool: VisiblePool) -> list[str]:
     kept = _kept.setdefault(pool.snapshot.tables, {})
     until, clubs = kept.get(pool.privacy.sees_all, (0.0, []))
     if time.monotonic() >= until:
-        players = pool.ranking.leaders(limits.CLUB_ROWS)
+        players = pool.ranking.leaders(limits.CLUB_ROWS).items
         spellings = {club.casefold(): club for one in reversed(players) if (club := one.profile.club)}
         clubs = [spellings[key] for key in sorted(spellings)]
         if len(players) > _FEW_PLAYERS:

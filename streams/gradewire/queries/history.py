@@ -1,15 +1,22 @@
 """A player's history, with the working of each change, and their partnerships."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from functools import partial
 from typing import Any, NamedTuple
 
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Match, Result
 from gradewire.events.times import to_datetime, to_micros
 from gradewire.queries import limits, timeline
-from gradewire.queries.answers import HistoryRow, Paged, Partnership, UncountedResult
-from gradewire.queries.errors import NotFound
+from gradewire.queries.answers import (
+    HeadToHead,
+    HistoryRow,
+    MatchParticipation,
+    Paged,
+    Partnership,
+    UncountedResult,
+)
+from gradewire.queries.meetings import find_meetings
 from gradewire.queries.participation import as_rated, participation
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.view import PoolView
@@ -18,6 +25,21 @@ from gradewire.queries.view import PoolView
 class ExplainedRow(NamedTuple):
     row: HistoryRow
     working: list[str]
+
+
+class HistoryFilter(NamedTuple):
+    """Keeps the rows from `since` up to, but not including, `until`, and only those against `opponent`."""
+
+    since: int | None = None
+    until: int | None = None
+    opponent: str | None = None
+
+
+class FilteredHistory(NamedTuple):
+    rows: Paged[HistoryRow]
+    uncounted: list[UncountedResult]
+    head_to_head: HeadToHead | None
+    """Over the whole period, whichever page this is. None unless the filter names an opponent."""
 
 
 class Histories:
@@ -29,16 +51,45 @@ class Histories:
         """Newest first. Where provisional grades are hidden a page may be short."""
         return self._page(player, self._grades(player, limit + 1, before), limit)
 
-    def explained(self, player: str, limit: int = 50, before: int | None = None) -> Paged[ExplainedRow]:
-        """As `page`. A row's working starts from the row before it, if the viewer may see that."""
-        grades = self._grades(player, limit + 1, before)
-        earlier = {
-            row.version: older for row, older in pairwise(grades) if self._privacy.sees_status(older.status)
-        }
-        page = self._page(player, grades, limit)
-        return page.with_items(
-            [ExplainedRow(row, self.working(row, earlier.get(row.version))) for row in page.items]
+    def filtered(self, player: str, limit: int, before: int | None, wanted: HistoryFilter) -> FilteredHistory:
+        """A page of the rows that a filter keeps, newest first. A page may be short."""
+        self._privacy.require_player(player)
+        view, head = self._view, self._view.head(player)
+        after = 0 if wanted.since is None else timeline.rows_before(view.pool_state, head, wanted.since)
+        last = (
+            head.count if wanted.until is None else timeline.rows_before(view.pool_state, head, wanted.until)
         )
+        before = last + 1 if before is None else min(before, last + 1)
+        head_to_head = search_stopped_at = None
+        if wanted.opponent is None:
+            found = timeline.latest_rows(view.pool_state, head, limit + 1, before, after)
+        else:
+            search = partial(find_meetings, view, self._privacy, player, wanted.opponent, after)
+            in_period = search(last + 1)
+            meetings = in_period if before > last else search(before)
+            found = timeline.rows_numbered(view.pool_state, head, list(meetings.scores)[: limit + 1])
+            head_to_head, search_stopped_at = in_period.head_to_head, meetings.next
+        page = self._page(player, view.history_rows(head, found), limit)
+        page = Paged(page.items, page.next or search_stopped_at)
+        uncounted = self.uncounted(player, Paged([], page.next or after or None), before)
+        return FilteredHistory(page, [one for one in uncounted if self._keeps(wanted, one)], head_to_head)
+
+    def explained(self, player: str, limit: int = 50, before: int | None = None) -> Paged[ExplainedRow]:
+        """As `page`, with the working of each row."""
+        page = self.page(player, limit, before)
+        return page.with_items(self.explain(page.items))
+
+    def explain(self, rows: list[HistoryRow]) -> list[ExplainedRow]:
+        """A row's working starts from the row before it, if the viewer may see that row."""
+        known: dict[int, Grade] = {row.version: row for row in rows}
+        explained = []
+        for row in rows:
+            earlier = known.get(row.version - 1) or next(
+                iter(self._view.history(row.player, 1, row.version)), None
+            )
+            is_visible = earlier is not None and self._privacy.sees_status(earlier.status)
+            explained.append(ExplainedRow(row, self.working(row, earlier if is_visible else None)))
+        return explained
 
     def uncounted(self, player: str, page: Paged[Any], before: int | None) -> list[UncountedResult]:
         """Those that fall among the rows of a page of the player's history, newest first."""
@@ -74,7 +125,7 @@ class Histories:
 
     def partnerships(self, player: str, limit: int = 50, offset: int = 0) -> Paged[Partnership]:
         """Highest first."""
-        self._require(player)
+        self._privacy.require_player(player)
         found = self._view.partnerships(player)
         hidden = self._privacy.hidden(one for pair, _ in found for one in pair)
         rows = [
@@ -85,7 +136,7 @@ class Histories:
         return Paged.of(rows, limit, offset)
 
     def _grades(self, player: str, limit: int, before: int | None) -> list[Grade]:
-        self._require(player)
+        self._privacy.require_player(player)
         return self._view.history(player, limit, before)
 
     def _page(self, player: str, grades: list[Grade], limit: int) -> Paged[HistoryRow]:
@@ -106,12 +157,22 @@ class Histories:
         rows = [HistoryRow(**dict(row), result=parts.get(row.cause.id or "")) for row in shown]
         return Paged(rows, grades[limit - 1].version if len(grades) > limit else None)
 
+    def _keeps(self, wanted: HistoryFilter, uncounted: UncountedResult) -> bool:
+        at, part = to_micros(uncounted.at), uncounted.result
+        if (wanted.since is not None and at < wanted.since) or (
+            wanted.until is not None and at >= wanted.until
+        ):
+            return False
+        if wanted.opponent is None:
+            return True
+        opponents = part.opponents if isinstance(part, MatchParticipation) else [part.opponent]
+        return (
+            bool(self._privacy.players([wanted.opponent]))
+            and self._view.identity(wanted.opponent) in opponents
+        )
+
     def _shown(self, players: Iterable[str | None]) -> Sequence[str | None]:
         ids = list(players)
         self._view.fetch_players(filter(None, ids))
         hidden = self._privacy.hidden(filter(None, ids))
         return [None if id_ is None or id_ in hidden else self._view.identity(id_) for id_ in ids]
-
-    def _require(self, player: str) -> None:
-        if not self._privacy.players([player]):
-            raise NotFound(f"pool {self._view.name} has no player {player!r}")

@@ -10,6 +10,7 @@ from gradewire.events.outputs import Grade, Status
 from gradewire.events.results import Result, to_event
 from gradewire.queries import search
 from gradewire.queries.answers import Among
+from gradewire.queries.errors import NotFound
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import Player, PoolView
 from gradewire.rights import Rights
@@ -82,6 +83,12 @@ class Privacy:
     def players(self, ids: Collection[str]) -> list[Player]:
         hidden = self.hidden(ids)
         return self._snapshot.view.players(id_ for id_ in ids if id_ not in hidden)
+
+    def require_player(self, id_: str) -> Player:
+        """Raises the same `NotFound` for a private player as for an unknown one."""
+        if found := self.players([id_]):
+            return found[0]
+        raise NotFound(f"pool {self._snapshot.name} has no player {id_!r}")
 
     def grade_json(self, player: Player, wanted: Among = "all") -> bytes | None:
         return player.official_json if self.among(wanted) == "official" else player.current_json

@@ -14,7 +14,7 @@ from gradewire.engine.grades import from_json
 from gradewire.engine.state.players import field_of
 from gradewire.queries import limits, search
 from gradewire.queries.answers import Among, Paged, Ranked
-from gradewire.queries.errors import NotFound
+from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import Player, PoolView
@@ -41,6 +41,10 @@ class Filters:
     @property
     def need_a_scan(self) -> bool:
         return self.club is not None or self.played_since is not None or self.this_season
+
+    def admit_grade(self, grade: float) -> bool:
+        is_too_low = self.min_grade is not None and grade < self.min_grade
+        return not is_too_low and (self.max_grade is None or grade <= self.max_grade)
 
     def admit(self, view: PoolView, player: Player) -> bool:
         if self.club is not None and (player.profile.club or "").casefold() != self.club.casefold():
@@ -70,6 +74,8 @@ class Ranking:
         self, among: Among = "official", limit: int = 50, offset: int = 0, filters: Filters = NO_FILTERS
     ) -> Paged[RankedJson]:
         """Filters that need a scan give no `total`, and may give a short page with a `next`."""
+        if filters.club is not None and (members := self._club_members(among, filters.club)) is not None:
+            return self._club_page(among, members, limit, offset, filters)
         if not filters.need_a_scan:
             return self._as_rows(among, self._window(among, offset, limit, filters))
         found: dict[str, tuple[int, Player]] = {}
@@ -85,8 +91,19 @@ class Ranking:
             more = window.next is not None
         return self._as_rows(among, Paged(list(found.values()), at if more else None, offset=offset))
 
-    def around(self, player: str, among: Among = "official", limit: int = 11) -> Paged[RankedJson]:
-        return self._as_rows(among, self._window(among, 0, limit, NO_FILTERS, player))
+    def around(
+        self, player: str, among: Among = "official", limit: int = 11, club: str | None = None
+    ) -> Paged[RankedJson]:
+        """The rows on either side of a player, on the whole leaderboard or within a club."""
+        if club is None:
+            return self._as_rows(among, self._window(among, 0, limit, NO_FILTERS, player))
+        members = self._club_members(among, club)
+        if members is None:
+            raise BadQuery(f"around cannot rank over {limits.CLUB_MEMBERS:,} players within a club")
+        if player not in members:
+            raise NotFound(f"player {player!r} is not on the leaderboard of club {club!r}")
+        start = max(0, min(list(members).index(player) - limit // 2, len(members) - limit))
+        return self._club_page(among, members, limit, start, NO_FILTERS)
 
     def players(self, ids: Collection[str], among: Among | None = None) -> list[RankedJson]:
         """Those with a grade. By default it is the current one, ranked on the leaderboard of its status."""
@@ -101,10 +118,9 @@ class Ranking:
             board = self._privacy.among(among or ("all" if player.provisional_json else "official"))
             if player.id not in hidden and (grade := self._privacy.grade_json(player, board)):
                 _, among_all, among_official = ranks[player.id]
-                grade = self._snapshot.view.aged(player, grade)
-                rows.append(
-                    ranked_json(grade, among_all if board == "all" else among_official, board, player)
-                )
+                rank, lower, size = among_all if board == "all" else among_official
+                row = ranked_json(self._snapshot.view.aged(player, grade), rank, board, player)
+                rows.append(_with_fields(row, percentile=100 * lower / size if rank else None))
         return rows
 
     def player(self, id_: str, among: Among | None = None) -> RankedJson:
@@ -128,9 +144,15 @@ class Ranking:
         chosen = Paged.of([id_ for _, id_ in sorted(graded)], limit, offset)
         return chosen.with_items(self.players(chosen.items, among))
 
-    def leaders(self, count: int) -> list[Player]:
-        """The first players on everyone's leaderboard."""
-        return [player for _, player in self._window("all", 0, count, NO_FILTERS).items]
+    def leaders(self, count: int, filters: Filters = NO_FILTERS, among: Among = "all") -> Paged[Player]:
+        """The first players on a leaderboard, within the filters' range of grades."""
+        players: dict[str, Player] = {}
+        for offset in range(0, count, limits.PAGE_ROWS):
+            window = self._window(among, offset, min(limits.PAGE_ROWS, count - offset), filters)
+            players |= {player.id: player for _, player in window.items}
+            if window.next is None:
+                break
+        return Paged(list(players.values()), window.next, window.total)
 
     def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
         """Where to go on from, and some ids, private ones too. From "0" it meets everyone at least once."""
@@ -138,6 +160,32 @@ class Ranking:
         ((following, flat),) = self._snapshot.run([command])
         players = self._snapshot.view.players_from(_ids_of(flat[::2]), flat[1::2])
         return None if following == b"0" else following, [player.id for player in players]
+
+    def _club_members(self, among: Among, club: str) -> dict[str, float] | None:
+        """The grade of each of a club's players on a leaderboard, highest first. None past the limit."""
+        if self.sizes()[among] > limits.CLUB_MEMBERS:
+            return None
+        in_club, view = Filters(club=club), self._snapshot.view
+        return {
+            player.id: from_json(grade).grade
+            for player in self.leaders(limits.CLUB_MEMBERS, among=among).items
+            if in_club.admit(view, player) and (grade := self._privacy.grade_json(player, among))
+        }
+
+    def _club_page(
+        self, among: Among, members: dict[str, float], limit: int, offset: int, filters: Filters
+    ) -> Paged[RankedJson]:
+        """The other filters choose among the club's rows, and leave each `club_rank` as it is."""
+        club_ranks = dict(zip(members, shared_ranks(list(members.values())), strict=True))
+        ids = [id_ for id_, grade in members.items() if filters.admit_grade(grade)]
+        if filters.played_since is not None or filters.this_season:
+            view = self._snapshot.view
+            ids = [player.id for player in view.players(ids) if filters.admit(view, player)]
+        chosen = Paged.of(ids, limit, offset)
+        rows = self.players(chosen.items, among)
+        return chosen.with_items(
+            [_with_fields(row, club_rank=club_ranks[json.decode(row)["player"]]) for row in rows]
+        )
 
     def _window(
         self, among: Among, offset: int, count: int, filters: Filters, centre: str | None = None
@@ -191,8 +239,11 @@ def shared_ranks(grades: list[float], start: int = 0, higher: int = 0) -> list[i
 
 def ranked_json(grade: bytes, rank: int, among: Among, player: Player | None) -> RankedJson:
     name, club = (player.profile.name, player.profile.club) if player else (None, None)
-    more = json.encode({"rank": rank or None, "ranked_among": among, "name": name, "club": club})
-    return b"%b,%b" % (grade[:-1], more[1:])
+    return _with_fields(grade, rank=rank or None, ranked_among=among, name=name, club=club)
+
+
+def _with_fields(json_object: bytes, **fields: object) -> bytes:
+    return b"%b,%b" % (json_object[:-1], json.encode(fields)[1:])
 
 
 def parse_rows(rows: Iterable[RankedJson]) -> list[Ranked]:

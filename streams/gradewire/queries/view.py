@@ -122,6 +122,11 @@ class PoolView:
         return self.pool_state.horizon()
 
     @property
+    def latest_time(self) -> int:
+        """No row of any history is later than this."""
+        return max(self.date, self.meta.date or EARLIEST)
+
+    @property
     def rule(self) -> AnySystem:
         """The system, with the settings in force at the pool's date."""
         return self.rule_at(self.date)
@@ -247,12 +252,16 @@ class PoolView:
 
     def standings_at(self, until: int) -> list[Standing]:
         """As `grades_at`, in the compact form that lists are stored in."""
+        self.require_unsealed(until)
+        return lists.standings_at(self.pool_state, until)
+
+    def require_unsealed(self, time: int) -> None:
+        """Raises `BadQuery` if grades can no longer be worked out as of this time."""
         sealed = self.meta.sealed_until
-        if sealed is not None and until < sealed:
+        if sealed is not None and time < sealed:
             raise BadQuery(
                 f"pool {self.name} is sealed up to {format_date(sealed)}: ask for a later date, or a list"
             )
-        return lists.standings_at(self.pool_state, until)
 
     # History. A row's `version` is its place in the subject's timeline, from 1.
 
@@ -264,9 +273,14 @@ class PoolView:
         head = self.pool_state.players.find(self.identity(subject) if isinstance(subject, str) else subject)
         if head is None:
             return []
-        return self._grades(
-            [(head, row) for row in timeline.latest_rows(self.pool_state, head, limit, before)]
-        )
+        return self.history_rows(head, timeline.latest_rows(self.pool_state, head, limit, before))
+
+    def history_rows(self, head: AnyHead, rows: Iterable[timeline.TimelineRow]) -> list[Grade]:
+        return self._grades([(head, row) for row in rows])
+
+    def head(self, player: str) -> AnyHead:
+        """The record that holds a player's timeline, for the functions of `timeline`."""
+        return self.pool_state.players.find_or_blank(self.identity(player))
 
     def sealed_points(self, player: str) -> list[tuple[int, float, int]]:
         """A time, a grade and a count for each quarter of a year in which the player's rows are sealed."""

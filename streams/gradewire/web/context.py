@@ -27,6 +27,7 @@ class Context:
         self.writer = Writer(settings, self.queries)
         # Each kind of write has threads of its own, so that none holds up the others, or reading.
         self.sending, self.waiting, self.uploading = map(CapacityLimiter, (32, 64, 4))
+        self.scanning = CapacityLimiter(2)  # For reads that go through a whole pool.
         self._topics: GradeTopics | None = None
         self._streams = 0
 

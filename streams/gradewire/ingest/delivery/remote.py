@@ -21,9 +21,7 @@ class UploadRefusedError(ServiceError):
     """The API will not take this one file."""
 
 
-def upload(
-    url: str, token: str, data: bytes, asked: Upload, waiting: Callable[[str], None]
-) -> DeliveryReport:
+def upload(api: ApiClient, data: bytes, asked: Upload, waiting: Callable[[str], None]) -> DeliveryReport:
     """Keeps trying while the line or the service is down, telling `waiting` why. A repeat changes nothing."""
     if len(data) >= _PACKED_FROM_BYTES and not data.startswith(_GZIP):
         data = gzip.compress(data, compresslevel=4)
@@ -32,7 +30,7 @@ def upload(
             f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it"
         )
     pause, told = 0.25, None
-    while isinstance(answer := _attempt(ApiClient(url, token), data, asked), str):
+    while isinstance(answer := _attempt(api, data, asked), str):
         if answer != told:
             waiting(told := answer)
         time.sleep(pause)

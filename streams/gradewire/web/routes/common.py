@@ -24,6 +24,9 @@ Segment = Annotated[str, Path(description="Any text, percent-encoded."), AfterVa
 Limit = Annotated[int, Query(ge=1, le=PAGE_ROWS)]
 Offset = Annotated[int, Query(ge=0, le=limits.OFFSET)]
 Before = Annotated[int | None, Query(ge=0, le=limits.OFFSET, description="As `next` gives it.")]
+NextPage = Annotated[
+    str | None, Field(description="The next page's URL. Only a null is the end: a short page is not.")
+]
 PlayerIds = Annotated[list[str], Query(default_factory=list, max_length=limits.PLAYERS_A_CALL)]
 
 
@@ -32,7 +35,7 @@ class Items(BaseModel, Generic[T]):
 
 
 class ItemPage(Items[T], Generic[T]):
-    next: str | None = Field(description="The next page's URL. A short page is not the end: a null is.")
+    next: NextPage
 
 
 class CountedPage(ItemPage[T], Generic[T]):

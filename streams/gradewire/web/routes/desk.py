@@ -16,6 +16,7 @@ from gradewire.ingest.export.sheets import as_json
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.events import EventDetail
 from gradewire.queries.setup import StandingChange
+from gradewire.queries.verification import Verification, verify_pool
 from gradewire.rights import Rights
 from gradewire.web import limits
 from gradewire.web.auth.bearer import token_needed
@@ -107,6 +108,13 @@ def export(call: TokenCall, pool: PoolPath, asked: Annotated[ExportQuery, Query(
     return json_response(
         as_json(call.read(pool, lambda visible: lines_of(visible.view, choice, asked.state)))
     )
+
+
+@router.get("/pools/{pool}/verify")
+async def verify(call: TokenCall, pool: PoolPath) -> Verification:
+    """Recompute the pool from its results, and compare, as `gradewire verify` does."""
+    call.rights.require("officer", pool, "verify the pool")
+    return await to_thread.run_sync(call.read, pool, verify_pool, limiter=call.context.uploading)
 
 
 @router.get("/tokens")
