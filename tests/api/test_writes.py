@@ -185,3 +185,14 @@ def test_a_corrected_file_replaces_and_withdraws_what_it_sent_before(pool, api):
     assert upload(corrected, dry_run=True) == upload(corrected) == {"replaced": 1, "withdrawn": 1}
     assert pool.ranks(status="all") == {"Bob": 1, "Ann": 2}
     assert upload("2026-01-06,Cy,Di,0-1\n", system="ngs") == upload(corrected, colour="red") == 422
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_the_answer_names_a_sites_own_fields_and_a_near_miss_is_refused(pool, wait):
+    def send(**fields):
+        event = {"pool": pool.name, "id": "g1", "player_a": "ann", "player_b": "bob", "score": 1} | fields
+        return pool.api.post("/v1/events", params={"wait": wait}, json=event, headers=TRUSTED)
+
+    refused = send(playedAt="2026-01-05")
+    assert (refused.status_code, "did you mean played_at?" in refused.text) == (422, True)
+    assert send(server="eu").json()["ignored_fields"] == ["server"]

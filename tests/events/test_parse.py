@@ -135,3 +135,47 @@ def test_a_time_as_a_number_gets_the_verdict_that_release_1_gave_it():
 
     assert [type(as_release_1(time)) for time in (1767639600, "1767639600")] == [Refusal, Refusal]
     assert as_release_1("1701011200123").at == parse_time("1701-01-12T01:23")
+
+
+MATCH = {"id": "m", "pool": "p", "sides": [{"players": ["a"], "points": 1}, {"players": ["b"], "points": 2}]}
+UNDATED = {name: value for name, value in GAME.items() if name != "played_at"}
+PLAYER = {"type": "player", "pool": "p", "player": "a"}
+
+
+@pytest.mark.parametrize(
+    ("event", "reason"),
+    [
+        (UNDATED | {"playedAt": "2026-01-01"}, "playedAt is not a field: did you mean played_at?"),
+        (UNDATED | {"played-at": "2026-01-01", "played_at": None}, "did you mean played_at?"),
+        (GAME | {"isRated": False}, "did you mean rated?"),
+        (GAME | {"revison": 2}, "did you mean revision?"),
+        (GAME | {"nuetral": True}, "did you mean neutral?"),
+        (GAME | {"ratingA": 1800}, "did you mean rating_a?"),
+        (MATCH | {"sides": [side | {"Place": 1} for side in MATCH["sides"]]}, "sides.Place is not a field"),
+        (SESSION | {"Final": False}, "did you mean final?"),
+        ({"type": "void", "pool": "p", "id": "g", "Revision": 0}, "did you mean revision?"),
+        (PLAYER | {"privat": True}, "did you mean private?"),
+        (
+            PLAYER | {"hidden": True},
+            "hidden is a field of pool events, and would do nothing in this player event",
+        ),
+        ({"type": "pool", "pool": "p", "private": True}, "private is a field of player events"),
+        ({"type": "exclude", "pool": "p", "player": "a", "until": "2026-01-01"}, "until is a field of"),
+        ({"type": "delete", "pool": "p", "player": "a"}, "player is a field of"),
+    ],
+)
+def test_a_field_that_was_meant_to_have_an_effect_is_refused(event, reason):
+    (in_a_batch,) = parse_all([json.dumps(event).encode()], "games", [NOW], [0])
+    for record in read(event), check(event, "games", NOW), in_a_batch:
+        assert reason in record.item.reason
+
+
+@pytest.mark.parametrize("event", [GAME, MATCH, SESSION])
+def test_a_sites_own_fields_are_allowed_and_named(event):
+    own = dict.fromkeys(["_id", "season", "time", "rating", "player_c", "source_id", "event_id", "name"], 1)
+    record = read(event | own | {"unset": None})
+    assert (record.item, record.extra_fields) == (read(event).item, tuple(own))
+
+
+def test_a_flat_schema_may_give_null_for_every_other_instructions_field():
+    assert read(PLAYER | {"hidden": None, "into": None}).item == read(PLAYER).item

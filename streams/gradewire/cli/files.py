@@ -120,7 +120,7 @@ def with_files(command: Command) -> Command:
             columns=assignments(given.pop("column"), "--column"),
             **{name: given.pop(name) for name in ("pool", "day_first", "date", "as_of", "encoding")},
         )
-        send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")))
+        send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")), pool=options.pool)
         try:
             return command(*args, files=Files(paths, options, send_options), **given)
         except UnsuitableSystemError as error:

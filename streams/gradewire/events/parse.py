@@ -20,6 +20,7 @@ from gradewire.events.results import Game, Match, MatchSide, Result, check_weigh
 from gradewire.events.sender import Sender
 from gradewire.events.terms import checked_attributes, checked_weight
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, is_number_since_1970, parse_time
+from gradewire.events.unknown_fields import extra_fields
 from gradewire.events.wording import in_plain_words
 
 FORMAT = 2
@@ -59,6 +60,7 @@ class Record(Struct, gc=False):
     sender: Sender | None = None
     format: int = FORMAT  # Lower for a record that an earlier release read first.
     kind: Kind | None = None  # That of the topic which it was meant for, where that is known.
+    extra_fields: tuple[str, ...] = ()  # The names of the sender's own fields, which have no effect.
 
 
 def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT) -> Record:
@@ -90,6 +92,9 @@ def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_
     if fields.get("type") == "slice" and format_ != release1.FORMAT and _names_a_pool(fields):
         with suppress(msgspec.ValidationError):
             return Record(offset, fields["pool"], msgspec.convert(fields, Slice), timestamp)
+    if kind == "games" and format_ == FORMAT:
+        with suppress(*_NOT_PLAIN):
+            return _plain_record_with_extras(fields, timestamp, offset)
     return check_with_models(fields, kind, timestamp, offset, format_)
 
 
@@ -132,14 +137,18 @@ def check_with_models(
 ) -> Record:
     try:
         if format_ == release1.FORMAT:
-            event = _validate(release1.as_release_1_read(fields), kind, release1.TYPES)
+            event, extra = (
+                _validate(release1.as_release_1_read(fields), kind, release1.TYPES),
+                tuple[str, ...](),
+            )
         else:
+            extra = extra_fields(MODELS[_type_of(fields, kind, MODELS)], fields)
             event = _validate(fields, kind, MODELS)
         if not isinstance(event, ResultEvent):
-            return Record(offset, event.pool, event, timestamp)
+            return Record(offset, event.pool, event, timestamp, extra_fields=extra)
         result = from_event(event, timestamp)
         _check_date(result.at, timestamp)
-        return Record(offset, event.pool, result, timestamp)
+        return Record(offset, event.pool, result, timestamp, extra_fields=extra)
     except ValidationError as error:
         plainly = format_ != release1.FORMAT  # A stored reason must come out the same on a replay.
         reason, unquoted = (explain(error, quoting, plainly) for quoting in (True, False))
@@ -193,12 +202,17 @@ def default_type(fields: Mapping[str, Any]) -> str:
     return "session" if "pairs" in fields else "match" if "sides" in fields else "game"
 
 
-def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
+def _type_of(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> str:
     name = fields.get("type")
     if name is None:
         name = kind.removesuffix("s") if fields.get("sides") is None else "match"
     if not isinstance(name, str) or name not in types:
         raise ValueError(f"type: {name!r:.60} is not one of {', '.join(types)}")
+    return name
+
+
+def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
+    name = _type_of(fields, kind, types)
     event = MODELS[name].model_validate({**fields, "type": name})
     if not isinstance(event, ResultEvent):
         event.model_dump_json()  # Raises a ValueError for text in settings or state that cannot be stored.
@@ -234,13 +248,13 @@ _Sequence = Annotated[int, Meta(ge=-limits.SEQUENCE, le=limits.SEQUENCE)]
 _Figure = Annotated[float, Meta(ge=-limits.GRADE, le=limits.GRADE)]
 
 
-class _PlainSide(Struct, gc=False):
+class _PlainSide(Struct, gc=False, forbid_unknown_fields=True):
     players: Annotated[tuple[_Id, ...], Meta(min_length=1, max_length=limits.SIDE_PLAYERS)]
     place: _Sequence | None = None
     points: _Figure | None = None
 
 
-class _PlainResult(Struct, gc=False):
+class _PlainResult(Struct, gc=False, forbid_unknown_fields=True):
     id: _Id
     pool: _Id
     player_a: _Id | None = None
@@ -265,6 +279,7 @@ class _PlainResult(Struct, gc=False):
     attributes: Any = None
 
 
+_PLAIN_FIELDS = frozenset(_PlainResult.__struct_fields__)
 _PlainResults = list[_PlainResult]
 _NOT_PLAIN = ValueError, KeyError, OverflowError, RecursionError, msgspec.DecodeError
 _decode_plain = msgspec.json.Decoder(_PlainResult).decode
@@ -274,6 +289,16 @@ _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
 
 def _reads_as_in_release_1(plain: _PlainResult) -> bool:
     return plain.sides is None and not any(map(is_number_since_1970, (plain.played_at, plain.event_start)))
+
+
+def _plain_record_with_extras(fields: dict[str, Any], timestamp: int, offset: int) -> Record:
+    """For a site that adds fields of its own to every game, and would otherwise always need the models."""
+    extra = extra_fields(MODELS[_type_of(fields, "games", ("game", "match"))], fields)
+    plain = msgspec.convert({name: fields[name] for name in fields.keys() & _PLAIN_FIELDS}, _PlainResult)
+    _encode(plain)  # Raises for half of a surrogate pair.
+    record = _plain_record(plain, timestamp, offset)
+    record.extra_fields = extra
+    return record
 
 
 def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:
@@ -286,7 +311,7 @@ def _plain_record(plain: _PlainResult, timestamp: int, offset: int) -> Record:
     if plain.sides is not None and plain.type != "game":
         return Record(offset, plain.pool, _with_terms(_plain_match(plain, plain.sides, at), plain), timestamp)
     a, b = plain.player_a, plain.player_b
-    if a is None or b is None or a == b or plain.type == "match":
+    if a is None or b is None or a == b or plain.type == "match" or plain.sides is not None:
         raise ValueError
     game = Game(
         plain.id,
@@ -322,6 +347,9 @@ def _with_terms(result: Game | Match, plain: _PlainResult) -> Game | Match:
 
 
 def _plain_match(plain: _PlainResult, given: list[_PlainSide], at: int) -> Match:
+    of_a_game = plain.player_a, plain.player_b, plain.score, plain.margin, plain.event_start
+    if plain.neutral or {*of_a_game, plain.rating_a, plain.rating_b} != {None}:
+        raise ValueError
     players: list[str] = []
     sides, by_place = [], given[0].place is not None
     for side in given:

@@ -77,6 +77,8 @@ class Accepted(Answer):
     """The current grade of each player whom the events concern."""
     warnings: list[EventFault] = Field(default_factory=list)
     """For the first 100 events that were accepted with a date that looks mistyped."""
+    ignored_fields: list[str] = Field(default_factory=list)
+    """The first 100 names of the sender's own fields. They are allowed, and have no effect."""
 
 
 class _CheckedEvent(NamedTuple):
@@ -132,8 +134,10 @@ class Writer:
         warnings = [EventFault(index=index, detail=text) for index, text in enumerate(texts) if text][
             :_FAULTS_SHOWN
         ]
+        ignored = list(dict.fromkeys(name for event in events for name in event.record.extra_fields))
+        remarks = {"warnings": warnings, "ignored_fields": ignored[:_FAULTS_SHOWN]}
         if wait:
-            return self._send_and_wait(rights, events, kinds).model_copy(update={"warnings": warnings})
+            return self._send_and_wait(rights, events, kinds).model_copy(update=remarks)
         homes = {pool: self._line.home(pool, kind) for pool, kind in kinds.items()}
         by_home, delivery = defaultdict(list), new_id("delivery")
         for index, (_, payload, record) in enumerate(events):
@@ -143,7 +147,7 @@ class Writer:
                 (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
             )
         self._line.send(by_home)
-        return Accepted(accepted=len(events), warnings=warnings)
+        return Accepted(accepted=len(events)).model_copy(update=remarks)
 
     def _kinds(self, records: list[Record]) -> dict[str, Kind]:
         """Each pool's kind. Refuses the request if an event is for the other."""

@@ -21,6 +21,7 @@ from gradewire.ingest.formats.summary import ReadingSummary
 CHUNK = 1_000
 _ACCENTED_NAMES = 3
 _DATE_WARNINGS = 3
+_EXTRA_FIELDS_NAMED = 20
 _AFTER_1970 = parse_time("1971-01-01")
 
 
@@ -31,6 +32,7 @@ class FileChunks:
         self._file, self._report = file, report
         self._names: dict[str, str] = {}  # Of the players who are introduced before the first result.
         self._date_warnings = 0
+        self._extra_fields: set[str] = set()
         self.repeats: list[items.RepeatedGame] = []
         """The games that the file has given twice so far."""
 
@@ -41,7 +43,15 @@ class FileChunks:
             if chunk := checked(some, self._report):
                 self._add_to_summary(chunk)
                 self._warn_of_odd_dates(chunk)
+                self._name_extra_fields(chunk)
                 yield chunk
+
+    def _name_extra_fields(self, chunk: list[OutgoingEvent]) -> None:
+        for outgoing in (one for one in chunk if one.record.extra_fields):
+            new = [name for name in outgoing.record.extra_fields if name not in self._extra_fields]
+            if new := new[: _EXTRA_FIELDS_NAMED - len(self._extra_fields)]:
+                self._extra_fields.update(new)
+                outgoing.warn(f"these fields are not Gradewire's, and have no effect: {', '.join(new)}")
 
     def _warn_of_odd_dates(self, chunk: list[OutgoingEvent]) -> None:
         warnings = odd_dates_in(chunk) if self._date_warnings < _DATE_WARNINGS else []

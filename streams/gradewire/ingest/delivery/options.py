@@ -13,3 +13,5 @@ class SendOptions:
     """--set: settings of that system."""
     running: bool = False
     """--running: the files' sessions are still being played."""
+    pool: str | None = None
+    """--pool: if it is given, the system and the settings may reach no other pool."""

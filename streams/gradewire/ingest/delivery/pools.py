@@ -81,6 +81,11 @@ class PoolSetup:
 
     def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
         options, told = self.options, self._systems.get(pool)
+        if options.pool not in (None, pool) and (options.system or options.settings):
+            raise UnsuitableSystemError(
+                f"--system and --set are for pool {options.pool}, but the file sends its events to "
+                f"pool {pool}. Take the pool out of the file, or give --pool {pool}"
+            )
         if told and told != DEFAULT_SYSTEM[kind] and system_type(told).kind == kind:
             options = replace(options, system=told)
         if options.system is None and not options.settings:

@@ -64,7 +64,7 @@ class Upload(BaseModel):
         return ReadOptions(columns=json.loads(self.columns or "{}"), **as_they_are)
 
     def send_options(self) -> SendOptions:
-        return SendOptions(self.system, json.loads(self.settings or "{}"), self.running)
+        return SendOptions(self.system, json.loads(self.settings or "{}"), self.running, self.pool)
 
     @field_validator("system")
     @classmethod
