@@ -5,15 +5,15 @@ import pytest
 from gradewire.changes.base import ChangeError
 from gradewire.changes.corrections import MergeChange
 from gradewire.changes.duplicates import likely_duplicates
-from gradewire.changes.undo import UndoChange, UndoEntryChange
+from gradewire.changes.undo import UndoChange, UndoEntryChange, log_for
 from gradewire.engine.state import change_log
 from gradewire.events.parse import check_with_models
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.upload import Upload, UploadedFile, deliver_upload
-from gradewire.queries.change_log import log_page
 from gradewire.queries.club_sheets import most_improved
+from gradewire.rights import ADMIN, Rights
 from gradewire.systems import SYSTEMS, system_type
 from tests.pages.browsing import three_tables
 from tests.support.rig import game
@@ -60,7 +60,7 @@ def test_uploads_are_undone_newest_first_and_an_undone_file_can_be_sent_again(cl
     first = club.grades()
     assert club.upload(*SECOND) == {"duplicate": 2, "replaced": 1, "rated": 1, "withdrawn": 1}
     second = club.grades()
-    assert log_page(club.view, 1).items[0].summary == "replaced 1 game, added 1 game, voided 1 game"
+    assert log_for(club.view, ADMIN, 1).items[0].summary == "replaced 1 game, added 1 game, voided 1 game"
     club.undo(2)
     assert club.grades() == first != second
     club.undo(3)
@@ -72,6 +72,35 @@ def test_uploads_are_undone_newest_first_and_an_undone_file_can_be_sent_again(cl
         club.undo(1)
     club.upload(*FIRST)
     assert club.grades() == first
+
+
+def names_in(*games):
+    """A PGN file whose players have ids and names. Each game is a day and two ids."""
+    tags = '[Date "2024.01.{0:02}"] [White "Name {1}"] [Black "Name {2}"] '
+    tags += '[WhiteFideId "{1}"] [BlackFideId "{2}"]'
+    return "".join(tags.format(*one).replace("] ", "]\n") + '\n[Result "1-0"]\n\n1-0\n\n' for one in games)
+
+
+def test_undoing_an_upload_keeps_the_names_of_those_who_played_later(club):
+    club.upload(name="first.pgn", headings=names_in((1, 11, 12), (1, 13, 14)))
+    club.upload(name="second.pgn", headings=names_in((8, 11, 15)))
+    club.undo(1)
+    names = {one.id: one.profile.name for one in club.view.players() if one.profile.name}
+    assert names == {"11": "Name 11", "15": "Name 15"}
+
+
+def test_undo_is_offered_only_to_those_who_may_use_it_and_only_until_it_is_done(club):
+    def offered(role):
+        entries = log_for(club.view, Rights("colleague", role, ("club",)), 9).items
+        return [entry.entry for entry in entries if entry.can_undo]
+
+    club.upload(name="first.pgn", headings=names_in((1, 11, 12)))
+    club.send({"type": "exclude", "player": "12"})
+    assert [offered(role) for role in ("reader", "scorer", "officer")] == [[], [1], [2, 1]]
+    undo = UndoEntryChange(entry=1)
+    assert len(undo.events_to_check(club.view, undo.plan(club.view))) == 1
+    club.undo(1)
+    assert offered("officer") == [3, 2]
 
 
 def test_undoing_never_overwrites_a_later_correction(club):
@@ -96,7 +125,7 @@ def test_a_replaced_sheet_of_grades_comes_back_and_the_log_keeps_no_name(club):
 def test_an_entry_says_what_it_did_and_not_what_a_later_one_did(club):
     for revision, score in enumerate((1, 0, 0.5)):
         club.send(game("g", "A", "B", score, day="2024-01-05", revision=revision))
-    assert [entry.summary for entry in log_page(club.view, 9).items] == [
+    assert [entry.summary for entry in log_for(club.view, ADMIN, 9).items] == [
         "replaced the game of 2024-01-05, A ½-½ B",
         "replaced the game of 2024-01-05, A 0-1 B",
         "added what is now the game of 2024-01-05, A ½-½ B",
@@ -106,7 +135,7 @@ def test_an_entry_says_what_it_did_and_not_what_a_later_one_did(club):
 @pytest.mark.parametrize("undo", [UndoChange(id="g"), UndoEntryChange(entry=2)], ids=lambda undo: undo.label)
 def test_undoing_a_void_is_logged_as_restoring_the_game(club, undo):
     def summaries():
-        return [entry.summary for entry in log_page(club.view, 9).items]
+        return [entry.summary for entry in log_for(club.view, ADMIN, 9).items]
 
     club.send(game("g", "A", "B", 1, day="2024-01-05"))
     club.send({"type": "void", "id": "g", "revision": 0})
@@ -146,7 +175,7 @@ def test_undoing_a_second_edition_says_that_the_first_goes_too(club):
 def test_an_entry_with_sealed_results_is_listed_and_cannot_be_undone(club):
     club.send(game("old", "A", "B", day="2020-01-05"))
     club.send({"type": "pool", "keep_days": 30}, game("new", "A", "B", day="2024-01-05"))
-    assert log_page(club.view, 9).items[-1].summary == "added 1 game"
+    assert log_for(club.view, ADMIN, 9).items[-1].summary == "added 1 game"
     with pytest.raises(ChangeError, match="sealed by keep_days"):
         club.undo(1)
 
@@ -157,7 +186,7 @@ def test_the_log_and_its_entries_are_bounded(club, monkeypatch):
     for number in range(4):
         club.send(game(f"g{number}", "A", "B"))
     club.send(*(game(f"g{number}", "A", "B", 0, revision=1) for number in range(3)))
-    assert [(one.entry, one.can_undo) for one in log_page(club.view, 9).items] == [
+    assert [(one.entry, one.can_undo) for one in log_for(club.view, ADMIN, 9).items] == [
         (5, False),
         (4, True),
         (3, True),

@@ -105,7 +105,7 @@ def test_a_player_is_found_by_name_and_a_mistyped_one_is_not_made(live, pool, st
     start(game("1", "11", "12", day="2024-01-01"))
     live("player", pool, "11", "--name", "Ann Lee", "--grade", 1700, "--from", "2024-02-01")
     assert live.json("player", pool, "ann  lee")["grade"] == 1700
-    assert "has no player 'Ann'; try 11 (Ann Lee)" in live.error("player", pool, "Ann", "--grade", 1)
+    assert "has no player 'Ann'; try Ann Lee (11)" in live.error("player", pool, "Ann", "--grade", 1)
     live("player", pool, "13", "--new", "--grade", 1400)
     assert live.grades("export", pool)["13"] == 1400
 

@@ -4,6 +4,8 @@ from urllib.parse import urlencode
 
 from tests.api.served import TOKEN
 
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+
 
 def game(id_, a, b, score=1, day=5, **fields):
     return {
@@ -57,3 +59,17 @@ def cells(table):
 def figures(page):
     terms, values = (page.locator(f".figures {part}").all_inner_texts() for part in ("dt", "dd"))
     return dict(zip(terms, values, strict=True))
+
+
+def form_of(page):
+    return page.locator("main form").evaluate("form => Object.fromEntries(new FormData(form))")
+
+
+def twice_at_once(page):
+    """Post the page's form twice at the same moment, as the worst double tap would. Gives the statuses."""
+    return page.locator("main form").evaluate(
+        """form => Promise.all([1, 2].map(async () => {
+            const body = new URLSearchParams(new FormData(form));
+            return (await fetch(form.getAttribute("action"), {method: "POST", body})).status;
+        }))"""
+    )

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.served import TOKEN
-from tests.pages.browsing import cells, figures, game, names, sign_in
+from tests.pages.browsing import cells, figures, form_of, game, names, sign_in
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -23,10 +23,6 @@ def preview(page, pool, text):
     page.locator("[name=pool]").fill(pool)
     page.get_by_role("button", name="See what it will do").click()
     page.get_by_role("link", name="Choose another file").wait_for()
-
-
-def form_of(page):
-    return page.locator("main form").evaluate("form => Object.fromEntries(new FormData(form))")
 
 
 def confirm(page):
@@ -84,7 +80,7 @@ def test_an_old_tab_never_brings_corrected_scores_back(new_page, pool):
     sent.reload()
     expect(sent.get_by_role("heading", level=1)).to_have_text("The file is sent")
     again = sent.request.post("/upload/confirm", form=used)
-    assert (again.status, "confirmed already" in again.text()) == (409, True)
+    assert (again.status, again.url) == (200, sent.url)
     old.get_by_role("button", name="Confirm and send").click()
     expect(old.get_by_role("alert")).to_contain_text("The pool has changed since that preview")
     assert figures(old) == {"Corrected": "1", "Already there": "1"}

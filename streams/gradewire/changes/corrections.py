@@ -1,6 +1,6 @@
 """Voiding results, excluding a player, merging two ids, and adjusting a grade."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -8,13 +8,14 @@ from gradewire.changes.base import (
     BaseChange,
     ChangeError,
     ChangePlan,
+    PlayerRef,
     find_player,
     given_fields,
 )
 from gradewire.engine.checks import SEND_AN_ADJUST
 from gradewire.events.fields import Figure, Id, Reason, Time
 from gradewire.events.results import Result
-from gradewire.events.times import EARLIEST, format_date, format_time
+from gradewire.events.times import EARLIEST, format_date
 from gradewire.queries.descriptions import describe_event, name_and_id
 from gradewire.queries.view import PoolView
 
@@ -63,9 +64,9 @@ class ExcludeChange(BaseChange):
     """Unrates a player's results, also those that arrive later."""
 
     type: Literal["exclude"] = "exclude"
-    player: Id
-    """An id, or a name that only one player has."""
+    player: PlayerRef
     since: Time | None = None
+    """With no date, all of the player's results are unrated."""
     reason: Reason | None = None
 
     def plan(self, view: PoolView) -> ChangePlan:
@@ -79,18 +80,21 @@ class AdjustChange(BaseChange):
     """Adds to a player's grade. An earlier correction passes through it."""
 
     type: Literal["adjust"] = "adjust"
-    player: Id
-    by: Figure
-    at: Time | None = None
-    """By default, just after the pool's latest result."""
+    player: PlayerRef
+    by: Figure = Field(title="Add")
+    """It may be negative."""
+    at: Time | None = Field(None, title="Date")
+    """With no date, just after the pool's latest result."""
     reason: Reason | None = None
+
+    def dated(self, view: PoolView) -> Self:
+        if self.at is None and view.date == EARLIEST:
+            raise ChangeError(f"pool {view.name} has no results yet, so give a date")
+        return self if self.at is not None else self.model_copy(update={"at": view.date + 1})
 
     def plan(self, view: PoolView) -> ChangePlan:
         player = find_player(view, self.player)
-        if self.at is None and view.date == EARLIEST:
-            raise ChangeError(f"pool {view.name} has no results yet, so give a date")
-        at = view.date + 1 if self.at is None else self.at
-        event = self.model_dump(mode="json", exclude_none=True) | {"player": player.id, "at": format_time(at)}
+        event = self.dated(view).model_dump(mode="json", exclude_none=True) | {"player": player.id}
         return ChangePlan([event], [f"Move the grade of {name_and_id(player)} by {self.by:+g}"])
 
 
@@ -98,8 +102,8 @@ class MergeChange(BaseChange):
     """Counts one id's results as another's. It is refused if the two have met."""
 
     type: Literal["merge"] = "merge"
-    player: Id
-    into: Id
+    player: PlayerRef = Field(title="The duplicate")
+    into: PlayerRef = Field(title="The player to keep")
 
     def plan(self, view: PoolView) -> ChangePlan:
         one, other = find_player(view, self.player), find_player(view, self.into)

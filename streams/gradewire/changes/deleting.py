@@ -2,21 +2,23 @@
 
 from typing import Literal
 
-from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, find_player
+from pydantic import Field
+
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, PlayerRef, find_player
 from gradewire.engine.erasing import birth_years_count
 from gradewire.engine.nameless import is_nameless
-from gradewire.events.fields import Id, PoolName
+from gradewire.events.fields import PoolName
 from gradewire.queries.view import PoolView
 
-_STAYS_IN_KAFKA = "Kafka's own log keeps the old records until an operator runs `gradewire copy`"
+_STAYS_IN_KAFKA = "Kafka's own log keeps the old records until the service's operator removes them"
 
 
 class DeleteChange(BaseChange):
     """Removes a pool with its results, grades and lists, and frees its name."""
 
     type: Literal["delete"] = "delete"
-    confirm: PoolName
-    """The pool's name once more."""
+    confirm: PoolName = Field(title="Type its name")
+    """The pool's name once more, as it stands in the pool's address."""
 
     def plan(self, view: PoolView) -> ChangePlan:
         if self.confirm != view.name:
@@ -29,8 +31,7 @@ class EraseChange(BaseChange):
     """Replaces a player, under every id that is merged with theirs, by a nameless id. No grade moves."""
 
     type: Literal["erase"] = "erase"
-    player: Id
-    """An id, or a name that only one player has."""
+    player: PlayerRef
 
     def plan(self, view: PoolView) -> ChangePlan:
         # One whose results were all voided is no longer a player, but is still named in them.

@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import structs
 from pydantic import BaseModel, ConfigDict
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, find_player
+from gradewire.changes.undo import log_for
 from gradewire.errors import ServiceError
 from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all
@@ -22,7 +24,7 @@ from gradewire.ingest.delivery.report import DeliveryReport, Receipt, Status
 from gradewire.ingest.permissions import require_for_records, require_for_voids
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.answers import Paged
-from gradewire.queries.change_log import LogEntry, log_page
+from gradewire.queries.change_log import LogEntry
 from gradewire.queries.errors import NoSuchPool
 from gradewire.queries.events import Affected, EventDetail, affected_by, event_detail
 from gradewire.queries.mistakes import withdrawing_lists_after
@@ -40,6 +42,8 @@ T = TypeVar("T")
 
 _CORRECTIONS = ("void", "exclude", "merge")
 _EVENTS_TOLD = 100
+_SETTING_TYPES = ("pool", "player", "exclude", "publish", "tick")
+"""The types of event that are accepted even when the pool is already as they ask."""
 
 
 class SentEvent(BaseModel):
@@ -63,6 +67,8 @@ class ChangeReport(BaseModel):
     """Only in a dry run."""
     lists: list[str] = []
     """Only in a dry run: a sentence for each edition that would be published."""
+    changes_nothing: bool = False
+    """Only in a dry run: the pool is already as the change asks."""
 
 
 class Desk:
@@ -91,7 +97,7 @@ class Desk:
                 return change.plan_for_new_pool(pool, view.kind)
             plan = change.plan(view)
             if not self._rights.has("officer", pool):
-                self._require_only_results(pool, plan, change.is_own_work(view, self._rights.name))
+                self._require_only_results(pool, plan._replace(events=change.events_to_check(view, plan)))
             return plan
 
         try:
@@ -109,11 +115,18 @@ class Desk:
 
         def rehearse() -> ChangeReport:
             rehearsal = OfflineService(tables or reader)
-            _accepted(deliver_events(_addressed(pool, plan), rehearsal))
+            receipts = _accepted(deliver_events(_addressed(pool, plan), rehearsal))
             before, after = PoolView.open(reader, pool), rehearsal.view(pool)
             assert after is not None
             moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
-            return ChangeReport(summary=plan.summary, notes=list(plan.notes), moves=moves, lists=lists)
+            nothing = not moves and _changes_nothing(plan, receipts, before, after)
+            return ChangeReport(
+                summary=plan.summary,
+                notes=list(plan.notes),
+                moves=moves,
+                lists=lists,
+                changes_nothing=nothing,
+            )
 
         return consistently(tables, rehearse) if tables else rehearse()
 
@@ -142,19 +155,36 @@ class Desk:
         return self._read(pool, lambda view: standing_changes(view, FROM_FILES))
 
     def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
-        return self._read(pool, lambda view: log_page(view, limit, before))
+        return self._read(pool, lambda view: log_for(view, self._rights, limit, before))
 
     def _read(self, pool: str, work: Callable[[PoolView], T]) -> T:
         self._rights.require("reader", pool, "see the changes")
         return self._queries.read(pool, self._rights, lambda visible: work(visible.view))
 
-    def _require_only_results(self, pool: str, plan: ChangePlan, is_own_work: bool) -> None:
-        """A scorer's own upload may also have brought players' names, which go with it."""
+    def _require_only_results(self, pool: str, plan: ChangePlan) -> None:
         events = _addressed(pool, plan)
-        if is_own_work:
-            events = [event for event in events if not event["id"].startswith("details-")]
         for ids in require_for_records(self._rights, check_all(events, "games", now())).values():
             require_for_voids(self._rights, pool, ids, self._connect())
+
+
+def _changes_nothing(
+    plan: ChangePlan, receipts: list[Receipt], before: PoolView | None, after: PoolView
+) -> bool:
+    """For a rehearsal that moved no grade."""
+    if all(receipt.status in ("duplicate", "voided") for receipt in receipts):
+        return True
+    events = [event for event in plan.events if event.get("by") != 0]
+    if before is None or not before.meta.exists or any(one["type"] not in _SETTING_TYPES for one in events):
+        return False
+    players = [event["player"] for event in plan.events if "player" in event]
+    sets_a_dated_grade = any(event["type"] == "player" and event.get("effective_at") for event in plan.events)
+    return not sets_a_dated_grade and _setup_of(before, players) == _setup_of(after, players)
+
+
+def _setup_of(view: PoolView, players: list[str]) -> list[object]:
+    """All that the `_SETTING_TYPES` can change, without the references to the events themselves."""
+    profiles = [structs.replace(player.profile, events=[]) for player in view.players(players)]
+    return [structs.replace(view.config, events=[]), view.meta.date, view.editions(), profiles]
 
 
 def _aftermath(ids: list[str], visible: VisiblePool) -> tuple[dict[str, Affected], list[str]]:

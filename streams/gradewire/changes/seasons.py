@@ -16,9 +16,9 @@ class SeasonChange(BaseChange):
     """Ends the season, and starts the next."""
 
     type: Literal["season"] = "season"
-    at: Time
-    keep: Annotated[Figure, Field(ge=0, le=1)]
-    """The share of each grade's distance from the starting grade that is kept."""
+    at: Time = Field(title="Date")
+    keep: Annotated[Figure, Field(ge=0, le=1, title="Share to keep")]
+    """The share of each grade's distance from the starting grade that is kept, from 0 to 1."""
 
     def plan(self, view: PoolView) -> ChangePlan:
         date = format_date(self.at)
@@ -33,8 +33,8 @@ class WithdrawChange(BaseChange):
     """Withdraws a list that was published by mistake. A record of it stays."""
 
     type: Literal["withdraw"] = "withdraw"
-    until: Time
-    since: Time | None = None
+    until: Time = Field(title="The list's date")
+    since: Time | None = Field(None, title="And all since")
     """Also withdraw the lists from this date up to that one."""
     reason: Reason | None = None
 

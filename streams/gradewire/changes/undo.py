@@ -1,6 +1,7 @@
 """Taking back one event by its id, or all that an entry of the pool's log did."""
 
 import json
+from functools import partial
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -9,12 +10,26 @@ from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFie
 from gradewire.changes.seasons import WithdrawChange
 from gradewire.events.fields import Id
 from gradewire.events.results import Result, same_content, to_event
-from gradewire.queries.change_log import UNDONE, LoggedEvent, logged_events, stored_entry, summarise
+from gradewire.queries.answers import Paged
+from gradewire.queries.change_log import (
+    UNDONE,
+    LogEntry,
+    LoggedEvent,
+    log_page,
+    logged_events,
+    stored_entry,
+    summarise,
+)
 from gradewire.queries.descriptions import describe_event
-from gradewire.queries.stored import FOR_GOOD, IdRecord, StoredEvent, StoredInstruction
+from gradewire.queries.stored import FOR_GOOD, IdRecord, StoredEvent, StoredInstruction, StoredLogEntry
 from gradewire.queries.view import PoolView
+from gradewire.rights import Rights
+from gradewire.systems.phrases import count
 
 _IRREVERSIBLE = ("publish", "withdraw", "resend")
+_RESULT_TYPES = ("game", "match", "session")
+_SAMPLED = 200
+_LATER_EVENTS_SEARCHED = 100_000  # An older upload keeps all of its names when it is undone.
 
 
 class UndoChange(BaseChange):
@@ -23,7 +38,8 @@ class UndoChange(BaseChange):
     is_for_scorers: ClassVar[bool] = True
 
     type: Literal["undo"] = "undo"
-    id: Id
+    id: Id = Field(title="The result's id")
+    """A result's page shows its id."""
 
     def plan(self, view: PoolView) -> ChangePlan:
         ((stored, record),) = view.lookup([self.id])
@@ -52,7 +68,7 @@ class UndoEntryChange(BaseChange):
     is_for_scorers: ClassVar[bool] = True
 
     type: Literal["undo-entry"] = "undo-entry"
-    entry: Annotated[int, Field(ge=1)]
+    entry: Annotated[int, Field(ge=1, title="Its number in the log")]
 
     def plan(self, view: PoolView) -> ChangePlan:
         entry = stored_entry(view, self.entry)
@@ -66,21 +82,78 @@ class UndoEntryChange(BaseChange):
         if any(one.is_sealed for one in logged):
             raise ChangeError(f"entry {self.entry} has results that are sealed by keep_days, and must stay")
         lasting = [one for one in logged if one.now.id is None or one.now.type in _IRREVERSIBLE]
-        opposites = (_opposite(view, one) for one in reversed(logged) if one.now.id is not None)
-        events = [event for event in opposites if event]
-        stays = [f"{describe_event(view, one.now)} cannot be undone" for one in lasting[:3]]
+        notes = [f"{describe_event(view, one.now)} cannot be undone" for one in lasting[:3]]
+        needed = _details_still_needed(view, entry, logged)
+        undone = (one for one in reversed(logged) if one.now.id is not None and one.now.id not in needed)
+        events = [event for one in undone if (event := _opposite(view, one))]
         if not events:
-            raise ChangeError(stays[0] if stays else f"nothing that entry {self.entry} did still stands")
-        return ChangePlan(events, [f"Undo entry {self.entry} of the log: {summarise(view, entry)}"], stays)
+            raise ChangeError(notes[0] if notes else f"nothing that entry {self.entry} did still stands")
+        if needed:
+            notes.append(f"the names of {count(len(needed), 'player')} with later results stay")
+        return ChangePlan(events, [f"Undo entry {self.entry} of the log: {summarise(view, entry)}"], notes)
 
-    def is_own_work(self, view: PoolView, token: str | None) -> bool:
+    def events_to_check(self, view: PoolView, plan: ChangePlan) -> list[EventFields]:
         entry = stored_entry(view, self.entry)
-        return entry is not None and entry.token == token
+        assert entry is not None
+        incidental = {one.now.id for one in logged_events(view, entry) if _is_incidental(entry, one.now)}
+        return [event for event in plan.events if event["id"] not in incidental]
+
+
+def log_for(view: PoolView, rights: Rights, limit: int, before: int | None = None) -> Paged[LogEntry]:
+    """A page of the pool's log, which says of each entry whether this token can undo it."""
+    return log_page(view, limit, before, partial(_can_undo, view, rights))
+
+
+def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
+    """A large entry is judged by a sample of its events, so that a page of the log stays cheap."""
+    if not rights.has("scorer", view.name):
+        return False
+    logged = [one for one in logged_events(view, entry, _SAMPLED) if not _is_incidental(entry, one.now)]
+    if any(one.is_sealed for one in logged):
+        return False
+    if not (rights.has("officer", view.name) or all(isinstance(one.now, Result) for one in logged)):
+        return False
+    try:
+        return any(_opposite(view, one) for one in logged if one.now.id is not None)
+    except ChangeError:  # A later change is in the way, and the preview will name it.
+        return True
+
+
+def _is_incidental(entry: StoredLogEntry, event: StoredEvent) -> bool:
+    """Whether an event is a player's details that came along with a file of results.
+
+    A scorer's upload may bring such events, so any scorer's undo may take them back.
+    """
+    if not isinstance(event, StoredInstruction):
+        return False
+    if all(types.keys().isdisjoint(_RESULT_TYPES) for types in entry.counts.values()):
+        return False
+    return event.type == "player" and (event.id or "").startswith("details-")
+
+
+def _details_still_needed(view: PoolView, entry: StoredLogEntry, logged: list[LoggedEvent]) -> set[str]:
+    """The ids of the details that an upload brought for players who are in a later result.
+
+    A later file does not repeat a name that the pool has, so it relies on the first file's event.
+    """
+    details = {
+        json.loads(one.now.body).get("player"): one.now.id or ""
+        for one in logged
+        if isinstance(one.now, StoredInstruction) and _is_incidental(entry, one.now)
+        if not one.now.voided
+    }
+    own, unseen = {one.arrival for one in logged}, set(details)
+    if not details or view.meta.arrivals - max(own) > _LATER_EVENTS_SEARCHED:
+        return set(details.values())
+    for arrival, event in view.slots(since=min(own)):
+        if isinstance(event, Result) and not event.voided and arrival not in own:
+            unseen.difference_update(event.players)
+    return {id_ for player, id_ in details.items() if player not in unseen}
 
 
 def _opposite(view: PoolView, logged: LoggedEvent) -> EventFields | None:
     """The event that puts an id back as it was before a log's entry. None if there is nothing to do."""
-    now, record, step = logged
+    _, now, record, step = logged
     if now.type in _IRREVERSIBLE:
         return None
     if step is None:

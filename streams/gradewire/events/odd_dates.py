@@ -7,11 +7,11 @@ CLOCK_SLACK = 2 * DAY  # For time zones, and for a tick to the end of today.
 _PLANNING_SLACK = 31 * DAY  # A list is often published a little before its date.
 _LONG_AGO = parse_time("1800-01-01")
 _EFFECTS_AHEAD = {
-    "tick": "grades age and lists fall due as if that day had come. `gradewire undo` takes it back",
-    "publish": "no earlier list can then be the official one. `gradewire withdraw` takes it back",
-    "season": "grades show the new season at once. `gradewire undo` takes it back",
-    "adjust": "the grade shows it at once. `gradewire undo` takes it back",
-    "player": "the grade shows it at once. `gradewire undo` takes it back",
+    "tick": "grades age and lists fall due as if that day had come. It can be undone",
+    "publish": "no earlier list can then be the official one. It can be withdrawn",
+    "season": "grades show the new season at once. It can be undone",
+    "adjust": "the grade shows it at once. It can be undone",
+    "player": "the grade shows it at once. It can be undone",
 }
 
 

@@ -1,6 +1,7 @@
 """A pool's log of changes, for those who may see the whole pool."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -21,7 +22,6 @@ from gradewire.systems.phrases import count
 UNDONE = "what brought it was undone"
 """The reason of a void that takes back an entry. Sending the same file again restores such an event."""
 
-_LASTING = [{"added": {"publish": 1}}, {"added": {"withdraw": 1}}]
 _UNDOING = ("undo", "undo-entry")
 """The labels of the changes that add only what had been voided."""
 _NOUNS = {
@@ -45,11 +45,13 @@ class LogEntry(Answer):
     """The file's name, or the command. Null for a program's events."""
     summary: str
     can_undo: bool
+    """Whether the caller may undo the entry, and something that it did still stands."""
 
 
 class LoggedEvent(NamedTuple):
     """One id that an entry touched."""
 
+    arrival: int
     now: StoredEvent
     record: IdRecord
     step: Replacement | None
@@ -69,7 +71,9 @@ class LoggedEvent(NamedTuple):
         return fields | {"type": self.now.type, "id": self.now.id}
 
 
-def log_page(view: PoolView, limit: int, before: int | None = None) -> Paged[LogEntry]:
+def log_page(
+    view: PoolView, limit: int, before: int | None, can_undo: Callable[[StoredLogEntry], bool]
+) -> Paged[LogEntry]:
     """The newest first."""
     stored = ChangeLog(view.pool_state.rows).entries(limit + 1, before)
     entries = [
@@ -79,7 +83,7 @@ def log_page(view: PoolView, limit: int, before: int | None = None) -> Paged[Log
             token_name=entry.token,
             source=entry.label,
             summary=summarise(view, entry),
-            can_undo=bool(entry.added or entry.replaced) and entry.counts not in _LASTING,
+            can_undo=can_undo(entry),
         )
         for entry in stored[:limit]
     ]
@@ -107,7 +111,7 @@ def summarise(view: PoolView, entry: StoredLogEntry) -> str:
 
 def _describe_as_left(view: PoolView, logged: LoggedEvent, is_undo: bool) -> str:
     """As the entry left it, where that revision is known and kept. Otherwise it says that this is today's."""
-    now, record, step = logged
+    _, now, record, step = logged
     left: StoredEvent | None
     if step is None:
         left = now if isinstance(now, StoredInstruction) else _as_added([*record.earlier, now], is_undo)
@@ -125,20 +129,23 @@ def _as_added(revisions: list[Result], is_undo: bool) -> Result | None:
     return revisions[0] if all(same_content(revisions[0], one) for one in revisions) else None
 
 
-def logged_events(view: PoolView, entry: StoredLogEntry) -> list[LoggedEvent]:
-    """In order of arrival. An id that the entry changed twice comes once, with its net change."""
+def logged_events(view: PoolView, entry: StoredLogEntry, most: int | None = None) -> list[LoggedEvent]:
+    """In order of arrival. An id that the entry changed twice comes once, with its net change.
+
+    With `most`, a larger entry gives an even sample of about that many events.
+    """
     steps: dict[int, Replacement | None] = dict.fromkeys(chain.from_iterable(range(*r) for r in entry.added))
     for step in entry.replaced:
         first = steps.setdefault(step.arrival, step)
         if first is not None:
             steps[step.arrival] = structs.replace(first, new_revision=step.new_revision)
-    arrivals = sorted(steps)
+    arrivals = sorted(steps)[:: 1 if most is None else len(steps) // most + 1]
     placed = zip(arrivals, view.events_at(arrivals), strict=True)
     events = [
         one if one.id or one is SEALED else structs.replace(one, id=id_of(one, at)) for at, one in placed
     ]
     records = view.lookup([event.id or "" for event in events])
     return [
-        LoggedEvent(event, record, steps[arrival])
+        LoggedEvent(arrival, event, record, steps[arrival])
         for arrival, event, (_, record) in zip(arrivals, events, records, strict=True)
     ]

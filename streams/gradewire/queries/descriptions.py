@@ -38,9 +38,16 @@ def describe_fields(fields: Mapping[str, object]) -> str:
         elif field == "settings" and isinstance(value, dict):
             parts.append(describe_fields(value) or "default settings")
         elif field != "state":
-            text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
-            parts.append(f"{name} {text.removesuffix('T00:00:00Z')}")
+            parts.append(f"{name} {_describe_value(value)}")
     return ", ".join(parts)
+
+
+def _describe_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"({describe_fields(value)})"
+    if isinstance(value, list):
+        return " and ".join(map(_describe_value, value))
+    return value.removesuffix("T00:00:00Z") if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def name_and_id(player: Player) -> str:

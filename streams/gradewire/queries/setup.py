@@ -3,6 +3,9 @@
 from itertools import islice
 from typing import Any
 
+from gradewire.engine.config import standing_pool_events
+from gradewire.engine.state.id_index import id_of
+from gradewire.events.models import PoolEvent
 from gradewire.events.times import EARLIEST, format_date
 from gradewire.queries.answers import Answer
 from gradewire.queries.view import Player, PoolView
@@ -40,6 +43,16 @@ def pool_setup(view: PoolView) -> dict[str, Any]:
         "running": [session.id for session in view.running()] or None,
         "last_list": format_date(editions[-1].until) if editions else None,
     }
+
+
+def dated_settings_events(view: PoolView) -> list[tuple[str, PoolEvent]]:
+    """The standing events behind the pool's dated settings, each with its id."""
+    events = standing_pool_events(view.pool_state) if view.config.changes else {}
+    return [
+        (id_of(view.pool_state.journal[arrival], arrival), event)
+        for arrival, event in events.items()
+        if (event.effective_at, event.settings) in view.config.changes
+    ]
 
 
 def player_setup(player: Player) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The stored rows that a `PoolView` hands out as they are. Code above `queries` imports them from here."""
 
+from gradewire.engine.state.change_log import StoredLogEntry
 from gradewire.engine.state.id_index import FOR_GOOD, id_of
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
@@ -28,6 +29,7 @@ __all__ = [
     "Standing",
     "StoredEvent",
     "StoredInstruction",
+    "StoredLogEntry",
     "id_of",
     "to_instruction",
 ]

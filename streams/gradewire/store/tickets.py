@@ -1,4 +1,4 @@
-"""Short-lived tickets that every API process shares: open sign-ins, and previews that await confirming.
+"""Short-lived tickets that every API process shares: open sign-ins, and the outcomes of confirmed previews.
 
 Only a ticket that is listed holds. So a wiped Redis ends them all, and can never bring one back.
 """
@@ -11,6 +11,9 @@ from gradewire.store.connection import Connection
 
 MOST_TICKETS = 100_000
 """Beyond this, those nearest to their end are dropped."""
+
+CLAIM_SECONDS = 3600
+"""Longer than a preview can be confirmed."""
 
 
 class Tickets:
@@ -42,3 +45,19 @@ class Tickets:
     def end(self, ticket: str) -> bool:
         """Whether it was still listed. Of two callers at once, only one is told so."""
         return bool(self._redis.call(self._key, "ZREM", self._key, ticket))
+
+    def claim(self, name: str) -> str | None:
+        """Claim some work that must be done once. Only the caller who gets the claim is given None.
+
+        Any other caller is given the work's outcome, which is empty while the work is under way.
+        """
+        key = f"{self._key}:{name}"
+        outcome, _ = self._redis.atomically(key, [("GET", key), ("SET", key, "", "NX", "EX", CLAIM_SECONDS)])
+        return None if outcome is None else str(outcome.decode())
+
+    def settle_claim(self, name: str, outcome: str | None) -> None:
+        """Record the outcome of claimed work. With None, give the claim up to allow a retry."""
+        key = f"{self._key}:{name}"
+        self._redis.call(
+            key, *(("DEL", key) if outcome is None else ("SET", key, outcome, "EX", CLAIM_SECONDS))
+        )

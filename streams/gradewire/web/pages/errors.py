@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from gradewire.errors import ServiceError
 from gradewire.events.fields import POOL_NAME
+from gradewire.events.wording import in_plain_words
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.rights import Forbidden
 from gradewire.web.pages.request import PageRequest
@@ -46,13 +47,23 @@ def show_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
+        first = in_plain_words(error.errors()[0])
         cause = first["msg"].removeprefix("Value error, ")
         return _page(request, 422, f"check “{first['loc'][:2][-1]}” in the address. {sentence(cause)}")
 
     @app.exception_handler(ServiceError)
     async def _away(request: Request, error: ServiceError) -> Response:
-        page = _page(request, 503, in_public(error))
+        if request.method != "POST":
+            page = _page(request, 503, in_public(error))
+        elif getattr(request.state, "may_have_sent", False):
+            advice = "The change may have been sent. Go back and send the same form again: it will count once"
+            page = _page(
+                request, 503, f"{in_public(error)}. {advice}", "It is not known whether that was sent"
+            )
+        else:
+            page = _page(
+                request, 503, f"{in_public(error)}. Go back to the form to do so", "Nothing was sent"
+            )
         page.headers["Retry-After"] = str(_RETRY_SECONDS)
         return page
 
@@ -61,7 +72,7 @@ def show_errors(app: FastAPI) -> None:
         return _page(request, 500, "Gradewire failed, and its log has the cause")
 
 
-def _page(request: Request, status: int, detail: str) -> Response:
+def _page(request: Request, status: int, detail: str, heading: str | None = None) -> Response:
     visit = PageRequest(request, getattr(request.state, "caller", None))
     if request.scope["path"].endswith(("/wall", "/embed")):
         visit.for_the_public()
@@ -71,7 +82,7 @@ def _page(request: Request, status: int, detail: str) -> Response:
         "error",
         status,
         status=status,
-        heading=_HEADINGS.get(status) or HTTPStatus(status).phrase,
+        heading=heading or _HEADINGS.get(status) or HTTPStatus(status).phrase,
         detail=sentence(detail),
         back=pool_url(pool[1]) if (pool := _POOL_PAGE.match(request.scope["path"])) else None,
         retry_seconds=_RETRY_SECONDS if retries else None,

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import Response
 
+from gradewire.events.fields import PoolName
 from gradewire.queries.clubs import clubs_of
 from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.boards import BoardChoice, EmbedChoice, board_values
@@ -20,11 +21,16 @@ router = APIRouter()
 
 
 @router.get("/")
-def pools(visit: Visit, after: str = "") -> Response:
+def pools(visit: Visit, after: str = "", deleted: PoolName | None = None) -> Response:
     queries = visit.context.queries
     page = queries.read_each(visit.rights, _card, _POOLS_A_PAGE, after)
     return visit.page(
-        "pools", cards=page.items, after=after, next=page.next, replaying=queries.is_replaying()
+        "pools",
+        cards=page.items,
+        after=after,
+        next=page.next,
+        deleted=deleted,
+        replaying=queries.is_replaying(),
     )
 
 
@@ -41,7 +47,7 @@ def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]
             "clubs": clubs,
             "has_seasons": bool(pool.view.meta.seasons),
             "clubs_meant": meant,
-            "settings": described_settings(pool.view.rule.settings),
+            "settings": described_settings(pool.view),
             "sees_provisional": pool.privacy.sees_provisional,
         }
 

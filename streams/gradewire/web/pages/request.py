@@ -66,6 +66,16 @@ class PageRequest:
         self.caller = None
         self.may_be_framed = True
 
+    def start_sending(self) -> None:
+        """From now on, an error's page cannot promise that nothing was sent."""
+        self.request.state.may_have_sent = True
+
+    def form_page(self, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
+        """A page that the browser's Back button may show again from its cache, with what was typed."""
+        page = self.page(template, status_code, **values)
+        page.headers["Cache-Control"] = "private, no-cache"
+        return page
+
     def page(self, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
         html = templates.get_template(f"{template}.html").render(
             here=self.request.scope["path"],

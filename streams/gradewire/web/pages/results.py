@@ -28,11 +28,11 @@ def results(visit: Visit, name: str, before: Before = None) -> Response:
 
 
 @router.get("/pools/{name}/result")
-def result(visit: Visit, name: str, id: str) -> Response:
+def result(visit: Visit, name: str, id: str, saved: bool = False) -> Response:
     """Each type of result has a template of its name."""
     values = visit.read(name, lambda pool: _result(pool, id))
     event = values["detail"].result
-    return visit.page(event["type"] if event else "result", **values)
+    return visit.page(event["type"] if event else "result", saved=saved, **values)
 
 
 @router.get("/pools/{name}/wall")

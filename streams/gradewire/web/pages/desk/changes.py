@@ -1,31 +1,32 @@
 """An officer's change in three steps: its form, a preview of who moves, and the confirmation."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
-from typing import Any
+from typing import NamedTuple
 
-from anyio import to_thread
 from fastapi import APIRouter
 from pydantic import TypeAdapter, ValidationError
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
-from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
+from gradewire.changes.base import BaseChange, ChangeError
 from gradewire.changes.deleting import DeleteChange
 from gradewire.changes.setup import PoolChange
 from gradewire.events.fields import PoolName
-from gradewire.events.parse import explain
 from gradewire.queries.errors import NotFound
 from gradewire.queries.pool import VisiblePool
 from gradewire.systems import display_of
-from gradewire.web.pages.desk.change_forms import CHANGE_FORMS, ChangeForm, Given, system_choices
-from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed
-from gradewire.web.pages.desk.forms import SignedIn, filled_fields, read_signed_form
-from gradewire.web.pages.request import PageRequest
+from gradewire.web.pages.desk.change_forms import CHANGE_FORMS, ChangeForm
+from gradewire.web.pages.desk.confirmations import Rehearsal, confirm_once, issue_confirmation
+from gradewire.web.pages.desk.fields import FormField, Given, problem_with
+from gradewire.web.pages.desk.forms import SignedIn, filled_fields, in_a_thread, read_signed_form
+from gradewire.web.pages.desk.pool_form import system_choices
+from gradewire.web.pages.request import PageRequest, Values, Visit
+from gradewire.web.pages.settings import described_settings
 from gradewire.web.pages.templating import pool_url, url
 
-_PLAYERS_OFFERED = 2_000
+_Fault = ChangeError | ValidationError
 
 _pool_name: TypeAdapter[str] = TypeAdapter(PoolName)
 
@@ -45,45 +46,35 @@ async def preview_change(visit: SignedIn, name: str, action: str) -> Response:
 
     def preview() -> Response:
         try:
-            request = visit.context.queries.read(
-                name, visit.rights, lambda it: form.to_request(it.view, given)
+            change = visit.context.queries.read(
+                name, visit.rights, lambda it: form.change(it.view, given).dated(it.view)
             )
-            return _preview_page(visit, name, action, form.kind.model_validate(request))
+            return _Preview(visit, name, action, change).page()
         except (ChangeError, ValidationError) as error:
-            return _form_page(visit, name, form, given, _problem_of(error))
+            return _form_page(visit, name, form, given, error)
 
-    return await _in_a_thread(visit, preview)
+    return await in_a_thread(visit, preview)
 
 
 @router.post("/pools/{name}/desk/{action}/confirm")
 async def confirm_change(visit: SignedIn, name: str, action: str) -> Response:
     form, given = _allowed_form(visit, name, action), filled_fields(await read_signed_form(visit))
 
-    def confirm() -> Response:
-        change, desk = (
-            form.kind.model_validate_json(given.get("change", "")),
-            visit.context.writer.desk(visit.rights),
-        )
+    def rehearse() -> Rehearsal:
         visit.context.writer.catch_up([name])
-        plan = desk.plan(name, change)
-        if why := why_unconfirmed(visit, given.get("confirmation", ""), _fingerprint(name, plan)):
-            return _preview_page(visit, name, action, change, why)
-        report = desk.send(name, plan, change.label)
-        if any(event.status == "sent" for event in report.events):
-            return RedirectResponse(url("/sent", pool=name), 303)
-        if isinstance(change, DeleteChange):
-            return RedirectResponse("/", 303)
-        return RedirectResponse(pool_url(name, "log", done="true"), 303)
+        preview = _Preview(visit, name, action, form.kind.model_validate_json(given.get("change", "")))
+        return Rehearsal(preview.fingerprint, preview.send, preview.page)
 
     try:
-        return await _in_a_thread(visit, confirm)
+        return await in_a_thread(visit, partial(confirm_once, visit, given.get("confirmation", ""), rehearse))
     except (ChangeError, ValidationError) as error:
         return visit.page("desk/not_done", 409, problem=_problem_of(error), name=name)
 
 
 @router.get("/sent")
-def sent_but_unanswered(visit: SignedIn, pool: PoolName) -> Response:
-    return visit.page("desk/not_done", problem=None, name=pool)
+def sent_but_unanswered(visit: Visit, pool: PoolName | None = None, unfinished: bool = False) -> Response:
+    """It needs no sign-in, because a sign-in cannot be checked while Redis is away."""
+    return visit.page("desk/sent", name=pool, unfinished=unfinished)
 
 
 @router.get("/new-pool")
@@ -102,18 +93,14 @@ async def preview_new_pool(visit: SignedIn) -> Response:
             return _new_pool_page(visit, given, "a pool's name is up to 64 small letters, digits and dashes")
         visit.rights.require("officer", name, "make the pool")
         try:
-            if _system_of(visit, name):
+            if _existing_pool(visit, name):
                 raise ChangeError(f"there is already a pool called {name}")
             fields = {field: given[field] for field in ("title", "system", "hidden") if field in given}
-            return _preview_page(visit, name, "setup", PoolChange.model_validate(fields))
+            return _Preview(visit, name, "setup", PoolChange.model_validate(fields)).page()
         except (ChangeError, ValidationError) as error:
             return _new_pool_page(visit, given, _problem_of(error))
 
-    return await _in_a_thread(visit, preview)
-
-
-async def _in_a_thread(visit: PageRequest, work: Callable[[], Response]) -> Response:
-    return await to_thread.run_sync(work, limiter=visit.context.uploading, abandon_on_cancel=True)
+    return await in_a_thread(visit, preview)
 
 
 def _allowed_form(visit: PageRequest, pool: str, action: str) -> ChangeForm:
@@ -125,76 +112,98 @@ def _allowed_form(visit: PageRequest, pool: str, action: str) -> ChangeForm:
 
 
 def _form_page(
-    visit: PageRequest, pool: str, form: ChangeForm, given: Given, problem: str | None = None
+    visit: PageRequest, pool: str, form: ChangeForm, given: Given, fault: _Fault | None = None
 ) -> Response:
-    """After a problem it keeps what was typed, blanks too."""
     try:
-        values = visit.read(pool, partial(_form_values, form, given, keeps_blanks=problem is not None))
+        values = visit.read(pool, partial(_form_values, form, given, fault))
     except ChangeError as error:
         return visit.page("desk/not_done", 422, problem=error.problem, name=pool)
-    return visit.page("desk/change", 422 if problem else 200, form=form, problem=problem, **values)
+    return visit.form_page("desk/change", 422 if fault else 200, form=form, **values)
 
 
-def _form_values(form: ChangeForm, given: Given, pool: VisiblePool, keeps_blanks: bool) -> dict[str, Any]:
+def _form_values(form: ChangeForm, given: Given, fault: _Fault | None, pool: VisiblePool) -> Values:
+    """After a fault the form keeps what was typed, blanks too."""
     fields = [
         field
         if field.input == "fixed"
-        else field._replace(value=given.get(field.name, "" if keeps_blanks else field.value))
+        else field._replace(value=given.get(field.name, "" if fault else field.value))
         for field in form.fields(pool.view, given)
     ]
-    asks_for_a_player = any(field.input == "player" for field in fields)
-    return {"fields": fields, "players": offered_players(pool) if asks_for_a_player else []}
-
-
-def offered_players(pool: VisiblePool) -> list[tuple[str, str]]:
-    """Each id and name, for a field to suggest from. A large pool suggests none."""
-    if pool.view.meta.subjects > _PLAYERS_OFFERED * 5:  # Partnerships count among the subjects.
-        return []
-    players = [(one.id, one.profile.name or "") for one in pool.view.players() if not one.merged_into]
-    return (
-        sorted(players, key=lambda one: (one[1] or one[0]).casefold())
-        if len(players) <= _PLAYERS_OFFERED
-        else []
-    )
+    settings = described_settings(pool.view) if form.kind is PoolChange else []
+    return {
+        "fields": fields,
+        "hidden": form.hidden_fields(pool.view, given),
+        "problem": fault and _problem_of(fault, fields),
+        "dated_settings": [setting for setting in settings if len(setting.values) > 1],
+    }
 
 
 def _new_pool_page(visit: PageRequest, given: Given, problem: str | None = None) -> Response:
     visit.rights.require("officer", None, "make a pool")
     systems = {"Games and matches": system_choices("games"), "Bridge sessions": system_choices("sessions")}
-    return visit.page("desk/new_pool", 422 if problem else 200, given=given, problem=problem, systems=systems)
-
-
-def _preview_page(
-    visit: PageRequest, pool: str, action: str, change: BaseChange, unconfirmed: str | None = None
-) -> Response:
-    desk = visit.context.writer.desk(visit.rights)
-    plan = desk.plan(pool, change)
-    system = _system_of(visit, pool)
-    return visit.page(
-        "desk/change_preview",
-        409 if unconfirmed else 200,
-        name=pool,
-        action=action,
-        title=CHANGE_FORMS[action].title if system else "Make a pool",
-        report=desk.preview(pool, plan),
-        scale=display_of(system) if system else None,
-        change=change.model_dump_json(exclude_unset=True),
-        confirmation=issue_confirmation(visit, _fingerprint(pool, plan)),
-        unconfirmed=unconfirmed,
+    return visit.form_page(
+        "desk/new_pool", 422 if problem else 200, given=given, problem=problem, systems=systems
     )
 
 
-def _system_of(visit: PageRequest, pool: str) -> str | None:
-    """None for a pool that is not there."""
+class _Preview:
+    """A change, planned and rehearsed on the pool as it now stands. Raises `ChangeError`."""
+
+    def __init__(self, visit: PageRequest, pool: str, action: str, change: BaseChange) -> None:
+        self._visit, self._pool, self._action, self._change = visit, pool, action, change
+        self._desk = visit.context.writer.desk(visit.rights)
+        self._existing = _existing_pool(visit, pool)
+        self._plan = self._desk.plan(pool, change)
+        self._report = self._desk.preview(pool, self._plan)
+
+    @property
+    def fingerprint(self) -> str:
+        """Other people's results may alter the figures of the moves, so the moves are left out."""
+        promises = self._report.model_dump(exclude={"moves"})
+        return sha256(
+            json.dumps([self._pool, self._existing, self._plan.events, promises]).encode()
+        ).hexdigest()
+
+    def page(self, unconfirmed: str | None = None) -> Response:
+        return self._visit.form_page(
+            "desk/change_preview",
+            409 if unconfirmed else 200,
+            name=self._pool,
+            action=self._action,
+            title=CHANGE_FORMS[self._action].title if self._existing else "Make a pool",
+            report=self._report,
+            scale=display_of(self._existing.system) if self._existing else None,
+            change=self._change.model_dump_json(exclude_unset=True),
+            confirmation=issue_confirmation(self._visit, self.fingerprint),
+            unconfirmed=unconfirmed,
+        )
+
+    def send(self, key: str) -> str:
+        """Returns the address of the page that says what happened."""
+        report = self._desk.send(self._pool, self._plan.with_ids(key), self._change.label)
+        if any(event.status == "sent" for event in report.events):
+            return url("/sent", pool=self._pool)
+        if isinstance(self._change, DeleteChange):
+            return url("/", deleted=self._pool)
+        return pool_url(self._pool, "log", done="true")
+
+
+class _ExistingPool(NamedTuple):
+    system: str
+    last_deletion: int
+    """Tells a pool from an earlier one of the same name."""
+
+
+def _existing_pool(visit: PageRequest, pool: str) -> _ExistingPool | None:
     try:
-        return visit.context.queries.read(pool, visit.rights, lambda it: it.view.config.system)
+        return visit.context.queries.read(
+            pool, visit.rights, lambda it: _ExistingPool(it.view.config.system, it.view.meta.deleted_at)
+        )
     except NotFound:
         return None
 
 
-def _fingerprint(pool: str, plan: ChangePlan) -> str:
-    return sha256(json.dumps([pool, plan.events, plan.summary, list(plan.notes)]).encode()).hexdigest()
-
-
-def _problem_of(error: ChangeError | ValidationError) -> str:
-    return error.problem if isinstance(error, ChangeError) else explain(error)
+def _problem_of(fault: _Fault, fields: Sequence[FormField] = ()) -> str:
+    if isinstance(fault, ChangeError):
+        return fault.problem
+    return problem_with(fault, {field.name: field.label for field in fields})

@@ -1,12 +1,15 @@
 """Pages that need a sign-in, and the forms that they post."""
 
 import hmac
+from collections.abc import Callable
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Depends
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 
 from gradewire.web.pages.request import PageRequest, Visit
 
@@ -31,7 +34,7 @@ async def read_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> FormDat
     if not length.isdecimal() or "transfer-encoding" in visit.request.headers:
         raise HTTPException(411, "a form must say how long it is")
     if int(length) > most_bytes:
-        raise HTTPException(413, "the form is too large. For a large file, use gradewire send")
+        raise HTTPException(413, "the form is too large. Split a large file into smaller ones")
     return await visit.request.form(max_files=1, max_fields=_FORM_FIELDS, max_part_size=most_bytes)
 
 
@@ -43,6 +46,11 @@ async def read_signed_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> 
         await form.close()
         raise HTTPException(403, "this form is from an earlier sign-in, so nothing was sent. Open it again")
     return form
+
+
+async def in_a_thread(visit: PageRequest, work: Callable[[], Response]) -> Response:
+    """For a form that rehearses or sends a change, which may take seconds."""
+    return await to_thread.run_sync(work, limiter=visit.context.uploading, abandon_on_cancel=True)
 
 
 def text_of(form: FormData, field: str) -> str:

@@ -4,9 +4,8 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from gradewire.changes.duplicates import likely_duplicates
-from gradewire.queries.change_log import log_page
+from gradewire.changes.undo import log_for
 from gradewire.queries.pool import VisiblePool
-from gradewire.web.pages.desk.changes import offered_players
 from gradewire.web.pages.desk.forms import SignedIn
 from gradewire.web.pages.request import ROWS, Before, Values
 
@@ -21,9 +20,8 @@ def desk(visit: SignedIn, name: str) -> Response:
 
     def look(pool: VisiblePool) -> Values:
         return {
-            "log": log_page(pool.view, _LATEST_ENTRIES),
+            "log": log_for(pool.view, visit.rights, _LATEST_ENTRIES),
             "has_lists": bool(pool.view.editions()),
-            "players": offered_players(pool) if visit.rights.has("officer", name) else [],
         }
 
     return visit.page("desk/desk", **visit.read(name, look))
@@ -32,7 +30,7 @@ def desk(visit: SignedIn, name: str) -> Response:
 @router.get("/pools/{name}/log")
 def log(visit: SignedIn, name: str, before: Before = None, done: bool = False) -> Response:
     visit.rights.require("reader", name, "see the log")
-    values = visit.read(name, lambda pool: {"log": log_page(pool.view, ROWS, before)})
+    values = visit.read(name, lambda pool: {"log": log_for(pool.view, visit.rights, ROWS, before)})
     return visit.page("desk/log", before=before, done=done, **values)
 
 

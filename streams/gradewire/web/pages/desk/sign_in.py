@@ -44,6 +44,7 @@ async def sign_out(visit: Visit) -> Response:
         await read_signed_form(visit)
         await visit.context.gate.sign_out(visit.caller)
         response.delete_cookie(COOKIE)
+        response.headers["Clear-Site-Data"] = '"cache"'  # The forms that were kept for the Back button.
     return response
 
 

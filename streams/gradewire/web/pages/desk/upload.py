@@ -7,6 +7,7 @@ import json
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from anyio import to_thread
@@ -14,7 +15,7 @@ from fastapi import APIRouter
 from itsdangerous import BadData
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from gradewire.events.parse import explain_problem
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
@@ -22,9 +23,10 @@ from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import Upload, deliver_upload
 from gradewire.ingest.delivery.upload_preview import UploadPreview, preview_upload
 from gradewire.queries.errors import NotFound
-from gradewire.web.pages.desk.change_forms import Given, system_choices
-from gradewire.web.pages.desk.confirmations import issue_confirmation, why_unconfirmed
+from gradewire.web.pages.desk.confirmations import Rehearsal, confirm_once, issue_confirmation
+from gradewire.web.pages.desk.fields import Given
 from gradewire.web.pages.desk.forms import SignedIn, filled_fields, read_signed_form, text_of
+from gradewire.web.pages.desk.pool_form import system_choices
 from gradewire.web.pages.request import PageRequest
 from gradewire.web.pages.templating import url
 
@@ -75,16 +77,23 @@ async def preview(visit: SignedIn) -> Response:
 
 @router.post("/upload/confirm")
 async def confirm(visit: SignedIn) -> Response:
-    def send(given: Given, data: bytes) -> Response:
+    def rehearse(given: Given, data: bytes) -> Rehearsal:
         visit.context.writer.catch_up(
             pool for pool in given.get("pools", "").split() if visit.rights.sees(pool)
         )
         file = visit.context.writer.checked_file(visit.rights, _upload(given), data)
         rehearsed = preview_upload(file, visit.context.queries.reader)
-        if why := why_unconfirmed(visit, given.get("confirmation", ""), rehearsed.fingerprint):
-            return _preview_page(visit, given, data, rehearsed, why)
-        report = deliver_upload(file, visit.context.writer.live(visit.rights))
-        return RedirectResponse(url("/upload/sent", report=_signed_summary(visit, report)), 303)
+
+        def deliver(key: str) -> str:
+            report = deliver_upload(file, visit.context.writer.live(visit.rights))
+            return url("/upload/sent", report=_signed_summary(visit, report))
+
+        return Rehearsal(
+            rehearsed.fingerprint, deliver, partial(_preview_page, visit, given, data, rehearsed)
+        )
+
+    def send(given: Given, data: bytes) -> Response:
+        return confirm_once(visit, given.get("confirmation", ""), partial(rehearse, given, data))
 
     return await _with_file(visit, send)
 

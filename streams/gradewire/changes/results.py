@@ -1,0 +1,56 @@
+"""Recording a result that a scorer typed in, and correcting one."""
+
+from typing import Any, ClassVar, Literal
+
+from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
+from gradewire.events.results import Result, to_event
+from gradewire.queries.descriptions import describe_event
+from gradewire.queries.view import PoolView
+
+
+class OutdatedError(ChangeError):
+    """The result has been revised since the scorer opened it."""
+
+
+class RecordResult(BaseChange):
+    """Adds one result. Its id makes a second request a duplicate."""
+
+    is_for_scorers: ClassVar[bool] = True
+
+    type: Literal["typed in"] = "typed in"
+    event: dict[str, Any]
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        return ChangePlan([self.event], [f"Record a {self.event['type']}"])
+
+
+class CorrectResult(BaseChange):
+    """Replaces a result by its next revision, unless someone else has changed the result meanwhile."""
+
+    is_for_scorers: ClassVar[bool] = True
+
+    type: Literal["corrected by hand"] = "corrected by hand"
+    event: dict[str, Any]
+    """The whole result as it should be, with the revision that the scorer was shown."""
+
+    def plan(self, view: PoolView) -> ChangePlan:
+        stored = standing_result(view, self.event["id"])
+        if to_event(stored, view.name) | {"revision": self.event["revision"]} == self.event:
+            return ChangePlan([], [])
+        if stored.revision != self.event["revision"]:
+            raise OutdatedError(
+                "someone has changed this result since the form was opened, so nothing was sent. "
+                f"It is now {describe_event(view, stored)}. Save again to replace that"
+            )
+        event = self.event | {"revision": stored.revision + 1}
+        return ChangePlan([event], [f"Correct {describe_event(view, stored)}"])
+
+
+def standing_result(view: PoolView, id_: str) -> Result:
+    """Raises `ChangeError`."""
+    ((stored, _),) = view.lookup([id_])
+    if not isinstance(stored, Result):
+        raise ChangeError(f"pool {view.name} has no result {id_!r} that can be corrected")
+    if stored.voided:
+        raise ChangeError("this result is voided: restore it before you correct it")
+    return stored
