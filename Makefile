@@ -2,13 +2,18 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
 BIN := .venv/bin
 
-.PHONY: demo test smoke bench faults lint schemas public-names format-dump servers
+.PHONY: demo test example smoke bench faults lint schemas public-names format-dump servers
 
 demo: .venv/installed servers
 	$(BIN)/gradewire demo $(ARGS)
 
 test: lint servers
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+# The plug-in gets a folder of its own, so that the other tests see only the built-in systems.
+example: .venv/installed-dev
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target .venv/example examples/linked-skills
+	PYTHONPATH=.venv/example $(BIN)/pytest --rootdir . examples/linked-skills
 
 smoke: .venv/installed-dev servers
 	scripts/smoke-test

@@ -12,6 +12,7 @@ from gradewire.ops.local.jars import why_no_kafka
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.mock import MockKafka
 from gradewire.ops.local.redis import Redis
+from tests.support.plug_ins import plug_ins  # noqa: F401 (a fixture)
 
 LEFT_OUT = "left out: "
 

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 import gradewire
+from gradewire import conformance, rules
 from gradewire.cli.main import main
 from gradewire.events.models import MODELS
 from gradewire.events.outputs import Grade, ListNotice
@@ -52,6 +53,8 @@ def _status():
 
 def _python():
     yield from (f"python gradewire.{name}" for name in gradewire.__all__ if hasattr(gradewire, name))
+    for module in rules, conformance:
+        yield from (f"python {module.__name__}.{name}" for name in module.__all__)
 
 
 def _routes():

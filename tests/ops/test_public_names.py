@@ -1,5 +1,5 @@
 from gradewire.cli.main import COMMANDS
-from gradewire.systems import SYSTEMS
+from gradewire.systems.registry import BUILT_IN
 from tests.ops.manual import text_of
 from tests.ops.public_names import listed, offered
 
@@ -14,7 +14,7 @@ def test_a_new_public_name_is_added_on_purpose():
 
 def test_a_removal_would_be_noticed(monkeypatch):
     monkeypatch.delitem(COMMANDS, "status")
-    monkeypatch.delitem(SYSTEMS, "elo")
+    monkeypatch.delitem(BUILT_IN, "elo")
     assert {"command status", "flag status --kafka", "system elo", "setting elo.k"} <= listed() - offered()
 
 

@@ -33,10 +33,19 @@ CHOICES = {
     "performance-grade": ([{"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
 }
 
+DECAY = {"decay": {"after_days": 3, "per_week": 5, "above": 1450}}
+
 # The settings that release 1 did not know, to add to those above.
 NEW_SETTINGS = {
-    "elo": [{"precision": 0}, {"precision": 1, "unequal_sides": True}, {"unequal_sides": True}],
-    "glicko2": [{"precision": 0}, {"precision": 2}],
+    "elo": [
+        {"precision": 0},
+        {"precision": 1, "unequal_sides": True},
+        {"unequal_sides": True},
+        DECAY,
+        DECAY | {"floor": 1495},
+    ],
+    "glicko2": [{"precision": 0}, {"precision": 2}, DECAY | {"floor": 1400, "official_games": 4}],
+    "weng-lin": [{"floor": -1, "decay": {"after_days": 0, "per_week": 0.5}}],
     "ngs": [{"precision": 1}],
     "ngs-ebu": [{"precision": 0}],
     "performance-grade": [{"precision": 2}],
@@ -108,6 +117,20 @@ class Author:
             | self.sometimes(0.3, event=self.random.choice(["Spring Open", "League"]))
             | self.sometimes(0.2, sequence=self.random.randint(1, 3))
             | self.sometimes(0.05, rated=False)
+            | self.terms(event)
+        )
+
+    def terms(self, event):
+        """A system that cannot count a weight or an advantage gets a few, to refuse."""
+        groups = event.get("sides") or event.get("pairs") or [{"players": [event["player_b"]]}]
+        player, system = groups[0]["players"][0], system_type(self.system)
+        weight = self.random.choice([0, 0.5, 2, {player: 0.5} if player else 3])
+        return (
+            self.sometimes(0.2 if system.takes_weight else 0.02, weight=weight)
+            | self.sometimes(
+                0.2 if system.takes_advantage else 0.02, advantage=self.random.choice([-20, 3.5])
+            )
+            | self.sometimes(0.2, attributes={"board": self.random.choice([9, 19])})
         )
 
     def game(self):

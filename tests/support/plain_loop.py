@@ -182,9 +182,17 @@ class PlainLoop:
         rule = self.rule(at)
         return rule.name in MATCH_SYSTEMS and (len(set(map(len, sides))) == 1 or rule.settings.unequal_sides)
 
+    def can_count_terms(self, event):
+        system = self.rule(EARLIEST).name
+        counts_both = system in ("elo", "glicko2", "weng-lin")
+        counts_weight = counts_both or system in ("ngs", "ngs-ebu", "performance-grade")
+        return (counts_weight or "weight" not in event) and (counts_both or "advantage" not in event)
+
     def is_valid(self, event):
         if event["type"] == "withdraw":
             return bool(self.covered_by(event))
+        if event["type"] in RESULTS and not self.can_count_terms(event):
+            return False
         if event["type"] == "match":
             return self.can_rate(time_of(event), [side["players"] for side in event["sides"]])
         if event["type"] == "merge":
@@ -209,9 +217,12 @@ class PlainLoop:
                 dated.append((parse_time(event["effective_at"]), event["settings"]))
             else:
                 settings = event.get("settings", settings)
+        rule = make_system(system, settings)
         for date, change in sorted(dated, key=lambda item: item[0]):
-            settings = settings | change if date <= at else settings
-        return make_system(system, settings)
+            if date <= at:
+                settings = settings | change
+                rule = make_system(system, settings).following(rule, date)
+        return rule
 
     def who(self, player):
         into = {merge["player"]: merge["into"] for merge in self.standing("merge")}
@@ -260,7 +271,11 @@ class PlainLoop:
 
     def seated(self, event):
         """A result under its players' true ids, or None if it counts for nobody."""
-        at = time_of(event)
+        at, weight = time_of(event), event.get("weight")
+        if isinstance(weight, dict):
+            if result := self.seated({name: value for name, value in event.items() if name != "weight"}):
+                result.weight = {self.who(player): own for player, own in weight.items()}
+            return result
         if event["type"] == "game":
             a, b = self.who(event["player_a"]), self.who(event["player_b"])
             if a == b or self.is_excluded(a, at) or self.is_excluded(b, at):
@@ -286,7 +301,7 @@ class PlainLoop:
     def entries(self, event, states):
         """(subject, state before, entry) for everyone whom a result moves."""
         result, rule = self.seated(event), self.rule(time_of(event))
-        if result is None or not result.rated:
+        if result is None or not result.rated or not self.can_count_terms(event):
             return []
         if event["type"] == "match" and not self.can_rate(result.at, [side.players for side in result.sides]):
             return []

@@ -139,7 +139,7 @@ def test_a_player_is_found_by_name_and_an_id_comes_before_a_grade(file_of):
         ("needed FILE --player ann --against bob --played 3", "--played is for a bare grade"),
         ("needed FILE --against bob --on 2025-12-31", "before the pool's date, 2026-01-01"),
         ("convert uscf 1500", "the conversions are bcf-to-fide"),
-        ("systems trueskill", "'elo', 'glicko2'"),
+        ("systems trueskill", "the systems are elo, glicko2"),
     ],
 )
 def test_a_wrong_question_is_refused_with_the_cause(line, cause, file_of):

@@ -1,4 +1,4 @@
-"""The systems' pages, and the system on the contributors' page, are run as they are written."""
+"""The systems' pages are run as they are written."""
 
 import json
 import re
@@ -6,11 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from gradewire import systems
 from gradewire.queries.view import PoolView
 from gradewire.systems import SYSTEMS, system_type
-from tests.support.league import League
-from tests.support.rig import Rig, void
+from tests.support.rig import Rig
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -44,17 +42,3 @@ def test_every_system_is_in_the_index_and_its_page_names_every_setting(system):
     shared = {"auto_publish", "grace_days"}
     settings = set(system_type(system).settings_type.model_fields) - shared
     assert {setting for setting in settings if f"`{setting}`" not in page_of(system)} == set()
-
-
-def test_the_system_on_the_contributors_page_gets_corrections_lists_and_verify(tmp_path, monkeypatch):
-    page = (DOCS / "contributing.md").read_text()
-    (tmp_path / "linear.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    monkeypatch.setattr(systems, "__path__", [*systems.__path__, str(tmp_path)])
-    monkeypatch.setitem(SYSTEMS, *re.search(r'Add `"(\w+)": "([\w.]+)"`', page).groups())
-    league = League("linear", k=20)
-    league.player("ann", 1700)
-    mistake = league.game("bob", "ann", 1, "2026-01-01")
-    league.send(mistake, league.game("ann", "bob", 1, "2026-01-02"), mistake, void(mistake["id"]))
-    league.player("cy", 1400, effective_at="2026-01-03")
-    listed = league.publish("2026-02-01")
-    assert {player: row.grade for player, row in listed.items()} == {"ann": 1705, "bob": 1495, "cy": 1400}

@@ -24,6 +24,8 @@ def extremes(schema):
     """The values at the edges of what a setting's schema allows."""
     if "anyOf" in schema:
         return [value for option in schema["anyOf"] for value in extremes(option)]
+    if "$ref" in schema:  # Decay is the one setting that is a model.
+        return [{"after_days": 0, "per_week": 10_000}, {"after_days": limits.KEEP_DAYS, "per_week": 0.001}]
     least = schema.get("minimum", 5e-324 if "exclusiveMinimum" in schema else None)
     edges = [edge for edge in (least, schema.get("maximum")) if edge is not None]
     return edges or schema.get("enum") or {"boolean": [True, False], "null": [None]}.get(schema["type"], [])
@@ -82,6 +84,9 @@ def test_extreme_settings_and_results_give_finite_grades(name, data):
     table = Table(name, chosen, **starts)
     rule = table.rule
     for result in data.draw(history(name, wild_times)):
+        result.weight = data.draw(st.sampled_from([None, 0.0, 5e-324, float(limits.WEIGHT)]))
+        if rule.takes_advantage:
+            result.advantage = data.draw(st.sampled_from([None, float(limits.ADVANTAGE)]))
         entries = table.rate(result)
         for entry in () if isinstance(entries, str) else entries.values():
             assert_storable(entry, rule.entry_type)

@@ -11,7 +11,7 @@ from pytest import approx
 from gradewire.events.outputs import Grade
 from gradewire.events.results import Game, Session
 from gradewire.events.times import DAY, parse_time, to_datetime
-from gradewire.systems import SYSTEMS, make_system
+from gradewire.systems import SYSTEMS, make_system, system_type
 from gradewire.systems.base import MATCH_SYSTEMS, Start
 from gradewire.systems.changes import GradeChange
 from gradewire.systems.display import Display
@@ -28,10 +28,11 @@ STEP = re.compile(
     rf"|(?:is now|yet, so) (?P<stated>{NUMBER})(?=\.(?!\d)| only)"
 )
 
+DECAY = {"decay": {"after_days": 1, "per_week": 0.5}}
 SETTINGS = {
-    "elo": [{"rounding": True, "floor": 1450}, {"precision": 1, "advantage": 30, "margin_scale": 2}],
-    "glicko2": [{"precision": 0, "advantage": 30, "margin_scale": 2}],
-    "weng-lin": [{"precision": 1, "scale": 40, "offset": 1000}],
+    "elo": [{"rounding": True, "floor": 1450}, {"precision": 1, "advantage": 30, "margin_scale": 2}, DECAY],
+    "glicko2": [{"precision": 0, "advantage": 30, "margin_scale": 2}, DECAY | {"floor": 1900}],
+    "weng-lin": [{"precision": 1, "scale": 40, "offset": 1000}, DECAY | {"floor": 5}],
     "elo-season": [{"rounding": True, "rating_games": 6}],
     "fide": [{"period_months": 6, "highest_first_rating": 1900}],
     "ecf": [{"lowest": 110, "ungraded_as": 120}],
@@ -47,7 +48,7 @@ def value(text):
 
 def follow(sentences, figure):
     """Check each sum as it is printed, and give the figure that the last one leaves."""
-    for step in STEP.finditer(" ".join(sentences)):
+    for step in STEP.finditer("\n".join(sentences)):
         found = value(step["result"] or step["rounded"] or step["set"] or step["same"] or step["stated"])
         if step["sum"]:
             # Figures are printed to two places, so a product may be a little out in the last of them.
@@ -102,7 +103,11 @@ def random_histories(chance, system, settings):
     for _ in range(120):
         at += chance.choices([1, 9, 60, 900], [50, 30, 10, 1])[0] * DAY
         if chance.random() < 0.92:
-            results.append(random_result(chance, system, at))
+            results.append(result := random_result(chance, system, at))
+            if system_type(system).takes_weight:
+                result.weight = chance.choice([None, None, None, 0.0, 2.0, {"a": 0.5}])
+            if system_type(system).takes_advantage:
+                result.advantage = chance.choice([None, None, -3.0])
         else:
             type_, player, change = chance.choice(
                 [

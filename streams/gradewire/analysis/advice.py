@@ -97,6 +97,7 @@ class GamesAhead(Prospect):
 
     opponents: Sequence[ProspectivePlayer]
     side: Ground | None = None
+    advantage: float = 0  # The player's, in each game.
 
     def __post_init__(self) -> None:
         if not 0 < len(self.opponents) <= MOST_GAMES:
@@ -116,7 +117,10 @@ class GamesAhead(Prospect):
             other = _key(opponent, number)
             states[other] = opponent.state
             sides = (other, own, 1 - score) if self.side == "away" else (own, other, score)
-            games.append(Game(_EVENT, self.at, *sides, neutral=self.side is None, event=_EVENT))
+            advantage = (-self.advantage if self.side == "away" else self.advantage) or None
+            games.append(
+                Game(_EVENT, self.at, *sides, neutral=self.side is None, event=_EVENT, advantage=advantage)
+            )
         return Projection(sum(scores), self._after(games, states))
 
     def _each(self, scores: Sequence[float]) -> Sequence[float]:

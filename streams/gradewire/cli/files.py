@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from gradewire.cli.output import printable, say
-from gradewire.cli.values import POOL, TEXT, TIME, assignments, settings_of
+from gradewire.cli.values import POOL, SYSTEM, TEXT, TIME, assignments, settings_of
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
@@ -30,7 +30,6 @@ from gradewire.ingest.formats.reading import (
     read_bytes,
 )
 from gradewire.ingest.progress import Progress
-from gradewire.systems import SYSTEMS
 
 Command = Callable[..., Any]
 
@@ -92,7 +91,7 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
 _OPTIONS = (
     click.argument("paths", metavar="FILE...", nargs=-1),
     click.option("--pool", type=POOL, help="The pool, for files that don't say."),
-    click.option("--system", type=click.Choice(list(SYSTEMS)), metavar="NAME", help="The pool's system."),
+    click.option("--system", type=SYSTEM, help="The pool's system."),
     click.option("--set", "set_", multiple=True, metavar="NAME=VALUE", help="A setting of that system."),
     click.option(
         "--id", "id_", type=TEXT, help="Names the file's session or games, in place of its content."

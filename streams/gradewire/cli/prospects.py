@@ -43,6 +43,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "against": {"metavar": "WHO", "multiple": True, "help": "An opponent, or one of the field. Repeat it."},
     "games": {"type": click.IntRange(1, MOST_GAMES), "help": "Default: one against each opponent."},
     "side": {"type": click.Choice(["home", "away"]), "metavar": None, "help": "Default: neutral ground."},
+    "advantage": {
+        "type": click.IntRange(-limits.ADVANTAGE, limits.ADVANTAGE),
+        "help": "Points added to the player inside the expectation, as for a handicap.",
+    },
     "partner": {"metavar": "WHO", "help": "In bridge. Default: someone of the player's grade."},
     "boards": {"type": click.IntRange(1, limits.BOARDS), "help": f"In bridge. Default: {_USUAL_BOARDS}."},
     "on": {"type": TIME, "metavar": "DATE", "help": "The day of play. Default: the pool's date, or today."},
@@ -60,6 +64,7 @@ class AdviceQuestion:
     against: Sequence[str]
     games: int | None
     side: Ground | None
+    advantage: int | None
     partner: str | None
     boards: int | None
     on: str | None
@@ -98,7 +103,7 @@ class AdviceQuestion:
         return self._prospect(view.rule_at(max(at, date)), max(at, date), view)
 
     def _prospect(self, rule: AnySystem, at: int, view: PoolView | None) -> Prospect:
-        for flag in ("partner", "boards") if rule.kind == "games" else ("games", "side"):
+        for flag in ("partner", "boards") if rule.kind == "games" else ("games", "side", "advantage"):
             if getattr(self, flag) is not None:
                 raise ValueError(f"--{flag} does not apply to {rule.name}, which rates {rule.kind}")
         known = {"played": self.played, "born": self.born, "deviation": self.deviation}
@@ -115,7 +120,8 @@ class AdviceQuestion:
             return SessionAhead(rule, at, player, partner, others, self.boards or _USUAL_BOARDS)
         if not others or len(others) > (self.games or len(others)):
             raise ValueError("give --against, once for each opponent, and no fewer --games than opponents")
-        return GamesAhead(rule, at, player, list(islice(cycle(others), self.games or len(others))), self.side)
+        opponents = list(islice(cycle(others), self.games or len(others)))
+        return GamesAhead(rule, at, player, opponents, self.side, self.advantage or 0)
 
 
 def with_question(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,13 +9,12 @@ from gradewire.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.cli.changes import PoolCommand, changes_a_pool
 from gradewire.cli.output import show_fields
-from gradewire.cli.values import TEXT, TIME, settings_of
-from gradewire.systems import SYSTEMS
+from gradewire.cli.values import SYSTEM, TEXT, TIME, settings_of
 
 
 @click.command()
 @changes_a_pool
-@click.option("--system", type=click.Choice(list(SYSTEMS)), metavar="NAME", help="Re-rates the whole pool.")
+@click.option("--system", type=SYSTEM, help="Re-rates the whole pool.")
 @click.option("--set", "set_", multiple=True, metavar="NAME=VALUE", help="Change a setting.")
 @click.option("--unset", multiple=True, metavar="NAME", help="Give a setting its default again.")
 @click.option("--from", "effective_at", type=TIME, help="Change the settings only from this date.")

@@ -8,6 +8,7 @@ import click
 
 from gradewire.events.fields import POOL_NAME
 from gradewire.events.times import format_date, parse_time
+from gradewire.systems import SYSTEMS, system_type
 from gradewire.systems.setting_text import setting_value
 
 
@@ -39,6 +40,19 @@ class _Text(click.ParamType):
         return value
 
 
+class _System(click.ParamType):
+    """Unlike `click.Choice`, it loads no plug-in that the command does not name."""
+
+    name, choices = "name", SYSTEMS
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return system_type(value).name
+        except ValueError as error:
+            self.fail(str(error))
+
+
+SYSTEM = _System()
 TEXT = _Text()
 POOL = _Pool()
 TIME = _Time()

@@ -11,6 +11,6 @@ def kind_of(item: Item) -> Kind | None:
     """The kind of pool that an item needs, or None if either will do."""
     if isinstance(item, Result):
         return item.kind
-    if isinstance(item, PoolEvent) and item.system in SYSTEMS:
+    if isinstance(item, PoolEvent) and item.system and item.system in SYSTEMS:
         return system_type(item.system).kind
     return None

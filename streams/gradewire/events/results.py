@@ -236,6 +236,15 @@ class Session(_Terms, tag=1, tag_field="slot"):
         """Each once, without the guests."""
         return list(dict.fromkeys(player for pair in self.pairs for player in pair.players if player))
 
+    @property
+    def fields(self) -> list[list[Pair]]:
+        """Each group of two or more pairs who have played, and whose scores are compared."""
+        groups: dict[tuple[str | None, int | None], list[Pair]] = {}
+        for pair in self.pairs:
+            if pair.boards:
+                groups.setdefault((pair.field, pair.round), []).append(pair)
+        return [pairs for pairs in groups.values() if len(pairs) > 1]
+
     def rating_of(self, player: object) -> float | None:
         return None
 

@@ -39,11 +39,16 @@ def contenders(view: PoolView, privacy: Privacy, ids: Iterable[str]) -> dict[str
     graded = {player.id for player in privacy.players(set(identities.values())) if privacy.grade_json(player)}
     newcomer = view.rule.start(Start())
     return {
-        id_: Contender(identities[id_], view.state(id_), False)
+        id_: Contender(identities[id_], _state_today(view, id_), False)
         if identities.get(id_) in graded
         else Contender(id_, newcomer, True)
         for id_ in wanted
     }
+
+
+def _state_today(view: PoolView, player: str) -> Any:
+    rule, state = view.rule, view.state(player)
+    return rule.entering(state, view.date) if isinstance(rule, GameSystem) else state
 
 
 def line_ups(view: PoolView, privacy: Privacy, proposed: Sequence[Sides]) -> list[LineUp]:

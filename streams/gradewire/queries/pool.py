@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from gradewire.engine.state.schema import StoredInstruction
+from gradewire.events.results import Game
 from gradewire.events.times import to_datetime
 from gradewire.queries.active_ranking import ActiveRanking
 from gradewire.queries.answers import Par, PoolSummary, Prediction
@@ -88,12 +89,16 @@ class VisiblePool:
         named = {player.id: player.profile.name for player in self.view.players(wanted)}
         return {id_: named.get(id_) or id_ for id_ in wanted if id_ not in hidden}
 
-    def predict(self, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
+    def predict(
+        self, player_a: str, player_b: str, neutral: bool = False, advantage: float = 0
+    ) -> Prediction:
         rule = self.view.rule
         if not isinstance(rule, GameSystem):
             raise BadQuery(f"pool {self.name} is graded by sessions: ask for /par")
-        first, second = self._states([player_a, player_b])
-        gap = rule.gap(first, second, self.view.date, neutral)
+        game = Game("", self.view.date, player_a, player_b, 0.5, neutral=neutral, advantage=advantage or None)
+        if why := rule.why_refused(game):
+            raise BadQuery(why)
+        gap = rule.gap_in(game, self._states([player_a, player_b]))
         return Prediction(player_a=player_a, player_b=player_b, expected=rule.expect(gap), gap=gap)
 
     def pars(self, pairs: Sequence[Seats]) -> list[Par]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,30 +10,11 @@ from gradewire.events.fields import Kind
 from gradewire.events.parse import explain
 from gradewire.systems.base import AnySystem
 from gradewire.systems.display import Display
+from gradewire.systems.registry import SYSTEMS, system_type
 
-SYSTEMS = {
-    "elo": "elo.rule.Elo",
-    "glicko2": "glicko2.rule.Glicko2",
-    "weng-lin": "weng_lin.rule.WengLin",
-    "elo-season": "fide.elo_season.EloSeason",
-    "fide": "fide.rule.Fide",
-    "fide-2001": "fide.rule_2001.Fide2001",
-    "ecf": "ecf.rule.Ecf",
-    "ngs": "ngs.rule.Ngs",
-    "ngs-ebu": "ngs.rule.NgsEbu",
-    "performance-grade": "ngs.rule.PerformanceGrade",
-}
-"""Each system's module and class in this package."""
+__all__ = ["DEFAULT_SYSTEM", "SYSTEMS", "display_of", "make_system", "system_type"]
 
 DEFAULT_SYSTEM: dict[Kind, str] = {"games": "elo", "sessions": "ngs"}
-
-
-def system_type(name: str) -> type[AnySystem]:
-    if name not in SYSTEMS:
-        raise ValueError(f"there is no system {name!r}; the systems are {', '.join(SYSTEMS)}")
-    module, _, attribute = SYSTEMS[name].rpartition(".")
-    found: type[AnySystem] = getattr(import_module(f"{__name__}.{module}"), attribute)
-    return found
 
 
 def make_system(name: str, settings: Mapping[str, Any]) -> AnySystem:

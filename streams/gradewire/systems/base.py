@@ -12,7 +12,8 @@ Beside the rule, a system has a `Display`, which explains and shows it, and a `T
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from statistics import fmean
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict
@@ -30,6 +31,9 @@ Subject = str | tuple[str, str]
 
 MATCH_SYSTEMS = ("elo", "weng-lin")
 """The systems that rate matches, by name, so that the others can name them without loading them."""
+
+PERCENT_FOR_AN_IMP = 6.48
+"""The matchpoint percentage that one IMP a board is worth."""
 
 _ADVANTAGE_SYSTEMS = "elo, glicko2 and weng-lin"
 _WEIGHT_SYSTEMS = "elo, glicko2, weng-lin, ngs, ngs-ebu and performance-grade"
@@ -99,12 +103,16 @@ class System(ABC, Generic[R, S, E]):
     """`rate` honours `result.advantage`. Otherwise a result that has one is refused."""
     takes_weight: ClassVar[bool] = False
     """`rate` honours `result.weight_of(player)`. Otherwise a result that has a weight is refused."""
-    ages: ClassVar[bool] = False
+    ages: bool = False
     """Grades can change with the date alone: see `due`."""
     closes_together: ClassVar[bool] = False
     """The end of a period needs everyone's state at once: see `close`."""
     forecast_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that `forecast` reads, so that a change of them changes the forecast of a stored entry."""
+    fingerprint: ClassVar[str | None] = None
+    """A digest of a plug-in's code, which is set when the plug-in is loaded. A built-in system has none."""
+    continues: ClassVar[tuple[str, ...]] = ()
+    """The fingerprints of a plug-in's earlier versions whose states this version carries on from."""
     calendar: Calendar | None = None
     """Set by a list system, whose official grades are those of its published lists."""
 
@@ -124,6 +132,10 @@ class System(ABC, Generic[R, S, E]):
         """What a newcomer counts as."""
         return self.read(self.start(Start()), EARLIEST).grade
 
+    def following(self, earlier: Self, at: int) -> Self:
+        """This rule, where its settings replace another rule's from a time. Neither may be changed."""
+        return self
+
     def why_refused(self, result: Result) -> str | None:
         """Why a pool with this system and these settings cannot take a result at all."""
         if result.advantage is not None and not self.takes_advantage:
@@ -135,9 +147,9 @@ class System(ABC, Generic[R, S, E]):
     def why_match_refused(self, match: Match) -> str | None:
         return f"{self.name} cannot rate a match: the systems that can are {' and '.join(MATCH_SYSTEMS)}"
 
-    @abstractmethod
     def subjects(self, result: R) -> Sequence[Subject]:
         """Everyone in the result, once each, whether or not they move. Settings play no part in it."""
+        return result.players
 
     @abstractmethod
     def start(self, start: Start) -> S:
@@ -206,9 +218,6 @@ class System(ABC, Generic[R, S, E]):
 class GameSystem(System[Game, S, E]):
     kind = "games"
 
-    def subjects(self, result: Game) -> Sequence[Subject]:
-        return result.players
-
     @abstractmethod
     def expect(self, gap: float) -> float:
         """The score expected of a player who leads by `gap`."""
@@ -217,20 +226,45 @@ class GameSystem(System[Game, S, E]):
     def gap(self, first: S, second: S, at: int, neutral: bool) -> float:
         """The first player's lead in a game at that time, as `expect` and `Forecast` take it."""
 
+    def entering(self, state: S, at: int, advantage: float | None = None) -> S:
+        """A player's state as it counts in a prediction for that time, with the advantage of a result."""
+        return self.adjust(state, advantage, at) if advantage else state
+
+    def gap_in(self, game: Game, before: Sequence[S]) -> float:
+        """Player A's lead in this game. A rule whose expectation reads `game.attributes` overrides it."""
+        first, second = self.entering(before[0], game.at, game.advantage), self.entering(before[1], game.at)
+        return self.gap(first, second, game.at, game.neutral)
+
     def predictions(self, result: Game, before: Sequence[S]) -> Sequence[tuple[float, float]]:
-        return [(self.expect(self.gap(before[0], before[1], result.at, result.neutral)), result.score)]
+        return [(self.expect(self.gap_in(result, before)), result.score)]
 
 
 class SessionSystem(System[Session, S, E]):
     kind = "sessions"
-    average: float
+    average: float = 50.0
     """The par of a pair that is as strong as its field."""
-    fewest_pairs: int
+    fewest_pairs: int = 2
     """A session with fewer is not graded."""
 
-    @abstractmethod
     def par(self, grades: Sequence[float], field: float) -> float:
         """The percentage expected of a pair with these grades, in a field of this strength."""
+        return self.average + sum(grades) / len(grades) - field
+
+    def predictions(self, result: Session, before: Sequence[S]) -> Sequence[tuple[float, float]]:
+        """The par and the percentage of each pair that has a field."""
+        grades = {
+            subject: self.read(state, result.at).grade
+            for subject, state in zip(self.subjects(result), before, strict=True)
+        }
+        predictions = []
+        for pairs in result.fields:
+            seats = [[grades[one] if one else self.starting_grade for one in pair.players] for pair in pairs]
+            total = sum(map(fmean, seats))
+            for pair, own in zip(pairs, seats, strict=True):
+                by_imps = self.average + PERCENT_FOR_AN_IMP * pair.score / pair.boards
+                par = self.par(own, (total - fmean(own)) / (len(pairs) - 1))
+                predictions.append((par, pair.score if result.scoring == "matchpoints" else by_imps))
+        return predictions
 
     def par_of(self, pair: Sequence[S | None], field: Sequence[Sequence[S | None]], at: int) -> float:
         """The par of a pair against other pairs, or with none against an average field. None is a guest."""

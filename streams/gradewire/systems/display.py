@@ -105,11 +105,20 @@ class Display:
             yield f"{', '.join(figures).capitalize()}."
 
 
+def describe_advantage(details: Details) -> str:
+    """The end of a sentence about a result. It is empty if neither side had an advantage."""
+    if not (advantage := details.get("advantage")):
+        return ""
+    return f", with {'an advantage' if advantage > 0 else 'a disadvantage'} of {number(abs(advantage))}"
+
+
+def describe_weight(weight: float) -> str:
+    return f"The result has a weight of {number(weight, 4)}."
+
+
 def describe_game(details: Details, opponent: str) -> str:
     """The first sentences for a game in a system that rates after each one."""
-    text = f"{outcome(details['score'])} an opponent rated {opponent}"
-    if advantage := details.get("advantage"):
-        text += f", with {'an advantage' if advantage > 0 else 'a disadvantage'} of {number(abs(advantage))}"
+    text = f"{outcome(details['score'])} an opponent rated {opponent}{describe_advantage(details)}"
     if "counted_as" in details:
         text += f", by a margin that counts as a score of {number(details['counted_as'], 3)}"
     return f"{text}. The expected score was {number(details['expected'], 4)}."

@@ -1,11 +1,13 @@
 """What the systems that rate matches share: sides, and predictions between them."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, repeat
+from statistics import fmean
 from typing import Any, TypeVar
 
 from gradewire.events.results import Game, Match
+from gradewire.events.times import EARLIEST
 from gradewire.systems.base import E, GameSystem, S
 
 T = TypeVar("T")
@@ -34,15 +36,19 @@ class MatchSystem(GameSystem[S, E]):
     @abstractmethod
     def rate(self, result: Game | Match, before: Sequence[S]) -> Sequence[E]: ...
 
-    @abstractmethod
     def strengths(self, sides: Sequence[Sequence[S]]) -> list[float]:
         """A figure for each side of a match. The difference of two is their gap, as `expect` takes it."""
+        return [fmean(self.read(player, EARLIEST).grade for player in side) for side in sides]
 
     def predictions(self, result: Game | Match, before: Sequence[S]) -> Sequence[tuple[float, float]]:
         """One for each pair of sides, in a field of up to 51."""
         if isinstance(result, Game):
             return super().predictions(result, before)
-        strengths, places = self.strengths(by_side(result, before)), result.places
+        sides = [
+            [self.entering(player, result.at, None if number else result.advantage) for player in side]
+            for number, side in enumerate(by_side(result, before))
+        ]
+        strengths, places = self.strengths(sides), result.places
         order = _order_of_ids(result)
         return [
             (self.expect(strengths[one] - strengths[other]), pair_score(places[one], places[other]))
@@ -62,6 +68,11 @@ def by_side(match: Match, for_each_player: Sequence[T]) -> list[Sequence[T]]:
         start, end = end, end + len(side.players)
         sides.append(for_each_player[start:end])
     return sides
+
+
+def weights_in(result: Game | Match) -> Iterable[float | None]:
+    """Each player's weight, in the order of `result.players`. All are None if the result has no weight."""
+    return repeat(None) if result.weight is None else map(result.weight_of, result.players)
 
 
 def pair_score(place: float, rivals_place: float) -> float:

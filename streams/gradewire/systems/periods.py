@@ -13,10 +13,11 @@ from gradewire import limits
 from gradewire.events.fields import NUMBER
 from gradewire.events.outputs import Grade
 from gradewire.events.times import EARLIEST, LATEST, month_of, month_start, to_micros
-from gradewire.systems.base import E, GameSystem, Packed, S, Start, SystemSettings
+from gradewire.rules import Display, GameSystem, Packed, Start, SystemSettings
+from gradewire.systems.base import E, S
 from gradewire.systems.calendar import Calendar
 from gradewire.systems.carrying import carried, model_of
-from gradewire.systems.display import Details, Display
+from gradewire.systems.display import Details
 from gradewire.systems.phrases import number, outcome
 
 # For settings.

@@ -31,12 +31,19 @@ class Rulebook:
                     f"the calendar cannot change from {format_date(date)}: leave out effective_at"
                 )
             self._dates.append(date)
-            self._rules.append(rule)
+            self._rules.append(rule.following(self._rules[-1], date))
 
     @classmethod
     def of(cls, rule: AnySystem) -> "Rulebook":
         """One rule, for all time."""
-        return cls(rule.name, rule.settings.model_dump(mode="json", exclude_unset=True, warnings=False))
+        rulebook = cls(rule.name, {})
+        rulebook.base = rulebook._rules[0] = rule
+        return rulebook
+
+    @property
+    def ages(self) -> bool:
+        """Whether grades can change with the date alone, under the settings of any time."""
+        return any(rule.ages for rule in self._rules)
 
     def at(self, time: int | None) -> AnySystem:
         if not self._dates or time is None:

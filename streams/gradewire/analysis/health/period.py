@@ -60,7 +60,9 @@ class RegradePeriod:
         b = np.array([self._number.get(game.b, -1) for game in games], dtype=np.int64)
         scores = np.array([game.score for game in games], dtype=float)
         advantage = self.rule.tuning.advantage
-        advantages = np.array([0 if game.neutral else advantage for game in games], dtype=float)
+        advantages = np.array(
+            [(0 if game.neutral else advantage) + (game.advantage or 0) for game in games], dtype=float
+        )
         return Crosstable(len(self._number), a, b, scores, advantages).where((a >= 0) & (b >= 0))
 
     def _core(self) -> Mask:

@@ -45,7 +45,7 @@ class PoolSetup:
         A new pool takes the file's `system`, unless the sender names one.
         """
         kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
-        if kind is None and system in SYSTEMS and self.options.system is None:
+        if kind is None and system and system in SYSTEMS and self.options.system is None:
             self._systems.setdefault(pool, system)
         return list(self._open(pool, kind, report)) if kind else []
 

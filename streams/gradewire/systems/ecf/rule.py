@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from gradewire.events.results import Game
 from gradewire.events.times import format_date
-from gradewire.systems.base import Forecast, Reading, Start
+from gradewire.rules import Forecast, Game, Reading, Start
 from gradewire.systems.ecf.display import EcfDisplay
 from gradewire.systems.ecf.estimate import EstimateGames, estimate
 from gradewire.systems.ecf.regulation import EcfRegulation

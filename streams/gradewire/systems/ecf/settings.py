@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from gradewire.events.fields import NUMBER, Figure
-from gradewire.systems.base import SystemSettings
+from gradewire.rules import SystemSettings
 from gradewire.systems.periods import (
     Age,
     Games,

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from gradewire.events.fields import Figure, Id, Year
-from gradewire.systems.base import Packed
+from gradewire.rules import Packed
 from gradewire.systems.periods import (
     Count,
     Moment,

@@ -1,8 +1,8 @@
 """What a search varies in `ecf`, and what its categories mean to the health report and the regrade."""
 
+from gradewire.rules import Tuning
 from gradewire.systems.display import Details
 from gradewire.systems.ecf.settings import EcfSettings
-from gradewire.systems.tuning import Tuning
 
 _C_OR_BETTER = ("X", "A", "B", "C")
 

@@ -9,17 +9,17 @@ from pydantic import Field
 
 from gradewire import limits
 from gradewire.events.fields import Figure
-from gradewire.events.results import Game, Match
-from gradewire.systems.base import Forecast, Packed, Reading, Start, SystemSettings
+from gradewire.rules import Forecast, Game, Match, MatchSystem, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import CURVES
+from gradewire.systems.decay import CarriedDecay, DecayingSystem
 from gradewire.systems.elo.display import EloDisplay
 from gradewire.systems.elo.field import actual_scores, expected_scores
 from gradewire.systems.elo.settings import EloSettings, KBand
 from gradewire.systems.elo.tuning import EloTuning
-from gradewire.systems.fields import Fraction, HalfPoints
+from gradewire.systems.fields import Fraction, HalfPoints, TotalAdvantage, Weight
 from gradewire.systems.margins import counted_score
-from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals, pair_score
+from gradewire.systems.matches import by_side, forecast_rivals, pair_score, weights_in
 from gradewire.systems.rounding import bounded, half_up, to_precision
 
 
@@ -42,9 +42,11 @@ class EloEntry(Packed, frozen=True):
     half_points: HalfPoints  # In a match, against the side of the forecast.
     gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None  # The forecast's, on one entry only.
     established: bool = False
-    advantage: Annotated[int | float, Field(ge=-10_000, le=10_000)] = 0
+    advantage: TotalAdvantage = 0
     floored: bool = False
     counted: Fraction | MatchScore | None = None  # The score that counted, after a margin or in a match.
+    weight: Weight | None = None
+    decays_on: int | None = None
 
 
 _NO_FORECAST: tuple[int, int | None, bool] = (0, None, False)
@@ -56,14 +58,16 @@ class EloState(Packed, frozen=True):
     played: int
     peak: float
     last: EloEntry | None = None
+    decays_on: int | None = None
 
 
 class _EloExport(SystemSettings):
     peak: Figure | None = None
     last: Annotated[EloEntry, BY_NAME] | None = None
+    decay: CarriedDecay | None = None
 
 
-class Elo(MatchSystem[EloState, EloEntry]):
+class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
     """Elo, after every game or match."""
 
     name = "elo"
@@ -106,10 +110,16 @@ class Elo(MatchSystem[EloState, EloEntry]):
         return [sum([player.grade for player in side]) / len(side) for side in sides]
 
     def rate(self, result: Game | Match, before: Sequence[EloState]) -> Sequence[EloEntry]:
+        decays_on = None
+        if self._decay:
+            before = [self._decayed(player, result.at) for player in before]
+            decays_on = self._first_loss_after(result.at)
         if isinstance(result, Match):
-            return self._rate_match(result, before)
+            return self._rate_match(result, before, decays_on)
         a, b = before
         advantage = 0 if result.neutral else self._advantage
+        if result.advantage:
+            advantage = _compact(advantage + result.advantage)
         gap = a.grade - b.grade + advantage
         expected = self._curve(gap)
         score, counted_a, counted_b = result.score, None, None
@@ -118,43 +128,68 @@ class Elo(MatchSystem[EloState, EloEntry]):
             score = counted_a = counted_score(score, result.margin, self._margin_scale)
             counted_b = 1 - score
         k_a, k_b = (self._k(a), self._k(b)) if self._bands else (self._usual_k, self._usual_k)
-        new_a, low_a = self._moved(a.grade, k_a * (score - expected))
-        new_b, low_b = self._moved(b.grade, k_b * (expected - score))
+        change_a, change_b, weight_a, weight_b = (
+            k_a * (score - expected),
+            k_b * (expected - score),
+            None,
+            None,
+        )
+        if result.weight is not None:
+            weight_a, weight_b = result.weight_of(result.a), result.weight_of(result.b)
+            change_a, change_b = change_a * weight_a, change_b * weight_b
+        new_a, low_a = self._moved(a.grade, change_a)
+        new_b, low_b = self._moved(b.grade, change_b)
         known = a.played >= self._official_games and b.played >= self._official_games
+        # fmt: off
         return (
-            EloEntry(new_a, b.grade, expected, k_a, halves, round(gap), known, advantage, low_a, counted_a),
             EloEntry(
-                new_b, a.grade, 1 - expected, k_b, 2 - halves, None, False, -advantage, low_b, counted_b
+                new_a, b.grade, expected, k_a, halves, round(gap), known,
+                advantage, low_a, counted_a, weight_a, decays_on,
+            ),
+            EloEntry(
+                new_b, a.grade, 1 - expected, k_b, 2 - halves, None, False,
+                -advantage, low_b, counted_b, weight_b, decays_on,
             ),
         )
+        # fmt: on
 
-    def _rate_match(self, match: Match, before: Sequence[EloState]) -> Sequence[EloEntry]:
+    def _rate_match(
+        self, match: Match, before: Sequence[EloState], decays_on: int | None
+    ) -> Sequence[EloEntry]:
         """Each pair of sides is a game. A player moves by their own K × the mean of (score − expected)."""
         places = match.places
         if len(before) == 2:
             a, b = match.players
-            return self.rate(Game(match.id, match.at, a, b, pair_score(*places), neutral=True), before)
+            game = Game(match.id, match.at, a, b, pair_score(*places), neutral=True)
+            game.advantage, game.weight = match.advantage, match.weight
+            return self.rate(game, before)
         sides, rivals = by_side(match, before), forecast_rivals(match, places)
         ratings = self.strengths(sides)
-        scores, expectations, total = (
-            actual_scores(places),
-            expected_scores(ratings, self._curve),
-            sum(ratings),
-        )
+        advantage, total = _compact(match.advantage or 0), sum(ratings)
+        strengths = [ratings[0] + advantage, *ratings[1:]]
+        scores, expectations = actual_scores(places), expected_scores(strengths, self._curve)
+        weights = iter(weights_in(match))
         official = [min([player.played for player in side]) >= self._official_games for side in sides]
         entries = []
         for number, side in enumerate(sides):
             rating, expected = ratings[number], expectations[number]
             counted = MatchScore(scores[number], places[number], len(sides), rating)
             opponents = (total - rating) / (len(sides) - 1)
+            own_advantage = _compact(-advantage / (len(sides) - 1)) if number else advantage
             forecast = _NO_FORECAST
             if (rival := rivals.get(number)) is not None:
                 halves = int(2 * pair_score(places[number], places[rival]))
-                forecast = halves, round(rating - ratings[rival]), official[number] and official[rival]
+                forecast = (
+                    halves,
+                    round(strengths[number] - strengths[rival]),
+                    official[number] and official[rival],
+                )
             for player in side:
-                k = self._k(player)
-                grade, floored = self._moved(player.grade, k * (counted.score - expected))
-                entries.append(EloEntry(grade, opponents, expected, k, *forecast, 0, floored, counted))
+                k, weight = self._k(player), next(weights)
+                change = k * (counted.score - expected)
+                grade, floored = self._moved(player.grade, change if weight is None else change * weight)
+                figures = grade, opponents, expected, k, *forecast, own_advantage, floored, counted
+                entries.append(EloEntry(*figures, weight, decays_on))
                 forecast = _NO_FORECAST
         return entries
 
@@ -173,7 +208,7 @@ class Elo(MatchSystem[EloState, EloEntry]):
 
     def add(self, state: EloState, entry: EloEntry) -> EloState:
         grade, peak = entry.grade, state.peak
-        return EloState(grade, state.played + 1, grade if grade > peak else peak, entry)
+        return EloState(grade, state.played + 1, grade if grade > peak else peak, entry, entry.decays_on)
 
     def read(self, state: EloState, at: int) -> Reading:
         last = state.last
@@ -196,10 +231,19 @@ class Elo(MatchSystem[EloState, EloEntry]):
                 details["counted_as"] = last.counted
             if last.floored:
                 details["floor"] = last.grade
+            if last.weight is not None:
+                details["weight"] = last.weight
         official = state.played >= self._official_games
         if not official:
             details["provisional"] = f"{state.played} of {self._official_games} games"
-        return Reading(state.grade, state.played, official, details)
+        reading = Reading(state.grade, state.played, official, details)
+        return self._with_decay(reading, state, at) if self._decay else reading
+
+    def _stored_grade(self, state: EloState) -> float:
+        return state.grade
+
+    def _with_grade(self, state: EloState, grade: float) -> EloState:
+        return structs.replace(state, grade=grade)
 
     def forecast(self, entry: EloEntry) -> Forecast | None:
         if entry.gap is None:
@@ -212,27 +256,35 @@ class Elo(MatchSystem[EloState, EloEntry]):
 
     def start(self, start: Start) -> EloState:
         grade = self._start if start.grade is None else start.grade
-        return self.reset(EloState(grade, 0, grade), start, 0)
+        return self._set(EloState(grade, 0, grade), start, None)
 
     def reset(self, state: EloState, start: Start, at: int) -> EloState:
+        return self._set(self._decayed(state, at), start, at)
+
+    def _set(self, state: EloState, start: Start, at: int | None) -> EloState:
         grade = state.grade if start.grade is None else start.grade
         played = state.played if start.played is None else start.played
-        peak, last = start.peak, None
+        peak, last, decay = start.peak, None, None
         if start.state:
             rest = carried(_EloExport, start)
-            peak = rest.peak if peak is None else peak
+            peak, decay = rest.peak if peak is None else peak, rest.decay
             if rest.last and rest.last.grade == grade:
                 last = rest.last
-        return EloState(grade, played, max(grade, state.peak if peak is None else peak), last)
+        peak = max(grade, state.peak if peak is None else peak)
+        return EloState(grade, played, peak, last, self._decays_on_once_set(state, at, grade, decay))
 
     def adjust(self, state: EloState, by: float, at: int) -> EloState:
-        return self.reset(state, Start(bounded(to_precision(state.grade + by, self._precision))), at)
+        state = self._decayed(state, at)
+        grade = bounded(to_precision(state.grade + by, self._precision))
+        return EloState(grade, state.played, max(grade, state.peak), None, state.decays_on)
 
     def rounded(self, grade: float) -> float:
         return to_precision(grade, 0 if self._rounding else self._precision)
 
     def carry(self, state: EloState) -> dict[str, Any]:
-        return {"peak": state.peak, "last": state.last and structs.asdict(state.last)}
+        return {"peak": state.peak, "last": state.last and structs.asdict(state.last)} | self._carry_decay(
+            state
+        )
 
 
 def _compact(number: float) -> int | float:

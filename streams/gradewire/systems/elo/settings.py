@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, field_validator
 
 from gradewire.events.fields import NUMBER, Advantage, Figure, Played
-from gradewire.systems.base import SystemSettings
+from gradewire.rules import SystemSettings
 from gradewire.systems.curves import Curve
+from gradewire.systems.decay import Decay
 from gradewire.systems.fields import Precision
 from gradewire.systems.margins import MarginScale
 
@@ -41,6 +42,8 @@ class EloSettings(SystemSettings):
     """The decimal places to which a rating is kept after each result. Null keeps it exactly."""
     floor: Figure | None = None
     """The lowest rating that a game can leave."""
+    decay: Decay | None = None
+    """What an idle player loses each week: after_days, per_week and above. Null turns it off."""
     official_games: Played = 20
     """A rating is official from this many games."""
     unequal_sides: bool = False

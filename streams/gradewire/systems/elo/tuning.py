@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gradewire.events.results import Result
+from gradewire.rules import Tuning
 from gradewire.systems.curves import POINTS_PER_LOG_ODDS
 from gradewire.systems.display import Details
 from gradewire.systems.elo.settings import EloSettings
-from gradewire.systems.tuning import Knob, Tuning, game_knobs
+from gradewire.systems.tuning import Knob, game_knobs
 
 _BANDS = {"new_factor": "under_games", "top_factor": "from_rating"}
 """The search tries two bands, for newcomers and for the top. Each has a factor on K, and a limit."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gradewire.events.fields import Figure
-from gradewire.events.results import Game
+from gradewire.rules import Game
 from gradewire.systems.curves import CURVES, Curve
 from gradewire.systems.fide.display import EloSeasonDisplay
 from gradewire.systems.fide.period_elo import K, KCap, PeriodElo, PeriodEloSettings

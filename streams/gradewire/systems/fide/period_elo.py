@@ -12,9 +12,8 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from gradewire.events.fields import NUMBER, Figure
-from gradewire.events.results import Game
 from gradewire.events.times import EARLIEST, format_date
-from gradewire.systems.base import Forecast, Reading, Start
+from gradewire.rules import Forecast, Game, Reading, Start
 from gradewire.systems.fide import details as period_details
 from gradewire.systems.fide.state import (
     PAST_LISTS,

@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from gradewire.events.fields import NUMBER, Figure
-from gradewire.events.results import Game
 from gradewire.events.times import month_of, month_start, to_datetime
-from gradewire.systems.base import Reading
+from gradewire.rules import Game, Reading
 from gradewire.systems.fide.display import FideDisplay
 from gradewire.systems.fide.period_elo import UNRATED_OPPONENT, K, KCap, PeriodElo, PeriodEloSettings
 from gradewire.systems.fide.state import (

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from gradewire.events.fields import Figure, Text, Year
-from gradewire.systems.base import Packed
+from gradewire.rules import Packed
 from gradewire.systems.periods import Count, Moment, Some, Sum
 
 OPEN_EVENTS = 20

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from gradewire.rules import Tuning
 from gradewire.systems.display import Details
 from gradewire.systems.elo.tuning import luck_variance_of_k
-from gradewire.systems.tuning import Tuning
 
 
 class PeriodEloTuning(Tuning):

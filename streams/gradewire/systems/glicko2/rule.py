@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from msgspec import structs
 
-from gradewire.events.fields import Advantage, Figure, Time
-from gradewire.events.results import Game
+from gradewire.events.fields import Figure, Time
 from gradewire.events.times import DAY, LATEST, format_date, format_time, midnight
-from gradewire.systems.base import Forecast, GameSystem, Packed, Reading, Start, SystemSettings
+from gradewire.rules import Forecast, Game, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.fields import Fraction, HalfPoints
+from gradewire.systems.decay import CarriedDecay, DecayingSystem
+from gradewire.systems.fields import Fraction, HalfPoints, TotalAdvantage, Weight
 from gradewire.systems.glicko2.display import Glicko2Display
 from gradewire.systems.glicko2.glickman import SCALE, grown, rate_period, trust
 from gradewire.systems.glicko2.settings import LEAST_VOLATILITY, Deviation, Glicko2Settings, Volatility
@@ -35,8 +35,10 @@ class Glicko2Inputs(Packed, frozen=True, omit_defaults=True):
     opponent_deviation: Deviation
     expected: Fraction
     half_points: HalfPoints
-    advantage: Advantage = 0
+    advantage: TotalAdvantage = 0
     counted: Fraction | None = None  # The score, as the margin made it count.
+    weight: Weight | None = None
+    floored: bool = False
 
 
 class Glicko2Entry(Packed, frozen=True, omit_defaults=True):
@@ -48,6 +50,7 @@ class Glicko2Entry(Packed, frozen=True, omit_defaults=True):
     gap: int | None = None  # Only player A's entry has the forecast.
     level: int = 0
     established: bool = False
+    decays_on: int | None = None
 
 
 class Glicko2State(Packed, frozen=True, omit_defaults=True):
@@ -57,6 +60,7 @@ class Glicko2State(Packed, frozen=True, omit_defaults=True):
     played: int
     at: int | None = None  # When the deviation held. One with no date does not grow.
     last: Glicko2Inputs | None = None
+    decays_on: int | None = None
 
 
 class _Glicko2Export(SystemSettings):
@@ -64,9 +68,10 @@ class _Glicko2Export(SystemSettings):
     volatility: Volatility | None = None
     at: Time | None = None
     last: Annotated[Glicko2Inputs, BY_NAME] | None = None
+    decay: CarriedDecay | None = None
 
 
-class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
+class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
     """Glicko-2, after every game, with a deviation that grows in idle time."""
 
     name = "glicko2"
@@ -95,7 +100,9 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
 
     def rate(self, result: Game, before: Sequence[Glicko2State]) -> tuple[Glicko2Entry, Glicko2Entry]:
         (a, b), at, score = before, result.at, result.score
-        advantage = 0 if result.neutral else self.settings.advantage
+        if self._decay:
+            a, b = self._decayed(a, at), self._decayed(b, at)
+        advantage = (0 if result.neutral else self.settings.advantage) + (result.advantage or 0)
         deviation_a, deviation_b = self._deviation_at(a, at), self._deviation_at(b, at)
         lead = a.grade - b.grade + advantage
         halves, counted_a, counted_b = int(score * 2), None, None
@@ -107,14 +114,21 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
         game_b = Glicko2Inputs(
             deviation_b, a.grade, deviation_a, expected_b, 2 - halves, -advantage, counted_b
         )
+        if result.weight is not None:
+            game_a = structs.replace(game_a, weight=result.weight_of(result.a))
+            game_b = structs.replace(game_b, weight=result.weight_of(result.b))
         gap, level = round(lead * trust(hypot(deviation_a, deviation_b))), round((a.grade + b.grade) / 2)
-        established = max(deviation_a, deviation_b) < self.settings.official_deviation
-        return (
-            Glicko2Entry(*self._after(a, game_a), at, game_a, gap, level, established),
-            Glicko2Entry(*self._after(b, game_b), at, game_b),
+        established = (
+            max(deviation_a, deviation_b) < self.settings.official_deviation
+            and min(a.played, b.played) >= self.settings.official_games
+        )
+        return self._entry(a, game_a, at, (gap, level, established)), self._entry(
+            b, game_b, at, (None, 0, False)
         )
 
-    def _after(self, state: Glicko2State, game: Glicko2Inputs) -> tuple[float, float, float]:
+    def _entry(
+        self, state: Glicko2State, game: Glicko2Inputs, at: int, forecast: tuple[int | None, int, bool]
+    ) -> Glicko2Entry:
         settings = self.settings
         score = game.half_points / 2 if game.counted is None else game.counted
         games = ((state.grade - game.opponent + game.advantage, game.opponent_deviation, score),)
@@ -126,12 +140,19 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
             settings.periods_per_game,
             settings.max_volatility,
         )
+        if (weight := game.weight) is not None:
+            change *= weight
+            deviation = game.deviation + weight * (deviation - game.deviation)
+            volatility = state.volatility + weight * (volatility - state.volatility)
         grade = state.grade + change
         if (places := settings.precision) is not None:
             grade, deviation = half_up(grade, places), self._rounded_deviation(deviation)
             volatility_places = max(places + _MORE_PLACES_FOR_VOLATILITY, _LEAST_VOLATILITY_PLACES)
             volatility = half_up(volatility, volatility_places)
-        return grade, *self._bounded(deviation, volatility)
+        if settings.floor is not None and grade < settings.floor:
+            grade, game = float(settings.floor), structs.replace(game, floored=True)
+        deviation, volatility = self._bounded(deviation, volatility)
+        return Glicko2Entry(grade, deviation, volatility, at, game, *forecast, self._first_loss_after(at))
 
     def _rounded_deviation(self, deviation: float) -> float:
         places = self.settings.precision
@@ -146,10 +167,26 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
 
     def add(self, state: Glicko2State, entry: Glicko2Entry) -> Glicko2State:
         return Glicko2State(
-            entry.grade, entry.deviation, entry.volatility, state.played + 1, entry.at, entry.game
+            entry.grade,
+            entry.deviation,
+            entry.volatility,
+            state.played + 1,
+            entry.at,
+            entry.game,
+            entry.decays_on,
         )
 
     def read(self, state: Glicko2State, at: int) -> Reading:
+        reading = self._read_stored(state, at)
+        return self._with_decay(reading, state, at) if self._decay else reading
+
+    def _stored_grade(self, state: Glicko2State) -> float:
+        return state.grade
+
+    def _with_grade(self, state: Glicko2State, grade: float) -> Glicko2State:
+        return structs.replace(state, grade=grade)
+
+    def _read_stored(self, state: Glicko2State, at: int) -> Reading:
         details: dict[str, Any] = {"deviation": state.deviation, "volatility": state.volatility}
         if last := state.last:
             details |= {
@@ -163,13 +200,19 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
                 details["advantage"] = last.advantage
             if last.counted is not None:
                 details["counted_as"] = last.counted
+            if last.weight is not None:
+                details["weight"] = last.weight
+            if last.floored:
+                details["floor"] = state.grade
         limit, lapses = self.settings.official_deviation, self._lapses(state)
         if state.deviation >= limit:
             details["provisional"] = f"deviation {int(state.deviation)} is not under {limit:g}"
+        elif state.played < self.settings.official_games:
+            details["provisional"] = f"{state.played} of {self.settings.official_games} games"
         elif lapses is not None and lapses <= at:
             details["provisional"] = f"idle time took the deviation to {limit:g} on {format_date(lapses)}"
             return Reading(state.grade, state.played, False, details, lapses)
-        return Reading(state.grade, state.played, state.deviation < limit, details)
+        return Reading(state.grade, state.played, "provisional" not in details, details)
 
     def aged_details(self, state: Glicko2State, at: int) -> dict[str, Any]:
         """The deviation after the whole days that the player has been idle."""
@@ -178,8 +221,10 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
         return {"deviation": self._rounded_deviation(self._deviation_at(state, at - (at - state.at) % DAY))}
 
     def due(self, state: Glicko2State, at: int) -> int | None:
-        lapses = self._lapses(state)
-        return lapses if lapses is not None and lapses > at else None
+        lapses, decays = self._lapses(state), super().due(state, at) if self._decay else None
+        if lapses is None or lapses <= at:
+            return decays
+        return lapses if decays is None else min(lapses, decays)
 
     def _lapses(self, state: Glicko2State) -> int | None:
         """The first midnight when an official rating's deviation has grown too large."""
@@ -200,18 +245,20 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
     def start(self, start: Start) -> Glicko2State:
         settings = self.settings
         return self._set(
-            Glicko2State(float(settings.start), settings.deviation, settings.volatility, 0), start
+            Glicko2State(float(settings.start), settings.deviation, settings.volatility, 0), start, None
         )
 
     def reset(self, state: Glicko2State, start: Start, at: int) -> Glicko2State:
+        state = self._decayed(state, at)
         if start.deviation is not None:
             state = structs.replace(state, at=at)
-        return self._set(state, start)
+        return self._set(state, start, at)
 
-    def _set(self, state: Glicko2State, start: Start) -> Glicko2State:
+    def _set(self, state: Glicko2State, start: Start, at: int | None) -> Glicko2State:
         exported = carried(_Glicko2Export, start)
+        grade = state.grade if start.grade is None else start.grade
         return Glicko2State(
-            state.grade if start.grade is None else start.grade,
+            grade,
             *self._bounded(
                 start.deviation or exported.deviation or state.deviation,
                 start.volatility or exported.volatility or state.volatility,
@@ -219,13 +266,16 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
             state.played if start.played is None else start.played,
             state.at if exported.at is None else exported.at,
             exported.last,
+            self._decays_on_once_set(state, at, grade, exported.decay),
         )
 
     def adjust(self, state: Glicko2State, by: float, at: int) -> Glicko2State:
+        state = self._decayed(state, at)
         return structs.replace(state, grade=bounded(self.rounded(state.grade + by)), last=None)
 
     def new_season(self, state: Glicko2State, keep: float, at: int) -> Glicko2State:
         """The deviation moves toward a newcomer's by the same share, unless it is wider already."""
+        state = self._decayed(state, at)
         now, newcomers = self._deviation_at(state, at), self.settings.deviation
         widened = self._rounded_deviation(max(now, newcomers + keep * (now - newcomers)))
         return Glicko2State(
@@ -233,6 +283,7 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
             *self._bounded(widened, state.volatility),
             state.played,
             None if state.at is None else at,
+            decays_on=state.decays_on,
         )
 
     def rounded(self, grade: float) -> float:
@@ -244,4 +295,4 @@ class Glicko2(GameSystem[Glicko2State, Glicko2Entry]):
             "volatility": state.volatility,
             "at": None if state.at is None else format_time(state.at),
             "last": state.last and structs.asdict(state.last),
-        }
+        } | self._carry_decay(state)

@@ -4,8 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from gradewire.events.fields import NUMBER, Advantage, Figure
-from gradewire.systems.base import SystemSettings
+from gradewire.events.fields import NUMBER, Advantage, Figure, Played
+from gradewire.rules import SystemSettings
+from gradewire.systems.decay import Decay
 from gradewire.systems.fields import Precision
 from gradewire.systems.margins import MarginScale
 
@@ -37,6 +38,12 @@ class Glicko2Settings(SystemSettings):
     """The rating periods by which it grows in a game. With 1, each game is one of Glickman's periods."""
     official_deviation: Deviation = 110
     """A rating is official while its deviation is under this."""
+    official_games: Played = 0
+    """An official rating also needs this many games."""
+    floor: Figure | None = None
+    """The lowest rating that a result can leave."""
+    decay: Decay | None = None
+    """What an idle player loses each week: after_days, per_week and above. Null turns it off."""
     advantage: Advantage = 0
     """Points added to player A inside the expectation, unless the game is neutral."""
     margin_scale: MarginScale | None = None

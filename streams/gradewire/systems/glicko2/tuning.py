@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gradewire.events.results import Result
+from gradewire.rules import Tuning
 from gradewire.systems.display import Details
 from gradewire.systems.glicko2.settings import Glicko2Settings
-from gradewire.systems.tuning import Knob, Tuning, game_knobs
+from gradewire.systems.tuning import Knob, game_knobs
 
 
 class Glicko2Tuning(Tuning):
@@ -17,6 +18,7 @@ class Glicko2Tuning(Tuning):
     def __init__(self, settings: Glicko2Settings) -> None:
         super().__init__(settings)
         self.advantage = float(settings.advantage)
+        self.lowest_grade = settings.floor
         self.whole_grades = settings.precision == 0
 
     def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from gradewire.events.outputs import Grade
-from gradewire.systems.display import Details, Display
+from gradewire.rules import Display
+from gradewire.systems.display import Details, describe_weight
 from gradewire.systems.ngs.settings import NgsSettings
-from gradewire.systems.ngs.window import BoardWindow
+from gradewire.systems.ngs.window import LEAST_WEIGHT, BoardWindow
 from gradewire.systems.phrases import count, number, plus, rounding_to, with_sign
 
 
@@ -46,6 +47,11 @@ class NgsDisplay(Display):
             f"Scored {number(score)}% ({with_sign(score - par)}) over {count(details['boards'], 'board')}, "
             f"for a session value of {self._session_value(details)}."
         )
+        if (weight := details.get("weight", 1)) != 1:
+            yield describe_weight(weight)
+        if weight < LEAST_WEIGHT:
+            yield f"The session does not count, so as before the grade is now {number(row.grade)}."
+            return
         window = BoardWindow(self.settings)
         yield self._weighted_mean(details, window)
         yield from self._pull_to_the_start(row, window)
@@ -74,19 +80,19 @@ class NgsDisplay(Display):
         subject = f"The weighted mean over {count(boards, 'board')} is now"
         if details["boards"] >= boards:
             return f"{subject} {number(mean)}."
-        share = window.weight(details["boards"]) / window.weight(boards)
+        share = details.get("weight", 1) * window.weight(details["boards"]) / _window_weight(details, window)
         earlier = (mean - share * value) / (1 - share)
         terms = f"{number(share, 5)} × {number(value)} + {number(1 - share, 5)} × {number(earlier)}"
         return f"{subject} {terms} = {number(mean)}, of this session and the earlier ones."
 
     def _pull_to_the_start(self, row: Grade, window: BoardWindow) -> Iterator[str]:
         settings, boards, mean = self.settings, row.details["window_boards"], row.details["raw"]
-        start, factors = settings.start, ""
+        start, factors, weight = settings.start, "", _window_weight(row.details, window)
         if settings.shrinkage:
             factors += f" × {boards} / ({boards} + {settings.shrinkage})"
         if settings.fill and boards < settings.window:
-            factors += f" × {window.weight(boards)} / {window.weight(settings.window)}"
-        exact = start + (mean - start) * window.kept(boards)
+            factors += f" × {number(weight)} / {number(window.filled(boards, weight))}"
+        exact = start + (mean - start) * window.kept(boards, weight)
         if factors:
             distance = f"({number(mean)} {plus(-start)})"
             yield (
@@ -95,6 +101,10 @@ class NgsDisplay(Display):
             )
         elif rounding := rounding_to(exact, row.grade):
             yield f"The grade is that mean{rounding}."
+
+
+def _window_weight(details: Details, window: BoardWindow) -> float:
+    return float(details.get("window_weight", window.weight(details["window_boards"])))
 
 
 class NgsEbuDisplay(NgsDisplay):

@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from msgspec import structs
 from pydantic import Field, model_validator
 
 from gradewire.events.fields import Time
-from gradewire.events.results import Session
 from gradewire.events.times import DAY, format_date
-from gradewire.systems.base import Forecast, Packed, Reading, SessionSystem, Start, Subject, SystemSettings
+from gradewire.rules import (
+    Forecast,
+    Packed,
+    Reading,
+    Session,
+    SessionSystem,
+    Start,
+    Subject,
+    SystemSettings,
+    Tuning,
+)
 from gradewire.systems.carrying import BY_NAME, carried
+from gradewire.systems.fields import Weight
 from gradewire.systems.ngs.display import NgsDisplay, NgsEbuDisplay, PerformanceGradeDisplay
 from gradewire.systems.ngs.session import (
     Boards,
@@ -29,9 +39,15 @@ from gradewire.systems.ngs.settings import (
     PerformanceGradeSettings,
 )
 from gradewire.systems.ngs.tuning import NgsEbuTuning, NgsTuning, PerformanceGradeTuning
-from gradewire.systems.ngs.window import PLACES, BoardWindow, SessionValues, WindowGrade
+from gradewire.systems.ngs.window import (
+    LEAST_WEIGHT,
+    PLACES,
+    BoardWindow,
+    SessionValue,
+    SessionValues,
+    WindowGrade,
+)
 from gradewire.systems.rounding import bounded, to_precision
-from gradewire.systems.tuning import Tuning
 
 BANDS = (
     *("Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten", "Jack", "Queen", "King"),
@@ -45,15 +61,20 @@ class NgsState(Packed, frozen=True, omit_defaults=True):
     last: NgsEntry | None = None
 
 
+class _ExportedSession(NamedTuple):
+    at: Time | None
+    value: Value
+    boards: Boards
+    weight: Annotated[Weight, Field(ge=LEAST_WEIGHT)] = 1
+
+
 class _NgsExport(SystemSettings):
-    sessions: Annotated[
-        tuple[tuple[Time | None, Value, Boards], ...], Field(max_length=MOST_WINDOW_BOARDS)
-    ] = ()
+    sessions: Annotated[tuple[_ExportedSession, ...], Field(max_length=MOST_WINDOW_BOARDS)] = ()
     last: Annotated[NgsEntry, BY_NAME] | None = None
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
-        dates = [at for at, _, _ in self.sessions if at is not None]
+        dates = [at for at, *_ in self.sessions if at is not None]
         if len(self.sessions) > 1 and (len(dates) < len(self.sessions) or dates != sorted(dates)):
             raise ValueError("sessions must be [date, value, boards], oldest first")
         return self
@@ -70,7 +91,7 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
     display_type = NgsDisplay
     tuning_type: ClassVar[type[Tuning]] = NgsTuning
     forecast_settings = ("average",)
-    ages = True
+    ages = takes_weight = True
     settings: NgsSettings
 
     def __init__(self, settings: NgsSettings) -> None:
@@ -102,14 +123,17 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         }
 
     def add(self, state: NgsState, entry: NgsEntry) -> NgsState:
-        sessions = self._window.extended(state.sessions, entry.day, entry.value, entry.boards)
+        weight = 1 if entry.weight is None else entry.weight
+        sessions = self._window.extended(state.sessions, entry.day, entry.value, entry.boards, weight)
         return NgsState(state.played + entry.boards, sessions, entry)
 
     def read(self, state: NgsState, at: int) -> Reading:
         settings = self.settings
-        grade, raw, boards = self._window.grade_at(state.sessions, at)
+        grade, raw, boards, weight = self._window.grade_at(state.sessions, at)
         details: dict[str, Any] = {"band": self.band(grade), "par": None, **_latest_session(state.last)}
         details |= {"raw": raw, "window_boards": boards, "handicap": round(settings.average - grade, PLACES)}
+        if weight != self._window.weight(boards):
+            details["window_weight"] = weight
         needed = min(settings.official_boards, settings.window)
         if boards < needed:
             faded = " are recent enough to count" if boards < state.played else ""
@@ -148,7 +172,10 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         """The grade always holds: carried sessions that do not give it yield to one that does."""
         if start.state:
             exported = carried(_NgsExport, start)
-            brought = tuple((at if at is None else at // DAY, value, n) for at, value, n in exported.sessions)
+            brought = tuple(
+                SessionValue(at if at is None else at // DAY, value, count, weight)
+                for at, value, count, weight in exported.sessions
+            )
             kept = brought if start.grade is None else self._window.newest_giving(brought, start.grade)
             if kept is not None:
                 return NgsState(played, kept, exported.last)
@@ -168,8 +195,8 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
     def carry(self, state: NgsState) -> dict[str, Any]:
         return {
             "sessions": [
-                [None if day is None else format_date(day * DAY), value, boards]
-                for day, value, boards in state.sessions
+                [None if day is None else format_date(day * DAY), value, boards, *[weight] * (weight != 1)]
+                for day, value, boards, weight in state.sessions
             ],
             "last": state.last and structs.asdict(state.last),
         }
@@ -206,4 +233,5 @@ def _latest_session(entry: NgsEntry | None) -> dict[str, Any]:
         **partner,
         "value": entry.value,
         "boards": entry.boards,
+        **({} if entry.weight is None else {"weight": entry.weight}),
     }

@@ -7,9 +7,10 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from gradewire import limits
-from gradewire.events.results import Pair, Session
+from gradewire.events.results import Pair
 from gradewire.events.times import DAY
-from gradewire.systems.base import Packed, Subject
+from gradewire.rules import Packed, Session, Subject
+from gradewire.systems.fields import Weight
 from gradewire.systems.ngs.settings import NgsSettings
 from gradewire.systems.ngs.window import WindowGrade
 from gradewire.systems.rounding import bounded, to_precision
@@ -32,6 +33,7 @@ class NgsEntry(Packed, frozen=True, omit_defaults=True):
     partner: Value | None = None  # None for a partnership.
     level: Value | None = None  # The pair's mean grade. Only one of its players has it, for the forecast.
     established: bool = False
+    weight: Weight | None = None
 
 
 class _RoundFigures(NamedTuple):
@@ -99,11 +101,7 @@ class SessionGrader:
 
     def _pairs_and_field_strengths(self) -> Iterator[tuple[Pair, float]]:
         """Field strength is the mean grade of the other pairs. A pair that is alone has none."""
-        fields = defaultdict(list)
-        for pair in self._session.pairs:
-            if pair.boards:
-                fields[pair.field, pair.round].append(pair)
-        for pairs in (pairs for pairs in fields.values() if len(pairs) > 1):
+        for pairs in self._session.fields:
             weights = [pair.boards if self._settings.weigh_field else 1 for pair in pairs]
             parts = [
                 weight * sum(self._grades(pair)) / len(pair.players)
@@ -178,7 +176,13 @@ class SessionGrader:
             mean.partner if isinstance(subject, str) else None,
             mean.level if subject in self._forecasters else None,
             self._forecasters.get(subject, False),
+            None if self._session.weight is None else self._weight(subject),
         )
+
+    def _weight(self, subject: Subject) -> float:
+        """A partnership has the mean of its players' weights."""
+        weight_of = self._session.weight_of
+        return weight_of(subject) if isinstance(subject, str) else sum(map(weight_of, subject)) / 2
 
 
 def _mean_by_boards(rounds: list[_RoundFigures]) -> _RoundFigures:

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, create_model
 
 from gradewire.events.fields import NUMBER
-from gradewire.systems.base import SystemSettings
+from gradewire.rules import SystemSettings
+from gradewire.systems.base import PERCENT_FOR_AN_IMP
 from gradewire.systems.fields import Precision
 
 MOST_WINDOW_BOARDS = 10_000
@@ -48,9 +49,9 @@ class NgsSettings(SystemSettings):
     """A session with fewer tables is not graded."""
     min_identified: Annotated[float, Field(ge=0, le=1), NUMBER] = 0
     """A session is not graded unless this share of its players are not guests."""
-    cross_imp_percent: _Factor = 6.48
+    cross_imp_percent: _Factor = PERCENT_FOR_AN_IMP
     """The percentage that one cross-IMP a board is worth."""
-    butler_percent: _Factor = 6.48
+    butler_percent: _Factor = PERCENT_FOR_AN_IMP
     """The percentage that one Butler IMP a board is worth."""
     band_start: _Percentage = 39
     """Where the second band, Three, begins."""

@@ -1,6 +1,6 @@
 """What a search varies in `ngs` and its presets."""
 
-from gradewire.systems.tuning import Tuning
+from gradewire.rules import Tuning
 
 
 class NgsTuning(Tuning):

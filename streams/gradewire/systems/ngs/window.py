@@ -12,13 +12,22 @@ from gradewire.events.times import DAY, to_datetime, to_micros
 from gradewire.systems.ngs.settings import NgsSettings
 from gradewire.systems.rounding import to_precision
 
-SessionValue = tuple[int | None, float, int]
-"""A session's day since 1970, its value and its boards. A starting grade has no day until a session."""
+
+class SessionValue(NamedTuple):
+    """Like a `Packed` class, it is stored by position."""
+
+    day: int | None  # Since 1970. A starting grade has none until a session follows it.
+    value: float
+    boards: int
+    weight: int | float = 1  # The result's, which multiplies the weight of each board.
+
 
 SessionValues = tuple[SessionValue, ...]
 """Oldest first."""
 
 PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
+
+LEAST_WEIGHT = 1e-6  # A session that weighs less stays out of the window.
 
 _boards_of = itemgetter(2)
 
@@ -27,6 +36,7 @@ class WindowGrade(NamedTuple):
     grade: float
     raw: float
     boards: int  # In the window.
+    weight: float = 0  # Of all those boards.
 
 
 class BoardWindow:
@@ -47,57 +57,67 @@ class BoardWindow:
         (sums,) = deque(self._sums(sessions[self._count_faded(sessions, at) :]), maxlen=1)
         return self._grade_from(*sums)
 
-    def _sums(self, sessions: SessionValues) -> Iterator[tuple[float, int]]:
-        """The weighted total and the boards of no session, the newest, the newest two, and so on."""
-        total, later, size = 0.0, 0, self._size
-        yield total, later
-        for _, value, boards in reversed(sessions):
+    def _sums(self, sessions: SessionValues) -> Iterator[tuple[float, int, float]]:
+        """The weighted total, boards and weight of no session, the newest, the newest two, and so on."""
+        total, later, all_weight, size = 0.0, 0, 0.0, self._size
+        yield total, later, all_weight
+        for _, value, boards, factor in reversed(sessions):
             if later + boards <= size:  # As below, and several times quicker.
-                total += value * (boards * (2 * (size - later) - boards + 1) // 2)
+                weight = factor * (boards * (2 * (size - later) - boards + 1) // 2)
             else:
-                total += value * (self.weight(later + boards) - self.weight(later))
+                weight = factor * (self.weight(later + boards) - self.weight(later))
+            total += value * weight
             later += boards
-            yield total, later
+            all_weight += weight
+            yield total, later, all_weight
 
-    def _grade_from(self, total: float, boards: int) -> WindowGrade:
+    def _grade_from(self, total: float, boards: int, weight: float) -> WindowGrade:
         if not boards:
             return WindowGrade(self._start, self._start, 0)
         boards = min(boards, self._size)
-        raw = total / self.weight(boards)
-        grade = round(self._start + (raw - self._start) * self.kept(boards), PLACES)
-        return WindowGrade(to_precision(grade, self._precision), raw, boards)
+        raw = total / weight
+        grade = round(self._start + (raw - self._start) * self.kept(boards, weight), PLACES)
+        return WindowGrade(to_precision(grade, self._precision), raw, boards, weight)
 
-    def kept(self, boards: int) -> float:
+    def kept(self, boards: int, weight: float) -> float:
         """The share of the raw grade's distance from the start that a grade keeps."""
-        used = self.weight(boards) / self.weight(self._size) if self._fill else 1
+        used = weight / self.filled(boards, weight) if self._fill else 1
         return used * boards / (boards + self._shrinkage)
 
-    def extended(self, sessions: SessionValues, day: int, value: float, boards: int) -> SessionValues:
+    def filled(self, boards: int, weight: float) -> float:
+        """The weight of some boards, with that of the window's empty places."""
+        return weight + self.weight(self._size) - self.weight(boards)
+
+    def extended(
+        self, sessions: SessionValues, day: int, value: float, boards: int, weight: float
+    ) -> SessionValues:
         """With one more session, and without those that it leaves no weight."""
+        if weight < LEAST_WEIGHT:
+            return sessions
         if sessions:
-            newest, old_value, old_boards = sessions[-1]
-            if newest is None:
-                sessions = ((day, old_value, old_boards),)
+            if (newest := sessions[-1].day) is None:
+                sessions = (sessions[-1]._replace(day=day),)
             else:
                 day = max(day, newest)  # A state that moved in may be ahead of its new pool.
         first, total = 0, boards + sum(map(_boards_of, sessions))
         while first < len(sessions) and total - sessions[first][2] >= self._size:
             total -= sessions[first][2]
             first += 1
-        return (*sessions[first:], (day, value, boards))
+        return (*sessions[first:], SessionValue(day, value, boards, weight))
 
     def one_session(self, grade: float, boards: int, day: int | None) -> SessionValues:
         """The old session that gives a grade. It needs a board to have any weight."""
         boards = min(max(boards, 1), self._size)
-        return ((day, self._start + (grade - self._start) / self.kept(boards), boards),)
+        kept = self.kept(boards, self.weight(boards))
+        return (SessionValue(day, self._start + (grade - self._start) / kept, boards),)
 
     def shifted(self, sessions: SessionValues, by: float, at: int) -> SessionValues:
         """With every value moved so that the grade moves by `by`. The move fades as the sessions do."""
-        boards = self.grade_at(sessions, at).boards
+        _, _, boards, weight = self.grade_at(sessions, at)
         if not boards:
             return self.one_session(self._start + by, 0, at // DAY)
-        shift = by / self.kept(boards)
-        return tuple((day, value + shift, played) for day, value, played in sessions)
+        shift = by / self.kept(boards, weight)
+        return tuple(session._replace(value=session.value + shift) for session in sessions)
 
     def newest_giving(self, sessions: SessionValues, grade: float) -> SessionValues | None:
         """As many of the newest sessions as give this grade, if any do. The others had faded."""

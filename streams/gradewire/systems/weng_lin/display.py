@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from gradewire.events.outputs import Grade
-from gradewire.systems.display import Details, Display
+from gradewire.rules import Display
+from gradewire.systems.display import Details, describe_advantage, describe_weight
 from gradewire.systems.phrases import fixed, number, placing, plus, rounding_to, with_sign
 from gradewire.systems.weng_lin.settings import WengLinSettings
 
@@ -16,6 +17,7 @@ class WengLinDisplay(Display):
         "estimate, which rises as a player finishes higher than expected and as their sigma falls."
     )
     mark_heading = "Sigma"
+    idle_cause = "decay"
     settings: WengLinSettings
 
     def __init__(self, title: str, settings: WengLinSettings, starting_grade: float) -> None:
@@ -37,17 +39,26 @@ class WengLinDisplay(Display):
             return
         mu, sigma, surprise, c = details["mu"], details["sigma"], details["surprise"], details["c"]
         yield (
-            f"{placing(details['place'], details['sides'])}. Against what the sides' skills expected, "
+            f"{placing(details['place'], details['sides'])}{describe_advantage(details)}. "
+            "Against what the sides' skills expected, "
             f"that is a surprise of {with_sign(surprise, 4)}."
         )
         variance = details["sigma_before"] ** 2 + settings.tau**2
-        exact = details["mu_before"] + variance / c * surprise
+        weight = details.get("weight", 1)
+        exact = details["mu_before"] + variance / c * surprise * weight
         step = f"{number(variance, 4)} / {number(c, 4)} × {number(surprise, 4)}"
+        if weight != 1:
+            step += f" × {number(weight, 4)}"
+            yield describe_weight(weight)
+        rounding = "" if "floor" in details else rounding_to(exact, mu)
         yield (
             "Mu moves by the player's variance, over the match's uncertainty c, times the surprise: "
-            f"{number(details['mu_before'], 4)} + {step} = {number(exact, 4)}{rounding_to(exact, mu)}."
+            f"{number(details['mu_before'], 4)} + {step} = {number(exact, 4)}{rounding}."
         )
         yield f"Sigma went from {number(details['sigma_before'], 4)} to {number(sigma, 4)}."
+        if "floor" in details:
+            yield f"The rating stops at the floor of {number(row.grade)}, which makes mu {number(mu, 4)}."
+            return
         terms = f"{number(mu, 4)} − {number(settings.sigmas)} × {number(sigma, 4)}"
         if settings.scale != 1:
             terms = f"({terms}) × {number(settings.scale, 4)}"

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from gradewire import limits
 from gradewire.events.fields import Figure
-from gradewire.events.results import Game, Match
-from gradewire.systems.base import Forecast, Packed, Reading, Start, SystemSettings
+from gradewire.rules import Forecast, Game, Match, MatchSystem, Packed, Reading, Start, SystemSettings
 from gradewire.systems.carrying import BY_NAME, carried
 from gradewire.systems.curves import logistic
-from gradewire.systems.matches import MatchSystem, by_side, forecast_rivals
+from gradewire.systems.decay import CarriedDecay, DecayingSystem
+from gradewire.systems.fields import TotalAdvantage, Weight
+from gradewire.systems.matches import by_side, forecast_rivals, weights_in
 from gradewire.systems.rounding import bounded, half_up, to_precision
 from gradewire.systems.weng_lin.display import WengLinDisplay
 from gradewire.systems.weng_lin.plackett_luce import surprises
@@ -41,6 +42,9 @@ class WengLinInputs(Packed, frozen=True):
     sides: _Place
     c: Annotated[float, Field(gt=0)]
     surprise: float
+    advantage: TotalAdvantage = 0
+    weight: Weight | None = None
+    floored: bool = False
 
 
 class WengLinEntry(Packed, frozen=True, omit_defaults=True):
@@ -52,6 +56,7 @@ class WengLinEntry(Packed, frozen=True, omit_defaults=True):
     half_points: int = 0
     level: float = 0.0
     established: bool = False
+    decays_on: int | None = None
 
 
 class WengLinState(Packed, frozen=True, omit_defaults=True):
@@ -59,18 +64,25 @@ class WengLinState(Packed, frozen=True, omit_defaults=True):
     sigma: float
     played: int
     last: WengLinInputs | None = None
+    decays_on: int | None = None
 
 
 class _WengLinExport(SystemSettings):
     mu: Figure | None = None
     sigma: _Sigma | None = None
     last: Annotated[WengLinInputs, BY_NAME] | None = None
+    decay: CarriedDecay | None = None
 
 
 Sides = Sequence[Sequence[WengLinState]]
 
+_EntryForecast = tuple[int | None, int, float, bool]
+"""An entry's `gap`, `half_points`, `level` and `established`."""
 
-class WengLin(MatchSystem[WengLinState, WengLinEntry]):
+_NO_FORECAST: _EntryForecast = (None, 0, 0.0, False)
+
+
+class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinState, WengLinEntry]):
     """Weng-Lin, after every game or match, for teams and free-for-all games."""
 
     name = "weng-lin"
@@ -88,7 +100,7 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         self._kappa = settings.kappa
         self._mu_places, self._sigma_places = _places_kept(settings)
         self._sigmas, self._scale, self._offset = settings.sigmas, settings.scale, settings.offset
-        self._official_games = settings.official_games
+        self._official_games, self._floor = settings.official_games, settings.floor
 
     def expect(self, gap: float) -> float:
         return logistic(gap)
@@ -117,39 +129,52 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
     def rate(self, result: Game | Match, before: Sequence[WengLinState]) -> list[WengLinEntry]:
         sides: Sides
         places: Sequence[int]
+        if self._decay:
+            before = [self._decayed(player, result.at) for player in before]
         if isinstance(result, Game):
             sides, places, rivals = (before[:1], before[1:]), _PLACES_IN_A_GAME[result.score], {0: 1}
         else:
             sides, places = by_side(result, before), result.places
             rivals = forecast_rivals(result, places)
         mus, variances, c = self._totals(sides)
+        advantages: list[float] = [0] * len(sides)
+        if advantage := result.advantage:
+            mus[0] += advantage / self._scale * len(sides[0])
+            advantages = [advantage, *[-advantage / (len(sides) - 1)] * (len(sides) - 1)]
         best, count, tau_squared, kappa = max(mus), len(sides), self._tau_squared, self._kappa
         least = best + _LEAST_LOG_ODDS * c
         odds = [exp(((mu if mu > least else least) - best) / c) for mu in mus]
         forecasts = self._forecasts(sides, places, rivals, mus, c)
         entries, is_exact = [], self._mu_places is None
-        for side, place, side_variance, forecast, (surprise, information) in zip(
-            sides, places, variances, forecasts, surprises(odds, places), strict=True
+        weights, decays_on, lowest = iter(weights_in(result)), self._first_loss_after(result.at), self._floor
+        for side, place, side_variance, advantage, forecast, (surprise, information) in zip(
+            sides, places, variances, advantages, forecasts, surprises(odds, places), strict=True
         ):
             step, narrowing = surprise / c, sqrt(side_variance) * information / (c * c * c)
             for player in side:
-                mu, sigma = player.mu, player.sigma
-                inputs = WengLinInputs(mu, sigma, place, count, c, surprise)
+                mu, sigma, weight = player.mu, player.sigma, next(weights)
+                inputs = WengLinInputs(mu, sigma, place, count, c, surprise, advantage, weight)
                 variance = sigma * sigma + tau_squared
                 share_left = 1 - variance * narrowing
                 mu += variance * step
                 sigma = sqrt(variance * (share_left if share_left > kappa else kappa))
+                if weight is not None:
+                    mu = player.mu + weight * variance * step
+                    sigma = max(player.sigma + weight * (sigma - player.sigma), player.sigma * sqrt(kappa))
                 if not (is_exact and abs(mu) <= _MOST and _LEAST_SIGMA <= sigma <= _MOST):
                     mu, sigma = self._kept(mu, sigma)
-                entries.append(WengLinEntry(mu, sigma, inputs, *forecast))
-                forecast = ()
+                if lowest is not None and self._grade(mu, sigma) < lowest:
+                    mu, inputs = self._mu_giving(lowest, sigma), structs.replace(inputs, floored=True)
+                gap, halves, level, established = forecast
+                entries.append(WengLinEntry(mu, sigma, inputs, gap, halves, level, established, decays_on))
+                forecast = _NO_FORECAST
         return entries
 
     def _forecasts(
         self, sides: Sides, places: Sequence[int], rivals: dict[int, int], mus: Sequence[float], c: float
-    ) -> list[tuple[Any, ...]]:
-        """For each side, the last four fields of its first player's entry, or none if it has no rival."""
-        forecasts: list[tuple[Any, ...]] = [()] * len(sides)
+    ) -> list[_EntryForecast]:
+        """For each side, the forecast in its first player's entry."""
+        forecasts = [_NO_FORECAST] * len(sides)
         sigmas, official_games, gap_per_mu = self._sigmas, self._official_games, _GAP_PER_LOG_ODDS / c
         for one, other in rivals.items():
             players, total, established = (*sides[one], *sides[other]), 0.0, True
@@ -169,7 +194,7 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
 
     def add(self, state: WengLinState, entry: WengLinEntry) -> WengLinState:
-        return WengLinState(entry.mu, entry.sigma, state.played + 1, entry.inputs)
+        return WengLinState(entry.mu, entry.sigma, state.played + 1, entry.inputs, entry.decays_on)
 
     def read(self, state: WengLinState, at: int) -> Reading:
         details: dict[str, Any] = {"mu": state.mu, "sigma": state.sigma}
@@ -182,10 +207,23 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
                 "c": last.c,
                 "surprise": last.surprise,
             }
+            if last.advantage:
+                details["advantage"] = last.advantage
+            if last.weight is not None:
+                details["weight"] = last.weight
+            if last.floored:
+                details["floor"] = self._stored_grade(state)
         official = state.played >= self._official_games
         if not official:
             details["provisional"] = f"{state.played} of {self._official_games} results"
-        return Reading(self._grade(state.mu, state.sigma), state.played, official, details)
+        reading = Reading(self._grade(state.mu, state.sigma), state.played, official, details)
+        return self._with_decay(reading, state, at) if self._decay else reading
+
+    def _stored_grade(self, state: WengLinState) -> float:
+        return self._grade(state.mu, state.sigma)
+
+    def _with_grade(self, state: WengLinState, grade: float) -> WengLinState:
+        return structs.replace(state, mu=self._mu_giving(grade, state.sigma))
 
     def _grade(self, mu: float, sigma: float) -> float:
         return bounded(round((mu - self._sigmas * sigma) * self._scale + self._offset, _GRADE_PLACES))
@@ -199,31 +237,41 @@ class WengLin(MatchSystem[WengLinState, WengLinEntry]):
         return Forecast(entry.gap, entry.half_points / 2, entry.level, entry.established)
 
     def start(self, start: Start) -> WengLinState:
-        return self.reset(WengLinState(float(self.settings.mu), float(self.settings.sigma), 0), start, 0)
+        return self._set(WengLinState(float(self.settings.mu), float(self.settings.sigma), 0), start, None)
 
     def reset(self, state: WengLinState, start: Start, at: int) -> WengLinState:
+        return self._set(self._decayed(state, at), start, at)
+
+    def _set(self, state: WengLinState, start: Start, at: int | None) -> WengLinState:
         """`start.deviation` is a sigma. A grade that is given decides mu."""
         exported = carried(_WengLinExport, start) if start.state else _NO_EXPORT
         sigma = max(start.deviation or exported.sigma or state.sigma, _LEAST_SIGMA)
         mu, last = state.mu if exported.mu is None else exported.mu, exported.last
         if start.grade is not None and abs(self._grade(mu, sigma) - start.grade) > 1e-6:
             mu, last = self._mu_giving(start.grade, sigma), None
-        return WengLinState(mu, sigma, state.played if start.played is None else start.played, last)
+        decays_on = self._decays_on_once_set(state, at, self._grade(mu, sigma), exported.decay)
+        return WengLinState(
+            mu, sigma, state.played if start.played is None else start.played, last, decays_on
+        )
 
     def adjust(self, state: WengLinState, by: float, at: int) -> WengLinState:
+        state = self._decayed(state, at)
         mu = bounded(to_precision(state.mu + by / self._scale, self._mu_places))
-        return WengLinState(mu, state.sigma, state.played)
+        return WengLinState(mu, state.sigma, state.played, None, state.decays_on)
 
     def new_season(self, state: WengLinState, keep: float, at: int) -> WengLinState:
         """Sigma moves toward a newcomer's by the same share, unless it is wider already."""
-        newcomers = self.settings.sigma
+        state, newcomers = self._decayed(state, at), self.settings.sigma
         widened = max(state.sigma, newcomers + keep * (state.sigma - newcomers))
         sigma = to_precision(widened, self._sigma_places)
         grade = self.season_grade(self._grade(state.mu, state.sigma), keep)
-        return WengLinState(*self._kept(self._mu_giving(grade, sigma), sigma), state.played)
+        return WengLinState(
+            *self._kept(self._mu_giving(grade, sigma), sigma), state.played, None, state.decays_on
+        )
 
     def carry(self, state: WengLinState) -> dict[str, Any]:
-        return {"mu": state.mu, "sigma": state.sigma, "last": state.last and structs.asdict(state.last)}
+        last = state.last and structs.asdict(state.last)
+        return {"mu": state.mu, "sigma": state.sigma, "last": last} | self._carry_decay(state)
 
 
 def _places_kept(settings: WengLinSettings) -> tuple[int | None, int | None]:

@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gradewire.events.fields import NUMBER, Figure, Played
-from gradewire.systems.base import SystemSettings
+from gradewire.rules import SystemSettings
+from gradewire.systems.decay import Decay
 from gradewire.systems.fields import Precision
 
 _Positive = Annotated[float, Field(ge=0.001, le=10_000), NUMBER]
@@ -30,6 +31,10 @@ class WengLinSettings(SystemSettings):
     """See sigmas."""
     official_games: Played = 10
     """A rating is official from this many results."""
+    floor: Figure | None = None
+    """The lowest rating that a result can leave."""
+    decay: Decay | None = None
+    """What an idle player loses each week: after_days, per_week and above. Null turns it off."""
     unequal_sides: bool = False
     """Accept a match whose sides have different numbers of players."""
     precision: Precision | None = None

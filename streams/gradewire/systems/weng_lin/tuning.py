@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from math import log, sqrt
 
 from gradewire.events.results import Result
+from gradewire.rules import Tuning
 from gradewire.systems.display import Details
-from gradewire.systems.tuning import Knob, Tuning
+from gradewire.systems.tuning import Knob
 from gradewire.systems.weng_lin.settings import WengLinSettings
 
 
@@ -17,6 +18,7 @@ class WengLinTuning(Tuning):
     def __init__(self, settings: WengLinSettings) -> None:
         super().__init__(settings)
         self.grade_per_gap = settings.scale * sqrt(2) * settings.beta * log(10) / 400
+        self.lowest_grade = settings.floor
         self.established_deviation = settings.sigma / 4
 
     def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:

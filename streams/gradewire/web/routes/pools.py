@@ -9,6 +9,7 @@ from pydantic import Field
 from gradewire.analysis.health.models import Report
 from gradewire.events.outputs import Difference
 from gradewire.events.times import parse_time
+from gradewire.limits import ADVANTAGE
 from gradewire.queries.answers import (
     ListEdition,
     Paged,
@@ -119,9 +120,19 @@ def list_differences(
 
 
 @router.get("/{pool}/predict")
-def predict(call: Call, pool: Segment, player_a: str, player_b: str, neutral: bool = False) -> Prediction:
+def predict(
+    call: Call,
+    pool: Segment,
+    player_a: str,
+    player_b: str,
+    neutral: bool = False,
+    advantage: Annotated[
+        float,
+        Query(ge=-ADVANTAGE, le=ADVANTAGE, description="Points for player A, on top of the pool's own."),
+    ] = 0,
+) -> Prediction:
     """The expected score of a game played now."""
-    return call.read(pool, lambda it: it.predict(player_a, player_b, neutral))
+    return call.read(pool, lambda it: it.predict(player_a, player_b, neutral, advantage))
 
 
 @router.get("/{pool}/par")
