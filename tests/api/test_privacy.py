@@ -61,8 +61,17 @@ def test_a_private_player_stays_hidden_after_their_games_are_corrected(games, pa
     assert_only_the_token_shows(games, "zed", path, **params)
 
 
-def test_a_reason_that_names_no_private_player_is_shown(games):
-    assert games.get("/results/mistake")["reason"] == "Entered twice"
+def test_a_typed_reason_needs_a_token_whatever_it_says(games):
+    assert games.get("/results/mistake", TRUSTED)["reason"] == "Entered twice"
+    assert games.get("/results/mistake")["reason"] == "the reason is shown only with a token"
+    assert games.get("/results/friendly")["reason"] == "it was sent as unrated"
+
+
+def test_a_private_players_weight_and_attributes_and_any_source_are_cut_from_a_game(pool):
+    terms = {"weight": {SECRET: 0.5, "ann": 2}, "attributes": {"note": "Zed was late"}}
+    pool.send(PRIVATE, game("g", SECRET, "ann", **terms), game("h", "ann", "bob", source="zed.csv"))
+    assert_only_the_token_shows(pool, "zed", "/results")
+    assert pool.get("/results/g")["result"]["weight"] == {"ann": 2}
 
 
 def test_a_private_players_rating_is_cut_from_their_games(games):

@@ -7,12 +7,11 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
+from gradewire.engine.state.players import is_nameless as is_nameless
 from gradewire.engine.state.schema import Erasure
 from gradewire.events.results import Game, Match, Result, Session
 
 AnyResult = TypeVar("AnyResult", bound=Result)
-
-is_nameless = re.compile(r"erased-([0-9]{1,9})").fullmatch
 
 
 def nameless_id(number: int) -> str:

@@ -11,6 +11,8 @@ from gradewire.engine.state.schema import AnyHead, StoredInstruction
 from gradewire.events.results import Result
 from gradewire.systems.base import Subject
 
+SENT_AS_UNRATED = "it was sent as unrated"
+
 
 class Participants(Struct, gc=False):
     result: Any  # As the rule sees it.
@@ -22,9 +24,7 @@ class Participants(Struct, gc=False):
     @property
     def unrated(self) -> str | None:
         """Why the result counts for nobody, as far as that is known without asking the rule."""
-        return self.uncounted or (
-            None if self.result.rated else self.result.reason or "it was sent as unrated"
-        )
+        return self.uncounted or (None if self.result.rated else self.result.reason or SENT_AS_UNRATED)
 
 
 def participants_of(pool: PoolState, result: Result) -> Participants:

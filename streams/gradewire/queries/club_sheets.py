@@ -39,7 +39,7 @@ def most_improved(
     """
     players = {player.id: player for player in view.players()}
     moves = moves_in(view, list(players.values()), Period(start, end, least_played, newcomers))
-    rows = [Improvement(**dict(move), private=players[move.player].profile.private) for move in moves]
+    rows = [Improvement(**dict(move), private=players[move.player].is_private) for move in moves]
     return sorted(rows, key=lambda row: (-row.change, row.player))
 
 
@@ -55,7 +55,7 @@ def handicaps(view: PoolView) -> list[Handicap]:
             grade.grade,
             grade.details["handicap"],
             grade.status,
-            one.profile.private,
+            one.is_private,
         )
         for one in view.players()
         if (grade := one.current)

@@ -101,18 +101,18 @@ class Histories:
         view.lookup([result.id for result in results])
         view.fetch_players(one for result in results for one in result.players)
         rows = []
-        for result in results:
+        for result, id_ in zip(results, self._privacy.ids.shown([one.id for one in results]), strict=True):
             found = view.result_status(result.id)
-            reason = found.reason if found else None
+            reason = self._privacy.reason(found) if found else None
             if found and found.status == "rated":
                 reason = "it counts for the other players only"
             rows.append(
                 UncountedResult(
-                    id=result.id,
+                    id=id_,
                     type=result.type,
                     at=to_datetime(result.at),
                     status="voided" if result.voided else "unrated",
-                    reason=self._privacy.reason(reason, result.players),
+                    reason=reason,
                     result=participation(result, own, self._shown),
                 )
             )
@@ -133,7 +133,8 @@ class Histories:
             for pair, grade in found
             if hidden.isdisjoint(pair) and self._privacy.sees_status(grade.status)
         ]
-        return Paged.of(rows, limit, offset)
+        page = Paged.of(rows, limit, offset)
+        return page.with_items(self._privacy.ids.in_grades(page.items))
 
     def _grades(self, player: str, limit: int, before: int | None) -> list[Grade]:
         self._privacy.require_player(player)
@@ -141,7 +142,7 @@ class Histories:
 
     def _page(self, player: str, grades: list[Grade], limit: int) -> Paged[HistoryRow]:
         """`grades` has a row more than the limit, unless the history ends there."""
-        shown = self._privacy.grades(grades[:limit])
+        shown = self._privacy.visible(grades[:limit])
         found = self._view.lookup([row.cause.id for row in shown if row.cause.id is not None])
         results = {event.id: event for event, _ in found if isinstance(event, Result)}
         small = (result.players for result in results.values() if len(result.players) <= limits.OPPONENTS)
@@ -155,7 +156,9 @@ class Histories:
                 results[id_] = rated
         parts = {id_: participation(result, own, self._shown) for id_, result in results.items()}
         rows = [HistoryRow(**dict(row), result=parts.get(row.cause.id or "")) for row in shown]
-        return Paged(rows, grades[limit - 1].version if len(grades) > limit else None)
+        return Paged(
+            self._privacy.ids.in_grades(rows), grades[limit - 1].version if len(grades) > limit else None
+        )
 
     def _keeps(self, wanted: HistoryFilter, uncounted: UncountedResult) -> bool:
         at, part = to_micros(uncounted.at), uncounted.result

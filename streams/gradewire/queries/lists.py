@@ -24,21 +24,21 @@ class Lists:
 
     def editions(self) -> list[ListEdition]:
         """Newest first."""
-        return [_described(edition) for edition in reversed(self._view.editions())]
+        return [self._described(edition) for edition in reversed(self._view.editions())]
 
     def withdrawn(self) -> list[WithdrawnList]:
         """The latest to be withdrawn first."""
         return [
             WithdrawnList(
-                **dict(_described(one.edition)),
+                **dict(self._described(one.edition)),
                 withdrawal=one.withdrawal,
-                reason=self._privacy.reason(one.reason, ()),
+                reason=self._privacy.typed(one.reason),
             )
             for one in reversed(lists.withdrawn_editions(self._view.pool_state))
         ]
 
     def edition(self, until: int | None = None, edition: int | None = None) -> ListEdition:
-        return _described(self._find(until, edition))
+        return self._described(self._find(until, edition))
 
     def rows(
         self, until: int | None = None, edition: int | None = None, limit: int = 50, offset: int = 0
@@ -70,10 +70,12 @@ class Lists:
         ranks = shared_ranks([row.grade for row in seen])
         chosen = [(row, rank) for row, rank in zip(seen, ranks, strict=True) if row.player in players]
         grades = ((self._view.listed(found, row), rank) for row, rank in chosen[:limit])
-        return [
-            ranked_json(grade.model_dump_json().encode(), rank, "official", players[grade.player])
-            for grade, rank in grades
-        ]
+        return self._privacy.ids.in_json(
+            [
+                ranked_json(grade.model_dump_json().encode(), rank, "official", players[grade.player])
+                for grade, rank in grades
+            ]
+        )
 
     def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:
         """From the edition before."""
@@ -105,13 +107,14 @@ class Lists:
         )
         return offset, higher
 
-
-def _described(edition: Edition) -> ListEdition:
-    return ListEdition(
-        until=to_datetime(edition.until),
-        edition=edition.edition,
-        system=edition.system,
-        players=edition.players,
-        changed=edition.changed,
-        cause=Cause(type=edition.cause.type, id=edition.cause.id),
-    )
+    def _described(self, edition: Edition) -> ListEdition:
+        """A list that the calendar published has the result that moved the pool's date as its cause."""
+        cause = edition.cause
+        return ListEdition(
+            until=to_datetime(edition.until),
+            edition=edition.edition,
+            system=edition.system,
+            players=edition.players,
+            changed=edition.changed,
+            cause=Cause(type=cause.type, id=cause.id and self._privacy.ids.shown([cause.id])[0]),
+        )

@@ -35,9 +35,16 @@ class LatestMove(NamedTuple):
 def latest_moves(view: PoolView, grades: Sequence[Grade]) -> dict[str, LatestMove]:
     """For current grades, by player. A running session's move is measured from the session's start."""
     players = {player.id: player for player in view.players(grade.player for grade in grades)}
+    grades = [_with_stored_cause(grade, players[grade.player]) for grade in grades]
     view.last_causes(list(players))
     view.lookup([grade.cause.id for grade in grades if grade.cause.id])
     return {grade.player: _latest_move(view, players[grade.player], grade) for grade in grades}
+
+
+def _with_stored_cause(grade: Grade, player: Player) -> Grade:
+    """The public's copy of a grade may have a stand-in for the id of its cause."""
+    stored = player.official if grade.status == "official" else player.current
+    return grade.model_copy(update={"cause": stored.cause}) if stored else grade
 
 
 def _latest_move(view: PoolView, player: Player, grade: Grade) -> LatestMove:

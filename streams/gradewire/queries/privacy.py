@@ -4,19 +4,19 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from gradewire.engine.erasing import erased_a_public_player
-from gradewire.engine.state.schema import IdRecord
+from gradewire.engine.participants import SENT_AS_UNRATED
 from gradewire.engine.tables import Board
 from gradewire.events.outputs import Grade, Status
 from gradewire.events.results import Result, to_event
-from gradewire.queries import search
 from gradewire.queries.answers import Among
 from gradewire.queries.errors import NotFound
+from gradewire.queries.public_ids import PublicIds
+from gradewire.queries.result_status import ResultStatus
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import Player, PoolView
 from gradewire.rights import Rights
 
-WITHHELD = "the reason concerns a private player"
-WITHHELD_IN_DOUBT = "the reason is shown only with a token"
+WITHHELD = "the reason is shown only with a token"
 
 _PRIVATE_BOARDS: tuple[Board, ...] = "all.private", "inactive.private"
 
@@ -28,8 +28,8 @@ def sees_pool(rights: Rights, view: PoolView) -> bool:
 class Privacy:
     def __init__(self, snapshot: Snapshot, rights: Rights) -> None:
         self._snapshot = snapshot
-        self._names_private: dict[str, bool] = {}  # By text, since many results can share a reason.
         self.sees_all = rights.sees(snapshot.name)
+        self.ids = PublicIds(snapshot, self.sees_all)
 
     @property
     def sees_provisional(self) -> bool:
@@ -99,19 +99,31 @@ class Privacy:
             "official": player.official_json,
             "provisional": player.provisional_json,
         }
-        return [(status, grade) for status, grade in both.items() if grade and self.sees_status(status)]
+        seen = {status: grade for status, grade in both.items() if grade and self.sees_status(status)}
+        return list(zip(seen, self.ids.in_json(list(seen.values())), strict=True))
 
     def grades(self, grades: list[Grade]) -> list[Grade]:
+        """Those that the viewer may see, with the ids that they may see."""
+        return self.ids.in_grades(self.visible(grades))
+
+    def visible(self, grades: list[Grade]) -> list[Grade]:
+        """As `grades`, for a caller that still needs the stored ids, and withholds them itself."""
         hidden = self.hidden(grade.player for grade in grades)
         return [grade for grade in grades if grade.player not in hidden and self.sees_status(grade.status)]
 
     def event(self, result: Result) -> dict[str, Any]:
-        """A result as an event, with a null for each private player."""
+        """A result as an event, with a null for each private player, and no free text but its title."""
         event = to_event(result, self._snapshot.name)
-        if self.reason(result.reason, result.players) != result.reason:
-            del event["reason"]
+        if self.sees_all:
+            return event
+        (event["id"],) = self.ids.shown([result.id])
+        event.pop("reason", None)
+        event.pop("source", None)
         if not (hidden := self.hidden(result.players)):
             return event
+        event.pop("attributes", None)
+        if isinstance(weights := event.get("weight"), dict):
+            event["weight"] = {player: weight for player, weight in weights.items() if player not in hidden}
         for side in "ab":
             if event.get(f"player_{side}") in hidden:
                 event[f"player_{side}"] = None
@@ -122,18 +134,15 @@ class Privacy:
             event["exempt"] = [player for player in event["exempt"] if player not in hidden]
         return event
 
-    def reason(self, text: str | None, players: Iterable[str]) -> str | None:
-        """Free text is withheld whole if it is about a private player, or has their id or name in it."""
-        if text is None or self.sees_all:
-            return text
-        if text not in self._names_private:
-            self._names_private[text] = bool(self.hidden(search.mentioned(self._snapshot, text)))
-        return WITHHELD if self._names_private[text] or self.hidden(players) else text
+    def typed(self, text: str | None) -> str | None:
+        """Text that a sender typed, or that quotes a record. It could name anyone, so it needs a token."""
+        return text if text is None or self.sees_all else WITHHELD
 
-    def refusal(self, record: IdRecord, players: Iterable[str]) -> str | None:
-        """Why a record with some id was refused. The public is not shown what it quotes from the record."""
-        if record.refusal is None or self.sees_all:
-            return record.refusal
-        if record.refusal_players is None:  # Release 1 stored it, and did not note whom it names.
-            return WITHHELD_IN_DOUBT
-        return WITHHELD if self.hidden([*record.refusal_players, *players]) else record.unquoted_refusal
+    def reason(self, found: ResultStatus) -> str | None:
+        """Why a result does not count. The public gets only the phrases of the engine and the rules."""
+        result = found.result
+        if self.sees_all or found.reason is None:
+            return found.reason
+        if found.status != "unrated" or result is None or self.hidden(result.players):
+            return WITHHELD
+        return SENT_AS_UNRATED if found.reason == result.reason else found.reason

@@ -121,7 +121,7 @@ class Ranking:
                 rank, lower, size = among_all if board == "all" else among_official
                 row = ranked_json(self._snapshot.view.aged(player, grade), rank, board, player)
                 rows.append(_with_fields(row, percentile=100 * lower / size if rank else None))
-        return rows
+        return self._privacy.ids.in_json(rows)
 
     def player(self, id_: str, among: Among | None = None) -> RankedJson:
         if found := self.players([id_], among):
@@ -214,7 +214,8 @@ class Ranking:
         rows = [(grade_of(player), rank, player) for rank, player in window.items]
         if view.rule.ages:
             rows = [(view.aged(player, grade), rank, player) for grade, rank, player in rows]
-        return window.with_items([ranked_json(grade, rank, among, player) for grade, rank, player in rows])
+        ranked = [ranked_json(grade, rank, among, player) for grade, rank, player in rows]
+        return window.with_items(self._privacy.ids.in_json(ranked))
 
     def _keys(self, among: Among) -> list[str]:
         return [self._snapshot.tables.board_key(board) for board in self._privacy.boards(among)]

@@ -41,13 +41,14 @@ class Results:
         return Paged(list(map(self._summary, statuses)), reached or None)
 
     def detail(self, id_: str) -> ResultDetail:
-        found = self._view.result_status(id_)
+        stored_id = self._privacy.ids.stored(id_)
+        found = None if stored_id is None else self._view.result_status(stored_id)
         if found is None:
             raise no_such_result(self._view, id_)
         return ResultDetail(
             **dict(self._summary(found)),
             earlier=[self._privacy.event(result) for result in found.earlier],
-            refusal=self._refusal(found) if found.refusal else None,
+            refusal=self._privacy.typed(found.refusal),
             changes=self._changes(found.result) if found.result else [],
         )
 
@@ -65,7 +66,7 @@ class Results:
 
     def sides_left_out(self, id_: str) -> int:
         """How many sides of a match an exclusion or a merge keeps out of its rating."""
-        ((match, _),) = self._view.lookup([id_])
+        ((match, _),) = self._view.lookup([self._privacy.ids.stored(id_) or id_])
         return len(match.sides) - len(as_rated(self._view, match).sides) if isinstance(match, Match) else 0
 
     def of_the_latest_day(self) -> str | None:
@@ -76,18 +77,12 @@ class Results:
         running = [event for event in self._view.running() if isinstance(event, Result)]
         candidates = reversed([*self._view.latest_results(), *running])
         chosen = max(candidates, key=lambda one: (midnight(one.at), not one.final, one.at), default=None)
-        return chosen.id if chosen else None
+        return self._privacy.ids.shown([chosen.id])[0] if chosen else None
 
     def _summary(self, found: ResultStatus) -> ResultSummary:
         result = None if found.result is None else self._privacy.event(found.result)
-        if found.status == "refused":
-            reason = self._refusal(found)
-        else:
-            reason = self._privacy.reason(found.reason, _players_in(found))
-        return ResultSummary(id=found.id, status=found.status, reason=reason, result=result)
-
-    def _refusal(self, found: ResultStatus) -> str | None:
-        return self._privacy.refusal(found.record, _players_in(found))
+        (id_,) = self._privacy.ids.shown([found.id])
+        return ResultSummary(id=id_, status=found.status, reason=self._privacy.reason(found), result=result)
 
     def _changes(self, result: Result) -> list[Grade]:
         if result.final or result.voided:
@@ -102,9 +97,3 @@ def no_such_result(view: PoolView, id_: str) -> NotFound:
     until = view.meta.removed_until
     sealed = "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
     return NotFound(f"pool {view.name} has no result {id_!r}{sealed}")
-
-
-def _players_in(found: ResultStatus) -> list[str]:
-    """Those of any of a result's revisions."""
-    revisions = [found.result, *found.earlier] if found.result else []
-    return [player for result in revisions for player in result.players]

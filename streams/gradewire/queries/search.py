@@ -36,20 +36,6 @@ def has_words(text: str, *names: str) -> bool:
     return all(any(run.startswith(word) for run in runs) for word in _words_asked(text))
 
 
-def mentioned(snapshot: Snapshot, text: str) -> list[str]:
-    """The players whom a text may name: it has their whole id, or a word of their name."""
-    words = {word for token in text.split() for word in search_words(token)}
-    words |= {word for token in text.split() for word in _words_asked(token)}
-    holders = _ids_in(snapshot, [_exactly(word) for word in words], limits.NAMESAKES + 1)
-    ids = {id_ for some in holders if len(some) <= limits.NAMESAKES for id_ in some}
-    return [player.id for player in snapshot.view.players(ids) if _is_named(player, words)]
-
-
-def _is_named(player: Player, words: set[str]) -> bool:
-    name = [word for word in search_words(player.profile.name or "") if len(word) > 1]
-    return words.issuperset(search_words(player.id) or [""]) or not words.isdisjoint(name)
-
-
 def _words_asked(text: str) -> list[str]:
     return search_words(text.translate(_NO_APOSTROPHES))
 

@@ -67,6 +67,10 @@ class Player:
         return self._head.into
 
     @property
+    def is_private(self) -> bool:
+        return self._pool_state.players.is_private(self.id)
+
+    @property
     def is_inactive(self) -> bool:
         return self._head.is_inactive
 
@@ -210,11 +214,10 @@ class PoolView:
         return {str(one.subject) for one in self.pool_state.players.with_merged(head)} if head else {player}
 
     def private(self, ids: Iterable[str]) -> set[str]:
-        """Those of the ids that are private, or are merged into one that is."""
+        """Those of the ids whose person is private."""
         ids, players = set(ids), self.pool_state.players
         players.fetch(ids)
-        lines = {id_: map(players.find, players.merge_chain(id_)) for id_ in ids}
-        return {id_ for id_, heads in lines.items() if any(map(_is_private, heads))}
+        return set(filter(players.is_private, ids))
 
     def state(self, player: str) -> Any:
         """The rule's state for a player now: the starting state for a newcomer."""
@@ -442,10 +445,6 @@ def _players(pool_state: PoolState, heads: Iterable[AnyHead | None]) -> list[Pla
 
 def _is_known(head: AnyHead) -> bool:
     return bool(head.count or head.profile or head.official or head.provisional or head.into or head.merged)
-
-
-def _is_private(head: AnyHead | None) -> bool:
-    return bool(head and head.profile and head.profile.private)
 
 
 def _label(subject: Subject) -> str:

@@ -46,7 +46,7 @@ def members_of(view: PoolView, most: int | None) -> list[GradedPlayer]:
                 GradedPlayer(
                     grade.grade,
                     official,
-                    not player.profile.private and (official or not view.config.hide_provisional),
+                    not player.is_private and (official or not view.config.hide_provisional),
                     grade.played,
                     None if player.last_played is None else month_of(player.last_played) // 12,
                     grade.details.get("junior", is_junior(rule, born, date)),
@@ -113,6 +113,6 @@ def groups_apart(results: Iterable[Result]) -> list[list[str]]:
 
 
 def described(view: PoolView, group: Sequence[str]) -> Group:
-    profiles = {player.id: player.profile for player in view.players(group[:_LOOKED_UP])}
-    names = sorted(profile.name or id_ for id_, profile in profiles.items() if not profile.private)
+    players = view.players(group[:_LOOKED_UP])
+    names = sorted(player.profile.name or player.id for player in players if not player.is_private)
     return Group(players=len(group), names=names[:_NAMES_A_GROUP])

@@ -1,5 +1,6 @@
 """A pool's players and partnerships: a cache of their heads, and the list of all that there are."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
@@ -11,6 +12,9 @@ from gradewire.systems.base import AnySystem, Subject
 
 _PAGE = 128
 _HEADS_A_READ = 4096
+
+is_nameless = re.compile(r"erased-([0-9]{1,9})").fullmatch
+"""Matches the id that an erased player is given."""
 
 
 def field_of(subject: Subject) -> bytes:
@@ -71,8 +75,15 @@ class Players:
         """A head, and all that are merged into it at any remove."""
         found = [head]
         for member in found:
+            if member.merged:
+                self.fetch(member.merged)
             found.extend(map(self.find_or_blank, member.merged))
         return found
+
+    def is_private(self, player: str) -> bool:
+        """A person is private if any one of their ids is private, whichever way it was merged."""
+        heads = self.with_merged(self.find_or_blank(self.survivor(player)))
+        return any(head.profile and head.profile.private for head in heads)
 
     def is_all_cached(self) -> bool:
         """If so, a subject who is not in `heads` is new."""

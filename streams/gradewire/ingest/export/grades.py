@@ -14,7 +14,7 @@ from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.seasons import whole_final_table
 from gradewire.queries.stored import Edition, Profile
-from gradewire.queries.view import PoolView
+from gradewire.queries.view import Player, PoolView
 
 GradeLine = dict[str, Any]
 """A grade as JSON, with what the pool knows of its player."""
@@ -63,10 +63,9 @@ def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> l
         lines = [line | {"inactive": True} if line["player"] in inactive else line for line in lines]
         for line in lines if with_state else ():
             line["state"] = view.carried(line["player"])
-    profiles = {player.id: player.profile for player in players if player.profile.events}
+    particulars = {player.id: _particulars(player) for player in players}
     for line in lines:
-        if profile := profiles.get(line["player"]):
-            line |= _particulars(profile)
+        line |= particulars.get(line["player"], {})
     return lines
 
 
@@ -95,12 +94,13 @@ def _as_json(grade: Grade) -> GradeLine:
     return grade.model_dump(mode="json")
 
 
-def _particulars(profile: Profile) -> GradeLine:
+def _particulars(player: Player) -> GradeLine:
+    profile = player.profile
     known = {
         "name": profile.name,
         "club": profile.club,
         "born": profile.start.born,
-        "private": profile.private,
+        "private": player.is_private,
     }
     return {name: value for name, value in known.items() if value}
 

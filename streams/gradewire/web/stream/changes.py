@@ -85,10 +85,12 @@ def _change(topics: GradeTopics, pool: str, record: GradeRecord) -> StreamedGrad
 def _seen(pool: VisiblePool, changes: list[StreamedGrade]) -> list[StreamedGrade]:
     hidden = pool.privacy.hidden(change.player for change in changes)
     removed = pool.privacy.hidden_updates([(change.player, change.version) for change in changes])
-    return [
+    seen = [
         one
         for one in changes
         if one.player not in hidden
         and (one.player, one.version) not in removed
         and pool.privacy.sees_status(one.status)
     ]
+    shown = pool.privacy.ids.in_json([one.data for one in seen])
+    return [one._replace(data=data) for one, data in zip(seen, shown, strict=True)]
