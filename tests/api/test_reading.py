@@ -69,7 +69,7 @@ def test_each_results_status_and_reason_can_be_looked_up(pool):
         void("voided", reason="engine use"),
         game("refused", "a", "b", 7),
     )
-    fates = {id_: pool.get(f"/results/{id_}") for id_ in ("rated", "unrated", "voided", "refused")}
+    fates = {id_: pool.get(f"/results/{id_}", TRUSTED) for id_ in ("rated", "unrated", "voided", "refused")}
     assert all(fate["status"] == id_ for id_, fate in fates.items())
     assert (fates["unrated"]["reason"], fates["voided"]["reason"]) == ("forfeit", "engine use")
     assert fates["refused"]["reason"].startswith("score: ")

@@ -106,9 +106,9 @@ def test_a_history_shows_each_result_that_no_longer_counts_once(pool, api):
     assert pool.get("/events/x", TRUSTED)["affected"]["players"] == [victim]
     assert pool.ask("/events/x").status_code == 401
     for limit in 1, 2, 50:
-        pages = [pool.get("/players/a/history", limit=limit)]
+        pages = [pool.get("/players/a/history", TRUSTED, limit=limit)]
         while pages[-1]["next"]:
-            pages.append(api.get(pages[-1]["next"]).json())
+            pages.append(api.get(pages[-1]["next"], headers=TRUSTED).json())
         assert [row["cause"]["id"] for page in pages for row in page["items"]] == ["g5", "g3", "g2"]
         assert [(one["id"], one["reason"]) for page in pages for one in page["uncounted"]] == [
             ("g6", "abandoned"),
@@ -141,7 +141,7 @@ def test_a_mistyped_year_is_noticed_and_cured(pool, api, service, monkeypatch, t
     assert pool.items("/lists") == []
     run("publish", pool.name, "1026-01-01", input="y\n")
     run("withdraw", pool.name, "1026-01-01", "--reason", "a slip")
-    assert (pool.items("/lists"), [one["reason"] for one in pool.items("/withdrawn-lists")]) == (
+    assert (pool.items("/lists"), [one["reason"] for one in pool.items("/withdrawn-lists", TRUSTED)]) == (
         [],
         ["a slip"],
     )

@@ -13,7 +13,7 @@ from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.seasons import whole_final_table
-from gradewire.queries.stored import Edition, Profile
+from gradewire.queries.stored import Edition
 from gradewire.queries.view import Player, PoolView
 
 GradeLine = dict[str, Any]
