@@ -112,7 +112,7 @@ def test_a_history_shows_each_result_that_no_longer_counts_once(pool, api):
         assert [row["cause"]["id"] for page in pages for row in page["items"]] == ["g5", "g3", "g2"]
         assert [(one["id"], one["reason"]) for page in pages for one in page["uncounted"]] == [
             ("g6", "abandoned"),
-            ("g4", "the reason concerns a private player"),
+            ("g4", "by hid"),
             ("g1", "one of its players is excluded"),
             ("g0", "abandoned"),
         ]
@@ -145,7 +145,7 @@ def test_a_mistyped_year_is_noticed_and_cured(pool, api, service, monkeypatch, t
         [],
         ["a slip"],
     )
-    assert "a slip" in api.get(f"/pools/{pool.name}/lists").text
+    assert "shown only with a token" in api.get(f"/pools/{pool.name}/lists").text
 
 
 def test_a_pipe_that_is_sent_from_a_terminal_loses_no_game(pool, service, monkeypatch):

@@ -99,8 +99,8 @@ def test_a_result_that_moved_nobody_says_why(page, pool):
         game("bad", "ann", "ann"),
     )
     for id_, words in [
-        ("friendly", "unrated, and moves no rating. A friendly."),
-        ("bad", "is both player_a"),
+        ("friendly", "unrated, and moves no rating. It was sent as unrated."),
+        ("bad", "shown only with a token"),
     ]:
         page.goto(address(pool, "result", id=id_))
         expect(page.locator(".notice")).to_contain_text(words)
