@@ -116,7 +116,7 @@ def test_a_history_shows_each_result_that_no_longer_counts_once(pool, api):
             ("g1", "one of its players is excluded"),
             ("g0", "abandoned"),
         ]
-        assert '"hid"' not in repr(pages).replace("'", '"')
+        assert "hid" not in pool.ask("/players/a/history").text
     assert "Results that do not count" in api.get(f"/pools/{pool.name}/player?id=a").text
 
 

@@ -105,7 +105,9 @@ def test_a_result_that_moved_nobody_says_why(page, pool):
         page.goto(address(pool, "result", id=id_))
         expect(page.locator(".notice")).to_contain_text(words)
     page.goto(address(pool, "result", id="fixed"))
-    expect(page.locator(".notice")).to_have_text("This result is voided, and moves no rating. Engine use.")
+    expect(page.locator(".notice")).to_have_text(
+        "This result is voided, and moves no rating. The reason is shown only with a token."
+    )
     expect(page.locator(".was")).to_have_text("Revision 0 said ann 1–0 bob, 5 Jan 2026")
 
 
