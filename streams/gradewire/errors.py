@@ -17,6 +17,10 @@ class RedisAway(ServiceError):
     """Redis did not answer, or refused. Trying again may work."""
 
 
+class RegistryAway(ServiceError):
+    """The schema registry did not answer, or refused. Trying again may work."""
+
+
 class Surprise(ServiceError):
     """A partition is not as its worker left it. The worker takes it over again."""
 

@@ -84,6 +84,14 @@ class Settings:
     redis_password: str | None = field(default=None, repr=False)
     redis_sentinel_password: str | None = field(default=None, repr=False)
 
+    registry: str | None = field(default=None, repr=False)
+    registry_username: str | None = None
+    registry_password: str | None = field(default=None, repr=False)
+    registry_token: str | None = field(default=None, repr=False)
+    registry_ca: str | None = None
+    registry_cert: str | None = None
+    registry_key: str | None = None
+
     def __post_init__(self) -> None:
         if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,199}", self.prefix):
             raise SettingsError("--prefix takes up to 200 letters, digits, dots, dashes and underscores")

@@ -18,7 +18,8 @@ from tests.cli.running import Runner
 from tests.support.rig import game, void
 from tests.support.service import eventually
 
-PAGE = (Path(__file__).parents[2] / "docs/sites.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/sites.md").read_text(encoding="utf-8")
 
 
 def blocks(language):
@@ -28,9 +29,10 @@ def blocks(language):
 @pytest.mark.real_kafka
 def test_the_page_for_sites(service, api, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (samples,), (mapping,), (consumer, in_memory) = map(blocks, ("json", "toml", "python"))
-    for name, text in ("samples.jsonl", samples), ("site.toml", mapping), ("grades_table.py", consumer):
+    (samples,), (mapping,), (in_memory,) = map(blocks, ("json", "toml", "python"))
+    for name, text in ("samples.jsonl", samples), ("site.toml", mapping):
         Path(name).write_text(text, encoding="utf-8")
+    Path("examples").symlink_to(ROOT / "examples")
     topic, producer = f"{service.settings.prefix}-site-games", service.producer()
     service.admin.create_topics([NewTopic(topic, 1)])[topic].result()
     for record in samples.splitlines():
@@ -39,7 +41,7 @@ def test_the_page_for_sites(service, api, tmp_path, monkeypatch):
     steps = re.findall(
         r"^\$ (.*)\n([^$\n].*)?", "".join(blocks("console")).replace("site-games", topic), re.M
     )
-    assert len(steps) == 12
+    assert len(steps) == 14
     with ExitStack() as running:
         for command, shown in steps:
             program, *arguments = shlex.split(command)

@@ -112,6 +112,9 @@ def test_the_docs_show_valid_events_and_name_every_field():
         (1767639600, "2026-01-05T19:00:00Z"),
         (1767639600.25, "2026-01-05T19:00:00.25Z"),
         (1767639600123, "2026-01-05T19:00:00.123Z"),
+        (1767639600123456, "2026-01-05T19:00:00.123456Z"),
+        ("1767639600123456", "2026-01-05T19:00:00.123456Z"),
+        (10**14, "1973-03-03T09:46:40Z"),
         (10**11, "1973-03-03T09:46:40Z"),
         (-86_400, "1969-12-31"),
         ("1767639600", "2026-01-05T19:00:00Z"),
@@ -124,7 +127,9 @@ def test_a_time_may_be_a_number(given, meant):
     assert read({"type": "tick", "pool": "p", "at": given}).item.at == parse_time(meant)
 
 
-@pytest.mark.parametrize("given", [True, float("nan"), 1e400, 10**11 - 1, 1767639600123456, "202601051900"])
+@pytest.mark.parametrize(
+    "given", [True, float("nan"), 1e400, 10**11 - 1, 10**14 - 1, 17676396 * 10**11, "202601051900"]
+)
 def test_a_number_that_is_no_usable_time_is_refused(given):
     assert read(GAME | {"played_at": given}).item.reason.startswith("played_at: ")
 

@@ -50,6 +50,7 @@ def test_up_keeps_its_grades_and_ports_through_a_dead_child_and_a_restart(tmp_pa
     }
     exports = "".join(f"export {name}={value}\n" for name, value in given.items())
     api, env = f"http://127.0.0.1:{ports[2]}", {**CLEAN_ENV, "GRADEWIRE_TOKEN": TOKEN}
+    exports += f"export GRADEWIRE_URL={api}\n"
 
     with Process("up", up_command(folder, "--http", f":{ports[2]}"), tmp_path / "1.log", env | given) as up:
         wait_until_ready(up)

@@ -13,6 +13,7 @@ from gradewire.events.outputs import Grade, ListNotice
 from gradewire.events.sender import SENDER_HEADER
 from gradewire.kafka.tokens import TokenTopic
 from gradewire.ops.admin.status import Status
+from gradewire.relay.bookmarks import relays_topic
 from gradewire.relay.service import RelayMetrics
 from gradewire.settings import Settings
 from gradewire.systems import SYSTEMS, system_type
@@ -91,6 +92,7 @@ def _body_fields(schema, document):
 def _topics():
     yield from (f"topic {topic}" for topic in Settings().topics)
     yield f"topic {TokenTopic(Settings())._topic}"
+    yield f"topic {relays_topic(Settings())}"
     yield f"header {SENDER_HEADER}"
     yield f"group {Settings().group}"
     for name, model in {**MODELS, "grade": Grade, "list": ListNotice}.items():

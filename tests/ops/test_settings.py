@@ -13,7 +13,7 @@ from tests.ops.manual import text_of
 
 
 @click.command()
-@with_settings("kafka", "redis", "http", "api", "topics", "group", "logs")
+@with_settings("kafka", "redis", "registry", "http", "api", "topics", "group", "logs")
 def show(settings):
     print(json.dumps({"repr": repr(settings), "token": settings.token, "redis": settings.redis_address}))
 

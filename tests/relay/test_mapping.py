@@ -75,6 +75,27 @@ def test_a_record_that_gives_no_valid_event_is_rejected_with_its_reason(dry_run,
     assert done.stderr.startswith(f"line 2: {reason}")
 
 
+@pytest.mark.parametrize(
+    ("expression", "draw", "lacking"),
+    [
+        ("winner", {"winner": None}, {"victor": "white"}),
+        ("end.winner", {"end": {"winner": None}}, {"end": None}),
+        ("ends[0]", {"ends": [None]}, {"ends": []}),
+        ("(payload || @).winner", {"winner": None}, {"payload": None}),
+        ("from_json(end).winner", {"end": '{"winner": null}'}, {"end": "{}"}),
+    ],
+)
+def test_a_missing_field_is_not_taken_for_a_null(dry_run, expression, draw, lacking):
+    mapping = MAPPING.replace('"winner"', f'"{expression}"')
+    game = {name: value for name, value in GAME.items() if name != "winner"}
+    done = dry_run(game | draw, game | lacking, mapping=mapping, code=1)
+    assert json.loads(done.stdout)["score"] == 0.5
+    assert done.stderr.startswith(f"line 2: score: the record has no {expression}")
+    assert (
+        json.loads(dry_run(game | lacking, mapping=mapping.replace("null", "missing")).stdout)["score"] == 0.5
+    )
+
+
 def test_an_expression_that_fails_on_one_record_rejects_only_that_one(dry_run):
     mapping = MAPPING.replace('"speed"', "\"join('-', ['site', speed])\"")
     done = dry_run(GAME | {"speed": 3}, GAME, mapping=mapping, code=1)
@@ -91,11 +112,12 @@ def test_an_expression_that_fails_on_one_record_rejects_only_that_one(dry_run):
         (MAPPING.encode("utf-16"), "TOML in UTF-8"),
         (MAPPING.replace("played_at", "playedat"), "event 1: no event has a field 'playedat'; try played_at"),
         (MAPPING.replace('"user"', '"user["'), "event 2, player: 'user[' is not JMESPath"),
+        (MAPPING.replace('"user"', '"fromjson(user)"'), "event 2, player: there is no function fromjson()"),
         (MAPPING.replace('pool = "speed"', ""), "event 1 has no pool"),
         (MAPPING.replace("values", "choices"), "event 1, score: a table of values takes"),
         (MAPPING.replace('"ended"', "2026-01-01"), "event 1, played_at: give a JMESPath expression"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_wrong_mapping_is_refused_with_its_place(dry_run, mapping, told):
     (line,) = dry_run(GAME, mapping=mapping, code=1).stderr.splitlines()

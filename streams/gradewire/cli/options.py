@@ -11,11 +11,18 @@ from gradewire.errors import ServiceError
 from gradewire.logs import quiet_libraries
 from gradewire.settings import SASL_MECHANISMS, Settings, SettingsError
 
-Group = Literal["kafka", "redis", "http", "api", "topics", "group", "logs"]
+Group = Literal["kafka", "redis", "registry", "http", "api", "topics", "group", "logs"]
 Command = Callable[..., Any]
 
 _FILE = click.Path(exists=True, dir_okay=False)
-_SECRETS = ("token", "kafka_password", "redis_password", "redis_sentinel_password")
+_SECRETS = (
+    "token",
+    "kafka_password",
+    "redis_password",
+    "redis_sentinel_password",
+    "registry_password",
+    "registry_token",
+)
 _SECRET_CHARS = 4_096
 
 
@@ -48,6 +55,17 @@ _GROUPS: dict[Group, dict[str, dict[str, Any]]] = {
         **_option("redis_key", "That certificate's key.", _FILE),
         **_option("redis_password", "Redis's password, if the URL has none."),
         **_option("redis_sentinel_password", "The Sentinels' own password."),
+    },
+    "registry": {
+        **_option(
+            "registry", "Decode records through this Confluent-compatible schema registry.", metavar="URL"
+        ),
+        **_option("registry_username", "The user, or API key, for the registry."),
+        **_option("registry_password", "That user's password, or the API secret."),
+        **_option("registry_token", "A bearer token for the registry, in place of a user."),
+        **_option("registry_ca", "Trust this authority for the registry.", _FILE),
+        **_option("registry_cert", "A client certificate for the registry.", _FILE),
+        **_option("registry_key", "That certificate's key.", _FILE),
     },
     "http": _option("http", "Where to listen. Default: on loopback.", metavar="HOST:PORT"),
     "api": {

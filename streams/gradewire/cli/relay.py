@@ -16,6 +16,7 @@ from gradewire.cli.ending import run_and_exit
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import save, say
 from gradewire.relay.mapping import MappedEvent, MappingError, RecordMapping, Unusable, read_mapping
+from gradewire.relay.records import FramedDecoder, SiteRecord
 from gradewire.settings import Settings
 
 _SAMPLED_OFFSETS = 20  # In each partition.
@@ -40,7 +41,7 @@ def _topic_name(context: click.Context, parameter: click.Parameter, value: str |
     "--name", callback=_topic_name, help="Relays of one name share the work. Default: the topic's name."
 )
 @click.option("--dry-run", is_flag=True, help="Print the events that some records give, and send nothing.")
-@with_settings("kafka", "http", "group", "logs")
+@with_settings("kafka", "registry", "http", "group", "logs")
 def relay(
     samples: BinaryIO | None,
     topic: str | None,
@@ -49,9 +50,9 @@ def relay(
     dry_run: bool,
     settings: Settings,
 ) -> None:
-    """Feed the service from a site's own topic of JSON records.
+    """Feed the service from a site's own topic of JSON, Avro or Protobuf records.
 
-    A dry run reads SAMPLES, a file with a record on each line, or else the topic's latest records.
+    A dry run reads SAMPLES, a file with a JSON record on each line, or else the topic's latest records.
     """
     try:
         mapping = read_mapping(path)
@@ -64,14 +65,31 @@ def relay(
         _rehearse(_from_file(mapping, samples))
     elif topic is None:
         raise click.UsageError("give --from TOPIC, or --dry-run and a file of samples")
-    elif topic in settings.topics:
+    elif topic in (*settings.topics, f"{settings.prefix}.relays"):
         raise click.UsageError(f"{topic} is one of the service's own topics")
     elif dry_run:
         _rehearse(_from_topic(mapping, settings, topic))
     else:
         from gradewire.relay.service import run_relay  # Faust is slow to import.
 
-        run_and_exit(lambda: run_relay(settings, topic, name or topic, mapping), logging.getLogger(__name__))
+        registry = _registry(settings)
+        run_and_exit(
+            lambda: run_relay(settings, topic, name or topic, mapping, registry), logging.getLogger(__name__)
+        )
+
+
+def _registry(settings: Settings) -> FramedDecoder | None:
+    if settings.registry is None:
+        return None
+    try:
+        import grpc_tools  # noqa: F401  It runs later, in a process of its own.
+
+        from gradewire.relay.registry import Registry
+    except ImportError as error:
+        raise click.ClickException(
+            f"--registry needs the extra gradewire[registry], which is not installed ({error})"
+        ) from None
+    return Registry(settings)
 
 
 def _rehearse(samples: Samples) -> None:
@@ -90,19 +108,19 @@ def _from_file(mapping: RecordMapping, file: BinaryIO) -> Samples:
     now = time.time_ns() // 1_000
     for number, line in enumerate(file, 1):
         if line.strip():
-            yield f"line {number}", mapping.apply(line, f"line-{number}", now, now)
+            yield f"line {number}", mapping.apply(SiteRecord(line), f"line-{number}", now, now)
 
 
 def _from_topic(mapping: RecordMapping, settings: Settings, topic: str) -> Samples:
     from gradewire.kafka.cluster import KafkaCluster  # Kafka's clients are slow to import.
-    from gradewire.relay.forwarding import map_message
+    from gradewire.relay.bookmarks import Bookmarks
+    from gradewire.relay.forwarding import MessageMapper
 
     with KafkaCluster(settings, sends=False) as kafka:
-        if not kafka.partition_counts([topic]):
-            raise click.ClickException(f"Kafka at {settings.kafka} has no topic {topic}: check --from")
+        mapper = MessageMapper(mapping, _registry(settings), Bookmarks(kafka, topic, group="").id_suffix())
         for partition in kafka.partitions(topic):
             end = kafka.stable_end(partition)
             for fetched in kafka.read(partition, max(kafka.start(partition), end - _SAMPLED_OFFSETS), end):
                 for message in fetched.messages:
                     place = f"partition {partition.partition}, offset {message.offset}"
-                    yield place, map_message(mapping, partition, message)
+                    yield place, mapper.apply(partition, message)

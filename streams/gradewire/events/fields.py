@@ -42,7 +42,7 @@ def _no_boolean(value: object) -> object:
 
 
 _ISO_TIME = {"type": "string", "anyOf": [{"format": "date-time"}, {"format": "date"}]}
-_SINCE_1970 = "Seconds since 1970, or milliseconds from 10^11 up."
+_SINCE_1970 = "Seconds since 1970, milliseconds from 10^11 up, or microseconds from 10^14 up."
 
 NUMBER = BeforeValidator(_no_boolean)
 

@@ -11,7 +11,8 @@ _ZONELESS_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 _from_iso = datetime.fromisoformat
 _LEAST_MILLISECONDS = 10**11  # As seconds, this would be in the year 5138.
-_DIGITS_SINCE_1970 = (9, 10, 13)
+_LEAST_MICROSECONDS = 10**14  # As milliseconds, likewise.
+_DIGITS_SINCE_1970 = (9, 10, 13, 15, 16)
 
 # Rules look some years back and ahead, and must stay inside what `datetime` can hold.
 EARLIEST = (datetime(1000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -52,9 +53,11 @@ def is_number_since_1970(value: object) -> bool:
 
 
 def _from_number(number: float) -> int:
-    unit = SECOND if number < _LEAST_MILLISECONDS else 1_000
+    unit = SECOND if number < _LEAST_MILLISECONDS else 1_000 if number < _LEAST_MICROSECONDS else 1
     if not EARLIEST <= number * unit < LATEST:
-        raise ValueError("give seconds or milliseconds since 1970, for a year from 1000 to 2999")
+        raise ValueError(
+            "give seconds, milliseconds or microseconds since 1970, for a year from 1000 to 2999"
+        )
     return int(number) * unit + round((number - int(number)) * unit)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import confluent_kafka
 from aiokafka import TopicPartition
-from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicCollection
 from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, NewTopic, OffsetSpec
 
 from gradewire.errors import KafkaAway, KafkaRefused
@@ -128,6 +128,14 @@ class KafkaCluster:
             raise KafkaAway(f"Kafka at {self.settings.kafka} has no topic {topic}: start a worker to make it")
         return [TopicPartition(topic, number) for number in range(count)]
 
+    def topic_id(self, topic: str) -> str:
+        """It changes when a topic is deleted and made again. Before Kafka 2.8, every topic has one id."""
+
+        def ask(admin: AdminClient) -> Any:
+            return admin.describe_topics(TopicCollection([topic]), request_timeout=_ATTEMPT_SECONDS)[topic]
+
+        return str(self._ask(f"a look at topic {topic}", ask).topic_id)
+
     def start(self, partition: TopicPartition) -> int:
         """The first offset that Kafka still holds."""
         return self._offset(partition, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
@@ -141,7 +149,13 @@ class KafkaCluster:
         return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
 
     def committed(self, partition: TopicPartition, stable: bool = False, group: str | None = None) -> int:
-        """A group's offset, by default the workers', or 0 if it has none.
+        """A group's offset, by default the workers', or 0 if it has none."""
+        return self.committed_if_any(partition, stable, group) or 0
+
+    def committed_if_any(
+        self, partition: TopicPartition, stable: bool = False, group: str | None = None
+    ) -> int | None:
+        """A group's offset, or None if it has never had one or Kafka has expired it.
 
         A transaction's offset can show a moment after it ends. `stable` waits for it, which a new owner must:
         with the one before, it would publish a batch twice.
@@ -153,7 +167,7 @@ class KafkaCluster:
                 (found,) = reader.committed([confluent_kafka.TopicPartition(*partition)], timeout=1)
                 if not (error := found.error):
                     clients.all_down.clear()
-                    return max(0, int(found.offset))
+                    return int(found.offset) if found.offset >= 0 else None
             except KafkaException as exception:
                 notice = reader.poll(0)  # A refusal to name the group's coordinator comes only this way.
                 error = (None if notice is None else notice.error()) or exception.args[0]

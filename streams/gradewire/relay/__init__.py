@@ -1,1 +1,1 @@
-"""Feeds the service from a site's own topic: a Faust agent that maps its JSON records to events."""
+"""Feeds the service from a site's own topic: a Faust agent that maps its records to events."""

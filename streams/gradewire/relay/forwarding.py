@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from aiokafka import TopicPartition
 from confluent_kafka import murmur2
@@ -15,34 +16,42 @@ from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Homes, input_partition
 from gradewire.kafka.routing import why_oversized
 from gradewire.relay.mapping import MappedEvent, RecordMapping, Unusable
+from gradewire.relay.records import FramedDecoder, SiteRecord
 from gradewire.worker.output import rejection_record
 
 OUTCOMES = ("relayed", "filtered", "rejected")
 
 
-def map_message(
-    mapping: RecordMapping, partition: TopicPartition, message: Message
-) -> MappedEvent | Unusable | None:
-    if isinstance(message.value, batches.OversizedBatch):
-        return Unusable(why_oversized(), bytes(message.value))
-    place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}"
-    return mapping.apply(message.value, place, message.timestamp * 1000, now())
+class MessageMapper(NamedTuple):
+    mapping: RecordMapping
+    registry: FramedDecoder | None
+    id_suffix: str
+
+    def apply(self, partition: TopicPartition, message: Message) -> MappedEvent | Unusable | None:
+        """None for a tombstone, and for a record that no filter lets through. Raises `RegistryAway`."""
+        if message.value is None:
+            return None
+        if isinstance(message.value, batches.OversizedBatch):
+            return Unusable(why_oversized(), bytes(message.value))
+        record = SiteRecord(message.value, message.key, message.headers, self.registry)
+        place = f"{partition.topic[-200:]}-{partition.partition}-{message.offset}{self.id_suffix}"
+        return self.mapping.apply(record, place, message.timestamp * 1000, now())
 
 
 class Forwarder:
-    """Synchronous. After `KafkaAway`, the same batch may be given again."""
+    """Synchronous. After `KafkaAway` or `RegistryAway`, the same batch may be given again."""
 
-    def __init__(self, kafka: KafkaCluster, mapping: RecordMapping) -> None:
+    def __init__(self, kafka: KafkaCluster, mapper: MessageMapper) -> None:
         self._kafka = kafka
         self._homes = Homes(kafka)
-        self._mapping = mapping
+        self._mapper = mapper
 
     def forward(self, messages: Sequence[tuple[TopicPartition, Message]]) -> Counter[str]:
         """On return Kafka has every event and rejection. Gives how many records had each of `OUTCOMES`."""
         events: defaultdict[str, list[MappedEvent]] = defaultdict(list)
         rejections: list[Outgoing] = []
         for partition, message in messages:
-            mapped = map_message(self._mapping, partition, message)
+            mapped = self._mapper.apply(partition, message)
             if isinstance(mapped, MappedEvent):
                 events[mapped.record.pool].append(mapped)
             elif mapped:

@@ -1,4 +1,4 @@
-"""The mapping file, which says how a site's record becomes an event. docs/sites.md describes it."""
+"""The mapping file, which says how a site's record becomes an event. docs/relay.md describes it."""
 
 import json
 import tomllib
@@ -8,23 +8,21 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-from jmespath.parser import ParsedResult
-
-from gradewire import limits
 from gradewire.events.fields import Kind
 from gradewire.events.models import MODELS, ResultEvent
 from gradewire.events.parse import Record, Refusal, clip, default_type, parse
 from gradewire.events.times import DAY, format_time
+from gradewire.relay.expressions import Evaluator, Node, compile_expression
+from gradewire.relay.records import SiteRecord
 
 FILE_BYTES = 100_000
 
 _FIELDS = sorted({field for model in MODELS.values() for field in model.model_fields})
 _RESULT_TYPES = [name for name, model in MODELS.items() if issubclass(model, ResultEvent)]
 _NEVER_NULL = ("type", "id", "played_at")  # Their defaults would hide a record that lacks them.
+_MAPS = ("attributes", "weight")  # The fields that may be written as a table of expressions.
 
-Expression = Callable[[Any], Any]
+Expression = Callable[[Evaluator], Any]
 
 
 class MappingError(ValueError):
@@ -49,7 +47,7 @@ class _Rule:
     is_filtered_out: Expression
     fields: dict[str, Expression]
 
-    def event_from(self, record: Any) -> dict[str, Any]:
+    def event_from(self, record: Evaluator) -> dict[str, Any]:
         """Raises ValueError."""
         event = {}
         for field, expression in self.fields.items():
@@ -65,26 +63,26 @@ class RecordMapping:
         self._rules = rules
 
     def apply(
-        self, value: bytes | None, place: str, written_at: int, now: int
+        self, source: SiteRecord, place: str, written_at: int, now: int
     ) -> MappedEvent | Unusable | None:
-        """None for a tombstone, and for a record that no filter lets through.
+        """None for a record that no filter lets through.
 
         `place` is the default id and `written_at` the default time, so a record always gives the same event.
         """
-        if value is None:
-            return None
         try:
-            source = _decoded(value)
-            rules = (one for one in self._rules if not _evaluate("filter", one.is_filtered_out, source))
+            evaluator = Evaluator(source)
+            rules = (one for one in self._rules if not _evaluate("filter", one.is_filtered_out, evaluator))
             if (rule := next(rules, None)) is None:
                 return None
-            event = {"id": place} | rule.event_from(source)
+            event = {"id": place} | rule.event_from(evaluator)
         except ValueError as error:
-            return Unusable(clip(str(error)), bytes(value))
+            return Unusable(clip(str(error)), source.raw_value)
         event.setdefault("type", default_type(event))
         if event["type"] in _RESULT_TYPES and "played_at" not in event:
             if not 0 <= written_at <= now + DAY:
-                return Unusable("the record's timestamp is not a usable date: map played_at", bytes(value))
+                return Unusable(
+                    "the record's timestamp is not a usable date: map played_at", source.raw_value
+                )
             event["played_at"] = format_time(written_at)
         payload = json.dumps(event, separators=(",", ":")).encode()
         kind: Kind = "sessions" if event["type"] == "session" else "games"
@@ -120,23 +118,42 @@ def _rule(table: dict[str, Any], place: str) -> _Rule:
         raise MappingError(f"{place} has no pool. For one pool, quote its name twice: pool = \"'blitz'\"")
     condition = table.get("filter", "`true`")
     _compiled(condition, f"{place}, filter")
-    expressions = {name: _expression(given, f"{place}, {name}") for name, given in fields.items()}
-    return _Rule(jmespath.compile(f"!({condition})").search, expressions)
+    expressions = {name: _field(name, given, f"{place}, {name}") for name, given in fields.items()}
+    return _Rule(_expression(f"!({condition})", place), expressions)
+
+
+def _field(name: str, given: object, place: str) -> Expression:
+    if name in _MAPS and isinstance(given, dict) and given.keys() != {"from", "values"}:
+        entries = {key: _expression(one, f"{place}.{key}") for key, one in given.items()}
+        return lambda record: {key: entry(record) for key, entry in entries.items()}
+    return _expression(given, place)
 
 
 def _expression(given: object, place: str) -> Expression:
     if isinstance(given, bool | int | float):
         return lambda _: given
-    if not isinstance(given, dict):
-        return _compiled(given, place).search
-    if given.keys() != {"from", "values"} or not isinstance(values := given["values"], dict):
+    if isinstance(given, dict):
+        return _look_up(given, place)
+    expression = _compiled(given, place)
+    return lambda record: record.value_of(expression)
+
+
+def _look_up(table: dict[str, Any], place: str) -> Expression:
+    """A field that the record lacks is looked up as `missing`, so a renamed field is not taken for a null."""
+    if table.keys() != {"from", "values"} or not isinstance(values := table["values"], dict):
         raise MappingError(f"{place}: a table of values takes `from` and `values`")
     if not all(isinstance(value, str | int | float) for value in values.values()):
         raise MappingError(f"{place}: each of the values must be text, a number, true or false")
-    find = _compiled(given["from"], place).search
+    expression = _compiled(table["from"], place)
 
-    def look_up(record: Any) -> Any:
-        found = find(record)
+    def look_up(record: Evaluator) -> Any:
+        found = record.value_of(expression)
+        if found is None and record.is_missing(expression):
+            if "missing" not in values:
+                raise ValueError(
+                    f"the record has no {table['from']}, and the mapping has no value for `missing`"
+                )
+            return values["missing"]
         key = found if isinstance(found, str) else json.dumps(found)
         if key not in values:
             raise ValueError(f"the mapping has no value for {key!r:.60}")
@@ -145,27 +162,17 @@ def _expression(given: object, place: str) -> Expression:
     return look_up
 
 
-def _compiled(text: object, place: str) -> ParsedResult:
+def _compiled(text: object, place: str) -> Node:
     if not isinstance(text, str):
         raise MappingError(f"{place}: give a JMESPath expression, in quotes")
     try:
-        return jmespath.compile(text)
-    except (JMESPathError, RecursionError) as error:
-        cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
-        raise MappingError(f"{place}: {text!r:.200} is not JMESPath ({cause})") from None
+        return compile_expression(text)
+    except ValueError as error:
+        raise MappingError(f"{place}: {error}") from None
 
 
-def _decoded(value: bytes) -> Any:
-    if len(value) > limits.RECORD_BYTES:
-        raise ValueError(f"the record has {len(value):,} bytes, and the limit is {limits.RECORD_BYTES:,}")
-    try:
-        return json.loads(value.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"the record is not JSON in UTF-8: {error}") from None
-
-
-def _evaluate(field: str, expression: Expression, record: Any) -> Any:
+def _evaluate(field: str, expression: Expression, record: Evaluator) -> Any:
     try:
         return expression(record)
-    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+    except ValueError as error:
         raise ValueError(f"{field}: {error}") from None

@@ -7,7 +7,7 @@ are then relayed again, as the same events with the same ids, and the engine dro
 import asyncio
 import logging
 import signal
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -17,11 +17,13 @@ from aiokafka.errors import KafkaError
 from faust.types import TP
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from gradewire.errors import Halt, KafkaAway
+from gradewire.errors import Halt, KafkaAway, RegistryAway
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.fetching import OutOfRange
-from gradewire.relay.forwarding import OUTCOMES, Forwarder
+from gradewire.kafka.fetching import Message, OutOfRange
+from gradewire.relay.bookmarks import Bookmarks
+from gradewire.relay.forwarding import OUTCOMES, Forwarder, MessageMapper
 from gradewire.relay.mapping import RecordMapping
+from gradewire.relay.records import FramedDecoder
 from gradewire.relay.sources import SourcePartition, merge_by_time
 from gradewire.settings import Settings
 from gradewire.worker import probes
@@ -37,16 +39,19 @@ DEFAULT_PORT = 9109
 _FETCH_RECORDS = 2_000
 _LOOK_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
+_BOOKMARK_SECONDS = 5.0
 _STOP_SECONDS = 10.0
 
 
-def run_relay(settings: Settings, topic: str, name: str, mapping: RecordMapping) -> None:
+def run_relay(
+    settings: Settings, topic: str, name: str, mapping: RecordMapping, registry: FramedDecoder | None
+) -> None:
     """Until it is told to stop. Raises `ServiceError` when a person is needed."""
     loop = tuned_loop()
     asyncio.set_event_loop(loop)
 
     async def run() -> None:
-        await Relay(settings, topic, f"{settings.prefix}.relay.{name}", mapping).run()
+        await Relay(settings, topic, f"{settings.prefix}.relay.{name}", mapping, registry).run()
 
     loop.run_until_complete(run())
 
@@ -58,13 +63,26 @@ class RelayMetrics:
         records = Counter("gradewire_relay_records", counted, ["outcome"], registry=self.registry)
         self.records = {outcome: records.labels(outcome) for outcome in OUTCOMES}
         self.lag = Gauge("gradewire_relay_lag", "Offsets that are not yet relayed.", registry=self.registry)
+        self.ready = Gauge("gradewire_relay_ready", "What /readyz says.", registry=self.registry)
 
 
 class Relay:
-    def __init__(self, settings: Settings, topic: str, group: str, mapping: RecordMapping) -> None:
+    _forwarder: Forwarder
+    _bookmarks: Bookmarks
+    """Both need Kafka, and are made by `_connect`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        topic: str,
+        group: str,
+        mapping: RecordMapping,
+        registry: FramedDecoder | None,
+    ) -> None:
         self._settings, self._topic = settings, topic
         self._kafka = KafkaCluster(settings)
-        self._forwarder = Forwarder(self._kafka, mapping)
+        self._mapping, self._registry = mapping, registry
+        self._bookmarked: dict[TopicPartition, int] = {}
         self._feeds = Feeds()
         self._feeds.batch_size.records = _FETCH_RECORDS
         self._assigned: set[TopicPartition] = set()
@@ -72,7 +90,7 @@ class Relay:
         self._relaying = asyncio.Lock()
         self._stopping = asyncio.Event()
         self._failure: Exception | None = None
-        self._kafka_problem: str | None = None
+        self._waiting_for: str | None = None
 
         self._probes, self._metrics = probes.ProbeState(), RelayMetrics()
         self._probes.problems = ["the relay is starting"]
@@ -86,6 +104,8 @@ class Relay:
         async for _ in fetched_for:
             try:
                 await self._relay_what_is_fetched()
+            except (KafkaAway, RegistryAway):
+                log.info("The relay is stopping, and will read the records that it waited with again")
             except Exception as error:  # Faust would start the agent again, without the records in hand.
                 self._fail(error)
 
@@ -100,10 +120,14 @@ class Relay:
             for source in sources:
                 source.request_next()
             if messages:
-                counts = await self._with_patience(partial(self._forwarder.forward, messages))
+                counts = await self._with_patience(partial(self._forward, messages))
                 for outcome, count in counts.items():
                     self._metrics.records[outcome].inc(count)
             await self._commit([source for source in sources if source.next_offset > source.relayed_until])
+
+    def _forward(self, messages: list[tuple[TopicPartition, Message]]) -> Mapping[str, int]:
+        self._bookmarks.require_same_topic()  # Otherwise a new topic's records would get the old topic's ids.
+        return self._forwarder.forward(messages)
 
     async def _commit(self, sources: list[SourcePartition]) -> None:
         for source in sources:
@@ -122,12 +146,16 @@ class Relay:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stopping.set))
         address = probes.serve(self._settings, self._probes, self._metrics.registry, DEFAULT_PORT)
         log.info("The relay from %s has its metrics and probes at http://%s", self._topic, address)
-        tasks = [asyncio.create_task(job) for job in (self._report(), self._follow_group())]
+        tasks = [
+            asyncio.create_task(job) for job in (self._report(), self._follow_group(), self._keep_bookmarks())
+        ]
         await self._stopping.wait()
         for task in tasks:
             task.cancel()
         with suppress(TimeoutError):
             async with asyncio.timeout(_STOP_SECONDS), self._relaying:
+                if self._sources:
+                    await self._save_last_bookmarks()
                 await self._app.stop()
         if self._failure:
             raise self._failure
@@ -138,10 +166,7 @@ class Relay:
 
     async def _follow_group(self) -> None:
         try:
-            counts = await self._with_patience(partial(self._kafka.partition_counts, [self._topic]))
-            if not counts:
-                raise Halt(f"Kafka at {self._settings.kafka} has no topic {self._topic}: check --from")
-            await self._with_patience(partial(self._kafka.partitions, self._settings.topics.games))
+            await self._with_patience(self._connect)
             await self._app.start()
             while True:
                 if self._assigned != self._sources.keys():
@@ -153,19 +178,49 @@ class Relay:
         except Exception as error:
             self._fail(error)
 
+    def _connect(self) -> None:
+        self._bookmarks = Bookmarks(self._kafka, self._topic, self._app.group)
+        self._kafka.partitions(self._settings.topics.games)  # Raises until a worker has made the topics.
+        self._bookmarks.register()
+        mapper = MessageMapper(self._mapping, self._registry, self._bookmarks.id_suffix())
+        self._forwarder = Forwarder(self._kafka, mapper)
+
     async def _change_partitions(self, assigned: set[TopicPartition]) -> None:
         """New partitions are opened together, so that none runs ahead of the others."""
-        new = assigned - self._sources.keys()
-        ranges = {one: await self._with_patience(partial(self._range_to_read, one)) for one in new}
+        ranges = await self._with_patience(partial(self._ranges_to_read, assigned - self._sources.keys()))
         for partition in self._sources.keys() - assigned:
             self._feeds.close(self._sources.pop(partition).feed)
         for partition, (start, end) in ranges.items():
             self._sources[partition] = SourcePartition(partition, self._feeds, start, end, self._fail)
         log.info("This relay has %d of the partitions", len(assigned))
 
-    def _range_to_read(self, partition: TopicPartition) -> tuple[int, int]:
-        start = self._kafka.committed(partition, group=self._app.group) or self._kafka.start(partition)
-        return start, self._kafka.stable_end(partition)
+    def _ranges_to_read(self, partitions: set[TopicPartition]) -> dict[TopicPartition, tuple[int, int]]:
+        starts = self._bookmarks.starting_offsets(partitions)
+        self._bookmarks.save(starts)
+        return {partition: (start, self._kafka.stable_end(partition)) for partition, start in starts.items()}
+
+    async def _keep_bookmarks(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(_BOOKMARK_SECONDS)
+                if self._sources:
+                    with suppress(KafkaAway):  # The next round tries again.
+                        await self._save_bookmarks()
+        except Exception as error:
+            self._fail(error)
+
+    async def _save_last_bookmarks(self) -> None:
+        try:
+            await self._save_bookmarks()
+        except KafkaAway as error:
+            log.warning("%s, so the relay's bookmarks are a few seconds old", error)
+        except Halt as error:
+            self._failure = error  # A topic that was made anew is the cause of any other failure.
+
+    async def _save_bookmarks(self) -> None:
+        offsets = {partition: source.relayed_until for partition, source in self._sources.items()}
+        await asyncio.to_thread(self._bookmarks.save, dict(offsets.items() - self._bookmarked.items()))
+        self._bookmarked = offsets
 
     @property
     def _damage(self) -> str | None:
@@ -175,33 +230,36 @@ class Relay:
         while True:
             self._probes.beat()
             self._metrics.lag.set(sum(source.lag for source in self._sources.values()))
-            problem = self._kafka_problem or self._damage
+            problem = self._waiting_for or self._damage
             if not (self._app.is_settled and self._assigned == self._sources.keys()):
                 problem = problem or f"the relay is joining group {self._app.group}"
                 problem += f": {self._app.refusal}" if self._app.started and self._app.refusal else ""
             self._probes.problems = [problem] if problem else []
+            self._metrics.ready.set(not problem)
             if self._app.started and (crash := self._app.failure):
                 self._fail(Halt(f"the relay has lost group {self._app.group} ({crash!r}): start it again"))
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def _with_patience(self, ask: Callable[[], T]) -> T:
-        """Run a blocking call in a thread, and again for as long as Kafka is away."""
+        """Run a blocking call in a thread, and again for as long as Kafka or the registry is away."""
         while True:
             try:
                 answer = await asyncio.to_thread(ask)
-            except KafkaAway as error:
-                if self._kafka_problem is None:
+            except (KafkaAway, RegistryAway) as error:
+                if self._stopping.is_set():
+                    raise
+                if self._waiting_for is None:
                     log.warning("%s. Waiting for it", error)
-                self._kafka_problem = str(error)
+                self._waiting_for = str(error)
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
-                self._kafka_problem = None
+                self._waiting_for = None
                 return answer
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, OutOfRange):
             error = Halt(
-                f"{error}: records were deleted before they were relayed, or the topic was made anew. "
+                f"{error}: records were deleted before they were relayed. "
                 "Give another --name to go on from the oldest record that is left"
             )
         self._failure = self._failure or error

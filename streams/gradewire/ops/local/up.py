@@ -24,7 +24,8 @@ def run_up(folder: Path, given: Given, settings: Mapping[str, str], say: Say) ->
         env = {**os.environ, **settings, **found_at}
         worker = Command("worker", f"{LOOPBACK}:{layout.worker_port}", folder, env)
         api = Command("api", layout.http, folder, env)
-        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in found_at.items())
+        variables = found_at | {"GRADEWIRE_URL": api.url}
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
         env_file = folder / "gradewire.env"
         env_file.write_text(exports)
         say(f"Starting {''.join(f'{server.name}, ' for server in servers)}a worker and the API in {folder}.")
