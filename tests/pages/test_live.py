@@ -28,6 +28,16 @@ def test_a_result_moves_the_open_leaderboard_and_disturbs_neither_focus_nor_typi
     expect(names(page)).to_have_text(["ann", "bob"])
 
 
+def test_an_open_page_follows_its_player_out_of_the_pool_and_back_and_so_does_the_wall(page, pool):
+    pool.send(game("g1", "ann", "bob"), game("g2", "cy", "di"))
+    page.goto(address(pool, "player", id="ann"))
+    pool.send({"type": "void", "id": "g1", "revision": 0})
+    expect(page.get_by_role("main")).to_contain_text("This player has no rating")
+    assert "ann" not in page.request.get(address(pool, "wall")).text().split("<main")[1]
+    pool.send(game("g3", "ann", "bob", 0))
+    expect(page.locator(".big")).to_have_text("1484")
+
+
 def test_a_paused_page_stays_as_it_is_until_it_is_resumed(page, pool):
     pool.send(game("g1", "ann", "bob"))
     page.clock.install()

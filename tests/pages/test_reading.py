@@ -117,7 +117,7 @@ def test_a_list_keeps_its_editions_and_shows_their_differences(page, pool):
     pool.send(game("g", "ann", "bob", 0, revision=1), publish)
     page.goto(address(pool, "lists"))
     assert cells(page.locator("#lists")) == [
-        ["1 Feb 2026", "2", "3", "2 rows"],
+        ["1 Feb 2026", "2", "3", "Changes"],
         ["1 Feb 2026", "1", "3", "–"],
     ]
 

@@ -99,7 +99,8 @@ def _describe_row(row: HistoryRow, names: Mapping[str, str]) -> str:
             [names[id_] for id_ in ids if id_] for ids in (part.teammates, part.opponents)
         )
         side = f" with {_some(teammates)}" if teammates else ""
-        return f"{ordinal(part.place)} of {part.sides}{side} against {_some(opponents)}"
+        placing = f"{'joint ' * part.tied}{ordinal(part.place)} of {part.sides}"
+        return f"{'drew' if part.tied and part.sides == 2 else placing}{side} against {_some(opponents)}"
     if row.cause.type == "game" and part.score is not None:
         return f"{outcome(part.score).lower()} {names[part.opponent] if part.opponent else _PRIVATE}"
     return (part.event or row.cause.type) + (f" with {names[part.partner]}" if part.partner else "")

@@ -36,7 +36,7 @@ def rejected(settings: Settings, pool: str | None, limit: int | None, events: bo
       gradewire send mend.jsonl    # once the lines, or their pool, are mended
     """
     limit = limit or (MOST_REJECTIONS if events else _LISTED)
-    rejections = asyncio.run(newest_rejections(settings, limit, pool))
+    rejections = asyncio.run(newest_rejections(settings, limit, *filter(None, [pool])))
     with Reader(settings) as reader:
         found = list(zip(rejections, find_mended(reader, rejections), strict=True))
     if events:

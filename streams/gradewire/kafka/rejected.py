@@ -41,9 +41,12 @@ class Rejection:
         return (self.value or b"").decode("utf-8-sig", errors="replace")
 
 
-async def newest_rejections(settings: Settings, limit: int = 100, pool: str | None = None) -> list[Rejection]:
-    """Newest first. Fewer than `limit` come back if they pass `KEPT_BYTES`. Raises `KafkaAway`."""
-    newest = _Newest(min(limit, MOST_REJECTIONS), pool)
+async def newest_rejections(settings: Settings, limit: int = 100, *pools: str) -> list[Rejection]:
+    """Newest first, in these pools or else in all. Raises `KafkaAway`.
+
+    Fewer than `limit` come back if they pass `KEPT_BYTES`.
+    """
+    newest = _Newest(min(limit, MOST_REJECTIONS), set(pools))
     await asyncio.to_thread(_read_each_partition, settings, newest)
     return newest.in_order()
 
@@ -58,16 +61,16 @@ def fields_of(value: bytes | None) -> dict[str, Any] | None:
 
 
 class _Newest:
-    def __init__(self, limit: int, pool: str | None) -> None:
+    def __init__(self, limit: int, pools: set[str]) -> None:
         self.limit = limit
-        self._pool = pool
+        self._pools = pools
         self._heap: list[tuple[int, int, int, Rejection]] = []
         self._bytes = 0
         self.too_old_ms = -2  # The time of the newest one that did not fit.
 
     def add(self, partition: int, message: Message) -> None:
         rejection = _rejection(message)
-        if self._pool not in (None, rejection.pool):
+        if self._pools and rejection.pool not in self._pools:
             return
         heapq.heappush(self._heap, (message.timestamp, partition, message.offset, rejection))
         self._bytes += _size(rejection)

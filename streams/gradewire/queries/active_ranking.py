@@ -40,6 +40,11 @@ class ActiveRanking:
         """Takes rows from `Ranking`. Those of the official leaderboard stay as they are."""
         return [row.model_copy(update={"rank": self._rank(row)}) for row in rows]
 
+    @property
+    def size(self) -> int:
+        """How many players have a rank."""
+        return self._ranking.sizes()["all"] - len(self.dormant)
+
     @cached_property
     def dormant(self) -> dict[int, Ranked]:
         """By their places on the whole leaderboard, from 0. They all have the starting grade."""

@@ -109,6 +109,8 @@ class MatchParticipation(Participation):
     place: int
     """The place of the player's side, from 1."""
     sides: int
+    tied: bool = False
+    """Whether another side has the same place."""
     teammates: list[str | None]
     opponents: list[str | None]
     """The first 20, by place."""

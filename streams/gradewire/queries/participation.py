@@ -49,6 +49,7 @@ def _in_match(match: Match, own: Container[str | None], shown: Shown) -> Partici
         score=None,
         place=place,
         sides=len(placed),
+        tied=sum(other == place for other, _ in placed) > 1,
         teammates=list(shown(player for player in own_side.players if player not in own)),
         opponents=list(shown(islice(opponents, limits.OPPONENTS))),
     )

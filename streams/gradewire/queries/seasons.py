@@ -9,7 +9,7 @@ from gradewire.engine.state import keys
 from gradewire.engine.state.schema import Standing
 from gradewire.events.outputs import Grade, Status
 from gradewire.events.times import to_datetime
-from gradewire.queries import limits
+from gradewire.queries import limits, search
 from gradewire.queries.answers import Among, Answer, Paged
 from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.privacy import Privacy
@@ -109,6 +109,13 @@ class FinalTable:
         first, place = self._members_before(self._end.hex(), board_member(self._end, standing))
         items = self.page(1, place - first).items
         return Paged(items, total=len(items))
+
+    def search(self, text: str, limit: int) -> list[FinalGrade]:
+        """The highest rows of the players that `search.find` gives."""
+        found = self._privacy.players([player.id for player in search.find(self._snapshot, text)])
+        players = dict.fromkeys(self._view.identity(player.id) for player in found)
+        standings = sorted(_standings(self._view, self._end, list(players)), key=lambda one: -one.grade)
+        return [row for standing in standings[:limit] for row in self.row_of(standing.player).items]
 
     def _places(self, first: int, offset: int, top: Standing) -> tuple[int, int]:
         """How many visible rows come before an offset, and how many of those outrank `top`."""

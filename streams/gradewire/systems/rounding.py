@@ -27,3 +27,8 @@ def to_precision(x: float, precision: int | None) -> float:
 def bounded(grade: float) -> float:
     """Held within the limit on grades."""
     return float(max(-limits.GRADE, min(limits.GRADE, grade)))
+
+
+def is_visible(change: float, places: int) -> bool:
+    """Whether a change is large enough to show as more than zero with this many decimals."""
+    return abs(change) >= 0.5 * 10.0**-places

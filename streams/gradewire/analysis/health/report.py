@@ -35,7 +35,7 @@ def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False)
     if sampled:
         findings.append(f"The spread of grades is that of a sample of {len(members):,} players.")
     if groups is None:
-        findings.append("For the groups that never meet the rest in so large a pool, run gradewire report.")
+        findings.append("The pool is too large for a live search for groups that never meet the rest.")
     return Report(
         **dict(figures),
         pool=view.name,

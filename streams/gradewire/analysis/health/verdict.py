@@ -52,12 +52,12 @@ def _judge_stretch(
     example = _example(rule, counters.class_gap, value)
     if low > from_noise * TOLERANCE:
         has_regrade = rule.kind == "games" and not rule.tuning.why_no_regrade
-        cure = "regrade can mend it" if has_regrade else "backtest may find better settings"
-        return "stretched", [f"The pool is stretched: its gaps are too wide. {example} gradewire {cure}."]
+        cure = "A regrade can mend it" if has_regrade else "A backtest may find better settings"
+        return "stretched", [f"The pool is stretched: its gaps are too wide. {example} {cure}."]
     if high < 1 / TOLERANCE:
         if median(member.played for member in active) < _SETTLED_AFTER[rule.kind]:
             return "unknown", [f"It is too early to tell: the grades are still spreading out. {example}"]
-        cure = "gradewire backtest may find settings that keep up."
+        cure = "A backtest may find settings that keep up."
         return "compressed", [f"The pool is compressed: its gaps are too narrow. {example} {cure}"]
     if high / low > _WIDEST_TELLING_INTERVAL or not 1 / TOLERANCE <= value <= from_noise * TOLERANCE:
         return "unknown", [f"{too_little}: its stretch could be anything from {low:.2f} to {high:.2f}."]
@@ -65,7 +65,7 @@ def _judge_stretch(
     if low > TOLERANCE:
         findings.append(
             f"The luck in each grade would alone give a stretch of about {from_noise:.2f}. A regrade would "
-            "not last, but gradewire backtest may find steadier settings."
+            "not last, but a backtest may find steadier settings."
         )
     return "healthy", findings
 

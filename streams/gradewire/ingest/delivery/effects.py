@@ -6,7 +6,9 @@ from pydantic import BaseModel
 
 from gradewire.events.times import format_date
 from gradewire.ingest.delivery.offline import OfflineService
+from gradewire.queries.stored import Edition
 from gradewire.queries.view import PoolView
+from gradewire.systems.phrases import count
 
 
 class PlayerMove(BaseModel):
@@ -50,7 +52,12 @@ def new_lists(before: PoolView | None, after: PoolView) -> list[str]:
     known = before.editions() if before else []
     return [
         f"The list of {format_date(one.until)} would have {one.players:,} players in edition {one.edition}"
-        + (f", and {one.changed:,} rows would differ." if one.edition > 1 else ".")
+        + (f", with {count(_changed_grades(after, one), 'grade')} changed." if one.edition > 1 else ".")
         for one in after.editions()
         if one not in known
     ]
+
+
+def _changed_grades(view: PoolView, edition: Edition) -> int:
+    """An edition's `changed` also counts the rows in which only the working differs."""
+    return sum(one.before != one.after for one in view.notice(edition).differences)

@@ -15,6 +15,7 @@ from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.seasons import whole_final_table
 from gradewire.queries.stored import Edition
 from gradewire.queries.view import Player, PoolView
+from gradewire.systems.rounding import half_up
 
 GradeLine = dict[str, Any]
 """A grade as JSON, with what the pool knows of its player."""
@@ -75,6 +76,16 @@ def as_sheet(format_: SheetFormat, lines: list[GradeLine]) -> bytes:
         lines = [line | {"player_json": json.dumps(line["player"]).replace("_", "\\u005f")} for line in lines]
         columns += ("player_json",)
     return (as_csv if format_ == "csv" else as_xlsx)(columns, ranked_rows(lines, columns))
+
+
+def as_published_list(format_: SheetFormat, lines: list[GradeLine], title: str, places: int) -> bytes:
+    """A list for people to read: it has a title, and its grades are rounded as the pages show them."""
+    columns = ("rank", "player", "name", "club", "grade", "played", "private")
+    rows = [list(row) for row in ranked_rows(lines, columns)]
+    for row, line in zip(rows, lines, strict=True):
+        grade = half_up(line["grade"], places)
+        row[columns.index("grade")] = grade if places else int(grade)
+    return (as_csv if format_ == "csv" else as_xlsx)(columns, rows, title)
 
 
 def ranked_rows(lines: list[GradeLine], columns: Iterable[str]) -> Iterator[Row]:

@@ -22,11 +22,11 @@ def as_json(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=lambda model: model.model_dump(mode="json")) + b"\n"
 
 
-def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+def as_csv(columns: Sequence[str], rows: Iterable[Row], title: str = "") -> bytes:
     """UTF-8. Excel reads that only after a byte order mark, so there is one if any letter needs it."""
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow(columns)
+    writer.writerows([[_guarded(title)], columns] if title else [columns])
     writer.writerows(
         [_guarded(cell) if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows
     )
@@ -34,13 +34,14 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
 
 
-def as_xlsx(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+def as_xlsx(columns: Sequence[str], rows: Iterable[Row], title: str = "") -> bytes:
     from openpyxl import Workbook  # Slow to import.
     from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Grades")
-    sheet.freeze_panes = "A2"
+    headings = [[title], columns] if title else [columns]
+    sheet.freeze_panes = f"A{len(headings) + 1}"
 
     def cell_of(value: object) -> object:
         if value is None or isinstance(value, int | float):
@@ -49,7 +50,7 @@ def as_xlsx(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
         cell.data_type = "s"  # Or text that begins with = would be a formula.
         return cell
 
-    for row in chain([columns], rows):
+    for row in chain(headings, rows):
         sheet.append([cell_of(value) for value in row])
     out = io.BytesIO()
     book.save(out)

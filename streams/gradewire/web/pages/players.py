@@ -1,17 +1,19 @@
 """A player's page."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.events.outputs import Grade
-from gradewire.events.times import to_datetime
+from gradewire.events.times import EARLIEST, to_datetime
 from gradewire.queries.answers import Ranked
-from gradewire.queries.errors import NotFound
+from gradewire.queries.errors import BadQuery, NotFound
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.ranking import parse_rows
+from gradewire.queries.seasons import seasons_of
 from gradewire.web.pages.chart import Chart, chart
 from gradewire.web.pages.people import people
 from gradewire.web.pages.request import Before, Values, Visit
@@ -21,6 +23,7 @@ _CHARTED_CHANGES = 300
 _CHANGES_A_PAGE = 20
 _PARTNERSHIPS = 100
 _NEIGHBOURS = 7
+_PAST_SEASONS = 12
 
 router = APIRouter()
 
@@ -34,8 +37,11 @@ def player(visit: Visit, name: str, id: str, before: Before = None) -> Response:
         if (survivor := pool.view.identity(id)) != id:
             return {"merged_into": survivor}
         if found := pool.active_ranking.reranked(parse_rows(pool.ranking.players([id], "all"))):
-            return _graded_player(pool, found[0], before)
-        return {"name": known["names"][id], "sees_provisional": pool.privacy.sees_provisional}
+            return _record_of(pool, id) | _graded_player(pool, found[0], before)
+        return _record_of(pool, id) | {
+            "name": known["names"][id],
+            "sees_provisional": pool.privacy.sees_provisional,
+        }
 
     values = visit.read(name, look)
     if "merged_into" in values:
@@ -43,6 +49,21 @@ def player(visit: Visit, name: str, id: str, before: Before = None) -> Response:
     return visit.page(
         "player" if "player" in values else "ungraded_player", player_id=id, before=before, **values
     )
+
+
+def _record_of(pool: VisiblePool, id_: str) -> Values:
+    """What is shown of a player with or without a grade: an exclusion, and places in past seasons."""
+    exclusions = (one.profile.excluded_since for one in pool.view.players(pool.view.aliases(id_)))
+    since = min((time for time in exclusions if time is not None), default=None)
+    places = []
+    for season in seasons_of(pool.view)[1 : 1 + _PAST_SEASONS]:
+        with suppress(BadQuery):  # The place is too far down a table to be counted for this viewer.
+            places += [(season, row) for row in pool.final_table(season.season).row_of(id_).items]
+    return {
+        "is_excluded": since is not None,
+        "excluded_since": None if since is None or since == EARLIEST else to_datetime(since),
+        "past_places": places,
+    }
 
 
 def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Values:
@@ -62,7 +83,7 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
         "player": player,
         "move": latest_moves(pool.view, [player])[id_],
         "official": next(iter(parse_rows(pool.ranking.players([id_], "official"))), None),
-        "dormant_players": len(active.dormant),
+        "ranked_players": active.size,
         "progress": display.progress(player),
         "chart": _chart(
             earlier, pool.privacy.grades(charted[:_CHARTED_CHANGES]), player, display.least_range

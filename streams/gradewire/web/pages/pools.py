@@ -45,6 +45,7 @@ def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]
             **latest(pool, _LATEST_RESULTS),
             "choice": chosen,
             "clubs": clubs,
+            "ranked_players": pool.active_ranking.size,
             "has_seasons": bool(pool.view.meta.seasons),
             "clubs_meant": meant,
             "settings": described_settings(pool.view),

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from gradewire.events.outputs import Grade
-from gradewire.queries.answers import ResultDetail
+from gradewire.queries.answers import Paged, ResultDetail
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
 from gradewire.web.pages.boards import board_values
@@ -41,7 +41,10 @@ def wall(visit: Visit, name: str, id: str | None = None) -> Response:
         if pool.view.kind == "sessions" and (shown := id or pool.results.of_the_latest_day()):
             values = _result(pool, shown)
             return values | {"columns": columns(values["sheets"])}
-        return board_values(pool, pool.active_ranking.page(_WALL_LEADERS)) | latest(pool, _WALL_RESULTS)
+        values = latest(pool, ROWS)
+        standing = [summary for summary in values["results"].items if summary.status != "voided"]
+        values["results"] = Paged(standing[:_WALL_RESULTS])
+        return board_values(pool, pool.active_ranking.page(_WALL_LEADERS)) | values
 
     visit.for_the_public()
     return visit.page("wall", **visit.read(name, look))

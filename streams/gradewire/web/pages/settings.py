@@ -7,6 +7,8 @@ from gradewire.events.times import EARLIEST, to_datetime
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import number
 
+_LARGEST_ROUNDED = 1e15  # A rejected record may hold any number, or infinity.
+
 
 class SettingValue(NamedTuple):
     since: datetime | None
@@ -53,7 +55,7 @@ def value_in_words(value: Any) -> str:
         return "; ".join(map(value_in_words, value))
     if isinstance(value, bool) or value is None:
         return {True: "yes", False: "no", None: "none"}[value]
-    return number(value, 4) if isinstance(value, int | float) else str(value)
+    return number(value, 4) if isinstance(value, float) and abs(value) < _LARGEST_ROUNDED else str(value)
 
 
 def _words_of(name: str) -> str:

@@ -73,6 +73,11 @@ def field(name: str | None) -> str:
     return {None: "Others", "NS": "North–South", "EW": "East–West"}.get(name) or str(name)
 
 
+def revision(number: int) -> str:
+    """A large revision comes from a clock or a file, and its number means nothing to a reader."""
+    return f"Revision {number}" if number < 1_000 else "An earlier version"
+
+
 def iso(moment: datetime) -> str:
     return format_date(to_micros(moment))
 

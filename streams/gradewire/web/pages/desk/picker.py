@@ -1,6 +1,7 @@
 """Picking a player by typing a few letters of their name or id."""
 
 from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
 from hashlib import blake2b
 from typing import Annotated, NamedTuple
 
@@ -10,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from gradewire import limits
 from gradewire.changes.base import spellings
 from gradewire.events.fields import Text
-from gradewire.ingest.formats.players import Spellings, fold, player_named
+from gradewire.ingest.formats.players import Spellings, fold, loose_name, player_named
 from gradewire.queries import search
 from gradewire.queries.descriptions import name_and_id
 from gradewire.queries.pool import VisiblePool
@@ -20,6 +21,7 @@ from gradewire.web.pages.desk.forms import SignedIn
 
 SUGGESTIONS = 6
 
+_LEAST_LIKENESS = 0.6
 _LONGEST_PICK = 2 * limits.TEXT_CHARS + len(" ()")  # A name, and an id in brackets.
 
 router = APIRouter()
@@ -72,7 +74,7 @@ def identify(
         if text in known_by_text or len(exact) == 1:
             ids[text] = known_by_text.get(text) or exact[0].id
             continue
-        near = exact or found or [one for word in text.split()[:4] for one in matching_players(pool, word)]
+        near = exact or found or _spelled_alike(pool, text)
         matches = list({one.id: name_and_id(one) for one in near}.items())[:SUGGESTIONS]
         field = f"pick.{blake2b(text.encode(errors='replace'), digest_size=6).hexdigest()}"
         answer = next((id_ for id_ in (*dict(matches), new_id) if id_.strip() == given.get(field)), None)
@@ -80,3 +82,13 @@ def identify(
         if answer is not None:
             ids[text] = answer
     return ids, questions
+
+
+def _spelled_alike(pool: VisiblePool, text: str) -> list[Player]:
+    """Those whom a mistyped name may mean, the likeliest first. One word must start correctly."""
+
+    def likeness(player: Player) -> float:
+        return SequenceMatcher(None, loose_name(text), loose_name(player.profile.name or player.id)).ratio()
+
+    candidates = [one for word in text.split()[:3] for one in matching_players(pool, word[:2])]
+    return sorted((one for one in candidates if likeness(one) >= _LEAST_LIKENESS), key=likeness, reverse=True)

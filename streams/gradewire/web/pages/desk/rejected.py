@@ -1,20 +1,34 @@
 """The latest rejected records."""
 
+from contextlib import suppress
+from itertools import islice
+
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from gradewire.kafka.rejected import newest_rejections
+from gradewire.kafka.rejected import Rejection, fields_of, newest_rejections
 from gradewire.web.pages.desk.forms import SignedIn
+from gradewire.web.pages.settings import value_in_words
 
 _REJECTIONS = 100
+_FIELDS_SHOWN = 30
 
 router = APIRouter()
 
 
 @router.get("/rejected")
 async def rejected(visit: SignedIn, pool: str = "") -> Response:
-    """A token for some pools is shown one of them at a time."""
-    only = pool.strip() or next(iter(visit.rights.pools), "")
-    visit.rights.require("reader", only, "see rejected records")
-    rejections = await newest_rejections(visit.context.settings, _REJECTIONS, only or None)
-    return visit.page("desk/rejected", rejections=rejections, most=_REJECTIONS, only=only)
+    """Those of one pool, or of all that the token covers."""
+    only = pool.strip()
+    visit.rights.require("reader", only or None, "see rejected records")
+    pools = [only] if only else visit.rights.pools
+    rejections = await newest_rejections(visit.context.settings, _REJECTIONS, *pools)
+    return visit.page("desk/rejected", rejections=rejections, in_words=_in_words, most=_REJECTIONS, only=only)
+
+
+def _in_words(rejection: Rejection) -> dict[str, str]:
+    """A record's fields, or its text if it has none that can be read."""
+    with suppress(RecursionError):
+        if fields := fields_of(rejection.value):
+            return {name: value_in_words(value) for name, value in islice(fields.items(), _FIELDS_SHOWN)}
+    return {"record": rejection.text or "empty"}

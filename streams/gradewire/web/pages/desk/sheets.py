@@ -9,11 +9,14 @@ from starlette.responses import Response
 
 from gradewire.events.fields import Text, Time
 from gradewire.events.times import DAY, EARLIEST, format_date, midnight
-from gradewire.ingest.export.grades import GradeChoice, SheetFormat, as_sheet, lines_of
+from gradewire.ingest.delivery.outgoing import now
+from gradewire.ingest.export.grades import GradeChoice, SheetFormat, as_published_list, as_sheet, lines_of
 from gradewire.ingest.export.sheets import as_csv
 from gradewire.queries.club_sheets import Handicap, Improvement, handicaps, most_improved
 from gradewire.queries.errors import BadQuery
 from gradewire.queries.pool import VisiblePool
+from gradewire.systems import display_of
+from gradewire.web.pages import wording
 from gradewire.web.pages.desk.forms import SignedIn
 from gradewire.web.pages.request import BLANK_IS_NONE, Values
 
@@ -47,7 +50,11 @@ def improved(visit: SignedIn, name: str, choice: Annotated[ImprovedChoice, Query
     visit.rights.require("reader", name, "see the most improved")
 
     def look(pool: VisiblePool) -> Values:
-        last = midnight(pool.view.date) if choice.last is None else choice.last
+        last = (
+            midnight(now() if pool.view.meta.date is None else pool.view.date)
+            if choice.last is None
+            else choice.last
+        )
         first = (
             max(last - _YEAR + DAY, pool.view.meta.sealed_until or EARLIEST)
             if choice.first is None
@@ -74,14 +81,32 @@ def handicap_sheet(visit: SignedIn, name: str, choice: Annotated[SheetChoice, Qu
 
 
 @router.get("/pools/{name}/download")
-def download(visit: SignedIn, name: str, format: SheetFormat = "xlsx", official: bool = False) -> Response:
-    """The file that `gradewire export` writes, with private players too."""
+def download(
+    visit: SignedIn,
+    name: str,
+    format: SheetFormat = "xlsx",
+    official: bool = False,
+    until: Annotated[Time | None, Query()] = None,
+    edition: int | None = None,
+) -> Response:
+    """The current grades, or an edition of a list. Private players are included."""
     visit.rights.require("reader", name, "download the grades")
-    choice = GradeChoice(official)
-    lines = visit.context.queries.read(
-        name, visit.rights, lambda pool: lines_of(pool.view, choice, with_state=True)
-    )
-    return _attachment(f"{name}-{'official' if official else 'grades'}.{format}", as_sheet(format, lines))
+
+    def current_grades(pool: VisiblePool) -> Response:
+        return _attachment(f"{name}-grades.{format}", as_sheet(format, lines_of(pool.view, GradeChoice())))
+
+    def published_list(pool: VisiblePool) -> Response:
+        shown = pool.lists.edition(until, edition)
+        lines = lines_of(pool.view, GradeChoice(list_=wording.iso(shown.until), edition=shown.edition))
+        title = (
+            f"{pool.view.config.title or name}: the list of {wording.day_and_time(shown.until)}, "
+            f"edition {shown.edition}"
+        )
+        sheet = as_published_list(format, lines, title, display_of(shown.system).places)
+        return _attachment(f"{name}-list-{shown.until.date()}-edition-{shown.edition}.{format}", sheet)
+
+    is_a_list = official or until is not None or edition is not None
+    return visit.context.queries.read(name, visit.rights, published_list if is_a_list else current_grades)
 
 
 def _chosen(rows: Sequence[Improvement | Handicap], choice: SheetChoice) -> Values:
