@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 COPY pyproject.toml README.md /source/
 COPY streams /source/streams
-RUN python -m venv /opt/gradewire && /opt/gradewire/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/gradewire && /opt/gradewire/bin/pip install --no-cache-dir "/source[registry]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/gradewire /opt/gradewire

@@ -34,6 +34,16 @@ services:
       FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
     ports: ["127.0.0.1:8000:8000"]
 
+  # Feeds the service from your own topic: docker compose --profile relay up. See docs/relay.md.
+  relay:
+    <<: *gradewire
+    profiles: [relay]
+    command: [relay, --from, "${RELAY_TOPIC:-site-games}", --map, /etc/gradewire/mapping.toml]
+    environment:
+      GRADEWIRE_KAFKA: kafka:19092
+      GRADEWIRE_REGISTRY: ${GRADEWIRE_REGISTRY:-}
+    volumes: ["./deploy/kubernetes/mapping.toml:/etc/gradewire/mapping.toml:ro"]
+
   kafka:
     # Kafka 4.3.0 to 4.4.0 can leave a transaction hanging when a broker restarts (KAFKA-20734).
     image: apache/kafka:4.2.2

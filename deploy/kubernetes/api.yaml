@@ -91,3 +91,16 @@ spec:
     app.kubernetes.io/component: api
   ports:
     - {name: http, port: 8000, targetPort: http}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: gradewire-api-pods
+spec:
+  # One address for each API, for Prometheus to find by name.
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: gradewire
+    app.kubernetes.io/component: api
+  ports:
+    - {name: http, port: 8000, targetPort: http}

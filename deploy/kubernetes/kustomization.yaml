@@ -5,6 +5,11 @@ kind: Kustomization
 resources:
   - worker.yaml
   - api.yaml
+  - relay.yaml
+
+# To feed the service from your own topic, set this count to 1, name the topic below, and replace mapping.toml.
+replicas:
+  - {name: gradewire-relay, count: 0}
 
 images:
   - name: gradewire
@@ -19,3 +24,8 @@ configMapGenerator:
       - GRADEWIRE_REDIS=redis://redis:6379
       - GRADEWIRE_HTTP=0.0.0.0:8000
       - GRADEWIRE_LOG_FORMAT=json
+  - name: gradewire-relay
+    literals:
+      - topic=site-games
+    files:
+      - mapping.toml

@@ -154,3 +154,69 @@ tests:
             exp_annotations: {summary: The gaps between grades in wide do not match its results.}
           - exp_labels: {severity: info, pool: young}
             exp_annotations: {summary: The gaps between grades in young do not match its results.}
+
+  - name: Redis alerts once it has been over four fifths full for a while
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_redis_used_bytes{server="redis", instance="a"}', values: 70x9 90x10}
+      - {series: 'gradewire_redis_limit_bytes{server="redis", instance="a"}', values: 100x20}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: GradewireRedisMemory}
+      - eval_time: 16m
+        alertname: GradewireRedisMemory
+        exp_alerts:
+          - exp_labels: {severity: warning, server: redis}
+            exp_annotations: {summary: "Redis is 90% full, and rating stops when it is full."}
+
+  - name: The API's own failures alert, and its clients' mistakes do not
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_api_requests_total{route="/v1/events", status="422"}', values: 0+10x30}
+      - {series: 'gradewire_api_requests_total{route="/v1/events", status="503"}', values: 0x10 10+10x19}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: GradewireApiErrors}
+      - eval_time: 25m
+        alertname: GradewireApiErrors
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The API fails 50% of its requests.}
+
+  - name: A relay that has gone is missed, and one that never ran is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="gradewire-relay", instance="a"}', values: _x10 1x9 stale}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: GradewireNoRelay}
+      - {eval_time: 19m, alertname: GradewireNoRelay}
+      - eval_time: 60m
+        alertname: GradewireNoRelay
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No relay answers, so the site's games are not reaching the service."}
+
+  - name: A relay that waits, lags and rejects games raises an alert for each
+    interval: 1m
+    input_series:
+      - {series: 'gradewire_relay_ready{instance="a"}', values: 0x20}
+      - {series: 'gradewire_relay_lag{instance="a"}', values: 20000x20}
+      - {series: 'gradewire_relay_records_total{outcome="filtered"}', values: 0+9000x20}
+      - {series: 'gradewire_relay_records_total{outcome="relayed"}', values: 0+9x20}
+      - {series: 'gradewire_relay_records_total{outcome="rejected"}', values: 0+1x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: GradewireRelayNotReady}
+      - {eval_time: 9m, alertname: GradewireRelayLag}
+      - eval_time: 20m
+        alertname: GradewireRelayNotReady
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "Relay a is down, or is waiting for Kafka or the schema registry."}
+      - eval_time: 20m
+        alertname: GradewireRelayLag
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: Relay a is 20k offsets behind.}
+      - eval_time: 20m
+        alertname: GradewireRelayRejections
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The relay rejected 10% of the last 15 minutes' games."}

@@ -87,3 +87,50 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The gaps between grades in {{ $labels.pool }} do not match its results.
+
+      - alert: GradewireRedisMemory
+        expr: max by (server) (gradewire_redis_used_bytes / gradewire_redis_limit_bytes) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis is {{ $value | humanizePercentage }} full, and rating stops when it is full.
+
+      - alert: GradewireApiErrors
+        expr: >
+          sum(increase(gradewire_api_requests_total{route=~"/v1/.*", status=~"5.."}[5m]))
+          / sum(increase(gradewire_api_requests_total{route=~"/v1/.*"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API fails {{ $value | humanizePercentage }} of its requests.
+
+      # Not every installation has a relay, so only one that ran in the last week is missed.
+      - alert: GradewireNoRelay
+        expr: count(present_over_time(up{job="gradewire-relay"}[1w])) unless count(up{job="gradewire-relay"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No relay answers, so the site's games are not reaching the service.
+
+      - alert: GradewireRelayNotReady
+        expr: up{job="gradewire-relay"} == 0 or gradewire_relay_ready == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Relay {{ $labels.instance }} is down, or is waiting for Kafka or the schema registry.
+
+      - alert: GradewireRelayLag
+        expr: max by (instance) (gradewire_relay_lag) > 10000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Relay {{ $labels.instance }} is {{ $value | humanize }} offsets behind.
+
+      - alert: GradewireRelayRejections
+        expr: >
+          sum(increase(gradewire_relay_records_total{outcome="rejected"}[15m]))
+          / sum(increase(gradewire_relay_records_total{outcome!="filtered"}[15m])) > 0.01
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The relay rejected {{ $value | humanizePercentage }} of the last 15 minutes' games.

@@ -50,9 +50,11 @@ def test_each_alert_fires_when_it_should_and_not_before():
 
 @pytest.mark.needs("docker-compose")
 def test_compose_accepts_its_file():
-    run = subprocess.run(["docker-compose", "config"], cwd=ROOT, capture_output=True, text=True)
+    run = subprocess.run(
+        ["docker-compose", "--profile", "relay", "config"], cwd=ROOT, capture_output=True, text=True
+    )
     assert (run.returncode, run.stderr) == (0, "")
-    services = {"kafka", "redis", "worker", "api", "prometheus", "grafana"}
+    services = {"kafka", "redis", "worker", "api", "relay", "prometheus", "grafana"}
     assert yaml.safe_load(run.stdout)["services"].keys() == services
 
 
@@ -79,11 +81,13 @@ def test_compose_runs_the_kafka_that_the_tests_do():
 
 
 def test_every_variable_is_one_that_its_command_reads():
-    for name in ("worker", "api"):
+    for name in ("worker", "api", "relay"):
         service = COMPOSE["services"][name]
         assert set(service["environment"]) - {"FORWARDED_ALLOW_IPS"} <= variables_of(service["command"][0])
-        (config,) = KUSTOMIZATION["configMapGenerator"]
-        assert {literal.split("=")[0] for literal in config["literals"]} <= variables_of(name)
+        config, _ = KUSTOMIZATION["configMapGenerator"]
+        assert {literal.split("=")[0] for literal in config["literals"]} <= variables_of(name) | {
+            "GRADEWIRE_REDIS"
+        }
 
 
 @pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda m: f"{m['kind']}/{m['metadata']['name']}")
@@ -96,7 +100,7 @@ def test_pods_run_as_the_images_own_user_who_is_not_root():
     pods = [
         manifest["spec"]["template"]["spec"] for manifest in MANIFESTS if manifest["kind"] == "Deployment"
     ]
-    assert [pod["securityContext"]["runAsUser"] for pod in pods] == [int(user)] * 2
+    assert [pod["securityContext"]["runAsUser"] for pod in pods] == [int(user)] * 3
     assert int(user) != 0
 
 

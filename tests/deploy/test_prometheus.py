@@ -1,4 +1,4 @@
-"""The alerts and the Grafana dashboard, against a real Prometheus that scrapes a real worker."""
+"""The alerts and the Grafana dashboard, in a real Prometheus that scrapes a worker, an API and a relay."""
 
 import json
 import math
@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from gradewire.ops.local.demo.story import Story
 from gradewire.ops.local.demo.wire import Wire
@@ -25,16 +26,16 @@ ALERTS = DEPLOY / "prometheus" / "alerts.yml"
 GRAFANA_VARIABLES = {"$__rate_interval": "5m", "$__range": "5m", "$pool": ".*"}
 
 
-def scraping(worker, folder):
-    """The shipped configuration, made quicker and pointed at one worker."""
+def scraping(addresses, folder):
+    """The shipped configuration, made quicker and pointed at one address for each job."""
     config = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())
     config |= {
         "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
         "rule_files": [str(ALERTS)],
     }
-    (job,) = config["scrape_configs"]
-    del job["dns_sd_configs"]
-    job["static_configs"] = [{"targets": [f"127.0.0.1:{worker.port}"]}]
+    for job in config["scrape_configs"]:
+        (name,) = job.pop("dns_sd_configs")[0]["names"]
+        job["static_configs"] = [{"targets": [addresses[name]]}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     return [f"--config.file={folder / 'prometheus.yml'}", f"--storage.tsdb.path={folder / 'tsdb'}"]
 
@@ -53,8 +54,13 @@ def ask(kafka, redis_url, tmp_path_factory):
         "GRADEWIRE_REDIS": redis_url,
         "GRADEWIRE_PREFIX": prefix,
     }
-    worker = Command("worker", f"127.0.0.1:{free_port()}", folder, {**env, "GRADEWIRE_PARTITIONS": "2"})
-    command = ["prometheus", *scraping(worker, folder), f"--web.listen-address={address}"]
+    addresses = {name: f"127.0.0.1:{free_port()}" for name in ("worker", "api", "relay")}
+    worker = Command("worker", addresses["worker"], folder, {**env, "GRADEWIRE_PARTITIONS": "2"})
+    api, relay = (Command(name, addresses[name], folder, env) for name in ("api", "relay"))
+    relay.command += ["--from", f"{prefix}-site", "--map", str(DEPLOY / "kubernetes" / "mapping.toml")]
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    admin.create_topics([NewTopic(f"{prefix}-site", 1)])[f"{prefix}-site"].result()
+    command = ["prometheus", *scraping(addresses, folder), f"--web.listen-address={address}"]
 
     def ask(query):
         with suppress(httpx.TransportError, httpx.HTTPStatusError):  # Prometheus is still starting.
@@ -65,8 +71,12 @@ def ask(kafka, redis_url, tmp_path_factory):
         return []
 
     with ExitStack() as stack:
-        stack.enter_context(Process("Prometheus", command, folder / "prometheus.log"))
-        stack.enter_context(worker)
+        for process in worker, api, relay, Process("Prometheus", command, folder / "prometheus.log"):
+            stack.callback(process.kill)
+            process.launch()
+        for process in worker, api, relay:
+            process.wait_ready()
+        assert httpx.get(f"{api.url}/v1/pools/unknown").status_code == 404
         wire = stack.enter_context(Wire(kafka.address, prefix))
         eventually(lambda: ask("gradewire_ready == 1"), "the first scrape")
         wire.send(Story(time.time_ns() // 1000).history)
@@ -90,6 +100,8 @@ def test_every_series_that_an_alert_reads_exists(ask):
     rules = yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]
     selectors = {s for rule in rules for s in re.findall(r"\b(?:up|gradewire_\w+)(?:\{.*?\})?", rule["expr"])}
     assert len(selectors) >= len(rules)
+    selectors = {selector.replace('"5.."', '"4.."') for selector in selectors}  # This API has not failed.
+    assert ask('gradewire_api_requests_total{route="/v1/pools/{pool}", status="404"} == 1')
     assert [selector for selector in selectors if not ask(selector)] == []
 
 

@@ -72,6 +72,15 @@ class Connection:
                 raise RedisAway(f"Redis at {self._settings.redis_address} refused a command: {reply}")
         return replies
 
+    def memory(self) -> dict[str, dict[str, Any]]:
+        """INFO MEMORY from each primary of a cluster, by its address, or from the one server."""
+        with self.node("") as node:
+            if not isinstance(cluster := self._client, RedisCluster):
+                return {"redis": node.info("memory")}
+            return {
+                one.name: cluster.get_redis_connection(one).info("memory") for one in cluster.get_primaries()
+            }
+
     def close(self) -> None:
         if self._client is not None:
             self._client.close()

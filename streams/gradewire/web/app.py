@@ -15,13 +15,13 @@ from gradewire.web.openapi import completed
 from gradewire.web.pages import dashboard
 from gradewire.web.routes import desk, matchmaking, players, pools, probes, stream, writes
 
-_OURS = ("v1", "healthz", "readyz")
+_OURS = ("v1", "healthz", "readyz", "metrics")
 
 
 def create_app(context: Context) -> ASGIApp:
     routes = _routes()
     routes.state.context = context
-    api: ASGIApp = EncodedPaths(ETags(routes))
+    api: ASGIApp = EncodedPaths(ETags(context.metrics.measuring(routes, "unknown")))
     if origins := context.settings.cors_origins:
         api = CORSMiddleware(
             api,
@@ -30,7 +30,7 @@ def create_app(context: Context) -> ASGIApp:
             allow_headers=["Authorization", "If-None-Match", "Last-Event-ID"],
             expose_headers=["ETag", "Retry-After"],
         )
-    pages = dashboard(context)
+    pages = context.metrics.measuring(dashboard(context), "pages")
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         is_ours = scope["type"] == "http" and scope["path"][1:].partition("/")[0] in _OURS

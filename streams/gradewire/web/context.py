@@ -9,10 +9,12 @@ from starlette.exceptions import HTTPException
 from gradewire.queries.batching import BatchedQueries
 from gradewire.queries.service import QueryService
 from gradewire.settings import Settings
+from gradewire.store.connection import Connection
 from gradewire.store.reader import Reader
 from gradewire.web import limits
 from gradewire.web.auth.gate import Gate
 from gradewire.web.health_reports import HealthReports
+from gradewire.web.metrics import ApiMetrics
 from gradewire.web.stream.topics import GradeTopics
 from gradewire.web.writing import Writer
 
@@ -23,6 +25,9 @@ class Context:
         self.queries = QueryService(Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS))
         self.gate = Gate(settings)
         self.batched_queries = BatchedQueries(self.queries)
+        self.watched_redis = Connection(settings, limits.REDIS_SECONDS)
+        self.metrics = ApiMetrics(self.watched_redis)
+        self.metrics.streams.set_function(lambda: self._streams)
         self.health_reports = HealthReports()
         self.writer = Writer(settings, self.queries)
         # Each kind of write has threads of its own, so that none holds up the others, or reading.

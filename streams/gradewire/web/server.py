@@ -37,6 +37,7 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
         self.context.writer.close()
         self.context.gate.close()
+        self.context.watched_redis.close()
         self.context.queries.reader.close()
 
 
