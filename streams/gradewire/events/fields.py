@@ -41,7 +41,10 @@ def _no_boolean(value: object) -> object:
     return value
 
 
-_ISO_TIME = {"type": "string", "anyOf": [{"format": "date-time"}, {"format": "date"}]}
+# Client generators cannot read one enum that mixes numbers and text.
+_SCORE_AS_NUMBER = {"type": "number", "minimum": 0, "maximum": 1, "multipleOf": 0.5}
+_SCORE_AS_TEXT = {"type": "string", "enum": [spelling for spelling in SCORES if isinstance(spelling, str)]}
+_ISO_TIMES = [{"type": "string", "format": "date-time"}, {"type": "string", "format": "date"}]
 _SINCE_1970 = "Seconds since 1970, milliseconds from 10^11 up, or microseconds from 10^14 up."
 
 NUMBER = BeforeValidator(_no_boolean)
@@ -57,10 +60,12 @@ Played = Annotated[int, Field(ge=0, le=limits.PLAYED), NUMBER]
 Year = Annotated[int, Field(ge=1000, le=2999), NUMBER]
 Figure = Annotated[float, Field(ge=-limits.GRADE, le=limits.GRADE, allow_inf_nan=False), NUMBER]
 Advantage = Annotated[float, Field(ge=-limits.ADVANTAGE, le=limits.ADVANTAGE), NUMBER]
-Score = Annotated[float, PlainValidator(_score), WithJsonSchema({"enum": list(SCORES)})]
+Score = Annotated[
+    float, PlainValidator(_score), WithJsonSchema({"anyOf": [_SCORE_AS_NUMBER, _SCORE_AS_TEXT]})
+]
 Time = Annotated[
     int,
     PlainValidator(parse_time),
     PlainSerializer(format_time),
-    WithJsonSchema({"anyOf": [_ISO_TIME, {"type": "number", "description": _SINCE_1970}]}),
+    WithJsonSchema({"anyOf": [*_ISO_TIMES, {"type": "number", "description": _SINCE_1970}]}),
 ]

@@ -1,5 +1,6 @@
 """Completes what FastAPI can tell from the routes."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -56,14 +57,14 @@ def json_body(schema: str) -> Json:
 def completed(document: Json) -> Json:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    schemas |= definitions("components/schemas", Problem)
+    schemas |= _without_defaults(definitions("components/schemas", Problem))
     schemas["Event"] = {"anyOf": [{"$ref": SCHEMAS + model.__name__} for model in MODELS.values()]}
     delivery = msgspec.json.schema_components([DeliveryReport], ref_template=SCHEMAS + "{name}")[1]
     schemas["Delivery"] = delivery.pop("DeliveryReport")
     schemas |= delivery
     for name, body in _BODIES.items():
         schema = TypeAdapter(body).json_schema(ref_template=SCHEMAS + "{model}", schema_generator=Untitled)
-        schemas |= schema.pop("$defs", {}) | {name: schema}
+        schemas |= _without_defaults(schema.pop("$defs", {}) | {name: schema})
     document["components"]["securitySchemes"] = {"token": _TOKEN}
     document["components"]["responses"] = {
         status: {"description": text, "content": {MEDIA_TYPE: {"schema": {"$ref": f"{SCHEMAS}Problem"}}}}
@@ -73,6 +74,21 @@ def completed(document: Json) -> Json:
         for method, operation in operations.items():
             _complete(path, method, operation)
     return document
+
+
+def _without_defaults(schemas: Json) -> Json:
+    """Move each default of a request's body into its field's description.
+
+    TypeScript's generators make a field with a default required. Python's send every default, and an event
+    that names a field is not the same as one that leaves the field out.
+    """
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            if (default := field.pop("default", None)) is not None:
+                field["description"] = (
+                    f"{field.get('description', '')} Default: {json.dumps(default)}.".strip()
+                )
+    return schemas
 
 
 def _complete(path: str, method: str, operation: Json) -> None:
