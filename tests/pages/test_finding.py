@@ -83,6 +83,7 @@ def test_an_idle_player_is_told_why_they_have_no_rank_and_a_drawn_match_reads_as
     expect(page.locator("#board footer")).to_contain_text("A player with no rank has had no result")
     page.goto(address(pool, "player", id="c"))
     expect(page.locator(".changes summary")).to_contain_text("Drew with d")
+    expect(page.locator(".working")).to_contain_text("Drew, in a side rated 1500")
 
 
 def test_a_bridge_rank_is_out_of_the_same_number_on_every_page(page, pool):

@@ -1,5 +1,7 @@
 """Where a figure alone would mislead, the page says why. Scripts are off throughout."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -128,3 +130,46 @@ def test_a_match_has_its_own_page_and_a_row_in_each_players_history(page, pool):
     )
     expect(page.locator(".working")).to_contain_text("Against ann, bob.")
     expect(page.locator(".working")).to_contain_text("−16")
+
+
+def test_a_listed_player_has_their_results_without_the_provisional_figures(page, pool):
+    setup = {"type": "pool", "system": "fide", "hide_provisional": True}
+    later = game("later", "ann", "bob", played_at="2026-02-03")
+    pool.send(setup, player("ann", 2000), player("bob", 2000), game("g", "ann", "bob"))
+    pool.send({"type": "publish", "until": "2026-02-01"}, later)
+    page.goto(address(pool, "player", id="ann"))
+    expect(page.locator(".big")).to_have_text("2010")
+    expect(page.locator(".changes summary")).to_have_text(["3 Feb 2026 W bob", "5 Jan 2026 W bob"])
+    assert "2019" not in page.content()
+
+
+def test_the_history_leads_to_the_grade_through_a_faded_session_and_a_running_one(page, pool):
+    def steps():
+        return [
+            float(text.replace("−", "-")) for text in page.locator(".changes summary .num").all_inner_texts()
+        ]
+
+    old = three_tables("old", event="Winter pairs", played_at="2023-01-20")
+    pool.send(old, three_tables("s", 55), three_tables("now", 70, day=25, final=False), kind="sessions")
+    pool.send({"type": "tick", "at": "2026-01-25"}, kind="sessions")
+    page.goto(address(pool, "player", id="ann"))
+    faded = page.locator("[data-key=faded]")
+    expect(faded).to_contain_text("Faded: the session of 20 Jan 2023 (Winter pairs).")
+    change, grade, _, earlier, *_ = steps()
+    start, end = map(float, re.search(r"([\d.]+) − [\d.]+ = ([\d.]+)\.", faded.inner_text()).groups())
+    assert (grade, start) == (float(page.inner_text(".big")), earlier)
+    assert end + change == pytest.approx(grade, abs=0.011)
+
+    pool.send(three_tables("now", 70, day=25, revision=1), kind="sessions")
+    page.reload()
+    assert steps()[:2] == [change, grade]
+    expect(page.locator(".working").first).to_contain_text("Faded: the session of 20 Jan 2023")
+
+
+def test_weng_lins_working_starts_from_the_rating_before(page, pool):
+    pool.send({"type": "pool", "system": "weng-lin"}, game("g", "ann", "bob"), game("h", "ann", "cy", day=6))
+    now, before = (round(row["grade"], 2) for row in pool.items("/players/ann/history"))
+    page.goto(address(pool, "player", id="ann"))
+    lines = page.locator(".working").first.locator("p").all_inner_texts()
+    assert re.fullmatch(rf"The rating before was .* = {before:g}\.", lines[0])
+    assert any(re.fullmatch(rf"{before:g} \+ .* = {now:g}\.", line) for line in lines)

@@ -42,6 +42,11 @@ SETTINGS = {
 SCALES = {"ecf": (90, 200), "weng-lin": (0, 30), "elo": (1440, 1900), "fide": (1400, 2500)}
 
 
+def explained(display, row, earlier, listed_until=None):
+    idle = display.explain_idle_change(earlier.grade, row.previous) if earlier else []
+    return idle + display.explain(row, listed_until)
+
+
 def value(text):
     return eval(text.replace("−", "-").replace("×", "*"))
 
@@ -129,7 +134,7 @@ def test_a_reader_who_follows_the_lines_gets_each_grade_from_the_one_before(syst
     for seed in range(3):
         for rows in random_histories(random.Random(seed), system, settings).values():
             for earlier, row in pairwise([None, *rows]):
-                sentences = display.explain(row, earlier)
+                sentences = explained(display, row, earlier)
                 start = row.previous if earlier is None else earlier.grade
                 assert follow(sentences, start) == approx(row.grade, abs=0.011), sentences
                 if abs(start - row.previous) > 0.011:
@@ -143,7 +148,7 @@ def working(system, results, listed_until=None, **starts):
     """Of player a's last row."""
     given = GivenGrades({player: (start, None) for player, start in starts.items()})
     *earlier, row = [None, *histories(system, {}, results, given, None)["a"]]
-    return make_system(system, {}).display.explain(row, earlier[-1], listed_until)
+    return explained(make_system(system, {}).display, row, earlier[-1], listed_until)
 
 
 def test_an_elo_game_and_a_match_are_worked_from_their_expected_scores():

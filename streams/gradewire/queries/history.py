@@ -1,10 +1,11 @@
 """A player's history, with the working of each change, and their partnerships."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
-from gradewire.events.outputs import Grade
+from gradewire.events.outputs import Cause, Grade
 from gradewire.events.results import Match, Result
 from gradewire.events.times import to_datetime, to_micros
 from gradewire.queries import limits, timeline
@@ -13,6 +14,7 @@ from gradewire.queries.answers import (
     HistoryRow,
     MatchParticipation,
     Paged,
+    Participation,
     Partnership,
     UncountedResult,
 )
@@ -20,11 +22,20 @@ from gradewire.queries.meetings import find_meetings
 from gradewire.queries.participation import as_rated, participation
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.view import PoolView
+from gradewire.queries.workings import Workings
 
 
 class ExplainedRow(NamedTuple):
     row: HistoryRow
     working: list[str]
+
+
+class UngradedResult(NamedTuple):
+    """A result that counts, for a viewer who may not see the provisional grade that it gave."""
+
+    at: datetime | None
+    cause: Cause
+    result: Participation | None
 
 
 class HistoryFilter(NamedTuple):
@@ -74,21 +85,31 @@ class Histories:
         uncounted = self.uncounted(player, Paged([], page.next or after or None), before)
         return FilteredHistory(page, [one for one in uncounted if self._keeps(wanted, one)], head_to_head)
 
-    def explained(self, player: str, limit: int = 50, before: int | None = None) -> Paged[ExplainedRow]:
-        """As `page`, with the working of each row."""
-        page = self.page(player, limit, before)
-        return page.with_items(self.explain(page.items))
+    def explained(
+        self, player: str, limit: int = 50, before: int | None = None
+    ) -> Paged[ExplainedRow | UngradedResult]:
+        """Newest first, with each row's working. A result whose grade is hidden comes without its figures."""
+        grades = self._grades(player, limit + 1, before)
+        rows = self._with_results(player, grades[:limit])
+        visible = [row for row in rows if self._privacy.sees_status(row.status)]
+        explained = {one.row.version: one for one in self.explain(visible)}
+        items = [
+            explained.get(row.version) or UngradedResult(row.at, row.cause, row.result)
+            for row in rows
+            if row.version in explained or row.result
+        ]
+        return Paged(items, _next_before(grades, limit))
 
     def explain(self, rows: list[HistoryRow]) -> list[ExplainedRow]:
         """A row's working starts from the row before it, if the viewer may see that row."""
         known: dict[int, Grade] = {row.version: row for row in rows}
-        explained = []
+        explained, workings = [], Workings(self._view, self._privacy)
         for row in rows:
             earlier = known.get(row.version - 1) or next(
                 iter(self._view.history(row.player, 1, row.version)), None
             )
             is_visible = earlier is not None and self._privacy.sees_status(earlier.status)
-            explained.append(ExplainedRow(row, self.working(row, earlier if is_visible else None)))
+            explained.append(ExplainedRow(row, workings.of_row(row, earlier if is_visible else None)))
         return explained
 
     def uncounted(self, player: str, page: Paged[Any], before: int | None) -> list[UncountedResult]:
@@ -118,11 +139,6 @@ class Histories:
             )
         return rows
 
-    def working(self, row: Grade, earlier: Grade | None = None) -> list[str]:
-        """The arithmetic of one row, by the settings that were in force at its time."""
-        rule = self._view.rule_at(to_micros(row.at)) if row.at else self._view.rule
-        return rule.display.explain(row, earlier, self._view.meta.listed_until)
-
     def partnerships(self, player: str, limit: int = 50, offset: int = 0) -> Paged[Partnership]:
         """Highest first."""
         self._privacy.require_player(player)
@@ -142,7 +158,10 @@ class Histories:
 
     def _page(self, player: str, grades: list[Grade], limit: int) -> Paged[HistoryRow]:
         """`grades` has a row more than the limit, unless the history ends there."""
-        shown = self._privacy.visible(grades[:limit])
+        rows = self._with_results(player, self._privacy.visible(grades[:limit]))
+        return Paged(rows, _next_before(grades, limit))
+
+    def _with_results(self, player: str, shown: list[Grade]) -> list[HistoryRow]:
         found = self._view.lookup([row.cause.id for row in shown if row.cause.id is not None])
         results = {event.id: event for event, _ in found if isinstance(event, Result)}
         small = (result.players for result in results.values() if len(result.players) <= limits.OPPONENTS)
@@ -156,9 +175,7 @@ class Histories:
                 results[id_] = rated
         parts = {id_: participation(result, own, self._shown) for id_, result in results.items()}
         rows = [HistoryRow(**dict(row), result=parts.get(row.cause.id or "")) for row in shown]
-        return Paged(
-            self._privacy.ids.in_grades(rows), grades[limit - 1].version if len(grades) > limit else None
-        )
+        return self._privacy.ids.in_grades(rows)
 
     def _keeps(self, wanted: HistoryFilter, uncounted: UncountedResult) -> bool:
         at, part = to_micros(uncounted.at), uncounted.result
@@ -179,3 +196,7 @@ class Histories:
         self._view.fetch_players(filter(None, ids))
         hidden = self._privacy.hidden(filter(None, ids))
         return [None if id_ is None or id_ in hidden else self._view.identity(id_) for id_ in ids]
+
+
+def _next_before(grades: list[Grade], limit: int) -> int | None:
+    return grades[limit - 1].version if len(grades) > limit else None

@@ -4,6 +4,7 @@ from gradewire.queries.answers import ExplainedHistoryRow, HistoryRow, PlayerHis
 from gradewire.queries.history import HistoryFilter
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
+from gradewire.queries.workings import Workings
 from gradewire.systems.phrases import with_sign
 
 
@@ -34,5 +35,5 @@ def _notes(pool: VisiblePool, id_: str, rows: list[HistoryRow]) -> list[str]:
     if move.correction and move.change:
         return [f"A correction last moved this grade, by {with_sign(move.change)}: {move.correction}."]
     if rows and move.change is None:
-        return pool.view.rule.display.explain_idle_change(rows[0].grade, grade.grade)
+        return Workings(pool.view, pool.privacy).while_idle(rows[0], grade.grade, pool.view.date)
     return []

@@ -55,15 +55,12 @@ class Display:
         """As `progress`, for any grade. None where it does not depend on a count."""
         return None
 
-    def explain(self, row: Grade, earlier: Grade | None = None, listed_until: int | None = None) -> list[str]:
-        """The working of one row of a history, in sentences that lead to its grade.
+    def explain(self, row: Grade, listed_until: int | None = None) -> list[str]:
+        """The working of one row of a history, in sentences that lead from its `previous` to its grade.
 
-        `earlier` is the row before it, and `listed_until` the date of the pool's newest published list.
+        `listed_until` is the date of the pool's newest published list.
         """
-        sentences = []
-        if earlier is not None and row.previous is not None:
-            sentences += self.explain_idle_change(earlier.grade, row.previous)
-        sentences += self._explain_change(row)
+        sentences = self._explain_change(row)
         if (why := row.details.get("provisional")) and not self.is_listed(row, listed_until):
             sentences.append(f"Provisional: {why}.")
         return sentences
@@ -73,6 +70,10 @@ class Display:
         if number(before) == number(after):
             return []
         return [f"With no result, {self.idle_cause} moved the grade: {addition(before, after - before)}."]
+
+    def faded_days(self, state: Any, since: int, until: int) -> list[int]:
+        """The days of play, as midnights, whose results stopped counting in a state between two times."""
+        return []
 
     def is_listed(self, row: Grade, listed_until: int | None) -> bool:
         """Whether the list that this row was waiting for has since been published."""

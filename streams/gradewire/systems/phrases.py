@@ -51,5 +51,5 @@ def ordinal(place: int) -> str:
     return f"{place}{ending}"
 
 
-def placing(place: int, sides: int) -> str:
-    return f"Finished {ordinal(place)} of {sides}"
+def placing(place: int, sides: int, tied: bool = False) -> str:
+    return "Drew" if tied and sides == 2 else f"Finished {'joint ' * tied}{ordinal(place)} of {sides}"

@@ -46,7 +46,8 @@ def _describe_match(details: Details) -> Iterator[str]:
     two_sides = details["sides"] == 2
     others = "a side rated" if two_sides else "sides whose mean was"
     yield (
-        f"{placing(details['place'], details['sides'])}, in a side rated {number(details['side_grade'])}, "
+        f"{placing(details['place'], details['sides'], 'tied' in details)}, "
+        f"in a side rated {number(details['side_grade'])}, "
         f"against {others} {number(details['opponent_grade'])}{describe_advantage(details)}."
     )
     expected, score = number(details["expected"], 4), number(details["score"], 4)

@@ -1,8 +1,10 @@
 """The working of a bridge grade, in words."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from gradewire.events.outputs import Grade
+from gradewire.events.times import DAY
 from gradewire.rules import Display
 from gradewire.systems.display import Details, describe_weight
 from gradewire.systems.ngs.settings import NgsSettings
@@ -33,6 +35,10 @@ class NgsDisplay(Display):
 
     def toward_official(self, grade: Grade) -> tuple[int, int]:
         return grade.details["window_boards"], min(self.settings.official_boards, self.settings.window)
+
+    def faded_days(self, state: Any, since: int, until: int) -> list[int]:
+        faded = BoardWindow(self.settings).faded_between(state.sessions, since, until)
+        return [day * DAY for day, *_ in faded if day is not None]
 
     def working(self, row: Grade) -> Iterator[str]:
         details = row.details

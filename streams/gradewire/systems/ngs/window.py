@@ -133,6 +133,9 @@ class BoardWindow:
             last = None
         return last, self._fades_at(sessions[faded]) if faded < len(sessions) else None
 
+    def faded_between(self, sessions: SessionValues, since: int, until: int) -> SessionValues:
+        return sessions[self._count_faded(sessions, since) : self._count_faded(sessions, until)]
+
     def _count_faded(self, sessions: Sequence[SessionValue], at: int) -> int:
         first = self._fades_at(sessions[0]) if sessions else None
         if first is None or first > at:

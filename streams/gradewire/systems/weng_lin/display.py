@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gradewire.events.outputs import Grade
 from gradewire.rules import Display
 from gradewire.systems.display import Details, describe_advantage, describe_weight
-from gradewire.systems.phrases import fixed, number, placing, plus, rounding_to, with_sign
+from gradewire.systems.phrases import addition, fixed, number, placing, plus, rounding_to, with_sign
 from gradewire.systems.weng_lin.settings import WengLinSettings
 
 _WHOLE_FROM = 100  # A scale on which a newcomer's sigma is this many points needs no decimals.
@@ -38,8 +38,11 @@ class WengLinDisplay(Display):
         if "place" not in details:
             return
         mu, sigma, surprise, c = details["mu"], details["sigma"], details["surprise"], details["c"]
+        if row.previous is not None:
+            terms = self._terms(details["mu_before"], details["sigma_before"])
+            yield f"The rating before was {terms} = {number(row.previous)}."
         yield (
-            f"{placing(details['place'], details['sides'])}{describe_advantage(details)}. "
+            f"{placing(details['place'], details['sides'], 'tied' in details)}{describe_advantage(details)}. "
             "Against what the sides' skills expected, "
             f"that is a surprise of {with_sign(surprise, 4)}."
         )
@@ -59,9 +62,16 @@ class WengLinDisplay(Display):
         if "floor" in details:
             yield f"The rating stops at the floor of {number(row.grade)}, which makes mu {number(mu, 4)}."
             return
+        yield f"Rating = {self._terms(mu, sigma)} = {number(row.grade)}."
+        if row.previous is not None:
+            yield f"{addition(row.previous, row.grade - row.previous)}."
+
+    def _terms(self, mu: float, sigma: float) -> str:
+        """The sum that gives a rating."""
+        settings = self.settings
         terms = f"{number(mu, 4)} − {number(settings.sigmas)} × {number(sigma, 4)}"
         if settings.scale != 1:
             terms = f"({terms}) × {number(settings.scale, 4)}"
         if settings.offset:
             terms += f" {plus(settings.offset)}"
-        yield f"Rating = {terms} = {number(row.grade)}."
+        return terms

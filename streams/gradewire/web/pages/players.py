@@ -10,10 +10,12 @@ from gradewire.events.outputs import Grade
 from gradewire.events.times import EARLIEST, to_datetime
 from gradewire.queries.answers import Ranked
 from gradewire.queries.errors import BadQuery, NotFound
+from gradewire.queries.history import UngradedResult
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.ranking import parse_rows
 from gradewire.queries.seasons import seasons_of
+from gradewire.queries.workings import Workings
 from gradewire.web.pages.chart import Chart, chart
 from gradewire.web.pages.people import people
 from gradewire.web.pages.request import Before, Values, Visit
@@ -76,7 +78,8 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
     history = pool.histories.explained(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.histories.partnerships(id_, _PARTNERSHIPS).items
     uncounted = pool.histories.uncounted(id_, history, before)
-    others = [one for row, _ in history.items if row.result for one in row.result.others]
+    parts = [item.result if isinstance(item, UngradedResult) else item.row.result for item in history.items]
+    others = [one for part in parts if part for one in part.others]
     others += [one.result.opponent for one in uncounted if one.result.opponent]
     neighbours = parse_rows(pool.ranking.around(id_, "all", _NEIGHBOURS).items) if player.rank else []
     return {
@@ -91,6 +94,7 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
         "chart_is_whole": is_whole,
         "has_sealed_rows": bool(sealed),
         "history": history,
+        "since": Workings(pool.view, pool.privacy).since_latest_row(player) if before is None else None,
         "uncounted": uncounted,
         "is_inactive": any(one.is_inactive for one in pool.view.players([id_])),
         "partnerships": sorted(partnerships, key=lambda partnership: -partnership.played),

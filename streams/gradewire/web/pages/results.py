@@ -10,6 +10,7 @@ from gradewire.events.outputs import Grade
 from gradewire.queries.answers import Paged, ResultDetail
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
+from gradewire.queries.workings import Workings
 from gradewire.web.pages.boards import board_values
 from gradewire.web.pages.people import people
 from gradewire.web.pages.request import ROWS, Before, Values, Visit
@@ -65,12 +66,13 @@ def _result(pool: VisiblePool, id_: str) -> Values:
     changes = {
         one: given[survivor] for one in known["names"] if (survivor := pool.view.identity(one)) in given
     }
+    workings = Workings(pool.view, pool.privacy)
     explained = changes if len(changes) <= _WORKINGS else {}
     return {
         "detail": detail,
         "changes": changes,
         "sides_left_out": pool.results.sides_left_out(detail.id) if detail.status == "rated" else 0,
-        "workings": {player: pool.histories.working(grade) for player, grade in explained.items()},
+        "workings": {player: workings.of_row(grade) for player, grade in explained.items()},
         "sheets": sheets(event, changes) if "pairs" in event else [],
         "earlier_sheets": [sheets(one, {}) for one in detail.earlier if "pairs" in one],
         **known,
