@@ -63,3 +63,17 @@ def test_the_public_stream_does_not_name_a_private_player_who_is_erased(pool):
         seen = [event.data for event in stream.until_cause("last", "last")]
     assert {one["player"] for one in seen} == {"ann", "erased-2", "last"}
     assert [one["grade"] for one in seen if one["player"] == "ann"] == [None]
+
+
+def test_one_command_erases_a_person_from_every_pool_of_the_officers(new_pool, new_token):
+    graded, voided, without, _ = pools = [new_pool() for _ in range(4)]
+    for pool in pools:
+        pool.send(game("g1", "ann", "bob" if pool is without else "z/quixote"))
+    voided.send({"type": "void", "id": "g1"})
+    api = {"GRADEWIRE_URL": str(graded.api.base_url), "GRADEWIRE_TOKEN": new_token("officer", *pools[:3])}
+
+    gradewire(api, "erase", "--all-pools", "z/quixote", "--yes")
+
+    opponents = [pool.get("/results/g1", TRUSTED)["result"]["player_b"] for pool in pools]
+    assert opponents == ["erased-1", "erased-1", "bob", "z/quixote"]
+    assert "no pool of yours" in gradewire(api, "erase", "--all-pools", "z/quixote", "--yes", status=1).stderr

@@ -92,3 +92,9 @@ def test_a_scorer_brings_a_newcomers_rating_in_any_order_and_corrects_their_firs
     ):
         post(pool, scorer, event).raise_for_status()
     assert pool.items("/players/ann/history")[-1]["previous"] == 1800
+
+
+def test_the_log_does_not_offer_to_undo_an_officers_void_for_good(pool):
+    pool.send(game("g1", "ann", "bob"))
+    post(pool, TRUSTED, {"type": "void", "id": "g1"}).raise_for_status()
+    assert [entry["can_undo"] for entry in pool.items("/log", TRUSTED)] == [False]

@@ -23,6 +23,7 @@ from gradewire.ingest.delivery.pools import new_id
 from gradewire.ingest.delivery.report import DeliveryReport, Receipt, Status
 from gradewire.ingest.permissions import require_for_records, require_for_voids
 from gradewire.ingest.progress import Progress, no_progress
+from gradewire.limits import POOLS
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.errors import NoSuchPool
@@ -156,6 +157,16 @@ class Desk:
 
     def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
         return self._read(pool, lambda view: log_for(view, self._rights, limit, before))
+
+    def pools_with(self, player: str) -> list[str]:
+        """The pools that know this id, among those of which the token is an officer."""
+        self._rights.require("officer", None, "look for a player in every pool")
+
+        def name_if_known(visible: VisiblePool) -> str | None:
+            is_known = self._rights.has("officer", visible.name) and visible.view.enrolled([player])
+            return visible.name if is_known else None
+
+        return list(filter(None, self._queries.read_each(self._rights, name_if_known, POOLS).items))
 
     def _read(self, pool: str, work: Callable[[PoolView], T]) -> T:
         self._rights.require("reader", pool, "see the changes")

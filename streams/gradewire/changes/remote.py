@@ -51,6 +51,9 @@ class RemoteDesk:
         page = self._api.get(f"/pools/{pool}/log", limit=limit, before=before)
         return Paged([LogEntry.model_validate(item) for item in page["items"]])
 
+    def pools_with(self, player: str) -> list[str]:
+        return list(self._api.get(f"/players/{path_segment(player)}/pools")["items"])
+
     def _watch(self, pool: str, answered: threading.Event, progress: Progress) -> None:
         """Report how far the correction has come, while the API holds its answer back."""
         with suppress(ServiceError):

@@ -109,7 +109,7 @@ def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
     if not rights.has("scorer", view.name):
         return False
     logged = [one for one in logged_events(view, entry, _SAMPLED) if not _is_incidental(entry, one.now)]
-    if any(one.is_sealed for one in logged):
+    if any(one.is_sealed or (one.step and one.record.voided_through >= FOR_GOOD) for one in logged):
         return False
     if not (rights.has("officer", view.name) or all(isinstance(one.now, Result) for one in logged)):
         return False

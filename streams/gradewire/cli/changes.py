@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 _AFFECTED_TOLD = 5
 
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
+
 
 @dataclass(frozen=True)
 class PoolCommand:
@@ -83,5 +85,4 @@ def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
     """As `reads_a_pool`, with --dry-run."""
-    dry_run = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
-    return reads_a_pool(dry_run(command))
+    return reads_a_pool(dry_run_option(command))

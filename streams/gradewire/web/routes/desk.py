@@ -93,6 +93,12 @@ def log(call: TokenCall, pool: PoolPath, limit: Limit = 50, before: Before = Non
     return call.page(call.context.writer.desk(call.rights).log(pool, limit, before), "before")
 
 
+@router.get("/players/{player}/pools")
+def pools_with_player(call: TokenCall, player: Segment) -> Items[str]:
+    """The officer's pools that know this id, with or without a grade: those from which to erase it."""
+    return Items(items=call.context.writer.desk(call.rights).pools_with(player))
+
+
 @router.get("/pools/{pool}/setup")
 def setup(call: TokenCall, pool: PoolPath, player: Annotated[Id | None, Query()] = None) -> dict[str, Any]:
     """What `gradewire pool` shows of a pool, or `gradewire player` of a player."""
