@@ -200,3 +200,11 @@ def test_a_pool_says_that_it_is_being_replayed(pool, api, service, redis_url):
                 assert "being restored" in api.get(f"/pools/{pool.name}{page}").text
         finally:
             client.hdel(state, "replay_until")
+
+
+def test_a_page_of_results_ends_early_once_it_names_too_many_players(pool, monkeypatch):
+    monkeypatch.setattr("gradewire.queries.limits.RESULTS_PAGE_PLAYERS", 5)
+    crowd = {"id": "crowd", "sides": [{"players": [id_], "place": ord(id_)} for id_ in "abcdef"]}
+    pool.send(game("g1", "a", "b"), crowd, *(game(f"g{number}", "a", "b") for number in (2, 3, 4)))
+    pages = [[one["id"] for one in page] for page in pool.pages("/results")]
+    assert pages == [["g4", "g3"], ["g2"], ["crowd"], ["g1"]]

@@ -1,11 +1,14 @@
 import json
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from gradewire.ops.local.process import free_port
 from gradewire.web import limits
+from gradewire.web.writing import Writer
 from tests.api.served import TOKEN, TRUSTED, Pool, player, served
 from tests.support.rig import game, session, void
 from tests.support.service import Service
@@ -196,3 +199,29 @@ def test_the_answer_names_a_sites_own_fields_and_a_near_miss_is_refused(pool, wa
     refused = send(playedAt="2026-01-05")
     assert (refused.status_code, "did you mean played_at?" in refused.text) == (422, True)
     assert send(server="eu").json()["ignored_fields"] == ["server"]
+
+
+def test_large_bodies_that_wait_share_one_limit_and_a_live_game_is_not_turned_away(pool, api, monkeypatch):
+    monkeypatch.setattr(limits, "SMALL_BODY_BYTES", 500)
+    monkeypatch.setattr(limits, "WAITING_BYTES", 1_000)
+    entered, released, post = threading.Event(), threading.Event(), Writer.post
+
+    def post_after_a_pause(*arguments):
+        if not entered.is_set():
+            entered.set()
+            assert released.wait(60)
+        return post(*arguments)
+
+    def send(name, count, wait=True):
+        events = [game(f"{name}{number}", "a", "b") | {"pool": pool.name} for number in range(count)]
+        return api.post("/v1/events", params={"wait": wait}, json=events, headers=TRUSTED)
+
+    monkeypatch.setattr(Writer, "post", post_after_a_pause)
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(send, "first", 20)
+        assert entered.wait(60)
+        refused, live, unwaited = send("second", 10), send("live", 1), send("third", 10, wait=False)
+        released.set()
+    assert [one.status_code for one in (first.result(), refused, live, unwaited)] == [200, 503, 200, 202]
+    assert "Nothing was sent" in refused.json()["detail"]
+    assert {one["status"] for one in send("second", 10).json()["results"]} == {"rated"}

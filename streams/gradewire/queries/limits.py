@@ -16,3 +16,4 @@ CHART_POINTS = 1_000
 COMPARED_ROWS = 100_000  # Of each of two players' histories, in one search for their meetings.
 MEETINGS = 2_000
 CLUB_MEMBERS = 100_000
+RESULTS_PAGE_PLAYERS = 10_000  # Over all the results of one page. One result may have as many.

@@ -23,13 +23,18 @@ class Results:
         self._privacy = privacy
 
     def page(self, limit: int = 50, before: int | None = None) -> Paged[ResultSummary]:
-        """The latest to arrive first. In a sealed pool it ends where a whole scan finds no result."""
+        """The latest to arrive first. A page of results with very many players is short.
+
+        In a sealed pool, the pages end where a whole scan finds no result.
+        """
         end = self._view.meta.arrivals if before is None else min(before, self._view.meta.arrivals)
         reached = max(0, end - limits.SCANNED_ROWS)
         results: list[Result] = []
-        for arrival, event in self._view.slots(end, reached):
+        players = 0
+        for arrival, event in self._view.slots(end, reached, read_ahead=False):
             if isinstance(event, Result):
-                if len(results) == limit:
+                players += len(event.players)
+                if len(results) == limit or (results and players > limits.RESULTS_PAGE_PLAYERS):
                     reached = arrival + 1
                     break
                 results.append(event)

@@ -192,10 +192,12 @@ def why_unrated(pool_state: PoolState, result: Result, arrival: int) -> str | No
         return participants.unrated
     key, rule = keys.of_result(result, arrival), pool_state.rulebook.at(result.at)
     heads = list(map(pool_state.players.find_or_blank, participants.subjects))
-    pool_state.timelines.fetch((head, key) for head in heads)
-    places = [pool_state.timelines.place(head, key) for head in heads]
-    if any(place.has_row and place.entry is not None for place in places):
-        return None
+    # Nearly every result counts for its first player, which saves reading a large field's other timelines.
+    for some in heads[:1], heads:
+        pool_state.timelines.fetch((head, key) for head in some)
+        places = [pool_state.timelines.place(head, key) for head in some]
+        if any(place.has_row and place.entry is not None for place in places):
+            return None
     before = with_starting_states(
         pool_state, rule, participants, key, heads, [place.state for place in places]
     )

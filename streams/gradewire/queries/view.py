@@ -13,7 +13,7 @@ from gradewire.engine.participants import Participants, participants_of
 from gradewire.engine.state import keys
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.instructions import to_instruction
-from gradewire.engine.state.journal import SEALED
+from gradewire.engine.state.journal import PAGE, SEALED
 from gradewire.engine.state.players import field_of, partnerships_of
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, decoder
@@ -338,12 +338,17 @@ class PoolView:
         self.pool_state.journal.fetch(arrivals)
         return [self.pool_state.journal[arrival] for arrival in arrivals]
 
-    def slots(self, before: int | None = None, since: int = 0) -> Iterator[tuple[int, StoredEvent]]:
-        """Events with their arrival numbers, newest first: voided ones too, but not sealed ones."""
+    def slots(
+        self, before: int | None = None, since: int = 0, read_ahead: bool = True
+    ) -> Iterator[tuple[int, StoredEvent]]:
+        """Events with their arrival numbers, newest first: voided ones too, but not sealed ones.
+
+        Reading ahead saves round trips, but may decode many pages of large results that are never used.
+        """
         end = self.meta.arrivals if before is None else min(before, self.meta.arrivals)
         stride = 64
         while end > since:
-            some = range(max(since, end - stride), end)
+            some = range(max(since, end - stride if read_ahead else (end - 1) // PAGE * PAGE), end)
             self.pool_state.journal.fetch(some)
             events = ((arrival, self.pool_state.journal[arrival]) for arrival in reversed(some))
             yield from (placed for placed in events if placed[1] is not SEALED)

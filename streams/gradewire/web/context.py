@@ -35,6 +35,26 @@ class Context:
         self.scanning = CapacityLimiter(2)  # For reads that go through a whole pool.
         self._topics: GradeTopics | None = None
         self._streams = 0
+        self._waiting_bytes = 0
+
+    @contextmanager
+    def waiting_place(self, body_bytes: int) -> Iterator[None]:
+        """Room for a body that is sent with wait=true. Its answer needs far more memory than the body.
+
+        A body that is over the whole allowance is admitted when it would be the only one.
+        """
+        counted = body_bytes if body_bytes > limits.SMALL_BODY_BYTES else 0
+        if counted and self._waiting_bytes and self._waiting_bytes + counted > limits.WAITING_BYTES:
+            raise HTTPException(
+                503,
+                f"this server is waiting for other large bodies, and its limit is {limits.WAITING_BYTES:,} "
+                "bytes in all. Nothing was sent: try again shortly, or leave out wait=true",
+            )
+        self._waiting_bytes += counted
+        try:
+            yield
+        finally:
+            self._waiting_bytes -= counted
 
     @contextmanager
     def stream_place(self) -> Iterator[GradeTopics]:

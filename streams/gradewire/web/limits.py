@@ -10,6 +10,8 @@ PATIENCE_SECONDS = 10.0  # For a pool to hold still.
 BODY_BYTES = 8_000_000
 EVENTS = 10_000
 WAIT_SECONDS = 30
+WAITING_BYTES = 3_000_000  # Of all the large bodies that are being waited for at one time.
+SMALL_BODY_BYTES = 20_000  # A body up to this size, such as a live game's, is never turned away.
 
 STREAMS = 1_000
 STREAM_BYTES = 32_000_000  # The latest updates, which all streams share.

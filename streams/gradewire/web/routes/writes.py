@@ -1,6 +1,7 @@
 """The routes that need the token. They read a body only once it has been shown."""
 
 import asyncio
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import msgspec
@@ -34,9 +35,10 @@ async def events(call: Call, response: Response, wait: bool = False) -> Accepted
     """Send one event or an array. If any is invalid, none is sent. With wait, learn what became of each."""
     body, context = await read_body(call.request, limits.BODY_BYTES), call.context
     threads = context.waiting if wait else context.sending
-    answer = await to_thread.run_sync(
-        context.writer.post, call.rights, body, wait, limiter=threads, abandon_on_cancel=True
-    )
+    with context.waiting_place(len(body)) if wait else nullcontext():
+        answer = await to_thread.run_sync(
+            context.writer.post, call.rights, body, wait, limiter=threads, abandon_on_cancel=True
+        )
     response.status_code = 202 if answer.results is None else 200
     return answer
 
