@@ -18,8 +18,12 @@ class Club:
     def __init__(self):
         self.offline = OfflineService()
 
-    def send(self, file, id=None, **terms):
-        self.report = deliver(read([file], ReadOptions(pool="p", id=id)), self.offline, SendOptions(**terms))
+    def send(self, file, id=None, add=False, replaces=None, **terms):
+        self.report = deliver(
+            read([file], ReadOptions(pool="p", id=id, add=add, replaces=replaces)),
+            self.offline,
+            SendOptions(**terms),
+        )
         return self.report.counts
 
     def tell(self, *some):
@@ -52,24 +56,15 @@ def test_a_correction_replaces_and_withdraws_and_can_be_taken_back(club):
     assert club.played == {"A": 3, "B": 2, "C": 3}
 
 
-def test_a_correction_that_removes_the_first_game_withdraws_it(club):
+def test_a_file_that_lacks_the_first_game_withdraws_it_only_as_a_replacement(club):
     club.send(games(*WEEK))
-    assert club.send(games(*WEEK[1:])) == {"duplicate": 3, "withdrawn": 1}
+    assert club.send(games(*WEEK[1:])) == {"refused": 1}
+    assert club.send(games(*WEEK[1:]), replaces="games.csv") == {"duplicate": 3, "withdrawn": 1}
 
 
 def test_an_export_of_the_latest_games_withdraws_none_of_the_older(club):
     club.send(games(*WEEK))
     assert club.send(games(*WEEK[1:], "5 A B 0-1")) == {"duplicate": 3, "rated": 1}
-
-
-def test_an_excerpt_corrects_its_own_games_and_withdraws_none(club):
-    club.send(games(*WEEK))
-    assert club.send(games("1 A B 0-1")) == {"replaced": 1, "warning": 1}
-    assert (
-        "an earlier file (4 results, first A beat B on 1 January 2024)"
-        in club.report.files[0].receipts[0].reason
-    )
-    assert club.played == {"A": 3, "B": 2, "C": 3}
 
 
 def test_a_pools_own_grades_are_no_starting_grades_though_one_may_agree_by_chance(club):
@@ -131,7 +126,8 @@ def test_a_name_keeps_the_spelling_that_the_pool_first_had(club):
 def test_two_sessions_with_one_title_and_date_both_count_and_each_can_be_corrected(club):
     afternoon = {"ac": 58, "bd": 56, "eg": 52, "fh": 48, "ik": 44, "jl": 42}
     assert club.send(session(EVENING)) == {"rated": 1}
-    assert club.send(session(afternoon)) == {"rated": 1, "warning": 1}
+    assert club.send(session(afternoon)) == {"refused": 1}
+    assert club.send(session(afternoon), add=True) == {"rated": 1}
     assert club.send(session(afternoon | {"ac": 57, "bd": 57})) == {"replaced": 1}
     assert club.send(session(EVENING)) == {"duplicate": 1}
     assert club.played["a"] == 48

@@ -1,9 +1,9 @@
 """A pool in memory that files are sent to."""
 
+from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver, deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
-from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.formats.items import ReadOptions
+from gradewire.ingest.delivery.upload import Upload
 from gradewire.ingest.formats.reading import read_bytes
 from tests.support.rig import standing_results
 
@@ -12,17 +12,29 @@ class Club:
     def __init__(self):
         self.service = OfflineService()
 
-    def send(self, *texts, name="results.csv", system=None, **options):
+    def send(self, *texts, name="results.csv", **options):
         """Send files in one command. A file is its text, or a name and a text. Returns the counts."""
+        self._last = texts, options | {"name": name}
+        asked = Upload(pool="p", **options)
+        reading = with_usual_date_order(asked.read_options(), self.service)
         named = [(name, text) if isinstance(text, str | bytes) else text for text in texts]
         files = [
-            read_bytes(
-                name, text.encode() if isinstance(text, str) else text, ReadOptions(pool="p", **options)
-            )
+            read_bytes(name, text.encode() if isinstance(text, str) else text, reading)
             for name, text in named
         ]
-        self.report = deliver(files, self.service, SendOptions(system))
+        self.report = deliver(files, self.service, asked.send_options())
+        remember_date_order(reading, self.report, self.service)
         return self.report.counts
+
+    @property
+    def question(self):
+        return self.report.files[-1].question
+
+    def answer(self, words=""):
+        """Send the last file again, with the first answer whose label has these words."""
+        texts, options = self._last
+        chosen = next(answer for answer in self.question.answers if words in answer.label)
+        return self.send(texts[-1], **options | chosen.options)
 
     def tell(self, *events):
         return deliver_events([{"pool": "p"} | event for event in events], self.service).counts

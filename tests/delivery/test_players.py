@@ -92,5 +92,5 @@ def test_an_old_export_is_refused_by_the_pool_that_has_its_results(club):
     club.send(HISTORY)
     export = "player,grade,played,at,system\nKit,1516,1,2025-05-06,elo\nLou,1484,1,2025-05-06,elo\n"
     assert club.send(export) == {"refused": 2}
-    assert club.reasons("refused")[0].endswith("--as-of 2025-05-07")
+    assert club.receipts("refused")[0].retry_with == {"as_of": "2025-05-07"}
     assert club.grades["Kit"] == (1530.53, 2)

@@ -1,4 +1,4 @@
-"""A file that release 1 took counts once when it is sent again.
+"""A file that release 1 took counts once when it is sent again, or is asked about.
 
 release1_files.json has each file's text, with the events that release 1 sent for it. It is never made again.
 """
@@ -32,7 +32,10 @@ def as_release_1_left_it(name):
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_sent_again_gives_the_grades_that_it_gives_a_new_pool(name):
     club, fresh, file = as_release_1_left_it(name), Club(), (name, FILES[name]["text"])
-    assert "refused" not in club.send(file)
+    club.send(file)
+    if club.question:
+        club.answer("This replaces")
+    assert "refused" not in club.report.counts
     fresh.send(file)
     assert (club.grades, len(club.results)) == (fresh.grades, len(fresh.results))
     assert club.send(file).keys() <= {"duplicate", "warning", "not graded"}
@@ -50,13 +53,14 @@ def test_a_file_that_is_read_as_before_changes_nothing(name):
 def test_a_game_that_was_voided_stays_so_when_its_row_becomes_a_match():
     club = as_release_1_left_it("four.csv")
     club.tell({"type": "void", "id": club.results[0].id})
-    assert club.send(FILES["four.csv"]["text"]) == {"voided": 1, "rated": 1, "withdrawn": 1}
+    club.send(FILES["four.csv"]["text"])
+    assert club.answer("This replaces") == {"voided": 1, "rated": 1, "withdrawn": 1}
 
 
 def test_a_system_that_rates_no_matches_keeps_the_games_that_it_has():
     club = as_release_1_left_it("mixing.csv")
     club.tell({"type": "pool", "system": "glicko2"})
-    assert club.send(FILES["mixing.csv"]["text"]) == {"refused": 2}
+    assert club.send(FILES["mixing.csv"]["text"]) == {"refused": 1}
     assert len(club.results) == 2
 
 

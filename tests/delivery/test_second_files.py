@@ -1,76 +1,176 @@
-"""A second file never overwrites, withdraws or repeats the first on weak evidence."""
-
-import random
+"""A second file never overwrites, withdraws or repeats the first on weak evidence: the sender is asked."""
 
 import pytest
 
-from tests.delivery.club import Club, sheet
-from tests.formats.making import SESSIONS_CSV, pgn
+from tests.delivery.club import sheet
+from tests.formats.making import SESSIONS_CSV, TRF, TWO_BOARDS, four_pairs, pgn, usebio
 
-EVENING = ("6 Zoe Lou 1-0", "6 Max Zoe 0-1", "6 Max Lou 1-0")
+NIGHT = ("6 Zoe Lou 1-0", "6 Max Ned 0-1", "6 Zoe Max 1-0", "6 Lou Ned 1-0", "6 Ned Zoe 0-1")
+NEXT = ("13 Lou Zoe 1-0", "13 Max Ned 1-0", "13 Zoe Max 1-0", "13 Oz Ned 0-1", "13 Oz Lou 1-0")
 NUMBERED = "game id,date,white,black,result"
 UNDATED = "white,black,result"
 
 
-@pytest.mark.parametrize("mend", [("6 ", "7 "), ("Zoe", "Zoë")], ids=["date", "name"])
-def test_a_mended_file_names_the_earlier_one_and_the_flag_that_replaces_it(club, mend):
-    mended = sheet(*(row.replace(*mend) for row in EVENING))
-    club.send(sheet(*EVENING))
-    club.send(mended)
-    (warning,) = [one for one in club.receipts("warning") if one.retry_with]
-    assert "an earlier file (3 results, first Zoe beat Lou on 6 May 2025)" in warning.reason
-    assert warning.reason.endswith(f"--id {warning.retry_with['id']}")
-    club.send(mended, **warning.retry_with)
-    assert len(club.results) == 3
+def turned(rows, count):
+    """With the first rows' winners changed."""
+    return [row[:-3] + row[-3:][::-1] for row in rows[:count]] + list(rows[count:])
 
 
-def test_within_one_command_the_earlier_file_has_its_name(club):
-    club.send(("first.csv", sheet(*EVENING)), ("second.csv", sheet(*EVENING).replace("05-06", "06-06")))
-    assert "it looks like first.csv" in club.warning.reason
+def undated(rows):
+    return sheet(*(row.split(" ", 1)[1] for row in rows), headings=UNDATED)
 
 
-def test_a_session_with_its_date_mended_names_the_earlier_session(club):
-    club.send(SESSIONS_CSV)
-    (first,) = club.results
-    club.send(SESSIONS_CSV.replace("01-13", "01-14"), ("copy.csv", "date,white,black,result\n"))
-    assert club.receipts("warning")[0].retry_with == {"id": first.id}
+MORE_RESULTS = {
+    "a rematch with the same winner": ["6 Oz Max 1-0", NIGHT[0]],
+    "a rematch with the other winner": ["6 Oz Max 1-0", "6 Zoe Lou 0-1"],
+    "two rematches": turned(NIGHT[:2], 1),
+    "a return leg with one winner changed": turned(NIGHT, 1),
+    "a return leg with every winner changed": turned(NIGHT, 5),
+    "the same results a week later": [row.replace("6", "13") for row in NIGHT],
+}
+CORRECTIONS = {
+    **{f"{count} winners": turned(NIGHT, count) for count in range(1, 6)},
+    "three winners, and the next night": [*turned(NIGHT, 3), *NEXT],
+    "a name": [row.replace("Zoe", "Zoë") for row in NIGHT],
+    "a name in the first row": ["6 Zoey Lou 1-0", *NIGHT[1:]],
+    "the date": [row.replace("6", "7") for row in NIGHT],
+    "a row too many": NIGHT[1:],
+}
 
 
-def test_other_weeks_and_a_growing_file_give_no_warning(club):
-    club.send(sheet(*EVENING))
-    assert club.send(sheet("13 Zoe Lou 0-1", "13 Lou Max 0-1", "13 Zoe Max 1-0")) == {"rated": 3}
-    assert club.send(sheet(*EVENING, *(f"2{row}" for row in EVENING))) == {"duplicate": 3, "rated": 3}
+@pytest.mark.parametrize("case", MORE_RESULTS)
+def test_what_could_be_a_correction_is_asked_about_and_then_added_once(club, case):
+    second = sheet(*MORE_RESULTS[case])
+    club.send(sheet(*NIGHT))
+    assert (club.send(second), len(club.results)) == ({"refused": 1}, 5)
+    assert club.answer("more results") == {"rated": len(MORE_RESULTS[case])}
+    for again in club.send(second), club.send(second, add=True), club.send(sheet(*NIGHT)):
+        assert again.keys() == {"duplicate"}
+
+
+@pytest.mark.parametrize("case", CORRECTIONS)
+def test_what_could_be_more_results_is_asked_about_and_then_replaces_the_earlier_file(club, case):
+    second, fresh = sheet(*CORRECTIONS[case]), type(club)()
+    club.send(sheet(*NIGHT))
+    assert club.send(second)["refused"] == 1
+    club.answer("This replaces results.csv of 6 May 2025")
+    fresh.send(second)
+    assert club.grades == fresh.grades
+    assert club.send(second).keys() <= {"duplicate", "warning"}
+
+
+def test_the_question_says_what_each_answer_would_do(club):
+    club.send(sheet(*NIGHT), name="ladder.csv")
+    club.send(sheet(*turned(NIGHT[:3], 1), "6 Oz Max 1-0"))
+    assert [(answer.options, answer.effect) for answer in club.question.answers] == [
+        ({"add": True}, "adds 4 results"),
+        (
+            {"replaces": "ladder.csv"},
+            "adds 1 result, corrects 1 result, withdraws 2 results, keeps 2 results",
+        ),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ([*NIGHT, *NEXT], {"duplicate": 10}),
+        ([*NIGHT, *NEXT, "20 Zoe Lou 1-0"], {"duplicate": 10, "rated": 1}),
+        (["20 Zoe Lou 1-0", "20 Max Ned 0-1"], {"rated": 2}),
+        ([*NEXT, "20 Zoe Lou 1-0"], {"duplicate": 5, "rated": 1}),
+        ([*turned(NIGHT, 1), *NEXT], {"duplicate": 9, "replaced": 1}),
+        ([*NIGHT[1:], *NEXT], {"duplicate": 9, "withdrawn": 1}),
+        (["6 Zoey Lou 1-0", *NIGHT[1:], *NEXT], {"duplicate": 9, "replaced": 1}),
+    ],
+    ids=["the same", "grown", "a new night", "rolled on", "one score", "one row deleted", "one name"],
+)
+@pytest.mark.parametrize("name", ["results.csv", "results (1).csv"])
+def test_an_ordinary_week_is_not_asked_about(club, rows, counts, name):
+    club.send(sheet(*NIGHT, *NEXT))
+    assert club.send(sheet(*rows), name=name) == counts
+
+
+def test_an_older_copy_of_a_sheet_withdraws_nothing_unasked(club):
+    club.send(sheet(*NIGHT, *NEXT, "20 Zoe Lou 1-0"))
+    assert (club.send(sheet(*NIGHT, *NEXT)), len(club.results)) == ({"refused": 1}, 11)
+
+
+def test_a_seasons_sheet_replaces_the_nights_that_came_under_their_own_names(club):
+    club.send(("6.csv", sheet(*NIGHT)), ("13.csv", sheet(*NEXT)))
+    assert club.send(sheet(*NIGHT, *turned(NEXT, 1))) == {"duplicate": 9, "replaced": 1}
+
+
+def test_a_file_that_is_not_the_latest_of_its_name_can_be_replaced(club):
+    club.send(sheet(*NIGHT))
+    club.send(sheet(*NEXT))
+    club.send(sheet(*turned(NIGHT, 2)))
+    assert club.answer("of 6 May") == {"duplicate": 3, "replaced": 2}
+
+
+def test_replacing_a_file_that_the_pool_never_had_sends_nothing(club):
+    club.send(sheet(*NIGHT))
+    assert club.send(sheet(*NEXT), replaces="result.csv") == {"refused": 1}
+    assert club.reasons("refused")[0].endswith("no earlier file 'result.csv'. Its latest are results.csv")
+
+
+def test_the_files_of_one_command_are_compared_with_each_other(club):
+    club.send(("first.csv", sheet(*NIGHT)), ("second.csv", sheet(*NIGHT).replace("05-06", "06-06")))
+    assert "in first.csv of 6 May 2025" in club.question.text
+
+
+def test_undated_nights_are_asked_about_only_under_one_name(club):
+    club.send(undated(NIGHT))
+    club.send(undated(NEXT))
+    assert club.answer("more results")["rated"] == 5
+    assert club.send(undated([*NEXT, "6 Zoe Oz 1-0"])) == {"duplicate": 5, "rated": 1, "warning": 1}
+    assert club.send(undated([NIGHT[3], NEXT[1], NIGHT[0]]), name="third.csv")["rated"] == 3
+
+
+def test_a_sheet_that_gains_an_id_counts_once_and_is_then_known_by_it(club):
+    club.send(sheet(*NIGHT))
+    assert club.send(sheet(*NIGHT, *NEXT), id="ladder") == {"duplicate": 5, "rated": 5}
+    assert club.send(sheet(*NIGHT, *NEXT[:2]), id="ladder") == {"duplicate": 7, "withdrawn": 3}
+
+
+def test_a_second_half_with_an_id_of_its_own_is_more_results(club):
+    club.send(sheet(*NIGHT))
+    assert club.send(sheet(NIGHT[0], "6 Oz Max 1-0"), id="late") == {"rated": 2}
+
+
+def test_a_sheet_that_gains_its_players_numbers_is_asked_about(club):
+    club.send(sheet("6 Zoe Lou 1-0"))
+    club.send(sheet("6 Zoe 11 Lou 12 1-0", headings="date,white,white id,black,black id,result"))
+    assert (club.question is not None, len(club.results)) == (True, 1)
 
 
 def test_ids_that_start_again_each_week_name_other_games_and_each_week_can_be_corrected(club):
     first = sheet("1 6 A B 1-0", "2 6 C D 1-0", "3 6 A D 1-0", headings=NUMBERED)
     second = sheet("1 13 A B 0-1", "2 13 C A 1-0", headings=NUMBERED)
     club.send(first)
-    assert club.send(second) == {"rated": 2, "warning": 1}
+    assert club.send(second) == {"rated": 2}
     assert club.send(second.replace("C,A,1-0", "C,A,0-1")) == {"duplicate": 1, "replaced": 1}
     assert (club.send(first), len(club.results)) == ({"duplicate": 3}, 5)
 
 
-def test_a_game_with_its_own_id_may_have_its_date_or_a_player_mended(club):
-    club.send(sheet("g1 6 A B 1-0", "g2 6 C D 1-0", headings=NUMBERED))
-    assert club.send(sheet("g1 7 A B 1-0", "g2 6 C E 1-0", headings=NUMBERED)) == {"replaced": 2}
+def test_ids_that_start_again_on_the_same_day_are_asked_about(club):
+    club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
+    club.send(sheet("1 6 D A 1-0", "2 6 B C 1-0", headings=NUMBERED))
+    assert (club.answer("more results"), len(club.results)) == ({"rated": 2}, 4)
 
 
-def test_a_second_undated_week_under_the_same_name_counts_beside_the_first(club):
-    first = sheet("A B 1-0", "C D 1-0", "A D 1-0", "B C 1-0", headings=UNDATED)
-    second = sheet("A B 0-1", "D B 1-0", "C A 1-0", headings=UNDATED)
-    club.send(first)
-    assert club.send(second) == {"rated": 3, "warning": 2}
-    assert club.send(second) == {"duplicate": 3, "warning": 1}
-    assert club.send(first.replace("B,C,1-0", "B,C,0-1")) == {"duplicate": 3, "replaced": 1, "warning": 1}
-    assert len(club.results) == 7
+def test_ids_that_run_on_tell_a_rematch_from_a_repeat(club):
+    club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
+    assert club.send(sheet("3 6 A B 1-0", headings=NUMBERED)) == {"rated": 1}
 
 
-def test_a_rematch_in_that_days_other_file_does_not_overwrite_the_first_game(club):
-    later = sheet("6 Ned Oz 1-0", "6 Zoe Lou 0-1", "6 Oz Max 1-0")
-    club.send(sheet(*EVENING))
-    assert club.send(later) == {"rated": 3, "warning": 1}
-    assert club.send(later) == {"duplicate": 3}
+def test_a_game_with_an_id_that_nobody_would_use_again_may_have_its_date_or_a_player_corrected(club):
+    club.send(sheet("x7Kq2a 6 A B 1-0", "p0Zr9c 6 C D 1-0", headings=NUMBERED))
+    assert club.send(sheet("x7Kq2a 7 A B 1-0", "p0Zr9c 6 C E 1-0", headings=NUMBERED)) == {"replaced": 2}
+
+
+def test_a_tournament_report_is_corrected_unasked(club):
+    club.send(TRF)
+    assert club.send(TRF.replace("2 b =", "2 b 1").replace("1 w =", "1 w 0"))["replaced"] == 1
 
 
 def test_downloads_that_overlap_count_each_game_once(club):
@@ -82,13 +182,21 @@ def test_downloads_that_overlap_count_each_game_once(club):
     assert (counts["duplicate"], counts["rated"], len(club.results)) == (2, 1, 3)
 
 
+def test_a_game_in_both_players_own_lists_counts_once(club):
+    own = "date,player,opponent,result"
+    zoe = ("zoe.csv", sheet("6 Zoe Lou win", "7 Zoe Max win", headings=own))
+    lou = ("lou.csv", sheet("6 Lou Zoe loss", "8 Lou Max win", headings=own))
+    assert club.send(zoe, lou) == {"rated": 3, "duplicate": 1}
+    assert club.send(lou, zoe) == {"duplicate": 4}
+
+
 def test_a_replaced_or_withdrawn_result_is_told_by_its_date_and_players(club):
-    club.send(sheet(*EVENING))
-    club.send(sheet("6 Zoe Lou 0-1", EVENING[1]))
+    club.send(sheet(*NIGHT[:3]))
+    club.send(sheet(*turned(NIGHT[:2], 1)), replaces="results.csv")
     assert club.reasons("replaced") == [
         "was Zoe beat Lou on 6 May 2025, and is now Lou beat Zoe on 6 May 2025"
     ]
-    assert club.reasons("withdrawn") == ["Max beat Lou on 6 May 2025: no longer in its file"]
+    assert club.reasons("withdrawn") == ["Zoe beat Max on 6 May 2025: no longer in its file"]
 
 
 def test_a_match_of_placings_is_corrected_in_place(club):
@@ -98,81 +206,37 @@ def test_a_match_of_placings_is_corrected_in_place(club):
     assert club.grades["C"][0] > club.grades["B"][0]
 
 
-@pytest.mark.parametrize("headings", ["date,white,black,result", NUMBERED, UNDATED, "id,white,black,result"])
-def test_whatever_came_before_a_file_sent_twice_changes_nothing_the_second_time(headings):
-    chance = random.Random(headings)
-    for _ in range(25):
-        club = Club()
-        for _ in range(4):
-            day, rows = chance.choice("67"), []
-            for number in range(1, chance.randint(2, 6)):
-                white, black = chance.sample("ABC", 2)
-                cells = {
-                    "id": number,
-                    "date": day,
-                    "white": white,
-                    "black": black,
-                    "result": chance.choice("01"),
-                }
-                rows.append(" ".join(str(cells[name.split()[-1]]) for name in headings.split(",")))
-            assert "refused" not in club.send(sheet(*rows, headings=headings))
-            assert club.send(sheet(*rows, headings=headings)).keys() <= {"duplicate", "warning"}
-
-
-def test_ids_that_start_again_on_the_same_day_name_other_games(club):
-    club.send(sheet("1 6 A B 1-0", "2 6 C D 1-0", headings=NUMBERED))
-    assert club.send(sheet("1 6 D A 1-0", "2 6 B C 1-0", headings=NUMBERED)) == {"rated": 2, "warning": 1}
-
-
-def test_a_race_of_the_same_day_and_number_with_other_runners_replaces_nothing(club):
-    first, second = (
-        sheet(
-            *(f"6 1 {name} {place}" for place, name in enumerate(names, 1)), headings="date,race,name,place"
-        )
-        for names in ("ABC", "CDE")
-    )
-    club.send(first)
-    assert club.send(second) == {"rated": 1, "warning": 1}
-    assert club.send(second) == club.send(first) == {"duplicate": 1}
-    assert club.send(second.replace("E,3", "E,2")) == {"replaced": 1}
-    assert club.send(first.replace("B,2", "F,2")) == {"replaced": 1}
-    assert sorted("".join(match.players) for match in club.results) == ["AFC", "CDE"]
-
-
-def test_a_rescored_session_with_no_title_under_another_name_gives_a_warning(club):
-    text = "date,players,boards,%\n2025-05-06,A & B,24,60\n2025-05-06,C & D,24,40\n"
-    club.send(text, name="monday.csv")
-    club.send(text.replace(",60", ",58").replace(",40", ",42"), name="monday (1).csv")
-    assert "If it replaces that file" in club.warning.reason
-
-
-def test_a_game_in_both_players_own_lists_gives_a_warning(club):
-    own = "date,player,opponent,result"
-    club.send(
-        ("zoe.csv", sheet("6 Zoe Lou win", "7 Zoe Max win", headings=own)),
-        ("lou.csv", sheet("6 Lou Zoe loss", "8 Lou Max win", headings=own)),
-    )
-    assert club.warning.reason.startswith("Zoe beat Lou on 6 May 2025: zoe.csv has this from the other side")
-    club.send(sheet("7 Max Zoe loss", "8 Max Lou win", headings=own))
-    assert club.warning.reason.startswith("Zoe beat Max on 7 May 2025: an earlier file has this")
-
-
-@pytest.mark.parametrize("result", ["1-0", "0-1"])
-def test_a_lone_game_that_uses_its_id_again_on_another_day_replaces_nothing(club, result):
-    club.send(sheet("m1 6 A B 1-0", headings=NUMBERED))
-    second = sheet(f"m1 13 A B {result}", headings=NUMBERED)
-    assert club.send(second) == {"rated": 1, "warning": 1}
-    assert (club.send(second), len(club.results)) == ({"duplicate": 1}, 2)
-
-
-def test_a_days_pairings_with_most_winners_changed_count_beside_the_first(club):
-    second = sheet("6 Zoe Lou 0-1", "6 Max Zoe 1-0", "6 Max Lou 1-0")
-    club.send(sheet(*EVENING))
-    assert club.send(second) == {"rated": 3, "warning": 1}
-    assert club.send(second) == club.send(sheet(*EVENING)) == {"duplicate": 3}
-    assert len(club.results) == 6
-
-
 def test_results_that_are_filled_in_later_replace_their_pairings(club):
     club.send(sheet("6 A B *", "6 C D *"))
     assert club.send(sheet("6 A B 1-0", "6 C D 1-0")) == {"replaced": 2}
+
+
+def session(title, *percentages, first=10):
+    return usebio(four_pairs(percentages, first), TWO_BOARDS, EVENT_DESCRIPTION=title)
+
+
+def test_a_session_whose_title_and_then_scores_are_corrected_counts_once(club):
+    club.send(session("Tusday", 60, 55, 45, 40))
+    assert club.send(session("Tuesday", 60, 55, 45, 40))["replaced"] == 1
+    assert club.send(session("Tuesday", 59, 56, 45, 40))["replaced"] == 1
+    assert [(one.event, one.pairs[0].score) for one in club.results] == [("Tuesday", 59)]
+
+
+@pytest.mark.parametrize("first", [10, 41], ids=["the same pairs", "other pairs"])
+def test_a_days_second_session_under_the_same_title_is_asked_about(club, first):
+    club.send(session("Tuesday", 60, 55, 45, 40))
+    club.send(session("Tuesday", 42, 47, 58, 53, first=first))
+    assert (club.answer("more results")["rated"], len(club.results)) == (1, 2)
+
+
+def test_a_session_with_its_date_corrected_is_asked_about(club):
+    club.send(SESSIONS_CSV)
+    club.send(SESSIONS_CSV.replace("01-13", "01-14"))
+    assert club.answer("This replaces") == {"replaced": 1}
+
+
+def test_a_session_in_play_is_known_by_its_file(club):
+    club.send(session("Tusday", 75, 50, 50, 25), running=True)
+    club.send(session("Tuesday", 40, 45, 55, 60), running=True)
+    club.send(session("Tuesday pairs", 60, 55, 45, 40), name="final/results.csv")
+    assert (club.view.running(), [one.event for one in club.results]) == ([], ["Tuesday pairs"])

@@ -1,9 +1,5 @@
-from itertools import islice
-
 import pytest
 
-from gradewire.events.parse import check
-from gradewire.ingest.formats.ids import same_session, session_ids
 from tests.formats.making import (
     GAMES_CSV,
     PBN,
@@ -17,7 +13,7 @@ from tests.formats.making import (
     pgn,
     usebio,
 )
-from tests.formats.outcome import NOW, clean, read
+from tests.formats.outcome import clean, read
 
 CORRECTIONS = {
     "usebio": (USEBIO, USEBIO.replace(">75<", ">74<").replace("NUMBER>10<", "NUMBER>99<")),
@@ -86,24 +82,6 @@ def test_sheets_of_sessions_with_no_title_or_time_are_told_apart_by_their_names(
     text = SESSIONS_CSV.replace("Club Pairs", "")
     assert clean(text, "afternoon.csv").ids != clean(text, "evening.csv").ids
     assert clean(text, "afternoon.csv").ids == clean(text, "copies/afternoon.csv.gz").ids
-
-
-def pairs_of(*percentages, first=10, guests=False):
-    text = usebio(four_pairs(percentages, first), BOARDS_PLAYED=24)
-    fields = clean(text).session
-    if guests:
-        fields["pairs"] = [pair | {"players": [None, None]} for pair in fields["pairs"]]
-    return check(fields, "sessions", NOW).item.pairs
-
-
-def test_sessions_that_share_an_id_are_told_apart_by_who_played_and_what_they_scored():
-    afternoon = pairs_of(60, 55, 45, 40)
-    assert same_session(afternoon, pairs_of(59, 56, 44, 41))
-    assert same_session(afternoon, pairs_of(60, 55, 45, 40, guests=True))
-    assert same_session(afternoon, pairs_of(61, 39))
-    assert not same_session(afternoon, pairs_of(58, 52, 50, 40, first=41))
-    assert not same_session(afternoon, (*pairs_of(58, 52), *pairs_of(49, 41, first=70)))
-    assert list(islice(session_ids("s"), 3)) == ["s", "s-2", "s-3"]
 
 
 @pytest.mark.parametrize("game", [pgn(), "2026-01-10,Ann,Bob,1\n"])

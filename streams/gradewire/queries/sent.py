@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gradewire.engine.participants import rating_given_for
 from gradewire.engine.profiles import drops_name
 from gradewire.engine.state import keys
+from gradewire.engine.state.change_log import ChangeLog, StoredLogEntry
 from gradewire.engine.state.instructions import to_instruction, to_stored
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
@@ -73,3 +74,25 @@ def whose_starting_grade_changes(view: PoolView, result: Result) -> str | None:
 
 def _place_and_rating(result: Result, player: str) -> tuple[int, int, float | None]:
     return result.at, result.sequence, result.rating_of(player) if player in result.players else None
+
+
+def latest_files(view: PoolView, entries: int) -> list[tuple[str, str]]:
+    """The name and the source of each file among the latest entries of the pool's log, the latest first."""
+    last_results = [
+        (entry.label, arrivals[0])
+        for entry in ChangeLog(view.pool_state.rows).entries(entries)
+        if entry.label and entry.label not in ("undo", "undo-entry")
+        if (arrivals := _written_by(entry))
+    ]
+    events = view.events_at([arrival for _, arrival in last_results])
+    return [
+        (name, event.source)
+        for (name, _), event in zip(last_results, events, strict=True)
+        if isinstance(event, Result) and event.source
+    ]
+
+
+def _written_by(entry: StoredLogEntry) -> list[int]:
+    """Arrival numbers, beginning with a result's: a file sends its players' details before its results."""
+    revised = [step.arrival for step in entry.replaced if step.new_revision is not None]
+    return revised[::-1] + [end - 1 for _, end in reversed(entry.added)]

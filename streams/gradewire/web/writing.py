@@ -115,7 +115,7 @@ class Writer:
     def checked_file(self, rights: Rights, asked: Upload, data: bytes) -> UploadedFile:
         """Raises `Forbidden` unless the token may send all that the file holds."""
         live = self.live(rights)
-        file = UploadedFile.of(data, asked, live)
+        file = UploadedFile(data, asked, live)
         if not is_unlimited(rights):
             require_for_file(rights, file.read(), file.sending, live)
         return file

@@ -11,10 +11,10 @@ from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import check_all, parse_all
 from gradewire.events.results import Result
 from gradewire.events.times import format_time, parse_time
-from gradewire.ingest.delivery.describe import describe
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.ingest.formats import items
+from gradewire.ingest.formats.describe import describe
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.ingest.formats.summary import ReadingSummary
 
@@ -33,13 +33,10 @@ class FileChunks:
         self._names: dict[str, str] = {}  # Of the players who are introduced before the first result.
         self._date_warnings = 0
         self._extra_fields: set[str] = set()
-        self.repeats: list[items.RepeatedGame] = []
-        """The games that the file has given twice so far."""
 
     def __iter__(self) -> Iterator[list[OutgoingEvent]]:
         contents = iter(self._file)
         while some := list(islice(contents, CHUNK)):
-            self.repeats += [item for item in some if type(item) is items.RepeatedGame]
             if chunk := checked(some, self._report):
                 self._add_to_summary(chunk)
                 self._warn_of_odd_dates(chunk)
@@ -123,10 +120,9 @@ def _report(item: items.FileItem, report: FileReport) -> None:
     elif isinstance(item, items.RepeatedGame):
         report.add(Receipt(item.line, "duplicate", item.text))
     elif isinstance(item, items.FileWarning):
-        report.add(Receipt(item.line, "warning", item.text, retry_with=item.retry_with))
+        report.add(Receipt(item.line, "warning", item.text, retry_with=item.retry_with, needs=item.needs))
     elif isinstance(item, items.FileError):
-        report.incomplete |= isinstance(item, items.IncompleteFile)
-        report.add(Receipt(item.line, "refused", item.text))
+        report.refuse(item)
 
 
 def _names_in(events: Iterable[object]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from gradewire import limits
 from gradewire.events.parse import Record, Refusal, check
 from gradewire.events.results import Result
 from gradewire.ingest.delivery.report import FileReport, Receipt, Status
-from gradewire.ingest.formats.items import ParsedEvent
+from gradewire.ingest.formats.items import Options, ParsedEvent
 
 
 class OutgoingEvent(Struct, gc=False):
@@ -50,14 +50,16 @@ class OutgoingEvent(Struct, gc=False):
         self.content |= fields
         self.record = check(self.content, "games", now())
 
-    def close(self, status: Status, reason: str | None = None) -> None:
+    def close(self, status: Status, reason: str | None = None, retry_with: Options | None = None) -> None:
         """Write its receipt in its file's report."""
         item = self.record.item
         type_ = None if isinstance(item, Refusal) else item.type
-        self.report.add(Receipt(self.line, status, reason, self.record.pool or None, type_, item.id))
+        self.report.add(
+            Receipt(self.line, status, reason, self.record.pool or None, type_, item.id, retry_with)
+        )
 
-    def warn(self, text: str, retry_with: dict[str, str | bool] | None = None) -> None:
-        self.report.add(Receipt(self.line, "warning", text, retry_with=retry_with))
+    def warn(self, text: str) -> None:
+        self.report.add(Receipt(self.line, "warning", text))
 
 
 def outgoing_event(report: FileReport, line: int, fields: dict[str, Any]) -> OutgoingEvent:

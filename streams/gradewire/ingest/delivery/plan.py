@@ -4,19 +4,24 @@ JSON events carry their own ids and revisions, and go as they are. Any other fil
 its results: one that differs goes in as the next revision, and one that is gone is withdrawn.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain, islice
+from pathlib import PurePath
 from typing import NamedTuple
 
 from gradewire.engine.kinds import kind_of
+from gradewire.events.parse import Refusal
+from gradewire.events.times import midnight
 from gradewire.ingest.delivery.chunks import FileChunks
 from gradewire.ingest.delivery.destination import Destination
+from gradewire.ingest.delivery.links import day_contents
 from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.delivery.outgoing import OutgoingEvent, by_pool, ids_of
+from gradewire.ingest.delivery.outgoing import OutgoingEvent, by_pool, results_of
 from gradewire.ingest.delivery.pool_plan import PoolKnowledge, PoolPlan
 from gradewire.ingest.delivery.pools import PoolSetup, UnsuitableSystemError
 from gradewire.ingest.delivery.report import FileReport, Receipt
-from gradewire.ingest.formats.items import RepeatedGame
+from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.items import FileError, UnreadableError
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.systems import system_type
 
@@ -35,27 +40,28 @@ class Planner:
         self.pools = PoolSetup(to, options)
         self._to, self._options = to, options
         self._knowledge: dict[str, PoolKnowledge] = {}
-        self._in_flight: set[str] | None = set()  # The ids and sources since the last wait. None: any.
+        self._in_flight: set[Hashable] | None = set()  # The `_marks` since the last wait. None: any.
 
     def plan(self, file: ParsedFile, report: FileReport) -> FilePlan:
         """Small files that share no result need no wait between them, and so cost one correction in all."""
-        file_chunks = FileChunks(file, report)
-        chunks = iter(file_chunks)
+        chunks = iter(FileChunks(file, report))
         first = list(islice(chunks, 2))
         is_json = file.format in ("jsonl", "json")
-        names = None
-        if len(first) < 2 and file.kind and not is_json:
-            formers = [one.parsed.former.id for one in chain(*first) if one.parsed and one.parsed.former]
-            names = {*ids_of(chain(*first)), *formers, file.source or ""} - {""}
-        if names is None or self._in_flight is None or not names.isdisjoint(self._in_flight):
-            must_wait, self._in_flight = True, names
+        has_answer = file.options.add or file.options.replaces
+        marks = _marks(file, first) if len(first) < 2 and file.kind and not (is_json or has_answer) else None
+        if marks is None or self._in_flight is None or not marks.isdisjoint(self._in_flight):
+            must_wait, self._in_flight = True, marks
         else:
             must_wait = False
-            self._in_flight |= names
+            self._in_flight |= marks
         chunks = chain(first, chunks)
-        if is_json:
-            return FilePlan(must_wait, self._as_they_are(chunks))
-        return FilePlan(must_wait, self._compared(file, report, chunks, file_chunks.repeats))
+        if first and has_answer and (is_json or not file.kind):
+            text = "only files of results are added or replaced: events and grades are corrected by their ids"
+            report.refuse(FileError(0, text))
+            return FilePlan(must_wait, iter(()))
+        return FilePlan(
+            must_wait, self._as_they_are(chunks) if is_json else self._compared(file, report, chunks)
+        )
 
     def finish(self) -> list[OutgoingEvent]:
         """Write the warnings that take all the files to tell. Returns the events that were held back."""
@@ -71,25 +77,53 @@ class Planner:
             yield self.pools.admit(mixed)
 
     def _compared(
-        self,
-        file: ParsedFile,
-        report: FileReport,
-        chunks: Iterable[list[OutgoingEvent]],
-        repeats: list[RepeatedGame],
+        self, file: ParsedFile, report: FileReport, chunks: Iterable[list[OutgoingEvent]]
     ) -> Iterator[list[OutgoingEvent]]:
+        """A pool's first results stream through. Any others are held until the whole file has been judged."""
         plans: dict[str, PoolPlan | None] = {}
-        for mixed in chunks:
-            for pool, chunk in by_pool(mixed).items():
-                if pool not in plans and (reason := self._why_unsuitable(pool, file, chunk)):
-                    report.add(Receipt(0, "refused", reason, pool))
-                    plans[pool] = None
-                elif pool not in plans:
-                    plans[pool] = PoolPlan(pool, file, self._to, self._options, self._knowledge_of(pool))
+        held: list[tuple[str, PoolPlan, list[OutgoingEvent]]] = []
+        met: set[str] = set()
+
+        def release() -> Iterator[list[OutgoingEvent]]:
+            for pool, plan, chunk in held:
+                if pool not in met:
+                    met.add(pool)
                     yield self.pools.meet(pool, report, file.system)
-                if plan := plans[pool]:
-                    yield self.pools.admit(plan.take(chunk))
+                yield self.pools.admit(plan.take(chunk))
+            held.clear()
+
+        try:
+            for mixed in chunks:
+                for pool, chunk in by_pool(mixed).items():
+                    if pool not in plans:
+                        plans[pool] = self._pool_plan(pool, file, report, chunk)
+                    if plan := plans[pool]:
+                        plan.identify(chunk)
+                        held.append((pool, plan, chunk))
+                if not any(plan and plan.must_compare for plan in plans.values()):
+                    yield from release()
+                elif sum(len(chunk) for _, _, chunk in held) > limits.COMPARED_EVENTS:
+                    limit = f"{limits.COMPARED_EVENTS:,} records for a pool that has results"
+                    raise UnreadableError(f"the file is over the limit of {limit}: split it")
+            refused = sum(isinstance(one.record.item, Refusal) for _, _, chunk in held for one in chunk)
+            unread = refused + report.counts.get("refused", 0)
+            for plan in plans.values():
+                if plan and plan.must_compare:
+                    plan.decide([one for _, own, chunk in held if own is plan for one in chunk], unread)
+        except UnreadableError as error:
+            report.refuse(error.as_item())
+            return
+        yield from release()
         for plan in filter(None, plans.values()):
-            yield plan.finish(report, repeats)
+            yield list(plan.finish(report))
+
+    def _pool_plan(
+        self, pool: str, file: ParsedFile, report: FileReport, chunk: list[OutgoingEvent]
+    ) -> PoolPlan | None:
+        if reason := self._why_unsuitable(pool, file, chunk):
+            report.add(Receipt(0, "refused", reason, pool, needs="pool"))
+            return None
+        return PoolPlan(pool, file, self._to, self._options, self._knowledge_of(pool))
 
     def _knowledge_of(self, pool: str) -> PoolKnowledge:
         return self._knowledge.get(pool) or self._knowledge.setdefault(pool, PoolKnowledge(pool))
@@ -101,8 +135,17 @@ class Planner:
         kind, system = self.pools.kinds.get(pool) or self._to.kind(pool), self._options.system
         if kind is None and system and system_type(system).kind != file.kind:
             raise UnsuitableSystemError(
-                f"{system} does not rate {file.kind}, which {file.name} holds: give another --system"
+                f"{system} does not rate {file.kind}, which {file.name} holds: choose another system"
             )
         if kind in (None, file.kind) or any(kind_of(outgoing.record.item) == kind for outgoing in chunk):
             return None
-        return f"pool {pool} is rated by {kind}, and this file holds {file.kind}: give another --pool"
+        return f"pool {pool} is rated by {kind}, and this file holds {file.kind}: choose another pool"
+
+
+def _marks(file: ParsedFile, chunks: list[list[OutgoingEvent]]) -> set[Hashable] | None:
+    """All that could link a file to another. None for a file with no dates, which could be like any."""
+    results = [result for _, result in results_of(chain(*chunks))]
+    if not all(result.dated for result in results):
+        return None
+    of_results = ((result.id, midnight(result.at)) for result in results)
+    return {PurePath(file.name).name, file.source, *day_contents(results), *chain(*of_results)}

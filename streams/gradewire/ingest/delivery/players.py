@@ -6,9 +6,9 @@ from typing import Any
 
 from gradewire.events.models import PlayerEvent
 from gradewire.events.times import DAY, format_time
+from gradewire.ingest.delivery.earlier_files import stays_void
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.starting_grades import counted_until
-from gradewire.ingest.delivery.withdrawals import stays_void
 from gradewire.queries.sent import is_stored_as, name_was_dropped
 from gradewire.queries.stored import IdRecord, Profile, StoredInstruction
 from gradewire.queries.view import Player, PoolView
@@ -87,13 +87,15 @@ def _plan_grade(
             kept = f"{event.player} keeps the starting grade {profile.start.grade:g}"
             outgoing.close("kept", f"{kept}: `gradewire player` changes it")
         return False
-    if (
-        view
-        and player
-        and event.effective_at is None
-        and (reason := _why_counted_twice(view, outgoing, player))
-    ):
-        outgoing.close("refused", reason)
+    until, earliest = counted_until(outgoing), view.meta.earliest if view else None
+    has_results = player is not None and player.last_played is not None and earliest is not None
+    if has_results and event.effective_at is None and until is not None and until >= (earliest or 0):
+        last_day, next_day = (format_time(time)[:10] for time in (until, until + DAY))
+        reason = (
+            f"the grade of {event.player!r} includes results up to {last_day}, and the pool's would count "
+            "again on top of it: give the date that the grades hold from"
+        )
+        outgoing.close("refused", reason, {"as_of": next_day})
         return False
     if standing is not None:
         outgoing.status, outgoing.note = "replaced", f"the grade that this sheet gave {event.player}"
@@ -101,18 +103,6 @@ def _plan_grade(
         outgoing.content.pop("name", None)
     outgoing.amend(id=id_, revision=old.revision + 1 if old else 0)
     return True
-
-
-def _why_counted_twice(view: PoolView, outgoing: OutgoingEvent, player: Player) -> str | None:
-    """For a starting grade whose file says that it includes results from a time that the pool has too."""
-    until, earliest = counted_until(outgoing), view.meta.earliest
-    if until is None or earliest is None or player.last_played is None or until < earliest:
-        return None
-    last_day, next_day = (format_time(time)[:10] for time in (until, until + DAY))
-    return (
-        f"the grade of {player.id} includes results up to {last_day}, and the pool's would count again on "
-        f"top of it: give the date that the grades hold from, such as --as-of {next_day}"
-    )
 
 
 def _new_details(

@@ -1,31 +1,30 @@
 """What one file does to one pool: new results, revisions and withdrawals."""
 
 from collections.abc import Iterator
+from itertools import count
 from pathlib import PurePath
 
-from msgspec import structs
-
 from gradewire.events.models import PlayerEvent
-from gradewire.events.results import Match, Result, Session, same_content
-from gradewire.ingest.delivery.describe import describe
+from gradewire.events.results import Result, Session, same_content
+from gradewire.events.times import format_time, midnight
 from gradewire.ingest.delivery.destination import Destination
-from gradewire.ingest.delivery.id_clashes import IdClashes
+from gradewire.ingest.delivery.earlier_files import WITHDRAWN, EarlierFile, EarlierFiles, stays_void
 from gradewire.ingest.delivery.identities import PlayerIdentities
+from gradewire.ingest.delivery.links import NewFile, day_contents
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, ids_of, now, outgoing_event, results_of
 from gradewire.ingest.delivery.players import SentDetails, plan_players
 from gradewire.ingest.delivery.report import FileReport
-from gradewire.ingest.delivery.resemblance import MOST_COMPARED, EarlierFiles
 from gradewire.ingest.delivery.starting_grades import StartingGradeChecks
-from gradewire.ingest.delivery.withdrawals import WITHDRAWN, Withdrawals, stays_void
-from gradewire.ingest.formats.items import RepeatedGame
+from gradewire.ingest.delivery.verdict import Verdict, compare
+from gradewire.ingest.formats.describe import describe
+from gradewire.ingest.formats.ids import digest, is_made_id, source_from
+from gradewire.ingest.formats.items import Question, UnreadableError
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.stored import IdRecord, StoredEvent
 from gradewire.queries.view import PoolView
-from gradewire.systems.base import MATCH_SYSTEMS
 
-_EXCERPT = "it begins like {earlier}, but holds too few of its results to correct it, so it withdraws none"
-_RESEMBLES = "it looks like {earlier} with a date, a title or names changed, and both count"
+_NAMES_LISTED = 5
 
 
 class PoolKnowledge:
@@ -33,12 +32,14 @@ class PoolKnowledge:
 
     def __init__(self, pool: str) -> None:
         self.identities = PlayerIdentities(pool)
-        self.earlier_files = EarlierFiles(pool)
+        self.earlier_files = EarlierFiles()
         self.grade_checks = StartingGradeChecks()
         self.sent_details: SentDetails = set()
 
 
 class PoolPlan:
+    """Call `identify` on each chunk, then `decide` on all of them if `must_compare`, and then `take`."""
+
     def __init__(
         self, pool: str, file: ParsedFile, to: Destination, options: SendOptions, knowledge: PoolKnowledge
     ) -> None:
@@ -46,112 +47,157 @@ class PoolPlan:
         # With the tables behind or out of sight, the clock gives a revision above any that was sent before.
         is_current = not pool or to.catch_up(pool, file.kind or "games")
         self._first_revision = 0 if is_current else now() // 1_000
-        self._is_new = not pool or to.view(pool) is None
-        self._clashes = IdClashes(file.source or "", file.options.id is not None, file.may_be_reread)
-        self._withdrawals = Withdrawals()
+        view = to.view(pool) if pool else None
+        self._is_new = view is None
+        self._name, self._source = PurePath(file.name).name, file.source or ""
+        self._withdrawn: list[Result] = []
         self._revisions: dict[str, int] = {}
-        self._new_results: list[Result] = []
+        self._mirrored: set[str] = set()
+        has_results = view is not None and (view.meta.earliest is not None or bool(view.meta.running))
+        self.must_compare = bool(
+            pool and file.kind and (has_results or file.options.add or file.options.replaces)
+        )
+
+    def identify(self, chunk: list[OutgoingEvent]) -> None:
+        self._knowledge.identities.apply(self._view(chunk), chunk)
+
+    def decide(self, events: list[OutgoingEvent], unread: int) -> None:
+        """Give each result the id and the source that it has in the pool.
+
+        Raises `UnreadableError`, with a question if only the sender can tell what the file means.
+        """
+        if not (own := list(results_of(events))):
+            return
+        view, earlier_files, names = self._view(events), self._knowledge.earlier_files, self._names
+        results = [result for _, result in own]
+        file = NewFile(
+            self._name, results, unread, self._file.has_exact_ids, self._file.lists_opponents, names
+        )
+        if self._file.options.add and not self._file.options.id:
+            # The source follows from the content, so that the very same command can be repeated safely.
+            content = [(*result.players, describe(result, {})) for result in results]
+            self._source = source_from(self._source, self._name, content)
+        replaces, verdict = self._replaced(view, results), Verdict()
+        if view:
+            near = earlier_files.near(view, file)
+            if self._file.options.add:
+                near = [one for one in near if file.identifies(results[0])]
+            elif self._file.options.id:  # Two ids that senders made up name two files.
+                near = [one for one in near if is_made_id(one.source or "") or one.source is None]
+            found = compare(file, near, replaces, bool(self._file.options.id or self._file.options.add))
+            if isinstance(found, Question):
+                raise UnreadableError(found.text, answers=found.answers)
+            verdict = found
+            self._source = self._own_source(view, verdict)
+        self._assign_ids(view, own, verdict)
 
     def take(self, chunk: list[OutgoingEvent]) -> list[OutgoingEvent]:
-        """Those of the chunk's events that must be sent."""
-        view = None if self._is_new else self._to.view(self._pool, ids_of(chunk))
-        self._knowledge.identities.apply(view, chunk)
+        """The chunk's events that must be sent."""
+        view = self._view(chunk)
         players = [outgoing for outgoing in chunk if type(outgoing.record.item) is PlayerEvent]
         if players:
             chunk = [outgoing for outgoing in chunk if type(outgoing.record.item) is not PlayerEvent]
             sheet = PurePath(self._file.name).stem if self._file.kind is None else None
             players = plan_players(view, players, sheet, self._knowledge.sent_details)
-        if view:
-            self._clashes.resolve(view, chunk)
-            chunk = self._without_former(view, chunk)
         if view or self._options.running or self._first_revision:
             chunk = list(self._revised(view, chunk))
-        if len(self._new_results) <= MOST_COMPARED:
-            self._new_results += [result for outgoing, result in results_of(chunk) if not outgoing.note]
         self._knowledge.grade_checks.see(view, players + chunk)
         return players + chunk
 
-    def finish(self, report: FileReport, repeats: list[RepeatedGame]) -> list[OutgoingEvent]:
-        """The voids for what the file withdraws. It warns of an earlier file that it may be meant to."""
-        view = None if self._is_new else self._to.view(self._pool)
-        gone = self._gone(view, repeats) if view else {}
-        self._compare_with_earlier_files(view, report, {*self._withdrawals.held, *gone})
-        voids = []
-        for result, why in gone.values():
+    def finish(self, report: FileReport) -> Iterator[OutgoingEvent]:
+        """The voids for the results that the file withdraws."""
+        if self._source:
+            self._knowledge.earlier_files.remember(self._name, self._source)
+        for result in self._withdrawn:
             fields = {"type": "void", "pool": self._pool, "id": result.id, "revision": result.revision}
             void = outgoing_event(report, 0, fields | {"reason": WITHDRAWN})
-            void.status, void.note = "withdrawn", f"{self._describe(result)}: {why}"
-            voids.append(void)
-        return voids
+            void.status, void.note = "withdrawn", f"{describe(result, self._names)}: {WITHDRAWN}"
+            yield void
 
-    def _gone(self, view: PoolView, repeats: list[RepeatedGame]) -> dict[str, tuple[Result, str]]:
-        """The results to withdraw, by id, each with the reason."""
-        ids = [repeat.former.id for repeat in repeats if repeat.former and repeat.pool == self._pool]
-        for old, _ in view.lookup(ids):
-            if isinstance(old, Result) and not old.voided:
-                self._withdrawals.see_former(old, needs_its_file=False)
-        gone = {
-            old.id: (old, "its row is now read differently") for old in self._withdrawals.superseded(view)
-        }
-        for old in self._withdrawals.lacking(view, self._file.options.id) if self._file.whole else ():
-            gone.setdefault(old.id, (old, WITHDRAWN))
-        return gone
+    @property
+    def _names(self) -> dict[str, str]:
+        return self._knowledge.identities.names
 
-    def _compare_with_earlier_files(
-        self, view: PoolView | None, report: FileReport, settled: set[str]
+    def _view(self, chunk: list[OutgoingEvent]) -> PoolView | None:
+        return None if self._is_new else self._to.view(self._pool, ids_of(chunk))
+
+    def _replaced(self, view: PoolView | None, results: list[Result]) -> EarlierFile | None:
+        """The earlier file that the sender, or a session that is still in play, says this file replaces."""
+        files, name = self._knowledge.earlier_files, self._file.options.replaces
+        if name:
+            if view and not self._first_revision and (named := files.named(view, name)):
+                return named
+            latest = ", ".join(files.latest_names(view)[:_NAMES_LISTED] if view else ())
+            why = f"it has no earlier file {name!r}" + (f". Its latest are {latest}" if latest else "")
+            why = "its tables are behind or cannot be read: try again" if self._first_revision else why
+            raise UnreadableError(f"nothing can be replaced in pool {self._pool}, as {why}")
+        if view and (self._file.options.id or self._file.options.add):
+            ((holder, _),) = view.lookup([self._source])  # A session's id stands for its file.
+            source = holder.source if isinstance(holder, Session) and len(results) == 1 else None
+            return files.with_source(view, source or self._source)
+        if view and view.meta.running and (named := files.named(view, self._name)):
+            is_same_day = midnight(named.results[0].at) == midnight(results[0].at)
+            is_redated = day_contents(named.results).keys() == day_contents(results).keys()
+            return named if not named.results[0].final and (is_same_day or is_redated) else None
+        return None
+
+    def _own_source(self, view: PoolView, verdict: Verdict) -> str:
+        """A source is made from a file's first result, which another file may share. Then it is numbered."""
+        if self._file.options.id:
+            return self._source
+        if verdict.continues and verdict.continues.source:
+            return verdict.continues.source
+        sources = (self._source if n == 1 else source_from(self._source, n) for n in count(1))
+        return next(one for one in sources if not self._knowledge.earlier_files.with_source(view, one))
+
+    def _assign_ids(
+        self, view: PoolView | None, own: list[tuple[OutgoingEvent, Result]], verdict: Verdict
     ) -> None:
-        files, names, new = self._knowledge.earlier_files, self._knowledge.identities.names, self._new_results
-        if self._file.options.id is None and self._file.whole:
-            resembled = files.resembled_by(view, new, settled) if len(new) <= MOST_COMPARED else None
-            excerpt = self._withdrawals.excerpt_of(view, self._file.source or "") if view else None
-            if resembled:
-                report.add(files.warning(resembled, _RESEMBLES, names))
-            elif excerpt and any(result.id not in settled for result in excerpt.results):
-                report.add(files.warning(excerpt, _EXCERPT, names))
-        if self._file.lists_opponents and new:
-            for warning in files.mirror_warnings(view, new, settled, names):
-                report.add(warning)
-        if new and len(new) <= MOST_COMPARED and new[0].source:
-            files.remember(new[0].source, self._file.name, new)
-
-    def _without_former(self, view: PoolView, chunk: list[OutgoingEvent]) -> list[OutgoingEvent]:
-        """Deal with what release 1 made of the chunk's rows. Returns the events still to be planned."""
-        rows = [
-            (o, result, o.parsed.former) for o, result in results_of(chunk) if o.parsed and o.parsed.former
-        ]
-        closed = set()
-        for (outgoing, result, former), (old, record) in zip(
-            rows, view.lookup([row[2].id for row in rows]), strict=True
-        ):
-            if not isinstance(old, Result) or old.id == result.id or former.source not in (None, old.source):
-                continue
-            if old.voided and stays_void(record):
-                outgoing.close("voided", record.void_reason)
-                closed.add(id(outgoing))
-            elif old.voided:
-                continue
-            elif same_content(old, structs.replace(result, id=old.id)):
-                self._withdrawals.see(old.id, result, old)
-                outgoing.close("duplicate")
-                closed.add(id(outgoing))
-            elif (
-                isinstance(result, Match)
-                and (self._options.system or view.config.system) not in MATCH_SYSTEMS
-            ):
-                self._withdrawals.see(old.id, result, old)  # The match will be refused, so the game stays.
+        """A linked result keeps its id in the pool, and so its place among that day's results."""
+        ids: dict[str, str] = {}
+        withdrawn = {old.id: old for old in verdict.withdrawn}
+        for link in verdict.links:
+            new = own[link.place][1]
+            if link.old.type == new.type or link.old.voided:
+                ids[new.id] = link.old.id
             else:
-                self._withdrawals.see_former(old, needs_its_file=old.type != result.type)
-        return [outgoing for outgoing in chunk if id(outgoing) not in closed] if closed else chunk
+                withdrawn[link.old.id] = link.old
+            if link.likeness == "mirrored":
+                self._mirrored.add(link.old.id)
+        for outgoing, new in own:
+            if new.id not in ids:
+                is_reused = new.id in withdrawn and withdrawn[new.id].type == new.type
+                ids[new.id] = withdrawn.pop(new.id).id if is_reused else self._free_id(view, new)
+            if (ids[new.id], self._source) != (new.id, new.source):
+                outgoing.amend(id=ids[new.id], source=self._source)
+        self._withdrawn = list(withdrawn.values())
+
+    def _free_id(self, view: PoolView | None, new: Result) -> str:
+        """The result's own id, or ID@TAG if the pool has another result under that id."""
+
+        def is_taken(id_: str) -> bool:
+            old, record = view.lookup([id_])[0] if view else (None, IdRecord())
+            return isinstance(old, Result) and (old.type != new.type or not old.voided or stays_void(record))
+
+        may_be_taken_unseen = self._file.options.add and self._first_revision
+        if not (may_be_taken_unseen or is_taken(new.id)):
+            return new.id
+        by_day = f"{new.id}@{format_time(new.at)[:10]}"
+        if new.dated and not (may_be_taken_unseen or is_made_id(new.id) or is_taken(by_day)):
+            return by_day
+        return next(id_ for n in count() if not is_taken(id_ := f"{new.id}@{digest(self._source, n)[:6]}"))
 
     def _revised(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> Iterator[OutgoingEvent]:
         nothing: tuple[StoredEvent | None, IdRecord] = None, IdRecord()
         found = view.lookup(ids_of(chunk)) if view else [nothing] * len(chunk)
         for outgoing, (old, record) in zip(chunk, found, strict=True):
             item = outgoing.record.item
-            result = item if isinstance(item, Result) else None
             stored = old if isinstance(old, Result) else None
-            self._withdrawals.see(item.id or "", result, stored)
-            if result is None or stored is not old or self._revise(outgoing, result, stored, record):
+            if (
+                not isinstance(item, Result)
+                or stored is not old
+                or self._revise(outgoing, item, stored, record)
+            ):
                 yield outgoing
 
     def _revise(self, outgoing: OutgoingEvent, result: Result, old: Result | None, record: IdRecord) -> bool:
@@ -164,14 +210,15 @@ class PoolPlan:
             if not standing and stays_void(record):
                 outgoing.close("voided", record.void_reason)
                 return False
-            if standing and not self._first_revision and same_content(standing, result):
+            is_repeat = standing and not self._first_revision and same_content(standing, result)
+            if standing and (is_repeat or result.id in self._mirrored):
                 self._revisions[result.id] = standing.revision
                 outgoing.close("duplicate")
                 return False
             above = max(record.voided_through, old.revision if old else -1) + 1
             self._revisions[result.id] = max(self._first_revision, above)
             if standing:
-                was, is_now = self._describe(standing), self._describe(result)
+                was, is_now = describe(standing, self._names), describe(result, self._names)
                 outgoing.note = (
                     f"{was}: its details changed" if was == is_now else f"was {was}, and is now {is_now}"
                 )
@@ -179,6 +226,3 @@ class PoolPlan:
         if revision := self._revisions[result.id]:
             outgoing.content["revision"] = result.revision = revision
         return True
-
-    def _describe(self, result: Result) -> str:
-        return describe(result, self._knowledge.identities.names)

@@ -99,7 +99,7 @@ class PoolSetup:
         settings = (config.settings if config and config.system == system else {}) | dict(options.settings)
         if system_type(system).kind != kind:
             raise UnsuitableSystemError(
-                f"{system} does not rate {kind}, which pool {pool} holds: give another --system"
+                f"{system} does not rate {kind}, which pool {pool} holds: choose another system"
             )
         if options.system or self.destination.readable:
             try:

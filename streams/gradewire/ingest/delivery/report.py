@@ -1,11 +1,14 @@
 """What became of each file and event, for their sender. It travels as JSON from the API to `send --url`."""
 
-from typing import Literal, get_args
+import re
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct, field
 
 from gradewire.engine.tables import Outcome
+from gradewire.ingest.formats.items import FileError, IncompleteFile, Options, Question
 from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.systems.phrases import count
 
 MOST_RECEIPTS = 10_000
 """For one file, unless every event's is asked for. The counts are always whole."""
@@ -20,6 +23,8 @@ The last line also serves for what is no event: a starting grade that was "kept"
 a bye or a guest that is "not graded", a "warning", and a line that is "refused" for being unreadable.
 """
 
+_PARTICULARS = re.compile(r"""^[^:]* v [^:]*:|(?<!\w)'.*?'(?!\w)|".*?"|\d+""")  # Players, cells and numbers.
+_LINES_LISTED = 5
 _ORDINARY = frozenset({"rated", "running", "applied", "duplicate", "sent"})
 
 
@@ -30,7 +35,22 @@ class Receipt(Struct, gc=False):
     pool: str | None = None
     type: str | None = None
     id: str | None = None
-    retry_with: dict[str, str | bool] | None = None  # What the reason suggests, by its name in an upload.
+    retry_with: Options | None = None  # The options that the reason suggests.
+    needs: str | None = None  # An option that would help, where only the sender knows its value.
+
+
+class Remark(NamedTuple):
+    """The receipts that have one cause."""
+
+    first: Receipt
+    other_lines: list[int]
+
+    @property
+    def others(self) -> str:
+        """Such as "the same goes for 97 more lines: 3, 4, 5 …". Empty if there are none."""
+        shown = ", ".join(f"{line:,}" for line in self.other_lines[:_LINES_LISTED])
+        more = " …" * (len(self.other_lines) > _LINES_LISTED)
+        return shown and f"the same goes for {count(len(self.other_lines), 'more line')}: {shown}{more}"
 
 
 class FileReport(Struct, eq=False):
@@ -41,6 +61,7 @@ class FileReport(Struct, eq=False):
     receipts: list[Receipt] = field(default_factory=list)
     incomplete: bool = False  # Locked, empty or cut short.
     reading: ReadingSummary = field(default_factory=ReadingSummary)
+    question: Question | None = None  # While there is one, nothing has been taken from the file.
 
     def count(self, status: Status, number: int = 1) -> None:
         self.counts[status] = self.counts.get(status, 0) + number
@@ -49,6 +70,25 @@ class FileReport(Struct, eq=False):
         self.count(receipt.status)
         if self._keeps(receipt):
             self.receipts.append(receipt)
+
+    def refuse(self, error: FileError) -> None:
+        self.incomplete |= isinstance(error, IncompleteFile)
+        self.question = Question(error.text, list(error.answers)) if error.answers else self.question
+        self.add(Receipt(error.line, "refused", error.text, needs=error.needs))
+
+    def remarks(self) -> list[Remark]:
+        """The receipts in order of line, with the refusals or warnings that have one cause taken together."""
+        by_cause: dict[object, Remark] = {}
+        for number, receipt in enumerate(sorted(self.receipts, key=lambda receipt: receipt.line)):
+            if self.question and receipt.reason == self.question.text:
+                continue
+            is_fault = receipt.line and receipt.status in ("refused", "warning")
+            cause = (receipt.status, _PARTICULARS.sub("", receipt.reason or "")) if is_fault else number
+            if cause in by_cause:
+                by_cause[cause].other_lines.append(receipt.line)
+            else:
+                by_cause[cause] = Remark(receipt, [])
+        return list(by_cause.values())
 
     def _keeps(self, receipt: Receipt) -> bool:
         return receipt.status not in _ORDINARY and len(self.receipts) < MOST_RECEIPTS
@@ -73,8 +113,8 @@ class DeliveryReport(Struct):
     def counts(self) -> dict[Status, int]:
         total: dict[Status, int] = {}
         for file in self.files:
-            for status, count in file.counts.items():
-                total[status] = total.get(status, 0) + count
+            for status, number in file.counts.items():
+                total[status] = total.get(status, 0) + number
         return total
 
     @property

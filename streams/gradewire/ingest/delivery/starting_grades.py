@@ -73,7 +73,7 @@ class StartingGradeChecks:
             day = format_date(midnight(self._last) + DAY)
             text = (
                 f"the grades of {_listed(twice, names)} seem to include their results already, which now "
-                f"count twice. To show the results and keep the grades, send the grades with --as-of {day}"
+                f"count twice. To show the results and keep the grades, say that the grades hold from {day}"
             )
             met[twice[0]].report.add(Receipt(0, "warning", text, retry_with={"as_of": day}))
         unmet = [id_ for id_ in self._grades if id_ not in met]

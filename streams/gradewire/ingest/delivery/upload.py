@@ -1,10 +1,10 @@
 """A file sent over HTTP: its bytes are the body, and `Upload` is the query."""
 
 import json
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from gradewire.events.fields import Id, PoolName
 from gradewire.events.times import format_date, parse_time
@@ -42,6 +42,10 @@ class Upload(BaseModel):
     as_of: str | None = None
     """The date from which the file's grades hold. Without one they are starting grades."""
     encoding: str | None = None
+    add: bool = False
+    """The file's results are all new, even where they look like an earlier file's."""
+    replaces: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
+    """The name of the earlier file that this one replaces."""
     running: bool = False
     """The file's sessions are still being played."""
     dry_run: bool = False
@@ -65,6 +69,12 @@ class Upload(BaseModel):
 
     def send_options(self) -> SendOptions:
         return SendOptions(self.system, json.loads(self.settings or "{}"), self.running, self.pool)
+
+    @model_validator(mode="after")
+    def _has_one_answer(self) -> Self:
+        if self.add and self.replaces:
+            raise ValueError("a file is either more results or a replacement: give add or replaces, not both")
+        return self
 
     @field_validator("system")
     @classmethod
@@ -94,25 +104,25 @@ class Upload(BaseModel):
         return None if name is None else text_encoding(name)
 
 
-_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding")
+_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding", "add", "replaces")
 
 
-class UploadedFile(NamedTuple):
-    """All that decides how an upload is read, so that its check, preview and delivery see the same events."""
+class UploadedFile:
+    """An upload that is parsed once, so that its check, its preview and its delivery see the same events."""
 
-    name: str
-    data: bytes
-    options: ReadOptions
-    sending: SendOptions
-
-    @classmethod
-    def of(cls, data: bytes, asked: Upload, service: Destination) -> Self:
-        return cls(
-            asked.name, data, with_usual_date_order(asked.read_options(), service), asked.send_options()
+    def __init__(self, data: bytes, asked: Upload, service: Destination) -> None:
+        self._name, self._data = asked.name, data
+        self.options, self.sending = (
+            with_usual_date_order(asked.read_options(), service),
+            asked.send_options(),
         )
+        self._parsed: ParsedFile | None = None
 
     def read(self) -> ParsedFile:
-        return read_bytes(self.name, self.data, self.options)
+        if not (self._parsed and self._parsed.is_kept):
+            self._parsed = read_bytes(self._name, self._data, self.options)
+            self._parsed.keep()
+        return self._parsed
 
 
 def deliver_upload(file: UploadedFile, to: Destination) -> DeliveryReport:

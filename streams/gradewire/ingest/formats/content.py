@@ -17,7 +17,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "
 _NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
 _PADDING = re.compile("(?m)^\ufeff+|\x1a")  # Byte order marks of joined files, and the DOS end of file.
 _BYTES_OF_EMPTY_LINES = b" \t\r\n\0,;|\"'"
-_GIVE_ENCODING = "give --encoding, such as cp1250, cp850 or mac-roman"
+_GIVE_ENCODING = "name its encoding, such as cp1250, cp850 or mac-roman"
 
 
 class _CountingStream(io.RawIOBase):
@@ -122,7 +122,9 @@ class FileContent:
             try:
                 yield decoder.decode(chunk)
             except UnicodeError:
-                raise UnreadableError(f"the text is only partly {self.encoding}: {_GIVE_ENCODING}") from None
+                raise UnreadableError(
+                    f"the text is only partly {self.encoding}: {_GIVE_ENCODING}", needs="encoding"
+                ) from None
 
     def _unpacked(self) -> Iterator[bytes]:
         stream = io.BufferedReader(self._counted, CHUNK_BYTES)
@@ -177,7 +179,9 @@ def _encoding_of(chunk: bytes) -> str:
     # The library ranks by how much like prose a text is, and a table is no prose: valid UTF-8 comes first.
     match = min(matches, key=lambda match: match.encoding != "utf_8" or b"\0" in chunk[:2], default=None)
     if match is None:
-        raise UnreadableError(f"the text is neither Unicode nor Western European: {_GIVE_ENCODING}")
+        raise UnreadableError(
+            f"the text is neither Unicode nor Western European: {_GIVE_ENCODING}", needs="encoding"
+        )
     return codecs.lookup(match.encoding).name
 
 
@@ -185,4 +189,4 @@ def _decoder(encoding: str, errors: str) -> codecs.IncrementalDecoder:
     try:
         return codecs.getincrementaldecoder(text_encoding(encoding))(errors)
     except ValueError as error:
-        raise UnreadableError(f"--encoding: {error}") from None
+        raise UnreadableError(str(error), needs="encoding") from None

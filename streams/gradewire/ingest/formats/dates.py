@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
+from gradewire.ingest.formats.items import MissingOptionError
 from gradewire.ingest.formats.players import number_of, without_accents
 from gradewire.ingest.formats.values import is_blank
 
@@ -43,9 +44,9 @@ _MIDNIGHT = "T00:00:00Z"
 _LAST_SHORT_YEAR = 68  # As POSIX has it: 68 is 2068, and 69 is 1969.
 
 
-class AmbiguousDateError(ValueError):
+class AmbiguousDateError(MissingOptionError):
     def __init__(self, text: str) -> None:
-        super().__init__(f"{text!r} could be day first or month first: give --day-first or --month-first")
+        super().__init__(f"{text!r} could be day first or month first", "day_first")
 
 
 def parse_date(text: str, day_first: bool | None = None) -> str | None:

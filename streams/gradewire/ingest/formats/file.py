@@ -27,13 +27,13 @@ class OpenFile:
     source: str | None = None
     system: str | None = None
     lists_opponents: bool = False
-    may_be_reread: bool = False
+    has_exact_ids: bool = False
     bad_lines: int = 0
 
     @property
     def pool(self) -> str:
         if (pool := self.options.default_pool) is None:
-            raise UnreadableError("the file does not say which pool it is for: give --pool")
+            raise UnreadableError("the file does not say which pool it is for: choose a pool", needs="pool")
         return pool
 
     def event(self, line: int, type_: str, **fields: Any) -> ParsedEvent:
@@ -41,11 +41,13 @@ class OpenFile:
         given = {name: value for name, value in fields.items() if value is not None}
         return ParsedEvent(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
 
-    def fault(self, line: int, text: str, *, cut_short: bool = False) -> FileError:
+    def fault(self, line: int, cause: str | Exception, *, cut_short: bool = False) -> FileError:
         """The error for a record that cannot be read. Raises `UnreadableError` once there are too many."""
         self.bad_lines += 1
         if self.bad_lines > limits.BAD_LINES:
             raise UnreadableError(
                 f"the file is over the limit of {limits.BAD_LINES:,} unreadable lines", line
             )
-        return IncompleteFile(line, f"the file is cut short: {text}") if cut_short else FileError(line, text)
+        if cut_short:
+            return IncompleteFile(line, f"the file is cut short: {cause}")
+        return FileError(line, str(cause), getattr(cause, "needs", None))

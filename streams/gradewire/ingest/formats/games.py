@@ -56,7 +56,7 @@ class GameBuilder:
         if number and (player := number_of(number)):
             side = Competitor(player, player, player if named.absent else named.name)
         elif number and (code := lettered_id_of(number)):
-            # Release 1 made such a player's games' ids from the name, so the key stays the name.
+            # Stored ids were made from such a player's name, so the key stays the name.
             player = player_named(code, self.file.spellings)
             side = (
                 Competitor(player, fold(code), player)
@@ -86,8 +86,8 @@ class GameBuilder:
     def undated(self, line: int) -> Iterator[FileWarning]:
         if not self._warned_of_no_date:
             self._warned_of_no_date = True
-            text = "games with no date count as played when they are sent: --date gives them one"
-            yield FileWarning(line, text)
+            text = "games with no date count as played when they are sent, unless the file is given a date"
+            yield FileWarning(line, text, needs="date")
 
     def _named(self, name: str) -> Competitor:
         key = fold(name)
@@ -117,7 +117,7 @@ def unpaired(line: int, a: Competitor, b: Competitor) -> NotGraded:
 
 def unrated(event: ParsedEvent, why: str, a: Competitor, b: Competitor) -> Iterator[FileItem]:
     """A game that does not count is sent all the same, so that it can be looked up."""
-    yield ParsedEvent(event.line, event.fields | {"rated": False, "reason": why}, former=event.former)
+    yield ParsedEvent(event.line, event.fields | {"rated": False, "reason": why})
     yield NotGraded(event.line, why, f"{a.name} v {b.name}: {why}", event.fields["id"])
     if why == PENALTY:
         text = "the two scores do not add up to 1, as after a penalty, so the game is not rated"

@@ -5,12 +5,9 @@ They are stored for good: a change to how one is made would count every file tha
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from itertools import count
 from pathlib import PurePath
 
-from gradewire.events.results import Pair
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.players import fold
 
@@ -41,31 +38,6 @@ def session_id(date: str | None, *parts: object) -> str:
 def numbered(id_: str, place: int) -> str:
     """For the sessions of one file that would share an id."""
     return id_ if place == 1 else f"{id_}.{place}"
-
-
-def session_ids(id_: str) -> Iterator[str]:
-    """The ids for sessions that nothing in their files tells apart, in the order that they are taken."""
-    yield id_
-    yield from (f"{id_}-{number}" for number in count(2))
-
-
-def same_session(one: Sequence[Pair], other: Sequence[Pair]) -> bool:
-    """Whether one could be a correction of the other, and is not that day's other session.
-
-    A correction changes scores or names, but seldom both: three pairs in four keep one or the other.
-    """
-    fewer, more = sorted((one, other), key=len)
-    pair_of = {player: set(pair.players) - {None} for pair in more for player in pair.players if player}
-    scores = {round(pair.score, 2) for pair in more}
-
-    def is_kept(pair: Pair) -> bool:
-        named = {player for player in pair.players if player}  # A guest may have been named since.
-        same_players = any(
-            named <= known or known <= named for known in filter(None, map(pair_of.get, named))
-        )
-        return same_players or not named or round(pair.score, 2) in scores
-
-    return sum(not is_kept(pair) for pair in fewer) <= max(1, len(fewer) // 4)
 
 
 def source_from(*parts: object) -> str:

@@ -1,6 +1,6 @@
 """The options that a file's reader is given, and the items that it yields. Line 0 is the file as a whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -38,12 +38,21 @@ class ReadOptions:
         return self.pool or self.fallback_pool
 
 
-class FormerResult(Struct, frozen=True, gc=False):
-    """What release 1 made of a row that is now read differently. A pool that holds it must not count both."""
+Options = dict[str, str | bool]
+"""Options for sending a file again, by their names in an upload's query. A command shows them as flags."""
 
-    id: str
-    source: str | None = None
-    """Given if the id alone could be another file's game."""
+
+class Answer(Struct):
+    label: str
+    options: Options
+    effect: str  # What the file would then do, in words.
+
+
+class Question(Struct):
+    """Something that only the sender can tell. Nothing is taken from the file until they answer."""
+
+    text: str
+    answers: list[Answer]
 
 
 class ParsedEvent(Struct, gc=False):
@@ -53,7 +62,6 @@ class ParsedEvent(Struct, gc=False):
     fields: dict[str, Any]
     kind: Kind = "games"
     """Decides only what a missing `type` means."""
-    former: FormerResult | None = None
     has_exact_id: bool = False
     """For a player from an export, whose id is no spelling of another."""
     counted_until: str | None = None
@@ -84,8 +92,6 @@ class RepeatedGame(Struct, gc=False):
 
     line: int
     text: str
-    pool: str
-    former: FormerResult | None
 
 
 class FileWarning(Struct, gc=False):
@@ -93,8 +99,9 @@ class FileWarning(Struct, gc=False):
 
     line: int
     text: str
-    retry_with: dict[str, str | bool] | None = None
-    """The options that the text suggests, by their names in `ReadOptions`."""
+    retry_with: Options | None = None
+    needs: str | None = None
+    """The name of an option that would help, where only the sender knows its value."""
 
 
 class FileError(Struct, gc=False):
@@ -102,6 +109,9 @@ class FileError(Struct, gc=False):
 
     line: int
     text: str
+    needs: str | None = None
+    answers: Sequence[Answer] = ()
+    """Given if the text is a question."""
 
 
 class IncompleteFile(FileError, gc=False):
@@ -120,9 +130,22 @@ class UnreadableError(Exception):
 
     fault: ClassVar[type[FileError]] = FileError
 
-    def __init__(self, text: str, line: int = 0) -> None:
+    def __init__(
+        self, text: str, line: int = 0, needs: str | None = None, answers: Sequence[Answer] = ()
+    ) -> None:
         super().__init__(text)
-        self.line = line
+        self.line, self.needs, self.answers = line, needs, answers
+
+    def as_item(self) -> FileError:
+        return self.fault(self.line, str(self), self.needs, self.answers)
+
+
+class MissingOptionError(ValueError):
+    """A record that cannot be read without the option that `needs` names."""
+
+    def __init__(self, text: str, needs: str) -> None:
+        super().__init__(text)
+        self.needs = needs
 
 
 class IncompleteError(UnreadableError):

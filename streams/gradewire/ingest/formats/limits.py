@@ -23,3 +23,5 @@ PGN_TAGS = 200
 PGN_MOVE_LINES = 1_000
 LOCK_SECONDS = 30.0
 TABLES = 2_500
+KEPT_ITEMS = 250_000  # An upload with no more records than this is parsed once for each request.
+COMPARED_EVENTS = 2_000_000  # In a file for a pool that has results, since the file is then held in memory.

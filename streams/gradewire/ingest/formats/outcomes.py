@@ -87,9 +87,7 @@ def parse_outcome(text: str) -> GameOutcome:
             return GameOutcome(one) if one + other == 1 and one in (0, 0.5, 1) else compare(one, other)
     if outcome := _from_sets(lower):
         return outcome
-    is_percentage = len(scores) == 1 and 10 < (scores[0] or 0) < 100
-    hint = ", or for bridge give --column percentage=HEADING" if is_percentage else ""
-    raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1{hint}")
+    raise ValueError(f"{text.strip()[:60]!r} is not a result: write 1, 0.5, 0, 1-0, ½-½ or 0-1")
 
 
 def compare(one: float, other: float) -> GameOutcome:

@@ -10,10 +10,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from gradewire.events.fields import Kind
+from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.content import FileContent
 from gradewire.ingest.formats.detect import SUFFIXES, detect
 from gradewire.ingest.formats.file import OpenFile
@@ -37,7 +40,7 @@ _LOCK_POLL_SECONDS = 0.2
 
 
 class ParsedFile:
-    """One file. Iterate over it once, for its items."""
+    """One file. Iterate over it for its items: once, unless `is_kept`."""
 
     def __init__(
         self, name: str, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
@@ -49,7 +52,7 @@ class ParsedFile:
         self.size: int | None = None
         """In bytes, as `position` counts them. None for a pipe."""
         self._file: OpenFile | None = None
-        self._ended = False
+        self.is_kept = self._ended = False
         self._items = self._read(origin, options, spellings)
         self._first: list[FileItem] = []
         for item in self._items:
@@ -60,7 +63,17 @@ class ParsedFile:
             self._first.append(FileWarning(0, "the file holds no results and no players"))
 
     def __iter__(self) -> Iterator[FileItem]:
-        return chain(self._first, self._items)
+        if not self.is_kept:
+            return chain(self._first, self._items)
+        # A delivery changes the fields of the events that it is given.
+        return (
+            replace(one, fields=dict(one.fields)) if type(one) is ParsedEvent else one for one in self._first
+        )
+
+    def keep(self) -> None:
+        """Hold the items, so that the file can be iterated over again, unless it has too many."""
+        self._first += islice(self._items, limits.KEPT_ITEMS)
+        self.is_kept = len(self._first) < limits.KEPT_ITEMS
 
     @property
     def kind(self) -> Kind | None:
@@ -83,9 +96,9 @@ class ParsedFile:
         return self._file is not None and self._file.lists_opponents
 
     @property
-    def may_be_reread(self) -> bool:
-        """Whether release 1, or a sending with other --column flags, may have found other winners in it."""
-        return self._file is not None and self._file.may_be_reread
+    def has_exact_ids(self) -> bool:
+        """Whether the format tells any two results apart, as TRF does by the tournament and the round."""
+        return self._file is not None and self._file.has_exact_ids
 
     @property
     def encoding(self) -> str | None:
@@ -116,7 +129,7 @@ class ParsedFile:
             yield from reader(file)
             self._ended = True
         except UnreadableError as error:
-            yield error.fault(error.line, str(error))
+            yield error.as_item()
         except OSError as error:
             yield FileError(0, f"cannot be read: {error.strerror or error}")
         finally:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gradewire.ingest.formats.file import OpenFile
-from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, NotGraded, ParsedEvent
+from gradewire.ingest.formats.items import FileItem, FileWarning, NotGraded
 from gradewire.ingest.formats.players import fold, number_of, player_named, tidy
 from gradewire.ingest.formats.summary import ReadingSummary, SessionHeading
 
@@ -63,7 +63,6 @@ class ParsedSession:
     """Why it is not graded: in a word or two, and in full."""
     pool: str | None = None
     club: str | None = None
-    former: FormerResult | None = None
 
 
 def direction_of(text: str) -> str | None:
@@ -100,7 +99,7 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
     too_many_exempt = not any(set(exempt) <= set(players) for _, players in seated)
     title, club = tidy(session.title)[:200] or None, tidy(session.club or "")[:200] or None
     yield ReadingSummary(sessions=[SessionHeading(title, club, session.date, len(session.pairs))])
-    event = file.event(
+    yield file.event(
         session.line,
         "session",
         pool=session.pool,
@@ -115,7 +114,6 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
         rated=False if session.unrated else None,
         reason=session.unrated and session.unrated[1],
     )
-    yield ParsedEvent(event.line, event.fields, former=session.former)
     if session.unrated:
         yield NotGraded(session.line, *session.unrated, session.id)
     if exempt and too_many_exempt:
@@ -124,7 +122,9 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
         )
     if session.date is None:
         yield FileWarning(
-            session.line, "a session with no date counts as played when it is sent: --date gives it one"
+            session.line,
+            "a session with no date counts as played when it is sent, unless it is given one",
+            needs="date",
         )
     yield from _guests(seated)
 

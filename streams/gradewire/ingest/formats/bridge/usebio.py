@@ -63,7 +63,9 @@ def _heading(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlEleme
     )
     title, number = event.get("EVENT_DESCRIPTION", "TITLE"), part.get("SESSION_ID", "SESSION_NUMBER") or "1"
     charge = number_of(event.get("P2P_CHARGE_RATE")) or ""
-    if not (name := event.get("EVENT_IDENTIFIER", "EVENT_ID").lstrip("0")):
+    name = event.get("EVENT_IDENTIFIER", "EVENT_ID").lstrip("0")
+    file.has_exact_ids = bool(name)
+    if not name:
         section = next(part.all("SECTION"), part).get("SECTION_ID") or "A"
         name = f"{title}\n{section}\n{'' if title and date else stem(file)}"
     host = number_of(club.get("CLUB_ID_NUMBER")) or club.get("CLUB_NAME")

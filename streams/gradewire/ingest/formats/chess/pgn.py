@@ -9,7 +9,7 @@ from gradewire.ingest.formats.dates import parse_date, with_time
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.games import GameBuilder, unpaired, unrated
 from gradewire.ingest.formats.ids import digest
-from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, ParsedEvent, RepeatedGame
+from gradewire.ingest.formats.items import FileItem, FileWarning, RepeatedGame
 from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
@@ -71,7 +71,7 @@ def read(file: OpenFile) -> Iterator[FileItem]:
                 raise ValueError("its last game's moves do not end")
         except ValueError as error:
             cut_short = game.is_last and not game.ending and bool(lacks_ending or file.content.unended_line)
-            yield file.fault(game.line, str(error), cut_short=cut_short)
+            yield file.fault(game.line, error, cut_short=cut_short)
         before = game
 
 
@@ -155,15 +155,16 @@ class _GameReader:
         source = games.begin(when, event, a, b)
         place = fold(f"{event}\n{tags.get('site', '')}")
         key = "\n".join([games.scope, when or source, place, round_, a.key, b.key])
-        id_, former = site_id or games.make_id(when[:10] if when else "", key), None
+        id_ = site_id or games.make_id(when[:10] if when else "", key)
         if not site_id and tags.get("endtime"):  # Then no other game can take its id, in any download.
             moves = _NOT_MOVES.sub("", " ".join(game.moves))
-            id_, former = digest(key, tags["endtime"], moves), FormerResult(id_)
-        if not site_id and (first_line := self._first_line(game, id_ if former else key)) != line:
+            id_ = key = digest(key, tags["endtime"], moves)
+            file.has_exact_ids = True
+        if not site_id and (first_line := self._first_line(game, key)) != line:
             text = f"{a.name} v {b.name} is the game on line {first_line} again"
-            yield RepeatedGame(line, text, file.pool, former or FormerResult(id_))
+            yield RepeatedGame(line, text)
             return
-        fields = file.event(
+        result = file.event(
             line,
             "game",
             id=id_,
@@ -177,8 +178,7 @@ class _GameReader:
             event_start=event_start,
             rating_a=_leniently(parse_rating, tags.get("whiteelo", "")),
             rating_b=_leniently(parse_rating, tags.get("blackelo", "")),
-        ).fields
-        result = ParsedEvent(line, fields, former=former)
+        )
         yield from games.introduce()
         yield from unrated(result, why_unrated, a, b) if why_unrated else [result]
         if when is None:

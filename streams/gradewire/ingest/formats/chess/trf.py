@@ -77,10 +77,11 @@ class _Tournament:
             )
         except ValueError as error:
             if file.options.date is None:
-                raise UnreadableError(f"{error}, or give --date", header["042"][0]) from None
+                raise UnreadableError(f"{error}, or give the file a date", header["042"][0], "date") from None
             start, end = file.options.date, None
         self._dates = round_dates(round_line, start, end)
         self._start = start or next(filter(None, self._dates), end) or file.options.date
+        file.has_exact_ids = bool(self._title and self._start)
         name_source(file, self._title, self._start, "" if self._title and self._start else stem(file))
         self._sides: dict[int, Competitor] = {}
         self._last_rank = max(entries, default=0)

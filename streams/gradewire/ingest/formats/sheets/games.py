@@ -9,14 +9,13 @@ from msgspec import structs
 from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, parse_date, with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
 from gradewire.ingest.formats.ids import game_key, scoped_id
-from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent
+from gradewire.ingest.formats.items import FileItem, FileWarning, MissingOptionError, ParsedEvent
 from gradewire.ingest.formats.outcomes import is_casual
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.rounds import RoundOrder, parse_round
 from gradewire.ingest.formats.sheets.date_order import with_date_order
 from gradewire.ingest.formats.sheets.mirrors import without_mirrored_rows
 from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes
-from gradewire.ingest.formats.sheets.release1 import Release1Games, may_have_other_winners, reads_alike
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.sheets.sides import side_reader
 from gradewire.ingest.formats.summary import ReadingSummary
@@ -46,13 +45,12 @@ class _Section(NamedTuple):
 
 
 def read_games(sheets: list[Sheet]) -> Iterator[FileItem]:
-    games, release1, days_of_ids = GameBuilder(sheets[0].file), Release1Games(), dict[str, str]()
+    games, days_of_ids = GameBuilder(sheets[0].file), dict[str, str]()
     for sheet in sheets:
         sheet, dates, said = with_date_order(sheet)
         yield from said
         sheet.file.lists_opponents |= sheet.layout.lists_opponents
-        sheet.file.may_be_reread |= may_have_other_winners(sheet)
-        yield from without_mirrored_rows(sheet, _GameRows(sheet, games, dates, release1, days_of_ids).read())
+        yield from without_mirrored_rows(sheet, _GameRows(sheet, games, dates, days_of_ids).read())
 
 
 class _GameRows:
@@ -63,11 +61,10 @@ class _GameRows:
         sheet: Sheet,
         games: GameBuilder,
         dates: Memo[str | None],
-        release1: Release1Games,
         days_of_ids: dict[str, str],
     ) -> None:
         self._sheet, self._games, self._file, self._columns = sheet, games, sheet.file, sheet.layout.columns
-        self._dates, self._release1, self._days_of_ids = dates, release1, days_of_ids
+        self._dates, self._days_of_ids = dates, days_of_ids
 
     def read(self) -> Iterator[FileItem]:
         sheet, games, dates, columns = self._sheet, self._games, self._dates, self._columns
@@ -91,9 +88,6 @@ class _GameRows:
         section = next(filter(None, map(self._section, reversed(sheet.titles))), _Section())
         if section != _Section():
             yield ReadingSummary(notes=["Titles between the rows give their rounds or dates."])
-        old_columns = self._release1.columns_of(sheet)
-        has_teams = any(isinstance(item, ReadingSummary) for item in said)
-        has_old_ids = bool(old_columns) and (has_teams or any(section) or not reads_alike(old_columns, sheet))
         make_id, scope, source = games.make_id, games.scope, ""
         for line, row in sheet.rows:
             try:
@@ -103,7 +97,7 @@ class _GameRows:
                 a, b = sides_of(line, row) if sides_of else (named[row[at_a]], named[row[at_b]])
                 if a.absent or b.absent:
                     if title := self._section(row):
-                        section, has_old_ids = title, bool(old_columns)
+                        section = title
                     elif any(row):
                         yield from self._unpaired(line, row, a, b)
                     continue
@@ -150,8 +144,6 @@ class _GameRows:
             if details:
                 fields |= details
             result = ParsedEvent(line, _as_match(fields, a, b) if a.members or b.members else fields)
-            if has_old_ids:
-                result.former = self._release1.result_of(sheet, old_columns, row, dates)
             if games.introductions:
                 yield from games.introduce()
             if why_unrated or casual:
@@ -161,7 +153,7 @@ class _GameRows:
 
     def _given_date(self) -> str | None:
         if self._file.options.date is None and "date" in self._columns:
-            raise ValueError("the date is missing: fill it in, or give --date")
+            raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
         return self._file.options.date
 
     def _own_id(self, id_: str, when: str | None) -> str:

@@ -11,7 +11,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder
 from gradewire.ingest.formats.ids import game_key, scoped_id
-from gradewire.ingest.formats.items import FileItem, NotGraded, ParsedEvent
+from gradewire.ingest.formats.items import FileItem, MissingOptionError, NotGraded, ParsedEvent
 from gradewire.ingest.formats.outcomes import parse_outcome
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.rounds import RoundOrder, parse_round
@@ -60,7 +60,7 @@ class MatchBuilder:
         label, day, time, event, round_, table, pool, rated = map(row.__getitem__, self._at)
         when = self._dates[day] or file.options.date
         if when is None and "date" in self._columns:
-            raise ValueError("the date is missing: fill it in, or give --date")
+            raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
         when, event, is_rated = (
             with_time(when, time) if time else when,
             self._events[event],

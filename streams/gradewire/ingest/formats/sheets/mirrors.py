@@ -9,7 +9,6 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import (
     FileItem,
     FileWarning,
-    FormerResult,
     NotGraded,
     ParsedEvent,
     RepeatedGame,
@@ -62,9 +61,9 @@ def _counted_once(items: Iterator[FileItem]) -> Iterator[FileItem]:
         if isinstance(item, NotGraded) and item.line == dropped_line:
             continue
         if isinstance(item, ParsedEvent) and _is_result(item) and (earlier := pairing.earlier_row(item)):
-            dropped_line, fields = item.line, item.fields
+            dropped_line = item.line
             text = f"the game on line {earlier.line}, from the other side"
-            yield RepeatedGame(item.line, text, fields["pool"], item.former or FormerResult(fields["id"]))
+            yield RepeatedGame(item.line, text)
         else:
             yield item
 

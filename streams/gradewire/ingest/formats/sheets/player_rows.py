@@ -49,7 +49,7 @@ def read_player_rows(sheet: Sheet, games: GameBuilder, builder: MatchBuilder) ->
             ranks = [(sum if has_own_points else min)([one.rank for one in side]) for side in sides]
             yield from builder.items(match.line, match.first_row, teams, ranks)
         except ValueError as error:
-            yield sheet.file.fault(match.line, str(error))
+            yield sheet.file.fault(match.line, error)
 
 
 def _gather(

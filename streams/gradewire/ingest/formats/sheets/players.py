@@ -6,7 +6,12 @@ from contextlib import suppress
 import msgspec
 
 from gradewire.ingest.formats.dates import parse_born
-from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent, UnreadableError
+from gradewire.ingest.formats.items import (
+    FileItem,
+    FileWarning,
+    MissingOptionError,
+    ParsedEvent,
+)
 from gradewire.ingest.formats.players import player_named, tidy
 from gradewire.ingest.formats.sheets.date_order import with_date_order
 from gradewire.ingest.formats.sheets.layout import SheetLayout
@@ -46,8 +51,8 @@ def is_export(layout: SheetLayout) -> bool:
 
 def read_players(sheets: list[Sheet]) -> Iterator[FileItem]:
     for sheet in sheets:
-        if sheet.file.options.default_pool is None and "pool" not in sheet.layout.columns:
-            raise UnreadableError("the file does not say which pool it is for: give --pool")
+        if "pool" not in sheet.layout.columns:
+            _ = sheet.file.pool  # Raises if the sender named none.
         sheet, dates, said = with_date_order(sheet, "effective_at")
         yield from said
         yield from _grades_note(sheet)
@@ -62,7 +67,7 @@ def _grades_note(sheet: Sheet) -> Iterator[ReadingSummary]:
     elif "effective_at" in sheet.layout.columns:
         note = "Each grade holds from its date: earlier results do not count on top of it."
     else:
-        note = "These are starting grades: every result counts on top of them, unless --as-of dates them."
+        note = "These are starting grades: every result counts on top of them, unless they are given a date."
     yield ReadingSummary(notes=[note])
 
 
@@ -102,7 +107,7 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
         raise ValueError("the player is missing")
     pool = file.options.pool or cells.get("pool", "").strip() or file.options.fallback_pool
     if not pool:
-        raise ValueError("the pool is missing: fill it in, or give --pool")
+        raise MissingOptionError("the pool is missing: fill it in, or choose a pool", "pool")
     file.system = file.system or cells.get("system", "").strip() or None
     details = {field: _parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
     if details.get("grade") is not None:

@@ -16,11 +16,16 @@ from gradewire.ingest.formats.bridge.session import (
 )
 from gradewire.ingest.formats.dates import with_time
 from gradewire.ingest.formats.ids import name_source, scope_of, scoped_id, session_id, stem
-from gradewire.ingest.formats.items import FileItem, FileWarning, FormerResult, UnreadableError
+from gradewire.ingest.formats.items import (
+    FileItem,
+    FileWarning,
+    MissingOptionError,
+    UnreadableError,
+)
 from gradewire.ingest.formats.players import fold, lettered_id_of, split_team, tidy
 from gradewire.ingest.formats.rounds import parse_round
 from gradewire.ingest.formats.sheets.date_order import with_date_order
-from gradewire.ingest.formats.sheets.headings import KNOWN, plain
+from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.sheet import Sheet
 from gradewire.ingest.formats.values import (
     Memo,
@@ -83,8 +88,6 @@ def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | 
             session = _session(
                 sheet, line, preamble | {k: v for k, v in cells.items() if v or k not in preamble}, dates
             )
-            if session.id not in sessions:
-                session.former = _former(sheet, cells, dates, session.id)
             session = sessions.setdefault(session.id, session)
             sheet.fit(line, row)
             session.pairs.append(_pair(line, preamble | cells))
@@ -98,21 +101,10 @@ def _preamble(sheet: Sheet) -> dict[str, str]:
     return {_PREAMBLE[plain(row[0])]: row[1].strip() for row in rows if plain(row[0]) in _PREAMBLE}
 
 
-def _former(sheet: Sheet, cells: dict[str, str], dates: Memo[str | None], id_: str) -> FormerResult | None:
-    """The session that release 1 made, which knew no preamble and fewer headings for the date."""
-    if (
-        sheet.layout.heading("date") not in KNOWN["sessions"]["date"]
-        and "date" not in sheet.file.options.columns
-    ):
-        cells = cells | {"date": ""}
-    former_id = _session_id(sheet, cells, _date(sheet, cells, dates))
-    return None if former_id == id_ else FormerResult(former_id)
-
-
 def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> ParsedSession:
     date = _date(sheet, cells, dates)
     if date is None and "date" in sheet.layout.columns:
-        raise ValueError("the date is missing: fill it in, or give --date")
+        raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
     is_unrated = parse_rated(cells.get("rated", "")) is False
     return ParsedSession(
         _session_id(sheet, cells, date),

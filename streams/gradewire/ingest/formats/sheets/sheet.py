@@ -69,7 +69,8 @@ class Sheet:
         if not self.is_filler(row):
             where = f"sheet {self.tab!r}: " if self.tab else ""
             cut_short = line == self.file.content.unended_line and len(row) < len(self.layout.headings)
-            yield self.file.fault(line, f"{where}{error}", cut_short=cut_short)
+            error.args = (f"{where}{error}",)
+            yield self.file.fault(line, error, cut_short=cut_short)
 
 
 def find_headings(file: OpenFile, top: list[Row]) -> tuple[int, SheetLayout] | None:

@@ -1,0 +1,206 @@
+"""Is a file more results, or a correction? `compare` is the one place that decides, or else asks.
+
+Nothing is overwritten or withdrawn on evidence that a return leg, or a night's second half, could give too.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from gradewire.events.results import Result, Session
+from gradewire.events.times import midnight
+from gradewire.ingest.delivery.earlier_files import EarlierFile
+from gradewire.ingest.delivery.links import Link, Linker, NewFile
+from gradewire.ingest.formats.describe import describe
+from gradewire.ingest.formats.items import Answer, Question
+from gradewire.systems.phrases import count
+
+_BEYOND_CHANCE = 12
+"""A return leg does not repeat this many results for each one that differs."""
+_FILES_OFFERED = 3
+
+
+@dataclass
+class Verdict:
+    """What a file does to the results of earlier files. Each of its results that has no link is new."""
+
+    links: list[Link] = field(default_factory=list)
+    withdrawn: list[Result] = field(default_factory=list)
+    continues: EarlierFile | None = None
+    """The earlier file of which this file is the latest version."""
+
+
+class _Comparison:
+    """A new file beside one earlier file."""
+
+    def __init__(self, file: NewFile, earlier: EarlierFile, links: list[Link]) -> None:
+        self.file, self.earlier, self.links = file, earlier, links
+        linked = {link.old.id for link in links}
+        self.unlinked = [old for old in earlier.results if old.id not in linked and not old.voided]
+        self.counts = Counter(link.likeness for link in links)
+        self.same = self.counts["same"] + self.counts["mirrored"]
+        self.doubtful = [link for link in links if link.likeness != "same" and not link.is_certain]
+        self.has_dates = bool(file.days) and earlier.results[0].dated
+        self.has_its_name = earlier.name == file.name and earlier.is_latest_of_name
+        self.lacking = (
+            self._without_dropped_days(self.unlinked) if links and self.has_dates else self.unlinked
+        )
+        self.holds_most = len(links) > len(self.lacking)
+
+    @property
+    def is_related(self) -> bool:
+        """A club's undated nights all share some pairings, so there the name or the order must agree too."""
+        if any(link.is_certain or isinstance(link.old, Session) for link in self.links):
+            return True
+        if self.has_dates:
+            return self.holds_most or len(self.links) > self.counts["moved"]
+        is_in_order = 2 * self._run_length > len(self.earlier.results) > 1
+        return bool(self.links) and (self.has_its_name or is_in_order or self._is_whole_copy)
+
+    def is_plain(self, spans_days: bool) -> bool:
+        """Whether there is no ordinary doubt. `spans_days` if the file repeats results of several days.
+
+        A return leg or a second half is one day's play, so such a file is a new copy of a season's sheet.
+        """
+        if self.counts["moved"]:
+            return False
+        if self.lacking:
+            return self.only_overlaps or self._lacks_unread_rows or (spans_days and self._lacks_one_row)
+        if not self.doubtful:
+            is_certain = all(link.is_certain for link in self.links)
+            is_in_order = self._run_length == len(self.links) > 1
+            return self.has_dates or is_certain or is_in_order or self._is_whole_copy
+        if self.same >= _BEYOND_CHANCE * len(self.doubtful):
+            return True
+        has_rounds = all(link.old.sequence or link.old.at != midnight(link.old.at) for link in self.doubtful)
+        is_mostly_same = self.same > len(self.doubtful)
+        return self.has_dates and (spans_days or (is_mostly_same and (has_rounds or len(self.file.days) > 1)))
+
+    @property
+    def only_overlaps(self) -> bool:
+        """Whether the file shares a lesser part of the earlier file, as two players' downloads do."""
+        if self.earlier.source is None:
+            return not self.doubtful
+        on_other_days = self.has_dates and all(midnight(old.at) not in self.file.days for old in self.lacking)
+        is_certain = all(link.is_certain for link in self.links)
+        is_apart = is_certain or (on_other_days and not self.has_its_name)
+        return is_apart and not (self.holds_most or self.doubtful)
+
+    @property
+    def _is_whole_copy(self) -> bool:
+        sizes = {self.same, len(self.earlier.results)}
+        return len(sizes) == 1 and (self.same == len(self.file.results) or self.same >= _BEYOND_CHANCE)
+
+    @property
+    def _run_length(self) -> int:
+        """About how many of the earlier file's results the new file has in the same order."""
+        return 1 + sum(later.place == link.place + 1 for link, later in pairwise(self.links))
+
+    @property
+    def _lacks_unread_rows(self) -> bool:
+        return len(self.lacking) <= self.file.unread and self.same > len(self.lacking) and not self.doubtful
+
+    @property
+    def _lacks_one_row(self) -> bool:
+        """A lone result before or after all of the file's could be an older copy's, and is asked about."""
+        days = self.file.days
+        return len(self.lacking) == 1 and min(days) <= midnight(self.lacking[0].at) <= max(days)
+
+    def _without_dropped_days(self, lacking: list[Result]) -> list[Result]:
+        """An export of the latest results loses its oldest days as it gains newer results."""
+        last, last_before = (max(one.at for one in file.results) for file in (self.file, self.earlier))
+        if last < last_before or (last == last_before and len(self.links) == len(self.file.results)):
+            return lacking
+        is_certain = all(link.is_certain for link in self.links)
+        start = min(new.at for new in self.file.results) + 1 if is_certain else min(self.file.days)
+        return [old for old in lacking if old.at >= start]
+
+
+def compare(
+    file: NewFile, near: list[EarlierFile], replaces: EarlierFile | None, is_named: bool
+) -> Verdict | Question:
+    """`replaces` is the file that the sender says this one replaces. `is_named` if they gave it an id."""
+    linker = Linker(file)
+    related = sorted(
+        (one for earlier in near if (one := _compared(file, linker, None, [earlier])[0]).is_related),
+        key=lambda one: (bool(one.unlinked or one.doubtful), -one.same, not one.has_its_name),
+    )
+    comparisons = _compared(file, linker, replaces, [one.earlier for one in related])
+    if replaces:
+        return _verdict(comparisons, is_replacement=True)
+    spans_days = _spans_days(comparisons)
+    unsure = [one for one in comparisons if one.links and not one.is_plain(spans_days)]
+    if is_named:  # A new id says that this is another file, unless it is nearly a copy.
+        comparisons = [one for one in comparisons if one not in unsure or one.holds_most]
+        unsure = [one for one in unsure if one.holds_most]
+    if not unsure:
+        return _verdict(comparisons, is_replacement=False)
+    answers = [Answer("These are more results", {"add": True}, f"adds {count(len(file.results), 'result')}")]
+    offered = sorted(related, key=lambda one: (not one.holds_most, not one.has_its_name))
+    for earlier in [one.earlier for one in offered if one.earlier.handle][:_FILES_OFFERED]:
+        verdict = _verdict(_compared(file, linker, earlier, [one.earlier for one in related]), True)
+        options: dict[str, str | bool] = {"replaces": earlier.handle or ""}
+        answers.append(Answer(f"This replaces {earlier.title}", options, _effect(file, verdict)))
+    return Question(_doubt(unsure[0]), answers)
+
+
+def _compared(
+    file: NewFile, linker: Linker, first: EarlierFile | None, files: list[EarlierFile]
+) -> list[_Comparison]:
+    """`first` takes its links before any other file can."""
+    linker.reset()
+    groups = [[first], [one for one in files if one.source != first.source]] if first else [files]
+    return [
+        _Comparison(file, earlier, links)
+        for group in groups
+        for earlier, links in zip(group, linker.link([one.results for one in group]), strict=True)
+    ]
+
+
+def _spans_days(comparisons: list[_Comparison]) -> bool:
+    links = (link for one in comparisons if one.has_dates for link in one.links)
+    return len({midnight(link.old.at) for link in links if link.likeness == "same"}) > 1
+
+
+def _verdict(comparisons: list[_Comparison], is_replacement: bool) -> Verdict:
+    """In a replacement, the first comparison is with the replaced file."""
+    verdict, spans_days = Verdict(), _spans_days(comparisons)
+    for number, one in enumerate(comparisons):
+        is_replaced = is_replacement and number == 0
+        # A season's sheet may have come in under several names, and a replacement corrects every part.
+        if not (is_replaced or one.holds_most or (one.links and one.is_plain(spans_days))):
+            continue
+        verdict.links += one.links
+        if not one.file.unread and (is_replaced or not one.only_overlaps):
+            verdict.withdrawn += one.unlinked if is_replaced else one.lacking
+        is_latest_version = one.has_its_name or isinstance(one.earlier.results[0], Session)
+        if is_replaced or (is_latest_version and one.holds_most and one.lacking == one.unlinked):
+            verdict.continues = verdict.continues or one.earlier
+    return verdict
+
+
+def _effect(file: NewFile, verdict: Verdict) -> str:
+    same = sum(link.likeness in ("same", "mirrored") for link in verdict.links)
+    numbers = {
+        "adds": len(file.results) - len(verdict.links),
+        "corrects": len(verdict.links) - same,
+        "withdraws": len(verdict.withdrawn),
+        "keeps": same,
+    }
+    return ", ".join(f"{verb} {count(number, 'result')}" for verb, number in numbers.items() if number)
+
+
+def _doubt(one: _Comparison) -> str:
+    link = (one.doubtful or one.links)[0]
+    numbers = {
+        "repeats {}": one.same,
+        "has {} with another outcome or other players": one.counts["changed"],
+        "has {} with a name respelled": one.counts["respelled"],
+        "has {} with another date, time, title or layout": one.counts["moved"],
+        "lacks {}": len(one.unlinked),
+    }
+    facts = ", ".join(fact.format(f"{number:,}") for fact, number in numbers.items() if number)
+    return (
+        f"is this more results, or a correction? Of the {count(len(one.earlier.results), 'result')} in "
+        f"{one.earlier.title}, this file {facts}. One of them is: {describe(link.old, one.file.player_names)}"
+    )
