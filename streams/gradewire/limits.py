@@ -40,3 +40,6 @@ SLICE_ROWS = 160
 IDLE_SLICE_ROWS = 4_000  # While no live record is waiting behind it.
 MOST_SLICE_ROWS = 100_000
 OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.
+
+MAPPING_CHARS = 8_000  # How to read one layout of sheet, as JSON.
+MAPPINGS = 50  # That a pool remembers. The oldest gives way.

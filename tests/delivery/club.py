@@ -36,6 +36,11 @@ class Club:
         chosen = next(answer for answer in self.question.answers if words in answer.label)
         return self.send(texts[-1], **options | chosen.options)
 
+    def again(self):
+        """Send the last file again, with its mapping but no answer on earlier files."""
+        texts, options = self._last
+        return self.send(*texts, **options | {"add": False, "replaces": None})
+
     def tell(self, *events):
         return deliver_events([{"pool": "p"} | event for event in events], self.service).counts
 

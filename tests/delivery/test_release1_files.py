@@ -33,12 +33,13 @@ def as_release_1_left_it(name):
 def test_a_file_sent_again_gives_the_grades_that_it_gives_a_new_pool(name):
     club, fresh, file = as_release_1_left_it(name), Club(), (name, FILES[name]["text"])
     club.send(file)
-    if club.question:
-        club.answer("This replaces")
+    while club.question:
+        club.answer("This replaces" if "or a correction" in club.question.text else "")
     assert "refused" not in club.report.counts
-    fresh.send(file)
+    if fresh.send(file) and fresh.question:
+        fresh.answer()
     assert (club.grades, len(club.results)) == (fresh.grades, len(fresh.results))
-    assert club.send(file).keys() <= {"duplicate", "warning", "not graded"}
+    assert club.again().keys() <= {"duplicate", "warning", "not graded"}
 
 
 @pytest.mark.parametrize("name", READ_ALIKE)

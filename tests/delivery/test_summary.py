@@ -13,7 +13,7 @@ def test_a_sheet_tells_its_columns_encoding_dates_and_first_result(club):
     club.send(text.encode("cp1252"))
     assert club.report.files[0].reading.lines() == [
         "Columns: date from “Datum”, player_a from “Weiß”, player_b from “Schwarz”, score from “Ergebnis”.",
-        "Not used: Brett.",
+        "Not used: Brett (1, 2).",
         "Encoding: cp1252, which gives Jürgen; Søren.",
         "Dates: 14 March 2025 to 2 April 2025, day first, as line 2 alone shows.",
         "First result: Søren beat Jürgen on 14 March 2025.",

@@ -14,6 +14,7 @@ from gradewire.ingest.formats.items import (
     RawEvent,
     ReadOptions,
 )
+from gradewire.ingest.formats.mapping import ColumnMapping, parse_mapping
 from gradewire.ingest.formats.reading import ParsedFile, read_bytes
 
 NOW = parse_time("2030-01-01")
@@ -78,6 +79,10 @@ class Outcome:
         return fault
 
     @property
+    def answers(self):
+        return [answer for item in self.items if isinstance(item, FileError) for answer in item.answers]
+
+    @property
     def incomplete(self):
         return any(isinstance(item, IncompleteFile) for item in self.items)
 
@@ -87,7 +92,8 @@ class Outcome:
         return [item.reason for item in checked if isinstance(item, Refusal)]
 
 
-def read(content, name="results", **options):
+def read(content, name="results", columns=None, **options):
+    options = {"mapping": ColumnMapping(columns or {})} | options
     data = content.encode() if isinstance(content, str) else content
     reading = read_bytes(name, data, ReadOptions(**{"pool": "club", **options}))
     return Outcome(reading, list(reading))
@@ -99,3 +105,10 @@ def clean(content, name="results", **options):
     assert outcome.faults + outcome.doubts + outcome.refusals == []
     assert outcome.reading.whole
     return outcome
+
+
+def accepted(content, answer=0, **options):
+    """For a sheet that is asked about: how it is read with one of the answers."""
+    asked = read(content, **options)
+    assert asked.events == []
+    return clean(content, mapping=parse_mapping(asked.answers[answer].options["mapping"]), **options)

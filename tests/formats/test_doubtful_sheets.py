@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.formats.outcome import clean, read
+from tests.formats.outcome import accepted, clean, read
 from tests.formats.test_layouts import dated, sides
 
 
@@ -12,17 +12,17 @@ def test_place_0_does_not_win():
     assert "'0' is not a place" in outcome.faults[0]
 
 
-def test_level_scores_under_winner_and_loser_give_a_warning_unless_marked_as_a_draw():
-    headings = "winner,loser,winner score,loser score,draw"
-    assert "level in 1 of the first 2 rows" in read(dated(headings, "A,B,2,2,", "A,C,3,1,")).doubts[0]
-    assert clean(dated(headings, "A,B,2,2,yes")).results == [("A", "B", 0.5)]
+def test_level_scores_under_winner_and_loser_are_asked_about_unless_marked_as_a_draw():
+    text = dated("winner,win_score,loser,lose_score", "A,2,B,2", "A,3,C,1")
+    assert [accepted(text, answer).results[0] for answer in (0, 1)] == [("A", "B", 0.5), ("A", "B", 1)]
+    marked = dated("winner,loser,winner score,loser score,draw", "A,B,2,2,yes")
+    assert clean(marked).results == [("A", "B", 0.5)]
 
 
 @pytest.mark.parametrize("heading", ["Strokes", "Gross", "Net", "Score (time)", "Penalty points"])
 def test_the_lowest_places_first(heading):
     outcome = read(dated(f"match,name,{heading}", "1,A,80", "1,B,72", "1,C,DNF"))
     assert sides(outcome) == [[(["A"], 2), (["B"], 1), (["C"], 3)]]
-    assert f"the lowest {heading!r}" in outcome.doubts[0]
 
 
 @pytest.mark.parametrize(("unit", "score"), [("strokes", 0), ("full-time", 1)])
@@ -31,20 +31,16 @@ def test_a_games_heading_says_whether_the_lower_score_wins(unit, score):
     assert read(text).results == [("A", "B", score)]
 
 
-def test_a_score_beside_par_gives_a_warning():
-    assert "suggests golf" in read(dated("match,name,score,par", "1,A,80,72", "1,B,75,72")).doubts[0]
-
-
 def test_1_x_2_is_read_as_a_whole():
     outcome = clean(dated("home,away,result", "A,B,1", "C,D,X", "E,F,2"))
     assert [score for _, _, score in outcome.results] == [1, 0.5, 0]
 
 
 @pytest.mark.parametrize("win", "23")
-def test_results_that_may_be_points_or_sides_are_refused_as_a_whole(win):
-    outcome = read(dated("home,away,result", "A,B,1", "C,D,0", f"E,F,{win}"))
-    assert outcome.events == []
-    assert f"holds 0, 1, {win}, which may be points" in outcome.fault
+def test_results_that_may_be_points_or_sides_are_asked_about(win):
+    text = dated("home,away,result", "A,B,1", "C,D,0", f"E,F,{win}")
+    scores = [[score for _, _, score in accepted(text, answer).results] for answer in (0, 1)]
+    assert scores == [[0.5, 0, 1], [1, 0.5, 0]]
 
 
 def test_a_date_in_three_columns():

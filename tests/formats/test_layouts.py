@@ -10,7 +10,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import RepeatedGame
 from gradewire.ingest.formats.players import loose_name
 from tests.formats.making import PBN, pgn, trf, trf_line
-from tests.formats.outcome import clean, read
+from tests.formats.outcome import accepted, clean, read
 from tests.formats.test_reading import read_paths
 
 PAIRS = [(["A", "B"], 2), (["C", "D"], 1)]
@@ -38,15 +38,12 @@ def sides(outcome):
         ("player 1,player 2,set 1,set 2,set 3", "Kit,Lou,6-0,4-6,5-7"),
         ("player 1,player 2,set 1 p1,set 1 p2,set 2 p1,set 2 p2", "Kit,Lou,4,6,5,7"),
         ("home,away,home points,away points,home sets,away sets", "Kit,Lou,48,40,2,3"),
-        ("home,away,home 1,away 1,home 2,away 2,winner", "Kit,Lou,4,6,5,7,Lou"),
         ("home,away,score", "Kit,Lou,1-1 (3-4 pens)"),
         ("team 1,FT,team 2,HT", "Kit,1-2,Lou,1-0"),
-        ("team 1,Endstand,team 2", "Kit,1:2,Lou"),
         ("name,score,name,score", "Kit,1,Lou,2"),
         ("player 1,player 2,score", 'Kit,Lou,"2, -9, -12, -8"'),
         ("player 1,player 2,points 1,points 2,sets won 1,sets won 2", "Kit,Lou,48,40,2,3"),
         ("home team,home player,result,away player,away team", "Ely,Kit,0-1,Lou,Rye"),
-        ("player,opponent,win/loss,score", "Kit,Lou,L,3-1"),
         ("player,opponent,result", "Kit,Lou,L 3-1"),
         ("challenger,challenged,winner,score", "Kit,Lou,Lou,3-1"),
         ("white_username,black_username,result", "Kit,Lou,0-1"),
@@ -73,7 +70,7 @@ def test_a_winner_wins_whatever_the_score(headings, row):
 
 
 def test_a_column_of_wins_and_losses_decides_where_the_score_is_written_winner_first():
-    outcome = clean(dated("player,opponent,W/L,score", "A,B,W,6-1 6-1", "A,C,L,6-1 6-1"))
+    outcome = accepted(dated("player,opponent,W/L,score", "A,B,W,6-1 6-1", "A,C,L,6-1 6-1"))
     assert outcome.results == [("A", "B", 1), ("A", "C", 0)]
 
 
@@ -88,9 +85,9 @@ def test_knockout_stages_are_found_by_their_cells():
     assert "sequence" not in clean(dated("stage,winner,loser", "Final Arena,A,B", "Dock,A,C")).games[0]
 
 
-def test_players_between_commas_are_one_team_until_the_flag_splits_them():
+def test_players_between_commas_are_asked_about():
     text = dated("team 1,team 2,score", '"A, B","C, D",6-10')
-    assert "players_a=team 1" in read(text).doubts[0]
+    assert sides(accepted(text)) == [PAIRS]
     assert sides(clean(text, columns={"players_a": "team 1", "players_b": "team 2"})) == [PAIRS]
 
 
@@ -156,7 +153,6 @@ def test_doubles_in_a_row(headings, row):
 @pytest.mark.parametrize(
     ("headings", "rows"),
     [
-        ("match id,player,place", "m,A,2 m,B,2 m,C,1 m,D,1"),
         ("match,player,team,points", "1,A,x,6 1,C,y,10 1,B,x,6 1,D,y,10"),
         ("game_id,username,team,won", "g,A,x,false g,B,x,false g,C,y,true g,D,y,true"),
         ("match id,player,team,winner", "m,A,1,0 m,B,1,0 m,C,0,0 m,D,0,0"),
@@ -197,14 +193,11 @@ def test_a_match_with_a_bad_row_is_left_out_whole():
     assert outcome.ids == ["n"]
 
 
-def test_a_cell_is_split_into_players_only_on_evidence_or_by_the_flag():
+def test_a_cell_is_split_into_players_only_if_the_sender_says_so():
     fixed = dated("team 1,team 2,score", "A & B,C & D,6-10")
-    assert ("players_a=team 1" in read(fixed).doubts[0], read(fixed).results) == (
-        True,
-        [("A & B", "C & D", 0)],
-    )
+    assert accepted(fixed, 1).results == [("A & B", "C & D", 0)]
     assert sides(clean(fixed, columns={"players_a": "team 1", "players_b": "team 2"})) == [PAIRS]
-    assert sides(clean(fixed + "2025-05-07,A/C,B/D,10-1\n"))[0] == PAIRS
+    assert sides(accepted(fixed + "2025-05-07,A/C,B/D,10-1\n"))[0] == PAIRS
     league = dated("home,away,score", "Hay & Wye United,Ely,2-1", "Ely,Deal and Dover,0-0", "Ely,Rye,1-0")
     assert clean(league).results[0] == ("Hay & Wye United", "Ely", 1)
 
@@ -284,7 +277,8 @@ def test_games_from_both_sides_count_once_and_return_games_twice():
     assert [item.line for item in outcome.items if isinstance(item, RepeatedGame)] == [4, 5]
     assert outcome.games[0]["rating_b"] == 1500
     assert len(clean(dated("white,black,result", "A,B,1-0", "B,A,0-1")).games) == 2
-    assert "mirrors line 2" in read(dated("player 1,player 2,score", "A,B,3-1", "B,A,1-3")).doubts[0]
+    doubtful = dated("player 1,player 2,score", "A,B,3-1", "B,A,1-3")
+    assert [len(accepted(doubtful, answer).games) for answer in (0, 1)] == [1, 2]
 
 
 def test_a_long_game_that_a_file_gives_twice_counts_once():
@@ -310,24 +304,9 @@ def test_pairs_joined_by_a_plus_under_a_preamble():
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        (dated("player 1,player 2,champ,score", "A,B,B,3-1"), "if that is the winner"),
-        (dated("white,black,result,helper", "A,B,1,C", "C,A,1,B"), "holds players' names"),
-        (dated("white,black,result,white dwz", "A,B,1,1800"), "looks like ratings"),
-        (dated("white,black,result,white ecf", "A,B,1,100200C"), "looks like players' ids"),
-        (dated("player,opponent,colour,result", "A,B,black,0-1"), "even with Black"),
-        (dated("player 1,player 2,score 1,score 2,winner", "A,B,3,1,B"), "the winner has the lower score"),
-        (dated("white,black,result,type", "A,B,1,Rated", "A,C,1,Casual"), "says 'Casual' of a game"),
-        (dated("home,away,score,played", "A,B,0-0,no"), "--column rated=HEADING"),
-        (dated("home,away,score,friendly", "A,B,0-0,yes"), "some rows do not count"),
-        (dated("home,away,score,pens", "A,B,1-1,3-4", "A,C,2-1,"), "looks like shoot-outs"),
-        (dated("player 1,player 2,score,p1 won", "A,B,3-1,true", "A,C,3-1,false"), "the scores disagree"),
-        (dated("team 1,team 2,score,name 1", "Ely,Rye,3-1,Kit"), "their teams are rated"),
-        (dated("team,player 1,player 2,result", "red,A,B,win", "blue,C,D,loss"), "are partners"),
-        (dated("race,class,name,pos", "1,x,A,1", "1,x,B,2", "1,y,C,1", "1,y,D,2"), "--column table=HEADING"),
-        (dated("players,boards,%,scratch", "A & B,9,48,60", "C & D,9,52,40"), "before a handicap"),
-        (dated("pair,names,boards,%", "1NS,A & B,9,50", "1EW,C & D,9,50"), "gives directions"),
+        (dated("white,black,result,white dwz,black dwz", "A,B,1,1800,1700"), "looks like ratings"),
+        (dated("white,black,result,white ecf,black ecf", "A,B,1,100200C,100300D"), "looks like players' ids"),
         (dated("players,boards,score", *(f"A{n} & B{n},9,3{n}" for n in range(4))), "their mean is 31.5"),
-        ("name,club,standard\nA,Ely,1800\n", "looks like grades"),
         ("name,elo,league games\nA,1800,40\n", "number of games played"),
     ],
 )
@@ -339,20 +318,20 @@ def test_a_column_that_looks_as_if_it_matters_gives_a_warning(content, warning):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (dated("player 1,player 2,player 3,score", "A,B,C,1-0"), "'player 3' holds players"),
-        (dated("player,partner,opponent,result", "A,B,C,win"), "'partner' holds players"),
+        (dated("player 1,player 2,player 3,score", "A,B,C,1-0"), "'player 3' is not used, but holds players"),
+        (dated("player,partner,opponent,result", "A,B,C,win"), "'partner' is not used, but holds players"),
         (
             dated("white,black,hall", "A,B,East"),
-            "no column gives the result. The headings are 'date', 'white', 'black', 'hall'",
+            "do not say who won. They are 'date', 'white', 'black', 'hall'",
         ),
-        (dated("white,gegner,result", "Kit,Lou,1-0"), "no column gives the second player"),
+        (dated("white,gegner,result", "Kit,Lou,1-0"), "do not say who played"),
         (dated("player 1,player 2,score", "A,B,6-4 1-0 ret."), "does not say who retired"),
-        (dated("eins,zwei,winner", "Kit,Lou,Lou"), "the first player or the second player"),
+        (dated("eins,zwei,winner", "Kit,Lou,Lou"), "do not say who played"),
         (dated("player 1,player 2,score", "A,B,9 8 -7"), "does not show who won"),
         (dated("player 1,player 2,score", "A,B,4 6 3 6"), "does not show who won"),
         (dated("player 1,player 2,score", "A,B,64 36 46"), "is not a result"),
         (dated("player 1,player 2,score", "A,B,03-Jan"), "is a date, which a spreadsheet makes"),
-        (dated("player 1,player 2,opponents,result", "A,B,C & D,win"), "'opponents' holds players"),
+        (dated("player 1,player 2,opponents,result", "A,B,C & D,win"), "'opponents' is not used, but holds"),
         (dated("player 1,player 2,score", "A,B,6-4 4-6"), "is level in sets"),
     ],
 )

@@ -52,7 +52,7 @@ def test_other_scripts_are_told_and_a_flag_names_any_encoding():
 
 @pytest.mark.parametrize("encoding", ["klingon", "zip", "unicode_escape"])
 def test_an_unknown_encoding_names_the_flag(encoding):
-    assert "--encoding" in read(GAMES_CSV, encoding=encoding).fault
+    assert read(GAMES_CSV, encoding=encoding).items[-1].needs == "encoding"
 
 
 def test_a_folder_gives_its_result_files_in_order_and_passes_over_the_rest(tmp_path):
@@ -126,13 +126,13 @@ def test_a_file_of_another_kind_is_named_for_what_it_is(content, advice):
 
 @pytest.mark.parametrize("name", [name for name in TEXTS if "json" not in name])
 def test_a_file_that_names_no_pool_asks_for_the_flag(name):
-    assert read(TEXTS[name], pool=None).fault.endswith("give --pool")
+    assert read(TEXTS[name], pool=None).items[-1].needs == "pool"
 
 
 def test_a_file_with_nothing_in_it_says_so():
     assert read("").items == [IncompleteFile(0, "the file is empty")]
     assert read("white,black,result\n").doubts == ["the file holds no results and no players"]
-    assert "no known headings" in read(workbook(Empty=[])).fault
+    assert "no headings" in read(workbook(Empty=[])).fault
 
 
 def test_json_events_keep_their_own_pool_and_take_the_flag_for_none():

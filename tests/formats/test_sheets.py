@@ -119,7 +119,7 @@ def test_a_time_gives_the_same_event_in_any_spelling():
 
 def test_a_flag_maps_other_headings():
     text = "Tag,Heim,Gast,Punkte\n13.1.2026,A,B,1\n"
-    assert "--column FIELD=HEADING" in read(text).fault
+    assert "the headings do not say who played" in read(text).fault
     columns = {"date": "tag", "player_a": "Heim", "player_b": "Gast", "score": "Punkte"}
     assert clean(text, columns=columns).results == [("A", "B", 1)]
     assert "no heading 'Dag'" in read(text, columns=columns | {"date": "Dag"}).fault
@@ -143,13 +143,10 @@ def test_byes_forfeits_and_unplayed_games_are_not_graded():
     assert [game["rated"] for game in outcome.games] == [False] * 3
 
 
-def test_dates_that_could_be_either_way_round_name_the_flag_and_send_nothing():
+def test_dates_that_could_be_either_way_round_are_asked_about():
     text = "date,white,black,result\n01/01/2026,A,B,1\n03/04/2026,A,B,1\n"
     outcome = read(text)
-    assert (
-        outcome.fault
-        == "3: '03/04/2026' could be day first or month first: give --day-first or --month-first"
-    )
+    assert outcome.fault == "3: '03/04/2026' could be day first or month first"
     assert outcome.events == []
     assert clean(text, day_first=True).games[1]["played_at"] == "2026-04-03"
     assert clean(text, day_first=False).games[1]["played_at"] == "2026-03-04"
@@ -160,7 +157,7 @@ def test_dates_that_could_be_either_way_round_name_the_flag_and_send_nothing():
     ("row", "cause"),
     [
         ("2026-01-13,A,B,maybe", "'maybe' is not a result"),
-        ("2026-01-13,A,B,55.5", "--column percentage=HEADING"),
+        ("2026-01-13,A,B,55.5", "'55.5' is not a result"),
         ("2026-02-30T10:00:00Z,A,B,1", "is not a date"),
         (",A,B,1", "the date is missing"),
         ("2026-01-13,,B,1", "a player is missing"),

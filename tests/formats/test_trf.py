@@ -74,7 +74,7 @@ def test_the_start_is_read_in_many_spellings(start, end):
 
 def test_a_start_that_cannot_be_told_names_the_flags_that_settle_it():
     text = one_round("2 w 1", "1 b 0", start="10/01/2026", end="")
-    assert read(text).fault.startswith("2: '10/01/2026' could be day first or month first: give --day-first")
+    assert read(text).fault.startswith("2: '10/01/2026' could be day first or month first")
     assert clean(text, day_first=False).games[0]["played_at"] == "2026-10-01"
     assert (
         clean(text.replace("10/01/2026", "spring"), date="2026-04-01").games[0]["played_at"] == "2026-04-01"

@@ -4,22 +4,25 @@ import functools
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from gradewire.cli.mapping_flags import mapping_from, shared_out
 from gradewire.cli.output import printable, say
-from gradewire.cli.values import POOL, SYSTEM, TEXT, TIME, assignments, settings_of
+from gradewire.cli.questions import answer_to, remedy_of, tell_question
+from gradewire.cli.values import POOL, SYSTEM, TEXT, TIME, settings_of
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
-from gradewire.ingest.delivery.report import DeliveryReport, FileReport, summary
+from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Remark, summary
 from gradewire.ingest.formats.content import text_encoding
-from gradewire.ingest.formats.items import ReadOptions
+from gradewire.ingest.formats.items import Options, ReadOptions
+from gradewire.ingest.formats.mapping import Convention, parse_mapping
 from gradewire.ingest.formats.reading import (
     STANDARD_INPUT,
     ParsedFile,
@@ -48,11 +51,22 @@ class Files:
     send_options: SendOptions
     data: bytes | None = None
     """The content of the one path, if it has been read already."""
+    own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By path, the options that a file has in place of the shared ones."""
+
+    def options_for(self, path: str) -> ReadOptions:
+        return replace(self.options, **self.own.get(path, {}))
+
+    def answered(self, path: str, options: Options) -> "Files":
+        changes = {
+            name: parse_mapping(str(value)) if name == "mapping" else value for name, value in options.items()
+        }
+        return replace(self, own={**self.own, path: {**self.own.get(path, {}), **changes}})
 
     def read(self) -> Iterator[ParsedFile]:
         if self.data is not None:
             return iter([read_bytes(self.paths[0], self.data, self.options)])
-        return read(self.paths, self.options)
+        return read(self.paths, self.options, self.options_for)
 
     def bytes_of(self, path: str) -> tuple[str, bytes]:
         """A file's name and content. Raises `UnreadableError` and `OSError`."""
@@ -73,10 +87,15 @@ class Files:
     def rate(self, grades_only: bool = False) -> tuple[OfflineService, DeliveryReport]:
         """Rate them in memory, and say on standard error what became of them."""
         offline, paths = OfflineService(), self.each()
-        options = replace(self.options, fallback_pool=DEFAULT_POOL)
-        count = len(paths) if grades_only else None
+        files = replace(self, paths=paths, options=replace(self.options, fallback_pool=DEFAULT_POOL))
         with progress_line() as progress:
-            report = offline.rate(read(paths, options), self.send_options, progress, count)
+            report = offline.rate(
+                files.read(), self.send_options, progress, len(paths) if grades_only else None
+            )
+        # One answer may change the later files' questions, so all are rated again after each.
+        asking = next((file for file in report.files if file.question), None)
+        if asking and (options := answer_to(asking)):
+            return self.answered(asking.name, options).rate(grades_only)
         tell(report)
         return offline, report
 
@@ -97,6 +116,23 @@ _OPTIONS = (
         "--id", "id_", type=TEXT, help="Names the file's session or games, in place of its content."
     ),
     click.option("--column", multiple=True, metavar="FIELD=HEADING", help="Which column holds a field."),
+    click.option(
+        "--value", multiple=True, metavar="FIELD:CELL=MEANING", help="What a cell of a field means."
+    ),
+    click.option(
+        "--ignore", multiple=True, metavar="HEADING", help="A column that has no bearing on results."
+    ),
+    click.option(
+        "--read-as",
+        multiple=True,
+        type=click.Choice(get_args(Convention)),
+        metavar="CONVENTION",
+        help="Something about a whole sheet, such as lowest-wins.",
+    ),
+    click.option("--add", is_flag=True, help="The results are all new, even if they look like earlier ones."),
+    click.option(
+        "--replaces", type=TEXT, metavar="NAME", help="The file replaces the latest earlier one so named."
+    ),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 03/04/2026."),
     click.option("--date", type=TIME, help="The date of results that have none."),
     click.option("--as-of", type=TIME, help="The date from which the files' grades hold."),
@@ -110,18 +146,29 @@ def with_files(command: Command) -> Command:
     @functools.wraps(command)
     def run(*args: Any, **given: Any) -> Any:
         paths, id_ = given.pop("paths"), given.pop("id_")
-        if id_ is not None and (len(paths) > 1 or any(map(os.path.isdir, paths))):
-            raise click.UsageError("--id names one file: give the files one at a time")
+        is_several = len(paths) > 1 or any(map(os.path.isdir, paths))
+        if is_several and (id_ or given["replaces"]):
+            raise click.UsageError(
+                f"--{'id' if id_ else 'replaces'} names one file: give the files one at a time"
+            )
+        if given["add"] and given["replaces"]:
+            raise click.UsageError("give either --add or --replaces")
         if output := given.get("output"):
             _check_apart(output, paths)
         options = ReadOptions(
             id=id_,
-            columns=assignments(given.pop("column"), "--column"),
-            **{name: given.pop(name) for name in ("pool", "day_first", "date", "as_of", "encoding")},
+            mapping=mapping_from(*map(given.pop, ("column", "value", "ignore", "read_as"))),
+            **{
+                name: given.pop(name)
+                for name in ("pool", "day_first", "date", "as_of", "encoding", "add", "replaces")
+            },
         )
         send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")), pool=options.pool)
+        files = Files(paths, options, send_options)
+        if is_several and options.mapping:
+            files = replace(files, own=shared_out(options, files.each()))
         try:
-            return command(*args, files=Files(paths, options, send_options), **given)
+            return command(*args, files=files, **given)
         except UnsuitableSystemError as error:
             raise click.ClickException(str(error)) from None
 
@@ -142,7 +189,7 @@ def _check_apart(output: str, paths: Sequence[str]) -> None:
 
 
 def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> None:
-    """Every refusal and warning, the first few other remarks, the counts, and how each file was read."""
+    """Each cause of a refusal or a warning, a few other remarks, the counts, and how each file was read."""
     told_layouts: set[tuple[str, ...]] = set()
     for file in report.files:
         _tell_file(file, everything, prefix)
@@ -152,6 +199,8 @@ def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> 
             for line in [" ".join(lines)] if len(report.files) > _FILES_TOLD_IN_FULL and lines else lines:
                 say(f"  {line}")
         told_layouts.add(layout)
+        if file.question:
+            tell_question(file)
     if len(report.files) > 1:
         say(f"{len(report.files):,} files: {summary(report.counts)}")
     for caveat in report.caveats:
@@ -160,14 +209,16 @@ def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> 
 
 def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
     remarks = 0
-    for receipt in sorted(file.receipts, key=lambda receipt: receipt.line):
+    for remark in [Remark(receipt, []) for receipt in file.receipts] if everything else file.remarks():
+        receipt = remark.first
         urgent = receipt.status in ("refused", "warning")
         remarks += not urgent
         if urgent or everything or remarks <= _REMARKS_SHOWN:
             is_described = receipt.status in ("replaced", "withdrawn") and receipt.reason and not everything
             id_ = None if is_described else receipt.id
             what = " ".join(filter(None, (id_ and (receipt.type or "id"), id_, receipt.status)))
-            say(": ".join(filter(None, (file.place(receipt), what, receipt.reason))))
+            text = ": ".join(filter(None, (file.place(receipt), what, receipt.reason)))
+            say(text + (f" ({remark.others})" if remark.others else "") + remedy_of(receipt))
     if remarks > _REMARKS_SHOWN and not everything:
         say(f"{file.name}: and {remarks - _REMARKS_SHOWN:,} more such lines")
     causes = ", ".join(f"{why} {count:,}" for why, count in file.not_graded.items())

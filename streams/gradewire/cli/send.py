@@ -10,6 +10,7 @@ from gradewire.cli import confirming
 from gradewire.cli.connection import Connection, with_connection
 from gradewire.cli.files import Files, tell, with_files
 from gradewire.cli.output import format_option, say, show, show_json
+from gradewire.cli.questions import answer_to
 from gradewire.cli.watch import watch
 from gradewire.ingest.delivery.chunks import FileChunks, odd_dates_in
 from gradewire.ingest.delivery.live import WAIT_SECONDS
@@ -44,13 +45,13 @@ def send(
 ) -> None:
     """Send files to the service, and report what became of their events.
 
-    FILE may be a folder, or - for standard input. A file sent again changes nothing, and a corrected one
-    replaces the first.
+    FILE may be a folder, or - for standard input. A file sent again changes nothing. If a file may be
+    either more results or a correction, a terminal asks, and a script needs --add or --replaces.
     """
     if bool(files.paths) == bool(folder):
         raise click.UsageError("give either files or --watch FOLDER")
-    if folder and files.options.id:
-        raise click.UsageError("--id names one file, and cannot go with --watch")
+    if folder and (files.options.id or files.options.add or files.options.replaces):
+        raise click.UsageError("--id, --add and --replaces are about one file, and cannot go with --watch")
     files = replace(files, send_options=replace(files.send_options, running=running))
     if not (dry_run or "-" in files.paths) and confirming.is_at_a_terminal():
         _confirm_odd_dates(files)
@@ -58,6 +59,12 @@ def send(
         if folder:
             watch(Path(folder), files, send_files)
         report = send_files(files)
+        for place, file in enumerate(report.files):
+            while file.question and (options := answer_to(file)):
+                files = files.answered(file.name, options)
+                again = send_files(replace(files, paths=[file.name]))
+                file = report.files[place] = again.files[0]
+                report.caveats = list(dict.fromkeys(report.caveats + again.caveats))
     _print(report, format_, verbose)
     if dry_run:
         say("This was a dry run: nothing was sent.")

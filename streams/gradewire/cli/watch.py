@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from gradewire.cli.files import Files, tell
+from gradewire.cli.mapping_flags import part_for
 from gradewire.cli.output import say
 from gradewire.errors import KafkaAway, RedisAway
 from gradewire.ingest.delivery.folder import FINAL, WatchedFolder
@@ -44,14 +45,15 @@ class FolderSender:
             self._wait(path, f"cannot be read ({error.strerror})")
             return False
         # Checked and sent from one copy, since the program may write again at any moment.
-        for item in read_bytes(str(path), data, self._files.options):
+        options = replace(self._files.options, mapping=part_for(self._files.options, str(path), data))
+        for item in read_bytes(str(path), data, options):
             if isinstance(item, IncompleteFile):
                 self._wait(path, item.text)
                 return True
         send_options = replace(self._files.send_options, running=not final)
         try:
             report = self._send_files(
-                replace(self._files, paths=[str(path)], send_options=send_options, data=data)
+                replace(self._files, paths=[str(path)], options=options, send_options=send_options, data=data)
             )
         except (KafkaAway, RedisAway, Busy) as error:
             self._wait(path, str(error))

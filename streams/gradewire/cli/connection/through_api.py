@@ -124,7 +124,7 @@ class ThroughApi:
 def _send_file(api: ApiClient, dry_run: bool, path: str, files: Files) -> DeliveryReport:
     try:
         name, data = files.bytes_of(path)
-        asked = Upload.of(name, files.options, files.send_options, dry_run)
+        asked = Upload.of(name, files.options_for(path), files.send_options, dry_run)
         return upload(api, data, asked, lambda why: say(f"{name}: {why}; trying again"))
     except (UploadRefusedError, UnreadableError, OSError) as error:
         reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)

@@ -147,6 +147,8 @@ class PlayerIdentities:
         }
         for name in fields.keys() & {"pairs", "sides"}:
             changes[name] = [part | {"players": [*map(id_of, part["players"])]} for part in fields[name]]
+        if isinstance(fields.get("weight"), dict):
+            changes["weight"] = {id_of(player): weight for player, weight in fields["weight"].items()}
         if "exempt" in fields:
             changes["exempt"] = [*map(id_of, fields["exempt"])]
         return changes

@@ -158,7 +158,8 @@ class PoolPlan:
         withdrawn = {old.id: old for old in verdict.withdrawn}
         for link in verdict.links:
             new = own[link.place][1]
-            if link.old.type == new.type or link.old.voided:
+            has_better_id = self._file.has_exact_ids and link.likeness == "changed" and not link.is_certain
+            if link.old.voided or (link.old.type == new.type and not has_better_id):
                 ids[new.id] = link.old.id
             else:
                 withdrawn[link.old.id] = link.old

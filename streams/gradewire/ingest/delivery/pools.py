@@ -83,8 +83,8 @@ class PoolSetup:
         options, told = self.options, self._systems.get(pool)
         if options.pool not in (None, pool) and (options.system or options.settings):
             raise UnsuitableSystemError(
-                f"--system and --set are for pool {options.pool}, but the file sends its events to "
-                f"pool {pool}. Take the pool out of the file, or give --pool {pool}"
+                f"the system and its settings are for pool {options.pool}, but the file sends its events "
+                f"to pool {pool}. Take the pool out of the file, or choose pool {pool}"
             )
         if told and told != DEFAULT_SYSTEM[kind] and system_type(told).kind == kind:
             options = replace(options, system=told)

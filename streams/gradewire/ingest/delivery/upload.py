@@ -15,6 +15,7 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.formats.content import text_encoding
 from gradewire.ingest.formats.items import ReadOptions
+from gradewire.ingest.formats.mapping import parse_mapping
 from gradewire.ingest.formats.reading import ParsedFile, read_bytes
 from gradewire.systems import system_type
 
@@ -36,6 +37,8 @@ class Upload(BaseModel):
     """Names the file's session or games, in place of its content."""
     columns: str | None = None
     """A JSON object from fields to the headings that hold them."""
+    mapping: str | None = None
+    """How to read a sheet, as a JSON object with any of `columns`, `values`, `ignore` and `read_as`."""
     day_first: bool | None = None
     date: str | None = None
     """The date of results that have none."""
@@ -57,7 +60,7 @@ class Upload(BaseModel):
             name=name[-1_000:],
             system=sending.system,
             settings=json.dumps(sending.settings) if sending.settings else None,
-            columns=json.dumps(options.columns) if options.columns else None,
+            mapping=options.mapping.to_json() if options.mapping else None,
             running=sending.running,
             dry_run=dry_run,
             **{field: getattr(options, field) for field in _AS_THEY_ARE},
@@ -65,7 +68,9 @@ class Upload(BaseModel):
 
     def read_options(self) -> ReadOptions:
         as_they_are = {field: getattr(self, field) for field in _AS_THEY_ARE}
-        return ReadOptions(columns=json.loads(self.columns or "{}"), **as_they_are)
+        mapping = parse_mapping(self.mapping or "")
+        mapping.columns = mapping.columns or json.loads(self.columns or "{}")
+        return ReadOptions(mapping=mapping, **as_they_are)
 
     def send_options(self) -> SendOptions:
         return SendOptions(self.system, json.loads(self.settings or "{}"), self.running, self.pool)
@@ -91,6 +96,12 @@ class Upload(BaseModel):
     @classmethod
     def _maps_text(cls, text: str | None) -> str | None:
         msgspec.json.decode(text or "{}", type=dict[str, str])
+        return text
+
+    @field_validator("mapping")
+    @classmethod
+    def _is_a_mapping(cls, text: str | None) -> str | None:
+        parse_mapping(text or "")
         return text
 
     @field_validator("date", "as_of")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from gradewire.events.fields import Kind
 from gradewire.ingest.formats import limits
+from gradewire.ingest.formats.mapping import ColumnMapping
 from gradewire.ingest.formats.summary import ReadingSummary
 
 
@@ -17,8 +18,14 @@ class ReadOptions:
     """--pool: for files that don't say. It also overrides the pool of a sheet of grades."""
     id: str | None = None
     """--id: the file's source, in place of the one made from its content."""
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """--column FIELD=HEADING"""
+    add: bool = False
+    """--add: the file's results are all new, even where they look like an earlier file's."""
+    replaces: str | None = None
+    """--replaces: the name of the earlier file that this one replaces."""
+    mapping: ColumnMapping = field(default_factory=ColumnMapping)
+    """--column, --value, --ignore and --read-as"""
+    usual_mappings: Mapping[str, str] = field(default_factory=dict)
+    """The mappings that the pool remembers, as JSON, by `headings_key`. They serve if `mapping` is empty."""
     day_first: bool | None = None
     """--day-first or --month-first"""
     usual_day_first: bool | None = None

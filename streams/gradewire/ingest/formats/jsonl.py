@@ -11,6 +11,7 @@ from gradewire.ingest.formats.items import FileItem, IncompleteError, ParsedEven
 
 _needs_decoding = re.compile('"(?:pairs|sides|grade)"').search
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_OF_A_SITE = ("players", "white", "games")
 _GRADE_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state", "effective_at")
 
 
@@ -21,7 +22,7 @@ def read_lines(file: OpenFile) -> Iterator[FileItem]:
     for line, text in enumerate(content.lines(), 1):
         if len(text) > limits.LINE_CHARS:
             yield file.fault(line, f"the line is over the limit of {limits.LINE_CHARS:,} characters")
-        elif not text.startswith('{"') or _needs_decoding(text) or content.unended_line:
+        elif line == 1 or not text.startswith('{"') or _needs_decoding(text) or content.unended_line:
             if text.strip():
                 yield _decoded(file, line, text)
         elif not opening or '"pool": "' in text or '"pool":"' in text:
@@ -78,6 +79,16 @@ def _not_json(error: Exception) -> str:
 def _event(file: OpenFile, line: int, value: Any) -> FileItem:
     if not isinstance(value, dict):
         return file.fault(line, "an event must be a JSON object")
+    if (
+        "player_a" not in value
+        and any(isinstance(value.get(key), dict | list) for key in _OF_A_SITE)
+        and "type" not in value
+    ):
+        raise UnreadableError(
+            "these are a site's own records, and not Gradewire's events: download the games as PGN, "
+            "or turn them into events with the relay's mapping",
+            line,
+        )
     pool = file.options.default_pool
     if "type" not in value and "player" in value and "grade" in value:
         given = {name: value[name] for name in _GRADE_FIELDS if value.get(name) is not None}

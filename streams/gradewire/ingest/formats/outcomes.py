@@ -77,7 +77,7 @@ def parse_outcome(text: str) -> GameOutcome:
     if _LOSERS_POINTS.fullmatch(lower.strip()):
         return _from_losers_points(lower)
     try:
-        scores = [parse_number(part) for part in re.split("(?<!e)-", plain)]
+        scores = [parse_number(part, decimal_marks="") for part in re.split("(?<!e)-", plain)]
     except ValueError:
         scores = []
     match scores:

@@ -8,7 +8,7 @@ import io
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -35,6 +35,7 @@ from gradewire.ingest.formats.players import Spellings
 from gradewire.ingest.formats.summary import ReadingSummary
 
 STANDARD_INPUT = "-"
+SHEET_FORMATS = ("csv", "xlsx", "xls", "ods")
 _ITEMS_BEFORE_AN_EVENT = 10_000
 _LOCK_POLL_SECONDS = 0.2
 
@@ -126,6 +127,8 @@ class ParsedFile:
             self.size = _size_of(stream)
             self._file = file = OpenFile(self.name, FileContent(stream, options.encoding), options, spellings)
             self.format, reader = detect(file.content)
+            if options.mapping and self.format not in SHEET_FORMATS:
+                raise UnreadableError(f"a mapping has no effect on this file, which is {self.format.upper()}")
             yield from reader(file)
             self._ended = True
         except UnreadableError as error:
@@ -137,8 +140,13 @@ class ParsedFile:
                 stream.close()
 
 
-def read(paths: Iterable[str | Path], options: ReadOptions) -> Iterator[ParsedFile]:
-    """Each file in turn. "-" is standard input, and a folder gives `files_in` it."""
+def read(
+    paths: Iterable[str | Path], options: ReadOptions, own: Callable[[str], ReadOptions] | None = None
+) -> Iterator[ParsedFile]:
+    """Each file in turn. "-" is standard input, and a folder gives `files_in` it.
+
+    `own` gives the options for a file by its path, where those are not the same for all.
+    """
     spellings: Spellings = {}
     for path in paths:
         if str(path) == STANDARD_INPUT:
@@ -146,7 +154,7 @@ def read(paths: Iterable[str | Path], options: ReadOptions) -> Iterator[ParsedFi
             continue
         files = files_in(Path(path)) if os.path.isdir(path) else []
         for file in files or [Path(path)]:
-            yield ParsedFile(str(file), file, options, spellings)
+            yield ParsedFile(str(file), file, own(str(file)) if own else options, spellings)
 
 
 def read_bytes(name: str, data: bytes, options: ReadOptions) -> ParsedFile:
@@ -180,7 +188,10 @@ def _holds_results(path: Path) -> bool:
 @lru_cache(maxsize=10_000)  # A watched folder is listed twice a second.
 def _has_known_format(path: Path, modified_at: int) -> bool:
     parsed = ParsedFile(path.name, path, ReadOptions(pool="any", lock_seconds=0), {})
-    return parsed.format is not None and not isinstance(next(iter(parsed)), UnknownFormat)
+    first = next(iter(parsed))
+    if isinstance(first, ReadingSummary) and first.sheet:
+        return first.sheet.kind is not None
+    return parsed.format is not None and not isinstance(first, UnknownFormat)
 
 
 def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:

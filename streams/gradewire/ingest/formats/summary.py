@@ -5,13 +5,39 @@ from typing import Self
 
 from msgspec import Struct, field
 
+from gradewire.ingest.formats.mapping import ColumnMapping
+from gradewire.ingest.formats.sheets.headings import SheetKind
+
 _MOST_LISTED = 30
 _SESSIONS_SHOWN = 3
+_VALUES_SHOWN = 3
 
 
 class ColumnUse(Struct, frozen=True):
     heading: str
     field: str
+
+
+class SheetColumn(Struct):
+    heading: str  # As a mapping names the column.
+    field: str | None
+    first_cells: list[str]
+    commonest: list[str]
+    distinct: int  # How many different values the sheet's first rows have.
+
+    def __str__(self) -> str:
+        shown = ", ".join(self.commonest[:_VALUES_SHOWN]) + " …" * (self.distinct > _VALUES_SHOWN)
+        return f"{self.heading} ({shown or 'empty'})"
+
+
+class SheetView(Struct):
+    """What a sender needs to check a sheet's mapping, and to change it."""
+
+    kind: SheetKind | None  # None if the mapping is not enough to read the sheet by.
+    headings_key: str
+    columns: list[SheetColumn]
+    mapping: ColumnMapping
+    is_remembered: bool
 
 
 class SessionHeading(Struct, frozen=True):
@@ -35,6 +61,7 @@ class ReadingSummary(Struct):
     last_date: str | None = None
     first_result: str | None = None
     sessions: list[SessionHeading] = field(default_factory=list)
+    sheet: SheetView | None = None  # Of the first tab that was read.
 
     def add(self, part: Self) -> None:
         for name in self.__struct_fields__:
@@ -55,8 +82,16 @@ class ReadingSummary(Struct):
         if self.columns:
             uses = (use.field if use.field == use.heading else _use(use) for use in self.columns)
             lines.append(f"Columns: {', '.join(uses)}.")
+        described = {column.heading: column for column in self.sheet.columns} if self.sheet else {}
         if self.unused_columns:
-            lines.append(f"Not used: {', '.join(self.unused_columns)}.")
+            lines.append(
+                f"Not used: {'; '.join(str(described.get(one, one)) for one in self.unused_columns)}."
+            )
+        lines += (
+            f"Read only for forfeits and the like: {one}."
+            for one in described.values()
+            if one.field == "status"
+        )
         return lines + self.notes
 
     def content_lines(self) -> list[str]:

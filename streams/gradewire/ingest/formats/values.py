@@ -17,6 +17,9 @@ _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "✓", "wahr", "vrai", "verdad
 _NO = {"0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "nee", "nei", "non"}
 
 
+is_grouped = re.compile(r"[-−+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*", re.ASCII).fullmatch
+
+
 class Memo(dict[str, T], Generic[T]):
     """Parses each spelling once, at the speed of a dictionary."""
 
@@ -34,10 +37,12 @@ def is_blank(text: str) -> bool:
     return text.strip().translate(DASHES).lower() in _BLANKS
 
 
-def parse_number(text: str) -> float | None:
-    """A number with either decimal mark. None for a blank."""
+def parse_number(text: str, decimal_marks: str = ".,") -> float | None:
+    """None for a blank. In 1,200 the comma marks thousands, unless it is one of `decimal_marks`."""
     if is_blank(text):
         return None
+    if is_grouped(text := text.strip()) and (text[-4] not in decimal_marks or text.count(text[-4]) > 1):
+        text = text.replace(text[-4], "")
     plain = "".join(text.translate(DASHES).split()).replace("'", "").replace("’", "").removesuffix("%")
     plain = unicodedata.normalize("NFKC", plain.replace("½", ".5"))
     if plain.startswith("(") and plain.endswith(")"):
@@ -91,8 +96,8 @@ def parse_flag(text: str) -> bool | None:
 def parse_rated(text: str) -> bool | None:
     """Yes or no, or a site's own word for a game that counts or does not."""
     word = text.strip().lower()
-    if word in ("rated", "ranked", "casual", "unrated", "unranked", "friendly"):
-        return word in ("rated", "ranked")
+    if word in ("rated", "ranked", "r", "casual", "unrated", "unranked", "friendly", "u"):
+        return word in ("rated", "ranked", "r")
     return parse_flag(text)
 
 

@@ -63,6 +63,8 @@ class ParsedSession:
     """Why it is not graded: in a word or two, and in full."""
     pool: str | None = None
     club: str | None = None
+    terms: dict[str, Any] = field(default_factory=dict)
+    """The event's `weight` and `attributes`."""
 
 
 def direction_of(text: str) -> str | None:
@@ -113,6 +115,7 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
         exempt=None if too_many_exempt else exempt or None,
         rated=False if session.unrated else None,
         reason=session.unrated and session.unrated[1],
+        **session.terms,
     )
     if session.unrated:
         yield NotGraded(session.line, *session.unrated, session.id)

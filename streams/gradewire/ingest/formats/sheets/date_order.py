@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import parse_date
-from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
-from gradewire.ingest.formats.sheets.sheet import Row, Sheet
-from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.ingest.formats.items import Answer, FileItem, FileWarning, UnreadableError
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Row, Sheet
+from gradewire.ingest.formats.summary import ReadingSummary, date_in_words
 from gradewire.ingest.formats.values import Memo, is_blank
 
 _YEAR_LAST = re.compile(r"\s*(?:[A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]+\d\d")
@@ -36,7 +36,46 @@ def with_date_order(sheet: Sheet, field: str = "date") -> tuple[Sheet, Memo[str 
     elif written:
         said = [ReadingSummary(day_first=day_first, date_order_cause="as asked")]
     dates = Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
-    return replace(sheet, rows=chain(seen, sheet.rows)), dates, said
+    sheet = replace(sheet, rest=chain(seen[len(sheet.first) :], sheet.rest))
+    return _in_order_of_play(sheet, dates) if field == "date" else sheet, dates, said
+
+
+def _in_order_of_play(sheet: Sheet, dates: Memo[str | None]) -> Sheet:
+    """A day's results are rated in the order of their rows, which matters to whoever played twice."""
+    columns = sheet.layout.columns
+    if sheet.says("newest-first"):
+        rows = sheet.first + list(islice(sheet.rest, limits.GROUPED_ROWS))
+        if next(sheet.rest, None):
+            raise UnreadableError(
+                f"the sheet is over the limit of {limits.GROUPED_ROWS:,} rows, newest first"
+            )
+        return replace(
+            sheet, first=rows[: -limits.SAMPLE_ROWS - 1 : -1], rest=iter(rows[-limits.SAMPLE_ROWS - 1 :: -1])
+        )
+    if sheet.says("oldest-first") or sheet.layout.kind == "sessions" or columns.keys() & {"time", "round"}:
+        return sheet
+    try:
+        days = [dates[row[columns.get("date", ABSENT)]] or "" for row in sheet.sample]
+    except ValueError:
+        return sheet
+    players = [at for field, at in columns.items() if field.startswith(("player", "finisher"))]
+    seats = [
+        (day, row[at])
+        for day, row in zip(days, sheet.sample, strict=True)
+        for at in players
+        if day and row[at]
+    ]
+    if (
+        len(set(days := list(filter(None, days)))) > 1
+        and days == sorted(days, reverse=True)
+        and len(set(seats)) < len(seats)
+    ):
+        raise DoubtError(
+            "the newest date comes first, and the order of one day's results changes the grades",
+            Choice("Each day's last result comes first too", read_as="newest-first"),
+            Choice("Each day's results are in order of play", read_as="oldest-first"),
+        )
+    return sheet
 
 
 def _look_ahead(sheet: Sheet, column: int) -> tuple[list[Row], list[_WrittenDate]]:
@@ -44,7 +83,7 @@ def _look_ahead(sheet: Sheet, column: int) -> tuple[list[Row], list[_WrittenDate
     seen: list[Row] = []
     written: list[_WrittenDate] = []
     readings_of, proofs = Memo(lambda text: dict(_readings(text))), 0
-    for line, row in islice(sheet.rows, limits.LOOK_AHEAD_ROWS):
+    for line, row in islice(chain(sheet.first, sheet.rest), limits.LOOK_AHEAD_ROWS):
         seen.append((line, row))
         text = row[column] if column < len(row) else ""
         if _YEAR_LAST.match(text) and (readings := readings_of[text]):
@@ -73,7 +112,7 @@ def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | Non
                 parse_date(one.text)
             except ValueError as error:
                 if usual is None:
-                    raise UnreadableError(str(error), one.line) from None
+                    raise UnreadableError(str(error), one.line, answers=_answers(one)) from None
                 return usual, [ReadingSummary(day_first=usual, date_order_cause="as is usual in this pool")]
         return None, [ReadingSummary(day_first=True, date_order_cause="as dots are")] if doubtful else []
     first = proofs[0]
@@ -82,8 +121,9 @@ def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | Non
     if doubtful and against and 2 * len(against) >= len(proofs):
         raise UnreadableError(
             f"{first.text!r} is {_NAMES[day_first]} first, but {against[0].text!r} on line {against[0].line} "
-            f"is {_NAMES[not day_first]} first: mend one, or give --day-first or --month-first",
+            f"is {_NAMES[not day_first]} first: correct one, or say which is meant",
             first.line,
+            answers=_answers(doubtful[0]),
         )
     is_alone = len(proofs) == 1 and bool(doubtful)
     cause = f"as line {first.line} {'alone ' * is_alone}shows"
@@ -92,7 +132,7 @@ def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | Non
         other = _NAMES[not day_first]
         text = (
             f"{first.text!r} alone makes the dates {_NAMES[day_first]} first, and {len(doubtful):,} others "
-            f"could be {other} first: if it is mistyped, mend it and give --{other}-first"
+            f"could be {other} first: if it is mistyped, correct it and read the file {other} first"
         )
         said.append(FileWarning(first.line, text, {"day_first": not day_first}))
     return day_first, said
@@ -101,3 +141,14 @@ def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | Non
 def _span(written: list[_WrittenDate], day_first: bool) -> int:
     days = [date.fromisoformat(one.readings[day_first][:10]).toordinal() for one in written]
     return max(days) - min(days)
+
+
+def _answers(written: _WrittenDate) -> list[Answer]:
+    return [
+        Answer(
+            f"The {_NAMES[order]} comes first",
+            {"day_first": order},
+            f"{written.text} is {date_in_words(day)}",
+        )
+        for order, day in written.readings.items()
+    ]

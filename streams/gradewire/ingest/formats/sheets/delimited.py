@@ -10,29 +10,26 @@ from operator import itemgetter
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import FileItem, IncompleteError, UnknownFormatError, UnreadableError
-from gradewire.ingest.formats.sheets.headings import check_fields
 from gradewire.ingest.formats.sheets.kinds import read_sheets
 from gradewire.ingest.formats.sheets.players import is_export
-from gradewire.ingest.formats.sheets.sheet import Row, find_headings, find_sheet, missing_columns
+from gradewire.ingest.formats.sheets.sheet import Row, find_headings, find_sheet
 
 _SEPARATORS = ",;\t|"
 
 
 def read(file: OpenFile) -> Iterator[FileItem]:
-    check_fields(file.options.columns)
     top = file.content.head().split("\n")[: limits.TITLE_ROWS]
     by_use = sorted(_SEPARATORS, key=lambda separator: -sum(separator in line for line in top))
-    for separator in by_use:
-        if found := find_headings(file, list(_rows(iter([top]), separator))):
-            # In an export a space after the separator belongs to the id.
-            rows = _rows(file.content.batches_of_lines(), separator, skip_spaces=not is_export(found[1]))
-            if sheet := find_sheet(file, rows):
-                return read_sheets([sheet])
-    if len(top) == 1:
+    layouts = ((one, find_headings(file, list(_rows(iter([top]), one)))) for one in by_use)
+    complete = ((one, found[1]) for one, found in layouts if found and found[1].is_complete)
+    separator, layout = next(complete, (by_use[0], None))
+    if layout is None and len(top) == 1:
         raise IncompleteError("the file is cut short, or in no known format: it has only part of a line", 1)
-    if not any(by_use[0] in line for line in top):
+    if not any(separator in line for line in top):
         raise UnknownFormatError("the format is none of JSON, CSV, xlsx, xls, ods, USEBIO, PBN, TRF and PGN")
-    raise missing_columns(file, list(_rows(iter([top]), by_use[0])))
+    # In an export a space after the separator belongs to the id.
+    rows = _rows(file.content.batches_of_lines(), separator, skip_spaces=not (layout and is_export(layout)))
+    return read_sheets(list(filter(None, [find_sheet(file, rows)])))
 
 
 def _rows(batches: Iterator[list[str]], separator: str, skip_spaces: bool = True) -> Iterator[Row]:

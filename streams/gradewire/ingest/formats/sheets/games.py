@@ -18,12 +18,12 @@ from gradewire.ingest.formats.sheets.mirrors import without_mirrored_rows
 from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.sheets.sides import side_reader
+from gradewire.ingest.formats.sheets.terms import terms_reader
 from gradewire.ingest.formats.summary import ReadingSummary
 from gradewire.ingest.formats.values import (
     Memo,
     parse_flag,
     parse_number,
-    parse_rated,
     parse_rating,
     unguarded,
 )
@@ -74,7 +74,8 @@ class _GameRows:
         )
         sides_of, said = side_reader(sheet, games)
         outcomes = SheetOutcomes(sheet)
-        yield from (*said, *outcomes.warnings())
+        outcomes.check()
+        yield from said
         pool = self._file.options.default_pool if "pool" in columns else self._file.pool
         width, named, outcome_of, extras = (
             len(sheet.layout.headings),
@@ -88,8 +89,9 @@ class _GameRows:
         section = next(filter(None, map(self._section, reversed(sheet.titles))), _Section())
         if section != _Section():
             yield ReadingSummary(notes=["Titles between the rows give their rounds or dates."])
+        has_weights = columns.keys() & {"weight_a", "weight_b"}
         make_id, scope, source = games.make_id, games.scope, ""
-        for line, row in sheet.rows:
+        for line, row in sheet.rows():
             try:
                 if len(row) != width:
                     sheet.fit(line, row)
@@ -105,11 +107,7 @@ class _GameRows:
                 when: str | None = row[at_date]
                 if len(row[at_date]) != SETTLED_CHARS or not is_settled(row[at_date]):
                     when = dates[row[at_date]] or section.date or self._given_date()
-                details = (
-                    {field: value for field, at, values in extras if (value := values[row[at]]) is not None}
-                    if extras
-                    else None
-                )
+                details = extras(row) if extras else None
             except ValueError as error:
                 yield from sheet.errors(line, row[:-1] if len(row) == width + 1 else row, error)
                 continue
@@ -142,7 +140,7 @@ class _GameRows:
             if margin is not None:
                 fields["margin"] = margin
             if details:
-                fields |= details
+                fields |= _with_weights(details, a, b) if has_weights else details
             result = ParsedEvent(line, _as_match(fields, a, b) if a.members or b.members else fields)
             if games.introductions:
                 yield from games.introduce()
@@ -163,20 +161,18 @@ class _GameRows:
             id_ = id_ if self._days_of_ids.setdefault(id_, day) == day else f"{id_}@{day}"
         return scoped_id(self._games.scope, id_)
 
-    def _extras(self) -> list[tuple[str, int, Memo[Any]]]:
-        """The sheet's other fields, each with its column and its parser."""
-        parsers: dict[str, Callable[[str], object]] = {
-            "neutral": lambda text: parse_flag(text) or None,
-            "rated": lambda text: False if parse_rated(text) is False else None,
-            "margin": lambda text: (margin := parse_number(text)) and abs(margin),
-            "rating_a": parse_rating,
-            "rating_b": parse_rating,
-            "event_start": self._dates.__getitem__,
-            "pool": lambda text: text.strip() or None,
-        }
-        return [
-            (field, self._columns[field], Memo(parsers[field])) for field in parsers if field in self._columns
-        ]
+    def _extras(self) -> Callable[[list[str]], dict[str, Any]] | None:
+        return terms_reader(
+            self._sheet,
+            neutral=lambda text: parse_flag(text) or None,
+            margin=lambda text: (margin := parse_number(text, decimal_marks=".")) and abs(margin),
+            rating_a=parse_rating,
+            rating_b=parse_rating,
+            weight_a=parse_number,
+            weight_b=parse_number,
+            event_start=self._dates.__getitem__,
+            pool=lambda text: text.strip() or None,
+        )
 
     def _section(self, row: list[str]) -> _Section | None:
         """A row that holds only a round's title or a date, in a sheet with no column of dates."""
@@ -212,5 +208,16 @@ class _GameRows:
 def _as_match(game: dict[str, Any], a: Competitor, b: Competitor) -> dict[str, Any]:
     places = {1: (1, 2), 0.5: (1, 1), 0: (2, 1)}[game["score"]]
     sides = [{"players": side.players, "place": place} for side, place in zip((a, b), places, strict=True)]
-    common = ("pool", "id", "source", "played_at", "event", "sequence", "rated")
-    return {"type": "match", **{field: game[field] for field in common if field in game}, "sides": sides}
+    of_a_game = ("player_a", "player_b", "score", "margin")
+    return {field: value for field, value in game.items() if field not in of_a_game} | {
+        "type": "match",
+        "sides": sides,
+    }
+
+
+def _with_weights(fields: dict[str, Any], a: Competitor, b: Competitor) -> dict[str, Any]:
+    common = fields.get("weight", 1)
+    weights = [
+        (side.players, fields.pop(field, common)) for side, field in ((a, "weight_a"), (b, "weight_b"))
+    ]
+    return fields | {"weight": {player: weight for players, weight in weights for player in players}}

@@ -2,10 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
 from typing import Literal
-
-from gradewire.ingest.formats.items import UnreadableError
 
 SheetKind = Literal["games", "placings", "sessions", "players"]
 
@@ -34,6 +31,9 @@ _WHEN_AND_WHERE = {
     "round": "round sequence rd rnd roundno roundnumber runde ronde",
     "pool": "pool",
     "rated": "rated graded israted",
+    "unrated": "unrated annulled isannulled void voided isvoid deleted isdeleted",
+    "weight": "",  # A field with no headings is read only where a mapping gives it a column.
+    "attributes": "",
 }
 _RESULT = "result result1 resulta outcome res ftr ergebnis resultat resultado"
 _EVENT = "event tournament competition eventname tournamentname tourneyname league session"
@@ -44,14 +44,21 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "player_a": f"{_A} {joined(_FIRST, 'name username')} firstplayer player {_MORE_A} red",
         "player_b": f"{_B} {joined(_SECOND, 'name username')} secondplayer visitor visitors visitingteam "
         f"opponent opponents {_MORE_B} blue",
-        "players_a": "",  # Only --column gives these two, to have a side's cell split into its players.
+        "players_a": "",  # A side whose cell is split into its players.
         "players_b": "",
         "number_a": joined(_FIRST, NUMBER_WORDS),
         "number_b": joined(_SECOND, NUMBER_WORDS),
-        "score_a": f"{joined(_FIRST, POINTS_WORDS)} fthg for {joined('for', POINTS_WORDS)}",
-        "score_b": f"{joined(_SECOND, POINTS_WORDS)} ftag against {joined('against', POINTS_WORDS)}",
+        "score_a": f"{joined(_FIRST, POINTS_WORDS)} fthg for "
+        f"{joined('for win winning', POINTS_WORDS)} wscore",
+        "score_b": f"{joined(_SECOND, POINTS_WORDS)} ftag against "
+        f"{joined('against lose losing', POINTS_WORDS)} lscore",
         "score": f"{_RESULT} score ft fulltime finalscore scores setscores whiteresult",
         "margin": "margin",
+        "decider": "",
+        "colour": "",
+        "advantage": "",
+        "team_a": "",
+        "team_b": "",
         "winner": "winner wonby winners winnername winningteam winningplayer winningside winningpair "
         "matchwinner gamewinner whowon victor sieger gewinner gagnant vainqueur ganador winnaar winnerid "
         "winner1",
@@ -76,7 +83,10 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
         "number": joined("player member user driver", NUMBER_WORDS),
         "team": "team side teamid teamname teamno teamnumber pair",
         "place": f"{PLACE_WORDS} finishposition finishingposition finalposition platz",
-        "result": f"{_RESULT} won win winner winningteam winnerteam",
+        "result": f"{_RESULT} won win winner iswinner haswon winningteam winnerteam",
+        "took_part": "",
+        "winner": "",
+        "advantage": "",
         "points": "points score pts scores netscore net nett strokes grossscore gross penaltypoints",
         "id": f"{joined('match game race heat lobby', 'id no number')} match game race heat id",
         "table": "table tableno group pod",
@@ -104,8 +114,9 @@ _HEADINGS: dict[SheetKind, dict[str, str]] = {
     },
     "players": {
         "player": f"{joined('player member', 'id number no')} fideno fidenumber nationalidnumber ecfcode "
-        "membershipnumber fideid fide nationalid memberid ebunumber ebu id number player team",
-        "name": "name playername fullname player team member username",
+        "membershipnumber fideid idfide fide nationalid memberid ebunumber ebu id number player team",
+        "number": "",
+        "name": "name playername fullname player team member username nome nombre nom naam",
         "first_name": "firstname forename givenname",
         "last_name": "lastname surname familyname",
         "grade": "grade startinggrade startgrade startingrating startrating initialrating rating elo ngs "
@@ -131,18 +142,23 @@ KNOWN = {
     kind: {field: names.split() for field, names in fields.items()} for kind, fields in _HEADINGS.items()
 }
 
-_FIELDS = sorted({field for fields in KNOWN.values() for field in fields})
-is_team_member_field = re.compile(r"(?:player|number)_[ab](?:[2-9]|[1-9]\d)").fullmatch
-"""The second player of side A is player_a2, and so on."""
+FIELDS = sorted({field for fields in KNOWN.values() for field in fields})
+_ATTRIBUTE = r"attributes\.[^=:]{1,64}"
+_NUMBERED_FIELDS = {  # The second player of side A is player_a2, and so on.
+    "games": re.compile(
+        rf"(?:player|number)_[ab](?:[2-9]|[1-9]\d)|set_(?:[ab]_)?[1-9]|weight_[ab]|{_ATTRIBUTE}"
+    ),
+    "placings": re.compile(rf"(?:player|number|place|points|finisher)_[1-9]\d{{0,2}}|{_ATTRIBUTE}"),
+    "sessions": re.compile(_ATTRIBUTE),
+}
+
+
+def is_field_of(kind: SheetKind, field: str) -> bool:
+    return field in KNOWN[kind] or (
+        kind in _NUMBERED_FIELDS and bool(_NUMBERED_FIELDS[kind].fullmatch(field))
+    )
 
 
 def plain(heading: str) -> str:
     letters = unicodedata.normalize("NFKD", heading[:100].casefold().replace("%", "percent"))
     return re.sub(r"[\W_]", "", letters)
-
-
-def check_fields(mapped: Mapping[str, str]) -> None:
-    """Refuse a --column that names no field."""
-    for field in mapped:
-        if field not in _FIELDS and not is_team_member_field(field):
-            raise UnreadableError(f"--column: {field!r} is not one of {', '.join(_FIELDS)}")

@@ -3,9 +3,10 @@
 import re
 from calendar import month_abbr
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
+from gradewire.ingest.formats.mapping import ColumnMapping
 from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.layout import layout_of
 
@@ -20,14 +21,14 @@ class Join(NamedTuple):
     whole: Callable[..., str]
 
 
-def joins_for(headings: list[str], mapped: Mapping[str, str]) -> list[Join]:
+def joins_for(headings: list[str], mapping: ColumnMapping) -> list[Join]:
     """Those that a row of headings needs. A sheet that can be read as it stands has none."""
     dates, names = _date_joins(headings), _name_joins(headings)
     if not (dates or names):
         return []
-    if layout := layout_of(headings, mapped):
+    if (layout := layout_of(headings, mapping)) and (layout.is_complete or layout.has_sides):
         dates, names = dates if layout.heading("date") == "day" else [], []
-    asked_for = set(map(plain, mapped.values()))
+    asked_for = set(map(plain, mapping.columns.values()))
     return [
         join for join in dates + names if asked_for.isdisjoint(plain(headings[at]) for at in join.columns)
     ]

@@ -1,16 +1,37 @@
-"""Gives each sheet of a file to the reader for its kind."""
+"""Gives each sheet of a file to the reader for its kind, once nothing about the sheet is in doubt."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from time import time_ns
 
-from gradewire.ingest.formats.items import FileItem, FileWarning
-from gradewire.ingest.formats.sheets.checks.columns import check_columns
-from gradewire.ingest.formats.sheets.completion import with_columns_from_rows, with_kind_from_rows
+from gradewire.events.parse import check
+from gradewire.events.results import Result
+from gradewire.ingest.formats.describe import describe
+from gradewire.ingest.formats.items import (
+    Answer,
+    FileItem,
+    FileWarning,
+    ParsedEvent,
+    UnknownFormatError,
+    UnreadableError,
+)
+from gradewire.ingest.formats.sheets.completion import completed
 from gradewire.ingest.formats.sheets.games import read_games
 from gradewire.ingest.formats.sheets.headings import SheetKind
 from gradewire.ingest.formats.sheets.placings import read_placings
 from gradewire.ingest.formats.sheets.players import read_players
+from gradewire.ingest.formats.sheets.proposals import check_complete
 from gradewire.ingest.formats.sheets.sessions import read_sessions
-from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.sheets.sheet import Choice, DoubtError, Sheet
+from gradewire.ingest.formats.sheets.unused_columns import check_unused_columns, hints
+from gradewire.ingest.formats.sheets.whole_mapping import (
+    check_mapping,
+    summary_of,
+    whole_mapping,
+    with_choice,
+)
+from gradewire.ingest.formats.summary import ReadingSummary
 
 _READERS: dict[SheetKind, Callable[[list[Sheet]], Iterator[FileItem]]] = {
     "games": read_games,
@@ -18,22 +39,103 @@ _READERS: dict[SheetKind, Callable[[list[Sheet]], Iterator[FileItem]]] = {
     "sessions": read_sessions,
     "players": read_players,
 }
+_MOST_ANSWERS = 5
+_MOST_DOUBTS = 10
 
 
 def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
     """A table of grades beside results is more likely their outcome than their start, and is left out."""
-    sheets = list(map(with_kind_from_rows, sheets))
-    usable = [sheet for sheet in sheets if not sheet.layout.lacks_a_result] or sheets
+    if not sheets:
+        raise UnknownFormatError(
+            "the sheet has no headings: add a first row such as date, white, black, result"
+        )
+    mapped = [sheet for sheet in sheets if sheet.layout.mapping and not sheet.layout.is_complete]
+    usable = mapped or [sheet for sheet in sheets if sheet.layout.is_complete]
+    if not mapped and all(sheet.layout.kind == "players" for sheet in usable):
+        usable = [sheet for sheet in sheets if sheet.layout.has_sides][:1] or usable
+    usable = usable or [max(sheets, key=lambda sheet: len(sheet.sample))]
     kind = min(
         (sheet.layout.kind for sheet in usable), key=lambda kind: (kind == "players", kind == "placings")
     )
-    chosen = [with_columns_from_rows(sheet) for sheet in usable if sheet.layout.kind == kind]
-    yield from [item for sheet in chosen for item in check_columns(sheet)]
+    chosen = [completed(sheet) for sheet in usable if sheet.layout.kind == kind]
+    yield from map(summary_of, chosen)
+    check_mapping(chosen)
+    for sheet in chosen:
+        try:
+            _first_result(sheet)
+        except DoubtError as doubt:
+            raise _question(sheet, doubt) from None
+        for text, choice in hints(sheet):
+            if changed := with_choice(sheet, choice):
+                yield FileWarning(0, text, {"mapping": whole_mapping(changed).to_json()})
     yield from _READERS[kind](chosen)
     for sheet in sheets:
-        if sheet.layout.kind != kind:
+        if sheet.layout.is_complete and sheet.layout.kind != kind:
             yield FileWarning(
                 0, f"sheet {sheet.tab!r} holds {sheet.layout.kind} and was not read: send it by itself"
             )
-        elif sheet not in usable:
+        elif sheet not in usable and sheet.layout.has_sides:
             yield FileWarning(0, f"sheet {sheet.tab!r} has no column of results and was not read")
+        elif sheet not in usable and sheet.sample:
+            yield ReadingSummary(
+                notes=[f"The tab {sheet.tab[:60]!r} has no known headings, and was not read."]
+            )
+
+
+def _first_result(sheet: Sheet) -> str | None:
+    """Try the sheet's first rows, with no effect on its file. Raises `DoubtError`."""
+    check_complete(sheet)
+    check_unused_columns(sheet)
+    options = replace(
+        sheet.file.options,
+        fallback_pool="trial",
+        usual_day_first=sheet.file.options.usual_day_first is not False,
+    )
+    trial = replace(sheet, file=replace(sheet.file, options=options, spellings={}), rest=iter(()))
+    names = {}
+    try:
+        for item in _READERS[sheet.layout.kind]([trial]):
+            if isinstance(item, ParsedEvent) and "grade" in item.fields:
+                return (
+                    f"{item.fields.get('name') or item.fields['player']} starts at {item.fields['grade']:g}"
+                )
+            if isinstance(item, ParsedEvent) and "name" in item.fields:
+                names[item.fields["player"]] = item.fields["name"]
+            if isinstance(item, ParsedEvent) and isinstance(
+                result := check(item.fields, "games", time_ns() // 1_000).item, Result
+            ):
+                return describe(result, names)
+    except DoubtError:
+        raise
+    except UnreadableError:  # The real reading reports it.
+        return "not known yet"
+    return None
+
+
+def _question(sheet: Sheet, doubt: DoubtError) -> UnreadableError:
+    answers = list(islice(_answers(sheet, doubt.choices, []), _MOST_ANSWERS))
+    text = f"sheet {sheet.tab!r}: {doubt}" if sheet.tab else str(doubt)
+    is_unknown = not answers and len(sheet.layout.columns) < 2
+    needs = "mapping" if not (answers or sheet.layout.is_complete) else None
+    return (UnknownFormatError if is_unknown else UnreadableError)(text, 0, needs, answers)
+
+
+def _answers(sheet: Sheet, choices: tuple[Choice, ...], labels: list[str]) -> Iterator[Answer]:
+    """Whole mappings that have been tried, and that leave no doubt. The likeliest comes first."""
+    branches = []
+    for choice in choices if len(labels) < _MOST_DOUBTS else ():
+        if changed := with_choice(sheet, choice):
+            branches.append(_answers_for(completed(changed), [*labels, choice.label]))
+    for branch in branches:  # Each choice is offered once, before any is offered in a second form.
+        yield from islice(branch, 1)
+    for branch in branches:
+        yield from branch
+
+
+def _answers_for(sheet: Sheet, labels: list[str]) -> Iterator[Answer]:
+    try:
+        if first := _first_result(sheet):
+            options: dict[str, str | bool] = {"mapping": whole_mapping(sheet).to_json()}
+            yield Answer(". ".join(labels), options, f"the first result is: {first}")
+    except DoubtError as doubt:
+        yield from _answers(sheet, doubt.choices, labels)

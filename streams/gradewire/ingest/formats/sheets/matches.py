@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from math import inf
 from typing import Any
@@ -15,15 +15,17 @@ from gradewire.ingest.formats.items import FileItem, MissingOptionError, NotGrad
 from gradewire.ingest.formats.outcomes import parse_outcome
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.rounds import RoundOrder, parse_round
-from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
-from gradewire.ingest.formats.values import Memo, parse_flag, parse_number, parse_rated, unguarded
+from gradewire.ingest.formats.sheets.cells import score_parser
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
+from gradewire.ingest.formats.sheets.terms import terms_reader
+from gradewire.ingest.formats.values import Memo, parse_flag, parse_number, unguarded
 
 OF_THE_MATCH = ("id", "date", "time", "event", "round", "table", "pool")
 """The fields that tell one match from another."""
 
 _PLACE_MARKS = re.compile(r"^(?:=|t-?|#)|(?:\.|st|nd|rd|th)? ?=?$")
-_UNPLACED = ("dnf", "ret", "retired", "r", "dsq", "dq", "disqualified", "nc", "out", "ex", "\\n")
-_DID_NOT_START = ("dns", "dnq", "dnpq", "dna", "dnp", "wd", "withdrawn", "absent")
+UNPLACED = ("dnf", "ret", "retired", "r", "dsq", "dq", "disqualified", "nc", "out", "ex", "\\n")
+DID_NOT_START = ("dns", "dnq", "dnpq", "dna", "dnp", "wd", "withdrawn", "absent")
 
 
 class MatchBuilder:
@@ -35,19 +37,27 @@ class MatchBuilder:
         """`own_ids` has what the file's sheets have used each of their own ids for so far."""
         self._games, self._dates, self._own_ids = games, dates, own_ids
         self._columns = columns = sheet.layout.columns
-        self._at = [columns.get(field, ABSENT) for field in (*OF_THE_MATCH, "rated")]
+        self._at = [columns.get(field, ABSENT) for field in OF_THE_MATCH]
         self._has_own_ids = sheet.layout.heading("id").endswith("id")
         self._is_named_by_event = bool(columns.keys() & {"player", "number"})
         order = RoundOrder(sheet.values(columns.get("round", ABSENT)))
-        self._sequences, self._rated = Memo(order.sequence), Memo(parse_rated)
+        self._sequences, self.terms = Memo(order.sequence), terms_reader(sheet)
         self._events = Memo(lambda text: tidy(unguarded(text)))
         self.is_by_points = any(field.startswith("points") for field in columns)
+        self._points = score_parser(
+            sheet, [at for field, at in columns.items() if field.startswith("points")]
+        )
         self._lowest_wins = sheet.layout.lowest_wins
         self.ranks = Memo(self._rank)
         """Lower is better. It is infinite for one who did not finish, and None for one who did not start."""
 
     def items(
-        self, line: int, row: list[str], sides: Sequence[Competitor], ranks: Sequence[float]
+        self,
+        line: int,
+        row: list[str],
+        sides: Sequence[Competitor],
+        ranks: Sequence[float],
+        **own_terms: object,
     ) -> Iterator[FileItem]:
         """Raises ValueError."""
         if len(sides) < 2:
@@ -57,17 +67,17 @@ class MatchBuilder:
         if any(side.absent for side in sides):
             raise ValueError("a player is missing")
         games, file = self._games, self._games.file
-        label, day, time, event, round_, table, pool, rated = map(row.__getitem__, self._at)
+        label, day, time, event, round_, table, pool = map(row.__getitem__, self._at)
         when = self._dates[day] or file.options.date
         if when is None and "date" in self._columns:
             raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
-        when, event, is_rated = (
-            with_time(when, time) if time else when,
-            self._events[event],
-            self._rated[rated],
-        )
+        when, event = with_time(when, time) if time else when, self._events[event]
         source = file.source or games.begin(when, event, *sides)
-        fields = _result_fields(sides, ranks)
+        fields: dict[str, Any] = (
+            _result_fields(sides, ranks) | (self.terms(row) if self.terms else {}) | own_terms
+        )
+        if "advantage" in fields:
+            fields.pop("neutral", None)
         fields["id"] = self._id(label.strip(), when, event, round_, table, sides)
         fields["pool"], fields["source"], fields["played_at"] = pool.strip() or file.pool, source, when
         if event:
@@ -76,8 +86,7 @@ class MatchBuilder:
             fields["sequence"] = sequence
         if games.introductions:
             yield from games.introduce()
-        if is_rated is False:
-            fields["rated"] = False
+        if "rated" in fields:
             yield NotGraded(line, "not rated", "the sheet marks it as not rated", fields["id"])
         yield ParsedEvent(line, fields)
         if when is None:
@@ -109,13 +118,11 @@ class MatchBuilder:
 
     def _rank(self, text: str) -> float | None:
         plain = text.strip().lower()
-        if plain in _DID_NOT_START or plain in _UNPLACED:
-            return inf if plain in _UNPLACED else None
-        if "result" in self._columns:
-            return -_parse_result(text)
+        if plain in DID_NOT_START or plain in UNPLACED:
+            return inf if plain in UNPLACED else None
         if not self.is_by_points:
             return _parse_place(plain)
-        if (points := parse_number(text)) is None:
+        if (points := self._points(text)) is None:
             raise ValueError("a player's points are missing")
         return points if self._lowest_wins else -points
 
@@ -143,7 +150,7 @@ def _parse_place(text: str) -> float:
     raise ValueError(f"{what}: write 1, 2, 3 and so on, DNF for one who is unplaced, or DNS")
 
 
-def _parse_result(text: str) -> float:
+def parse_result(text: str) -> float:
     """One player's score: from win, loss or draw, or from yes or no under "won"."""
     try:
         outcome = parse_outcome(text)
@@ -152,3 +159,21 @@ def _parse_result(text: str) -> float:
     if outcome.unrated or outcome.margin is not None:
         raise ValueError(f"{text.strip()[:60]!r} is not a player's result: write win, loss or draw")
     return outcome.score
+
+
+def check_direction(sheet: Sheet, matches: Iterable[Sequence[tuple[bool, float]]]) -> None:
+    """Raises `DoubtError` if the named winners mostly have the fewest points, and more points place higher.
+
+    Each match has, for each player, whether they won and their rank by points.
+    """
+    worst = [
+        all(rank > other for won, rank in match if won for lost, other in match if not lost)
+        for match in matches
+        if len(match) > 2 and len({won for won, _ in match}) > 1
+    ]
+    if 2 * sum(worst) > len(worst) and not sheet.says("highest-wins", "lowest-wins"):
+        raise DoubtError(
+            "the named winner has the worst score, so the others' places are in doubt",
+            Choice("The lowest score is the best", read_as="lowest-wins"),
+            Choice("The highest score is the best", read_as="highest-wins"),
+        )

@@ -8,12 +8,11 @@ from typing import Any
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import (
     FileItem,
-    FileWarning,
     NotGraded,
     ParsedEvent,
     RepeatedGame,
 )
-from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.sheets.sheet import Choice, DoubtError, Sheet
 from gradewire.ingest.formats.summary import ReadingSummary
 
 _MOSTLY = 0.8
@@ -22,7 +21,7 @@ _MOSTLY = 0.8
 def without_mirrored_rows(sheet: Sheet, items: Iterator[FileItem]) -> Iterator[FileItem]:
     """A row that mirrors another is the same game, or else a return game. The whole sheet tells which."""
     layout = sheet.layout
-    if layout.is_winner_first:
+    if layout.is_winner_first or sheet.says("listed-once"):
         return items
     is_per_player = layout.lists_opponents
     first = list(islice(items, limits.LOOK_AHEAD_ROWS if is_per_player else limits.SAMPLE_ROWS))
@@ -37,20 +36,21 @@ def without_mirrored_rows(sheet: Sheet, items: Iterator[FileItem]) -> Iterator[F
     share = 2 * len(mirrored) / len(results)
     names_each_game = bool(layout.columns.keys() & {"round", "time", "id"})
     has_return_games = layout.heading("player_a").startswith(("white", "home"))
-    if (is_per_player and (share >= _MOSTLY or names_each_game)) or (
+    is_twice = (is_per_player and (share >= _MOSTLY or names_each_game)) or (
         share >= _MOSTLY and names_each_game and (not has_return_games or "id" in layout.columns)
-    ):
+    )
+    if is_twice or sheet.says("listed-twice"):
         for result, earlier in mirrored:  # Each row may give only its own player's rating.
             if "rating_a" in result.fields:
                 earlier.fields.setdefault("rating_b", result.fields["rating_a"])
         return _counted_once(items)
-    if is_per_player or (share >= _MOSTLY and (len(mirrored) > 1 or names_each_game or not has_return_games)):
+    if is_per_player or (share >= _MOSTLY and not has_return_games):
         result, earlier = mirrored[0]
-        text = (
-            f"the row mirrors line {earlier.line}, with the same date, players and winner, and both count "
-            f"({len(mirrored):,} such): if they are one game, delete one"
+        raise DoubtError(
+            f"line {result.line} mirrors line {earlier.line}, with the same date, players and winner",
+            Choice("Such rows are one game, told from both sides", read_as="listed-twice"),
+            Choice("Each row is a game of its own", read_as="listed-once"),
         )
-        return chain([FileWarning(result.line, text)], items)
     return items
 
 

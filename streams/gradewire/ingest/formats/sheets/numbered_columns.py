@@ -19,13 +19,13 @@ def _any_of(words: str) -> str:
 
 _SIDES = {
     "a": "team1 teama t1 side1 sidea pair1 paira home hometeam white red winner winning winningteam a "
-    "player1 playera p1 1",
+    "wplayer player1 playera p1 1",
     "b": "team2 teamb t2 side2 sideb pair2 pairb away awayteam visitor black blue loser losing losingteam "
-    "b player2 playerb p2 2 opponent opp",
+    "lplayer b player2 playerb p2 2 opponent opp",
 }
 _SIDE_OF = {word: side for side, words in _SIDES.items() for word in words.split()}
 _SIDE = f"(?P<side>{_any_of(' '.join(_SIDES.values()))})"
-_ID = f"(?:name|(?P<id>{_any_of(NUMBER_WORDS)}))?"
+_ID = f"(?:name|(?P<id>{_any_of(NUMBER_WORDS)}|[a-z]{{1,8}}id))?"
 _ROLE = r"(?P<member>\d\d?|[ab]|offen[cs]e|defen[cs]e|attack(?:er)?|defender|front|back|goalie|striker)"
 _MEMBER_HEADINGS = (
     re.compile(f"{_SIDE}(?:player|p|name|member)?{_ROLE}{_ID}"),  # "Team 1 player 2", "winner2_name"
@@ -49,7 +49,9 @@ _SET = r"(?:set|game|leg)(?P<set>\d)"
 _SET_SCORE_HEADINGS = (re.compile(f"{_SET}{_SIDE}(?:score)?"), re.compile(f"{_SIDE}{_SET}(?:score)?"))
 _ORDINALS = ("first winner gold", "second runnerup silver", "third bronze", "fourth", "fifth", "sixth")
 _ORDINAL_OF = {word: place for place, words in enumerate(_ORDINALS, 1) for word in words.split()}
-_ORDINAL = re.compile(rf"(?:(\d{{1,3}})(?:st|nd|rd|th)|({'|'.join(_ORDINAL_OF)}))(?:place)?")
+_ORDINAL = re.compile(
+    rf"(?:(\d{{1,3}})(?:(?<=1)st|(?<=2)nd|(?<=3)rd|th)|({'|'.join(_ORDINAL_OF)}))(?:place)?"
+)
 
 
 def series(name: str, headings: list[str]) -> list[int]:
@@ -78,7 +80,7 @@ def set_score_columns(headings: list[str]) -> Columns:
 
 
 def entrant_columns(headings: list[str]) -> Columns:
-    """The players of a match of three or more on one row: in finishing order, or each with a place."""
+    """The players of a match of three or more on one row: in finishing order, or each with any place."""
     finishers = {
         int(match[1] or _ORDINAL_OF[match[2]]): index
         for index, match in enumerate(map(_ORDINAL.fullmatch, headings))
@@ -89,12 +91,12 @@ def entrant_columns(headings: list[str]) -> Columns:
     players, places = series("player", headings), series("place", headings)
     if len(places) >= 3 and not players:  # "Place 1" holds a name.
         return _numbered("finisher_", places)
-    for name in ("place", "points"):
-        if len(players) == len(results := series(name, headings)) >= 3:
-            numbers = series("number", headings)
-            ids = _numbered("number_", numbers) if len(numbers) == len(players) else {}
-            return _numbered("player_", players) | _numbered(f"{name}_", results) | ids
-    return {}
+    columns = _numbered("player_", players if len(players) >= 3 else [])
+    for names in (["number"], ["place", "points"]):
+        found = ((name, at) for name in names if len(at := series(name, headings)) == len(players) >= 3)
+        name, indexes = next(found, ("", []))
+        columns |= _numbered(f"{name}_", indexes)
+    return columns
 
 
 def team_columns(headings: list[str], found: Columns) -> Columns:

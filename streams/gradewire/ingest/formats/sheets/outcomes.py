@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
-from gradewire.ingest.formats.items import FileWarning, UnreadableError
 from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
@@ -14,13 +12,28 @@ from gradewire.ingest.formats.outcomes import (
     why_status_is_unrated,
 )
 from gradewire.ingest.formats.players import fold, split_team
+from gradewire.ingest.formats.sheets.cells import holds, is_number, score_parser
 from gradewire.ingest.formats.sheets.headings import plain
-from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.sheets.proposals import check_result_words, score_columns
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
 from gradewire.ingest.formats.values import Memo, is_blank, parse_flag, parse_number
 
 RowOutcome = Callable[[list[str]], GameOutcome]
 
-_FIELDS = ("score", "score_a", "score_b", "winner", "loser", "status", "remark", "forfeit", "draw")
+_FIELDS = (
+    "score",
+    "score_a",
+    "score_b",
+    "winner",
+    "loser",
+    "status",
+    "remark",
+    "forfeit",
+    "draw",
+    "decider",
+    "colour",
+)
+_GO_RESULT = re.compile(r"([bw])\+(f?).*")  # B+R, W+2.5 or, for a forfeit, B+F.
 _GOALS = re.compile(r"(\d{1,6})[-:–](\d{1,6})", re.ASCII)
 _VERB = re.compile(r" (?:won|wins|win)\b.*")
 _SIDE_WORDS = ("1 team1 side1 pair1 player1 teama sidea", "2 team2 side2 pair2 player2 teamb sideb")
@@ -34,6 +47,10 @@ _CHESS_COM_RESULTS = {  # What became of White.
     **dict.fromkeys(("agreed", "repetition", "stalemate", "50move"), 0.5),
     **dict.fromkeys(("insufficient", "timevsinsufficient"), 0.5),
 }
+
+
+class _LevelScoresError(ValueError):
+    """Under a winner and a loser they may be a shoot-out, or a draw that had nowhere else to go."""
 
 
 class SheetOutcomes:
@@ -50,6 +67,7 @@ class SheetOutcomes:
         self._lowest_wins = sheet.layout.lowest_wins
         self._own_words = self._words_of_this_sheet()
         self._results = Memo(self._from_result)
+        self._number = score_parser(sheet, [self._at["score_a"], self._at["score_b"]])
         self._minus_one_is_a_score = self._has_negative_scores()
         self._scores = self._score_reader()
         self._side_columns = [self._columns_of(side) for side in "ab"]
@@ -80,39 +98,37 @@ class SheetOutcomes:
 
         return with_status
 
-    def warnings(self) -> Iterator[FileWarning]:
-        yield from self._of_level_scores()
-        yield from self._of_winners_with_lower_scores()
-
-    def _of_level_scores(self) -> Iterator[FileWarning]:
-        """Under Winner and Loser they may be a shoot-out, or a draw that had nowhere else to go."""
-        outcome_of, level = self.reader(), 0
-        for row in self._sheet.sample if self._layout.is_winner_first else ():
-            with suppress(ValueError):
-                level += self._scores(row)[:2] == (0.5, None) and outcome_of(row)[:2] == (1, None)
-        if level:
-            rows = f"{level:,} of the first {len(self._sheet.sample):,} rows"
-            advice = "for a draw, write yes in a column headed draw"
-            yield FileWarning(0, f"the scores are level in {rows}, and the winner decides: {advice}")
-
-    def _of_winners_with_lower_scores(self) -> Iterator[FileWarning]:
-        """One warning if the named winner has the lower of two scores in some of the first rows, not all."""
-        if ABSENT in (self._at["winner"], self._at["score_b"]):
-            return
-        outcome_of, agreeing, differing = self._who_won(), 0, []
-        for row in self._sheet.sample:
+    def check(self) -> None:
+        """Raises `DoubtError` if the sheet's results could mean more than one thing."""
+        sheet, layout, at_result = self._sheet, self._layout, self._at["score"]
+        outcome_of, failing = self.reader(), []
+        for row in sheet.sample:
             try:
-                decided, scored = outcome_of(row).score, self._scores(row)
+                outcome_of(row)
+            except _LevelScoresError:
+                raise DoubtError(
+                    "some scores are level, though the sheet names a winner and a loser",
+                    Choice("Level scores are a draw", read_as="level-is-a-draw"),
+                    Choice("The named winner won, as after a shoot-out", read_as="level-is-a-win"),
+                ) from None
             except ValueError:
-                continue
-            if not scored.unrated and 0.5 not in (decided, scored.score):
-                agreeing += decided == scored.score
-                differing += [row[self._at["winner"]].strip()[:60]] * (decided != scored.score)
-        if differing:
-            rows = f"{len(differing):,} of the first {agreeing + len(differing):,} rows"
-            yield FileWarning(
-                0, f"the winner has the lower score in {rows}, first {differing[0]!r}: the winner decides"
-            )
+                failing.append(row)
+        field = "winner" if "winner" in layout.columns else "score"
+        if layout.is_winner_first or field not in layout.columns or 10 * len(failing) < len(sheet.sample):
+            return
+        strange = {row[layout.columns[field]].strip() for row in failing}
+        if field == "score" and strange and holds(sheet, at_result, is_number):
+            pair, choices = score_columns(sheet, [at_result, *layout.unused], [[at_result], [at_result]]), []
+            if holds(sheet, at_result, lambda text: 20 < (parse_number(text) or 0) < 80):
+                choices.append(Choice("They are bridge percentages", {"percentage": at_result}))
+            if at_result in pair:
+                choices.append(Choice("They are one side's scores", {"score_a": pair[0], "score_b": pair[1]}))
+            if choices and not strange <= {"2", "3"}:  # Those may be points for a win.
+                raise DoubtError(
+                    f"column {layout.label(at_result)!r} holds plain numbers, which do not say who won",
+                    *choices,
+                )
+        check_result_words(sheet, field, strange)
 
     def _who_won(self) -> RowOutcome:
         if self._layout.is_winner_first:
@@ -124,7 +140,22 @@ class SheetOutcomes:
         if (at_winner != ABSENT and not (counts_from_zero and has_scores)) or self._at["loser"] != ABSENT:
             return self._from_winner
         names_in_results = any(self._is_a_name(row[at_result], row) for row in self._sheet.sample)
+        if self._at["decider"] != ABSENT or self._at["colour"] != ABSENT:
+            return self._with_decider_and_colour
         return self._from_name_or_scores if names_in_results else self._scores
+
+    def _with_decider_and_colour(self, row: list[str]) -> GameOutcome:
+        decider = row[self._at["decider"]]
+        outcome = self._scores(row) if is_blank(decider) else self._scores_if_legible(row)
+        if not is_blank(decider) and (outcome is UNFINISHED or outcome.score == 0.5):
+            return GameOutcome(self._results[decider].score)
+        has_black = row[self._at["colour"]].strip().lower().startswith("b")
+        is_from_whites_side = (
+            has_black
+            and row[self._at["score"]].lstrip()[:1].isdigit()
+            and len(row[self._at["score"]].strip()) > 2
+        )
+        return outcome._replace(score=1 - outcome.score) if is_from_whites_side else outcome
 
     def _score_reader(self) -> RowOutcome:
         at_result, at_a, at_b = (self._at[field] for field in ("score", "score_a", "score_b"))
@@ -139,11 +170,16 @@ class SheetOutcomes:
         return lambda row: results[row[at_result]]
 
     def _first_side_won(self, row: list[str]) -> GameOutcome:
-        """Only a word or a half point makes it a draw: level goals may have gone to a shoot-out."""
         scored = self._scores_if_legible(row)
-        if scored.score == 0.5 and scored.margin is None:
+        if scored[:2] == (0.5, None) and (scored.margin is None or self._sheet.says("level-is-a-draw")):
             return scored
-        # Release 1 took the margin only beside "winner name", and a file sent again must say the same.
+        if scored[:2] == (0.5, None) and not (
+            self._sheet.says("level-is-a-win") or self._at["draw"] != ABSENT
+        ):
+            raise _LevelScoresError(
+                "the scores are level, though the row names a winner: write ½-½ for a draw"
+            )
+        # Stored games have no margin under the heading "winner", and a file sent again must say the same.
         return self._decided(1, scored, with_margin=self._layout.heading("player_a") != "winner")
 
     def _from_winner(self, row: list[str]) -> GameOutcome:
@@ -233,25 +269,11 @@ class SheetOutcomes:
         )
 
     def _words_of_this_sheet(self) -> dict[str, float]:
-        """Side A's score for results that only their column as a whole explains. Raises `UnreadableError`."""
-        layout = self._layout
-        if layout.heading("score") == "whiteresult":
+        """Side A's score for results that only their column as a whole explains."""
+        if self._layout.heading("score") == "whiteresult":
             return _CHESS_COM_RESULTS
-        results = [result.lower() for result in self._sheet.values(self._at["score"])]
-        codes = [result for result in results if result in ("0", "1", "2", "3", "x")]
-        high = [code for code in codes if code in ("2", "3")]
-        has_a_winner = layout.is_winner_first or layout.columns.keys() & {"winner", "loser"}
-        if has_a_winner or not high or 10 * len(codes) < 9 * len(results):
-            return {}
-        if set(codes) <= {"1", "x", "2"} and "x" in codes:
-            return {"2": 0}
-        if 10 * len(high) < len(codes):  # A slip, which its own row reports.
-            return {}
-        heading = layout.headings[self._at["score"]].strip()[:60]
-        raise UnreadableError(
-            f"column {heading!r} holds {', '.join(sorted(set(codes)))}, which may be points or may say which "
-            "side won: write 1-0, ½-½ and 0-1, or head it winner and write 1, 2 or draw"
-        )
+        results = {result.lower() for result in self._sheet.values(self._at["score"])}
+        return {"2": 0} if "x" in results and not results & {"0", "3"} else {}
 
     def _has_negative_scores(self) -> bool:
         """Whether -1 is a score like any other: the sheet has lower ones, or its scores add up to 0."""
@@ -281,7 +303,7 @@ class SheetOutcomes:
             return GameOutcome(float(not is_forfeit(text_a)), "forfeit")
         if self._is_chess or {text_a.strip(), text_b.strip()} & {"+", "=", "1/2"}:
             return parse_outcome(f"{text_a}-{text_b}")
-        one, other = parse_number(text_a), parse_number(text_b)
+        one, other = self._number(text_a), self._number(text_b)
         if _DISQUALIFIED in (one, other) and not self._minus_one_is_a_score:
             return GameOutcome(float(one != _DISQUALIFIED), "double forfeit" if one == other else "forfeit")
         if one is None or other is None:
@@ -300,6 +322,10 @@ class SheetOutcomes:
             return GameOutcome(0)
         if self._has_teams and (goals := _GOALS.fullmatch(spelling)):  # 0-0 is a draw, and no double forfeit.
             return compare(int(goals[1]), int(goals[2]))
+        if (go := _GO_RESULT.fullmatch(spelling)) and (first := self._layout.heading("player_a")).startswith(
+            ("white", "black")
+        ):
+            return GameOutcome(float(go[1] == first[0]), "forfeit" if go[2] else None)
         if spelling in ("0--1", "-1-0"):
             return GameOutcome(float(spelling == "0--1"), "forfeit")
         return parse_outcome(text)

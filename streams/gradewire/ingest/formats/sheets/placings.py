@@ -1,12 +1,14 @@
 """Sheets of placings with a row for each match: its sides in one cell, or each in a column."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import inf
 
 from gradewire.ingest.formats.games import Competitor, GameBuilder, team_of
 from gradewire.ingest.formats.items import FileItem
 from gradewire.ingest.formats.players import fold, split_team
 from gradewire.ingest.formats.sheets.date_order import with_date_order
-from gradewire.ingest.formats.sheets.matches import MatchBuilder
+from gradewire.ingest.formats.sheets.matches import MatchBuilder, check_direction
 from gradewire.ingest.formats.sheets.player_rows import read_player_rows
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
 from gradewire.ingest.formats.summary import ReadingSummary
@@ -25,7 +27,7 @@ def read_placings(sheets: list[Sheet]) -> Iterator[FileItem]:
         if matches.is_by_points and not sheet.layout.lowest_wins:
             yield ReadingSummary(notes=["More points place higher."])
         if "winner" in sheet.layout.columns:
-            yield ReadingSummary(notes=["Each plays alone: the winner is first, and the others tie."])
+            yield ReadingSummary(notes=["Each plays alone, and the named winner is first."])
         is_per_player = sheet.layout.columns.keys() & {"player", "number"}
         yield from (read_player_rows if is_per_player else _read_match_rows)(sheet, games, matches)
 
@@ -34,20 +36,42 @@ def _read_match_rows(sheet: Sheet, games: GameBuilder, matches: MatchBuilder) ->
     columns, width = sheet.layout.columns, len(sheet.layout.headings)
     reader = _in_one_cell if "sides" in columns else _in_order if "finisher_1" in columns else _in_columns
     sides_of = reader(sheet, games)
-    for line, row in sheet.rows:
+
+    def placed(line: int, cells: list[str]) -> list[tuple[Competitor, bool, float]]:
+        """Each side that started, whether it is a named winner, and its rank."""
+        sides, texts = sides_of(line, cells)
+        winners = _winners(sides, cells[columns.get("winner", ABSENT)])
+        if not winners and not any(texts):
+            raise ValueError("the winner is missing: name them")
+        ranks = [matches.ranks[text] if any(texts) else 0 for text in texts]
+        return [
+            (side, side in winners, rank) for side, rank in zip(sides, ranks, strict=True) if rank is not None
+        ]
+
+    if "winner" in columns and matches.is_by_points:
+        with suppress(ValueError):  # Its own row reports it.
+            check_direction(sheet, ([one[1:] for one in placed(0, row)] for row in sheet.sample))
+    for line, row in sheet.rows():
         try:
             if len(row) != width:
                 sheet.fit(line, row)
-            cells = [*row, ""]
-            sides, texts = sides_of(line, cells)
-            ranks = [rank for text in texts if (rank := matches.ranks[text]) is not None]
-            if len(ranks) < len(sides):
-                sides = [
-                    side for side, text in zip(sides, texts, strict=True) if matches.ranks[text] is not None
-                ]
-            yield from matches.items(line, cells, sides, ranks)
+            found = placed(line, cells := [*row, ""])
+            yield from matches.items(
+                line, cells, [one[0] for one in found], [-inf if won else rank for _, won, rank in found]
+            )
         except ValueError as error:
             yield from sheet.errors(line, row, error)
+
+
+def _winners(sides: list[Competitor], cell: str) -> list[Competitor]:
+    """The sides that a cell names: one, or several who share the win."""
+    if is_blank(cell) or fold(cell) in ("draw", "tie"):
+        return sides if fold(cell) in ("draw", "tie") else []
+    for names in ([cell], split_team(cell.replace(",", "&").replace(";", "&"))):
+        winners = [side for side in sides if {side.key, fold(side.name)} & set(map(fold, names))]
+        if len(winners) == len(names):
+            return winners
+    raise ValueError(f"the winner {cell.strip()[:60]!r} is none of the row's players")
 
 
 def _in_one_cell(sheet: Sheet, games: GameBuilder) -> _SidesReader:
@@ -83,19 +107,14 @@ def _in_columns(sheet: Sheet, games: GameBuilder) -> _SidesReader:
     """Under "player 1", "player 2" and so on: each with a place or points, or with one of them the winner."""
     layout = sheet.layout
     players = layout.numbered("player_")
-    numbers = layout.numbered("number_") or [ABSENT] * len(players)
-    ranks = layout.numbered("place_") or layout.numbered("points_")
+    lacking = [ABSENT] * len(players)
+    numbers = layout.numbered("number_") + lacking
+    ranks = (layout.numbered("place_") or layout.numbered("points_")) + lacking
 
     def read(line: int, row: list[str]) -> tuple[list[Competitor], list[str]]:
         seats = [seat for seat, at in enumerate(players) if not is_blank(row[at])]
         sides = [games.side(line, row[players[seat]], row[numbers[seat]]) for seat in seats]
-        if ranks:
-            return sides, [row[ranks[seat]] for seat in seats]
-        winner = fold(row[layout.columns["winner"]])
-        places = ["1" if fold(row[players[seat]]) == winner else "2" for seat in seats]
-        if "1" not in places:
-            raise ValueError("the winner is none of the row's players")
-        return sides, places
+        return sides, [row[ranks[seat]] for seat in seats]
 
     return read
 

@@ -2,24 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from math import inf
+from typing import Any, Literal, NamedTuple
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.games import Competitor, GameBuilder, team_of
-from gradewire.ingest.formats.items import FileItem, FileWarning, UnreadableError
+from gradewire.ingest.formats.items import FileItem, UnreadableError
 from gradewire.ingest.formats.players import fold
-from gradewire.ingest.formats.sheets.matches import OF_THE_MATCH, MatchBuilder
-from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.sheets.matches import (
+    DID_NOT_START,
+    OF_THE_MATCH,
+    UNPLACED,
+    MatchBuilder,
+    check_direction,
+    parse_result,
+)
+from gradewire.ingest.formats.sheets.proposals import check_result_words
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
 from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.ingest.formats.values import Memo, is_blank, parse_flag
 
 _SidesBy = Literal["team", "place", "player"]
 
 
 class _Entrant(NamedTuple):
     competitor: Competitor
-    rank: float
+    result: float | None  # 1 for a win, where the sheet says who won.
+    rank: float  # By their place or their points.
     team: str
+    terms: dict[str, Any]
+
+    @property
+    def shared(self) -> float:
+        """What team-mates have in common."""
+        return self.rank if self.result is None else -self.result
 
 
 @dataclass(slots=True)
@@ -32,24 +50,54 @@ class _MatchRows:
 
 def read_player_rows(sheet: Sheet, games: GameBuilder, builder: MatchBuilder) -> Iterator[FileItem]:
     matches: dict[tuple[str, ...], _MatchRows] = {}
-    yield from _gather(sheet, games, builder, matches)
-    sides_by, said = _sides_by(
-        sheet, builder, [match for match in matches.values() if not match.has_a_bad_row]
-    )
-    yield from said
+    errors = list(_gather(sheet, games, builder, matches))
+    whole = [match.entrants for match in matches.values() if not match.has_a_bad_row]
+    sides_by = _sides_by(sheet, builder, whole)
+    if sides_by == "player" and builder.is_by_points:
+        check_direction(sheet, ([(one.result == 1, one.rank) for one in entrants] for entrants in whole))
+    yield from errors
+    if sides_by == "player" and "team" in sheet.layout.columns:
+        yield ReadingSummary(notes=["Team-mates have different places, so each plays alone."])
+    elif sides_by == "team" and builder.is_by_points:
+        yield ReadingSummary(notes=["Where team-mates have different points, a side has their sum."])
     for match in matches.values():
         try:
             if match.has_a_bad_row:  # Without that row, the others' places would mean something else.
                 raise ValueError("the match is left out, as one of its rows cannot be read")
             sides = _sides(match.entrants, sides_by)
             teams = [team_of([member.competitor for member in side]) for side in sides]
-            has_own_points = builder.is_by_points and any(
-                len({one.rank for one in side}) > 1 for side in sides
-            )
-            ranks = [(sum if has_own_points else min)([one.rank for one in side]) for side in sides]
-            yield from builder.items(match.line, match.first_row, teams, ranks)
+            ranks = _ranks(sides, builder.is_by_points)
+            yield from builder.items(match.line, match.first_row, teams, ranks, **_own_terms(match.entrants))
         except ValueError as error:
             yield sheet.file.fault(match.line, error)
+
+
+def _ranks(sides: list[list[_Entrant]], is_by_points: bool) -> list[float]:
+    """A win or a draw comes first, and points only order the sides that lost."""
+    if not any(one.result is not None or one.rank for side in sides for one in side) and not is_by_points:
+        raise ValueError("the match has no result")
+    has_own_points = is_by_points and any(len({one.rank for one in side}) > 1 for side in sides)
+    standings = [
+        (-result, 0 if result else (sum if has_own_points else min)([one.rank for one in side]))
+        for side in sides
+        for result in [max(one.result or 0 for one in side)]
+    ]
+    places = {standing: place for place, standing in enumerate(sorted(set(standings)))}
+    return [places[standing] for standing in standings]
+
+
+def _own_terms(entrants: list[_Entrant]) -> dict[str, Any]:
+    """Each player's weight, where those differ. Raises ValueError if the rows cannot be one match."""
+    counts = Counter(one.competitor.name for one in entrants)
+    if len({one.competitor.player for one in entrants}) < len(entrants):
+        raise ValueError(
+            f"{counts.most_common(1)[0][0]!r} has two rows in one match. If these are several matches, "
+            "nothing tells them apart: add a column headed match id"
+        )
+    if len({"rated" in one.terms for one in entrants}) > 1:
+        raise ValueError("only some of the match's rows are rated: map a column of who played to took_part")
+    weights = {one.competitor.player: one.terms.get("weight", 1) for one in entrants}
+    return {"weight": weights} if len(set(weights.values())) > 1 else {}
 
 
 def _gather(
@@ -61,11 +109,16 @@ def _gather(
         columns.get(name, ABSENT) for name in ("id", "date", "number", "team")
     )
     at_player = columns.get("player", at_number)
-    at_rank = next(columns[name] for name in ("place", "result", "points") if name in columns)
+    at_rank = columns.get("place", columns.get("points", ABSENT))
+    at_result, at_took_part = columns.get("result", ABSENT), columns.get("took_part", ABSENT)
     of_the_match = [columns[name] for name in OF_THE_MATCH if name in columns]
     names_the_winner = _names_the_winner(sheet, of_the_match)
-    above = [""] * width
-    for count, (line, written) in enumerate(sheet.rows):
+    if at_result != ABSENT and not names_the_winner:
+        check_result_words(
+            sheet, "result", {word for word in set(sheet.values(at_result)) if not _is_a_result(word)}
+        )
+    above, results = [""] * width, Memo(parse_result)
+    for count, (line, written) in enumerate(sheet.rows()):
         if count == limits.GROUPED_ROWS:
             raise UnreadableError(f"the sheet is over the limit of {limits.GROUPED_ROWS:,} rows", line)
         if sheet.is_filler(written):
@@ -82,11 +135,21 @@ def _gather(
             competitor = games.side(line, row[at_player], row[at_number])
             if competitor.absent:
                 raise ValueError("the player is missing")
-            if names_the_winner and not row[at_rank].strip():
+            said = fold(row[at_result])
+            if parse_flag(row[at_took_part]) is False or said in DID_NOT_START:
+                continue
+            if names_the_winner and not said:
                 raise ValueError("the winner is missing: name them, or write draw")
-            rank = _rank_by_winner(sheet, row) if names_the_winner else builder.ranks[row[at_rank]]
+            result, rank = None, inf if said in UNPLACED else None
+            if names_the_winner:
+                result = 0.5 if said in ("draw", "tie") else 2.0 - _rank_by_winner(sheet, row)
+            elif said and rank is None:  # Many sheets mark only the winner.
+                result = results[said]
+            if rank is None:
+                rank = 0 if at_result != ABSENT and is_blank(row[at_rank]) else builder.ranks[row[at_rank]]
             if rank is not None:
-                match.entrants.append(_Entrant(competitor, rank, fold(row[at_team])))
+                terms = builder.terms(row) if builder.terms else {}
+                match.entrants.append(_Entrant(competitor, result, rank, fold(row[at_team]), terms))
         except ValueError as error:
             match.has_a_bad_row = True
             yield from sheet.errors(line, written, error)
@@ -111,33 +174,36 @@ def _rank_by_winner(sheet: Sheet, row: list[str]) -> int:
     return 1 if fold(row[columns["result"]]) in filter(None, own) else 2
 
 
-def _sides_by(
-    sheet: Sheet, builder: MatchBuilder, matches: list[_MatchRows]
-) -> tuple[_SidesBy, list[FileItem]]:
-    """What puts players on one side, as the whole sheet shows it; and what to say of that."""
+def _is_a_result(word: str) -> bool:
+    with suppress(ValueError):
+        return fold(word) in (*DID_NOT_START, *UNPLACED) or parse_result(word) >= 0
+    return False
+
+
+def _sides_by(sheet: Sheet, builder: MatchBuilder, matches: list[list[_Entrant]]) -> _SidesBy:
+    """What puts players on one side. Raises `DoubtError` where shared places suggest teams."""
     if "team" in sheet.layout.columns:
-        ranks = [{(one.team, one.rank) for one in match.entrants if one.team} for match in matches]
-        differing = sum(len(pairs) > len(dict(pairs)) for pairs in ranks)
-        if not differing:
-            return "team", []
-        if builder.is_by_points:
-            return "team", [FileWarning(0, "team-mates have different points: a side has their sum")]
-        if 2 * differing < len(matches):
-            text = f"in {differing:,} matches team-mates have different places: a side has the best"
-            return "team", [FileWarning(0, text)]
-        return "player", [ReadingSummary(notes=["Team-mates have different places, so each plays alone."])]
-    sharing = [Counter(entrant.rank for entrant in match.entrants).values() for match in matches]
+        places = [{(one.team, one.shared) for one in match if one.team} for match in matches]
+        differing = sum(len(pairs) > len(dict(pairs)) for pairs in places)
+        return "team" if builder.is_by_points or 2 * differing < len(matches) else "player"
+    if sheet.says("shared-places-are-teams", "shared-places-are-ties"):
+        return "place" if sheet.says("shared-places-are-teams") else "player"
+    sharing = [Counter(one.shared for one in match).values() for match in matches[: limits.SAMPLE_ROWS]]
     decided = [counts for counts in sharing if len(counts) > 1]
     all_shared = sum(min(counts) > 1 for counts in decided)
     is_even = all(min(counts) > 1 or max(counts) == 1 for counts in decided)  # Doubles among singles.
-    if 2 * all_shared > len(decided) or (all_shared and is_even and "result" in sheet.layout.columns):
-        return "place", [ReadingSummary(notes=["Players who share a place are one side."])]
-    return "player", []
+    if 2 * all_shared > len(decided) or (all_shared and is_even):
+        raise DoubtError(
+            "players share every place of a match, and no column names their teams",
+            Choice("Players who share a place are one team", read_as="shared-places-are-teams"),
+            Choice("Each plays alone, and some tie", read_as="shared-places-are-ties"),
+        )
+    return "player"
 
 
 def _sides(entrants: list[_Entrant], sides_by: _SidesBy) -> list[list[_Entrant]]:
     sides: defaultdict[object, list[_Entrant]] = defaultdict(list)
     for alone, entrant in enumerate(entrants):
-        shared = entrant.team if sides_by == "team" else (entrant.rank,) if sides_by == "place" else None
+        shared = entrant.team if sides_by == "team" else (entrant.shared,) if sides_by == "place" else None
         sides[shared or alone].append(entrant)
     return list(sides.values())

@@ -73,7 +73,7 @@ def _grades_note(sheet: Sheet) -> Iterator[ReadingSummary]:
 
 def _read_rows(sheet: Sheet, dates: Memo[str | None]) -> Iterator[FileItem]:
     lines: dict[tuple[str, str], int] = {}
-    for line, row in sheet.rows:
+    for line, row in sheet.rows():
         if sheet.is_filler(row):
             continue
         try:
@@ -99,7 +99,9 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
     if not (exact and sheet.tab):  # An exported workbook marks its cells as text, and needs no apostrophes.
         cells = {field: unguarded(cell) for field, cell in cells.items()}
     name = tidy(cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}")
-    given = cells.get("player", "")
+    given = cells.get("number") or cells.get("player", "")
+    if "number" in cells and not name:
+        name = tidy(cells.get("player", "")) if cells["number"].strip() else ""
     player = (_parsed(cells, "player_json", _parse_json_text) or given) if exact else ""
     if not player:
         player = player_named(name if is_blank(given) or not given.strip(" 0") else given, file.spellings)
@@ -110,6 +112,8 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
         raise MissingOptionError("the pool is missing: fill it in, or choose a pool", "pool")
     file.system = file.system or cells.get("system", "").strip() or None
     details = {field: _parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
+    if details.get("grade") == 0 and not exact:  # Pairing programs write 0 for a player with no rating.
+        del details["grade"]
     if details.get("grade") is not None:
         details["effective_at"] = _parsed(cells, "effective_at", dates.__getitem__) or file.options.as_of
     event = file.event(line, "player", pool=pool, player=player, name=name or None, **details)

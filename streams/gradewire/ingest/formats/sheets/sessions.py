@@ -27,12 +27,12 @@ from gradewire.ingest.formats.rounds import parse_round
 from gradewire.ingest.formats.sheets.date_order import with_date_order
 from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.sheets.terms import terms_reader
 from gradewire.ingest.formats.values import (
     Memo,
     is_blank,
     parse_count,
     parse_number,
-    parse_rated,
     unguarded,
 )
 
@@ -65,9 +65,9 @@ def read_sessions(sheets: list[Sheet]) -> Iterator[FileItem]:
 
 def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | None]) -> Iterator[FileItem]:
     """Add each row's pair to its session."""
-    preamble = _preamble(sheet)
+    preamble, terms = _preamble(sheet), terms_reader(sheet)
     above: dict[str, str] = {}
-    for count, (line, row) in enumerate(sheet.rows):
+    for count, (line, row) in enumerate(sheet.rows()):
         if count == limits.GROUPED_ROWS:
             raise UnreadableError(f"the sheet is over the limit of {limits.GROUPED_ROWS:,} rows", line)
         filled = [cell.strip() for cell in row if cell.strip()]
@@ -88,8 +88,13 @@ def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | 
             session = _session(
                 sheet, line, preamble | {k: v for k, v in cells.items() if v or k not in preamble}, dates
             )
+            is_first_row = session.id not in sessions
             session = sessions.setdefault(session.id, session)
             sheet.fit(line, row)
+            if terms and is_first_row:
+                session.terms = terms(row)
+                if session.terms.pop("rated", None) is False:
+                    session.unrated = "not rated", "the sheet marks it as not rated"
             session.pairs.append(_pair(line, preamble | cells))
         except ValueError as error:
             yield from sheet.errors(line, row, error)
@@ -105,14 +110,12 @@ def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | N
     date = _date(sheet, cells, dates)
     if date is None and "date" in sheet.layout.columns:
         raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
-    is_unrated = parse_rated(cells.get("rated", "")) is False
     return ParsedSession(
         _session_id(sheet, cells, date),
         line,
         date,
         cells.get("event", ""),
         _scoring(sheet, cells),
-        unrated=("not rated", "the sheet marks it as not rated") if is_unrated else None,
         pool=cells.get("pool") or sheet.file.pool,
         club=cells.get("club"),
     )
@@ -192,5 +195,6 @@ def _doubt_percentages(session: ParsedSession) -> Iterator[FileWarning]:
             yield FileWarning(
                 session.line,
                 f"the scores are read as percentages, but their mean is {mean:.1f} and not about 50: "
-                "name the right column with --column percentage=HEADING or imps=HEADING",
+                "map the right column to percentage or to imps",
+                needs="mapping",
             )

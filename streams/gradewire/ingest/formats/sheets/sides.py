@@ -1,27 +1,27 @@
 """The two sides of a row in a sheet of games: single players, teams by name, or teams of players."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable
 
 from gradewire.ingest.formats.games import Competitor, GameBuilder, team_of
-from gradewire.ingest.formats.items import FileItem, FileWarning
 from gradewire.ingest.formats.players import fold, split_team
-from gradewire.ingest.formats.sheets.sheet import ABSENT, Sheet
+from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
 from gradewire.ingest.formats.summary import ReadingSummary
 
 SideReader = Callable[[int, list[str]], list[Competitor]]
 """Gives sides A and B from a line number and a row."""
 
 
-def side_reader(sheet: Sheet, games: GameBuilder) -> tuple[SideReader | None, list[FileItem]]:
+def side_reader(sheet: Sheet, games: GameBuilder) -> tuple[SideReader | None, list[ReadingSummary]]:
     """How to read the sides, and what to say of that. None if each is simply the name in one column."""
     layout = sheet.layout
     members = [layout.members(side) for side in "ab"]
-    splits, said = False, list[FileItem]([_teams_note(sheet)])
-    if max(map(len, members)) == 1:
-        splits, said = _splits_cells(sheet)
+    splits = bool(layout.columns.keys() & {"players_a", "players_b"})
     has_commas = _lists_players_with_commas(sheet)
+    if not splits and max(map(len, members)) == 1:
+        _check_for_teams(sheet, has_commas)
+    said = [_teams_note(sheet)] if layout.has_teams else []
 
     def member(line: int, row: list[str], at_name: int | None, at_number: int | None) -> Competitor:
         number = row[ABSENT if at_number is None else at_number]
@@ -61,36 +61,23 @@ def _lists_players_with_commas(sheet: Sheet) -> bool:
     )
 
 
-def _splits_cells(sheet: Sheet) -> tuple[bool, list[FileItem]]:
-    """Whether "Ann & Bob" is two players. "Brighton & Hove Albion" is not, so that takes evidence."""
-    columns, mapped = sheet.layout.columns, sheet.file.options.columns
-    if columns.keys() & {"players_a", "players_b"}:
-        return True, [ReadingSummary(notes=["A side's cell is split into its players."])]
-    if not {"player_a", "player_b"} <= columns.keys() or "player_a" in mapped or "number_a" in columns:
-        return False, []
+def _check_for_teams(sheet: Sheet, has_commas: bool) -> None:
+    """Raises `DoubtError` if many sides are written like "Ann & Bob". A league has only a few."""
+    columns = sheet.layout.columns
+    if not {"player_a", "player_b"} <= columns.keys() or "number_a" in columns:
+        return
     cells = sheet.values(columns["player_a"]) + sheet.values(columns["player_b"])
-    teams = [names for cell in cells if len(names := split_team(fold(cell))) > 1]
-    line_ups = defaultdict(set)
-    for names in teams:
-        for name in names:
-            line_ups[name].add(frozenset(names))
-    # Two players who each have several partners: one such word could be the "Tobago" of two clubs.
-    changing = [name for name, found in line_ups.items() if len(found) > 1]
-    singles = {fold(cell) for cell in cells} & line_ups.keys()
-    if 4 * len(teams) >= len(cells) and (
-        len(changing) > 1 or len(singles) > 1 or (changing and len(teams) == len(cells))
-    ):
-        return True, [
-            ReadingSummary(notes=["A side's cell is split into its players, since partners change."])
-        ]
-    has_commas = _lists_players_with_commas(sheet)
-    if has_commas or 2 * len(teams) > len(cells):
-        a, b = (sheet.layout.headings[columns[field]].strip()[:60] for field in ("player_a", "player_b"))
-        example = next((cell for cell in cells if len(split_team(cell)) > 1), cells[0])[:60]
-        in_any_order = "" if has_commas else ", in whichever order it is written"
-        text = (
-            f"each side such as {example!r} is rated as one team{in_any_order}: to rate "
-            f'its players, give --column "players_a={a}" --column "players_b={b}"'
+    teams = [cell for cell in cells if len(split_team(cell)) > 1]
+    line_ups = {frozenset(split_team(fold(team))) for team in teams}
+    appearances = Counter(name for names in line_ups for name in names) + Counter(set(map(fold, cells)))
+    do_partners_change = sum(count > 1 for count in appearances.values()) > 1
+    is_doubtful = (
+        has_commas or 2 * len(teams) > len(cells) or (do_partners_change and 20 * len(teams) > len(cells))
+    )
+    if is_doubtful and "player_a" not in sheet.layout.mapping.columns:
+        split = {"players_a": columns["player_a"], "players_b": columns["player_b"]}
+        raise DoubtError(
+            f"a side such as {(teams or cells)[0][:60]!r} may be several players, or one team",
+            Choice("Each player has a grade", split),
+            Choice("Each team has a grade"),
         )
-        return False, [FileWarning(0, text)]
-    return False, []

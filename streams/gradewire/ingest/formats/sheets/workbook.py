@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, time
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 from defusedxml.ElementTree import iterparse
@@ -15,10 +15,8 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.content import check_unpacked
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.items import FileItem, IncompleteError, UnknownFormatError, UnreadableError
-from gradewire.ingest.formats.sheets.headings import check_fields
 from gradewire.ingest.formats.sheets.kinds import read_sheets
-from gradewire.ingest.formats.sheets.sheet import Row, find_sheet, missing_columns
-from gradewire.ingest.formats.summary import ReadingSummary
+from gradewire.ingest.formats.sheets.sheet import Row, find_sheet
 
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
@@ -54,20 +52,7 @@ def read_ods(file: OpenFile) -> Iterator[FileItem]:
 
 
 def _read_tabs(file: OpenFile, tabs: Iterable[tuple[str, Iterator[Row]]]) -> Iterator[FileItem]:
-    check_fields(file.options.columns)
-    sheets, first_rows, unread = [], [], []
-    for title, rows in tabs:
-        top = list(islice(rows, limits.TITLE_ROWS))
-        first_rows += top
-        if sheet := find_sheet(file, chain(top, rows), title):
-            sheets.append(sheet)
-        elif sum(sum(map(bool, row)) > 1 for _, row in top) > 1:
-            unread.append(repr(title))
-    if not sheets:
-        raise missing_columns(file, first_rows)
-    if unread:
-        yield ReadingSummary(notes=[f"Tabs with no known headings were not read: {', '.join(unread[:20])}."])
-    yield from read_sheets(sheets)
+    yield from read_sheets([sheet for title, rows in tabs if (sheet := find_sheet(file, rows, title))])
 
 
 def _checked_archive(data: bytes) -> zipfile.ZipFile:

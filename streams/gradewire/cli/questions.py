@@ -1,0 +1,59 @@
+"""Puts a file's question to a person at a terminal, and shows its answers and remedies as flags."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from gradewire.cli import confirming
+from gradewire.cli.mapping_flags import flags_of
+from gradewire.cli.output import say
+from gradewire.ingest.delivery.report import FileReport, Receipt
+from gradewire.ingest.formats.items import Options
+from gradewire.ingest.formats.mapping import parse_mapping
+
+_FLAGS_FOR = {"day_first": "--day-first or --month-first", "mapping": "--column FIELD=HEADING"}
+
+
+def as_flags(options: Options) -> str:
+    words: list[str] = []
+    for name, value in options.items():
+        if name == "mapping":
+            words += (word for flag in flags_of(parse_mapping(str(value))) for word in flag)
+        elif name == "day_first":
+            words.append("--day-first" if value else "--month-first")
+        else:
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return shlex.join(words)
+
+
+def remedy_of(receipt: Receipt) -> str:
+    """To follow the receipt's reason. It may be empty."""
+    if receipt.retry_with:
+        return f". To do so, give {as_flags(receipt.retry_with)}"
+    return f". Give {_FLAGS_FOR.get(receipt.needs, f'--{receipt.needs}')}" if receipt.needs else ""
+
+
+def tell_question(file: FileReport) -> None:
+    assert file.question is not None
+    say(f"{file.name}: {file.question.text}")
+    say("Nothing was taken from this file. Run the command again with the flags of the right answer:")
+    for answer in file.question.answers:
+        say(f"  {answer.label} ({answer.effect})")
+        say(f"    {as_flags(answer.options)}")
+
+
+def answer_to(file: FileReport) -> Options | None:
+    """None if nobody is there to ask, if they choose no answer, or if the file cannot be read again."""
+    if file.question is None or not (confirming.is_at_a_terminal() and Path(file.name).is_file()):
+        return None
+    answers = file.question.answers
+    say(f"{file.name}: {file.question.text}")
+    for number, answer in enumerate(answers, 1):
+        say(f"  {number}. {answer.label} ({answer.effect})")
+        say(f"     {as_flags(answer.options)}")
+    say("  0. None of these: take nothing from this file")
+    chosen: int = click.prompt(
+        "Which is right?", type=click.IntRange(0, len(answers)), prompt_suffix=" ", err=True
+    )
+    return answers[chosen - 1].options if chosen else None

@@ -1,0 +1,73 @@
+"""What a column holds, to judge by its first cells."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from gradewire.ingest.formats.dates import parse_date
+from gradewire.ingest.formats.outcomes import parse_outcome
+from gradewire.ingest.formats.sheets.sheet import Choice, DoubtError, Sheet
+from gradewire.ingest.formats.values import is_grouped, parse_flag, parse_number
+
+_SCORE_PAIR = re.compile(r"[\d½] ?[-:–] ?[\d½]")
+_VERDICTS = {"w", "win", "won", "l", "loss", "lost", "lose", "d", "draw", "t", "tie"}
+
+
+def holds(sheet: Sheet, index: int, fits: Callable[[str], object]) -> bool:
+    """Whether a column has cells, and nine in ten of them fit. A cell that raises ValueError does not."""
+    values, fitting = sheet.values(index)[:200], 0
+    for value in values:
+        with suppress(ValueError):
+            fitting += bool(fits(value))
+    return bool(values) and 10 * fitting >= 9 * len(values)
+
+
+def is_date(text: str) -> bool:
+    """A bare number is a date only as 20260302 or a time since 1970, and a bare time of day is none."""
+    with suppress(ValueError):
+        return len(text) >= 8 and bool(parse_date(text, day_first=True))
+    return bool(parse_date(text, day_first=False))
+
+
+def is_number(text: str) -> bool:
+    return parse_number(text) is not None
+
+
+def is_flag(text: str) -> bool:
+    return parse_flag(text) is not None
+
+
+def is_score_pair(text: str) -> bool:
+    return bool(_SCORE_PAIR.search(text) and not re.fullmatch(r"\d\d:\d\d", text) and parse_outcome(text))
+
+
+def is_verdict(text: str) -> bool:
+    return text.lower() in _VERDICTS
+
+
+def is_name(text: str) -> bool:
+    return sum(map(str.isalpha, text)) > sum(map(str.isdigit, text)) and len(text) < 80
+
+
+def score_parser(sheet: Sheet, columns: list[int]) -> Callable[[str], float | None]:
+    """Reads 1,200 and 1.200 as these columns mean them. Raises `DoubtError` if their cells do not tell."""
+    cells = [cell.strip() for index in columns for value in sheet.values(index) for cell in value.split("|")]
+    grouped, others = [*filter(is_grouped, cells)], [cell for cell in cells if not is_grouped(cell)]
+    marks = {match[1] for cell in others if (match := re.search(r"([.,])\d+$", cell))}
+    if sheet.says("decimal-point", "decimal-comma"):
+        marks = {"." if sheet.says("decimal-point") else ","}
+    elif grouped and not marks and not any(len(re.findall("[.,]", cell)) > 1 for cell in grouped):
+        mark, wholes = grouped[0][-4], [cell for cell in others if cell.isdecimal()]
+        has_hundreds = any(len(cell) > 2 for cell in wholes)
+        if wholes and not (mark == "," and has_hundreds):
+            thousands = Choice(
+                f"{grouped[0]} is {re.sub('[.,]', '', grouped[0])}",
+                read_as="decimal-point" if mark == "," else "decimal-comma",
+            )
+            decimal = Choice(
+                f"{grouped[0]} has decimals", read_as="decimal-comma" if mark == "," else "decimal-point"
+            )
+            text = f"the score {grouped[0]!r} may have decimals, or a mark for thousands"
+            raise DoubtError(text, *((thousands, decimal) if has_hundreds else (decimal, thousands)))
+        marks = {"."} if mark == "." else set()
+    return lambda text: parse_number(text, decimal_marks="".join(marks))

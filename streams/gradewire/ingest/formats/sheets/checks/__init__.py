@@ -1,1 +1,0 @@
-"""Checks of what a sheet's unused columns hold, by kind of sheet."""

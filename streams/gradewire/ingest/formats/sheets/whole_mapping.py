@@ -1,0 +1,166 @@
+"""A sheet's reading as one whole mapping: to show, to change, and to check for parts with no effect."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from gradewire.ingest.formats.items import UnreadableError
+from gradewire.ingest.formats.mapping import ColumnMapping, headings_key
+from gradewire.ingest.formats.sheets.headings import FIELDS, KNOWN, is_field_of
+from gradewire.ingest.formats.sheets.layout import column_named, layout_of
+from gradewire.ingest.formats.sheets.sheet import Choice, Sheet
+from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary, SheetColumn, SheetView
+
+_ROWS_SHOWN = 5
+_VALUES_KEPT = 12
+_FIELDS_FOR = {  # A convention has an effect only on a sheet with one of these fields.
+    "first-side": "player_a players_a number_a",
+    "highest": "score_a points points_1",
+    "lowest": "score_a points points_1",
+    "level": "score_a score",
+    "listed": "player_a players_a number_a",
+    "shared": "place result points",
+    "decimal": "score_a points points_1",
+}
+
+
+def whole_mapping(sheet: Sheet) -> ColumnMapping:
+    """A mapping that gives this very layout, whatever the headings would give without it."""
+    layout, given = sheet.layout, sheet.layout.mapping
+    by_place = sorted(layout.columns.items(), key=lambda column: column[1])
+    read_as = list(given.read_as)
+    if "winner" in given.columns and layout.is_winner_first:
+        read_as.append("first-side-wins")
+    values = {field: meanings for field, meanings in given.values.items() if field in layout.columns}
+    columns = {field: layout.label(index) for field, index in by_place}
+    return _without_extras(layout.headings, ColumnMapping(columns, values, list(given.ignore), read_as))
+
+
+def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
+    """The sheet as it is read after a choice. None if that gives no layout."""
+    old, label = whole_mapping(sheet), sheet.layout.label
+    named = {field: label(index) for field, index in choice.columns.items()}
+    ignored = list(map(label, choice.ignore))
+    kept = {field: name for field, name in old.columns.items() if name not in (*named.values(), *ignored)}
+    columns = named if choice.is_whole else kept | named
+    mapping = ColumnMapping(
+        columns,
+        old.values | dict(choice.values),
+        [name for name in dict.fromkeys(old.ignore + ignored) if name not in columns.values()],
+        [*old.read_as, choice.read_as] if choice.read_as else old.read_as,
+    )
+    layout = layout_of(sheet.layout.headings, mapping)
+    return replace(sheet, layout=layout) if layout and layout.is_complete else None
+
+
+def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMapping:
+    """Ignore each column that a known heading would add to the mapping's."""
+    while layout := layout_of(headings, mapping):
+        if not (
+            extras := set(map(layout.label, layout.columns.values()))
+            - {*mapping.columns.values(), *mapping.ignore}
+        ):
+            break
+        mapping.ignore += sorted(extras)
+    return mapping
+
+
+def check_mapping(sheets: list[Sheet]) -> None:
+    """Raises `UnreadableError` if any part of the sender's mapping has no effect."""
+    mapping = sheets[0].file.options.mapping
+    layout = next((sheet.layout for sheet in sheets if sheet.layout.mapping == mapping), sheets[0].layout)
+    for name in (*mapping.columns.values(), *mapping.ignore):
+        if column_named(layout.headings, name) is None:
+            raise _idle(f"there is no heading {name!r} among {listed(layout.headings)}")
+    for field, name in mapping.columns.items():
+        if not any(is_field_of(kind, field) for kind in KNOWN):
+            raise _idle(f"{field!r} is not one of {', '.join(FIELDS)}, nor numbered like set_3 or player_a2")
+        index = column_named(layout.headings, name)
+        is_a_side = field in ("winner", "loser") and index in map(
+            layout.columns.get, ("player_a", "player_b")
+        )
+        is_used = is_field_of(layout.kind, field) and (layout.columns.get(field) == index or is_a_side)
+        if layout.is_complete and not is_used:
+            raise _idle(
+                f"{field} would have no effect in a sheet of {layout.kind} with {', '.join(layout.columns)}"
+            )
+    for field in mapping.values.keys() - layout.columns.keys():
+        raise _idle(f"values are given for {field}, but no column holds that field")
+    for convention in mapping.read_as if layout.is_complete else ():
+        if not _has_effect(convention, layout.columns):
+            raise _idle(f"{convention} would have no effect in a sheet with {', '.join(layout.columns)}")
+
+
+def _idle(text: str) -> UnreadableError:
+    return UnreadableError(f"the mapping does not fit: {text}")
+
+
+def listed(headings: list[str]) -> str:
+    named = [repr(cell.strip()[:30]) for cell in headings if cell.strip()]
+    return ", ".join(named[:20]) + (f" and {len(named) - 20} more" if len(named) > 20 else "")
+
+
+def summary_of(sheet: Sheet) -> ReadingSummary:
+    layout, mapping = sheet.layout, whole_mapping(sheet)
+    field_at = {index: field for field, index in layout.columns.items()}
+    written = replace(sheet, layout=replace(layout, mapping=ColumnMapping()))
+    columns = []
+    for index, heading in enumerate(layout.headings):
+        counts = Counter(cell[:60] for cell in written.values(index))
+        if heading.strip() or counts:
+            cells = [row[index].strip()[:60] for row in written.sample[:_ROWS_SHOWN]]
+            commonest = [value for value, _ in counts.most_common(_VALUES_KEPT)]
+            columns.append(
+                SheetColumn(layout.label(index), field_at.get(index), cells, commonest, len(counts))
+            )
+    is_remembered = bool(layout.mapping) and not sheet.file.options.mapping
+    notes = ["The mapping is the one that this pool remembers for these headings."] * is_remembered
+    if layout.lowest_wins and not layout.is_winner_first:
+        notes.append(f"The lowest “{layout.score_heading}” is the best.")
+    return ReadingSummary(
+        columns=[ColumnUse(column.heading, column.field) for column in columns if column.field],
+        unused_columns=[column.heading for column in columns if not column.field],
+        notes=notes,
+        sheet=SheetView(
+            layout.kind if layout.is_complete else None,
+            headings_key(layout.headings),
+            columns,
+            mapping,
+            is_remembered,
+        ),
+    )
+
+
+def fitting_part(mapping: ColumnMapping, sheet: SheetView) -> ColumnMapping:
+    """The part of a mapping, given for several files, that suits a sheet as it is read without any."""
+    headings = [column.heading for column in sheet.columns]
+    columns = {field: name for field, name in mapping.columns.items() if _is_among(headings, name)}
+    if len(columns) < len(mapping.columns) and sheet.kind:  # Some of the mapping is for another layout.
+        is_free = {
+            name: not sheet.columns[column_named(headings, name) or 0].field
+            for name in columns.values()
+            if name[:1] != "#"
+        }
+        is_needed = sheet.mapping.columns.keys().isdisjoint
+        columns = {
+            field: name
+            for field, name in columns.items()
+            if is_field_of(sheet.kind, field) and is_free.get(name) and is_needed([field])
+        }
+    fields = {*columns, *sheet.mapping.columns}
+    is_meant = bool(columns) or not mapping.columns
+    return ColumnMapping(
+        columns,
+        {field: values for field, values in mapping.values.items() if field in fields and is_meant},
+        [name for name in mapping.ignore if _is_among(headings, name) and is_meant],
+        [one for one in mapping.read_as if is_meant and _has_effect(one, fields)],
+    )
+
+
+def _is_among(headings: list[str], name: str) -> bool:
+    return column_named(headings, name) is not None
+
+
+def _has_effect(convention: str, fields: Collection[str]) -> bool:
+    needed = next((needed for start, needed in _FIELDS_FOR.items() if convention.startswith(start)), "")
+    return not needed or any(field in fields for field in needed.split())
