@@ -17,6 +17,9 @@ class Runner:
         assert done.exit_code == code, done.output
         return done
 
+    def any_status(self, *args):
+        return CliRunner().invoke(main, list(map(str, args)), None, self.env, catch_exceptions=False)
+
     def json(self, *args, **options):
         return json.loads(self(*args, "--format", "json", **options).stdout)
 

@@ -33,7 +33,7 @@ class Club:
 
     def upload(self, *rows, name="league.csv", headings="date,white,black,result"):
         text = "\n".join([headings, *rows]).encode()
-        file = UploadedFile.of(text, Upload(name=name, pool="club"), self.service)
+        file = UploadedFile(text, Upload(name=name, pool="club"), self.service)
         return deliver_upload(file, self.service).counts
 
     def undo(self, entry):

@@ -48,7 +48,7 @@ def test_a_files_result_that_was_voided_and_restored_can_still_be_corrected(live
     live("void", pool, id_)
     assert live.counts("games.csv", "--pool", pool) == {"voided": 1}
     live("undo", pool, id_)
-    assert live.counts(games("1 A B 0-1"), "--pool", pool) == {"replaced": 1}
+    assert live.counts(games("1 A B 0-1"), "--pool", pool, "--replaces", "games.csv") == {"replaced": 1}
 
 
 def test_a_merge_counts_two_ids_as_one_and_can_be_undone(live, pool, start):

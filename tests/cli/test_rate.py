@@ -70,7 +70,7 @@ def test_starting_grades_wait_for_the_results_that_tell_the_pools_kind(offline):
 
 def test_a_corrected_file_replaces_the_first_in_one_command(offline):
     first = games("1 A B 1-0", "2 A C 1-0", "3 B C 1-0", name="1.csv")
-    second = games("1 A B 1-0", "2 A C 0-1", name="2.csv")
+    second = games("1 A B 1-0", "3 B C 0-1", name="2.csv")
     assert offline.grades("rate", first, second) == offline.grades("rate", second)
     assert "2.csv: 1 replaced, 1 withdrawn, 1 duplicate" in offline("rate", ".").stderr
 

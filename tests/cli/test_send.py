@@ -21,7 +21,7 @@ from tests.support.rig import game
 from tests.support.service import Service, eventually
 
 WEEK = ("1 A B 1-0", "2 A C 1-0", "3 B C 1-0")
-CORRECTED = (WEEK[0], "2 A C 0-1")
+CORRECTED = (WEEK[0], "3 B C 0-1")
 
 
 @pytest.fixture
@@ -67,10 +67,10 @@ def test_with_only_kafka_it_corrects_and_sees_refusals_and_says_what_it_cannot_t
     blind = ("--pool", pool, "--redis", f"redis://{dead_address}")
     live("send", games(*WEEK), *blind)
     report = live.json(
-        "send", games(*CORRECTED, WEEK[2]), events(game("x", "A", "B"), game("x", "B", "A")), *blind, code=1
+        "send", games(*CORRECTED, WEEK[1]), events(game("x", "A", "B"), game("x", "B", "A")), *blind, code=1
     )
     assert report["counts"] == {"sent": 4, "refused": 1}
-    assert "cannot tell new results from repeats" in report["caveats"][0]
+    assert "cannot compare files with earlier ones" in report["caveats"][0]
     eventually(lambda: live.grades("export", pool) == live.grades("rate", ".", code=1), "the tables")
 
 

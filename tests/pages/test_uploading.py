@@ -101,15 +101,49 @@ def test_a_session_is_previewed_by_its_title_and_is_refused_under_elo(page, pool
 def test_a_file_is_read_again_by_the_forms_choices_and_its_pool_keeps_the_order_of_dates(page, pool):
     sign_in(page)
     preview(page, pool.name, "date,Heim,Gast2,result\n03/04/2026,Ann,Bob,1-0\n")
-    expect(page.locator(".feed")).to_contain_text("“Columns”")
-    page.get_by_label("Columns").fill("player_a=Heim\nplayer_b=Gast2")
-    page.get_by_label("Order of dates").select_option("Month first")
-    page.get_by_role("button", name="Read it again").click()
+    page.get_by_role("button", name="“Heim” against “Gast2”").click()
+    page.get_by_role("button", name="The month comes first").click()
     confirm(page)
     preview(page, pool.name, HEADINGS + "04/05/2026,Cy,Di,1-0\n")
     expect(page.locator(".reading")).to_contain_text("5 April 2026, month first, as is usual in this pool")
     preview(page, pool.name, HEADINGS + "13/05/2026,Cy,Di,1-0\n")
     expect(page.locator(".reading")).to_contain_text("13 May 2026, day first")
+
+
+def test_a_file_that_may_be_a_correction_is_asked_about_and_each_answer_is_previewed(new_page, pool):
+    page, night = new_page(java_script_enabled=False), GAMES.replace("01-06", "01-05")
+    sign_in(page)
+    preview(page, pool.name, night)
+    confirm(page)
+    preview(page, pool.name, night.replace("Di,1-0", "Di,0-1"))
+    expect(page.locator(".answers li")).to_contain_text(
+        ["Adds 2 results", "Corrects 1 result, keeps 1 result"]
+    )
+    expect(page.get_by_role("button", name="Confirm")).to_have_count(0)
+    page.get_by_role("button", name="These are more results").click()
+    assert figures(page) == {"New results": "2"}
+    page.get_by_role("button", name="Change the answer").click()
+    page.get_by_role("button", name="This replaces round.csv of 5 January 2026").click()
+    confirm(page)
+    assert figures(page) == {"Corrected": "1", "Already there": "1"}
+
+
+def test_columns_and_their_cells_are_mapped_by_menus(page, pool):
+    text = "date,white,black,result,<i>kind</i>\n2026-01-05,Ann,Bob,1-0,L\n2026-01-06,Cy,Di,1-0,P\n"
+    sign_in(page)
+    preview(page, pool.name, text)
+    expect(page.locator(".reading")).to_contain_text("Not used: <i>kind</i> (L, P)")
+    page.get_by_label("Column <i>kind</i>").select_option("Date")
+    page.get_by_role("button", name="Confirm and send").click()
+    expect(page.get_by_role("alert")).to_contain_text("have the same choice")
+    page.get_by_label("Column <i>kind</i>").select_option("Rated (yes or no)")
+    page.get_by_role("button", name="Read it with these columns").click()
+    page.get_by_text("What the cells of “<i>kind</i>” mean").click()
+    page.get_by_label("L means").fill("yes")
+    page.get_by_label("P means").fill("no")
+    page.get_by_role("button", name="Read it with these columns").click()
+    confirm(page)
+    assert figures(page) == {"New results": "1", "Unrated": "1"}
 
 
 def test_a_sign_in_that_ends_before_confirm_says_that_nothing_was_sent(page, pool, api):

@@ -147,10 +147,8 @@ def with_files(command: Command) -> Command:
     def run(*args: Any, **given: Any) -> Any:
         paths, id_ = given.pop("paths"), given.pop("id_")
         is_several = len(paths) > 1 or any(map(os.path.isdir, paths))
-        if is_several and (id_ or given["replaces"]):
-            raise click.UsageError(
-                f"--{'id' if id_ else 'replaces'} names one file: give the files one at a time"
-            )
+        if is_several and id_:
+            raise click.UsageError("--id names one file: give the files one at a time")
         if given["add"] and given["replaces"]:
             raise click.UsageError("give either --add or --replaces")
         if output := given.get("output"):
@@ -167,6 +165,9 @@ def with_files(command: Command) -> Command:
         files = Files(paths, options, send_options)
         if is_several and options.mapping:
             files = replace(files, own=shared_out(options, files.each()))
+        if is_several and options.replaces:  # The files before the last may be the ones that it replaces.
+            last = files.answered(files.each()[-1], {"replaces": options.replaces})
+            files = replace(last, options=replace(options, replaces=None))
         try:
             return command(*args, files=files, **given)
         except UnsuitableSystemError as error:

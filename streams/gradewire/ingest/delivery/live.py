@@ -27,8 +27,8 @@ NO_WORKER_SECONDS = 15.0
 _LIVE_WITHIN = 60 * SECOND  # Of the pool's date. Such a result does not wait for others' corrections.
 
 _UNREADABLE = (
-    "the tables cannot be read ({}). So this cannot tell new results from repeats, cannot withdraw those "
-    "that a corrected file lacks, and sends starting grades even to players who have one"
+    "the tables cannot be read ({}). So this cannot compare files with earlier ones: a result replaces "
+    "any with its id, nothing is withdrawn, and starting grades go even to players who have one"
 )
 _UNKNOWN = "the events were sent, but what became of them cannot be told: {}"
 _UNANSWERED = "the events are safe in Kafka, but no worker has answered for them yet"

@@ -158,8 +158,10 @@ def _compared(
 
 
 def _spans_days(comparisons: list[_Comparison]) -> bool:
-    links = (link for one in comparisons if one.has_dates for link in one.links)
-    return len({midnight(link.old.at) for link in links if link.likeness == "same"}) > 1
+    """Whether the file has the pairings of more than one day again, with most of their outcomes."""
+    links = [link for one in comparisons if one.has_dates for link in one.links]
+    same = sum(link.likeness == "same" for link in links)
+    return 2 * same >= len(links) and len({midnight(link.old.at) for link in links}) > 1
 
 
 def _verdict(comparisons: list[_Comparison], is_replacement: bool) -> Verdict:

@@ -49,6 +49,7 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
         raise UnknownFormatError(
             "the sheet has no headings: add a first row such as date, white, black, result"
         )
+    sheets = list(map(completed, sheets))
     mapped = [sheet for sheet in sheets if sheet.layout.mapping and not sheet.layout.is_complete]
     usable = mapped or [sheet for sheet in sheets if sheet.layout.is_complete]
     if not mapped and all(sheet.layout.kind == "players" for sheet in usable):
@@ -57,7 +58,7 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
     kind = min(
         (sheet.layout.kind for sheet in usable), key=lambda kind: (kind == "players", kind == "placings")
     )
-    chosen = [completed(sheet) for sheet in usable if sheet.layout.kind == kind]
+    chosen = [sheet for sheet in usable if sheet.layout.kind == kind]
     yield from map(summary_of, chosen)
     check_mapping(chosen)
     for sheet in chosen:

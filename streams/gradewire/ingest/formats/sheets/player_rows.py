@@ -188,7 +188,11 @@ def _sides_by(sheet: Sheet, builder: MatchBuilder, matches: list[list[_Entrant]]
         return "team" if builder.is_by_points or 2 * differing < len(matches) else "player"
     if sheet.says("shared-places-are-teams", "shared-places-are-ties"):
         return "place" if sheet.says("shared-places-are-teams") else "player"
-    sharing = [Counter(one.shared for one in match).values() for match in matches[: limits.SAMPLE_ROWS]]
+    sharing = [
+        Counter(one.shared for one in match).values()
+        for match in matches[: limits.SAMPLE_ROWS]
+        if len({one.competitor for one in match}) == len(match)
+    ]
     decided = [counts for counts in sharing if len(counts) > 1]
     all_shared = sum(min(counts) > 1 for counts in decided)
     is_even = all(min(counts) > 1 or max(counts) == 1 for counts in decided)  # Doubles among singles.

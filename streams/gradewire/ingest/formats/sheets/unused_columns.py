@@ -22,7 +22,7 @@ from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sh
 from gradewire.ingest.formats.values import is_blank, parse_figure, parse_flag
 
 _PLAYER = re.compile(
-    r"(?:player|opponent|winner|loser|p)(?:\d+|[c-h])(?:name)?|.*(?:partner|teammate)s?\w?(?:name)?"
+    r"(?:(?:player|opponent|winner|loser)(?:\d+|[c-h])|p\d+|.*(?:partner|teammate)s?\w?)(?:name)?"
     r"|opponents?|opposition"
 )
 _TEAM_MEMBER = re.compile(r"(?:\w+player|player\w+|name)(?:name)?[12ab]?")

@@ -3,8 +3,6 @@
 The preview hands the file back inside its form, so that any API process can take the confirmation.
 """
 
-import json
-import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from functools import partial
@@ -26,6 +24,7 @@ from gradewire.queries.errors import NotFound
 from gradewire.web.pages.desk.confirmations import Rehearsal, confirm_once, issue_confirmation
 from gradewire.web.pages.desk.fields import Given
 from gradewire.web.pages.desk.forms import SignedIn, filled_fields, read_signed_form, text_of
+from gradewire.web.pages.desk.mapping_form import MappingForm, posted_mapping
 from gradewire.web.pages.desk.pool_form import system_choices
 from gradewire.web.pages.request import PageRequest
 from gradewire.web.pages.templating import url
@@ -39,20 +38,14 @@ _LABELS = {
     "pool": "Pool",
     "system": "System",
     "id": "File id",
-    "columns": "Columns",
     "day_first": "Order of dates",
     "date": "Date",
     "as_of": "Grades hold from",
     "encoding": "Encoding",
 }
 """The form's fields, by their names in an `Upload`."""
-_FIELD_OF_FLAG = {
-    "column": "Columns",
-    "as-of": _LABELS["as_of"],
-    "day-first": "Day first",
-    "month-first": "Month first",
-}
-_FLAG = re.compile(r"(?<![\w-])--(pool|system|id|column|date|as-of|encoding|day-first|month-first)(?![\w-])")
+_ANSWERS = ("mapping", "add", "replaces")
+"""The fields that only a question's buttons and the table of columns fill in."""
 
 router = APIRouter()
 
@@ -68,11 +61,7 @@ def choose_file(visit: SignedIn, pool: str = "") -> Response:
 
 @router.post("/upload")
 async def preview(visit: SignedIn) -> Response:
-    def show(given: Given, data: bytes) -> Response:
-        file = visit.context.writer.checked_file(visit.rights, _upload(given), data)
-        return _preview_page(visit, given, data, preview_upload(file, visit.context.queries.reader))
-
-    return await _with_file(visit, show)
+    return await _with_file(visit, partial(_show, visit))
 
 
 @router.post("/upload/confirm")
@@ -106,14 +95,26 @@ def sent(visit: SignedIn, report: str) -> Response:
         raise NotFound("no upload has this address") from None
 
 
+def _show(visit: PageRequest, given: Given, data: bytes, mistake: str | None = None) -> Response:
+    file = visit.context.writer.checked_file(visit.rights, _upload(given), data)
+    return _preview_page(
+        visit, given, data, preview_upload(file, visit.context.queries.reader), mistake=mistake
+    )
+
+
 async def _with_file(visit: PageRequest, step: Callable[[Given, bytes], Response]) -> Response:
     """Run a step on the form's file: a new one, or the one that a preview handed back."""
     _require_scorer(visit)
     form = await read_signed_form(visit, _FORM_BYTES)
     given = filled_fields(form, leave_out=("content",))
     try:
-        given |= _retry_fields(form)
         given["name"], data = await _file_in(form)
+        try:
+            given, mistake = _with_answer(given), None
+        except ValueError as error:
+            mistake = str(error)
+        if mistake:  # The file stays in the form, and nothing is confirmed.
+            step = partial(_show, visit, mistake=mistake)
         return await to_thread.run_sync(
             step, given, data, limiter=visit.context.uploading, abandon_on_cancel=True
         )
@@ -123,10 +124,14 @@ async def _with_file(visit: PageRequest, step: Callable[[Given, bytes], Response
         await form.close()
 
 
-def _retry_fields(form: FormData) -> dict[str, str]:
-    """What a button beside a remark fills in, as FIELD=VALUE."""
-    field, _, value = text_of(form, "retry").partition("=")
-    return {field: value} if field in _LABELS else {}
+def _with_answer(given: dict[str, str]) -> dict[str, str]:
+    """Take in a button's FIELD=VALUE, or else the table of columns. Raises ValueError."""
+    field, _, value = given.get("retry", "").partition("=")
+    if field in ("add", "replaces"):  # Either answer takes the other's place, and an empty one clears both.
+        given = {name: text for name, text in given.items() if name not in ("add", "replaces")}
+    if field != "mapping" and (mapping := posted_mapping(given)):
+        given = given | {"mapping": mapping}
+    return given | {field: value} if value and field in (*_LABELS, *_ANSWERS) else given
 
 
 async def _file_in(form: FormData) -> tuple[str, bytes]:
@@ -146,12 +151,7 @@ async def _file_in(form: FormData) -> tuple[str, bytes]:
 
 
 def _upload(given: Given) -> Upload:
-    fields = {name: given[name] for name in ("name", *_LABELS) if name in given}
-    if "columns" in fields:
-        lines = [line.partition("=") for line in fields["columns"].splitlines() if line.strip()]
-        if not all(field.strip() and equals for field, equals, _ in lines):
-            raise _Unusable("write each line of “Columns” as FIELD=HEADING, such as player_a=Home")
-        fields["columns"] = json.dumps({field.strip(): heading.strip() for field, _, heading in lines})
+    fields = {name: given[name] for name in ("name", *_LABELS, *_ANSWERS) if name in given}
     try:
         return Upload.model_validate(fields)
     except ValidationError as error:
@@ -159,7 +159,7 @@ def _upload(given: Given) -> Upload:
         if first["loc"] == ("pool",):
             raise _Unusable("a pool's name is up to 64 small letters, digits and dashes") from None
         raise _Unusable(
-            explain_problem(_LABELS.get(str(first["loc"][0]), "The file's name"), first)
+            explain_problem(_LABELS.get(str(next(iter(first["loc"]), "")), "The file"), first)
         ) from None
 
 
@@ -175,7 +175,6 @@ def _form_values(visit: PageRequest, given: Given) -> dict[str, Any]:
         "pools": pools,
         "systems": system_choices(),
         "labels": _LABELS,
-        "reworded": _without_flags,
     }
 
 
@@ -188,8 +187,14 @@ def _form_page(visit: PageRequest, given: Given, problem: str | None = None) -> 
 
 
 def _preview_page(
-    visit: PageRequest, given: Given, data: bytes, rehearsed: UploadPreview, unconfirmed: str | None = None
+    visit: PageRequest,
+    given: Given,
+    data: bytes,
+    rehearsed: UploadPreview,
+    unconfirmed: str | None = None,
+    mistake: str | None = None,
 ) -> Response:
+    sheet = rehearsed.report.files[0].reading.sheet
     return visit.page(
         "desk/upload_preview",
         409 if unconfirmed else 200,
@@ -197,6 +202,8 @@ def _preview_page(
         content=b64encode(data).decode(),
         confirmation=issue_confirmation(visit, rehearsed.fingerprint) if rehearsed.is_worth_sending else None,
         unconfirmed=unconfirmed,
+        mistake=mistake,
+        form=sheet and MappingForm(sheet),
         **_form_values(visit, given),
     )
 
@@ -210,9 +217,3 @@ def _signed_summary(visit: PageRequest, report: DeliveryReport) -> str:
         "caveats": [caveat[:300] for caveat in report.caveats],
     }
     return visit.context.gate.signer("upload").dumps(summary)
-
-
-def _without_flags(message: str) -> str:
-    """A file's faults name the command line's flags. The form has a field for each."""
-    message = message.replace("give --pool", "choose a pool")
-    return _FLAG.sub(lambda flag: f"“{_FIELD_OF_FLAG.get(flag[1]) or _LABELS[flag[1]]}”", message)
