@@ -52,7 +52,7 @@ def club():
 
 
 FIRST = ["2024-01-01,A,B,1-0", "2024-01-02,C,D,1-0", "2024-01-03,A,C,1-0", "2024-01-04,B,D,1-0"]
-SECOND = [FIRST[0], "2024-01-02,C,D,0-1", FIRST[2], "2024-01-03,E,A,1-0"]
+SECOND = [FIRST[0], "2024-01-02,C,D,0-1", FIRST[2], "2024-01-04,E,A,1-0"]
 
 
 def test_uploads_are_undone_newest_first_and_an_undone_file_can_be_sent_again(club):

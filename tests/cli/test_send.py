@@ -155,7 +155,7 @@ def test_with_no_worker_the_last_correction_stands_and_kinds_are_kept(kafka, red
     with Service(kafka.address, redis_url, prefix, tmp_path) as service:
         service.start_worker().kill()
         run = Runner(service.env())
-        for rows in WEEK[:2], CORRECTED, WEEK[:2], CORRECTED:
+        for rows in WEEK[::2], CORRECTED, WEEK[::2], CORRECTED:
             said = run("send", games(*rows), "--pool", "p", "--wait", 0).stderr
             assert "safe in Kafka, but no worker has answered" in said
         for file in session(EVENING), write("grades.csv", "player,grade", "a,55"):

@@ -124,7 +124,7 @@ class DeliveryReport(Struct):
 
 def status_of(outcome: Outcome) -> Status:
     """Of an event that waits in its pool, no more is known than that it was sent."""
-    return "sent" if outcome == "waiting" or outcome == "slice" else outcome
+    return "sent" if outcome == "waiting" else outcome
 
 
 def summary(counts: dict[Status, int]) -> str:
