@@ -67,3 +67,7 @@ def test_chess_coms_results():
     rows = ["A,B,win,resigned", "C,D,timeout,win", "E,F,repetition,repetition", "G,H,abandoned,win"]
     outcome = clean(dated("white_username,black_username,white_result,black_result", *rows))
     assert ([score for _, _, score in outcome.results], outcome.reasons) == ([1, 0, 0.5, 0], [])
+
+
+def test_a_column_that_always_names_the_home_side_is_not_taken_for_the_winner():
+    assert len(clean(dated("home,away,score,host", *["Ely,Rye,2-0,Ely", "Rye,Ely,0-1,Rye"] * 10)).games) == 20

@@ -289,5 +289,5 @@ def _is_rescored(new: Session, old: Session) -> bool:
             shifts.append(abs(pair.score - known.score))
         elif named and round(pair.score, 2) not in scores:
             strangers += 1
-    is_close = new.scoring != "matchpoints" or not old.final or fmean(shifts or [0]) < _RESCORING_POINTS
-    return strangers <= len(fewer) // 4 and is_close
+    is_close = new.scoring != "matchpoints" or fmean(shifts or [0]) < _RESCORING_POINTS
+    return new.scoring == old.scoring and strangers <= len(fewer) // 4 and (is_close or not old.final)

@@ -25,6 +25,7 @@ a bye or a guest that is "not graded", a "warning", and a line that is "refused"
 
 _PARTICULARS = re.compile(r"""^[^:]* v [^:]*:|(?<!\w)'.*?'(?!\w)|".*?"|\d+""")  # Players, cells and numbers.
 _LINES_LISTED = 5
+_STATUSES: dict[str, Status] = {status: status for status in get_args(Status)}
 _ORDINARY = frozenset({"rated", "running", "applied", "duplicate", "sent"})
 
 
@@ -124,7 +125,7 @@ class DeliveryReport(Struct):
 
 def status_of(outcome: Outcome) -> Status:
     """Of an event that waits in its pool, no more is known than that it was sent."""
-    return "sent" if outcome == "waiting" else outcome
+    return _STATUSES.get(outcome, "sent")
 
 
 def summary(counts: dict[Status, int]) -> str:

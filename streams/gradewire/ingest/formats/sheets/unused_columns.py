@@ -5,7 +5,7 @@ sender maps the column or ignores it. A column that would only add ids or grades
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -357,6 +357,9 @@ class _Checks:
         if 2 * sum(fold(row[index]) in (fold(row[at]) for at in self._players) for row in rows) <= len(rows):
             return None
         if self._layout.kind == "games" and "player_a" in self._columns:
+            named = Counter(at for row in rows for at in self._players if fold(row[at]) == fold(row[index]))
+            if len(rows) >= 20 and 10 * max(named.values()) > 9 * named.total():
+                return None  # Nearly always the same side, as with a host, so not the winner.
             said = ((row, outcome) for row, outcome in self._outcomes if not is_blank(row[index]))
             sides = [[at for at, _ in self._layout.members(side) if at is not None] for side in "ba"]
             if all(

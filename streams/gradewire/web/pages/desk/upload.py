@@ -146,7 +146,7 @@ async def _file_in(form: FormData) -> tuple[str, bytes]:
     else:
         raise _Unusable("choose a file")
     if len(data) > FILE_BYTES:
-        raise _Unusable(f"the limit here is {FILE_BYTES // 10**6} MB: split the file, or send it from the command line")
+        raise _Unusable(f"the limit here is {FILE_BYTES // 10**6} MB: split the file")
     return name, data
 
 
