@@ -90,6 +90,26 @@ ASKED = {
     "unknown placings": ("partie,joueur,rang", "7,Lou,2 7,Kit,1 7,Max,3", THREE),
     "a dot for thousands": ("player 1,player 2,score 1,score 2", "Kit,Lou,1.200,950", WIN),
     "a game from both sides": ("player 1,player 2,score", "Kit,Lou,3-1 Lou,Kit,1-3", WIN),
+    "only the winner is known": ("who won,who lost", "Kit,Lou", WIN),
+    "unknown doubles": (
+        "spieler a1,spieler a2,spieler b1,spieler b2,tore a,tore b",
+        "Kit,Lou,Max,Ned,10,6",
+        DOUBLES,
+    ),
+    "unknown sets": ("jugador,rival,manga 1,manga 2,manga 3", "Kit,Lou,6-3,5-7,4-6", LOSS),
+    "the winning side's number": ("player 1,player 2,score,victor side", "Kit,Lou,3-1,2", LOSS),
+    "who lost": (
+        "black,white,outcome,black lost",
+        "Kit,Lou,Resignation,true Max,Ned,Timeout,true",
+        LOSS | {"Max": 1484, "Ned": 1516},
+    ),
+    "what counts": ("white,black,result,counts for rating", "Kit,Lou,1-0,yes Max,Ned,1-0,no", WIN),
+    "a winner against the places": (
+        "match id,player,place,winner",
+        "m,Kit,2,yes m,Lou,1,no m,Max,3,no",
+        THREE,
+    ),
+    "a winner beside kills": ("match id,team,player,kills,team won", "1,red,Kit,3,1 1,blue,Lou,9,0", WIN),
     "two doubts": ("heim,gast,ausgang,friendly", "Kit,Lou,2:0,no Max,Ned,2:0,yes", WIN),
 }
 UNASKED = {

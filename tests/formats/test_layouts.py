@@ -305,7 +305,7 @@ def test_pairs_joined_by_a_plus_under_a_preamble():
     ("content", "warning"),
     [
         (dated("white,black,result,white dwz,black dwz", "A,B,1,1800,1700"), "looks like ratings"),
-        (dated("white,black,result,white ecf,black ecf", "A,B,1,100200C,100300D"), "looks like players' ids"),
+        (dated("white,black,result,white ecf id,black ecf id", "A,B,1,100200C,100300D"), "looks like ids"),
         (dated("players,boards,score", *(f"A{n} & B{n},9,3{n}" for n in range(4))), "their mean is 31.5"),
         ("name,elo,league games\nA,1800,40\n", "number of games played"),
     ],

@@ -34,7 +34,13 @@ def is_number(text: str) -> bool:
 
 
 def is_flag(text: str) -> bool:
-    return parse_flag(text) is not None
+    return flag_in(text) is not None
+
+
+def flag_in(text: str) -> bool | None:
+    with suppress(ValueError):
+        return parse_flag(text)
+    return None
 
 
 def is_score_pair(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain, islice
+from typing import Any
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import parse_date
@@ -52,7 +53,8 @@ def _in_order_of_play(sheet: Sheet, dates: Memo[str | None]) -> Sheet:
         return replace(
             sheet, first=rows[: -limits.SAMPLE_ROWS - 1 : -1], rest=iter(rows[-limits.SAMPLE_ROWS - 1 :: -1])
         )
-    if sheet.says("oldest-first") or sheet.layout.kind == "sessions" or columns.keys() & {"time", "round"}:
+    has_order = any(sheet.values(columns.get(field, ABSENT)) for field in ("time", "round"))
+    if has_order or sheet.says("oldest-first") or sheet.layout.kind == "sessions":
         return sheet
     try:
         days = [dates[row[columns.get("date", ABSENT)]] or "" for row in sheet.sample]
@@ -65,13 +67,11 @@ def _in_order_of_play(sheet: Sheet, dates: Memo[str | None]) -> Sheet:
         for at in players
         if day and row[at]
     ]
-    if (
-        len(set(days := list(filter(None, days)))) > 1
-        and days == sorted(days, reverse=True)
-        and len(set(seats)) < len(seats)
-    ):
+    ids = [int(id_) for id_ in sheet.values(columns.get("id", ABSENT)) if id_.isdecimal() and len(id_) < 20]
+    order: list[Any] = days if len(set(days := list(filter(None, days)))) > 1 else ids
+    if len(set(order)) > 1 and order == sorted(order, reverse=True) and len(set(seats)) < len(seats):
         raise DoubtError(
-            "the newest date comes first, and the order of one day's results changes the grades",
+            "the newest result comes first, and the order of one day's results changes the grades",
             Choice("Each day's last result comes first too", read_as="newest-first"),
             Choice("Each day's results are in order of play", read_as="oldest-first"),
         )

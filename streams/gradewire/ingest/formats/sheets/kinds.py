@@ -1,8 +1,8 @@
 """Gives each sheet of a file to the reader for its kind, once nothing about the sheet is in doubt."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from time import time_ns
 
 from gradewire.events.parse import check
@@ -40,7 +40,7 @@ _READERS: dict[SheetKind, Callable[[list[Sheet]], Iterator[FileItem]]] = {
     "players": read_players,
 }
 _MOST_ANSWERS = 5
-_MOST_DOUBTS = 10
+_MOST_TRIALS = 30
 
 
 def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
@@ -69,7 +69,10 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
         for text, choice in hints(sheet):
             if changed := with_choice(sheet, choice):
                 yield FileWarning(0, text, {"mapping": whole_mapping(changed).to_json()})
-    yield from _READERS[kind](chosen)
+    try:
+        yield from _READERS[kind](chosen)
+    except DoubtError as doubt:  # Only a later row showed it.
+        raise _question(chosen[0], doubt) from None
     for sheet in sheets:
         if sheet.layout.is_complete and sheet.layout.kind != kind:
             yield FileWarning(
@@ -114,29 +117,31 @@ def _first_result(sheet: Sheet) -> str | None:
 
 
 def _question(sheet: Sheet, doubt: DoubtError) -> UnreadableError:
-    answers = list(islice(_answers(sheet, doubt.choices, []), _MOST_ANSWERS))
+    answers = list(islice(_answers(sheet, doubt.choices, [], iter(range(_MOST_TRIALS))), _MOST_ANSWERS))
     text = f"sheet {sheet.tab!r}: {doubt}" if sheet.tab else str(doubt)
     is_unknown = not answers and len(sheet.layout.columns) < 2
-    needs = "mapping" if not (answers or sheet.layout.is_complete) else None
+    needs = None if answers else "mapping"
     return (UnknownFormatError if is_unknown else UnreadableError)(text, 0, needs, answers)
 
 
-def _answers(sheet: Sheet, choices: tuple[Choice, ...], labels: list[str]) -> Iterator[Answer]:
-    """Whole mappings that have been tried, and that leave no doubt. The likeliest comes first."""
-    branches = []
-    for choice in choices if len(labels) < _MOST_DOUBTS else ():
-        if changed := with_choice(sheet, choice):
-            branches.append(_answers_for(completed(changed), [*labels, choice.label]))
+def _answers(
+    sheet: Sheet, choices: Sequence[Choice], labels: list[str], trials: Iterator[int]
+) -> Iterator[Answer]:
+    """Whole mappings that have been tried, and that leave no doubt. Each try uses up one of `trials`."""
+
+    def after(choice: Choice) -> Iterator[Answer]:
+        if next(trials, None) is None or not (changed := with_choice(sheet, choice)):
+            return
+        try:
+            if first := _first_result(changed := completed(changed)):
+                label = ". ".join([*labels, choice.label])
+                yield Answer(
+                    label, {"mapping": whole_mapping(changed).to_json()}, f"the first result is: {first}"
+                )
+        except DoubtError as doubt:
+            yield from _answers(changed, doubt.choices, [*labels, choice.label], trials)
+
+    branches = list(map(after, choices))
     for branch in branches:  # Each choice is offered once, before any is offered in a second form.
         yield from islice(branch, 1)
-    for branch in branches:
-        yield from branch
-
-
-def _answers_for(sheet: Sheet, labels: list[str]) -> Iterator[Answer]:
-    try:
-        if first := _first_result(sheet):
-            options: dict[str, str | bool] = {"mapping": whole_mapping(sheet).to_json()}
-            yield Answer(". ".join(labels), options, f"the first result is: {first}")
-    except DoubtError as doubt:
-        yield from _answers(sheet, doubt.choices, labels)
+    yield from chain(*branches)

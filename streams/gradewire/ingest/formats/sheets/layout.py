@@ -216,13 +216,10 @@ def _placing_columns(
             "place" in own and bool(columns.keys() & {"date", "event"})
         )
         is_placings |= "place" in own and id_heading == "id" and "number" in own
-    if "place" in own:  # A place says all that points or a result could, so only one of the two is kept.
-        is_outranked = "place" not in mapped and mapped.keys() & {"result", "points"}
-        own = {
-            field: at
-            for field, at in own.items()
-            if field not in (("place",) if is_outranked else ("result", "points"))
-        }
+    if "place" in own and "points" in own:
+        del own["place" if "points" in mapped and "place" not in mapped else "points"]
+    if "place" in own and "result" not in mapped:  # Beside a place it may be a time, or "Finished".
+        own.pop("result", None)
     if not own.keys() & {"player", "number"}:
         own["player"] = own.pop("team")
     return of_the_match | own if is_placings else {}

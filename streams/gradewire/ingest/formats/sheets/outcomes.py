@@ -331,6 +331,17 @@ class SheetOutcomes:
         return parse_outcome(text)
 
 
+def sample_scores(sheet: Sheet) -> list[float | None]:
+    """Side A's score in each of the first rows: -1 if the game does not count, None if it is unreadable."""
+    outcome_of, scores = SheetOutcomes(sheet).reader(), list[float | None]()
+    for row in sheet.sample:
+        try:
+            scores.append(-1 if (outcome := outcome_of(row)).unrated else outcome.score)
+        except ValueError:
+            scores.append(None)
+    return scores
+
+
 def why_remark_is_unrated(remark: str) -> str | None:
     """By its first clause, if that is short: "Walkover, Bob was ill"."""
     clause = _END_OF_CLAUSE.split(remark, maxsplit=1)[0]

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
+from gradewire.ingest.formats.items import UnreadableError
 from gradewire.ingest.formats.players import fold, split_team
 from gradewire.ingest.formats.sheets import cells
 from gradewire.ingest.formats.sheets.cells import holds
-from gradewire.ingest.formats.sheets.headings import plain
+from gradewire.ingest.formats.sheets.headings import KNOWN, plain
 from gradewire.ingest.formats.sheets.numbered_columns import Columns, series
 from gradewire.ingest.formats.sheets.sheet import Choice, DoubtError, Sheet
 from gradewire.ingest.formats.sheets.whole_mapping import listed
@@ -17,12 +18,25 @@ from gradewire.ingest.formats.values import parse_number
 
 _OF_ANY_RESULT = ("id", "date", "time", "event", "round", "rated", "unrated", "pool")
 _WIN_LETTERS, _DRAW_LETTERS = "WGVSHA", "EURNXT"  # As in won, ganado, victoria, Sieg; empate, remis, nul.
+_ROUND = re.compile(r"(?:r|rd|rnd|round|runde|ronde)?\d\d?(?:rd|runde)?")
 _MOST_GUESSED = 60  # Columns. A wider sheet is guessed at by its first ones.
 
 
 def check_complete(sheet: Sheet) -> None:
     """Raises `DoubtError` if the headings leave open who played whom, or who won."""
     layout, columns = sheet.layout, sheet.layout.columns
+    headings = [plain(layout.headings[index]) for index in layout.unused]
+    if (layout.kind == "players" or not layout.is_complete) and sum(
+        map(bool, map(_ROUND.fullmatch, headings))
+    ) > 1:
+        raise UnreadableError(
+            "the sheet is a crosstable, which is not read: export its games as TRF, PGN or rows"
+        )
+    if layout.kind == "players" and "grade" not in columns and {"date", "matchid", "gameid"} & {*headings}:
+        as_details = Choice("Each row has a player's details", ignore=layout.unused)
+        raise DoubtError(
+            "the sheet looks like results, but does not say who won", *_row_for_each_player(sheet), as_details
+        )
     if not layout.is_complete:
         lacking = "who won" if layout.has_sides else "who played"
         text = f"the headings do not say {lacking}. They are {listed(layout.headings)}"
@@ -62,7 +76,10 @@ def proposals(sheet: Sheet) -> Iterator[Choice]:
     columns = _first("date", dates) | columns
     known = [at for side in "ab" for at, _ in layout.members(side) if at is not None]
     names = sorted({*known, *name_columns(sheet, [index for index in free if index not in dates])})
-    if "winner" not in columns and (winner := winner_column(sheet, names, known)) is not None:
+    if len(names) == 1 and len(lacking := {"winner", "loser"} - columns.keys()) == 1:
+        columns[role := lacking.pop()] = names[0]
+        yield Choice(f"“{layout.label(names[0])}” names the {role}", columns, is_whole=True)
+    elif "winner" not in columns and (winner := winner_column(sheet, names, known)) is not None:
         columns["winner"] = winner
         names.remove(winner)
     sides = [known[:1], known[1:]] if layout.has_sides else _sides_among(sheet, names, known)
@@ -81,20 +98,24 @@ def proposals(sheet: Sheet) -> Iterator[Choice]:
             at for at in free if holds(sheet, at, cells.is_score_pair) or holds(sheet, at, cells.is_verdict)
         ]
         pair = score_columns(sheet, free, sides)
-        columns |= {"score": results[0]} if results else dict(zip(("score_a", "score_b"), pair, strict=False))
+        sets = [index for index in results if _stem(sheet, index) == _stem(sheet, results[0])]
+        fields = [f"set_{number}" for number in range(1, 10)] if len(sets) > 1 else ["score"]
+        columns |= (
+            zip(fields, sets, strict=False) if sets else zip(("score_a", "score_b"), pair, strict=False)
+        )
     a, b = (" and ".join(f"“{layout.label(index)}”" for index in members) for members in sides)
     deciding = ("winner", "loser", "score", "score_a", "set_1", "set_a_1")
     has_a_result = [layout.label(columns[field]) for field in deciding if field in columns]
     if has_a_result:
         yield Choice(f"{a} against {b}, with the result in “{has_a_result[0]}”", columns, is_whole=True)
-    if not columns.keys() & {"winner", "loser", "score_a"}:
+    if not has_a_result or ("score" in columns and holds(sheet, columns["score"], cells.is_score_pair)):
         yield Choice(f"{a} always won", columns, read_as="first-side-wins", is_whole=True)
     if not has_a_result and "player_a2" not in columns:
         turned = columns | {"player_a": sides[1][0], "player_b": sides[0][0]}
         yield Choice(f"{b} always won", turned, read_as="first-side-wins", is_whole=True)
     if len(sides[0]) > 1 and "winner" in columns:
         yield _alone(sheet, sides[0] + sides[1], columns)
-    if not layout.has_sides:
+    if not (layout.has_sides or has_a_result):
         yield from _row_for_each_player(sheet)
 
 
@@ -171,7 +192,7 @@ def _sides_among(sheet: Sheet, names: list[int], known: list[int]) -> list[list[
     values = {index: set(map(fold, sheet.values(index))) for index in names}
     # The same players come in both sides' columns, and in no column of towns or remarks.
     shared = [one for one in names if any(values[one] & values[other] for other in names if other != one)]
-    players = shared if len(shared) > 1 else teams[0] if teams else [*dict.fromkeys(known + names)][:2]
+    players = teams[0] if teams else shared if len(shared) > 1 else [*dict.fromkeys(known + names)][:2]
     half = 2 if len(players) == 4 else 1
     return [sorted(players)[:half], sorted(players)[half : 2 * half]] if len(players) > 1 else []
 
@@ -195,7 +216,8 @@ def _row_for_each_player(sheet: Sheet) -> Iterator[Choice]:
     variety = {index: len(set(sheet.values(index))) for index in everything if index not in dates}
     if not (names := name_columns(sheet, list(variety))):
         return
-    player, when = max(names, key=variety.__getitem__), _first("date", dates)
+    known = [at for at in names if plain(sheet.layout.headings[at]) in KNOWN["placings"]["player"]]
+    player, when = max(known or names, key=variety.__getitem__), _first("date", dates)
     numbers = [index for index in variety if holds(sheet, index, cells.is_number)]
     if holds(sheet, player, lambda text: len(split_team(text)) == 2):
         for index in (index for index in numbers if 30 < _first_number(sheet, index) < 80):
@@ -207,10 +229,11 @@ def _row_for_each_player(sheet: Sheet) -> Iterator[Choice]:
         at for at in variety if at != player and len(set(sheet.values(at)[:2])) < min(2, len(sheet.sample))
     ]
     match = when | _first("id", sorted(runs, key=variety.__getitem__, reverse=True))
-    for index in [index for index in numbers if index not in runs][:3] if match else ():
-        field = (
-            "place" if {"1", "2"} <= set(values := sheet.values(index)) and "0" not in values else "points"
-        )
+    marks = [at for at in variety if holds(sheet, at, cells.is_flag) or holds(sheet, at, cells.is_verdict)]
+    ranking = [at for at in numbers if at not in marks][:3] + marks
+    for index in [at for at in ranking if at not in runs][:3] if match else ():
+        is_place = {"1", "2"} <= set(sheet.values(index))
+        field = "result" if index in marks else "place" if is_place else "points"
         label = f"Each row is one player of a match, with their {field} in “{sheet.layout.label(index)}”"
         yield Choice(label, match | {"player": player, field: index}, is_whole=True)
     for index in (index for index in numbers if 500 <= _first_number(sheet, index) <= 3500):

@@ -1,417 +1,274 @@
 """A heading that nobody knows must not change a grade in silence, so what unused columns hold is checked.
 
 A column that contradicts the reading, or that names more players, is a doubt: nothing is read until the
-sender maps the column or ignores it. A column that would only add ids or grades is a hint.
+sender maps the column or ignores it. A column that would only add ids or ratings is a hint.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
 
-from gradewire.ingest.formats.outcomes import GameOutcome
-from gradewire.ingest.formats.players import fold, lettered_id_of
-from gradewire.ingest.formats.sheets import cells
-from gradewire.ingest.formats.sheets.cells import holds
+from gradewire.ingest.formats.players import fold
+from gradewire.ingest.formats.sheets.cells import flag_in, holds, is_flag, is_name, is_score_pair, is_verdict
 from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.matches import OF_THE_MATCH
-from gradewire.ingest.formats.sheets.outcomes import SheetOutcomes, why_remark_is_unrated
+from gradewire.ingest.formats.sheets.outcomes import sample_scores, why_remark_is_unrated
 from gradewire.ingest.formats.sheets.proposals import score_columns
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
-from gradewire.ingest.formats.values import is_blank, parse_figure, parse_flag
+from gradewire.ingest.formats.sheets.whole_mapping import with_choice
+from gradewire.ingest.formats.values import parse_figure
 
 _PLAYER = re.compile(
     r"(?:(?:player|opponent|winner|loser)(?:\d+|[c-h])|p\d+|.*(?:partner|teammate)s?\w?)(?:name)?"
     r"|opponents?|opposition"
 )
-_TEAM_MEMBER = re.compile(r"(?:\w+player|player\w+|name)(?:name)?[12ab]?")
-_COUNTS = re.compile(
-    r"(?:is|was|did|has)?(?:ranked|play(?:ed)?|completed?|finished|valid|counts|confirmed|present)"
-)
+_TEAM_MEMBER = re.compile(r".*player[12ab]?(?:name)?|name[12ab]")
 _DOES_NOT_COUNT = re.compile(
-    r"casual|friendly|unrated|void|delete|cancel|an+ul|invalid|exclude|ignore|practice"
+    r"casual|friendly|un(?:rated|ranked)|void|delete|cancel|an+ul|invalid|exclu|bench"
 )
-_WON = re.compile(r"won|win|victor|lost|los[es]|^wd?l[dt]?$")
+_COUNTS = re.compile(
+    r"counts|counted|rated|ranked|valid|official|^(?:is|did|has)?(?:play|complet|finish|confirm)"
+)
+_WON = re.compile(r"won|win(?!d)|victor|champ|lost|los[es]|^wd?l[dt]?$")
 _SECOND_SIDE = re.compile(r"opp|away|black|blue|defender|challenged|2|(?:player|team|side)b")
-_CLASS = re.compile(r"class|category|division|section|flight|fleet|board|lobby|room")
-_GOLF = re.compile(r"(?:to)?par|strokes|(?:gross|nett?)(?:score)?|holes|putts")
-_CROSSTABLE_CELL = re.compile(r"\d+ ?[wbs-] ?[01½=+-]|[-+=wld] ?[wb]?\d+(?: ?\([wb]\))?|[*x]+|[01½=]", re.I)
-_OF_A_PLAYER = re.compile(
-    r"player|white|black|winner|loser|opponent|member|user|fide|ebu|ecf|uscf|licen[cs]e"
-)
-_ID = re.compile(r"(?:id|code|number|licen[cs]e)\d?$|^id")
-_RATING = re.compile(
-    r"(?!.*(?:new|after|post|change|diff|delta|prob|perf|peak)).*(?:rating|elo|grade|rtg|dwz|mmr|glicko|uscf|ecf|fide)"
-)
+_HINTS = {
+    "number": (r"(?:player|white|black|winner|loser|member|user).*(?:id|code|no)\d?$|fide|licen", "ids"),
+    "rating": (
+        r"^(?!.*(?:new|after|post|change|diff|prob|perf|peak)).*(?:rating|elo|rtg|dwz|mmr)",
+        "ratings",
+    ),
+    "played": (r"played|games|matches|boards", "the number of games played"),
+}
 
-_Doubt = tuple[str, list[Choice]] | None
-"""What a column looks like, and the ways to use it."""
+_Doubts = Iterator[tuple[str, Choice | None]]
+"""What a column seems to be, and how to read it as that."""
 
 
 def check_unused_columns(sheet: Sheet) -> None:
     """Raises `DoubtError`."""
-    layout, checks = sheet.layout, _Checks(sheet)
-    unused = [index for index in layout.unused if sheet.values(index)]
-    rounds = [
-        index
-        for index in unused
-        if re.search(r"\d", layout.headings[index]) and holds(sheet, index, _CROSSTABLE_CELL.fullmatch)
-    ]
-    if layout.kind == "players" and len(rounds) > 1:
-        raise DoubtError(
-            "the sheet is a crosstable, which is not read: export the games as TRF or PGN, or one a row"
-        )
-    of_results = (checks.names_more_players, checks.says_what_counts, checks.suggests_golf)
-    by_kind = {
-        "games": (
-            checks.says_who_won,
-            *of_results,
-            checks.breaks_ties,
-            checks.gives_colours,
-            checks.pairs_partners,
-            checks.holds_level_scores,
-        ),
-        "placings": (checks.marks_the_winner, *of_results, checks.parts_the_match),
-        "sessions": (*of_results, checks.gives_bridge_details),
-        "players": (checks.gives_grades,),
-    }
-    for index in unused:
-        for check in by_kind[layout.kind]:
-            if doubt := check(index, plain(layout.headings[index])):
-                used = {
-                    index,
-                    *(at for choice in doubt[1][:1] for at in choice.columns.values() if at in unused),
-                }
-                ignore = Choice(f"“{layout.label(index)}” has no bearing on the results", ignore=sorted(used))
-                raise DoubtError(
-                    f"column {layout.label(index)!r} is not used, but {doubt[0]}", *doubt[1], ignore
-                )
+    layout = sheet.layout
+    for index in layout.unused:
+        column = _UnusedColumn(sheet, index)
+        for text, choice in column.doubts() if column.values else ():
+            ignored = sorted({index, *(choice.columns.values() if choice else ())} & {*layout.unused})
+            ignore = Choice(f"{column.name} has no bearing on the results", ignore=ignored)
+            raise DoubtError(
+                f"column {layout.label(index)!r} is not used, but {text}", *filter(None, [choice, ignore])
+            )
 
 
 def hints(sheet: Sheet) -> Iterator[tuple[str, Choice]]:
-    """For unused columns of ids, ratings or games played."""
-    layout, found = sheet.layout, defaultdict(list)
-    for index in layout.unused:
-        heading, is_of_players = plain(layout.headings[index]), layout.kind == "players"
-        are_codes = holds(
-            sheet, index, lambda text: len(text) > 4 and (text.isdigit() or lettered_id_of(text))
-        )
-        if (_ID.search(heading) and is_of_players) or (
-            _OF_A_PLAYER.search(heading) and (_ID.search(heading) or are_codes)
-        ):
-            found["number"].append(index)
-        elif _RATING.match(heading) and holds(sheet, index, lambda text: (parse_figure(text) or 0) <= 3500):
-            found["rating"].append(index)
-        elif "grade" in layout.columns and re.search("played|games|matches|boards", heading):
-            found["played"] += [index] * holds(sheet, index, str.isdigit)
-    members = [
-        suffix for side in "ab" for suffix in (side, f"{side}2") if f"player_{suffix}" in layout.columns
-    ]
-    for field, what in (
-        ("number", "players' ids, which tell namesakes apart"),
-        ("rating", "ratings"),
-        ("played", "the number of games played"),
-    ):
-        fields = [f"{field}_{suffix}" for suffix in members] or [field]
-        has_own_ids = field == "number" and {"player", "name"} <= layout.columns.keys()
-        is_readable = field != "rating" or (layout.kind == "games" and not layout.has_teams)
-        if (
-            len(found[field]) == len(fields)
-            and fields[0] not in layout.columns
-            and is_readable
-            and not has_own_ids
-        ):
-            text = f"column {layout.label(found[field][0])!r} is not used, but looks like {what}"
-            yield text, Choice("", dict(zip(fields, found[field], strict=True)))
-
-
-class _Checks:
-    """Each check takes an unused column's index and its plain heading."""
-
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self._layout, self._columns = sheet, sheet.layout, sheet.layout.columns
-        self._players = [
-            at for field, at in self._columns.items() if field.startswith(("player", "finisher", "team_"))
+    """For unused columns of ids, ratings or games played, where each of a row's players has one."""
+    layout = sheet.layout
+    members = [member for member in ("a", "a2", "b", "b2") if f"player_{member}" in layout.columns]
+    for field, (pattern, what) in _HINTS.items():
+        fields = [f"{field}_{member}" for member in members] or [field]
+        found = [
+            at for at in layout.unused if re.search(pattern, plain(layout.headings[at])) and sheet.values(at)
         ]
-        self._names = {fold(name) for at in self._players for name in sheet.values(at) if not name.isdigit()}
+        if len(found) == len(fields) and fields[0] not in layout.columns:
+            text = f"column {layout.label(found[0])!r} is not used, but looks like {what}"
+            yield text, Choice("", dict(zip(fields, found, strict=True)))
 
-    def names_more_players(self, index: int, heading: str) -> _Doubt:
-        if not self._holds_more_players(index):
-            return None
-        more = [at for at in self._layout.unused if self._holds_more_players(at)]
-        if "player_1" in self._columns and "winner" in self._columns:
-            first = len(self._layout.numbered("player_")) + 1
-            return "holds players", [
-                Choice("They played too", {f"player_{n}": at for n, at in enumerate(more, first)})
-            ]
-        if self._layout.kind != "games" or not {"player_a", "player_b"} <= self._columns.keys():
-            return "holds players. If they played, give each a row of their own", []
-        if len(more) == 2 and "team" in self._layout.heading("player_a"):
-            return "holds players", [
-                Choice("The players are rated, not their teams", {"player_a": more[0], "player_b": more[1]})
-            ]
-        sides = {side: len(self._layout.members(side)) for side in "ab"}
-        later = max("ab", key=lambda side: self._columns[f"player_{side}"])
-        columns = {}
-        for place, at in enumerate(more):
-            is_later = at > self._columns[f"player_{later}"]
-            if min(more) > self._columns[f"player_{later}"] and len(more) > 1:  # Both partners come last.
-                is_later = 2 * place >= len(more)
-            side = later if is_later else "ab".replace(later, "")
-            sides[side] += 1
-            columns[f"player_{side}{sides[side]}"] = at
-        return "holds players", [Choice("They are partners", columns)]
 
-    def says_who_won(self, index: int, heading: str) -> _Doubt:
-        values = {value.lower() for value in self._sheet.values(index)}
-        if self._layout.is_winner_first or self._columns.keys() & {"winner", "loser"}:
-            return None
-        of_b = bool(_SECOND_SIDE.search(heading))
-        if holds(self._sheet, index, cells.is_verdict) and (
-            _WON.search(heading) or {"w", "l"} <= {value[0] for value in values}
-        ):
-            scores = {
-                value: {"w": 1.0, "l": 0.0}.get(value[0], 0.5) for value in values if cells.is_verdict(value)
-            }
-        elif _WON.search(heading) and holds(self._sheet, index, cells.is_flag):
-            scores = {value: float(_flag(value) != ("los" in heading)) for value in values}
-        else:
-            return self._names_the_winner(index)
-        scores = {value: 1 - score if of_b else score for value, score in scores.items()}
-        said = ((scores.get(row[index].strip().lower()), outcome) for row, outcome in self._outcomes)
-        if all(score is None or (outcome and outcome.score in (score, 0.5)) for score, outcome in said):
-            return None
-        meanings = {
-            value: {1.0: "win", 0.0: "loss"}.get(score, "draw") for value, score in sorted(scores.items())
-        }
-        return "seems to say who won, and the scores disagree", [
-            Choice(f"“{self._layout.label(index)}” decides", {"winner": index}, values={"winner": meanings})
-        ]
+class _UnusedColumn:
+    def __init__(self, sheet: Sheet, index: int) -> None:
+        self.sheet, self.layout, self.fields, self.index = sheet, sheet.layout, sheet.layout.columns, index
+        self.heading, self.values = plain(sheet.layout.headings[index]), sheet.values(index)
+        self.name = f"“{sheet.layout.label(index)}”"
+        self.players = [at for field, at in self.fields.items() if field.startswith(("player", "finisher"))]
 
-    def marks_the_winner(self, index: int, heading: str) -> _Doubt:
-        if self._columns.keys() & {"result", "winner", "place", "place_1", "finisher_1", "sides"}:
-            return None
-        if "points" not in self._columns:
-            return self._names_the_winner(index)
-        matches = self._matches.values()
-        has_one_each = all(sum(bool(_flag(row[index])) for row in rows) == 1 < len(rows) for rows in matches)
-        is_marked = holds(self._sheet, index, cells.is_verdict) or (
-            holds(self._sheet, index, cells.is_flag) and (has_one_each or _WON.search(heading))
-        )
-        is_named = all(
-            fold(rows[0][index]) in (fold(row[self._columns.get("player", ABSENT)]) for row in rows)
-            and len({row[index] for row in rows}) == 1
-            for rows in matches
-        )
-        return (
-            ("may say who won", [Choice(f"“{self._layout.label(index)}” says who won", {"result": index})])
-            if is_marked or is_named
-            else None
-        )
+    def doubts(self) -> _Doubts:
+        kind = self.layout.kind
+        if kind != "players":
+            yield from self._of_any_result()
+        by_kind = {"games": self._of_games, "placings": self._of_placings, "sessions": self._of_sessions}
+        yield from by_kind.get(kind, self._of_players)()
 
-    def says_what_counts(self, index: int, heading: str) -> _Doubt:
-        flags = (
-            set(map(_flag, self._sheet.values(index))) if holds(self._sheet, index, cells.is_flag) else set()
-        )
-        if _COUNTS.fullmatch(heading) and False in flags and "rated" not in self._columns:
-            if self._layout.kind == "placings" and any(
-                len({row[index] for row in rows}) > 1 for rows in self._matches.values()
+    def _as(self, field: str, label: str) -> Choice:
+        return Choice(label.format(self.name), {field: self.index})
+
+    def _of_any_result(self) -> _Doubts:
+        if self._holds_more_players():
+            yield "holds players", self._with_more_players()
+        flags = set(map(flag_in, self.values)) if holds(self.sheet, self.index, is_flag) else set()
+        if _DOES_NOT_COUNT.search(self.heading):
+            if True in flags and "unrated" not in self.fields:
+                yield "says that some rows do not count", self._as("unrated", "Rows with yes are not rated")
+        elif False in flags and _COUNTS.search(self.heading):
+            if "player" in self.fields and any(
+                len({row[self.index] for row in rows}) > 1 for rows in self._matches()
             ):
-                return "seems to say who took part", [
-                    Choice("Those with no did not play", {"took_part": index})
-                ]
-            return "seems to say that some rows do not count", [
-                Choice("Rows with no are not rated", {"rated": index})
-            ]
-        if _DOES_NOT_COUNT.search(heading) and True in flags and "unrated" not in self._columns:
-            return "seems to say that some rows do not count", [
-                Choice("Rows with yes are not rated", {"unrated": index})
-            ]
-        if self._layout.kind == "games" and any(map(why_remark_is_unrated, set(self._sheet.values(index)))):
-            for row, outcome in self._outcomes:
-                if why_remark_is_unrated(row[index]) and outcome and not outcome.unrated:
-                    field = "remark" if "status" in self._columns else "status"
-                    return f"says {row[index].strip()[:60]!r} of a game that is rated", [
-                        Choice("Such games are not rated", {field: index})
-                    ]
-        return None
+                yield "says who took part", self._as("took_part", "Those with no did not play")
+            yield "says that some rows do not count", self._as("rated", "Rows with no are not rated")
+        is_golf = re.fullmatch(r"(?:to)?par|strokes|(?:gross|nett?)(?:score)?|holes|putts", self.heading)
+        is_settled = self.layout.lowest_wins or self.layout.is_winner_first or self.sheet.says("highest-wins")
+        if is_golf and "score" in plain(self.layout.score_heading) and not is_settled:
+            yield "suggests golf", Choice("The lowest score wins", read_as="lowest-wins")
 
-    def suggests_golf(self, index: int, heading: str) -> _Doubt:
-        is_open = not (
-            self._layout.lowest_wins
-            or self._layout.is_winner_first
-            or self._columns.keys() & {"winner", "score"}
-        )
+    def _of_games(self) -> _Doubts:
+        sheet, index, words = self.sheet, self.index, {value.lower() for value in self.values}
+        if any(map(why_remark_is_unrated, words)):
+            field = "remark" if "status" in self.fields else "status"
+            yield from self._if_it_matters(
+                "marks games that do not count", self._as(field, "They are not rated")
+            )
+        if self.layout.is_winner_first:
+            yield from self._of_level_scores()
+        if self.layout.is_winner_first or self.fields.keys() & {"winner", "loser"}:
+            return
+        is_verdicts = holds(sheet, index, is_verdict) and {"w", "l"} <= {word[0] for word in words}
+        if is_verdicts or _WON.search(self.heading) or self._names_a_player():
+            choice = self._as("winner", "{} says who won")._replace(values={"winner": self._meanings(words)})
+            yield from self._if_it_matters("may say who won, and the scores disagree", choice)
+        is_rare = 2 * len(self.values) <= len(sheet.sample)
+        if holds(sheet, index, is_score_pair) and (is_rare or re.search("pen|shoot|tie|tb", self.heading)):
+            yield from self._if_it_matters(
+                "looks like tie-breaks", self._as("decider", "{} decides a level game")
+            )
+        if words <= {"white", "black", "w", "b"}:  # In a player's own list, 0-1 may be a win with Black.
+            yield from self._if_it_matters("gives colours", self._as("colour", "1-0 is a win for White"))
+        is_alone = [*map(plain, self.layout.headings)].count(self.heading) == 1 and len(self.players) == 2
         if (
-            _GOLF.fullmatch(heading)
-            and "score" in plain(self._layout.score_heading)
-            and is_open
-            and not self._sheet.says("highest-wins")
-        ):
-            return "suggests golf, and the highest score wins", [
-                Choice("The lowest score wins", read_as="lowest-wins")
-            ]
-        return None
-
-    def breaks_ties(self, index: int, heading: str) -> _Doubt:
-        if (
-            self._columns.keys() & {"winner", "decider"}
-            or self._layout.is_winner_first
-            or not holds(self._sheet, index, cells.is_score_pair)
-        ):
-            return None
-        level = [
-            not outcome or outcome.score == 0.5 for row, outcome in self._outcomes if not is_blank(row[index])
-        ]
-        is_named = re.search("pen|shoot|tie|tb", heading) and any(level)
-        if is_named or (all(level) and len(level) < len(self._outcomes)):
-            return "looks like tie-breaks or shoot-outs", [
-                Choice(f"“{self._layout.label(index)}” decides a level game", {"decider": index})
-            ]
-        return None
-
-    def holds_level_scores(self, index: int, heading: str) -> _Doubt:
-        """Under a winner and a loser, only scores can show a draw."""
-        if (
-            not self._layout.is_winner_first
-            or self._columns.keys() & {"score", "score_a", "set_1", "set_a_1", "player_a2"}
-            or "player_a" not in self._columns
-            or "player_b" not in self._columns
-        ):
-            return None
-        pair = score_columns(
-            self._sheet, self._layout.unused[:60], [[self._columns["player_a"]], [self._columns["player_b"]]]
-        )
-        with suppress(ValueError):
-            gaps = [
-                (parse_figure(row[pair[0]]) or 0) - (parse_figure(row[pair[1]]) or 0)
-                for row in self._sheet.sample
-                if pair and row[pair[0]]
-            ]
-            if index in pair and min(gaps) == 0 < max(gaps):
-                return "looks like scores, some of which are level", [
-                    Choice("They are the scores", {"score_a": pair[0], "score_b": pair[1]})
-                ]
-        return None
-
-    def gives_colours(self, index: int, heading: str) -> _Doubt:
-        """In a player's own list of games, 0-1 may be their loss, or a win with Black."""
-        at_result = self._columns.get("score", ABSENT)
-        if holds(self._sheet, index, lambda text: text.lower() in ("white", "black", "w", "b")) and any(
-            row[index].strip().lower() in ("black", "b") and row[at_result].replace(" ", "") in ("1-0", "0-1")
-            for row in self._sheet.sample
-        ):
-            return "gives colours, and 1-0 is read as a win for the row's first player", [
-                Choice("1-0 is a win for White", {"colour": index})
-            ]
-        return None
-
-    def pairs_partners(self, index: int, heading: str) -> _Doubt:
-        is_alone = [plain(other) for other in self._layout.headings].count(heading) == 1
-        has_numbered_players = self._layout.heading("player_b").startswith(("player", "name", "p2"))
-        if (
-            heading in ("team", "side", "pair", "place", "pos", "position")
+            self.heading in ("team", "side", "pair", "place", "pos")
             and is_alone
-            and has_numbered_players
-            and not (self._layout.has_teams or "score_b" in self._columns)
+            and self.layout.heading("player_b")[-1:] == "2"
         ):
-            return "suggests that each row's two players are partners. If so, put both sides on one row", []
-        return None
+            yield "suggests that each row's players are partners. If so, put both sides on one row", None
 
-    def parts_the_match(self, index: int, heading: str) -> _Doubt:
-        """Each has its own first place, where the classes of one race are placed apart."""
-        if _CLASS.fullmatch(heading) and "place" in self._columns and "table" not in self._columns:
-            at_place = self._columns["place"]
-            if any(
-                len({row[index] for row in rows if row[at_place].strip() == "1"}) > 1
-                for rows in self._matches.values()
-            ):
-                return "seems to part a match into several, each with a winner", [
-                    Choice("Each is a match of its own", {"table": index})
-                ]
-        return None
-
-    def gives_bridge_details(self, index: int, heading: str) -> _Doubt:
-        if re.search("scratch|gross", heading):
-            unused = [self._columns[field] for field in ("percentage", "score") if field in self._columns]
-            return "looks like scores before a handicap, which grades need", [
-                Choice("It has the percentages", {"percentage": index}, unused)
-            ]
-        directions = {re.sub("[^a-z]", "", value.lower()) for value in self._sheet.values(index)}
-        if directions == {"ns", "ew"} and not self._columns.keys() & {"direction", "field"}:
-            return "gives directions", [Choice("Each direction had its own winner", {"direction": index})]
-        return None
-
-    def gives_grades(self, index: int, heading: str) -> _Doubt:
-        lowest = 20 if _RATING.match(heading) else 500
-        is_likely = holds(
-            self._sheet, index, lambda text: not (grade := parse_figure(text)) or lowest <= grade <= 3500
+    def _if_it_matters(self, text: str, choice: Choice) -> _Doubts:
+        """The doubt, if the choice can be read and changes some game's outcome."""
+        changed = with_choice(self.sheet, choice)
+        now, then = sample_scores(self.sheet), sample_scores(changed) if changed else []
+        is_one_sided = len(then) >= 20 and 10 * max(then.count(0), then.count(1)) > 9 * len(
+            then
+        )  # As a host is.
+        is_readable = then.count(None) <= max(now.count(None), len(then) // 2)
+        # A yes or no for one side cannot tell a draw from a loss.
+        differs = any(
+            new not in (old, None) and (old != 0.5 or not any(choice.values.values()))
+            for old, new in zip(now, then, strict=False)
         )
-        if is_likely and "grade" not in self._columns and not _ID.search(heading):
-            return "looks like grades", [Choice("It has the grades", {"grade": index})]
-        return None
+        if differs and is_readable and not (is_one_sided and "winner" in choice.columns):
+            yield text, choice
 
-    def _names_the_winner(self, index: int) -> _Doubt:
-        rows = [row for row in self._sheet.sample if not is_blank(row[index])]
-        if 2 * sum(fold(row[index]) in (fold(row[at]) for at in self._players) for row in rows) <= len(rows):
-            return None
-        if self._layout.kind == "games" and "player_a" in self._columns:
-            named = Counter(at for row in rows for at in self._players if fold(row[at]) == fold(row[index]))
-            if len(rows) >= 20 and 10 * max(named.values()) > 9 * named.total():
-                return None  # Nearly always the same side, as with a host, so not the winner.
-            said = ((row, outcome) for row, outcome in self._outcomes if not is_blank(row[index]))
-            sides = [[at for at, _ in self._layout.members(side) if at is not None] for side in "ba"]
-            if all(
-                outcome
-                and (
-                    outcome.score == 0.5
-                    or fold(row[index]) in (fold(row[at]) for at in sides[int(outcome.score)])
-                )
-                for row, outcome in said
-            ):
-                return None
-        return "names one of each row's players, who may be the winner", [
-            Choice(f"“{self._layout.label(index)}” names the winner", {"winner": index})
+    def _meanings(self, words: set[str]) -> dict[str, str]:
+        """For cells that say yes or no, or won or lost, of one side. Others are read as a winner's are."""
+        is_turned = bool(_SECOND_SIDE.search(self.heading))
+        if holds(self.sheet, self.index, is_flag):
+            won = {word: flag_in(word) != ("los" in self.heading) for word in words}
+        else:
+            won = {
+                word: word[0] == "w" for word in words if is_verdict(word) and word[0] in "wl" and is_turned
+            }
+        return {word: "win" if won[word] != is_turned else "loss" for word in sorted(won)}
+
+    def _of_level_scores(self) -> _Doubts:
+        """Under a winner and a loser, only scores can show a draw."""
+        if self.fields.keys() & {"score", "score_a", "set_1", "set_a_1"} or len(self.players) != 2:
+            return
+        pair = score_columns(self.sheet, self.layout.unused[:60], [self.players[:1], self.players[1:]])
+        scores = [[row[at].strip() for at in pair] for row in self.sheet.sample if self.index in pair]
+        gaps = [
+            int(one) - int(other)
+            for one, other in scores
+            if one.isdecimal() and other.isdecimal() and len(one + other) < 20
         ]
+        if gaps and min(gaps) == 0 < max(gaps):
+            yield (
+                "looks like scores, and some are level",
+                Choice("They are the scores", {"score_a": pair[0], "score_b": pair[1]}),
+            )
 
-    def _holds_more_players(self, index: int) -> bool:
-        heading, values = plain(self._layout.headings[index]), self._sheet.values(index)
-        is_in_a_team = (
-            "team" in self._layout.heading("player_a")
-            and not self._layout.has_teams
-            and _TEAM_MEMBER.fullmatch(heading)
+    def _of_placings(self) -> _Doubts:
+        index, fields, matches = self.index, self.fields, self._matches()
+        firsts = [
+            [row for row in rows if row[fields.get("place", ABSENT)].strip() == "1"] for rows in matches
+        ]
+        is_a_class = re.fullmatch(
+            "class|category|division|section|flight|fleet|board|lobby|room", self.heading
         )
-        if (_PLAYER.fullmatch(heading) and values) or (
-            is_in_a_team and holds(self._sheet, index, cells.is_name)
+        if (
+            is_a_class
+            and "table" not in fields
+            and any(len({row[index] for row in rows}) > 1 for rows in firsts)
         ):
-            return True
-        rows = (row for row in self._sheet.sample if fold(row[index]) in self._names)
-        return 2 * sum(fold(row[index]) not in (fold(row[at]) for at in self._players) for row in rows) > len(
-            values
+            yield (
+                "parts a match into several, each with a winner",
+                self._as("table", "Each is a match of its own"),
+            )
+        if fields.keys() & {"result", "winner", "finisher_1", "sides", "place_1"}:
+            return
+        if "player_1" in fields and self._names_a_player():
+            yield "may say who won", self._as("winner", "{} says who won")
+        marks = [
+            [row for row in rows if flag_in(row[index]) or row[index].lower().startswith("w")]
+            for rows in matches
+        ]
+        is_marked = (
+            holds(self.sheet, index, lambda text: is_verdict(text) or is_flag(text)) and marks != firsts
         )
+        has_one_each = "points" in fields and all(len(rows) == 1 for rows in marks)
+        is_named = all(len({row[index] for row in rows}) == 1 for rows in matches) and self._names_a_player(
+            share=0
+        )
+        if "player_1" not in fields and (
+            (is_marked and (has_one_each or _WON.search(self.heading))) or is_named
+        ):
+            yield "may say who won", self._as("result", "{} says who won")
 
-    @cached_property
-    def _outcomes(self) -> list[tuple[list[str], GameOutcome | None]]:
-        """Each row of the sample, with its outcome if that can be read."""
-        outcome_of, found = SheetOutcomes(self._sheet).reader(), []
-        for row in self._sheet.sample:
-            outcome = None
-            with suppress(ValueError):
-                outcome = outcome_of(row)
-            found.append((row, outcome))
-        return found
+    def _of_sessions(self) -> _Doubts:
+        if re.search("scratch|gross", self.heading):
+            yield "looks like scores before a handicap", self._as("percentage", "{} has the percentages")
+        directions = {re.sub("[^a-z]", "", value.lower()) for value in self.values}
+        if directions == {"ns", "ew"} and not self.fields.keys() & {"direction", "field"}:
+            yield "gives directions", self._as("direction", "Each direction had its own winner")
 
-    @cached_property
-    def _matches(self) -> dict[tuple[str, ...], list[list[str]]]:
+    def _of_players(self) -> _Doubts:
+        is_rating = holds(
+            self.sheet, self.index, lambda text: not (grade := parse_figure(text)) or 500 <= grade <= 3500
+        )
+        if is_rating and "grade" not in self.fields and not re.search(r"id$|year|number|code", self.heading):
+            yield "looks like grades", self._as("grade", "{} has the grades")
+
+    def _names_a_player(self, share: float = 0.5) -> bool:
+        """Whether more than a share of its cells repeat a name in their own row."""
+        rows = (row for row in self.sheet.sample if row[self.index].strip())
+        naming = sum(fold(row[self.index]) in (fold(row[at]) for at in self.players) for row in rows)
+        return naming > share * len(self.values) and holds(self.sheet, self.index, is_name)
+
+    def _holds_more_players(self) -> bool:
+        if not holds(self.sheet, self.index, is_name):
+            return bool(_PLAYER.fullmatch(self.heading))
+        is_of_teams = "team" in self.layout.heading("player_a") and not self.layout.has_teams
+        if _PLAYER.fullmatch(self.heading) or (is_of_teams and _TEAM_MEMBER.fullmatch(self.heading)):
+            return True
+        names = set(map(fold, {row[at] for row in self.sheet.sample for at in self.players}))
+        is_known = 2 * sum(fold(value) in names for value in self.values) > len(self.values)
+        return is_known and not self._names_a_player(share=0.5 if len(self.players) > 1 else 0)
+
+    def _with_more_players(self) -> Choice | None:
+        more = [
+            at
+            for at in self.layout.unused
+            if (one := _UnusedColumn(self.sheet, at)).values and one._holds_more_players()
+        ]
+        if not {"player_a", "player_b"} <= self.fields.keys():
+            return None
+        if len(more) == 2 and "team" in self.layout.heading("player_a"):
+            return Choice(
+                "The players are rated, not their teams", {"player_a": more[0], "player_b": more[1]}
+            )
+        first, second = sorted("ab", key=lambda side: self.fields[f"player_{side}"])
+        columns, sizes = {}, {side: len(self.layout.members(side)) for side in "ab"}
+        for place, at in enumerate(more):
+            side = first if place < len(more) // 2 or at < self.fields[f"player_{second}"] else second
+            sizes[side] += 1
+            columns[f"player_{side}{sizes[side]}"] = at
+        return Choice("They are partners", columns)
+
+    def _matches(self) -> list[list[list[str]]]:
         matches = defaultdict(list)
-        for row in self._sheet.sample:
-            matches[tuple(row[self._columns.get(field, ABSENT)] for field in OF_THE_MATCH)].append(row)
-        return matches
-
-
-def _flag(text: str) -> bool | None:
-    try:
-        return parse_flag(text)
-    except ValueError:
-        return None
+        for row in self.sheet.sample:
+            matches[tuple(row[self.fields.get(field, ABSENT)] for field in OF_THE_MATCH)].append(row)
+        return list(matches.values())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gradewire.ingest.formats.items import UnreadableError
 from gradewire.ingest.formats.mapping import ColumnMapping, headings_key
 from gradewire.ingest.formats.sheets.headings import FIELDS, KNOWN, is_field_of
-from gradewire.ingest.formats.sheets.layout import column_named, layout_of
+from gradewire.ingest.formats.sheets.layout import SheetLayout, column_named, layout_of
 from gradewire.ingest.formats.sheets.sheet import Choice, Sheet
 from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary, SheetColumn, SheetView
 
@@ -37,7 +37,7 @@ def whole_mapping(sheet: Sheet) -> ColumnMapping:
 
 
 def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
-    """The sheet as it is read after a choice. None if that gives no layout."""
+    """The sheet as it is read after a choice. None if the choice does not suit the sheet."""
     old, label = whole_mapping(sheet), sheet.layout.label
     named = {field: label(index) for field, index in choice.columns.items()}
     ignored = list(map(label, choice.ignore))
@@ -45,12 +45,14 @@ def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
     columns = named if choice.is_whole else kept | named
     mapping = ColumnMapping(
         columns,
-        old.values | dict(choice.values),
+        old.values | {field: meanings for field, meanings in choice.values.items() if meanings},
         [name for name in dict.fromkeys(old.ignore + ignored) if name not in columns.values()],
         [*old.read_as, choice.read_as] if choice.read_as else old.read_as,
     )
     layout = layout_of(sheet.layout.headings, mapping)
-    return replace(sheet, layout=layout) if layout and layout.is_complete else None
+    return (
+        replace(sheet, layout=layout) if layout and layout.is_complete and not _idle_fields(layout) else None
+    )
 
 
 def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMapping:
@@ -65,6 +67,17 @@ def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMappin
     return mapping
 
 
+def _idle_fields(layout: SheetLayout) -> list[str]:
+    """The fields that the layout's mapping gives a column, to no effect."""
+    found = layout.columns | {"winner": layout.columns.get("winner", layout.columns.get("player_a", -1))}
+    found |= {"loser": found.get("loser", found.get("player_b", -1))}
+    return [
+        field
+        for field, name in layout.mapping.columns.items()
+        if not is_field_of(layout.kind, field) or found.get(field) != column_named(layout.headings, name)
+    ]
+
+
 def check_mapping(sheets: list[Sheet]) -> None:
     """Raises `UnreadableError` if any part of the sender's mapping has no effect."""
     mapping = sheets[0].file.options.mapping
@@ -72,20 +85,17 @@ def check_mapping(sheets: list[Sheet]) -> None:
     for name in (*mapping.columns.values(), *mapping.ignore):
         if column_named(layout.headings, name) is None:
             raise _idle(f"there is no heading {name!r} among {listed(layout.headings)}")
-    for field, name in mapping.columns.items():
+    for field in mapping.columns:
         if not any(is_field_of(kind, field) for kind in KNOWN):
             raise _idle(f"{field!r} is not one of {', '.join(FIELDS)}, nor numbered like set_3 or player_a2")
-        index = column_named(layout.headings, name)
-        is_a_side = field in ("winner", "loser") and index in map(
-            layout.columns.get, ("player_a", "player_b")
-        )
-        is_used = is_field_of(layout.kind, field) and (layout.columns.get(field) == index or is_a_side)
-        if layout.is_complete and not is_used:
-            raise _idle(
-                f"{field} would have no effect in a sheet of {layout.kind} with {', '.join(layout.columns)}"
-            )
+    for field in _idle_fields(layout) if layout.is_complete and mapping else ():
+        raise _idle(f"{field} would have no effect in a sheet with {', '.join(layout.columns)}")
     for field in mapping.values.keys() - layout.columns.keys():
         raise _idle(f"values are given for {field}, but no column holds that field")
+    if any(field.startswith(("player", "name", "number", "finisher")) for field in mapping.values):
+        raise _idle(
+            "players' names are not mapped, as an erasure could not reach them there: merge the players"
+        )
     for convention in mapping.read_as if layout.is_complete else ():
         if not _has_effect(convention, layout.columns):
             raise _idle(f"{convention} would have no effect in a sheet with {', '.join(layout.columns)}")
