@@ -14,10 +14,10 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from gradewire.engine.nameless import keep_nameless
+from gradewire.events.made_ids import is_made_id
 from gradewire.events.results import Game, Match, Result, Session
 from gradewire.events.times import midnight
 from gradewire.ingest.formats.describe import placed_sides
-from gradewire.ingest.formats.ids import is_made_id
 from gradewire.ingest.formats.players import could_be_one_person, loose_name, spelling_key, split_team
 from gradewire.ingest.formats.values import Memo
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import PurePath
 
+from gradewire.events.made_ids import is_made_id
 from gradewire.events.models import PlayerEvent
 from gradewire.events.results import Result, Session, same_content
 from gradewire.events.times import format_time, midnight
@@ -18,7 +19,7 @@ from gradewire.ingest.delivery.report import FileReport
 from gradewire.ingest.delivery.starting_grades import StartingGradeChecks
 from gradewire.ingest.delivery.verdict import Verdict, compare
 from gradewire.ingest.formats.describe import describe
-from gradewire.ingest.formats.ids import digest, is_made_id, source_from
+from gradewire.ingest.formats.ids import digest, source_from
 from gradewire.ingest.formats.items import Question, UnreadableError
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.stored import IdRecord, StoredEvent

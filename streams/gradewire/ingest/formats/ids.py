@@ -15,12 +15,6 @@ _new_hasher = blake2b(digest_size=8).copy  # Faster than making one.
 _MADE_SOURCE = re.compile("file-[0-9a-f]{16}")
 
 
-is_made_id = re.compile(
-    r"file-[0-9a-f]{16}|(?:(?:\d{4}-\d\d-\d\d|undated)-[0-9a-f]{10}|[0-9a-f]{16})(?:[.-]\d+)*"
-).fullmatch
-"""Whether an id or a source was made from a file's content, and not given by the file or its sender."""
-
-
 def digest(*parts: object) -> str:
     text = "\n".join(fold(str(part or "")) for part in parts)
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
