@@ -89,6 +89,20 @@ def test_undoing_an_upload_keeps_the_names_of_those_who_played_later(club):
     assert names == {"11": "Name 11", "15": "Name 15"}
 
 
+@pytest.mark.parametrize(
+    "also", [None, {"type": "pool", "title": "Chess"}, game("g", "A", "B", 1, day="2024-01-05")]
+)
+def test_an_undone_first_file_frees_the_pools_kind_only_if_the_pool_has_had_nothing_else(club, also):
+    club.upload(*FIRST)
+    club.undo(1)
+    if also:
+        club.send(also)
+        club.undo(3)
+    pairs = [f"2024-02-06,Pairs,N{n},S{n},{47.5 + n},24" for n in range(6)]
+    counts = club.upload(*pairs, name="bridge.csv", headings="date,event,player 1,player 2,percentage,boards")
+    assert (club.view.kind, counts) == (("games", {"refused": 1}) if also else ("sessions", {"rated": 1}))
+
+
 def test_undo_is_offered_only_to_those_who_may_use_it_and_only_until_it_is_done(club):
     def offered(role):
         entries = log_for(club.view, Rights("colleague", role, ("club",)), 9).items

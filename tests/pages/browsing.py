@@ -70,6 +70,7 @@ def twice_at_once(page):
     return page.locator("main form").evaluate(
         """form => Promise.all([1, 2].map(async () => {
             const body = new URLSearchParams(new FormData(form));
-            return (await fetch(form.getAttribute("action"), {method: "POST", body})).status;
+            const action = form.querySelector(".primary[formaction]")?.formAction ?? form.action;
+            return (await fetch(action, {method: "POST", body})).status;
         }))"""
     )

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.served import TOKEN
-from tests.pages.browsing import cells, figures, form_of, game, names, sign_in
+from tests.pages.browsing import PHONE, cells, figures, form_of, game, names, sign_in, twice_at_once
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -210,3 +210,28 @@ def test_an_upload_that_cannot_start_says_why(page, pool, fields, size, status, 
     form = {"key": page.locator("[name=key]").input_value(), "pool": pool.name, "file": file} | fields
     answer = page.request.post("/upload", multipart=form)
     assert (answer.status, words in answer.text()) == (status, True)
+
+
+@pytest.mark.real_kafka
+def test_a_colleague_undoes_a_wrong_first_file_and_the_pool_then_takes_the_other_kind(
+    new_page, pool, new_token
+):
+    first, second = new_page(**PHONE), new_page(**PHONE)
+    for page in first, second:
+        sign_in(page, new_token("scorer", pool))
+    preview(first, pool.name, GAMES + "2026-01-07,Ann,Cy,maybe\n")
+    assert twice_at_once(first) == [200, 200]
+    pool.service.drain()
+    second.goto("/rejected")
+    expect(second.locator(".rejections li")).to_contain_text(["maybe"])
+    expect(second.locator(".rejections li")).to_contain_text(["round.csv:4"])
+
+    second.goto(f"/pools/{pool.name}/log")
+    for button in "Undo", "Confirm":
+        with second.expect_navigation():
+            second.get_by_role("button", name=button).tap()
+    expect(second.get_by_role("button", name="Undo number 1")).to_have_count(0)
+    preview(second, pool.name, SESSION)
+    assert pool.get("")["kind"] == "games"
+    confirm(second)
+    assert (pool.get("")["kind"], pool.get("")["players"]) == ("sessions", 12)

@@ -4,7 +4,7 @@ import asyncio
 import heapq
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +20,7 @@ SEARCHED_OFFSETS = 200_000  # In each partition, when looking for one pool's.
 KEPT_BYTES = 256_000_000
 
 _FIRST_WINDOW_OFFSETS = 1_000
+_REFUSED_ROW = "refused row"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Rejection:
 
     at: datetime
     reason: str
-    origin: str  # topic:partition:offset
+    origin: str  # topic:partition:offset, or file:line for a row that was refused in an upload.
     sent_at: datetime | None
     key: bytes | None
     value: bytes | None
@@ -49,6 +50,15 @@ async def newest_rejections(settings: Settings, limit: int = 100, *pools: str) -
     newest = _Newest(min(limit, MOST_REJECTIONS), set(pools))
     await asyncio.to_thread(_read_each_partition, settings, newest)
     return newest.in_order()
+
+
+def refused_row(pool: str, place: str, reason: str) -> bytes:
+    """A record that stands for a row of a file which never became an event.
+
+    Sent to the pool's input topic, it is rejected for its type. So its sender needs no right to write to the
+    rejected topic, and the row is listed there with this reason.
+    """
+    return json.dumps({"type": _REFUSED_ROW, "pool": pool, "place": place, "reason": reason}).encode()
 
 
 def fields_of(value: bytes | None) -> dict[str, Any] | None:
@@ -111,7 +121,7 @@ def _rejection(message: Message) -> Rejection:
     fields = fields_of(message.value) or {}
     pool, id_, sent_ms = fields.get("pool"), fields.get("id"), headers.get("origin.timestamp", "")
     sent = int(sent_ms) * 1000 if sent_ms.isdecimal() and len(sent_ms) < 20 else LATEST
-    return Rejection(
+    rejection = Rejection(
         at=to_datetime(min(max(message.timestamp * 1000, EARLIEST), LATEST - 1)),
         reason=headers.get("error", ""),
         origin=":".join(headers.get(f"origin.{part}", "") for part in ("topic", "partition", "offset")),
@@ -122,6 +132,10 @@ def _rejection(message: Message) -> Rejection:
         pool=_storable(pool) if isinstance(pool, str) else None,
         id=_storable(str(id_)) if type(id_) in (str, int) else None,
     )
+    if fields.get("type") == _REFUSED_ROW:
+        reason, place = (_storable(str(fields.get(name))) for name in ("reason", "place"))
+        return replace(rejection, reason=reason, origin=place, value=None)
+    return rejection
 
 
 def _storable(text: str) -> str:

@@ -16,6 +16,7 @@ from gradewire.events.results import Result, same_content
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
 from gradewire.queries.answers import Answer, Paged
 from gradewire.queries.descriptions import describe_event
+from gradewire.queries.limits import SCANNED_ROWS
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import count
 
@@ -93,6 +94,27 @@ def log_page(
 def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
     entries = ChangeLog(view.pool_state.rows).entries(1, number + 1)
     return entries[0] if entries and entries[0].number == number else None
+
+
+def holds_only_an_undone_file(view: PoolView) -> bool:
+    """Whether a file made the pool and was undone, and nobody has set the pool up or added to it since."""
+    meta = view.meta
+    first = stored_entry(view, 1) if meta.exists and meta.date is None and meta.sealed_until is None else None
+    if first is None or not 0 < meta.arrivals <= SCANNED_ROWS:
+        return False
+    brought = {
+        one.arrival
+        for one in logged_events(view, first)
+        if one.record.void_reason == UNDONE and one.now.voided
+    }
+    return all(arrival in brought or _is_about_reading(event) for arrival, event in view.slots())
+
+
+def _is_about_reading(event: StoredEvent) -> bool:
+    """An upload notes how its pool's sheets are read in a `pool` event of its own."""
+    if not isinstance(event, StoredInstruction) or event.type != "pool":
+        return False
+    return bool(json.loads(event.body).keys() <= {"pool", "day_first", "mappings"})
 
 
 def summarise(view: PoolView, entry: StoredLogEntry) -> str:

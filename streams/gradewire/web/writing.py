@@ -27,7 +27,7 @@ from gradewire.ingest.delivery.line import Line
 from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.pools import new_id
-from gradewire.ingest.delivery.report import Status
+from gradewire.ingest.delivery.report import FileReport, Status
 from gradewire.ingest.delivery.upload import Upload, UploadedFile
 from gradewire.ingest.permissions import (
     is_unlimited,
@@ -36,6 +36,7 @@ from gradewire.ingest.permissions import (
     require_for_voids,
     revisions_to_void,
 )
+from gradewire.kafka.rejected import refused_row
 from gradewire.kafka.routing import kind_header
 from gradewire.limits import POOLS
 from gradewire.queries.answers import Answer, ResultChange
@@ -52,6 +53,7 @@ from gradewire.web.problems import EventFault, Invalid
 
 _FAULTS_SHOWN = 100
 _CORRECTIONS_TOLD = 100
+_REFUSED_ROWS_LISTED = 20
 
 
 class Outcome(Answer):
@@ -119,6 +121,17 @@ class Writer:
         if not is_unlimited(rights):
             require_for_file(rights, file.read(), file.sending, live)
         return file
+
+    def list_refused_rows(self, pool: str, file: FileReport) -> None:
+        """Put an upload's unreadable rows among the rejected records, one for each cause."""
+        unsent = (one for one in file.remarks() if one.first.status == "refused" and one.first.pool is None)
+        values = [
+            refused_row(pool, file.place(one.first), "; ".join(filter(None, (one.first.reason, one.others))))
+            for one in islice(unsent, _REFUSED_ROWS_LISTED)
+        ]
+        with suppress(ServiceError):  # The upload's own page has already said what was refused.
+            if values and (claim := self._line.claim(pool)):
+                self._line.send({claim.home: [(pool.encode(), value) for value in values]})
 
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""

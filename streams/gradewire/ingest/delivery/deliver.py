@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from gradewire import limits
+from gradewire.events.fields import Kind
 from gradewire.events.parse import clip
 from gradewire.events.sender import Sender
 from gradewire.ingest.delivery.chunks import checked
@@ -19,6 +20,7 @@ from gradewire.ingest.delivery.report import DeliveryReport, FileReport, FullFil
 from gradewire.ingest.formats.items import ParsedEvent
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.ingest.progress import Progress, no_progress
+from gradewire.queries.change_log import holds_only_an_undone_file
 
 MOST_UNANSWERED = 100_000
 _MOST_UNANSWERED_FILES = 1_000  # A pool keeps the outcomes of only so many deliveries.
@@ -35,6 +37,8 @@ def deliver(
     """`every_event` keeps a receipt for each. Raises `UnsuitableSystemError` and `ServiceError`."""
     run = _DeliveryRun(to, options, progress)
     for number, file in enumerate(files, 1):
+        if file.options.pool and file.options.pool not in run.planner.pools.kinds:
+            _free_mistaken_pool(file.options.pool, file.kind, to)
         report = (FullFileReport if every_event else FileReport)(file.name, file.format)
         run.begin(report, PurePath(file.name).name)
         must_wait, chunks = run.planner.plan(file, report)
@@ -64,6 +68,16 @@ def deliver_events(
     )
     run.send(run.planner.pools.admit(checked(numbered, report)))
     return run.finish()
+
+
+def _free_mistaken_pool(pool: str, kind: Kind | None, to: Destination) -> None:
+    """Delete a pool of the other kind if all that it ever held is an undone file."""
+    view = to.view(pool) if kind else None
+    if view and view.kind != kind and to.catch_up(pool, view.kind):
+        view = to.view(pool)
+        if view and holds_only_an_undone_file(view):
+            id_ = f"delete-undone-{view.meta.deleted_at}"  # The same in a preview and its confirmation.
+            deliver_events([{"type": "delete", "pool": pool, "id": id_}], to, "an undone first file")
 
 
 class _DeliveryRun:

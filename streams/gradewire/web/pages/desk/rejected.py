@@ -31,4 +31,4 @@ def _in_words(rejection: Rejection) -> dict[str, str]:
     with suppress(RecursionError):
         if fields := fields_of(rejection.value):
             return {name: value_in_words(value) for name, value in islice(fields.items(), _FIELDS_SHOWN)}
-    return {"record": rejection.text or "empty"}
+    return {"record": rejection.text} if rejection.text else {}

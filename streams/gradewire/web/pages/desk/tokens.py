@@ -34,6 +34,7 @@ async def add_token(visit: SignedIn) -> Response:
         try:
             if bool(pools) == ("every_pool" in form):
                 raise TokenError("choose either some pools, or every pool")
+            visit.start_sending()
             return _page(visit, made=rights, secret=_keeper(visit).add(rights))
         except TokenError as error:
             return _page(visit, 422, given=rights, problem=str(error))
@@ -46,6 +47,7 @@ async def revoke_token(visit: SignedIn) -> Response:
     name = text_of(await read_signed_form(visit), "name")
 
     def revoke() -> Response:
+        visit.start_sending()
         try:
             _keeper(visit).revoke(name)
         except TokenError as error:

@@ -75,6 +75,8 @@ async def confirm(visit: SignedIn) -> Response:
 
         def deliver(key: str) -> str:
             report = deliver_upload(file, visit.context.writer.live(visit.rights))
+            if pool := file.options.pool:
+                visit.context.writer.list_refused_rows(pool, report.files[0])
             return url("/upload/sent", report=_signed_summary(visit, report))
 
         return Rehearsal(
@@ -181,7 +183,7 @@ def _form_values(visit: PageRequest, given: Given) -> dict[str, Any]:
 def _form_page(visit: PageRequest, given: Given, problem: str | None = None) -> Response:
     _require_scorer(visit)
     values = _form_values(visit, given)
-    return visit.page(
+    return visit.form_page(
         "desk/upload", 422 if problem else 200, problem=problem, most_bytes=FILE_BYTES, **values
     )
 
@@ -195,7 +197,7 @@ def _preview_page(
     mistake: str | None = None,
 ) -> Response:
     sheet = rehearsed.report.files[0].reading.sheet
-    return visit.page(
+    return visit.form_page(
         "desk/upload_preview",
         409 if unconfirmed else 200,
         preview=rehearsed,

@@ -168,7 +168,7 @@ function acceptDrops(zone) {
   const input = zone.querySelector("input");
   const checkSize = () => {
     const large = input.files[0]?.size > Number(input.dataset.mostBytes);
-    input.setCustomValidity(large ? "This file is too large. Use gradewire send for it." : "");
+    input.setCustomValidity(large ? "This file is too large. Split it into smaller ones." : "");
   };
   input.addEventListener("change", checkSize);
   document.addEventListener("dragover", (event) => {
