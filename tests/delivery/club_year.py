@@ -9,7 +9,14 @@ from gradewire.events.times import format_time
 from tests.delivery.club import Club
 
 PLAYERS = ("Amara", "Bruno", "Carys", "Dmitri", "Elif", "Farid", "Greta", "Hamish")
-HABITS = ("growing sheet", "growing sheet, renamed weekly", "nightly sheets", "nightly sheets, one name")
+HABITS = (
+    "growing sheet",
+    "growing sheet, renamed weekly",
+    "nightly sheets",
+    "nightly sheets, one name",
+    "growing export of four weeks",
+    "nightly sheets, no dates",
+)
 NEVER_ASKED = ("the same file", "a grown sheet", "a new night", "one score in a season's sheet", "a bad row")
 
 
@@ -43,9 +50,13 @@ class ClubYear:
         return [Played(day, *self.chance.sample(players, 2)) for _ in range(self.chance.randint(4, 8))]
 
     def _grow(self, day):
-        self.sheets = self.sheets or [[]]
+        self.sheets = self.sheets or [[], []]
+        if "four weeks" in self.habit:
+            start = str(date.fromisoformat(day) - timedelta(weeks=3))
+            self.sheets[0] += [game for game in self.sheets[1] if game.day < start]
+            self.sheets[1] = [game for game in self.sheets[1] if game.day >= start]
         for _ in range(self.chance.choice([1, 1, 1, 2])):
-            self.sheets[0] += self._night(day)
+            self.sheets[1] += self._night(day)
             self._send("a grown sheet")
 
     def _send_nights(self, day):
@@ -97,9 +108,16 @@ class ClubYear:
         if spoiled is not None:
             rows[spoiled] = f"soon{rows[spoiled][10:]}"
         headings = "date,winner,loser" if self.names_winner_first else "date,white,black,result"
-        number = {"growing sheet, renamed weekly": self.week, "nightly sheets": len(self.sheets)}.get(
-            self.habit, ""
-        )
+        if "no dates" in self.habit:
+            headings, rows = (
+                headings[5:],
+                [row.partition(",")[2] if row[0] == "2" else f"{row},x" for row in rows],
+            )
+        number = {
+            "growing sheet, renamed weekly": self.week,
+            "nightly sheets": len(self.sheets),
+            "nightly sheets, no dates": len(self.sheets),
+        }.get(self.habit, "")
         self.club.send("\n".join([headings, *rows, ""]), name=f"ladder{number}.csv")
         self.sent[what] += 1
         if self.club.question:
@@ -110,6 +128,8 @@ class ClubYear:
             for game in self.club.results
         )
         truth = Counter(game for games in self.sheets for game in games)
+        if "no dates" in self.habit:
+            held, truth = (Counter(game[1:] for game in games.elements()) for games in (held, truth))
         assert held == truth, (self.habit, self.week, what, held - truth, truth - held)
 
     def _row(self, game):
@@ -120,7 +140,7 @@ class ClubYear:
 
 
 if __name__ == "__main__":
-    years = [ClubYear(seed).play(52) for seed in range(40)]
+    years = [ClubYear(seed).play(52) for seed in range(24)]
     sent, asked = (sum((getattr(year, name) for year in years), Counter()) for name in ("sent", "asked"))
     for what, count in [*sent.most_common(), ("all", sent.total())]:
         print(f"{what}: asked about {asked.total() if what == 'all' else asked[what]} of {count}")

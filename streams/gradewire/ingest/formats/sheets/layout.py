@@ -251,6 +251,11 @@ def _game_columns(found: Columns, headings: list[str], places: Columns, mapped: 
         whole_sets = {f"set_{number}": index for number, index in enumerate(series("set", headings), 1)}
         columns = _with(_with(set_score_columns(headings) or whole_sets, columns), sets)
     idle = [f"player_{side}" for side in "ab" if f"players_{side}" in columns]
+    idle += (
+        field
+        for field in sets
+        if field[4] in "ab" and not {f"set_{side}{field[5:]}" for side in "ab"} <= columns.keys()
+    )
     idle += _FOR_SINGLES_ONLY if SheetLayout("games", [], columns, ColumnMapping()).has_teams else ()
     return {field: index for field, index in columns.items() if field not in idle}
 

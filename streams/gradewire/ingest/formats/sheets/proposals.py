@@ -82,7 +82,10 @@ def proposals(sheet: Sheet) -> Iterator[Choice]:
     elif "winner" not in columns and (winner := winner_column(sheet, names, known)) is not None:
         columns["winner"] = winner
         names.remove(winner)
-    sides = [known[:1], known[1:]] if layout.has_sides else _sides_among(sheet, names, known)
+    sides = [
+        [(number if name is None else name) or 0 for name, number in layout.members(side)] for side in "ab"
+    ]
+    sides = sides if layout.has_sides else _sides_among(sheet, names, known)
     if not sides:
         yield from _row_for_each_player(sheet)
         return

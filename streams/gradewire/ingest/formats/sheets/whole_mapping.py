@@ -39,10 +39,11 @@ def whole_mapping(sheet: Sheet) -> ColumnMapping:
 def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
     """The sheet as it is read after a choice. None if the choice does not suit the sheet."""
     old, label = whole_mapping(sheet), sheet.layout.label
+    old = ColumnMapping(ignore=old.ignore) if choice.is_whole else old
     named = {field: label(index) for field, index in choice.columns.items()}
     ignored = list(map(label, choice.ignore))
     kept = {field: name for field, name in old.columns.items() if name not in (*named.values(), *ignored)}
-    columns = named if choice.is_whole else kept | named
+    columns = kept | named
     mapping = ColumnMapping(
         columns,
         old.values | {field: meanings for field, meanings in choice.values.items() if meanings},

@@ -16,7 +16,7 @@ Choices = list[tuple[str, str]]
 
 _FIELDS = {
     "When and where": {
-        "date": "Date", "time": "Time", "round": "Round", "event": "Event", "id": "Id of the game or match",
+        "date": "Date", "time": "Time", "round": "Round", "event": "Event", "id": "Game’s id",
     },
     "Two sides": {
         "player_a": "First player", "player_b": "Second player",
