@@ -269,3 +269,10 @@ def test_a_terminal_asks_and_a_script_is_given_the_flags(offline, monkeypatch):
     monkeypatch.setattr(confirming, "is_at_a_terminal", lambda: True)
     assert "2.csv: 1 replaced" in offline("rate", *files, input="2\n").stderr
     assert "Nothing was taken" in offline("rate", *files, input="0\n", code=1).stderr
+
+
+def test_a_workbooks_tab_of_results_is_asked_about_though_its_tab_of_grades_is_known(offline, tmp_path):
+    games = [["date", "heim", "gast", "ausgang"], ["2025-05-06", "Kit", "Lou", "2:0"]]
+    (tmp_path / "s.xlsx").write_bytes(workbook(Table=[["name", "rating"], ["Kit", "1600"]], May=games))
+    flags = advice(offline("rate", tmp_path / "s.xlsx", code=1))[0]
+    assert offline.grades("rate", tmp_path / "s.xlsx", *flags) == WIN

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from time import time_ns
 
+from gradewire.events.models import PlayerEvent
 from gradewire.events.parse import check
 from gradewire.events.results import Result
 from gradewire.ingest.formats.describe import describe
@@ -50,11 +51,16 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
             "the sheet has no headings: add a first row such as date, white, black, result"
         )
     sheets = list(map(completed, sheets))
-    mapped = [sheet for sheet in sheets if sheet.layout.mapping and not sheet.layout.is_complete]
-    usable = mapped or [sheet for sheet in sheets if sheet.layout.is_complete]
-    if not mapped and all(sheet.layout.kind == "players" for sheet in usable):
-        usable = [sheet for sheet in sheets if sheet.layout.has_sides][:1] or usable
-    usable = usable or [max(sheets, key=lambda sheet: len(sheet.sample))]
+    usable = [sheet for sheet in sheets if sheet.layout.is_complete]
+    if all(
+        sheet.layout.kind == "players" for sheet in usable
+    ):  # Another tab may be meant, and need a mapping.
+        likely = [
+            sheet
+            for sheet in sheets
+            if sheet not in usable and (sheet.layout.has_sides or "date" in sheet.layout.columns)
+        ]
+        usable = likely[:1] or usable or [max(sheets, key=lambda sheet: len(sheet.sample))]
     kind = min(
         (sheet.layout.kind for sheet in usable), key=lambda kind: (kind == "players", kind == "placings")
     )
@@ -96,19 +102,18 @@ def _first_result(sheet: Sheet) -> str | None:
         usual_day_first=sheet.file.options.usual_day_first is not False,
     )
     trial = replace(sheet, file=replace(sheet.file, options=options, spellings={}), rest=iter(()))
-    names = {}
+    names: dict[str, str] = {}
     try:
         for item in _READERS[sheet.layout.kind]([trial]):
-            if isinstance(item, ParsedEvent) and "grade" in item.fields:
-                return (
-                    f"{item.fields.get('name') or item.fields['player']} starts at {item.fields['grade']:g}"
-                )
-            if isinstance(item, ParsedEvent) and "name" in item.fields:
-                names[item.fields["player"]] = item.fields["name"]
-            if isinstance(item, ParsedEvent) and isinstance(
-                result := check(item.fields, "games", time_ns() // 1_000).item, Result
-            ):
-                return describe(result, names)
+            event = (
+                check(item.fields, "games", time_ns() // 1_000).item if type(item) is ParsedEvent else None
+            )
+            if isinstance(event, Result):
+                return describe(event, names)
+            if isinstance(event, PlayerEvent):
+                names[event.player] = name = event.name or event.player
+                if sheet.layout.kind == "players":
+                    return f"{name} has {'no grade' if event.grade is None else f'{event.grade:g}'}"
     except DoubtError:
         raise
     except UnreadableError:  # The real reading reports it.

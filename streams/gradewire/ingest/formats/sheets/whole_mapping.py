@@ -59,10 +59,8 @@ def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
 def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMapping:
     """Ignore each column that a known heading would add to the mapping's."""
     while layout := layout_of(headings, mapping):
-        if not (
-            extras := set(map(layout.label, layout.columns.values()))
-            - {*mapping.columns.values(), *mapping.ignore}
-        ):
+        named = {*mapping.columns.values(), *mapping.ignore}
+        if not (extras := set(map(layout.label, layout.columns.values())) - named):
             break
         mapping.ignore += sorted(extras)
     return mapping
@@ -146,17 +144,16 @@ def fitting_part(mapping: ColumnMapping, sheet: SheetView) -> ColumnMapping:
     """The part of a mapping, given for several files, that suits a sheet as it is read without any."""
     headings = [column.heading for column in sheet.columns]
     columns = {field: name for field, name in mapping.columns.items() if _is_among(headings, name)}
-    if len(columns) < len(mapping.columns) and sheet.kind:  # Some of the mapping is for another layout.
-        is_free = {
-            name: not sheet.columns[column_named(headings, name) or 0].field
-            for name in columns.values()
-            if name[:1] != "#"
-        }
-        is_needed = sheet.mapping.columns.keys().isdisjoint
+    layout = layout_of(headings, ColumnMapping(mapping.columns))
+    if sheet.kind and not (layout and layout.is_complete and not _idle_fields(layout)):
+        # The mapping is for another layout, at least in part, so it only fills this sheet's gaps.
+        unused = [column.heading for column in sheet.columns if not column.field]
         columns = {
             field: name
             for field, name in columns.items()
-            if is_field_of(sheet.kind, field) and is_free.get(name) and is_needed([field])
+            if is_field_of(sheet.kind, field)
+            and _is_among(unused, name)
+            and field not in sheet.mapping.columns
         }
     fields = {*columns, *sheet.mapping.columns}
     is_meant = bool(columns) or not mapping.columns
