@@ -122,6 +122,7 @@ UNASKED = {
     "decimals": ("player 1,player 2,score 1,score 2", 'Kit,Lou,"9,875","10,5"', LOSS),
     "a winner on a tie": ("match id,player,score,winner", "m,Lou,40,no m,Kit,40,yes m,Max,22,no", THREE),
     "only the winner is marked": ("match id,player,score,winner", "m,Lou,40, m,Kit,40,yes m,Max,22,", THREE),
+    "play-offs": ("home,away,score,playoff", "Kit,Lou,2-0,0", WIN),
     "a column that agrees": ("player 1,player 2,champ,score", "Kit,Lou,Kit,3-1", WIN),
 }
 

@@ -240,3 +240,26 @@ def test_a_session_in_play_is_known_by_its_file(club):
     club.send(session("Tuesday", 40, 45, 55, 60), running=True)
     club.send(session("Tuesday pairs", 60, 55, 45, 40), name="final/results.csv")
     assert (club.view.running(), [one.event for one in club.results]) == ([], ["Tuesday pairs"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (
+            sheet(*NIGHT),
+            sheet(*(f"{row} 19:00" for row in NIGHT[:4]), headings="date,white,black,result,time"),
+        ),
+        (
+            sheet(*NIGHT),
+            sheet(*(f"{row} Cup" for row in turned(NIGHT, 1)), headings="date,white,black,result,event"),
+        ),
+        (sheet("1 Oz Pia 1-0", *NIGHT), sheet(*NIGHT, "6 Oz Pia 1-0")),
+        (sheet(*NIGHT[:2], *NEXT), sheet(*NEXT, *(row.replace("6", "20") for row in NIGHT[:2]))),
+    ],
+    ids=["times and a row", "a title and a winner", "the earliest row's date", "the earliest day's date"],
+)
+def test_a_correction_of_when_or_where_is_not_taken_for_more_results(club, first, second):
+    club.send(first)
+    club.send(second)
+    club.answer("This replaces")
+    assert len(club.results) == len(second.splitlines()) - 1

@@ -70,4 +70,5 @@ def test_chess_coms_results():
 
 
 def test_a_column_that_always_names_the_home_side_is_not_taken_for_the_winner():
-    assert len(clean(dated("home,away,score,host", *["Ely,Rye,2-0,Ely", "Rye,Ely,0-1,Rye"] * 10)).games) == 20
+    rows = ["Ely,Rye,2-0,Ely", "Rye,Ely,0-1,Rye", "Rye,Ely,0-1,Hay"] * 10
+    assert len(clean(dated("home,away,score,host", *rows)).games) == 30

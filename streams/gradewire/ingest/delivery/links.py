@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 from gradewire.engine.nameless import keep_nameless
 from gradewire.events.made_ids import is_made_id
 from gradewire.events.results import Game, Match, Result, Session
-from gradewire.events.times import midnight
+from gradewire.events.times import DAY, midnight
 from gradewire.ingest.formats.describe import placed_sides
 from gradewire.ingest.formats.players import could_be_one_person, loose_name, spelling_key, split_team
 from gradewire.ingest.formats.values import Memo
@@ -77,7 +77,14 @@ class Linker:
     def link(self, files: Sequence[Sequence[Result]]) -> list[list[Link]]:
         """The links of each earlier file, in its order. The best evidence is used up first, in all files."""
         found: list[dict[str, Link]] = [{} for _ in files]
-        steps = [self._same_by_id, self._by_id, self._same_by_players, self._by_players, self._by_one_player]
+        steps = [
+            self._same_by_id,
+            self._by_id,
+            self._same_by_players,
+            self._by_players,
+            self._by_one_player,
+            self._by_day,
+        ]
         if self._file.unread:  # Rematches are numbered, so an unread row shifts the ids of later ones.
             steps[1:3] = steps[2], steps[1]
         for step in steps:
@@ -156,13 +163,28 @@ class Linker:
 
         return self._take("player", keys, old, judge)
 
+    def _by_day(self, old: Result) -> Link | None:
+        """The same pairing under another title, or with a time or a round that only one file gives."""
+
+        def judge(new: Result) -> tuple[Likeness, bool] | None:
+            times, rounds = {new.at % DAY, old.at % DAY} - {0}, {new.sequence, old.sequence} - {0}
+            is_apart = len(times) > 1 or len(rounds) > 1 or self._has_another_id(new, old)
+            return (
+                None if is_apart or self._file.has_exact_ids or isinstance(new, Session) else ("moved", False)
+            )
+
+        return (
+            self._take("day", lambda one: [(midnight(one.at), frozenset(one.players))], old, judge)
+            if old.dated
+            else None
+        )
+
     def _moved(self, results: Sequence[Result], links: Mapping[str, Link]) -> Iterable[Link]:
         """Whole days whose results all come again. Two games on another day could well be a new night."""
         for content, olds in day_contents([old for old in results if old.id not in links]).items():
             news = self._file.day_contents.get(content, [])
-            fewest = (
-                1 if isinstance(olds[0], Session) else 2 if news and _may_share_a_day(news[0], olds[0]) else 3
-            )
+            is_near = bool(links) or (bool(news) and _may_share_a_day(news[0], olds[0]))
+            fewest = 1 if isinstance(olds[0], Session) else 2 if is_near else 3
             ids = {new.id for new in news}
 
             def judge(new: Result, ids: set[str] = ids) -> tuple[Likeness, bool] | None:

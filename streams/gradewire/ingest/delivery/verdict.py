@@ -109,9 +109,10 @@ class _Comparison:
     def _without_dropped_days(self, lacking: list[Result]) -> list[Result]:
         """An export of the latest results loses its oldest days as it gains newer results."""
         last, last_before = (max(one.at for one in file.results) for file in (self.file, self.earlier))
-        if last < last_before or (last == last_before and len(self.links) == len(self.file.results)):
-            return lacking
         is_certain = all(link.is_certain for link in self.links)
+        is_another_export = len(self.links) < len(self.file.results) and (is_certain or not self.has_its_name)
+        if last < last_before or (last == last_before and not is_another_export):
+            return lacking
         start = min(new.at for new in self.file.results) + 1 if is_certain else min(self.file.days)
         return [old for old in lacking if old.at >= start]
 

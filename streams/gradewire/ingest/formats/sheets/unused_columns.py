@@ -27,7 +27,7 @@ _DOES_NOT_COUNT = re.compile(
     r"casual|friendly|un(?:rated|ranked)|void|delete|cancel|an+ul|invalid|exclu|bench"
 )
 _COUNTS = re.compile(
-    r"counts|counted|rated|ranked|valid|official|^(?:is|did|has)?(?:play|complet|finish|confirm)"
+    r"counts|counted|rated|ranked|valid|official|^(?:is|did|has)?(?:play|complete?|finish|confirm)(?:e?d)?$"
 )
 _WON = re.compile(r"won|win(?!d)|victor|champ|lost|los[es]|^wd?l[dt]?$")
 _SECOND_SIDE = re.compile(r"opp|away|black|blue|defender|challenged|2|(?:player|team|side)b")
@@ -140,9 +140,8 @@ class _UnusedColumn:
         """The doubt, if the choice can be read and changes some game's outcome."""
         changed = with_choice(self.sheet, choice)
         now, then = sample_scores(self.sheet), sample_scores(changed) if changed else []
-        is_one_sided = len(then) >= 20 and 10 * max(then.count(0), then.count(1)) > 9 * len(
-            then
-        )  # As a host is.
+        fewer, more = sorted((then.count(0), then.count(1)))
+        is_one_sided = more >= 15 and more > 9 * fewer  # As a column of hosts is, and no column of winners.
         is_readable = then.count(None) <= max(now.count(None), len(then) // 2)
         # A yes or no for one side cannot tell a draw from a loss.
         differs = any(
