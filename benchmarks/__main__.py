@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import click
 import redis
 
-from benchmarks import corrections, figures, files, race, reads, scale
+from benchmarks import corrections, figures, files, lone_game, race, reads, recovery, scale
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
 
 MEASURES = {
     measure.__name__: measure
     for measure in [
-        *(race.race, files.elote),
+        *(race.race, lone_game.lone_game, files.elote, recovery.refill, recovery.refill_sealed),
         *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
         *(scale.growth, scale.memory, scale.workers, scale.sessions, reads.reads),
     ]

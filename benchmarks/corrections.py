@@ -4,7 +4,7 @@ import statistics
 import time
 from itertools import count
 
-from benchmarks.entrants import Gradewire, Release1
+from benchmarks.entrants import Gradewire, Release2
 from benchmarks.figures import Figure, say
 from benchmarks.waits import Stopwatch
 from benchmarks.workload import Site
@@ -13,15 +13,14 @@ GAMES = 1_000_000
 PER_SECOND = 39
 LATE_SECONDS = 600
 HOUR = 3_600
-SEALING_STEP = 20_000
 
 
 def void(servers, rounds):
     """One round, since each step takes minutes."""
-    with Release1(servers) as old:
+    with Release2(servers) as old:
         site = Site()
         old.clear(site.take(GAMES))
-        old_seconds = old.clear([site.void()])
+        old_seconds = _finish(old, site.void())
         site.check(old)
     with Gradewire(servers) as service:
         site, other = Site(), Site("pool1", players=200)
@@ -29,11 +28,11 @@ def void(servers, rounds):
         usual_memory = service.peak_megabytes()
         service.reset_peak()
         yield Figure(
-            "Voiding the first of a million games, against release 1",
+            "Voiding the first of a million games, against release 2",
             "s",
             [_finish(service, site.void())],
             [old_seconds],
-            at_most=3,
+            at_most=0.5,
         )
         site.check(service)
         usual = _live_waits(service, site, other, _for_seconds(20))
@@ -100,16 +99,13 @@ def rounding(servers, rounds):
 
 
 def sealing(servers, rounds):
-    """The games come in steps, as at a live site. One backlog would run far ahead of the sealing."""
     used = []
     for games in 100_000, GAMES:
         empty = servers.client.info("memory")["used_memory"]
         with Gradewire(servers) as service:
             site = Site(players=2_000, per_second=0.02)  # The smaller takes 58 days.
             service.clear([site.settings(keep_days=30)])
-            for _ in range(games // SEALING_STEP):
-                service.clear(site.take(SEALING_STEP))
-                service.finish()
+            service.clear(site.take(games))  # As one backlog, with which the sealing must keep pace.
             used.append([(servers.client.info("memory")["used_memory"] - empty) / 1e6])
             site.check(service)
     yield Figure("Redis memory with `keep_days`, at ten times the games", "MB", *used[::-1], at_most=1.2)

@@ -179,9 +179,12 @@ class Gradewire(Entrant):
 
         until(is_finished)
 
+    def rated(self):
+        return sum(map(_rated_by, self.processes))
+
     def check_rated(self, count):
         """Raises unless the workers rated this many results. It is for runs too long to read back."""
-        if (rated := sum(map(_rated_by, self.processes))) != count:
+        if (rated := self.rated()) != count:
             raise AssertionError(f"{rated:,.0f} of {count:,} results were rated")
 
     def owner(self, games):
@@ -208,11 +211,11 @@ class Gradewire(Entrant):
         return all(self.tables.cursor(Home(kind, partition)) >= end for partition, end in ends.items())
 
 
-class Release1(Gradewire):
-    name = "release 1"
+class Release2(Gradewire):
+    name = "release 2"
 
     def environment(self):
-        return os.environ | {"PYTHONPATH": str(installed.release_1())}
+        return os.environ | {"PYTHONPATH": str(installed.release_2())}
 
 
 def _rated_by(worker):

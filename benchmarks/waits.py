@@ -31,11 +31,11 @@ class Stopwatch(ExitStack):
 
     def __init__(self, entrant):
         super().__init__()
-        self._topic = entrant.topics.games
+        self._topic, self._partition_of = entrant.topics.games, entrant.partition_of
         self._producer = Producer(entrant.client | {"linger.ms": 0, "enable.idempotence": True})
         self._producer.list_topics(self._topic)
         self._consumer = self.enter_context(entrant.reader(OFFSET_END))
-        for _ in range(2):  # Each topic reports its end.
+        for _ in range(2 * entrant.settings.partitions):  # Each partition reports its end.
             self._consumer.poll(30)
         self._awaited = {}
         self.waits = defaultdict(list)  # By pool.
@@ -48,7 +48,7 @@ class Stopwatch(ExitStack):
         event = json.loads(record[1])
         if event["type"] == "game" and not event["id"].startswith("late"):
             self._awaited[event["pool"], event["id"]] = [time.perf_counter(), 2]
-        self._producer.produce(self._topic, record[1], record[0])
+        self._producer.produce(self._topic, record[1], record[0], self._partition_of(record[0]))
 
     def send_at_a_pace(self, records, per_second):
         started = time.perf_counter()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 PEERS = Path(__file__).parent
 BUILT = PEERS.parents[1] / ".venv" / "peers"
-RELEASE_1 = "c951a6ab29ecea59adef11894aed1a70073eb310"
+RELEASE_2 = "f1f3b5bcc74905dd7fa980991cc11d18d4752a02"
 LIBRARIES = ["quixstreams==3.28.1", "elote==1.5.1"]
 
 
@@ -28,12 +28,12 @@ def _python():
 
 
 @cache
-def release_1():
-    """The folder of release 1's package, from this repository's history. It runs on today's dependencies."""
-    folder = BUILT / "release1"
+def release_2():
+    """The folder of release 2's package, from this repository's history. It runs on today's dependencies."""
+    folder = BUILT / "release2"
     folder.mkdir(parents=True, exist_ok=True)
     archive = subprocess.run(
-        ["git", "archive", RELEASE_1, "streams"], cwd=PEERS.parents[1], check=True, capture_output=True
+        ["git", "archive", RELEASE_2, "streams"], cwd=PEERS.parents[1], check=True, capture_output=True
     )
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return folder / "streams"

@@ -135,7 +135,7 @@ tests:
         alertname: GradewireTopicDropsRecords
         exp_alerts:
           - exp_labels: {severity: critical, topic: games}
-            exp_annotations: {summary: Kafka deletes records of games that a replay needs.}
+            exp_annotations: {summary: Kafka deletes records of games that must be kept.}
 
   - name: A wide interval passes, and a stretched or a squeezed pool alerts
     interval: 1m

@@ -75,7 +75,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Kafka deletes records of {{ $labels.topic }} that a replay needs.
+          summary: Kafka deletes records of {{ $labels.topic }} that must be kept.
 
       # The whole 95% interval must be off, so that a small pool's noise does not alert.
       # Luck alone stretches a sound Elo pool a little, hence the margin.

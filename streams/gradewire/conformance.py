@@ -17,6 +17,7 @@ from typing import Any, ClassVar
 
 from msgspec import msgpack
 
+from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.sandbox import Sandbox
 from gradewire.events.parse import check
 from gradewire.events.times import DAY, LATEST
@@ -106,7 +107,9 @@ class RuleConformance:
         sandbox = Sandbox()
         sandbox.open_pool(POOL, rule.kind)
         for offset, event in enumerate([*setup, *events]):
-            refused = sandbox.run([check(event | {"pool": POOL}, rule.kind, LATEST, offset)]).refused
+            refused = sandbox.run(
+                [check(event | {"pool": POOL}, rule.kind, LATEST, offset)], Budget.unlimited()
+            ).refused
             assert not refused, f"the engine refused {event}: {refused[0][1]}"
         view = PoolView.open(sandbox.source, POOL)
         assert view and not view.meta.set_aside, f"the pool was set aside: {view and view.meta.set_aside}"

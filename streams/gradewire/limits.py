@@ -31,14 +31,6 @@ SEASONS = 1_000
 AFFECTED_ROWS = 1_000  # Noted for one void, exclusion or merge.
 VOIDS_IN_HISTORY = 50  # For one player.
 KEEP_DAYS = 100_000
-
-# Corrections are measured in timeline rows. A game has two.
-# The records of one second work through this many, and leave the rest to slices. A slice's size is in its
-# record, but this is not, so a replay repeats the first run's steps only while it stays the same.
-ROWS_AT_ONCE = 1_000
-SLICE_ROWS = 160
-IDLE_SLICE_ROWS = 4_000  # While no live record is waiting behind it.
-MOST_SLICE_ROWS = 100_000
 OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.
 
 MAPPING_CHARS = 8_000  # How to read one layout of sheet, as JSON.

@@ -66,7 +66,9 @@ def _asyncapi() -> Json:
         ),
         "provisional": _channel("grades.provisional", "Grades that are not official. Compacted.", grades),
         "official": _channel("grades.official", "Official grades. Compacted.", grades),
-        "lists": _channel("lists", "One notice for each published list.", ["list"]),
+        "lists": _channel(
+            "lists", "The latest notice of each edition of a published list. Compacted.", ["list"]
+        ),
         "rejected": _channel("rejected", "Records that could not be used.", ["rejected"]),
     }
     return {

@@ -45,6 +45,11 @@ class Topics(NamedTuple):
     lists: str
     rejected: str
     homes: str
+    games_changelog: str
+    sessions_changelog: str
+
+    def changelog(self, kind: Kind) -> str:
+        return self.games_changelog if kind == "games" else self.sessions_changelog
 
     def input(self, kind: Kind) -> str:
         return self.games if kind == "games" else self.sessions
@@ -169,7 +174,8 @@ class Settings:
     @property
     def topics(self) -> Topics:
         names = ("games", "sessions", "grades.provisional", "grades.official", "lists", "rejected", "homes")
-        return Topics(*(f"{self.prefix}.{name}" for name in names))
+        changelogs = (f"{kind}.changelog" for kind in KINDS)
+        return Topics(*(f"{self.prefix}.{name}" for name in (*names, *changelogs)))
 
     @property
     def sasl_extensions(self) -> dict[str, str]:

@@ -1,7 +1,5 @@
 import pytest
-import redis
 
-from gradewire.store.keys import Keys
 from tests.api.served import TRUSTED, player, segment
 from tests.support.rig import game, session, void
 
@@ -183,28 +181,3 @@ def test_one_call_gives_a_player_in_every_pool_that_the_viewer_may_see(new_pool,
     assert len(api.get(path, headers=TRUSTED).json()["items"]) == 3
     assert api.get(path, params={"pool": second.name}).json()["items"] == rows[1:]
     assert api.get(api.get(path, params={"limit": 1}).json()["next"]).json()["items"] == rows[1:]
-
-
-def test_a_pool_says_that_it_is_being_replayed(pool, api, service, redis_url):
-    pool.send(game("g", "a", "b"))
-    assert (pool.get("")["replaying"], "being restored" in api.get(f"/pools/{pool.name}").text) == (
-        False,
-        False,
-    )
-    state = Keys(service.settings.prefix, service.reader.home(pool.name)).state
-    with redis.Redis.from_url(redis_url) as client:
-        client.hset(state, "replay_until", 2**40)
-        try:
-            assert pool.get("")["replaying"]
-            for page in "", "/wall", "/embed", "/player?id=a":
-                assert "being restored" in api.get(f"/pools/{pool.name}{page}").text
-        finally:
-            client.hdel(state, "replay_until")
-
-
-def test_a_page_of_results_ends_early_once_it_names_too_many_players(pool, monkeypatch):
-    monkeypatch.setattr("gradewire.queries.limits.RESULTS_PAGE_PLAYERS", 5)
-    crowd = {"id": "crowd", "sides": [{"players": [id_], "place": ord(id_)} for id_ in "abcdef"]}
-    pool.send(game("g1", "a", "b"), crowd, *(game(f"g{number}", "a", "b") for number in (2, 3, 4)))
-    pages = [[one["id"] for one in page] for page in pool.pages("/results")]
-    assert pages == [["g4", "g3"], ["g2"], ["crowd"], ["g1"]]

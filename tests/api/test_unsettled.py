@@ -1,4 +1,4 @@
-"""Reading a pool that is being corrected in slices, or has been sealed."""
+"""Reading a pool that is being corrected in the background, or has been sealed."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -7,7 +7,6 @@ from gradewire.changes.corrections import MergeChange
 from gradewire.changes.duplicates import likely_duplicates
 from gradewire.changes.undo import UndoChange, UndoEntryChange, log_for
 from gradewire.engine.state import change_log
-from gradewire.events.parse import check_with_models
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
@@ -226,12 +225,6 @@ def test_monthly_lists_start_from_the_last_whole_month_and_can_be_turned_off(clu
     club.send({"type": "pool", "monthly_lists": True})
     club.send({"type": "pool", "monthly_lists": False}, game("3", "A", "B", day="2024-08-20"))
     assert club.lists() == ["2024-03-01"]
-
-
-def test_release_1_ignored_the_new_fields_of_a_pool():
-    fields = {"type": "pool", "pool": "club", "monthly_lists": "often", "day_first": True}
-    event = check_with_models(fields, "games", 0, format_=1).item
-    assert (event.monthly_lists, event.day_first) == (None, None)
 
 
 def test_most_improved_counts_only_the_period_and_newcomers_only_if_asked(club):

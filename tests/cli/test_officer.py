@@ -136,7 +136,7 @@ def test_verify_passes_a_sound_pool_and_names_damage(live, pool, start, cli_serv
         if damage == "ranking":
             redis.zadd(tables.board_key("all"), {"B": 2000})
         else:
-            key = Keys(cli_service.settings.prefix, tables.home).table(pool, "heads")
+            key = Keys(cli_service.settings.prefix, tables.home).part(pool, "heads")
             field, value = next(item for item in redis.hgetall(key).items() if b'"player":"B"' in item[1])
             redis.hset(key, field, value.replace(b'"grade":1490', b'"grade":1590'))
     assert live.json("verify", pool, code=1)["differences"][0].startswith("'B': ")

@@ -1,13 +1,14 @@
-"""A correction that takes many slices: in a dry run, and for a sender who waits."""
+"""A correction that takes many steps: in a dry run, and for a sender who waits."""
 
 import random
 from types import SimpleNamespace
 
 import pytest
 
-from gradewire import limits
+from gradewire.engine import sandbox
+from gradewire.engine.jobs import scheduler
 from gradewire.engine.partition import Engine
-from gradewire.events.parse import Record, parse
+from gradewire.events.parse import parse
 from gradewire.events.sender import sender_from_header
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.live import LiveService
@@ -43,16 +44,16 @@ def grades(view):
 
 
 @pytest.fixture(autouse=True)
-def _small_slices(monkeypatch):
-    for name in ("ROWS_AT_ONCE", "SLICE_ROWS", "IDLE_SLICE_ROWS"):
-        monkeypatch.setattr(limits, name, 20)
+def _small_steps(monkeypatch):
+    for module, name in (scheduler, "ROWS_AT_ONCE"), (scheduler, "BUSY_ROWS"), (sandbox, "IDLE_ROWS"):
+        monkeypatch.setattr(module, name, 20)
 
 
 class SlowService:
     """Stands for Kafka and Redis. Its worker reads a batch each time that the sender looks at the tables."""
 
     def __init__(self, table):
-        self._table, self._engine = table, Engine(table, "games", in_slices=True)
+        self._table, self._engine = table, Engine(table, "games")
         self._log, self._cursor = [], 1_000
 
     def send(self, records):
@@ -65,7 +66,6 @@ class SlowService:
         batch = self._engine.run(records)
         self._table.write(batch.changes)
         self._engine.stored(batch)
-        self._log += [Record(self._cursor, pool, item, now()) for pool, item in batch.slices]
 
     def cursor(self, home):
         self.work()
@@ -87,7 +87,7 @@ class SlowService:
     mark = ping
 
 
-def test_a_dry_run_finishes_in_slices_and_leaves_the_live_tables_alone():
+def test_a_dry_run_finishes_in_steps_and_leaves_the_live_tables_alone():
     club, told = busy_club(), []
     before, rehearsal = grades(club.view), OfflineService(club.service.table)
     deliver_events([dict(VOID)], rehearsal, progress=lambda doing, *_: told.append(doing))

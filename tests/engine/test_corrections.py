@@ -1,5 +1,6 @@
 """Faults that users of other rating software reported, with K 20 and everyone starting at 1500."""
 
+from functools import partial
 from itertools import product
 
 import pytest
@@ -183,10 +184,10 @@ def test_a_reader_can_meet_games_that_came_after_it_opened_the_pool(rig, more):
     assert (view.result_status("new1").status, view.history("c")[0].cause.id) == ("rated", "new1")
 
 
-@pytest.mark.parametrize("options", [{}, {"in_bulk": True}, {"in_bulk": True, "last": True}])
-def test_a_starting_rating_comes_from_the_earliest_game_even_if_that_is_not_rated(rig, options):
+@pytest.mark.parametrize("send", [Rig.send, Rig.load, partial(Rig.load, last=True)])
+def test_a_starting_rating_comes_from_the_earliest_game_even_if_that_is_not_rated(rig, send):
     forfeit = game("1", "b", "a", rated=False, rating_b=2000)
-    rig.send(game("2", "a", "c", 0.5, "2026-01-02", rating_a=1000, rating_b=2000), forfeit, **options)
+    send(rig, game("2", "a", "c", 0.5, "2026-01-02", rating_a=1000, rating_b=2000), forfeit)
     assert rig.grades == {"a": 2000, "c": 2000}
 
 

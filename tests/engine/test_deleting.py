@@ -1,29 +1,27 @@
 """Deleting a pool and erasing a player, in histories of every kind, and the log that is exported of them."""
 
 import json
-from itertools import groupby
-from operator import itemgetter
+from contextlib import closing
 
 import pytest
 
-from gradewire import limits
-from gradewire.engine import erasing
+from gradewire.engine.jobs import erasure, scheduler
 from gradewire.engine.nameless import is_nameless
 from gradewire.events.parse import parse
-from gradewire.events.times import DAY, SECOND, parse_time
-from gradewire.kafka.routing import Routes
-from gradewire.ops.standing_log import standing_events
+from gradewire.events.times import DAY, parse_time
+from gradewire.ops.event_export import Replay
+from gradewire.queries.table_events import events_in_tables
 from gradewire.queries.verify import verify
 from gradewire.systems import SYSTEMS, system_type
 from tests.engine.test_simulation import (
     EXAMPLES,
     all_pure,
-    assert_a_replay_reaches_the_same_grades,
     seeded,
+    send_in_steps,
     small_pages,  # noqa: F401
 )
 from tests.support.histories import Author
-from tests.support.rig import Rig, game, session, void
+from tests.support.rig import NOW, Rig, game, session, void
 
 DELETE = {"type": "delete"}
 GONE = "forgotten"  # An id that sorts among the others, and that no other text holds.
@@ -39,7 +37,7 @@ def details(player, **fields):
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    monkeypatch.setattr(erasing, "_PAGES_A_STEP", 2)
+    monkeypatch.setattr(erasure, "_PAGES_A_STEP", 2)
 
 
 def history_with(player, random, system, length=60):
@@ -50,19 +48,8 @@ def history_with(player, random, system, length=60):
     return [*events, details(player, name="Fay Gotten", club="Oblivion")]
 
 
-def run_sliced(kind, events, random):
-    limits.ROWS_AT_ONCE, limits.SLICE_ROWS = random.choice([0, 30, 2000]), random.choice([2, 40, 400])
-    rig = Rig(kind, cache_bytes=random.choice([0, 1e9]), in_slices=True)
-    while events or rig.slices:
-        size = random.choice([0, 1, 2, 12])
-        some, events = events[:size], events[size:]
-        rig.now += random.choice([0, SECOND])
-        slices = rig.take_slices() if not some or random.random() < 0.5 else []
-        batch = rig.send(*some, *slices, store=random.random() < 0.5, may_hold=random.random() < 0.3)
-        if random.random() < 0.2 and not batch.is_held:
-            rig.restart()
-    rig.send()
-    return rig
+def run_in_steps(system, events, random):
+    return send_in_steps(system, events, [NOW] * len(events), random)
 
 
 def run_plainly(kind, events):
@@ -91,20 +78,20 @@ def standings(rig, renamed=None):
     }
 
 
-def exported(rig, for_restore=True):
+def exported(rig):
     records = [
         parse(json.dumps({"pool": "p"} | event).encode(), rig.kind, now, offset)
         for offset, (event, now) in enumerate(rig.log)
     ]
-    return list(standing_events([Routes(records)], {"p": rig.kind}, for_restore))
+    with closing(Replay("p", rig.kind)) as replay:
+        replay.run([records])
+        return list(replay.events())
 
 
-def restored(events):
-    copy = Rig(events[0].kind, in_slices=True)
-    for copy.now, some in groupby([(event.sent, event.fields) for event in events], itemgetter(0)):
-        copy.send(*(fields for _, fields in some))
-        assert copy.refusals == []
-    copy.finish()
+def sent_elsewhere(rig, events):
+    copy = Rig(rig.view.kind)
+    copy.send(*events)
+    assert copy.refusals == []
     return copy
 
 
@@ -115,46 +102,59 @@ def test_an_erased_player_leaves_no_trace_and_nobody_moves(system):
         events = history_with(GONE, random, system)
         later = [event for event in Author(random, system).history(8) if event["type"] == kind[:-1]]
         later = [event | {"id": f"later-{event['id']}"} for event in later]
-        rig = run_sliced(kind, [*events, erase(GONE), *later], random)
+        rig = run_in_steps(system, [*events, erase(GONE), *later], random)
 
         assert standings(rig) == standings(run_plainly(kind, events + later), {GONE: "erased-1"})
         assert verify(rig.view).differences == []
-        assert_a_replay_reaches_the_same_grades(rig, random)
-        copy = restored(exported(rig))
+        copy = sent_elsewhere(rig, exported(rig))
         assert standings(copy) == standings(rig)
         for text in stored_text(rig), stored_text(copy), json.dumps(copy.log).lower().encode():
             assert not [word for word in (GONE.encode(), b"gotten", b"oblivion") if word in text]
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_an_export_from_the_tables_gives_the_same_grades_though_results_are_sealed(system):
+    for random in seeded(EXAMPLES // 2):
+        events = history_with(GONE, random, system)
+        events[0] |= {"keep_days": random.choice([0, 5, 60])}
+        rig = run_plainly(system_type(system).kind, [*events, erase(GONE)])
+        copy = sent_elsewhere(rig, list(events_in_tables(rig.view)))
+        assert live_grades(copy) == pytest.approx(live_grades(rig))
+
+
+def live_grades(rig):
+    """Over all results, whichever lists have been published."""
+    view = rig.view
+    return {grade.player: grade.grade for grade in view.grades_at(view.latest_time + 1)}
 
 
 @pytest.mark.parametrize(("first", "second"), [("elo", "ngs"), ("ngs", "fide"), ("ecf", "ecf")])
 def test_a_deleted_pool_is_as_if_it_had_never_been(first, second):
     for random in seeded(1 + EXAMPLES // 8):
         before, after = history_with(GONE, random, first), history_with("b", random, second)
-        after[0].pop("keep_days", None)  # When a sealed id is free again depends on where slices fall.
-        rig = run_sliced(system_type(first).kind, [*before, DELETE, *after], random)
+        rig = run_in_steps(first, [*before, DELETE, *after], random)
 
         assert standings(rig) == standings(run_plainly(system_type(second).kind, after))
         assert verify(rig.view).differences == []
         assert GONE.encode() not in stored_text(rig)
-        assert_a_replay_reaches_the_same_grades(rig, random)
-        assert standings(restored(exported(rig))) == standings(rig)
+        assert standings(sent_elsewhere(rig, exported(rig))) == standings(rig)
 
 
-@pytest.mark.parametrize("in_slices", [False, True])
-def test_a_deletion_leaves_one_row_and_its_repeat_spares_the_next_pool(in_slices):
-    rig = Rig(in_slices=in_slices)
+def test_a_deletion_leaves_one_row_and_its_repeat_spares_the_next_pool():
+    rig = Rig()
     rig.send(game("g1", "ann", "bob"), {"type": "publish", "until": "2026-02-01"}, DELETE | {"id": "d"})
     assert (rig.current, rig.view.meta.exists, exported(rig)) == ({}, False, [])
     assert [field for table in rig.table.rows.values() for field in table] == [b"meta"]
-    assert not any([*rig.table.boards.values(), *rig.table.tallies.values()])
+    assert [notice.get("withdrawn") for notice in rig.notices] == [None, True]
+    assert not any(rig.table.boards.values())
 
     assert rig.send(game("g1", "ann", "cy"), DELETE | {"id": "d"}).outcomes == ["rated", "duplicate"]
     assert rig.grades == {"ann": 1516, "cy": 1484}
 
 
-def test_each_record_of_a_large_deletion_withdraws_a_bounded_number_of_grades():
-    limits.ROWS_AT_ONCE = limits.SLICE_ROWS = 100
-    rig = Rig(in_slices=True)
+def test_each_step_of_a_large_deletion_withdraws_a_bounded_number_of_grades():
+    scheduler.ROWS_AT_ONCE = scheduler.BUSY_ROWS = 94
+    rig = Rig(pausing=True)
     rig.send(*(game(f"g{n}", f"a{n}", f"b{n}") for n in range(500)))
     rig.send(DELETE)
     assert (len(rig.updates), rig.view.meta.exists) == (100, False)
@@ -164,8 +164,8 @@ def test_each_record_of_a_large_deletion_withdraws_a_bounded_number_of_grades():
 
 
 def test_other_players_games_go_on_during_an_erasure_and_the_id_is_then_free():
-    limits.ROWS_AT_ONCE = 1
-    rig = Rig(in_slices=True)
+    scheduler.ROWS_AT_ONCE = scheduler.BUSY_ROWS = scheduler.ROWS_FOR_A_RECORD = 1
+    rig = Rig(pausing=True)
     rig.send(*(game(f"g{n}", "ann", "bob", 0.5) for n in range(50)), erase("ann"))
     assert rig.send(game("x", "bob", "cy", 0.5), game("y", "ann", "di")).outcomes == ["rated", "waiting"]
     rig.finish()
@@ -173,11 +173,23 @@ def test_other_players_games_go_on_during_an_erasure_and_the_id_is_then_free():
     assert played == {"erased-1": 50, "bob": 51, "cy": 1, "ann": 1, "di": 1}
 
 
+def test_a_notice_that_named_an_erased_player_is_replaced_under_its_key():
+    rig, publish = Rig(), {"type": "publish", "until": "2026-02-01"}
+    rig.send({"type": "pool", "settings": {"official_games": 1}}, game("g1", GONE, "bob"), publish)
+    keys = dict(rig.send(game("g1", GONE, "bob", 0, revision=1), publish).lists)
+    assert [(key, GONE.encode() in notice) for key, notice in keys.items()] == [
+        (b"p/2026-02-01T00:00:00Z/2", True)
+    ]
+    replaced = dict(rig.send(erase(GONE)).lists)
+    assert replaced.keys() == keys.keys()
+    assert [one["player"] for one in rig.notices[-1]["differences"]] == ["bob", "erased-1"]
+
+
 def test_old_results_that_are_sent_again_do_not_name_an_erased_player():
     sent = [details("z", id="d1", name="Zoe"), session("s1", {"az": 60, "cd": 50, "ef": 40})]
     rig = Rig("sessions")
     rig.send({"type": "pool", "settings": {"min_tables": 1}}, *sent, erase("z"))
-    for pool in rig, restored(exported(rig)):
+    for pool in rig, sent_elsewhere(rig, exported(rig)):
         corrected = session("s1", {"cd": 60, "za": 50, "ef": 40}, revision=1)
         assert pool.send(sent[1], corrected).outcomes == ["duplicate", "replaced"]
         assert sorted(pool.current) == ["a", "c", "d", "e", "erased-1", "f"]
@@ -198,8 +210,8 @@ def test_reasons_and_refusals_that_name_an_erased_player_go_too():
     )
     assert b"gotten" not in stored_text(rig)
     assert b"forfeit" in stored_text(rig)
-    assert "gotten" not in json.dumps([event.fields for event in exported(rig)]).lower()
-    assert standings(restored(exported(rig))) == standings(rig)
+    assert "gotten" not in json.dumps(exported(rig)).lower()
+    assert standings(sent_elsewhere(rig, exported(rig))) == standings(rig)
     rig.send(erase(GONE, id="again"))
     assert rig.refusals == ["the pool has no player with this id: they may have been erased already"]
 
@@ -218,11 +230,11 @@ def test_an_export_leaves_out_dropped_details(system):
     rig = Rig()
     rig.send({"type": "pool", "system": system}, details("ann", name="Ann", club="North", born=2012))
     rig.send(details("ann", club=None, born=None))
-    assert exported(rig, for_restore=False)[1].fields == details("ann", pool="p", name="Ann")
+    assert exported(rig)[1] == details("ann", pool="p", name="Ann")
 
 
 def test_an_export_has_all_of_a_sealed_pool_and_nothing_that_it_refused():
-    rig = Rig(in_slices=True)
+    rig = Rig(pausing=True)
     rig.now = parse_time("2026-01-01")
     rig.send({"type": "pool", "keep_days": 2})
     for day in range(10):
@@ -231,7 +243,7 @@ def test_an_export_has_all_of_a_sealed_pool_and_nothing_that_it_refused():
     rig.send(game("late", "ann", "bob"), game("g9", "ann", "bob", day=None))
     rig.finish()
     assert len(list(rig.view.slots())) < 6
-    events = [event.fields for event in exported(rig, for_restore=False)]
+    events = exported(rig)
     days = [(event["id"], event["played_at"][8:10]) for event in events[1:]]
     assert days == [(f"g{day}", f"{day + 1:02}") for day in [*range(10), 9]]
     assert standings(run_plainly("games", events)) == standings(rig)
@@ -240,5 +252,5 @@ def test_an_export_has_all_of_a_sealed_pool_and_nothing_that_it_refused():
 def test_an_undone_event_with_no_id_stays_undone_in_a_pool_that_numbers_its_events_otherwise():
     tick, undo = {"type": "tick", "at": "2030-01-01"}, {"type": "void", "id": "unnamed-tick-1"}
     rig, other = run_plainly("games", [game("g", "a", "b"), tick, undo]), Rig()
-    other.send(game("earlier", "c", "d"), *(event.fields for event in exported(rig, for_restore=False)))
+    other.send(game("earlier", "c", "d"), *exported(rig))
     assert other.view.date == rig.view.date == parse_time("2026-01-01")

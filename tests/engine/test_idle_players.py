@@ -1,10 +1,10 @@
-from gradewire import limits
+from gradewire.engine.jobs import scheduler
 from tests.support.rig import Rig, game
 
 
-def test_many_players_leave_the_leaderboard_in_slices(monkeypatch):
-    monkeypatch.setattr(limits, "ROWS_AT_ONCE", 0)
-    rig = Rig(in_slices=True)
+def test_many_players_leave_the_leaderboard_in_steps(monkeypatch):
+    monkeypatch.setattr(scheduler, "ROWS_AT_ONCE", 0)
+    rig = Rig(pausing=True)
     rig.send({"type": "pool", "inactive_days": 30}, *(game(f"g{n}", f"a{n}", f"b{n}") for n in range(600)))
     rig.finish()
     rig.send({"type": "tick", "at": "2026-01-30T23:59:00Z"})

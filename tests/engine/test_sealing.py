@@ -1,9 +1,10 @@
 """`keep_days`, and the two changes of grade that still work behind a seal."""
 
-from datetime import date, timedelta
+from itertools import islice
 
 import pytest
 
+from gradewire.engine.jobs import scheduler
 from gradewire.events.times import parse_time
 from gradewire.queries.verify import verify
 from tests.engine.test_cost import league
@@ -14,7 +15,7 @@ KEEP = {"type": "pool", "keep_days": 10}
 
 def loaded(*first, games=2000):
     """20 games a day, from the start of 2020."""
-    rig = Rig(in_slices=True)
+    rig = Rig(pausing=True)
     rig.send(*first, *league("a", 20, games))
     rig.finish()
     return rig
@@ -31,7 +32,7 @@ def stored_bytes(rig):
 
 def test_grades_and_counters_are_as_they_would_be_with_no_seal(rig):
     whole = loaded({"type": "pool"})
-    assert (rig.topics, rig.table.tallies) == (whole.topics, whole.table.tallies)
+    assert (rig.topics, rig.table.tally("p")) == (whole.topics, whole.table.tally("p"))
     assert (len(standing_results(rig.view)), verify(rig.view).differences) == (220, [])
 
 
@@ -71,7 +72,7 @@ def test_what_would_change_the_sealed_past_is_refused_with_what_to_do_instead(ri
 
 
 def test_a_repeat_of_an_undated_result_never_counts_twice():
-    rig, undated = Rig(in_slices=True), game("g", "a", "b", day=None)
+    rig, undated = Rig(pausing=True), game("g", "a", "b", day=None)
     rig.now = parse_time("2020-01-01")
     rig.send(KEEP, undated)
     rig.now = parse_time("2020-06-01")
@@ -81,7 +82,7 @@ def test_a_repeat_of_an_undated_result_never_counts_twice():
 
 
 def test_no_tick_moves_the_seal_past_the_timestamps():
-    rig = Rig(in_slices=True)
+    rig = Rig(pausing=True)
     rig.now = parse_time("2020-01-15")
     rig.send(KEEP, game("g", "a", "b", day="2020-01-01"), {"type": "tick", "at": "2062-01-01"})
     assert rig.view.meta.sealed_until == parse_time("2020-01-05")
@@ -105,19 +106,36 @@ def test_an_earlier_correction_passes_through_an_adjustment_and_a_season():
     assert rig.grades == {"a": 1496, "b": 1516, "c": 1516, "d": 1484}
 
 
-def test_slices_remove_the_same_rows_wherever_a_replays_batches_end():
-    """Otherwise a replay could end with rows left to remove, and no slice in the log to remove them."""
-    events = [{"type": "pool", "keep_days": 3}]
-    for number in range(150):
-        played_at = f"{date(2020, 1, 1) + timedelta(number // 4)}T{number % 4 * 6:02}:00:00Z"
-        events.append(game(f"g{number}", f"p{number % 7}", f"p{(number + 1) % 7}", day=played_at))
-        events += [{"type": "slice", "rows": 40}] * (number % 5 == 0)
+def test_a_sealed_id_that_is_used_again_counts_whether_or_not_its_rows_have_gone(monkeypatch):
+    monkeypatch.setattr(scheduler, "ROWS_FOR_A_RECORD", 0)
+    again = game("a0", "x", "y", day="2020-04-09")
+    for has_finished in False, True:
+        rig = Rig(pausing=True)
+        rig.send(KEEP, *league("a", 20, 2000))
+        if has_finished:
+            rig.finish()
+        assert (rig.view.meta.removed_until is not None) == has_finished
+        assert rig.send(again).outcomes == ["rated"]
+        rig.finish()
+        assert rig.send(again).outcomes == ["duplicate"]
 
-    def progress_after(count, batch_size):
-        rig = Rig(in_slices=True)
-        for start in range(0, count, batch_size):
-            rig.send(*events[start : min(start + batch_size, count)])
-        return rig.view.meta.removed_until, rig.view.meta.sealing
 
-    for count in (90, 120, 150, len(events)):
-        assert progress_after(count, 1) == progress_after(count, 50) == progress_after(count, 1_000)
+def test_a_game_sent_just_before_its_day_does_not_keep_the_seal_from_moving():
+    rig = Rig()
+    rig.now = parse_time("2026-01-09T23:59:58Z")
+    rig.send(
+        {"type": "pool", "keep_days": 7}, game("old", "a", "b"), game("early", "a", "b", day="2026-01-10")
+    )
+    rig.now = parse_time("2026-01-10T00:00:05Z")
+    rig.send(game("next", "a", "b", day="2026-01-10T00:00:05Z"))
+    assert rig.send(game("late", "c", "d", day="2026-01-02T12:00:00Z")).outcomes == ["refused"]
+
+
+def test_sealing_keeps_pace_with_a_backlog():
+    rig, games, most = Rig(pausing=True), league("a", 20, 12_000), 0
+    rig.send(KEEP)
+    while some := list(islice(games, 1_000)):
+        rig.send(*some)
+        most = max(most, stored_bytes(rig))
+    rig.finish()
+    assert most < 1.2 * stored_bytes(rig)

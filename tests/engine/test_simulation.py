@@ -8,17 +8,17 @@ from random import Random
 
 import pytest
 
-from gradewire import limits
+from gradewire.engine.jobs import scheduler
 from gradewire.engine.seasons import PLACE_CHARS, final_standing
 from gradewire.engine.state import journal, timeline_pages, worklist
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.search import search_entries
-from gradewire.events.times import EARLIEST, SECOND
+from gradewire.events.times import EARLIEST, SECOND, parse_time
 from gradewire.queries.verify import verify
 from gradewire.systems import DEFAULT_SYSTEM, SYSTEMS, system_type
 from tests.support.histories import history
 from tests.support.plain_loop import RESULTS, PlainLoop
-from tests.support.rig import Rig
+from tests.support.rig import NOW, Rig
 
 EXAMPLES = int(os.environ.get("GRADEWIRE_TEST_HISTORIES", "25"))
 
@@ -29,8 +29,10 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(timeline_pages, "PAGE", 2)
     monkeypatch.setattr(worklist, "_MARKS_A_READ", 5)
     monkeypatch.setattr(journal, "PAGE", 4)
-    for name in "ROWS_AT_ONCE", "SLICE_ROWS":
-        monkeypatch.setattr(limits, name, getattr(limits, name))  # Histories set it, and this puts it back.
+    for name in "ROWS_AT_ONCE", "BUSY_ROWS", "ROWS_FOR_A_RECORD":
+        monkeypatch.setattr(
+            scheduler, name, getattr(scheduler, name)
+        )  # Histories set it, and this puts it back.
 
 
 def seeded(count):
@@ -68,7 +70,7 @@ def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system):
     for random in seeded(EXAMPLES // 2):
         events, kind = history(random, system), system_type(system).kind
         rig, loop = Rig(kind), PlainLoop(DEFAULT_SYSTEM[kind])
-        rig.send(*events, in_bulk=True, last=True)
+        rig.load(*events, last=True)
         for event in events:
             loop.take(event)
         assert_topics_agree(rig, loop)
@@ -77,64 +79,83 @@ def test_one_last_batch_with_no_history_gives_the_same_grades_and_lists(system):
 
 @pytest.mark.parametrize("keep_days", [None, 30])
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_slices_of_any_size_with_live_events_between_them_end_on_the_plain_loop(system, keep_days):
+def test_steps_of_any_size_with_live_events_between_them_end_on_the_plain_loop(system, keep_days):
     for random in seeded(EXAMPLES // 2):
         events = history(random, system)
         events[0] |= {"keep_days": random.choice([5, 60, 200])} if keep_days else {}
-        rig, loop = run_in_slices(system, events, random)
+        rig, loop = run_in_steps(system, events, random)
         assert_topics_agree(rig, loop)
         assert_tables_agree(rig, loop)
         assert_boards_and_verify_agree(rig, loop)
         assert_lists_agree(rig, loop)
 
 
-def run_in_slices(system, events, random):
-    """At one point it also checks that a replay in other batches believes what was really published."""
-    kind = system_type(system).kind
-    limits.ROWS_AT_ONCE, limits.SLICE_ROWS = (
-        random.choice([0, 3, 30, 2000]),
-        random.choice([1, 2, 7, 40, 400]),
-    )
-    rig = Rig(kind, cache_bytes=random.choice([0, 27_000, 1e9]), in_slices=True)
-    refusals, replay_at, to_send = {}, random.randrange(len(events)), list(events)
-    while to_send or rig.slices:
-        size = random.choice([0, 1, 1, 2, 5, 12])
-        some, to_send = to_send[:size], to_send[size:]
-        if not some or random.random() < 0.5:
-            at = random.randint(0, len(some))
-            some[at:at] = rig.take_slices()
-        rig.now += random.choice([0, SECOND])
-        batch = rig.send(*some, store=random.random() < 0.5, may_hold=bool(to_send) and random.random() < 0.3)
-        refusals |= dict(batch.refused) | {late.offset: late.reason for late in batch.late_refusals}
-        if random.random() < 0.2 and not batch.is_held:
-            rig.restart()
-        if len(to_send) <= replay_at:
-            assert_a_replay_reaches_the_same_grades(rig, random)
-            replay_at = -1
-    rig.send()
+@pytest.mark.parametrize("system", ["elo", "ecf", "ngs"])
+def test_no_verdict_grade_or_list_depends_on_when_the_background_work_is_done(system):
+    for random in seeded(EXAMPLES):
+        events = history(random, system)
+        events[0] |= {"keep_days": random.choice([1, 5, 60])}
+        events += [event | {"played_at": "2031-01-01"} for event in events if event["type"] in RESULTS][:5]
+        clocks = clocks_for(events, random)
+        one, other = (send_in_steps(system, events, clocks, random) for _ in range(2))
+        assert one.refused == other.refused
+        assert all_pure(one.current) == all_pure(other.current)
+        assert one.view.meta.sealed_until == other.view.meta.sealed_until
+        assert listed(one) == listed(other)
+
+
+def clocks_for(events, random):
+    """A timestamp for each event. Mostly it is within seconds or hours of the latest date so far."""
+    if random.random() < 0.3:
+        return [NOW] * len(events)
+    now, clocks = parse_time("2024-05-01"), []
+    for event in events:
+        played_at = parse_time(event.get("played_at", "2024-05-01"))
+        now = max(
+            now + random.choice([0, SECOND, 3 * SECOND]), played_at + random.choice([-2, 0, 3600]) * SECOND
+        )
+        clocks.append(now)
+    return clocks
+
+
+def set_step_sizes(random):
+    scheduler.ROWS_AT_ONCE = random.choice([0, 3, 30, 2000])
+    scheduler.BUSY_ROWS = random.choice([1, 2, 7, 40, 400])
+    scheduler.ROWS_FOR_A_RECORD = random.choice([1, 6])
+
+
+def send_in_steps(system, events, clocks, random):
+    """With batches of any size, steps of work between them, and the worker replaced at any time."""
+    set_step_sizes(random)
+    rig = Rig(system_type(system).kind, cache_bytes=random.choice([0, 27_000, 1e9]), pausing=True)
+    for rig.now, timed in groupby(zip(events, clocks, strict=True), itemgetter(1)):
+        to_send = [event for event, _ in timed]
+        while to_send:
+            size = random.choice([0, 1, 1, 2, 5, 12])
+            some, to_send = to_send[:size], to_send[size:]
+            rig.send(*some, store=random.random() < 0.5)
+            if random.random() < 0.2:
+                rig.restart()
+    rig.finish()
+    rig.store()
+    return rig
+
+
+def run_in_steps(system, events, random):
+    kind, rig = system_type(system).kind, send_in_steps(system, events, clocks_for(events, random), random)
+    refusals = rig.refused
     loop = PlainLoop(DEFAULT_SYSTEM[kind])
     for offset, (event, now) in enumerate(rig.log):
-        if event["type"] != "slice" and "sealed by keep_days" not in refusals.get(offset, ""):
+        if "sealed by keep_days" not in refusals.get(offset, ""):
             rule = loop.rule(EARLIEST)
             assert loop.take(event) == (offset not in refusals), (event, refusals.get(offset))
             if offset not in refusals and (rule.name, rule.calendar) == attrgetter("name", "calendar")(
                 loop.rule(EARLIEST)
             ):
                 loop.seal(now)
-    assert (rig.view.meta.unfinished, rig.table.marks["p"]) == (None, set())
+    assert (rig.view.meta.unfinished, rig.table.marks["p"]) == (None, {})
     assert rig.view.meta.removed_until == loop.sealed_until
     return rig, loop
-
-
-def assert_a_replay_reaches_the_same_grades(rig, random):
-    replay = Rig(rig.kind, cache_bytes=random.choice([0, 1e9]), in_slices=True)
-    for now, records in groupby(rig.log, itemgetter(1)):
-        replay.now, events = now, [event for event, _ in records]
-        while events:
-            size = random.choice([1, 3, 100])
-            replay.send(*events[:size])
-            events = events[size:]
-    assert (replay.topics, replay.notices) == (rig.topics, rig.notices)
 
 
 def simulate(system, events, random):
@@ -144,14 +165,15 @@ def simulate(system, events, random):
         size = random.choice([1, 1, 2, 5, 12, 100])
         some, events = events[:size], events[size:]
         before = {status: dict(topic) for status, topic in rig.topics.items()}
-        may_hold = bool(events) and random.random() < 0.4
-        batch = rig.send(*some, store=random.random() < 0.5, in_bulk=random.random() < 0.2, may_hold=may_hold)
-        assert [outcome != "refused" for outcome in batch.outcomes] == [loop.take(event) for event in some]
+        first = rig.offset
+        rig.load(*some) if random.random() < 0.2 else rig.send(*some, store=random.random() < 0.5)
+        verdicts = [offset not in rig.refused for offset in range(first, rig.offset)]
+        assert verdicts == [loop.take(event) for event in some]
         if len(some) == 1 and some[0]["type"] != "resend":
             assert_only_changes_were_sent(rig, before)
         if not events or random.random() < 0.3:
             assert_topics_agree(rig, loop)
-        if random.random() < 0.3 and not batch.is_held:
+        if random.random() < 0.3:
             rig.restart()
     rig.store()
     assert_tables_agree(rig, loop)
@@ -208,7 +230,7 @@ def assert_tables_agree(rig, loop):
     tally = PredictionStats(rig.kind)
     for forecast, at in outcome.forecasts:
         tally.count(forecast, at, 1)
-    assert {name: count for name, count in rig.table.tallies["p"].items() if count} == tally.flush()
+    assert {name: count for name, count in rig.table.tally("p").items() if count} == tally.flush()
 
 
 def assert_boards_and_verify_agree(rig, loop):
@@ -242,14 +264,18 @@ def assert_boards_and_verify_agree(rig, loop):
         assert rig.table.boards["p", board] == {one: at for one, at in members.items() if at is not None}
 
 
-def assert_lists_agree(rig, loop):
+def listed(rig):
     view = rig.view
-    stored = {
+    return {
         (edition.until, edition.edition): {
             row.player: pure(row.model_dump(mode="json")) for row in view.list_rows(edition)
         }
         for edition in view.editions()
     }
+
+
+def assert_lists_agree(rig, loop):
+    stored = listed(rig)
     assert stored == {
         (until, number + loop.withdrawn.count(until)): all_pure(rows)
         for until, editions in loop.lists.items()

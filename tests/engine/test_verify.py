@@ -42,5 +42,6 @@ def test_damage_is_named(damage, finding):
     assert verify(rig.view).differences == []
     pool_state = PoolState(Rows("p", rig.table), "games")
     damage(pool_state)
-    rig.table.write({"p": pool_state.end_batch()})
+    pool_state.flush()
+    rig.table.write({"p": pool_state.rows.end_batch()})
     assert finding in "\n".join(verify(rig.view).differences)

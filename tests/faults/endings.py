@@ -1,5 +1,7 @@
 """Faults that no worker may go on from. Each ends a round, and gives what the workers must say."""
 
+import signal
+
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import NewTopic
 
@@ -17,6 +19,20 @@ def make_topic_anew(round_):
     return "made anew"
 
 
+def make_changelog_anew(round_):
+    """While no worker is looking."""
+    service, topic = round_.service, round_.service.topics.games_changelog
+    count = len(service.partitions(topic))
+    for worker in round_.workers:
+        worker.send_signal(signal.SIGSTOP)
+    service.admin.delete_topics([topic])[topic].result()
+    round_.wait(lambda: service.admin.create_topics([NewTopic(topic, count)])[topic].exception() is None)
+    service.send(made_up_games(10, ["steady-elo"], start=10**6))
+    for worker in round_.workers:
+        worker.send_signal(signal.SIGCONT)
+    return "made anew"
+
+
 def cut_topic_short(round_):
     """Of records that no worker has read."""
     service, topic = round_.service, round_.service.topics.games
@@ -27,7 +43,7 @@ def cut_topic_short(round_):
     cut.result()
     service.send(made_up_games(10, ["unread"], start=10), partition=0)
     round_.hire()
-    return "but Redis needs it from"
+    return "but had been rated only up to"
 
 
 def end(round_, ending):
@@ -41,6 +57,7 @@ def end(round_, ending):
 
 
 ENDINGS = {
-    "Topic made anew (workers stop)": make_topic_anew,
-    "Topic cut short (workers stop)": cut_topic_short,
+    "Input made anew (workers stop)": make_topic_anew,
+    "Changelog made anew (workers stop)": make_changelog_anew,
+    "Input cut short (workers stop)": cut_topic_short,
 }

@@ -23,7 +23,7 @@ def kill_at(step, round_):
     return round_.recovery()
 
 
-def kill_in_slices(work, step, round_):
+def kill_during(work, step, round_):
     """All but one worker leave first, so that the rigged one has the pool with such work."""
     while len(round_.workers) > 1:
         round_.dismiss().stop()
@@ -32,8 +32,8 @@ def kill_in_slices(work, step, round_):
     return round_.recovery()
 
 
-def wipe_redis_in_slices(work, round_):
-    """Between a slice's transaction and its write. The replay must reach the middle of the same work."""
+def wipe_redis_during(work, round_):
+    """Between a step's transaction and its write. The restore must reach the middle of the same work."""
     while len(round_.workers) > 1:
         round_.dismiss().stop()
     (worker,) = round_.workers
@@ -133,7 +133,7 @@ def restart_redis(round_):
     return round_.recovery()
 
 
-def roll_redis_back(round_):
+def roll_redis_back(round_, meanwhile=lambda round_: None):
     redis = round_.stage.master()
     files, older = redis.folder / "appendonlydir", redis.folder / "older"
     redis.send_signal(signal.SIGSTOP)
@@ -141,10 +141,67 @@ def roll_redis_back(round_):
     redis.send_signal(signal.SIGCONT)
     round_.traffic.burst()
     round_.recovery()
+    meanwhile(round_)
     redis.kill()
     shutil.rmtree(files)
     older.rename(files)
     redis.start()
+    return round_.recovery()
+
+
+def outlive_tombstones(round_):
+    """Delete rows that Redis has, and wait until compaction has removed their tombstones too."""
+    service = round_.service
+    topics = [service.topics.changelog(kind) for kind in KINDS]
+
+    def keys_logged():
+        return {one.key: one.value for topic in topics for one in service.read(topic)}
+
+    rows = {key for key, value in round_.rows_at_snapshot.items() if value}
+
+    def has_lost_a_tombstone():
+        round_.traffic.burst()
+        time.sleep(1)
+        return rows - keys_logged().keys()
+
+    service.compact_soon(*topics)
+    round_.wait(has_lost_a_tombstone)
+    for topic in topics:
+        for name in "max.compaction.lag.ms", "delete.retention.ms", "min.compaction.lag.ms":
+            service.set_topic(topic, name, "3600000")
+
+
+def roll_redis_back_past_tombstones(round_):
+    with round_.traffic.turn:
+        round_.service.drain()
+        topics = [round_.service.topics.changelog(kind) for kind in KINDS]
+        round_.rows_at_snapshot = {
+            one.key: one.value for topic in topics for one in round_.service.read(topic)
+        }
+    return roll_redis_back(round_, outlive_tombstones)
+
+
+def expire_input(round_):
+    """Redis is wiped too, so that nothing but the changelog has the pools."""
+    round_.service.expire_input()
+    return wipe_redis(round_)
+
+
+def kill_restore(round_):
+    worker = round_.dismiss()
+    round_.order(worker, "die restore 2")
+    seconds = wipe_redis(round_)
+    while worker.running:  # It may have been given a partition with little to restore.
+        seconds = wipe_redis(round_)
+    return seconds
+
+
+def lose_offsets(round_):
+    while round_.workers:
+        round_.dismiss().stop()
+    round_.service.lose_offsets()
+    round_.stage.client().flushall()
+    round_.hire()
     return round_.recovery()
 
 
@@ -231,15 +288,18 @@ def each(name, fault, choices):
 ANYWHERE = {
     **each("Worker killed", kill_at, STEPS),
     **each("Worker frozen, then woken", freeze_at, ["publish", "commit", "store", "apply"]),
-    **each("Worker killed in mid-correction", partial(kill_in_slices, "correction"), ["commit", "store"]),
-    **each("Worker killed in mid-seal", partial(kill_in_slices, "seal"), ["commit", "store"]),
-    "Redis wiped in mid-correction": partial(wipe_redis_in_slices, "correction"),
-    "Redis wiped in mid-seal": partial(wipe_redis_in_slices, "seal"),
+    **each("Worker killed in mid-correction", partial(kill_during, "correction"), ["commit", "store"]),
+    **each("Worker killed in mid-seal", partial(kill_during, "seal"), ["commit", "store"]),
+    "Redis wiped in mid-correction": partial(wipe_redis_during, "correction"),
+    "Redis wiped in mid-seal": partial(wipe_redis_during, "seal"),
     "Worker killed, default settings": kill_at_default_settings,
     "Worker joins": join,
     "Worker leaves": leave,
     "Partition added": add_partition,
     "Input transaction aborted": abort_input,
+    "Input expired, and Redis wiped": expire_input,
+    "Worker killed in mid-restore": kill_restore,
+    "Group's offsets lost, and Redis wiped": lose_offsets,
     "Redis wiped: busy": wipe_redis,
     "Redis wiped: idle": wipe_idle_redis,
 }
@@ -248,6 +308,7 @@ PROXIED = {
     "Kafka killed and restarted": restart_kafka,
     "Redis killed and restarted": restart_redis,
     "Redis rolled back": roll_redis_back,
+    "Redis rolled back past expired tombstones": roll_redis_back_past_tombstones,
     "Redis out of memory": fill_redis,
     **each("Links cut", cut, ["Kafka", "Redis"]),
     **each("Links silent for good", silence, ["Kafka", "Redis"]),

@@ -13,7 +13,12 @@ from tests.support.service import Service, eventually, rigged
 
 PATIENCE_SECONDS = 120
 STAGED_PAST_VALUES = 120
-SMALL_SLICES = ["set limits.ROWS_AT_ONCE 10", "set limits.SLICE_ROWS 40", "set limits.IDLE_SLICE_ROWS 40"]
+SMALL_STEPS = [
+    *(f"set engine.jobs.scheduler.{rows}" for rows in ("ROWS_AT_ONCE 10", "BUSY_ROWS 40", "IDLE_ROWS 40")),
+    "set engine.jobs.scheduler.ROWS_FOR_A_RECORD 2",
+    "set kafka.changelog._RECORDS_A_READ 100",
+    "set kafka.scanning._RECORDS_A_POLL 500",
+]
 
 
 class Round:
@@ -25,7 +30,7 @@ class Round:
         self._size = size
         self._order = folder / "order"
         self._orders = [f"set store.chunks.CHUNK_VALUES {STAGED_PAST_VALUES}", f"obey {self._order}"]
-        self._orders += [*SMALL_SLICES, *orders]
+        self._orders += [*SMALL_STEPS, *orders]
 
     def wait(self, condition):
         return eventually(condition, self.service.logs, PATIENCE_SECONDS)
@@ -45,12 +50,15 @@ class Round:
         """One of the workers, which the round no longer counts on."""
         return self.workers.pop(self.chance.randrange(len(self.workers)))
 
+    def order(self, worker, order):
+        self._order.write_text(order)
+        worker.send_signal(signal.SIGUSR1)
+
     def rig(self, worker, verb, step, during=None):
         """Returns once the worker has died or frozen at the step."""
         before = worker.log.read_text().count("rigged:")
         order = f"during {during} {verb} {step} 1" if during else f"{verb} {step} {self.chance.randint(1, 3)}"
-        self._order.write_text(order)
-        worker.send_signal(signal.SIGUSR1)
+        self.order(worker, order)
         bursts = iter(range(1, 10**9))
 
         def struck():

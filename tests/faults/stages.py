@@ -12,12 +12,13 @@ from tests.faults.proxy import Proxy
 from tests.support.service import eventually
 
 MASTER = "tables"
+BUSY_CLEANER = {"log.cleaner.backoff.ms": "300"}
 
 
 @contextmanager
 def proxied(folder):
     """One broker and one Redis, each behind a proxy."""
-    kafka, redis = Kafka(folder / "kafka"), Redis(folder / "redis", durable=True)
+    kafka, redis = Kafka(folder / "kafka", config=BUSY_CLEANER), Redis(folder / "redis", durable=True)
     behind = f"{LOOPBACK}:{free_port()}"
     with Proxy(behind) as to_kafka, Proxy(f"{LOOPBACK}:{redis.port}") as to_redis:
         kafka.config["listeners"] += f",PROXIED://{behind}"

@@ -23,6 +23,8 @@ SHORT_RUN = [
     "Redis out of memory",
     "Input transaction aborted",
     "Redis rolled back",
+    "Input expired, and Redis wiped",
+    "Worker killed in mid-restore",
     "Redis wiped in mid-seal",
     "Worker killed in mid-correction: commit",
 ]
@@ -84,8 +86,9 @@ def test_without_the_transaction_the_checker_finds_repeats(stage, tmp_path):
     assert findings_without("transaction", lose_commit, stage, tmp_path).repeated
 
 
-def test_without_the_silent_replay_the_checker_finds_repeats(stage, tmp_path):
-    assert findings_without("silent-replay", PROXIED["Redis wiped: busy"], stage, tmp_path).repeated
+def test_without_the_count_of_records_the_checker_finds_deleted_rows_in_redis(stage, tmp_path):
+    strike = PROXIED["Redis rolled back past expired tombstones"]
+    assert findings_without("record-count", strike, stage, tmp_path).wrong
 
 
 def test_without_the_cursor_check_the_checker_finds_wrong_tables(stage, tmp_path):

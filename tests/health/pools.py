@@ -32,7 +32,7 @@ class Club(League):
             )
 
     def send(self, *events):
-        Rig.send(self, *events, in_bulk=len(events) > 1000)
+        (Rig.load if len(events) > 1000 else Rig.send)(self, *events)
         assert self.refusals == []
 
     def games(self, count, since="2020-06-01", days=360, reach=None, advantage=0):
@@ -60,7 +60,7 @@ class Club(League):
 
     @property
     def tally(self):
-        return self.table.tallies[self.pool]
+        return self.table.tally(self.pool)
 
     def stretch_since(self, earlier_tally):
         later = {name: amount - earlier_tally[name] for name, amount in self.tally.items()}

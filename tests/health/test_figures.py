@@ -9,7 +9,7 @@ from tests.support.rig import Rig, session, void
 
 
 def figures_of(league):
-    return Counters(league.view.rule, league.table.tallies[league.pool]).figures()
+    return Counters(league.view.rule, league.table.tally(league.pool)).figures()
 
 
 def test_scores_come_from_the_grades_before_each_game():

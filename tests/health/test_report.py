@@ -8,7 +8,7 @@ from tests.support.league import League
 
 
 def report_of(league, **options):
-    return health_report(league.view, league.table.tallies[league.pool], **options)
+    return health_report(league.view, league.table.tally(league.pool), **options)
 
 
 @pytest.mark.parametrize("system", ["elo", "glicko2", "ecf", "fide"])

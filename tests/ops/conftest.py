@@ -15,3 +15,12 @@ def service(kafka, redis, prefix, tmp_path):
     """With a Redis of its own, and no worker yet."""
     with Service(kafka.address, redis.url, prefix, tmp_path, partitions=2) as service:
         yield service
+
+
+@pytest.fixture
+def second(kafka, redis, prefix, tmp_path_factory):
+    """Another prefix on the same servers, to restore or copy to."""
+    with Service(
+        kafka.address, redis.url, f"{prefix}-2", tmp_path_factory.mktemp("new"), partitions=2
+    ) as new:
+        yield new

@@ -13,10 +13,11 @@ import msgspec
 import redis
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
-from gradewire.events.parse import FORMAT
+from gradewire.checkpoint import FORMAT
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
-from gradewire.store.keys import workers_key
+from gradewire.settings import KINDS, Home
+from gradewire.store.keys import Keys, workers_key
 from gradewire.systems import SYSTEMS
 from tests.ops.secured import finish
 from tests.support.histories import CHOICES, Author
@@ -99,11 +100,21 @@ def restore_topics(dump, service):
                 sender.commit_transaction(60)
                 _transactional_producer(service)  # Kafka writes the marker before it lets another start.
     assert producer.flush(60) == 0
+    _point_tables_at_changelogs(dump, service)
     offsets = [
         TopicPartition(service.topics.input(home.kind), 0, end) for home, end in service.ends().items()
     ]
     group = ConsumerGroupTopicPartitions(service.settings.group, offsets)
     finish(service.admin.alter_consumer_group_offsets([group]))
+
+
+def _point_tables_at_changelogs(dump, service):
+    """A changelog is written back without its transactions' markers, so its last checkpoint has moved."""
+    with redis.from_url(service.settings.redis) as client:
+        for kind in KINDS:
+            if records := dump.topics.get(f".{kind}.changelog"):
+                state = Keys(service.settings.prefix, Home(kind, 0)).state
+                client.hset(state, "checkpoint_offset", len(records) - 1)
 
 
 def _transactional_producer(service):

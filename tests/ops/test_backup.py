@@ -14,17 +14,9 @@ from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from
 from tests.ops.secured import make_topics
 from tests.support.rig import game, session
-from tests.support.service import Service, made_up_games, made_up_history, plain_elo
+from tests.support.service import made_up_games, made_up_history, plain_elo
 
 PERSONAL = (b"zelda", b"zimmer", b"doomed")
-
-
-@pytest.fixture
-def second(kafka, redis, prefix, tmp_path_factory):
-    with Service(
-        kafka.address, redis.url, f"{prefix}-2", tmp_path_factory.mktemp("new"), partitions=2
-    ) as new:
-        yield new
 
 
 def standings(service):
@@ -51,7 +43,7 @@ def personal_words_in_redis(service):
 
 
 @pytest.mark.real_kafka
-def test_what_is_deleted_or_erased_stays_so_after_a_replay_and_is_not_copied(service, second, tmp_path):
+def test_what_is_deleted_or_erased_stays_so_after_a_restore_and_is_not_copied(service, second, tmp_path):
     """It starts from what release 1 stored."""
     dump, env = format_dump.load(format_dump.FOLDER / "1.json.gz"), service.env()
     format_dump.restore_tables(dump, service.settings.redis, service.settings.prefix)
@@ -102,6 +94,10 @@ def test_what_is_deleted_or_erased_stays_so_after_a_replay_and_is_not_copied(ser
     second.start_worker()
     second.drain()
     assert (standings(second), second.read(second.topics.rejected)) == (after, [])
+    old, new = service.published_grades(), second.published_grades()
+    assert (new, new.keys()) == (second.stored_grades(), old.keys())
+    assert all(new[key]["version"] > old[key]["version"] for key in old)
+    assert len(second.read(second.topics.lists)) == sum(isinstance(name, tuple) for name in after) > 5
     everything = repr([second.read(topic) for topic in second.topics]).lower().encode()
     assert [word for word in PERSONAL if word in everything] == []
     assert second.reader.home("elo").kind == "sessions"
@@ -127,8 +123,8 @@ def test_a_backup_that_is_taken_under_load_restores_each_pool_as_it_was_at_some_
     assert min(counts.values()) >= 500
     assert file.stat().st_mode & 0o077 == 0
 
+    second.start_worker()  # As when one restores into `gradewire up`.
     gradewire(second.env(), "restore", file)
-    second.start_worker()
     second.drain()
     taken = [one for pool in counts for one in [one for one in games if one["pool"] == pool][: counts[pool]]]
     grades = {key: grade["grade"] for key, grade in second.published_grades().items()}
@@ -181,9 +177,12 @@ def test_a_prefix_that_has_tables_in_redis_is_not_restored_to(service, tmp_path,
         (json.dumps(HEADER).encode(), "line 1: this is not a whole Gradewire backup"),
         (packed(LINE), "line 1: this is not a whole Gradewire backup"),
         (packed(HEADER, *[LINE] * 500)[:-9], "this is not a whole Gradewire backup"),
-        (packed(HEADER | {"format": 3}), "made by a later Gradewire"),
-        (packed(HEADER, LINE, LINE | {"event": {"pool": "p"}}), "line 3: id is missing"),
-        (packed(HEADER, LINE | {"pool": "q"}), "line 2: the event is for another pool"),
+        (packed(HEADER | {"format": 4}), "made by a later Gradewire"),
+        (
+            packed(HEADER, LINE, LINE | {"event": {"pool": "p"}}),
+            "line 3: this is not a whole Gradewire backup (id is missing",
+        ),
+        (packed(HEADER, LINE | {"pool": "q"}), "(the event is for another pool"),
     ],
     ids=["empty", "unpacked", "headless", "cut short", "later", "bad event", "wrong pool"],
 )

@@ -1,13 +1,12 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis as redis_py
-from confluent_kafka import TopicPartition
 
 from gradewire.queries.verify import verify
 from gradewire.store.keys import Keys
-from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
-from tests.ops.secured import finish, make_topics
+from tests.ops.commands import gradewire, json_from
 from tests.support.service import (
     assert_each_update_came_once,
     assert_grades_are_those_of,
@@ -66,7 +65,6 @@ def test_a_rebuild_publishes_the_grades_that_a_corrected_rule_changes_and_no_oth
     assert "blitz/ann" not in changed
     assert all(right[key]["version"] > wrong[key]["version"] for key in changed)
     assert rebuilt == {"pool": "blitz", "players": len(right), "changed": len(changed)}
-    assert len(changed) > 500  # More than one event holds.
     assert json_from(service.env(), "rebuild")[0]["changed"] == 0
 
 
@@ -78,7 +76,7 @@ def test_a_rebuild_mends_damaged_tables_in_silence_and_loses_nothing_that_arrive
     service.drain()
     keys = Keys(service.settings.prefix, service.reader.home("blitz"))
     with redis_py.from_url(redis.url) as client:
-        client.delete(keys.table("blitz", "heads"))
+        client.delete(keys.part("blitz", "heads"))
         client.srem(keys.pools, "blitz")
         client.set("another program's", 1)
         assert [one["changed"] for one in json_from(service.env(), "rebuild")] == [0, 0, 0]
@@ -101,19 +99,28 @@ def test_a_rebuild_mends_damaged_tables_in_silence_and_loses_nothing_that_arrive
     assert rated == {key: pytest.approx(history) for key, history in plain_elo(games).items()}
 
 
-def test_tables_that_kafka_cannot_give_back_are_not_touched(service, prefix):
+def test_a_rebuild_replaces_grades_that_something_else_put_on_the_topics(service):
+    games = made_up_games(1_500, players=700)
+    service.start_worker()
+    service.send(games)
+    service.drain()
+    producer, right = service.producer(), service.published_grades()
+    for key, grade in [*right.items(), ("blitz/stranger", right["blitz/p0"])]:
+        producer.produce(service.topics.provisional, json.dumps(grade | {"grade": 1.0}), key)
+    assert producer.flush(60) == 0
+    assert (
+        json_from(service.env(), "rebuild")[0]["changed"] == len(right) + 1 > 500
+    )  # More than one event holds.
+    assert_grades_are_those_of(service, games)
+
+
+def test_tables_that_kafka_cannot_give_back_are_not_touched(service):
     assert "no worker is running" in gradewire(service.env(), "rebuild", status=1).stderr
-    make_topics(service.admin, prefix, sessions={"cleanup.policy": "compact"})
     service.start_worker()
     games = made_up_games(20)
     service.send(games)
     service.drain()
     eventually(service.reader.workers, "the worker to say that it runs")
-    assert f"{prefix}.sessions is compacted" in gradewire(service.env(), "rebuild", status=1).stderr
-
-    oldest = TopicPartition(service.topics.games, service.reader.home("blitz").partition, 5)
-    finish(service.admin.delete_records([oldest]))
-    assert "games has lost its oldest records" in gradewire(service.env(), "rebuild", status=1).stderr
-    wait_for_a_ready_worker(service.env())
-    assert "cannot be rebuilt" in gradewire(service.env(), "status").stdout
+    service.cut_changelog_short("blitz")
+    assert "has lost its records before offset 3" in gradewire(service.env(), "rebuild", status=1).stderr
     assert_grades_are_those_of(service, games)

@@ -81,13 +81,13 @@ def test_status_names_each_unsafe_setting_and_its_place(service, redis, prefix):
     make_topics(
         service.admin,
         prefix,
-        games={"retention.ms": "86400000"},
+        games={"retention.ms": "86400000"},  # An operator may choose that.
         sessions={"retention.ms": "-1", "cleanup.policy": "compact"},
-        lists={"retention.ms": "-1", "retention.bytes": "1000000", "max.message.bytes": "100000"},
+        lists={"retention.ms": "-1", "max.message.bytes": "100000"},
         official={"cleanup.policy": "compact"},
         rejected={"unclean.leader.election.enable": "true"},
     )
-    in_kafka = [("replication", ".rejected"), ("retention", ".games"), ("retention", ".grades.official")]
+    in_kafka = [("replication", ".rejected"), ("retention", ".grades.official")]
     in_kafka += [("retention", ".lists"), ("retention", ".sessions"), ("size", ".lists")]
     server = f"Redis at {LOOPBACK}:{redis.port}"
     with redis_py.from_url(redis.url) as client:

@@ -3,7 +3,7 @@
 import pytest
 import redis as redis_py
 
-from gradewire.events.parse import FORMAT
+from gradewire.checkpoint import FORMAT
 from gradewire.store.keys import Keys
 from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from

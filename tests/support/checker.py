@@ -2,11 +2,16 @@
 
 import json
 from collections import Counter, defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from gradewire.engine.tables import TABLES
 from gradewire.queries.verify import verify
 from gradewire.settings import KINDS, Home
+from gradewire.store.connection import Connection
+from gradewire.store.keys import Keys
+from gradewire.store.scanning import scan_rows
 from gradewire.systems import DEFAULT_SYSTEM
 from tests.support.plain_loop import PlainLoop
 
@@ -57,8 +62,27 @@ def check(service, sent):
         unsealed = {one: rows[len(loop.sealed.history[one]) :] for one, rows in history.items()}
         _check_tables(service, pool, loop, expected, unsealed, findings)
     findings.count("the topics", {pool for pool, _ in published}, list(loops))
+    check_redis_is_a_copy(service, findings)
     findings.count("Redis", list(service.reader.pools()), list(loops))
     return findings
+
+
+def check_redis_is_a_copy(service, findings):
+    """Every row in Redis is the latest in the changelog, and the other way round."""
+    logged = {}
+    for kind in KINDS:
+        logged |= {record.key: record.value for record in service.read(service.topics.changelog(kind))}
+    logged = {key: value for key, value in logged.items() if value is not None and key != b"checkpoint"}
+    stored = {}
+    with closing(Connection(service.settings, 60)) as redis:
+        for home in service.ends():
+            for rows in scan_rows(redis, Keys(service.settings.prefix, home)):
+                for (pool, part), some in rows.items():
+                    for name, value in some.items():
+                        key = f"{pool}:{part}\0".encode() + name
+                        is_same_score = part not in TABLES and float(logged.get(key, "nan")) == float(value)
+                        stored[key] = logged[key] if is_same_score else value
+    findings.compare("Redis, beside the changelog", stored, logged)
 
 
 def _rate_the_log(service, sent, findings):
@@ -75,10 +99,7 @@ def _rate_the_log(service, sent, findings):
             if event is None:
                 arrived.append(record.value)
                 refused.append(record.value)
-            elif event["type"] != "slice" and homes.get(pool := event.pop("pool")) == (
-                kind,
-                record.partition,
-            ):
+            elif homes.get(pool := event.pop("pool")) == (kind, record.partition):
                 arrived.append(record.value)
                 if loops[pool].take(event):
                     loops[pool].seal(record.timestamp * 1000)

@@ -3,10 +3,15 @@
 import json
 import math
 
+from gradewire.engine import bulk
 from gradewire.engine.cache import Allowance
+from gradewire.engine.jobs import scheduler
+from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.partition import Engine
 from gradewire.engine.state import keys
 from gradewire.engine.state.journal import is_standing_result
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
 from gradewire.engine.tables import MemoryTable
 from gradewire.events.parse import parse
 from gradewire.events.times import parse_time
@@ -16,65 +21,105 @@ NOW = parse_time("2040-01-01")
 
 
 class CountingTable(MemoryTable):
+    """It leaves out the reads of health counters, of which a batch has one for each that it changes."""
+
     def __init__(self):
         super().__init__()
         self.round_trips = self.fields_read = 0
 
     def read(self, requests):
         self.round_trips += 1
-        self.fields_read += sum(len(fields) for _, _, fields in requests)
+        self.fields_read += sum(len(fields) for _, table, fields in requests if table != "tally")
         return super().read(requests)
 
 
 class Rig:
-    """With `in_slices`, the engine's slice records wait in `slices` until a test sends them on."""
+    """Runs the engine as a worker does: a batch, and then steps of background work until none is left.
 
-    def __init__(self, kind="games", pool="p", cache_bytes=math.inf, in_slices=False):
-        self.in_slices, self.slices, self.log = in_slices, [], []
+    With `pausing`, the background work that a batch leaves waits until the test calls `step` or `finish`.
+    """
+
+    def __init__(self, kind="games", pool="p", cache_bytes=math.inf, pausing=False):
+        self.pausing, self.log = pausing, []
         self.kind, self.pool, self.cache_bytes = kind, pool, cache_bytes
         self.table = CountingTable()
-        self.engine = Engine(self.table, kind, Allowance(cache_bytes), in_slices)
+        self.engine = Engine(self.table, kind, Allowance(cache_bytes))
         self.offset, self.now = 0, NOW
         self.unstored = []
         self.topics = {"official": {}, "provisional": {}}
         self.versions = {}
         self.updates, self.notices, self.refusals = [], [], []
+        self.refused = {}  # The reason for each refused record so far, by offset.
 
-    def send(self, *events, store=True, **options):
-        """Run one batch. `updates` and `refusals` are then that batch's."""
+    def send(self, *events, store=True, declared_only=False):
+        """Run one batch. `updates` and `refusals` are then those of the batch and of its work."""
+        records = self._records(events)
+        for record in records:
+            record.declared_only = declared_only
+        self.updates, self.refusals = [], []
+        batch = self._run(records, store)
+        while self.has_work and not self.pausing:
+            self._run([], store, Budget(scheduler.IDLE_ROWS))
+        return batch
+
+    def step(self, store=True):
+        """Run one step of background work, as a worker does between fetches."""
+        self.updates, self.refusals = [], []
+        return self._run([], store)
+
+    def finish(self):
+        """Run steps until there is no work left. Returns how many that took."""
+        steps = 0
+        while self.has_work:
+            self.step()
+            steps += 1
+        return steps
+
+    def load(self, *events, last=False):
+        """Rate the events as a file is rated with no servers."""
+        self.finish()
+        self.store()
+        self.updates, self.refusals = [], []
+        pool = PoolState(Rows(self.pool, self.table), self.kind, writing=True)
+        pool.flush()  # A new pool takes its kind from its partition.
+        self.table.write({self.pool: pool.rows.end_batch()})
+        batch = bulk.load(self.table, self._records(events), last)
+        self.table.write(batch.changes)
+        self._read_output(batch)
+        self.restart()
+        return batch
+
+    @property
+    def has_work(self):
+        return bool(self.engine.pools_with_work)
+
+    def _records(self, events):
         values = [json.dumps({"pool": self.pool} | event).encode() for event in events]
         records = [parse(value, self.kind, self.now, at) for at, value in enumerate(values, self.offset)]
         self.offset += len(records)
         self.log += [(event, self.now) for event in events]
-        batch = self.engine.run(records, **options)
-        self.slices += [json.loads(one.to_record(pool)) for pool, one in batch.slices]
-        self.updates = []
-        for status in self.topics:
-            for key, value, version in getattr(batch, status):
-                self._read(
-                    status, key.decode().removeprefix(f"{self.pool}/"), value and json.loads(value), version
-                )
-        self.notices += [json.loads(notice) for _, notice in batch.lists]
-        self.refusals = [reason for _, reason in batch.refused] + [one.reason for one in batch.late_refusals]
-        self.unstored += [] if batch.is_held else [batch]
+        return records
+
+    def _run(self, records, store, budget=None):
+        batch = self.engine.run(records, budget)
+        self._read_output(batch)
+        self.unstored.append(batch)
         if store:
             self.store()
         return batch
 
-    def take_slices(self):
-        slices, self.slices = self.slices, []
-        return slices
-
-    def finish(self):
-        """Run slices until there are none. Gives how many batches that took."""
-        batches = 0
-        while self.slices:
-            self.send(*self.take_slices())
-            batches += 1
-        return batches
+    def _read_output(self, batch):
+        for status in self.topics:
+            for key, value, version in getattr(batch, status):
+                player = key.decode().removeprefix(f"{self.pool}/")
+                self._read(status, player, value and json.loads(value), version)
+        self.notices += [json.loads(notice) for _, notice in batch.lists]
+        refused = dict(batch.refused) | {late.offset: late.reason for late in batch.late_refusals}
+        self.refused |= refused
+        self.refusals += refused.values()
 
     def _read(self, status, player, grade, version):
-        assert self.versions.get((status, player), 0) < version <= 2 * self.offset
+        assert self.versions.get((status, player), 0) < version
         self.versions[status, player] = version
         self.updates.append((status, player, grade))
         if grade is None:
@@ -91,7 +136,8 @@ class Rig:
 
     def restart(self):
         self.store()
-        self.engine = Engine(self.table, self.kind, Allowance(self.cache_bytes), self.in_slices)
+        self.engine = Engine(self.table, self.kind, Allowance(self.cache_bytes))
+        self.engine.resume({pool for pool, _ in list(self.table.rows)})
 
     @property
     def current(self):

@@ -2,7 +2,7 @@
 
 die STEP NTH       kill itself the nth time from now that it reaches a step
 freeze STEP NTH    the same, but stop until it is woken
-during WORK ORDER  carry out an order once a slice has done some "correction" or "seal"
+during WORK ORDER  carry out an order once a background job has done some "correction" or "seal"
 fail-on ID         make Elo raise for the game with this id
 set NAME NUMBER    change a constant, such as limits.POOLS
 toil FILE          make each `pool` event burn the processor for as long as a file exists
@@ -11,6 +11,7 @@ census             print how many engines are in memory
 obey FILE          on SIGUSR1, carry out the order in a file
 """
 
+import contextvars
 import gc
 import importlib
 import itertools
@@ -22,12 +23,14 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 
 from gradewire.cli.worker import worker
-from gradewire.engine import processor
+from gradewire.engine.jobs import corrections, sealing
 from gradewire.engine.partition import Engine
 from gradewire.events.models import PoolEvent
 from gradewire.kafka.clients import aiokafka_options
+from gradewire.kafka.homes import Homes
 from gradewire.store import writer
 from gradewire.systems import system_type
+from gradewire.worker.recovery import Recovery
 from gradewire.worker.takeover import Takeover
 from gradewire.worker.transactions import Outbox, Transactions
 
@@ -39,11 +42,28 @@ STEPS = {
     "stage": (writer.TableWriter, "stage"),
     "apply": (writer.TableWriter, "apply"),  # The cursor has moved, and staged chunks remain.
 }
-ONCE = {"upgrade": (writer.TableWriter, "set_format")}  # Steps that a running worker does not come back to.
-SLICE_WORK = {
-    "correction": (processor.PoolProcessor, "_run_slice"),
-    "seal": (processor, "remove_sealed_rows"),
+ONCE = {  # Steps that a running worker does not come back to.
+    "restore": (writer.TableWriter, "load"),
+    "copy": (Takeover, "_commit_from_thread"),  # Of an upgrade's rows, or of a changelog's first checkpoint.
+    "mark": (Homes, "write"),
 }
+BACKGROUND_WORK = {"correction": corrections.Corrections, "seal": sealing.SealingJob}
+
+is_taking_over = contextvars.ContextVar("is_taking_over", default=False)
+
+
+def note_takeovers():
+    """The empty batch that ends a takeover does not count as reaching a step."""
+    start = Takeover.start
+
+    async def noted(takeover):
+        token = is_taking_over.set(True)
+        try:
+            await start(takeover)
+        finally:
+            is_taking_over.reset(token)
+
+    Takeover.start = noted
 
 
 def signal_before(number, step, nth):
@@ -51,7 +71,7 @@ def signal_before(number, step, nth):
     method, calls = getattr(owner, name), itertools.count(1)
 
     def rigged(*arguments):
-        if next(calls) == int(nth):
+        if not (step in STEPS and is_taking_over.get()) and next(calls) == int(nth):
             print(f"rigged: {number.name} before {step}", flush=True)
             os.kill(os.getpid(), number)
         return method(*arguments)
@@ -61,16 +81,17 @@ def signal_before(number, step, nth):
 
 def during(rest):
     work, _, order = rest.partition(" ")
-    owner, name = SLICE_WORK[work]
-    function = getattr(owner, name)
+    job = BACKGROUND_WORK[work]
+    step = job.step
 
-    def rigged(first, *arguments):
-        function(first, *arguments)
-        if work == "seal" or first.pool.meta.unfinished:
-            setattr(owner, name, function)
+    def rigged(self, budget):
+        rows = step(self, budget)
+        if rows and self.has_work():
+            job.step = step
             carry_out(order)
+        return rows
 
-    setattr(owner, name, rigged)
+    job.step = rigged
 
 
 def fail_on(id_):
@@ -89,18 +110,18 @@ def set_constant(name, number):
 def toil(file):
     run = Engine.run
 
-    def slowly(engine, records, **options):
+    def slowly(engine, records, budget):
         if any(isinstance(record.item, PoolEvent) for record in records):
             print("rigged: toiling", flush=True)
             while Path(file).exists():
                 sum(number * number for number in range(100_000))
-        return run(engine, records, **options)
+        return run(engine, records, budget)
 
     Engine.run = slowly
 
 
 def without(guard):
-    start = Transactions.start
+    start, send, new_outbox = Transactions.start, Transactions.send, Transactions.new_outbox
 
     async def start_a_plain_producer_too(transactions):
         transactions.plain = AIOKafkaProducer(**aiokafka_options(transactions._settings))
@@ -108,19 +129,30 @@ def without(guard):
         await start(transactions)
 
     async def send_plainly(transactions, outbox):
-        for (topic, partition), batches in outbox.batches.items():
-            for batch in batches:
+        for topic, partition in outbox.batches.keys() - {transactions._changelog}:
+            for batch in outbox.batches.pop((topic, partition)):
                 await (await transactions.plain.send_batch(batch, topic, partition=partition))
+        await send(transactions, outbox)
+
+    def new_plain_outbox(transactions):
+        outbox, in_transaction = Outbox(transactions.plain.create_batch, None), new_outbox(transactions)
+
+        def add_to_changelog(records):
+            in_transaction.add_to_changelog(records)
+            outbox.batches |= in_transaction.batches
+
+        outbox.add_to_changelog = add_to_changelog
+        return outbox
 
     match guard:
         case "transaction":
             Transactions.start, Transactions.send = start_a_plain_producer_too, send_plainly
-            Transactions.new_outbox = lambda transactions: Outbox(transactions.plain.create_batch)
+            Transactions.new_outbox = new_plain_outbox
         case "cursor-check":
             writer._GUARDED_WRITE = writer._GUARDED_WRITE.replace("then return 0 end", "then end")
             writer.TableWriter.check = writer.TableWriter.check_stamp = lambda *_: None
-        case "silent-replay":
-            Takeover.is_replay = lambda *_: False
+        case "record-count":
+            Recovery._has_missed_nothing = lambda *_: True
         case _:
             raise ValueError(guard)
 
@@ -143,6 +175,7 @@ def carry_out(order):
 
 
 if __name__ == "__main__":
+    note_takeovers()
     for given in sys.argv[1:]:
         carry_out(given)
     worker([])

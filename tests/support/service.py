@@ -24,7 +24,7 @@ from gradewire.kafka.clients import librdkafka_options
 from gradewire.ops.local.process import LOOPBACK, Process, free_port
 from gradewire.queries.view import PoolView
 from gradewire.settings import KINDS, Home, Settings
-from gradewire.store.reader import Reader
+from gradewire.store.reader import Busy, Reader
 from tests.support.histories import Author
 
 
@@ -98,6 +98,8 @@ class Service:
         self.topics = self.settings.topics
         self.reader = Reader(self.settings)
         self.workers = []
+        self.runs_an_earlier_release = False
+        self._expired = {}
         self._folder = folder
         self._options = librdkafka_options(self.settings) | {"log_level": 0, "client.id": "tests"}
         self.admin = AdminClient(self._options)
@@ -168,16 +170,62 @@ class Service:
         return {place.partition: answer.result().offset for place, answer in answers.items()}
 
     def drain(self, timeout=60):
-        """Wait until everything sent, and everything forwarded, is in the tables."""
+        """Wait until everything sent or forwarded is in the tables, and no background work is left."""
         reached = None
         while (ends := self.ends()) != reached:
             assert self.reader.wait_for(ends, timeout), f"not drained up to {ends}:\n{self.logs()}"
+            eventually(lambda: self._is_settled(ends), self.logs, timeout)
             reached = ends
+
+    def _is_settled(self, homes):
+        if not self.runs_an_earlier_release and min(map(self.reader.checkpoint_offset, homes)) < 0:
+            return False
+        try:
+            metas = [view.meta for view in map(self.view, self.reader.pools()) if view]
+        except Busy:
+            return False
+        return not any(
+            (meta.unfinished or meta.sealed_until != meta.removed_until) and not meta.set_aside
+            for meta in metas
+        )
+
+    def expire_input(self):
+        """Delete the input that has been rated, as a retention would. `read` goes on giving it."""
+        cursors = {home: self.reader.cursor(home) for home in self.ends()}
+        self._expired = {self.topics.input(kind): self.read(self.topics.input(kind)) for kind in KINDS}
+        places = [
+            TopicPartition(self.topics.input(kind), number, at) for (kind, number), at in cursors.items()
+        ]
+        for answer in self.admin.delete_records(places).values():
+            answer.result(60)
+
+    def cut_changelog_short(self, pool):
+        """As a broker does while the topic has Kafka's default policy."""
+        place = TopicPartition(self.topics.games_changelog, self.reader.home(pool).partition, 3)
+
+        def is_cut():
+            self.set_topic(place.topic, "cleanup.policy", "compact,delete")  # A worker may put that back.
+            (answer,) = self.admin.delete_records([place]).values()
+            return answer.exception(60) is None
+
+        eventually(is_cut, "the changelog to be cut")
+
+    def lose_offsets(self):
+        """Only while no worker runs."""
+        group = self.settings.group
+        eventually(lambda: self.admin.delete_consumer_groups([group])[group].exception() is None, "no group")
+
+    def compact_soon(self, *topics):
+        """On a broker whose cleaner looks often, old values and tombstones then go within seconds."""
+        for topic in topics:
+            for name in "min.compaction.lag.ms", "max.compaction.lag.ms", "delete.retention.ms":
+                self.set_topic(topic, name, "0" if name.startswith("min") else "1000")
 
     def read(self, topic):
         """Every committed record, in order within each partition. Waits for open transactions to end."""
         ends = self._ends(topic)
         records, unfinished = [], {partition for partition, end in ends.items() if end}
+        expired = self._expired.get(topic, [])
         config = {"group.id": "tests", "enable.auto.commit": False, "enable.partition.eof": True}
         consumer = Consumer(self._options | config | {"fetch.wait.max.ms": 10})
         consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unfinished])
@@ -196,7 +244,7 @@ class Service:
                         unfinished.discard(message.partition())
         finally:
             consumer.close()
-        return records
+        return list({one[:2]: one for one in expired + records}.values()) if expired else records
 
     def updates(self):
         """Each key's records from both grade topics, by version."""

@@ -95,7 +95,7 @@ def run(kafka, redis_url, tmp_path_factory):
             service,
             lambda case: [case.events[-1] | {"revision": 1}, {"type": "publish", "until": case.until}],
         )
-        notices = {record.key.decode(): record.json for record in service.read(service.topics.lists)}
+        notices = {record.json["pool"]: record.json for record in service.read(service.topics.lists)}
         assert service.read(service.topics.rejected) == []
         yield service, wrong, repeated, service.published_grades(), notices
 

@@ -1,6 +1,7 @@
 import pytest
 
 from gradewire.ops.local.redis import Redis
+from tests.ops.conftest import second  # noqa: F401
 from tests.support.service import Service
 
 

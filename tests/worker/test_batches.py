@@ -10,8 +10,10 @@ from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from gradewire.errors import KafkaAway
 from gradewire.kafka import batches
+from gradewire.kafka.homes import FormatStart
 from gradewire.kafka.routing import Router
 from gradewire.settings import Home
+from gradewire.upgrades.routing import UpgradedRouter
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 
@@ -42,11 +44,10 @@ def test_a_batch_over_the_limit_is_not_unpacked_unless_release_1_read_it(codec, 
     assert peak < 500_000
     assert [record.offset for record in records] == [9, 10]
 
-    router = Router(Home("games", 0), {}, format_start=0)
-    messages = router.unpack(records)
-    assert "unpacks to over 100,000 bytes" in router.route(messages, router.parse(messages)).rejections[0][1]
-    as_release_1 = Router(Home("games", 0), {}, format_start=10).unpack(records)
-    assert [record.value for record in as_release_1] == [*values, b"next"]
+    router = Router(Home("games", 0), {})
+    assert "unpacks to over 100,000 bytes" in router.route(*router.read(records)).rejections[0][1]
+    upgraded = UpgradedRouter(Home("games", 0), {}, FormatStart("games", 0, 3, 10, end=10), start_of_2=10)
+    assert [record.value for record in upgraded.read(records)[0]] == [*values, b"next"]
 
 
 @pytest.mark.parametrize("codec", CODECS)
@@ -96,4 +97,4 @@ def test_an_unusual_framing_is_read_or_rejected_and_the_next_batch_follows(
 def test_a_damaged_batch_is_neither_rated_nor_skipped():
     records = records_in(batch_of([b"sound"], "none").replace(b"sound", b"round"))
     with pytest.raises(KafkaAway, match="damaged batch"):
-        Router(Home("games", 0), {}, format_start=0).unpack(records)
+        Router(Home("games", 0), {}).read(records)

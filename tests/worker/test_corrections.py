@@ -12,6 +12,10 @@ from tests.support.service import assert_grades_are_those_of, eventually, made_u
 pytestmark = pytest.mark.real_kafka
 
 SMALL_CHUNKS = "set store.chunks.CHUNK_VALUES 2000"
+TINY_STEPS = [
+    f"set engine.jobs.scheduler.{name} 1"
+    for name in ("ROWS_AT_ONCE", "BUSY_ROWS", "IDLE_ROWS", "ROWS_FOR_A_RECORD")
+]
 
 
 def k_factors(service):
@@ -49,7 +53,7 @@ def test_during_a_long_batch_the_worker_keeps_its_place_and_serves_its_other_par
     assert worker.metric("gradewire_takeovers_total") == takeovers
 
 
-def test_a_correction_in_staged_slices_comes_out_whole_whenever_its_worker_dies(service, redis):
+def test_a_correction_in_staged_steps_comes_out_whole_whenever_its_worker_dies(service, redis):
     games = made_up_games(3_000, players=1_000)
     worker = service.start_worker()
     service.send(games)
@@ -73,23 +77,21 @@ def test_a_correction_in_staged_slices_comes_out_whole_whenever_its_worker_dies(
     assert_grades_are_those_of(service, games)
 
 
-def test_a_replay_that_needs_more_slices_than_the_log_holds_still_finishes(service, redis):
-    games, worker = made_up_games(100), service.start_worker()
+def test_a_correction_goes_on_after_a_restore_and_puts_nothing_on_the_input_topic(service, redis):
+    games = made_up_games(300)
+    worker = service.start_worker(rigged(*TINY_STEPS, "during correction die store 5"))
     service.send([*games, {"type": "void", "pool": "blitz", "id": "g0"}])
-    service.drain()
-    worker.stop()
-    assert len(service.read(service.topics.games)) == 101
+    assert worker.wait_exit() == -signal.SIGKILL
     Redis.from_url(redis.url).flushall()
-    service.start_worker(rigged("set limits.ROWS_AT_ONCE 5"))
+    service.start_worker()
     service.drain()
-    assert service.view("blitz").correcting is None
     assert_grades_are_those_of(service, games[1:])
+    assert len(service.read(service.topics.games)) == 301
 
 
 def test_an_operator_sees_a_correction_that_goes_on_and_a_pool_that_is_set_aside(service):
-    tiny_slices = [f"set limits.{name} 1" for name in ("ROWS_AT_ONCE", "SLICE_ROWS", "IDLE_SLICE_ROWS")]
     worker = service.start_worker(
-        rigged(*tiny_slices, "fail-on g5000", "set worker.pool_gauges.ROUND_SECONDS 1")
+        rigged(*TINY_STEPS, "fail-on g5000", "set worker.pool_gauges.ROUND_SECONDS 1")
     )
     service.send(made_up_games(5_000))
     service.drain()

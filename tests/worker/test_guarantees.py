@@ -61,32 +61,14 @@ def test_each_update_is_published_once_though_workers_die_mid_batch_and_redis_is
     assert_each_update_came_once(service, games)
 
 
-def test_a_backlog_shares_its_writes_and_a_death_while_they_are_held_repeats_nothing(service):
-    service.start_worker().kill()
-    games, producer = made_up_games(200), service.producer()
-    for start in range(0, len(games), 10):
-        service.send(games[start : start + 10], producer=producer)
-    orders = "set kafka.fetching.FETCH_RECORDS 10", "set worker.takeover.HOLD_SECONDS 1000"
-    assert service.start_worker(rigged(*orders, "die publish 9"), wait=False).wait_exit() == -signal.SIGKILL
-    home = service.reader.pools()["blitz"]
-    assert service.reader.cursor(home) <= 10 < len(service.read(service.topics.provisional)) / 4
-    worker = service.start_worker(rigged(*orders))
-    service.drain()
-    assert worker.metric("gradewire_store_seconds_count") <= 2
-    assert_each_update_came_once(service, games)
-
-
-def test_a_worker_that_stops_in_a_backlog_stores_what_it_held(service):
+def test_a_worker_that_stops_in_a_backlog_stores_all_that_it_published(service):
     service.start_worker().kill()
     games, producer = made_up_games(400), service.producer()
     for start in range(0, len(games), 10):
         service.send(games[start : start + 10], producer=producer)
-    orders = (
-        "set kafka.fetching.FETCH_RECORDS 10",
-        "set worker.takeover.HOLD_SECONDS 1000",
-        "freeze publish 5",
+    worker = service.start_worker(
+        rigged("set kafka.fetching.WORKER_FETCH_RECORDS 10", "freeze publish 5"), wait=False
     )
-    worker = service.start_worker(rigged(*orders), wait=False)
     eventually(lambda: "SIGSTOP" in worker.log.read_text(), service.logs)
     worker.send_signal(signal.SIGTERM)
     worker.send_signal(signal.SIGCONT)

@@ -4,14 +4,15 @@ import signal
 import time
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import NewTopic
 from redis import Redis
 
 from gradewire.settings import Home
 from gradewire.store.keys import Keys
 from gradewire.worker.feed import UNWATCHED_SECONDS
-from tests.support.service import eventually, made_up_games, rigged
+from tests.ops.commands import gradewire
+from tests.support.service import assert_grades_are_those_of, eventually, made_up_games, rigged
 
 pytestmark = pytest.mark.real_kafka
 
@@ -73,17 +74,42 @@ def test_tables_in_a_newer_format_stop_the_worker_and_are_left_alone(service, re
     assert client.hgetall(state) == {b"format": b"99"}
 
 
-def test_a_topic_may_lose_its_start_only_until_redis_needs_it(service, redis):
-    worker = service.start_worker()
-    service.send(made_up_games(10))
+def test_input_that_expired_unread_stops_the_worker_until_an_operator_moves_the_group_past_it(service):
+    games, worker = made_up_games(30), service.start_worker()
+    service.send(games[:10])
     service.drain()
-    place = TopicPartition(service.topics.games, service.reader.home("blitz").partition, 10)
+    worker.stop()
+    service.send(games[10:])
+    place = TopicPartition(service.topics.games, service.reader.home("blitz").partition, 20)
     finish(service.admin.delete_records([place]))
-    client = Redis.from_url(redis.url)
-    client.client_kill_filter(_type="normal")
-    service.send(made_up_games(10, start=10))
-    service.drain()
+    assert "starts at offset 20, but had been rated only up to 10" in last_words(
+        service.start_worker(wait=False)
+    )
 
-    client.flushall()
-    assert "starts at offset 10, but Redis needs it from 0" in last_words(worker)
-    assert service.reader.pools() == {}
+    group = ConsumerGroupTopicPartitions(service.settings.group, [place])
+    finish(service.admin.alter_consumer_group_offsets([group]))
+    service.start_worker()
+    service.drain()
+    assert_grades_are_those_of(service, games[:10] + games[20:])
+
+
+@pytest.mark.parametrize("damage", ["cut short", "made anew"])
+def test_a_lost_changelog_stops_the_worker_and_redis_still_gives_a_backup(service, second, damage, tmp_path):
+    games, worker, topic = made_up_games(20), service.start_worker(), service.topics.games_changelog
+    service.send(games[:10])
+    service.drain()
+    worker.stop()
+    service.send(games[10:])
+    if damage == "cut short":
+        service.cut_changelog_short("blitz")
+    else:
+        finish(service.admin.delete_topics([topic]))
+        eventually(lambda: make(service, topic), "the topic")
+    assert "backup --from-redis" in last_words(service.start_worker(wait=False))
+
+    assert "--from-redis" in gradewire(service.env(), "backup", tmp_path / "backup", status=1).stderr
+    gradewire(service.env(), "backup", "--from-redis", tmp_path / "backup")
+    gradewire(second.env(), "restore", tmp_path / "backup")
+    second.start_worker()
+    second.drain()
+    assert_grades_are_those_of(second, games)

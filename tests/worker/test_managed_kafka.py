@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import murmur2
 
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.ops.local.jars import find_java, kafka_jars
 from gradewire.ops.local.kafka import Kafka
 from tests.api.served import TOKEN, bearer, served
@@ -79,15 +80,17 @@ def test_a_record_that_is_older_than_its_topic_now_allows_is_still_forwarded(ser
     assert service.published_grades()["old/ann"]["at"] == "2020-09-13T12:26:40Z"
 
 
-def test_a_topic_that_a_sender_made_with_a_weeks_retention_is_named_until_it_is_mended(service):
-    make_topics(service.admin, service.settings.prefix, games={})
-    worker = service.start_worker(rigged("set worker.server_watch.RETENTION_SECONDS 0"))
-
-    def drops(topic):
-        return worker.metric("gradewire_topic_drops_records", topic=topic)
-
-    eventually(lambda: f"Topic {service.topics.games} will lose records" in worker.log_tail(), service.logs)
-    assert (drops(service.topics.games), drops(service.topics.sessions)) == (1, 0)
-    service.set_topic(service.topics.games, "retention.ms", "-1")
-    eventually(lambda: drops(service.topics.games) == 0, service.logs)
-    assert worker.log.read_text().count("will lose records") == 1
+def test_topics_that_kafka_made_with_its_own_defaults_are_corrected_and_an_operators_retention_stays(service):
+    topics, month = service.topics, str(30 * 86_400_000)
+    as_kafka_makes_them = {name: {} for name in ("games", "official", "lists", "homes", "changelog")}
+    make_topics(
+        service.admin, service.settings.prefix, sessions={"retention.ms": month}, **as_kafka_makes_them
+    )
+    service.start_worker()
+    with KafkaCluster(service.settings, sends=False) as kafka:
+        found = {topic: one.values for topic, one in kafka.topic_settings(topics).items()}
+    for topic in topics.official, topics.lists, topics.games_changelog, topics.sessions_changelog:
+        assert found[topic]["cleanup.policy"] == "compact"
+        assert int(found[topic]["max.compaction.lag.ms"]) <= 8 * 86_400_000
+    retention = [found[topic]["retention.ms"] for topic in (topics.games, topics.homes, topics.sessions)]
+    assert retention == ["-1", "-1", month]

@@ -8,11 +8,12 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 
 from gradewire.errors import KafkaRefused, ServiceError
 from gradewire.kafka import cluster
+from gradewire.kafka.changelog import changelog_partition
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.topics import ensure_topics
 from gradewire.ops.local.jars import KAFKA_VERSION
 from gradewire.ops.local.kafka import Kafka
-from gradewire.settings import Settings
+from gradewire.settings import Home, Settings
 from gradewire.worker.transactions import Transactions
 
 pytestmark = pytest.mark.real_kafka
@@ -41,7 +42,9 @@ def test_a_stable_offset_is_not_given_while_a_transaction_holds_a_newer_one(kafk
 
 async def commit_until_kafka_is_away(settings, partition, acknowledged):
     with suppress(ServiceError):
-        owner = Transactions(settings, partition)
+        owner = Transactions(
+            settings, partition, changelog_partition(settings, Home("games", partition.partition))
+        )
         await owner.start()
         while True:
             await owner.publish(owner.new_outbox(), acknowledged[partition] + 1)
@@ -63,7 +66,9 @@ async def kill_while_committing(broker, settings, partitions):
 
 async def fence(settings, partitions):
     for partition in partitions:
-        owner = Transactions(settings, partition)
+        owner = Transactions(
+            settings, partition, changelog_partition(settings, Home("games", partition.partition))
+        )
         await owner.start()
         await owner.close()
 

@@ -4,7 +4,6 @@ import json
 import signal
 
 import pytest
-from redis import Redis
 
 from gradewire.analysis.health.figures import Counters
 from gradewire.ops.local.mock import MockKafka
@@ -93,23 +92,6 @@ def test_games_behind_a_senders_open_transaction_count_as_lag(service):
     forgetful.commit_transaction()
     service.drain()
     assert_each_update_came_once(service, games)
-
-
-@pytest.mark.real_kafka
-def test_readers_are_told_of_a_replay_until_it_ends(service, redis):
-    worker = service.start_worker()
-    service.send(made_up_games(100))
-    service.drain()
-    worker.stop()
-    Redis.from_url(redis.url).flushall()
-    orders = "set kafka.fetching.FETCH_RECORDS 10", "set worker.takeover.HOLD_SECONDS 0", "freeze store 3"
-    worker = service.start_worker(rigged(*orders), wait=False)
-    eventually(lambda: "SIGSTOP" in worker.log_tail(), service.logs)
-    tables = service.reader.pool("blitz")
-    assert tables.run_with_progress([])[0].is_replaying
-    worker.send_signal(signal.SIGCONT)
-    service.drain()
-    assert not tables.run_with_progress([])[0].is_replaying
 
 
 def gauged(worker):

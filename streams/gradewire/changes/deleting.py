@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, PlayerRef, find_player
-from gradewire.engine.erasing import birth_years_count
+from gradewire.engine.jobs.erasure import birth_years_count
 from gradewire.engine.nameless import is_nameless
 from gradewire.events.fields import PoolName
 from gradewire.queries.view import PoolView

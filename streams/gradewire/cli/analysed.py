@@ -45,7 +45,7 @@ class AnalysedPool:
 
     def tally(self) -> Mapping[str, int]:
         if self._offline:
-            return self._offline.table.tallies[self.name]
+            return self._offline.table.tally(self.name)
         with Reader(self._settings) as reader:
             tables = reader.pool(self.name)
             return tables.tally() if tables else {}

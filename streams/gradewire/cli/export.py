@@ -1,18 +1,20 @@
 """`gradewire export`"""
 
+from tempfile import TemporaryFile
+
 import click
 
 from gradewire.cli.connection import Connection, with_connection
 from gradewire.cli.grades import with_choice, write_grades
-from gradewire.cli.output import save, show
-from gradewire.cli.service import read_pool
+from gradewire.cli.output import save, say, show
+from gradewire.cli.service import query_pool
 from gradewire.cli.values import POOL
 from gradewire.errors import ServiceError
 from gradewire.events.times import format_date, to_micros
 from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.ingest.export.grades import GradeChoice
+from gradewire.queries.pool import VisiblePool
 from gradewire.settings import Settings
-from gradewire.store.reader import Reader
 
 
 @click.command()
@@ -54,13 +56,23 @@ def export(
 def _export_events(settings: Settings, pool: str, output: str | None) -> None:
     from gradewire.kafka.cluster import KafkaCluster
     from gradewire.kafka.homes import Homes
-    from gradewire.ops.event_export import events_of  # Kafka's client is slow to import.
+    from gradewire.ops.event_export import export_events  # Kafka's client is slow to import.
 
-    with KafkaCluster(settings, sends=False) as kafka, Reader(settings) as reader:
+    with KafkaCluster(settings, sends=False) as kafka, TemporaryFile() as file:
         homes = Homes(kafka)
-        claim = homes.find(pool)
-        end = reader.cursor(claim.home) if claim else 0
-        read_pool(settings, pool, lambda view: None)  # Says so if there is no such pool.
-        if claim is None:
-            raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")
-        save(output, events_of(kafka, homes, claim, end))
+
+        def write(visible: VisiblePool) -> set[str]:
+            """It runs again if a correction lands meanwhile, so nothing is shown until it has ended."""
+            view, notes = visible.view, set[str]()
+            if (claim := homes.find(pool)) is None:
+                raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")
+            file.truncate(file.seek(0))
+            file.writelines(
+                export_events(kafka, homes, claim, view, visible.snapshot.progress.cursor, notes.add)
+            )
+            return notes
+
+        for note in query_pool(settings, pool, write):
+            say(note)
+        file.seek(0)
+        save(output, file)

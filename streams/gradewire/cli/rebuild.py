@@ -12,9 +12,9 @@ from gradewire.settings import Settings
 @format_option
 @with_settings("kafka", "redis")
 def rebuild(settings: Settings, format_: str) -> None:
-    """Rebuild the tables from Kafka, and publish any grade that changes.
+    """Restore the tables from Kafka, rate the open results again, and publish any grade that changes.
 
-    Run it after an upgrade that corrects a rule, with the workers running. While a partition is replayed,
-    its pools read as they were earlier. It is safe to interrupt, and to run again.
+    Run it with the workers running. A partition's pools cannot be read while it is restored. It is safe to
+    interrupt, and to run again.
     """
     show(format_, rebuilding.Rebuilt._fields, rebuilding.rebuild(settings, say))

@@ -53,8 +53,6 @@ def query_pool(
 
 def caveat(pool: PoolSummary) -> str | None:
     """Why a pool's grades are not yet what its events give."""
-    if pool.replaying:
-        return f"pool {pool.pool} is being replayed from Kafka, so its grades are those of an earlier time"
     if reason := pool.set_aside:
         return f"pool {pool.pool} is not being rated: {printable(reason)}"
     if correcting := pool.correcting:

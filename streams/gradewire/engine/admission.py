@@ -9,14 +9,14 @@ from gradewire import limits
 from gradewire.engine import checks
 from gradewire.engine.checks import Refused
 from gradewire.engine.nameless import is_nameless, keep_nameless
-from gradewire.engine.sealing import check_not_sealed
+from gradewire.engine.sealing import check_not_sealed, free_sealed_id
 from gradewire.engine.state.id_index import cancelled_by, last_revision_of
 from gradewire.engine.state.instructions import to_stored
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import StoredEvent, StoredInstruction
 from gradewire.engine.tables import Outcome
 from gradewire.events.models import DeleteEvent, EraseEvent, PoolEvent, VoidEvent
-from gradewire.events.parse import Record, Refusal, Slice
+from gradewire.events.parse import Record, Refusal
 from gradewire.events.results import Result, same_content
 
 
@@ -32,15 +32,15 @@ Admitted = Change | Outcome | DeleteEvent | EraseEvent
 """The last two stay out of the journal, since nothing of them is to be kept."""
 
 
-def admit(pool: PoolState, record: Record, declared_only: bool) -> Admitted:
+def admit(pool: PoolState, record: Record) -> Admitted:
     """Gives an outcome for a record that leaves the standing events as they were.
 
-    Raises `Refused` before anything has changed. With `declared_only`, only a `pool` event makes the pool.
+    Raises `Refused` before anything has changed.
     """
     item = record.item
     event: StoredEvent
     if isinstance(item, Result):
-        _check_pool_exists(pool, declared_only)
+        _check_pool_exists(pool, record.declared_only)
         if item.kind != pool.kind:
             raise Refused(f"pool {pool.name!r} is rated by {pool.kind}, and this is a {item.type}")
         event = item
@@ -58,9 +58,8 @@ def admit(pool: PoolState, record: Record, declared_only: bool) -> Admitted:
         pool.log.add(record, None, None)
         return item
     else:
-        assert not isinstance(item, Slice)
         checks.check_not_far_ahead(pool, record)
-        _check_pool_exists(pool, declared_only and not isinstance(item, PoolEvent))
+        _check_pool_exists(pool, record.declared_only and not isinstance(item, PoolEvent))
         event = to_stored(item)
         if event.id is None and checks.repeats_the_last(pool, item, event):
             return "duplicate"
@@ -71,6 +70,8 @@ def admit(pool: PoolState, record: Record, declared_only: bool) -> Admitted:
 
 def _enter(pool: PoolState, record: Record, event: StoredEvent) -> Change | Outcome:
     ids, meta = pool.ids, pool.meta
+    if meta.sealed_until is not None and event.id is not None:
+        free_sealed_id(pool, event.id)
     known = None if event.id is None else ids.find(event.id)
     old = None if known is None else ids.current(known)
     if meta.sealed_until is not None:
@@ -89,7 +90,7 @@ def _enter(pool: PoolState, record: Record, event: StoredEvent) -> Change | Outc
         if stood is not None and _say_the_same(stood, event):
             ids.enter(known, _renumbered(stood, event))
             return "duplicate"
-    checks.check(pool, event, None if known is None else known.arrival, record.format)
+    checks.check(pool, event, None if known is None else known.arrival)
     arrival = ids.enter_new(event) if known is None else ids.enter(known, event)
     meta.exists = True
     if record.sender or stood or isinstance(event, StoredInstruction):
@@ -98,6 +99,8 @@ def _enter(pool: PoolState, record: Record, event: StoredEvent) -> Change | Outc
 
 
 def _void(pool: PoolState, record: Record, void: VoidEvent) -> Change | Outcome:
+    if pool.meta.sealed_until is not None:
+        free_sealed_id(pool, void.id)
     known = pool.ids.record(void.id)
     target = pool.ids.current(known)
     if pool.meta.sealed_until is not None:

@@ -1,20 +1,29 @@
-"""Rates a batch of many results in any order of date, as files are rated with no servers.
+"""Rates many results in any order of date, as files are rated with no servers.
 
-The results are put off to the end of the batch, and then taken in order. Each player is published once.
+It is the service's processor with two changes. New results are put off, and then rated in order of date, so
+that results out of order cost one pass. And each player is published once, at the end.
 """
 
+from collections.abc import Iterable
+from math import inf
 from typing import Any
 
-from gradewire.engine.handlers import Handlers
+from gradewire.engine.admission import Admitted, Change
+from gradewire.engine.handlers import Decision, results
+from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.loop_input import counted_results, given_grades
 from gradewire.engine.participants import participants_of
+from gradewire.engine.processor import PoolProcessor, refuse_without_pool
+from gradewire.engine.rating import RuleFailed
 from gradewire.engine.state import keys
 from gradewire.engine.state.journal import is_standing_result
 from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import EventRef
 from gradewire.engine.state.timeline_pages import head_page_index
-from gradewire.engine.state.worklist import Worklist
-from gradewire.engine.updates import Updates
+from gradewire.engine.tables import Batch, Outcome, Store
+from gradewire.events.models import EraseEvent
+from gradewire.events.parse import Record
 from gradewire.events.results import Result
 from gradewire.systems.base import Subject
 from gradewire.systems.loop import RatingLoop, Step
@@ -23,37 +32,83 @@ LastMoves = tuple[dict[Subject, EventRef], dict[Subject, Any]]
 """The event that last moved each subject, and their state before it."""
 
 
-class BulkLoad:
-    def __init__(self, pool: PoolState, handlers: Handlers, worklist: Worklist, updates: Updates) -> None:
-        self._pool = pool
-        self._handlers = handlers
-        self._worklist = worklist
-        self._updates = updates
+def load(store: Store, records: Iterable[Record], last: bool) -> Batch:
+    """`last` promises that only grades and lists will be read afterwards, so history may be left out."""
+    batch, budget, loaders = Batch(), Budget.unlimited(), dict[str, _Loader]()
+    for record in records:
+        if not record.pool:
+            batch.outcomes.append(refuse_without_pool(record, batch))
+            continue
+        if (loader := loaders.get(record.pool)) is None:
+            pool = PoolState(Rows(record.pool, store), "games", writing=True)
+            loader = loaders[record.pool] = _Loader(pool, store)
+        batch.outcomes.append(loader.take(record, budget))
+    for loader in loaders.values():
+        loader.finish(keep_history=not last)
+        loader.end_batch(batch)
+    batch.refused.sort()
+    return batch
+
+
+class _Loader(PoolProcessor):
+    def __init__(self, pool: PoolState, store: Store) -> None:
+        super().__init__(pool, store)
         self._put_off: list[int] = []  # Arrival numbers.
-        self.has_skipped_history = False
 
-    def put_off(self, result: Result, arrival: int, cause: EventRef) -> bool:
-        """As `Handlers.add_result`."""
-        self._put_off.append(arrival)
-        self._handlers.note_result_time(result.at, cause)
-        return (
-            participants_of(self._pool, result).unrated is None
-            if self._pool.meta.has_identities
-            else result.rated
-        )
+    def take(self, record: Record, budget: Budget) -> Outcome:
+        item = record.item
+        if not isinstance(item, Result) and (type(item) is EraseEvent or self.pool.meta.sealed_until):
+            self.run_jobs(inf)  # These are judged by the players' timelines.
+        return super().take(record, budget)
 
-    def rate_with_history(self) -> None:
+    def run_jobs(self, budget: float) -> int:
+        self._rate_in_order()
+        rows = super().run_jobs(budget)
+        super()._publish()
+        return rows
+
+    def finish(self, keep_history: bool) -> None:
+        if keep_history or not self._can_skip_history():
+            self._rate_in_order()
+            super().run_jobs(inf)
+            causes, states_before = self._last_moves(self.context.updates.take_pending())
+        else:
+            causes, states_before = self._rate_without_history()
+        try:
+            self.context.updates.publish(causes, states_before)
+        except RuleFailed as failure:
+            self._set_aside(failure)
+
+    def _publish(self) -> None:
+        """Nobody reads the grades between two records."""
+
+    def _handle(self, record: Record, admitted: Admitted) -> Decision:
+        pool = self.pool
+        if type(admitted) is not Change or admitted.old or pool.meta.set_aside:
+            return super()._handle(record, admitted)
+        if (result := admitted.new) is None or not is_standing_result(result):
+            return super()._handle(record, admitted)
+        self._put_off.append(admitted.arrival)
+        cause = EventRef(result.type, result.id)
+        results.note_time(self.context, result.at, cause)
+        self.context.date.request_calendar_lists(cause)
+        if result.rated and not pool.meta.has_identities:
+            return "rated", None
+        unrated = participants_of(pool, result).unrated
+        return "unrated" if unrated else "rated", unrated
+
+    def _rate_in_order(self) -> None:
         arrivals, self._put_off = set(self._put_off), []
-        events = ((arrival, self._pool.journal[arrival]) for arrival in sorted(arrivals))
+        events = ((arrival, self.pool.journal[arrival]) for arrival in sorted(arrivals))
         placed = sorted(
             (one.at, one.sequence, arrival, one) for arrival, one in events if is_standing_result(one)
         )
         for _, _, arrival, result in placed:
-            self._handlers.add_result(result, arrival, EventRef(result.type, result.id))
+            results.add(self.context, result, arrival, EventRef(result.type, result.id))
 
-    def last_moves(self, causes: dict[Subject, EventRef]) -> LastMoves:
+    def _last_moves(self, causes: dict[Subject, EventRef]) -> LastMoves:
         """What was put off is no correction, so a grade's cause is the event that last moved it."""
-        pool, states = self._pool, {}
+        pool, states = self.pool, {}
         for subject in causes:
             head = pool.players.find_or_blank(subject)
             start = max(head.sealed_rows, head_page_index(head) - 1)
@@ -66,19 +121,18 @@ class BulkLoad:
                     causes[subject] = EventRef(pool.journal[arrival].type, pool.journal[arrival].id)
         return causes, states
 
-    def can_skip_history(self) -> bool:
+    def _can_skip_history(self) -> bool:
         """Whether the pool has no rows yet, and its grades need none."""
-        pool = self._pool
-        needs_rows = pool.kind != "games" or pool.meta.sealed_until is not None or pool.rulebook.base.calendar
-        if pool.config.inactive_days:
+        pool, meta = self.pool, self.pool.meta
+        needs_rows = pool.kind != "games" or meta.sealed_until is not None or pool.rulebook.base.calendar
+        has_jobs = meta.due_lists or meta.next_config or meta.deletion or meta.erasure
+        if needs_rows or has_jobs or pool.config.inactive_days or not self._put_off:
             return False
-        return (
-            bool(self._put_off) and not needs_rows and not any(head.count for head in pool.players.everyone())
-        )
+        return not any(head.count for head in pool.players.everyone())
 
-    def rate_without_history(self) -> LastMoves:
+    def _rate_without_history(self) -> LastMoves:
         """Leave only each player's last state. Nothing can follow but reading grades and lists."""
-        pool = self._pool
+        pool = self.pool
         loop = RatingLoop(pool.rulebook, given_grades(pool))
         last_steps: dict[Subject, Step] = {}
         for step in loop.run(counted_results(pool, in_memory=True), pool.horizon()):
@@ -86,12 +140,12 @@ class BulkLoad:
                 for subject, entry in zip(step[2], step[4], strict=False):
                     if entry is not None:
                         last_steps[subject] = step
-        causes, states = self._updates.take_pending(), {}
+        causes, states = self.context.updates.take_pending(), {}
         for subject, (_, event, subjects, before, _) in last_steps.items():
             head = pool.players.for_update(subject)
             head.state, head.at = loop.states[subject], event.at
             causes[subject], states[subject] = EventRef(event.type, event.id), before[subjects.index(subject)]
         everyone = {head.subject: EventRef("pool", None) for head in pool.players.everyone()}
-        self._worklist.discard()
-        pool.meta.scans, self._put_off, self.has_skipped_history = [], [], True
+        self.context.worklist.discard()
+        pool.meta.scans, pool.meta.unfinished, pool.stores_events = [], None, False
         return everyone | causes, states

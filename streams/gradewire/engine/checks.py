@@ -10,7 +10,6 @@ from gradewire.engine.profiles import given_grade
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import Config, StoredEvent, StoredInstruction
-from gradewire.events import release1
 from gradewire.events.models import (
     EraseEvent,
     ExcludeEvent,
@@ -62,11 +61,11 @@ def repeats_the_last(pool: PoolState, event: Instruction, stored: StoredInstruct
     return last is not None and is_unnamed and (last.type, last.digest) == (stored.type, stored.digest)
 
 
-def check(pool: PoolState, event: StoredEvent, arrival: int | None, format_: int) -> None:
+def check(pool: PoolState, event: StoredEvent, arrival: int | None) -> None:
     """Raises `Refused`. `arrival` is the place of the event that this one revises."""
     if isinstance(event, StoredInstruction):
         try:
-            _check_instruction(pool, to_instruction(event), arrival, format_)
+            _check_instruction(pool, to_instruction(event), arrival)
         except ValueError as error:
             raise Refused(str(error), _player_in(event)) from None
     elif reason := pool.rulebook.at(event.at).why_refused(event):
@@ -107,11 +106,9 @@ def check_not_far_ahead(pool: PoolState, record: Record) -> None:
         )
 
 
-def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None, format_: int) -> None:
+def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None) -> None:
     if isinstance(event, PoolEvent):
         _check_room(pool.config.events, arrival, limits.POOL_EVENTS, "pool")
-        if format_ == release1.FORMAT and (why := release1.why_pool_event_was_refused(event)):
-            raise ValueError(why)
         events = standing_pool_events(pool) | {pool.meta.arrivals if arrival is None else arrival: event}
         config = fold_config(pool.kind, (events[place] for place in sorted(events)), checking=event)
         _check_rules_keep_seal(pool, config)

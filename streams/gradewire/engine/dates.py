@@ -3,21 +3,23 @@
 from gradewire import limits
 from gradewire.engine import lists
 from gradewire.engine.closes import closing_calendar, ends_between
+from gradewire.engine.jobs.scans import Scans
 from gradewire.engine.list_calendar import list_calendar
-from gradewire.engine.scans import Scans
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import DueList, EventRef
 from gradewire.engine.state.worklist import Worklist
+from gradewire.engine.updates import Updates
 from gradewire.events.models import WithdrawEvent
 from gradewire.events.times import DAY, LATEST, midnight
 
 
 class PoolDate:
-    def __init__(self, pool: PoolState, worklist: Worklist, scans: Scans) -> None:
+    def __init__(self, pool: PoolState, worklist: Worklist, scans: Scans, updates: Updates) -> None:
         self._pool = pool
         self._worklist = worklist
         self._scans = scans
+        self._updates = updates
 
     def reach(self, date: int, cause: EventRef) -> None:
         """Move the date on, if this one is later."""
@@ -39,10 +41,10 @@ class PoolDate:
             self._rewind_calendar()
         self._follow_horizon(was, cause)
 
-    def withdraw_lists(self, event: WithdrawEvent, version: int, cause: EventRef) -> list[bytes]:
-        """Gives the notices. The pool goes on as if those lists had never been published."""
+    def withdraw_lists(self, event: WithdrawEvent, cause: EventRef) -> None:
+        """The pool goes on as if those lists had never been published."""
         pool, meta, was = self._pool, self._pool.meta, self._pool.horizon()
-        notices = lists.withdraw(pool, event, version)
+        self._updates.announce_withdrawal(lists.withdraw(pool, event), cause)
         meta.due_lists = [due for due in meta.due_lists if not event.covers(due.until)]
         newest = max(lists.list_dates(pool), default=None)
         if newest != meta.listed_until:
@@ -51,7 +53,6 @@ class PoolDate:
                 self._scans.start("relist", cause)
         self._rewind_calendar()
         self._follow_horizon(was, cause)
-        return notices
 
     def forget_first_result(self, at: int, cause: EventRef) -> None:
         """A result at this time has gone or moved. A mistyped one must not start the calendar's lists."""
@@ -74,6 +75,8 @@ class PoolDate:
         """In a pool that publishes by itself: the lists that its date has passed."""
         meta, calendar = self._pool.meta, list_calendar(self._pool)
         if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
+            return
+        if meta.next_config:  # This is asked again once the new system is in force.
             return
         first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
         open_period = calendar.period(meta.date - calendar.grace_days * DAY)
@@ -106,9 +109,7 @@ class PoolDate:
     def _follow_horizon(self, was: int, cause: EventRef) -> None:
         pool, now = self._pool, self._pool.horizon()
         has_new_settings = pool.rulebook.at(was) is not pool.rulebook.at(now)
-        if has_new_settings or (
-            (pool.rulebook.base.ages or pool.config.inactive_days) and now < midnight(was)
-        ):
+        if has_new_settings or ((pool.rulebook.ages or pool.config.inactive_days) and now < midnight(was)):
             self._scans.start("show", cause)
         self._scans.publish_due(cause)
         calendar = closing_calendar(pool)

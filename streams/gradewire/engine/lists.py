@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from msgspec import json, msgpack, structs
+from msgspec import msgpack, structs
 
 from gradewire import limits
 from gradewire.engine.state import keys
@@ -70,8 +70,10 @@ def official_grades(pool: PoolState) -> dict[str, Standing]:
     return {row.player: row for row in rows_of(pool, newest[0])}
 
 
-def freeze(pool: PoolState, until: int, version: int, cause: EventRef) -> bytes | None:
-    """Store the list for a date, and give its notice. Gives None if its latest edition says the same."""
+def freeze(
+    pool: PoolState, until: int, version: int, cause: EventRef
+) -> tuple[Edition, list[Difference]] | None:
+    """Store a new edition of the list for a date. Returns None if its latest edition says the same."""
     official = [standing for standing in standings_at(pool, until) if standing.official]
     rows = msgpack.decode(encode(official), type=list[Standing])  # As they will read back, to compare.
     index = editions(pool)
@@ -84,7 +86,15 @@ def freeze(pool: PoolState, until: int, version: int, cause: EventRef) -> bytes 
     edition = Edition(until, number, pool.config.system, len(rows), len(changes), version, cause)
     _save_rows(pool, edition, rows)
     pool.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
-    return json.encode(notice(pool.name, edition, changes[: limits.NOTICE_DIFFERENCES]))
+    return edition, changes
+
+
+def changes_in(pool: PoolState, edition: Edition) -> list[Difference]:
+    """How an edition differs from the one before it."""
+    if not edition.changed:
+        return []
+    earlier = [one for one in editions(pool) if one.until == edition.until and one.edition < edition.edition]
+    return differences(rows_of(pool, earlier[-1]), rows_of(pool, edition)) if earlier else []
 
 
 def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> None:
@@ -106,9 +116,9 @@ def drop_reasons(pool: PoolState, must_go: Callable[[str | None], bool]) -> None
         pool.rows.save("pool", _WITHDRAWN, kept)
 
 
-def withdraw(pool: PoolState, event: WithdrawEvent, version: int) -> list[bytes]:
-    """Remove the editions that the event covers, keep a record of them, and give their notices."""
-    index, cause = editions(pool), EventRef(event.type, event.id)
+def withdraw(pool: PoolState, event: WithdrawEvent) -> list[Edition]:
+    """Remove the editions that the event covers, keep a record of them, and return them."""
+    index = editions(pool)
     covered = [edition for edition in index if event.covers(edition.until)]
     for edition in covered:
         for page in range(-(-edition.players // _PAGE)):
@@ -116,12 +126,12 @@ def withdraw(pool: PoolState, event: WithdrawEvent, version: int) -> list[bytes]
     records = [WithdrawnEdition(edition, event.id, event.reason) for edition in covered]
     pool.rows.save("pool", _WITHDRAWN, withdrawn_editions(pool) + records)
     pool.rows.save("pool", _INDEX, [edition for edition in index if not event.covers(edition.until)])
-    restamped = (structs.replace(edition, version=version, cause=cause) for edition in covered)
-    return [json.encode(notice(pool.name, edition, []) | {"withdrawn": True}) for edition in restamped]
+    return covered
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:
     """The fields of `events.outputs.ListNotice`."""
+    listed = changes[: limits.NOTICE_DIFFERENCES]
     return {
         "pool": pool,
         "system": edition.system,
@@ -129,7 +139,7 @@ def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, 
         "edition": edition.edition,
         "players": edition.players,
         "changed": edition.changed,
-        "differences": [{"player": player, "before": old, "after": new} for player, old, new in changes],
+        "differences": [{"player": player, "before": old, "after": new} for player, old, new in listed],
         "version": edition.version,
         "cause": {"type": edition.cause.type, "id": edition.cause.id},
     }

@@ -2,20 +2,22 @@
 
 import sqlite3
 import weakref
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec import structs
 
-from gradewire import limits
+from gradewire.engine import bulk
 from gradewire.engine.cache import Allowance
-from gradewire.engine.partition import Engine
-from gradewire.engine.processor import Watcher
+from gradewire.engine.jobs.scheduler import IDLE_ROWS, Budget
+from gradewire.engine.partition import Engine, NewProcessor
+from gradewire.engine.processor import PoolProcessor
 from gradewire.engine.state.pool import META
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta
-from gradewire.engine.tables import DROPPED_TABLES, Batch, MemoryTable, PoolChanges, Request, Store
+from gradewire.engine.tables import Batch, MemoryTable, Part, PoolChanges, Request, Store
 from gradewire.events.fields import Kind
-from gradewire.events.parse import Record, Slice
+from gradewire.events.parse import Record
 
 _CACHE_BYTES = 100_000_000
 _FIELDS_A_QUERY = 500
@@ -24,17 +26,22 @@ _FIELDS_A_QUERY = 500
 class Sandbox:
     """One engine serves pools of both kinds here, so each must be opened before its first record.
 
-    Over live tables it corrects in slices and keeps its changes in a temporary file, so that a correction
-    of any size takes bounded memory.
+    Over live tables it keeps its changes in a temporary file, so that a correction of any size takes bounded
+    memory.
     """
 
-    def __init__(self, live: Store | None = None, watcher: Watcher | None = None) -> None:
+    def __init__(self, live: Store | None = None, new_processor: NewProcessor = PoolProcessor) -> None:
         self.table = MemoryTable()
         """Without `live`, everything is here: rows, boards and tallies."""
         self.source = self.table if live is None else _Overlay(live)
         """The tables as the records so far have left them."""
-        allowance = None if live is None else Allowance(_CACHE_BYTES)
-        self._engine = Engine(self.source, "games", allowance, in_slices=live is not None, watcher=watcher)
+        self._allowance = None if live is None else Allowance(_CACHE_BYTES)
+        self._new_processor = new_processor
+        self._engine = self._new_engine()
+
+    @property
+    def pools_with_work(self) -> Sequence[str]:
+        return self._engine.pools_with_work
 
     def open_pool(self, pool: str, kind: Kind) -> None:
         """Give a new pool its kind, as its partition would."""
@@ -44,24 +51,27 @@ class Sandbox:
             rows.save("pool", META, structs.replace(meta, kind=kind) if meta else Meta(kind))
             self.source.write({pool: rows.changes})
 
-    def run(
-        self,
-        records: Iterable[Record],
-        in_bulk: bool = False,
-        last: bool = False,
-        declared_only: Collection[str] = (),
-    ) -> Batch:
+    def run(self, records: Sequence[Record], budget: Budget | None = None) -> Batch:
         """As `Engine.run`, with the batch's changes stored at once."""
-        batch = self._engine.run(records, in_bulk, declared_only, last)
+        batch = self._engine.run(records, budget)
         self.source.write(batch.changes)
         self._engine.stored(batch)
         return batch
 
-    def run_slices(self, pools: Iterable[str], offsets: Iterator[int], sent: int) -> Iterator[Batch]:
-        """Finish these pools' corrections, a slice at a time. `offsets` numbers the slices' records."""
-        while records := [Record(next(offsets), pool, Slice(limits.IDLE_SLICE_ROWS), sent) for pool in pools]:
-            yield (batch := self.run(records))
-            pools = [pool for pool, _ in batch.slices]
+    def finish(self) -> Iterator[Batch]:
+        """Run the background jobs to their end, one step at a time."""
+        while self.pools_with_work:
+            yield self.run([], Budget(IDLE_ROWS))
+
+    def load(self, records: Iterable[Record], last: bool = False) -> Batch:
+        """Rate many records in any order of date, as `bulk.load` describes. It leaves no work unfinished."""
+        batch = bulk.load(self.source, records, last)
+        self.source.write(batch.changes)
+        self._engine = self._new_engine()  # The old one's cache is out of date.
+        return batch
+
+    def _new_engine(self) -> Engine:
+        return Engine(self.source, "games", self._allowance, self._new_processor)
 
 
 class _Overlay:
@@ -69,7 +79,7 @@ class _Overlay:
 
     def __init__(self, live: Store) -> None:
         self._live = live
-        self._dropped: set[str] = set()  # Deleted pools, whose live rows no longer count.
+        self._dropped: set[tuple[str, Part]] = set()  # The parts of deleted pools.
         self._db = sqlite3.connect("", check_same_thread=False)  # In memory while small, and then on disk.
         weakref.finalize(self, self._db.close)
         self._db.executescript("""
@@ -83,7 +93,7 @@ class _Overlay:
         rest = [
             (known, (pool, table, unchanged))
             for known, (pool, table, fields) in zip(found, requests, strict=True)
-            if not (pool in self._dropped and table in DROPPED_TABLES)
+            if (pool, table) not in self._dropped
             and (unchanged := [field for field in fields if field not in known])
         ]
         answers = self._live.read([request for _, request in rest]) if rest else []
@@ -99,7 +109,7 @@ class _Overlay:
         added = {mark for (mark,) in self._db.execute(query, (pool, after, count))}
         kept: list[bytes] = []
         while (
-            pool not in self._dropped
+            (pool, "worklist") not in self._dropped
             and len(kept) < count
             and (live := self._live.marks_after(pool, after, count))
         ):
@@ -109,17 +119,19 @@ class _Overlay:
             after = live[-1]
         return sorted(added.union(kept))[:count]
 
+    def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
+        """Only a deletion asks. No changelog needs tombstones here, so the whole part is dropped at once."""
+        self._dropped.add((pool, part))
+        self._db.execute("DELETE FROM rows WHERE pool = ? AND tab = ?", (pool, part))
+        self._db.execute("DELETE FROM marks WHERE pool = ? AND ? = 'worklist'", (pool, part))
+        return []
+
     def write(self, changes: dict[str, PoolChanges]) -> None:
         with self._db:
             for pool, change in changes.items():
-                if change.drops_tables:
-                    self._dropped.add(pool)
-                    tables = ((pool, table) for table in DROPPED_TABLES)
-                    self._db.executemany("DELETE FROM rows WHERE pool = ? AND tab = ?", tables)
-                    self._db.execute("DELETE FROM marks WHERE pool = ?", (pool,))
                 rows = ((pool, table, *row) for table, some in change.rows.items() for row in some.items())
                 self._db.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?)", rows)
-                marks = ((pool, mark, stands) for mark, stands in change.marks.items())
+                marks = ((pool, mark, bool(stands)) for mark, stands in change.marks.items())
                 self._db.executemany("REPLACE INTO marks VALUES (?, ?, ?)", marks)
 
     def _changed(

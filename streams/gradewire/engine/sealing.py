@@ -1,26 +1,21 @@
-"""With `keep_days`, old results are folded into their players' states, and leave the tables.
+"""With `keep_days`, a pool has a seal: a time before which nothing can change.
 
-The seal moves first, as a function of the log alone, and from then on nothing behind it can change. The rows
-behind it are removed afterwards, in slices.
+Where the seal stands depends on the records alone. A background job removes the rows behind it later, and no
+verdict depends on how far that job has come.
 """
 
-from itertools import groupby
-
-from gradewire.engine.activity import last_played
 from gradewire.engine.checks import SEND_AN_ADJUST, RefusedAsSealed
 from gradewire.engine.closes import closing_calendar
-from gradewire.engine.participants import first_rating
 from gradewire.engine.profiles import GRADE_FIELDS
-from gradewire.engine.state import journal, keys
+from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import SEALED
-from gradewire.engine.state.pool import PoolState, affected_field, sealed_field
-from gradewire.engine.state.schema import AnyHead, SealProgress, StoredEvent, StoredInstruction
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.schema import StoredEvent, StoredInstruction
 from gradewire.events.models import PlayerEvent, PublishEvent
-from gradewire.events.times import DAY, EARLIEST, LATEST, format_date, midnight, month_of
+from gradewire.events.results import Result
+from gradewire.events.times import DAY, LATEST, format_date, midnight
 
-_MONTHS_A_POINT = 3
-_SUBJECTS_A_STEP = 128
 _ADJUST_UNLESS_A_REPEAT = f"a repeat is already counted; otherwise {SEND_AN_ADJUST}"
 
 
@@ -38,11 +33,19 @@ def advance_seal(pool: PoolState, sent: int) -> None:
         meta.sealed_until = until
 
 
+def free_sealed_id(pool: PoolState, id_: str) -> None:
+    """Forget the id of a sealed result now, as the background job would have if it had come this far."""
+    assert pool.meta.sealed_until is not None
+    old = pool.ids.current(pool.ids.record(id_))
+    if isinstance(old, Result) and old.dated and is_sealed(old, pool.meta.sealed_until):
+        pool.ids.forget(id_)
+
+
 def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent | None) -> None:
     """Raises unless `new` may take the place of `old` under an id. `new` is None for a void."""
     until = pool.meta.sealed_until
     assert until is not None
-    if old is SEALED or (old is not None and _is_sealed(old, until)):
+    if old is SEALED or (old is not None and is_sealed(old, until)):
         advice = SEND_AN_ADJUST if new is None else _ADJUST_UNLESS_A_REPEAT
         raise RefusedAsSealed("this id's result is sealed", until, advice)
     if old is None and new is None:
@@ -58,7 +61,7 @@ def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent 
             _check_instruction(pool, event, until, is_new=event is new)
 
 
-def _is_sealed(result: StoredEvent, until: int) -> bool:
+def is_sealed(result: StoredEvent, until: int) -> bool:
     return not isinstance(result, StoredInstruction) and result.at < until and (result.final or result.voided)
 
 
@@ -73,80 +76,3 @@ def _check_instruction(pool: PoolState, stored: StoredInstruction, until: int, i
         head = pool.players.find(event.player)
         if head and pool.timelines.place(head, keys.after_close_at(until)).state is not None:
             raise RefusedAsSealed("it changes the starting grade of a player with sealed results", until)
-
-
-def has_rows_to_remove(pool: PoolState) -> bool:
-    return pool.meta.sealed_until != pool.meta.removed_until
-
-
-def remove_sealed_rows(pool: PoolState, budget: float) -> int:
-    """Gives the rows that it took. No correction may have anything left to do behind the seal."""
-    meta = pool.meta
-    assert meta.sealed_until is not None
-    progress = meta.sealing = meta.sealing or SealProgress(meta.sealed_until)
-    rows = 1
-    while rows < budget and progress.subjects < meta.subjects:
-        heads = pool.players.listed(progress.subjects, int(min(budget - rows, _SUBJECTS_A_STEP)))
-        key = keys.after_close_at(progress.until)
-        pool.timelines.fetch((head, key) for head in heads)
-        for head in heads:
-            progress.subjects += 1
-            rows += 1 + _seal_timeline(pool, head, key)
-            if rows >= budget:
-                return rows
-    if progress.subjects < meta.subjects:
-        return rows
-    pages = [number for number, _ in pool.journal.pages_between(EARLIEST, progress.until)]
-    pages = [number for number in pages if number >= progress.journal_page]
-    some = pages[: max(1, int(min(budget - rows, len(pages) * journal.PAGE)) // journal.PAGE)]
-    _seal_journal(pool, some, progress.until)
-    if len(some) == len(pages):
-        meta.removed_until, meta.sealing = progress.until, None
-    else:
-        progress.journal_page = some[-1] + 1
-    return rows + len(some) * journal.PAGE
-
-
-def _seal_timeline(pool: PoolState, head: AnyHead, key: bytes) -> int:
-    place = pool.timelines.place(head, key)
-    count = place.index - head.sealed_rows
-    if not count:
-        return 0
-    kept = pool.sealed_history(head)
-    if not kept.has_result:
-        kept.first_rating = first_rating(pool, head, None, key)
-        kept.has_result = any(keys.is_result(one) and one < key for one, _ in pool.timelines.rows(head))
-    if isinstance(head.subject, str):
-        rows = pool.timelines.counted_rows(head, head.sealed_rows, place.index)
-        for quarter, alike in groupby(rows, lambda row: _quarter_of(keys.unpack(row.key)[0])):
-            *_, last = alike
-            at = keys.unpack(last.key)[0]
-            reading = pool.rulebook.at(at).read(last.after, at)
-            kept.points = [point for point in kept.points if _quarter_of(point[0]) != quarter]
-            kept.points.append((at, float(reading.grade), reading.played))
-    pool.rows.save("pages", sealed_field(head), kept)
-    head.last_sealed_result = last_played(pool, head, before=key)
-    head.voided = b"".join(one for one in keys.split(head.voided) if one >= key)
-    pool.timelines.drop_before(place)
-    return count
-
-
-def _seal_journal(pool: PoolState, pages: list[int], until: int) -> None:
-    meta = pool.meta
-    for arrival, event in pool.journal.events_in(pages):
-        if not isinstance(event, StoredInstruction) and _is_sealed(event, until):
-            pool.journal.replace(arrival, SEALED)
-            if event.voided or event.revision:
-                pool.rows.put("pool", affected_field(arrival), None)
-            if event.dated:  # A repeat of an undated one would come with a new time, so its id must stay.
-                pool.ids.forget(event.id)
-            else:
-                pool.ids.forget_past(event.id, arrival)
-            if not event.voided:
-                meta.latest_removed = (
-                    event.at if meta.latest_removed is None else max(event.at, meta.latest_removed)
-                )
-
-
-def _quarter_of(at: int) -> int:
-    return month_of(at) // _MONTHS_A_POINT

@@ -1,10 +1,11 @@
-"""Keeps the grade topics and the leaderboards equal to the grades that stand.
+"""The one publisher. It keeps the grade topics and the leaderboards equal to the grades that stand.
 
-A record publishes each player at most once, at version 2 × offset + 1. Where a batch finishes its corrections
-with no slices, their net change is published at its end, at the version after its last record's.
+Each pool counts its own versions. Everything that is published together has the same version, which is higher
+than any that the pool has published before.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from msgspec import structs
@@ -12,14 +13,14 @@ from msgspec import structs
 from gradewire.engine import lists
 from gradewire.engine.activity import inactive_from
 from gradewire.engine.agenda import Agenda
-from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, published, to_json
-from gradewire.engine.rating import NOT_THE_RULES_FAULT, NewRow, RuleFailed, check_grade
+from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, to_json
+from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
 from gradewire.engine.running import RunningSessions
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, EventRef, Standing
-from gradewire.engine.tables import Batch, Board
-from gradewire.events.times import to_datetime
-from gradewire.systems.base import AnySystem, Subject
+from gradewire.engine.state.schema import AnyHead, Edition, EventRef, Standing
+from gradewire.engine.tables import Board, Output, Update
+from gradewire.events.times import format_time, to_datetime
+from gradewire.systems.base import Subject
 
 _PUBLIC: tuple[Board, Board] = "all", "official"
 _PRIVATE: tuple[Board, Board] = "all.private", "official.private"
@@ -27,31 +28,31 @@ _INACTIVE: tuple[Board, Board] = "inactive", "inactive"
 _INACTIVE_PRIVATE: tuple[Board, Board] = "inactive.private", "inactive.private"
 
 
-def version_of(offset: int) -> int:
-    return 2 * offset + 1
-
-
 class Updates:
     """Collects the subjects whose grades may have changed, and publishes those that have."""
 
-    def __init__(self, pool: PoolState, agenda: Agenda, running: RunningSessions) -> None:
+    def __init__(self, pool: PoolState, agenda: Agenda, running: RunningSessions, output: Output) -> None:
         self._pool = pool
         self._agenda = agenda
         self._running = running
+        self._output = output
         self._moved: dict[Subject, EventRef] = {}
         self._corrected: dict[Subject, EventRef] = {}
-        self._resent: set[str] = set()
         self._has_new_list = False
+        self._last_time: tuple[int | None, datetime | None] = None, None  # A result's players share it.
+
+    def next_version(self) -> int:
+        meta = self._pool.meta
+        meta.version += 1
+        return meta.version
+
+    # Grades that may have changed
 
     def moved(self, subject: Subject, cause: EventRef) -> None:
         self._moved[subject] = cause
 
     def corrected(self, subject: Subject, cause: EventRef) -> None:
         self._corrected[subject] = cause
-
-    def resend(self, players: list[str], cause: EventRef) -> None:
-        self._moved.update(dict.fromkeys(players, cause))
-        self._resent.update(players)
 
     def follow_newest_list(self, subjects: Iterable[Subject], cause: EventRef) -> None:
         """In a list system: these subjects' official grades become those of the newest list."""
@@ -61,104 +62,64 @@ class Updates:
 
     def take_pending(self) -> dict[Subject, EventRef]:
         """Hand over everyone who is still to be published."""
-        pending = self._corrected | self._moved
-        self._corrected, self._moved = {}, {}
+        pending, self._moved = self._moved, {}
+        if self._corrected:
+            pending, self._corrected = self._corrected | pending, {}
         return pending
 
-    def end_record(self, version: int, batch: Batch, with_corrected: bool) -> None:
-        if with_corrected and self._corrected:
-            self.publish(self.take_pending(), version, batch)
-        elif self._moved:
-            causes, self._moved = self._moved, {}
-            self.publish(causes, version, batch)
+    def publish_pending(self) -> None:
+        if self._moved or self._corrected:
+            self.publish(self.take_pending())
 
-    def publish(
-        self,
-        causes: dict[Subject, EventRef],
-        version: int,
-        batch: Batch,
-        states_before: Mapping[Subject, Any] | None = None,
-    ) -> None:
+    def publish(self, causes: dict[Subject, EventRef], states_before: Mapping[Subject, Any] = {}) -> None:
         """Publish whatever has changed for these subjects. Raises `RuleFailed` after trying them all.
 
-        With `states_before`, a grade's `previous` is read from those, and is not the grade last published.
+        A subject in `states_before` gets its `previous` from that state, and not from the last published.
         """
         pool, failure = self._pool, None
         if pool.meta.running:
             affected = self._running.affected_by(causes)
             causes = {other: causes[one] for other, one in affected.items()} | causes
         official_list = lists.official_grades(pool) if self._has_new_list else None
+        self._has_new_list = False
         horizon, head_of = pool.horizon(), pool.players.find_or_add
         if len(causes) > 2:
             pool.players.fetch(causes)
+        pool.meta.version += 1
         for player, cause in causes.items():
             if type(player) is str:
                 try:
                     before = states_before.get(player) if states_before else None
-                    self._publish(
-                        head_of(player), player, horizon, version, cause, batch, official_list, before
-                    )
+                    self._publish(head_of(player), player, horizon, cause, official_list, before)
                 except NOT_THE_RULES_FAULT:
                     raise
                 except Exception as error:
                     failure = RuleFailed("a player", horizon, error)
-        self._has_new_list = False
-        self._resent.clear()
         if failure:
             raise failure
 
-    def publish_rated(
-        self, rows: Sequence[NewRow], rule: AnySystem, at: int, version: int, cause: EventRef, batch: Batch
-    ) -> None:
-        """A quicker `publish` for `engine.live`. Raises `RuleFailed`.
+    # Grades as they stand
 
-        These grades are sure to have changed, and no list or running session has a say in them.
-        """
-        pool, moment = self._pool, to_datetime(at)
-        name, system, boards = pool.name, rule.name, pool.rows.changes.boards
-        for head, before, entry, after in rows:
-            player = head.subject
-            if type(player) is not str:
-                continue
-            if pool.config.inactive_days:
-                self._follow_activity(head, at)
-            if entry is None:
-                continue
-            try:
-                reading = rule.read(after, at)
-                grade, previous = float(reading.grade), head.grade
-                check_grade(grade)
-            except Exception as error:
-                raise RuleFailed("a player", at, error) from error
-            if previous is None:
-                previous = rule.read(before, at).grade
-            status, played, details = (
-                "official" if reading.official else "provisional",
-                reading.played,
-                reading.details,
-            )
-            value = to_json(
-                Published(
-                    name, player, system, status, grade, previous, played, moment, version, cause, details
-                )
-            )
-            key = f"{name}/{player}".encode()
-            everyone, officials = _PUBLIC if head.profile is None else _boards_of(head)
-            head.grade = boards[everyone][player] = grade
-            if reading.official:
-                batch.official.append((key, value, version))
-                boards[officials][player] = grade
-                if head.provisional:
-                    batch.provisional.append((key, None, version))
-                head.official, head.provisional = value, None
-            else:
-                batch.provisional.append((key, value, version))
-                if head.official:
-                    batch.official.append((key, None, version))
-                    boards[officials][player] = None
-                head.official, head.provisional = None, value
-            if rule.ages:
-                self._agenda.add(head, rule.due(after, at))
+    def repeat(self, head: AnyHead, cause: EventRef, with_tombstones: bool = False) -> None:
+        """Publish a player's grades again. `with_tombstones` also says which statuses the player lacks."""
+        version = self.next_version()
+        head.official, head.provisional = (
+            grade and to_json(structs.replace(from_json(grade), version=version, cause=cause))
+            for grade in (head.official, head.provisional)
+        )
+        for topic, grade in self._topics_of(head):
+            if grade or with_tombstones:
+                topic.append((self._key(head), grade, version))
+                self._pool.players.changed[head.subject] = head
+
+    def withdraw(self, heads: Iterable[AnyHead]) -> int:
+        """Publish a tombstone for each grade that the topics hold of these subjects. Returns the version."""
+        version = self.next_version()
+        for head in heads:
+            for topic, grade in self._topics_of(head):
+                if grade:
+                    topic.append((self._key(head), None, version))
+        return version
 
     def rank(self, head: AnyHead, ranked: bool = True) -> None:
         """Put a player on the boards that their privacy calls for, or take them off."""
@@ -166,6 +127,66 @@ class Updates:
         everyone, officials = _boards_of(head)
         boards[officials][player] = from_json(head.official).grade if ranked and head.official else None
         boards[everyone][player] = head.grade if ranked else None
+
+    # Notices of lists. Each edition has its own key, so compaction keeps the edition's latest notice.
+
+    def announce(self, edition: Edition, changes: list[lists.Difference], **more: object) -> None:
+        name = self._pool.name
+        key = f"{name}/{format_time(edition.until)}/{edition.edition}".encode()
+        self._output.lists.append((key, to_json(lists.notice(name, edition, changes) | more)))
+
+    def announce_again(
+        self, edition: Edition, changes: list[lists.Difference], cause: EventRef, **more: object
+    ) -> None:
+        self.announce(structs.replace(edition, version=self.next_version(), cause=cause), changes, **more)
+
+    def announce_withdrawal(self, editions: Iterable[Edition], cause: EventRef) -> None:
+        for edition in editions:
+            self.announce_again(edition, [], cause, withdrawn=True)
+
+    # One player
+
+    def _publish(
+        self,
+        head: AnyHead,
+        player: str,
+        horizon: int,
+        cause: EventRef,
+        official_list: Mapping[str, Standing] | None,
+        before: Any,
+    ) -> None:
+        pool, official = self._pool, head.official
+        if pool.config.inactive_days or head.is_inactive:
+            self._follow_activity(head, horizon)
+        state = pool.graded_state(head, head.state, horizon)
+        live = None if state is None else self._read(head, player, state, head.at, horizon)
+        if pool.rulebook.base.calendar is None:
+            listed = live if live and live.official else None
+            official = self._encode(head, official, listed, cause, before) if listed else None
+            unofficial = self._so_far(head, player, horizon) if pool.meta.running else None
+            unofficial = unofficial or (None if listed else live)
+        else:
+            listed = None if official_list is None else official_list.get(player)
+            if official_list is not None:
+                official = self._encode(head, official, listed, cause, is_list=True) if listed else None
+            unofficial = (
+                as_provisional(live, AWAITING_LIST) if live and not _is_listed(live, official) else None
+            )
+        provisional = self._encode(head, head.provisional, unofficial, cause, before) if unofficial else None
+        if official is head.official and provisional is head.provisional:
+            return
+
+        key, version, boards = f"{pool.name}/{player}".encode(), pool.meta.version, pool.rows.changes.boards
+        everyone, officials = _boards_of(head) if head.profile or head.is_inactive else _PUBLIC
+        official_grade = listed.grade if listed else from_json(official).grade if official else None
+        if official is not head.official:
+            self._output.official.append((key, official, version))
+            boards[officials][player] = official_grade
+        if provisional is not head.provisional:
+            self._output.provisional.append((key, provisional, version))
+        head.official, head.provisional = official, provisional
+        head.grade = boards[everyone][player] = unofficial.grade if unofficial else official_grade
+        pool.players.changed[player] = head
 
     def _follow_activity(self, head: AnyHead, horizon: int) -> None:
         """Take a player off the leaderboards or put them back, and note the day to look again."""
@@ -179,55 +200,6 @@ class Updates:
             self.rank(head, ranked=False)
             head.is_inactive, self._pool.players.changed[head.subject] = is_inactive, head
             self.rank(head)
-
-    def _publish(
-        self,
-        head: AnyHead,
-        player: str,
-        horizon: int,
-        version: int,
-        cause: EventRef,
-        batch: Batch,
-        official_list: Mapping[str, Standing] | None,
-        before: Any,
-    ) -> None:
-        pool, official = self._pool, head.official
-        if pool.config.inactive_days or head.is_inactive:
-            self._follow_activity(head, horizon)
-        state = pool.graded_state(head, head.state, horizon)
-        live = None if state is None else self._read(head, player, state, head.at, horizon)
-        if pool.rulebook.base.calendar is None:
-            listed = live if live and live.official else None
-            official = self._encode(head, official, listed, version, cause, before)
-            unofficial = self._so_far(head, player, horizon) if pool.meta.running else None
-            unofficial = unofficial or (None if listed else live)
-        else:
-            listed = None if official_list is None else official_list.get(player)
-            if official_list is not None:
-                official = self._encode(head, official, listed, version, cause, is_list=True)
-            unofficial = (
-                as_provisional(live, AWAITING_LIST) if live and not _is_listed(live, official) else None
-            )
-        provisional = self._encode(head, head.provisional, unofficial, version, cause, before)
-
-        is_resent = player in self._resent
-        if is_resent:
-            official, provisional = (
-                one and _restamped(one, version, cause) for one in (official, provisional)
-            )
-        elif official is head.official and provisional is head.provisional:
-            return
-        key, boards = f"{pool.name}/{player}".encode(), pool.rows.changes.boards
-        everyone, officials = _boards_of(head)
-        official_grade = listed.grade if listed else from_json(official).grade if official else None
-        if is_resent or official is not head.official:
-            batch.official.append((key, official, version))
-            boards[officials][player] = official_grade
-        if is_resent or provisional is not head.provisional:
-            batch.provisional.append((key, provisional, version))
-        head.official, head.provisional = official, provisional
-        head.grade = boards[everyone][player] = unofficial.grade if unofficial else official_grade
-        pool.players.changed[player] = head
 
     def _so_far(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
         """The grade with the player's running sessions, if they have any."""
@@ -247,7 +219,7 @@ class Updates:
     def _read(self, head: AnyHead, player: str, state: Any, moved_at: int | None, horizon: int) -> Standing:
         standing = self._pool.standing(player, state, moved_at, horizon)
         check_grade(standing.grade)
-        if self._pool.rulebook.base.ages:
+        if self._pool.rulebook.ages:
             at = horizon if moved_at is None else max(horizon, moved_at)
             self._agenda.add(head, self._pool.rulebook.at(at).due(state, at))
         return standing
@@ -256,17 +228,28 @@ class Updates:
         self,
         head: AnyHead,
         old: bytes | None,
-        standing: Standing | None,
-        version: int,
+        standing: Standing,
         cause: EventRef,
         before: Any = None,
         is_list: bool = False,
-    ) -> bytes | None:
-        """A standing as JSON. It is the very `old` object if that says the same."""
-        if standing is None:
-            return None
-        pool = self._pool
-        grade = published(pool.name, pool.config.system, standing, head.grade, version, cause)
+    ) -> bytes:
+        """A standing as JSON. Returns the very `old` object if that says the same."""
+        pool, at = self._pool, standing.at
+        if at != self._last_time[0]:
+            self._last_time = at, None if at is None else to_datetime(at)
+        grade = Published(
+            pool.name,
+            standing.player,
+            pool.config.system,
+            "official" if standing.official else "provisional",
+            standing.grade,
+            head.grade,
+            standing.played,
+            self._last_time[1],
+            pool.meta.version,
+            cause,
+            standing.details,
+        )
         # With one status only, `head.grade` is the old grade, so a change shows without decoding it.
         if old is not None and (head.grade == standing.grade or (head.official and head.provisional)):
             was = from_json(old)
@@ -279,6 +262,12 @@ class Updates:
         if before is not None and head.at is not None and not is_list:
             grade.previous = pool.rulebook.at(head.at).read(before, head.at).grade
         return to_json(grade)
+
+    def _topics_of(self, head: AnyHead) -> list[tuple[list[Update], bytes | None]]:
+        return [(self._output.official, head.official), (self._output.provisional, head.provisional)]
+
+    def _key(self, head: AnyHead) -> bytes:
+        return f"{self._pool.name}/{head.subject}".encode()
 
 
 def _boards_of(head: AnyHead) -> tuple[Board, Board]:
@@ -296,7 +285,3 @@ def _is_listed(live: Standing, official: bytes | None) -> bool:
 
 def _delivered_as(grade: Published, other: Published) -> Published:
     return structs.replace(grade, previous=other.previous, version=other.version, cause=other.cause)
-
-
-def _restamped(value: bytes, version: int, cause: EventRef) -> bytes:
-    return to_json(structs.replace(from_json(value), version=version, cause=cause))

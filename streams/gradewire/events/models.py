@@ -321,6 +321,8 @@ class ResendEvent(_Instruction):
 
     type: Literal["resend"] = "resend"
     players: Annotated[list[Id], Field(max_length=limits.RESEND_PLAYERS)]
+    rate_again: bool = False
+    """Also rate all of the pool's open results again, and publish each grade that comes out differently."""
 
 
 class EraseEvent(_Instruction):

@@ -6,25 +6,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, repeat
-from typing import Annotated, Any, ClassVar, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 from msgspec import Meta, Struct
 from pydantic import ValidationError
 
 from gradewire import limits
-from gradewire.events import release1
 from gradewire.events.fields import POOL_NAME, SCORES, Kind
 from gradewire.events.models import MODELS, Event, Instruction, ResultEvent, VoidEvent
 from gradewire.events.results import Game, Match, MatchSide, Result, check_weighted_players, from_event
 from gradewire.events.sender import Sender
 from gradewire.events.terms import checked_attributes, checked_weight
-from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, is_number_since_1970, parse_time
+from gradewire.events.times import DAY, EARLIEST, LATEST, format_time, parse_time
 from gradewire.events.unknown_fields import extra_fields
 from gradewire.events.wording import in_plain_words
-
-FORMAT = 2
-"""Of the rules by which records are judged, and of the tables that come of them."""
 
 
 class Refusal(Struct, gc=False):
@@ -36,20 +32,7 @@ class Refusal(Struct, gc=False):
     unquoted_reason: str | None = None  # If the reason quotes the record, which could hold anything.
 
 
-class Slice(Struct, frozen=True, gc=False):
-    """A worker's note to itself, in the log: do this much of a pool's unfinished work here."""
-
-    type: ClassVar[Literal["slice"]] = "slice"
-    id: ClassVar[None] = None
-    revision: ClassVar[int] = 0
-
-    rows: Annotated[int, Meta(ge=1, le=limits.MOST_SLICE_ROWS)]
-
-    def to_record(self, pool: str) -> bytes:
-        return msgspec.json.encode({"type": "slice", "pool": pool, "rows": self.rows})
-
-
-Item = Result | VoidEvent | Instruction | Refusal | Slice
+Item = Result | VoidEvent | Instruction | Refusal
 
 
 class Record(Struct, gc=False):
@@ -58,44 +41,31 @@ class Record(Struct, gc=False):
     item: Item
     sent: int = LATEST  # Its timestamp.
     sender: Sender | None = None
-    format: int = FORMAT  # Lower for a record that an earlier release read first.
     kind: Kind | None = None  # That of the topic which it was meant for, where that is known.
     extra_fields: tuple[str, ...] = ()  # The names of the sender's own fields, which have no effect.
+    declared_only: bool = False  # Only a `pool` event may make its pool.
 
 
-def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT) -> Record:
+def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> Record:
     """Read one JSON record from the topic for `kind`. Whatever is wrong becomes a `Refusal`."""
-    record = _parse(value, kind, timestamp, offset, format_)
-    record.format = format_
-    return record
-
-
-def _parse(value: bytes | None, kind: Kind, timestamp: int, offset: int, format_: int) -> Record:
     if not value:
         return Record(offset, "", Refusal("the record is empty: send one JSON event"))
     if len(value) > limits.RECORD_BYTES:
         reason = f"the record has {len(value):,} bytes, and the limit is {limits.RECORD_BYTES:,}"
         return Record(offset, "", Refusal(reason))
     if kind == "games":
-        try:
-            plain = _decode_plain(value)
-            if format_ != release1.FORMAT or _reads_as_in_release_1(plain):
-                return _plain_record(plain, timestamp, offset)
-        except _NOT_PLAIN:
-            pass
+        with suppress(*_NOT_PLAIN):
+            return _plain_record(_decode_plain(value), timestamp, offset)
     try:
         fields = json.loads(value.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {clip(str(error))}"))
     if not isinstance(fields, dict):
         return Record(offset, "", Refusal("the record must be one JSON object"))
-    if fields.get("type") == "slice" and format_ != release1.FORMAT and _names_a_pool(fields):
-        with suppress(msgspec.ValidationError):
-            return Record(offset, fields["pool"], msgspec.convert(fields, Slice), timestamp)
-    if kind == "games" and format_ == FORMAT:
+    if kind == "games":
         with suppress(*_NOT_PLAIN):
             return _plain_record_with_extras(fields, timestamp, offset)
-    return check_with_models(fields, kind, timestamp, offset, format_)
+    return check_with_models(fields, kind, timestamp, offset)
 
 
 def parse_all(
@@ -103,15 +73,14 @@ def parse_all(
     kind: Kind,
     timestamps: Sequence[int],
     offsets: Sequence[int],
-    format_: int = FORMAT,
 ) -> list[Record]:
     """As `parse`, and quicker if they are all well-formed games or matches."""
-    if kind == "games" and format_ == FORMAT:
+    if kind == "games":
         with suppress(TypeError, *_NOT_PLAIN):
             games = cast(Sequence[bytes], values)
             if max(map(len, games)) <= limits.RECORD_BYTES:
                 return list(map(_plain_record, map(_decode_plain, games), timestamps, offsets))
-    return list(map(parse, values, repeat(kind), timestamps, offsets, repeat(format_)))
+    return list(map(parse, values, repeat(kind), timestamps, offsets))
 
 
 def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
@@ -132,28 +101,24 @@ def check_all(
     return [check(fields, kind, timestamp, offset) for fields in events]
 
 
-def check_with_models(
-    fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0, format_: int = FORMAT
-) -> Record:
+def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
     try:
-        if format_ == release1.FORMAT:
-            event, extra = (
-                _validate(release1.as_release_1_read(fields), kind, release1.TYPES),
-                tuple[str, ...](),
-            )
-        else:
-            extra = extra_fields(MODELS[_type_of(fields, kind, MODELS)], fields)
-            event = _validate(fields, kind, MODELS)
+        name = _type_of(fields, kind, MODELS)
+        extra, event = extra_fields(MODELS[name], fields), _validate(fields, name)
         if not isinstance(event, ResultEvent):
             return Record(offset, event.pool, event, timestamp, extra_fields=extra)
         result = from_event(event, timestamp)
         _check_date(result.at, timestamp)
         return Record(offset, event.pool, result, timestamp, extra_fields=extra)
     except ValidationError as error:
-        plainly = format_ != release1.FORMAT  # A stored reason must come out the same on a replay.
-        reason, unquoted = (explain(error, quoting, plainly) for quoting in (True, False))
+        reason, unquoted = (explain(error, quoting, plainly=True) for quoting in (True, False))
     except ValueError as error:
         reason = unquoted = str(error)
+    return refuse(fields, reason, unquoted, timestamp, offset)
+
+
+def refuse(fields: Mapping[str, Any], reason: str, unquoted: str, timestamp: int, offset: int) -> Record:
+    """The record of an event that cannot be used. `unquoted` is the reason without what it quotes."""
     players = tuple(dict.fromkeys(islice(_players_in(fields), _MOST_REFUSED_PLAYERS)))
     refusal = Refusal(clip(reason), _legible_id(fields), players, clip(unquoted))
     return Record(offset, fields["pool"] if _names_a_pool(fields) else "", refusal, timestamp)
@@ -211,8 +176,7 @@ def _type_of(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> s
     return name
 
 
-def _validate(fields: Mapping[str, Any], kind: Kind, types: Collection[str]) -> Event:
-    name = _type_of(fields, kind, types)
+def _validate(fields: Mapping[str, Any], name: str) -> Event:
     event = MODELS[name].model_validate({**fields, "type": name})
     if not isinstance(event, ResultEvent):
         event.model_dump_json()  # Raises a ValueError for text in settings or state that cannot be stored.
@@ -285,10 +249,6 @@ _NOT_PLAIN = ValueError, KeyError, OverflowError, RecursionError, msgspec.Decode
 _decode_plain = msgspec.json.Decoder(_PlainResult).decode
 _encode = msgspec.msgpack.Encoder().encode
 _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
-
-
-def _reads_as_in_release_1(plain: _PlainResult) -> bool:
-    return plain.sides is None and not any(map(is_number_since_1970, (plain.played_at, plain.event_start)))
 
 
 def _plain_record_with_extras(fields: dict[str, Any], timestamp: int, offset: int) -> Record:

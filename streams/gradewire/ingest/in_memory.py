@@ -32,7 +32,7 @@ def rate(events: Iterable[Mapping[str, Any] | BaseModel]) -> list[Grade]:
     sandbox = Sandbox()
     for pool, kind in kinds.items():
         sandbox.open_pool(pool, kind or "games")
-    if refused := sandbox.run(records, in_bulk=True, last=True).refused:
+    if refused := sandbox.load(records, last=True).refused:
         raise ValueError("event {}: {}".format(*min(refused)))
     grades = []
     for view in filter(None, (PoolView.open(sandbox.source, pool) for pool in kinds)):

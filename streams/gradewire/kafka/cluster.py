@@ -2,15 +2,25 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import confluent_kafka
 from aiokafka import TopicPartition
 from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicCollection
-from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ClusterMetadata,
+    ConfigEntry,
+    ConfigResource,
+    ConfigSource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+)
 
 from gradewire.errors import KafkaAway, KafkaRefused
 from gradewire.kafka import fetching
@@ -28,6 +38,7 @@ Outgoing = tuple[bytes | None, bytes | None, Headers]
 
 _ATTEMPT_SECONDS = 3.0  # librdkafka waits for a dead leader for all of a request's time, so ask afresh.
 _PENDING_SECONDS = 5.0  # For an ended transaction's offset to show.
+_SET_ON_TOPIC = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
 _UNANSWERED = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT}
 _PASSING_ERRORS = {
     KafkaError._NOENT,
@@ -39,6 +50,11 @@ _PASSING_ERRORS = {
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.NOT_COORDINATOR,
 }
+
+
+class TopicSettings(NamedTuple):
+    values: Mapping[str, str]
+    own: Collection[str]  # The names of those that were set on the topic, and are not the broker's defaults.
 
 
 class _Clients:
@@ -157,8 +173,8 @@ class KafkaCluster:
     ) -> int | None:
         """A group's offset, or None if it has never had one or Kafka has expired it.
 
-        A transaction's offset can show a moment after it ends. `stable` waits for it, which a new owner must:
-        with the one before, it would publish a batch twice.
+        A transaction's offset can show a moment after it ends. `stable` waits for it, for a caller that must
+        know exactly what has been published.
         """
         group, clients, started = group or self.settings.group, self._connect(), time.monotonic()
         reader = clients.offset_reader(group, stable)
@@ -226,7 +242,30 @@ class KafkaCluster:
 
         self._ask(f"to make topic {topic.topic}", ask, harmless=KafkaError.TOPIC_ALREADY_EXISTS)
 
-    def topic_settings(self, topics: Sequence[str]) -> dict[str, dict[str, str]]:
+    def add_partitions(self, topic: str, total: int) -> None:
+        """It is no failure if the topic has that many already."""
+
+        def ask(admin: AdminClient) -> Any:
+            return admin.create_partitions([NewPartitions(topic, total)], request_timeout=_ATTEMPT_SECONDS)[
+                topic
+            ]
+
+        self._ask(f"to add partitions to {topic}", ask, harmless=KafkaError.INVALID_PARTITIONS)
+
+    def change_topic(self, topic: str, settings: Mapping[str, str]) -> None:
+        entries = [ConfigEntry(*one, incremental_operation=AlterConfigOpType.SET) for one in settings.items()]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
+
+        def ask(admin: AdminClient) -> Any:
+            return admin.incremental_alter_configs([resource], request_timeout=_ATTEMPT_SECONDS)[resource]
+
+        self._ask(f"to change the settings of {topic}", ask)
+
+    def is_mock(self) -> bool:
+        """Whether this is the demo's broker, which drops old records whatever a topic's settings."""
+        return (self.metadata(self.settings.topics.homes).cluster_id or "").startswith("mockCluster")
+
+    def topic_settings(self, topics: Sequence[str]) -> dict[str, TopicSettings]:
         """A topic is left out if Kafka does not show them."""
         cluster, found = self.metadata(topics[0]), {}
         for topic in topics if cluster.controller_id in cluster.brokers else ():  # The mock broker has none.
@@ -237,7 +276,8 @@ class KafkaCluster:
 
             with suppress(KafkaRefused):
                 entries = self._ask(f"a look at the settings of {topic}", ask)
-                found[topic] = {name: entry.value for name, entry in entries.items()}
+                own = [name for name, entry in entries.items() if entry.source == _SET_ON_TOPIC]
+                found[topic] = TopicSettings({name: entry.value for name, entry in entries.items()}, own)
         return found
 
     def _offset(self, partition: TopicPartition, which: OffsetSpec, isolation: IsolationLevel) -> int:

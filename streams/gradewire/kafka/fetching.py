@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import zlib
 from bisect import bisect_left
 from collections.abc import Coroutine, Generator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Any, Protocol, Self
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
+from gradewire.checkpoint import Fingerprint
 from gradewire.errors import KafkaAway, KafkaRefused, Surprise
 from gradewire.kafka import batches
 from gradewire.kafka.clients import aiokafka_options
@@ -17,6 +19,8 @@ from gradewire.settings import Settings
 
 FETCH_BYTES = 1_000_000
 FETCH_RECORDS = 8_000
+WORKER_FETCH_BYTES = 4_000_000
+WORKER_FETCH_RECORDS = 30_000  # A batch logs each changed row once, so large batches clear a backlog sooner.
 PATIENCE_SECONDS = 30  # For a range's next record, which an open transaction or a quota can hold up.
 
 _POLL_MS = 50
@@ -55,6 +59,10 @@ class Fetch:
             return self
         count = bisect_left(self.messages, offset, key=attrgetter("offset"))
         return replace(self, end=offset, messages=self.messages[:count])
+
+
+def fingerprint(message: Message) -> Fingerprint:
+    return Fingerprint(message.offset, message.timestamp, zlib.crc32(message.value or b""))
 
 
 def new_consumer(settings: Settings, **options: object) -> AIOKafkaConsumer:

@@ -1,4 +1,4 @@
-"""The homes topic: where each pool lives, and from which offset each partition has the current rules.
+"""The homes topic: where each pool lives, and which partitions have a complete changelog.
 
 The first record about a pool or a partition is the one that holds, so every reader comes to the same view.
 """
@@ -13,24 +13,23 @@ from aiokafka import TopicPartition
 from confluent_kafka import murmur2
 
 from gradewire import limits
+from gradewire.checkpoint import FORMAT
 from gradewire.errors import Halt
-from gradewire.events import release1
 from gradewire.events.fields import Kind
-from gradewire.events.parse import FORMAT
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import OutOfRange
 from gradewire.settings import Home, Settings
 
 
 class Claim(msgspec.Struct, frozen=True, gc=False):
-    """Fixes a pool's home for good, with all that a replay needs to decide as the first run did."""
+    """Fixes a pool's home for good."""
 
     pool: str
     kind: Kind
     partition: int
     declared_only: bool = False  # A result may not create the pool.
     since: int = 0  # The pool had no home when the records below this offset were written.
-    format: int = release1.FORMAT  # That of the worker which made the claim.
+    format: int = 1  # That of the worker which made the claim.
 
     @property
     def home(self) -> Home:
@@ -38,16 +37,20 @@ class Claim(msgspec.Struct, frozen=True, gc=False):
 
 
 class FormatStart(msgspec.Struct, frozen=True, gc=False):
-    """A partition's records from `offset` on are judged by this format's rules, and earlier ones by the old.
-
-    It names no pool, so release 1 skips it.
-    """
+    """Where an upgraded partition's records stop being those of earlier formats. Only `upgrades` reads it."""
 
     kind: Kind
     partition: int
     format: int
-    offset: int
+    offset: int  # The records below this offset were judged by an earlier release.
     is_guess: bool = False  # The group's offsets and the tables were both lost before it was recorded.
+    end: int = 0  # The partition's end at the upgrade. An earlier release may have written up to here.
+
+
+class ChangelogComplete(msgspec.Struct, frozen=True, gc=False, tag="changelog-complete"):
+    """From here on the partition's changelog holds all of its rows, so an empty one has been lost."""
+
+    changelog_of: Home
 
 
 def input_partition(settings: Settings, home: Home) -> TopicPartition:
@@ -64,7 +67,8 @@ class Homes:
         self._offset = 0
         self._lock = threading.Lock()
         self.claims: dict[str, Claim] = {}
-        self.format_starts: dict[Home, FormatStart] = {}  # Any other partition has only had release 1.
+        self.format_starts: dict[tuple[Home, int], FormatStart] = {}  # By partition and format.
+        self.complete_changelogs: set[Home] = set()
 
     def refresh(self) -> None:
         """Read every record written so far."""
@@ -78,7 +82,7 @@ class Homes:
             if self._offset != end:
                 raise Halt(
                     f"topic {self._partition.topic} has lost records, so the pools' homes are unknown: "
-                    "restore it, or send the events again under a new prefix"
+                    "restore the topic, or restore a backup under a new prefix"
                 )
 
     def find(self, pool: str) -> Claim | None:
@@ -106,43 +110,25 @@ class Homes:
         elsewhere = set(homes.values()) - {claimant}
         ends = {home: self._kafka.end(input_partition(self._settings, home)) for home in elsewhere}
         declared_only = not self._settings.auto_create_pools
-        self._write(
+        self.write(
             [
                 Claim(pool, *home, declared_only, ends.get(home, wanted[pool][1]), FORMAT)
                 for pool, home in homes.items()
             ]
         )
 
-    def start_format(self, home: Home, judged_until: int) -> int:
-        """Record where the current rules start in a partition, unless that is known, and give the offset.
-
-        Call it once release 1 is shut out. `judged_until` is how far the group or the tables have come.
-        """
-        if home not in self.format_starts:
+    def has_changelog(self, home: Home) -> bool:
+        if home not in self.complete_changelogs:
             self.refresh()
-        if home not in self.format_starts:
-            # With both the offsets and the tables lost, all that is there counts as release 1's. To accept
-            # what was once refused would move grades unseen, while a refusal can be seen and sent again.
-            is_guess = not judged_until and self._release_1_read(home)
-            offset = self._kafka.end(input_partition(self._settings, home)) if is_guess else judged_until
-            self._write([FormatStart(*home, FORMAT, offset, is_guess)])
-        return self.format_starts[home].offset
+        return home in self.complete_changelogs
 
-    def _release_1_read(self, home: Home) -> bool:
-        """Whether there is a sign that it did, when neither the group nor the tables say so."""
-        claims = [claim for claim in list(self.claims.values()) if claim.format == release1.FORMAT]
-        if any(claim.home == home for claim in claims):
-            return True
-        # It may only have forwarded from here. Then the offsets of the pools' homes were lost as well.
-        for used in {claim.home for claim in claims}:
-            if start := self.format_starts.get(used):
-                return start.is_guess
-        return bool(claims) and not self._kafka.committed(input_partition(self._settings, claims[0].home))
+    def pools_at(self, home: Home) -> list[Claim]:
+        return [claim for claim in list(self.claims.values()) if claim.home == home]
 
     def _partition_count(self, kind: Kind) -> int:
         return len(self._kafka.partitions(self._settings.topics.input(kind)))
 
-    def _write(self, entries: Sequence[Claim | FormatStart]) -> None:
+    def write(self, entries: Sequence[Claim | FormatStart | ChangelogComplete]) -> None:
         # No two keys are alike, so that compaction could never replace the first record with a later one.
         records = [(secrets.token_hex(16).encode(), msgspec.json.encode(entry), ()) for entry in entries]
         self._kafka.send({self._partition: records})
@@ -157,5 +143,7 @@ class Homes:
             return
         with suppress(msgspec.DecodeError, ValueError):
             start = msgspec.json.decode(value, type=FormatStart)
-            if start.format == FORMAT:
-                self.format_starts.setdefault(Home(start.kind, start.partition), start)
+            self.format_starts.setdefault((Home(start.kind, start.partition), start.format), start)
+            return
+        with suppress(msgspec.DecodeError, ValueError):
+            self.complete_changelogs.add(msgspec.json.decode(value, type=ChangelogComplete).changelog_of)

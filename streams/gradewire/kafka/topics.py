@@ -1,64 +1,145 @@
-"""Makes the topics that are missing. Those that exist are used as they are."""
+"""Makes the topics that are missing, and corrects the settings under which a topic would lose records."""
 
+import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import ClusterMetadata, NewTopic
 
-from gradewire.errors import KafkaAway, KafkaRefused
-from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster
-from gradewire.settings import Settings, Topics
+from gradewire.errors import Halt, KafkaAway, KafkaRefused
+from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster, TopicSettings
+from gradewire.settings import KINDS, Settings, Topics
 
-_DAY_MS = 86_400_000
+log = logging.getLogger(__name__)
+
+_HOUR_MS = 3_600_000
+_DAY_MS = 24 * _HOUR_MS
 _KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_RETENTION = ("retention.ms", "retention.bytes")
+
 # A reader that is less than a week behind sees every update, not only each player's last.
-_COMPACT = {
+_UPDATES = {
     "cleanup.policy": "compact",
     "min.compaction.lag.ms": str(7 * _DAY_MS),
+    "max.compaction.lag.ms": str(8 * _DAY_MS),
     "delete.retention.ms": str(7 * _DAY_MS),
+    "segment.ms": str(_DAY_MS),
 }
+# A Redis that is less than an hour behind catches up. An older one is restored whole.
+_CHANGELOG = {
+    "cleanup.policy": "compact",
+    "min.compaction.lag.ms": str(_HOUR_MS),
+    "max.compaction.lag.ms": str(_DAY_MS),
+    "delete.retention.ms": str(_DAY_MS),
+    "segment.bytes": str(256 << 20),
+}
+
+
+class Loss(NamedTuple):
+    """A setting under which Kafka drops records that Gradewire or its readers need."""
+
+    cause: str
+    setting: str
+    right_value: str
+    stops_workers: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.cause}: set {self.setting} to {self.right_value}"
 
 
 def topic_configs(topics: Topics) -> dict[str, dict[str, str]]:
     return {
         topics.games: _KEEP_FOR_EVER,
         topics.sessions: _KEEP_FOR_EVER,
-        topics.provisional: _COMPACT,
-        topics.official: _COMPACT,
-        topics.lists: _KEEP_FOR_EVER,
+        topics.provisional: _UPDATES,
+        topics.official: _UPDATES,
+        topics.lists: _UPDATES,
         topics.rejected: {"cleanup.policy": "delete", "retention.ms": str(30 * _DAY_MS)},
         topics.homes: _KEEP_FOR_EVER,
+        topics.games_changelog: _CHANGELOG,
+        topics.sessions_changelog: _CHANGELOG,
     }
 
 
-def ways_to_lose_records(topics: Topics, topic: str, config: Mapping[str, str]) -> list[str]:
-    """The topic's settings under which Kafka drops records that must be kept, each with its remedy."""
-    policy, problems = config.get("cleanup.policy", "delete"), []
-    holds_grades = topic in (topics.provisional, topics.official)
-    if "compact" in policy and not holds_grades and topic != topics.homes:
-        problems.append("compaction keeps only each key's last record: set cleanup.policy to delete")
+def ways_to_lose_records(topics: Topics, topic: str, found: TopicSettings) -> list[Loss]:
+    """An operator may give the input and the list notices a retention. A broker's default is not that."""
+    policy, wanted = found.values.get("cleanup.policy", "delete"), topic_configs(topics)[topic]
+    is_input = topic in (topics.games, topics.sessions)
+    losses = []
+    if "compact" in policy and (is_input or topic == topics.rejected):
+        losses.append(Loss("compaction keeps only each key's last record", "cleanup.policy", "delete"))
     if "delete" in policy and topic != topics.rejected:
-        remedy = "set cleanup.policy to compact" if holds_grades else "set it to -1"
-        for limit in ("retention.ms", "retention.bytes"):
-            if config.get(limit, "-1") != "-1":
-                problems.append(f"{limit} is {config[limit]}, so Kafka deletes old records: {remedy}")
-    return problems
+        for limit in _RETENTION:
+            is_chosen = limit in found.own and (is_input or topic == topics.lists)
+            if found.values.get(limit, "-1") != "-1" and not is_chosen:
+                cause = f"{limit} is {found.values[limit]}, so Kafka deletes old records"
+                setting = limit if limit in wanted else "cleanup.policy"
+                losses.append(Loss(cause, setting, wanted[setting], stops_workers=not is_input))
+    return losses
+
+
+def correct_topics(kafka: KafkaCluster) -> dict[str, TopicSettings]:
+    """Give each topic the settings that it lacks, where Kafka allows that. Returns the settings afterwards.
+
+    A setting that an operator has given a topic is changed only if it loses records.
+    """
+    topics = kafka.settings.topics
+    settings = kafka.topic_settings(topics)
+    for topic, found in settings.items():
+        wanted = topic_configs(topics)[topic]
+        changes = {loss.setting: loss.right_value for loss in ways_to_lose_records(topics, topic, found)}
+        if changes.get("cleanup.policy", found.values.get("cleanup.policy")) == "compact":
+            changes |= _compaction_times_lacking(wanted, found)
+        if changes:
+            with suppress(KafkaRefused):
+                kafka.change_topic(topic, changes)
+                settings[topic] = TopicSettings({**found.values, **changes}, {*found.own, *changes})
+                log.warning("Topic %s now has %s", topic, ", ".join(map("=".join, changes.items())))
+    return settings
+
+
+def check_topics_keep_records(kafka: KafkaCluster) -> None:
+    """Raises `Halt` if a topic would lose records, and its settings cannot be corrected."""
+    topics = kafka.settings.topics
+    for topic, found in correct_topics(kafka).items():
+        for loss in ways_to_lose_records(topics, topic, found):
+            if loss.stops_workers:
+                raise Halt(
+                    f"topic {topic} would lose records, because {loss}, or give the worker AlterConfigs"
+                )
 
 
 def ensure_topics(kafka: KafkaCluster) -> dict[str, int]:
     """Each topic's number of partitions. Asks for no right to create unless one is missing."""
-    topics = kafka.settings.topics
+    settings, topics = kafka.settings, kafka.settings.topics
     found = kafka.partition_counts(topics)
+    sizes = dict.fromkeys(topics, settings.partitions) | {topics.homes: 1}
+    sizes |= {topics.changelog(kind): found.get(topics.input(kind), settings.partitions) for kind in KINDS}
     missing = [topic for topic in topics if topic not in found]
     for topic in missing:
-        _create(kafka, topic)
+        _create(kafka, topic, sizes[topic])
     deadline = time.monotonic() + REQUEST_SECONDS
     while missing and len(found := kafka.partition_counts(topics)) < len(topics):
         if time.monotonic() > deadline:
-            raise KafkaAway(f"Kafka at {kafka.settings.kafka} has not yet made {', '.join(missing)}")
+            raise KafkaAway(f"Kafka at {settings.kafka} has not yet made {', '.join(missing)}")
         time.sleep(0.02)
     return found
+
+
+def ensure_partitions(kafka: KafkaCluster, topic: str, count: int) -> None:
+    """A changelog needs as many partitions as its input topic, to which an operator may add some."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    if len(kafka.partitions(topic)) >= count:
+        return
+    try:
+        kafka.add_partitions(topic, count)
+    except KafkaRefused as refusal:
+        raise KafkaAway(f"{refusal}: have an administrator give it {count} partitions") from None
+    while len(kafka.partitions(topic)) < count and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def replicated_topic(
@@ -70,15 +151,23 @@ def replicated_topic(
     return NewTopic(name, partitions, replicas, config=config | safety)
 
 
-def _create(kafka: KafkaCluster, topic: str) -> None:
-    settings, cluster = kafka.settings, kafka.metadata(topic)
-    if (cluster.cluster_id or "").startswith("mockCluster"):
-        # librdkafka's mock broker makes a topic only when a producer asks about it.
+def _compaction_times_lacking(wanted: Mapping[str, str], found: TopicSettings) -> dict[str, str]:
+    lacking = {
+        name: value for name, value in wanted.items() if name.endswith(".ms") and name not in found.own
+    }
+    lags = {**found.values, **lacking}
+    if int(lags.get("min.compaction.lag.ms", 0)) > int(lags.get("max.compaction.lag.ms", 0)):
+        return {}  # Kafka would refuse ours beside the operator's own.
+    return {name: value for name, value in lacking.items() if name not in _RETENTION}
+
+
+def _create(kafka: KafkaCluster, topic: str, partitions: int) -> None:
+    settings = kafka.settings
+    if kafka.is_mock():  # It makes a topic only when a producer asks about it.
         Producer({"bootstrap.servers": settings.kafka, "log_level": 0}).list_topics(topic, REQUEST_SECONDS)
         return
     config = topic_configs(settings.topics)[topic]
-    partitions = 1 if topic == settings.topics.homes else settings.partitions
     try:
-        kafka.create_topic(replicated_topic(settings, cluster, topic, partitions, config))
+        kafka.create_topic(replicated_topic(settings, kafka.metadata(topic), topic, partitions, config))
     except KafkaRefused as refusal:
         raise KafkaAway(f"{refusal}: have an administrator make it, or check --replication") from None

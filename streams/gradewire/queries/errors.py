@@ -6,9 +6,8 @@ class NotFound(Exception):
 
 
 class NoSuchPool(NotFound):
-    def __init__(self, name: str, is_replaying: bool = False) -> None:
-        caveat = "; it may yet return, as the tables are being restored from Kafka" if is_replaying else ""
-        super().__init__(f"there is no pool {name!r:.80}{caveat}")
+    def __init__(self, name: str) -> None:
+        super().__init__(f"there is no pool {name!r:.80}")
 
 
 class BadQuery(Exception):

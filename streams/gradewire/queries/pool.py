@@ -76,7 +76,7 @@ class VisiblePool:
             running=[slot.id for slot in view.running() if not isinstance(slot, StoredInstruction)],
             hidden=config.hidden,
             hide_provisional=config.hide_provisional,
-            replaying=self.snapshot.progress.is_replaying,
+            replaying=False,  # A pool cannot be read while it is being restored.
             correcting=view.correcting,
             set_aside=view.meta.set_aside and (view.meta.set_aside if self.privacy.sees_all else _SET_ASIDE),
             sealed_until=None if view.meta.sealed_until is None else to_datetime(view.meta.sealed_until),

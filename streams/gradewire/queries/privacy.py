@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from gradewire.engine.erasing import erased_a_public_player
+from gradewire.engine.jobs.erasure import erased_a_public_player
 from gradewire.engine.participants import SENT_AS_UNRATED
 from gradewire.engine.tables import Board
 from gradewire.events.outputs import Grade, Status

@@ -22,7 +22,7 @@ from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
 from gradewire.settings import Home
 from gradewire.store.connection import Command
-from gradewire.store.reader import PoolTables, Reader, StoredProgress
+from gradewire.store.reader import PoolTables, Reader, Restoring, StoredProgress
 
 T = TypeVar("T")
 
@@ -55,10 +55,10 @@ class QueryService:
                 self._tables[name] = tables
                 with suppress(NoSuchPool):
                     return read_tables(tables, rights, work, unmade)
-            raise NoSuchPool(name, self.is_replaying())
+            raise Restoring if self.is_replaying() else NoSuchPool(name)
 
     def is_replaying(self) -> bool:
-        """Whether any partition is being replayed into Redis. Some pools may then be missing."""
+        """Whether any partition is being restored into Redis. Its pools are then left out of lists."""
         with self._failing_fast():
             return bool(self.reader.replays())
 
@@ -86,7 +86,7 @@ class QueryService:
                 if name <= after:
                     continue
                 tables = self.reader.pool_at(name, home)
-                with suppress(NoSuchPool):
+                with suppress(NoSuchPool, Restoring):
                     if len(found) == limit:
                         read_tables(tables, rights, lambda _: None)  # The viewer sees one more.
                         return Paged(list(found.values()), max(found))
@@ -113,12 +113,21 @@ class QueryService:
                         return Paged(found, name)
         return Paged(found)
 
+    def version(self, pool: str, home: Home) -> int:
+        """The highest version that the pool had published when Redis was last written."""
+        view = PoolView.open(self.reader.pool_at(pool, home), pool)
+        return view.meta.version if view else 0
+
     async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
         """As `Reader.wait_for`, but it holds no thread while it waits."""
+        return await self.comes_true(lambda: self.reader.wait_for(cursors, 0), seconds)
+
+    async def comes_true(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """Whether a condition on Redis comes true in time."""
 
         def look() -> bool:
             with self._failing_fast():
-                return self.reader.wait_for(cursors, 0)
+                return condition()
 
         started = time.monotonic()
         while not await to_thread.run_sync(look):

@@ -28,7 +28,7 @@ class _Torn(Exception):
 class Snapshot:
     """One reading of a pool, and a source for its view. Results that arrive on time may be added under it.
 
-    So may slices, if the pool was already working in slices: it would never hold still, and says so itself.
+    So may background work that had already begun: such a pool would never hold still, and says so itself.
     The first round trip raises `NoSuchPool` unless `admits` passes the pool.
     """
 
@@ -74,7 +74,7 @@ class Snapshot:
             is_same_past = (
                 epoch_of(meta) == self._view.meta.epoch and progress.stagings == self._first.stagings
             )
-            if not is_same_past and not self._view.is_working_in_slices:
+            if not is_same_past and not self._view.has_background_work:
                 raise _Torn
         return replies
 

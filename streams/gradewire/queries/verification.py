@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
-from gradewire.engine.tables import Board, PoolChanges
+from gradewire.engine.tables import Board
 from gradewire.queries import verify as recomputing
 from gradewire.queries.answers import Answer
 from gradewire.queries.errors import BadQuery
@@ -30,7 +30,7 @@ def verify_pool(pool: VisiblePool) -> Verification:
         raise BadQuery(
             f"pool {pool.name} is not being rated: {view.meta.set_aside}. Mend that before you verify it"
         )
-    if view.is_working_in_slices:
+    if view.has_background_work:
         return Verification(settled=False)
     rankings = {board: _ranking(tables, board) for board in get_args(Board)}
     tally, now = tables.tally(), PoolView.open(tables, view.name)
@@ -59,10 +59,10 @@ def _ranking(tables: PoolTables, board: Board) -> dict[str, float]:
 
 
 def _compare(
-    rankings: Mapping[Board, Mapping[str, float]], tally: Mapping[str, int], expected: PoolChanges
+    rankings: Mapping[Board, Mapping[str, float]], tally: Mapping[str, int], expected: recomputing.Indexes
 ) -> Iterator[str]:
     for board, stored in rankings.items():
-        right = expected.boards[board]
+        right = expected.boards.get(board, {})
         for member in sorted(stored.keys() | right.keys()):
             if stored.get(member) != right.get(member):
                 yield f"{member!r}: index {board} has {stored.get(member)}, and not {right.get(member)}"

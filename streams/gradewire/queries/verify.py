@@ -30,7 +30,7 @@ from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInst
 from gradewire.engine.state.search import search_entries
 from gradewire.engine.state.timeline_pages import page_numbers
 from gradewire.engine.state.timelines import applied
-from gradewire.engine.tables import Batch, PoolChanges, Request, Source
+from gradewire.engine.tables import Board, Output, Request, Source
 from gradewire.engine.updates import Updates
 from gradewire.events.models import ExcludeEvent, MergeEvent, PlayerEvent
 from gradewire.queries.view import PoolView
@@ -43,6 +43,14 @@ _CAUSE = EventRef("verify", None)
 
 
 @dataclass
+class Indexes:
+    """What a pool's boards and tally should hold."""
+
+    boards: Mapping[Board, Mapping[str, float | None]] = field(default_factory=dict)
+    tally: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
 class Verdict:
     events: int = 0
     subjects: int = 0
@@ -51,7 +59,7 @@ class Verdict:
     # Players who played on while the pool was being read. Their history is compared, but not their grade.
     moved_on: set[Subject] = field(default_factory=set)
     # What the pool's boards and counters should hold, for a caller that can read those.
-    expected: PoolChanges = field(default_factory=PoolChanges)
+    expected: Indexes = field(default_factory=Indexes)
     has_counters: bool = True  # Sealed results stay in the counters, and cannot be counted again.
 
 
@@ -102,7 +110,7 @@ def verify(view: PoolView) -> Verdict:
             entries = search_entries(right.subject, right.profile.name if right.profile else None)
             fresh.rows.changes.boards["names"].update(dict.fromkeys(entries, 0.0))
     verdict.has_counters = stored.meta.sealed_until is None
-    verdict.expected = PoolChanges(boards=fresh.rows.changes.boards, tally=fresh.stats.flush())
+    verdict.expected = Indexes(boards=fresh.rows.changes.boards, tally=fresh.stats.flush())
     return verdict
 
 
@@ -225,10 +233,10 @@ def _sealed_states(stored: PoolState) -> Iterator[tuple[AnyHead, Any, int | None
 
 
 def _publish(fresh: PoolState) -> None:
-    updates = Updates(fresh, Agenda(fresh), running := RunningSessions(fresh))
+    updates = Updates(fresh, Agenda(fresh), running := RunningSessions(fresh), Output())
     everyone = [*fresh.players.heads, *running.players(), *lists.official_grades(fresh)]
     updates.follow_newest_list(everyone, _CAUSE)
-    updates.publish(updates.take_pending(), 0, Batch())
+    updates.publish_pending()
 
 
 def _compare(stored: PoolState, head: AnyHead, right: AnyHead, right_sum: _RowSum, verdict: Verdict) -> None:

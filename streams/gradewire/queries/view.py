@@ -146,7 +146,7 @@ class PoolView:
         return correcting(self.meta)
 
     @property
-    def is_working_in_slices(self) -> bool:
+    def has_background_work(self) -> bool:
         """Whether a correction, or the removal of sealed rows, is under way."""
         return self.meta.unfinished is not None or self.meta.sealing is not None
 

@@ -40,7 +40,7 @@ class SourcePartition:
 
     def take_fetch(self) -> None:
         """One that holds a damaged batch is dropped, and fetched again after a pause."""
-        if not (taken := self.feed.take(cut_at=0)):
+        if not (taken := self.feed.take()):
             return
         fetch, (topic, number) = taken[0], self.partition
         if any(isinstance(message.value, DamagedBatch) for message in fetch.messages):

@@ -1,11 +1,10 @@
 """The name of everything in Redis."""
 
-from collections.abc import Iterable
-from typing import get_args
+from typing import Any
 
-from gradewire.engine.tables import Board, Table
+from gradewire.checkpoint import FORMAT
+from gradewire.engine.tables import BOARDS, PARTS, TABLES, Part
 from gradewire.errors import Halt
-from gradewire.events.parse import FORMAT
 from gradewire.settings import Home
 
 
@@ -15,8 +14,10 @@ class Keys:
     `state` is a hash of:
       format            the layout of everything here
       cursor            the offset of the first record that is not in the tables
-      last              which record came before it
-      replay_until      the group's offset at the last takeover, below which records are replayed
+      checkpoint        the changelog's checkpoint that the tables have reached
+      checkpoint_offset that checkpoint's offset
+      restoring         set while the tables are being filled from Kafka, and must not be read
+      rewritten_after   the checkpoint's count of removals when the append-only file was last rewritten
       stamp             the owner and how many times it has written, as "owner:count"
       stagings          how many changes have been staged
       applying          set while staged chunks are drained, as is applying:POOL for each pool in them
@@ -27,32 +28,26 @@ class Keys:
         self.state = f"{self._start}:state"
         self.pools = f"{self._start}:pools"
         self.staged = f"{self._start}:staged"
+        self.pieces = f"{self._start}:pieces"  # The rows that the changelog holds in pieces.
 
-    def table(self, pool: str, table: Table) -> str:
-        return f"{self._start}:{pool}:{table}"
+    def part(self, pool: str, part: Part) -> str:
+        return f"{self._start}:{pool}:board:{part}" if part in BOARDS else f"{self._start}:{pool}:{part}"
 
-    def board(self, pool: str, board: Board) -> str:
-        return f"{self._start}:{pool}:board:{board}"
-
-    def worklist(self, pool: str) -> str:
-        return f"{self._start}:{pool}:worklist"
-
-    def of_pool(self, pool: str, tables: Iterable[Table] = get_args(Table)) -> list[str]:
-        """Every key of a pool, with these of its tables."""
-        boards = [self.board(pool, board) for board in get_args(Board)]
-        return [
-            *(self.table(pool, table) for table in tables),
-            *boards,
-            self.tally(pool),
-            self.worklist(pool),
-        ]
+    def of_pool(self, pool: str) -> list[str]:
+        return [self.part(pool, part) for part in PARTS]
 
     def read_marks(self, pool: str, after: bytes, count: int) -> tuple[str | bytes | int, ...]:
         """The command that reads the next part of a worklist."""
-        return "ZRANGE", self.worklist(pool), b"(" + after, "+", "BYLEX", "LIMIT", 0, count
+        return "ZRANGE", self.part(pool, "worklist"), b"(" + after, "+", "BYLEX", "LIMIT", 0, count
 
-    def tally(self, pool: str) -> str:
-        return f"{self._start}:{pool}:tally"
+    def read_some_fields(self, pool: str, part: Part, count: int) -> tuple[str | bytes | int, ...]:
+        """The command for `Store.some_fields`. `fields_in` reads its reply."""
+        key = self.part(pool, part)
+        return ("HRANDFIELD", key, count) if part in TABLES else ("ZRANGE", key, 0, count - 1)
+
+
+def fields_in(part: Part, reply: list[bytes]) -> list[Any]:
+    return [member.decode() for member in reply] if part in BOARDS else reply
 
 
 def directory_key(prefix: str) -> str:

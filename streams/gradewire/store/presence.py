@@ -18,6 +18,8 @@ return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 
 
 class Replay(NamedTuple):
+    """How far a worker has come in filling one partition's tables from Kafka."""
+
     home: Home
     cursor: int
     until: int

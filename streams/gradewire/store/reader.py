@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import redis
 
-from gradewire.engine.tables import Board, Request, Table
+from gradewire.engine.tables import Board, Part, Request, Table
 from gradewire.errors import RedisAway, ServiceError
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Command, Connection
-from gradewire.store.keys import Keys, applying_field, check_format, directory_key
+from gradewire.store.keys import Keys, applying_field, check_format, directory_key, fields_in
 from gradewire.store.presence import Presence, Replay, read_presence
 
 T = TypeVar("T")
@@ -24,17 +24,18 @@ class Busy(ServiceError):
     """A pool did not hold still for long enough to be read."""
 
 
+class Restoring(Busy):
+    """Redis is being filled from Kafka, so its grades would be those of an earlier time."""
+
+    def __init__(self) -> None:
+        super().__init__("the tables are being restored from Kafka: try again shortly")
+
+
 class StoredProgress(NamedTuple):
     """How far a partition has been stored."""
 
     cursor: int
     stagings: int
-    replay_until: int = 0
-
-    @property
-    def is_replaying(self) -> bool:
-        """Whether the tables show the past, because Redis lost writes that a worker is making again."""
-        return self.cursor < self.replay_until
 
 
 class Reader:
@@ -88,12 +89,22 @@ class Reader:
         tables = self.pool(pool)
         return tables.marks_after(pool, after, count) if tables else []
 
+    def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
+        tables = self.pool(pool)
+        return tables.some_fields(pool, part, count) if tables else []
+
+    def checkpoint_offset(self, home: Home) -> int:
+        """How far into its changelog a partition's tables have come, or -1 while they are not whole."""
+        key = Keys(self._prefix, home).state
+        restoring, offset = self._redis.call(key, "HMGET", key, "restoring", "checkpoint_offset")
+        return -1 if restoring or offset is None else int(offset)
+
     def cursor(self, home: Home) -> int:
         """The offset of the partition's first record that is not in the tables."""
         key = Keys(self._prefix, home).state
-        version, cursor = self._redis.call(key, "HMGET", key, "format", "cursor")
+        version, restoring, cursor = self._redis.call(key, "HMGET", key, "format", "restoring", "cursor")
         check_format(version)
-        return int(cursor or 0)
+        return 0 if restoring else int(cursor or 0)
 
     def wait_for(self, cursors: Mapping[Home, int], timeout_seconds: float) -> bool:
         """Whether each cursor got this far in time. To wait for a record, give its offset plus one."""
@@ -108,7 +119,7 @@ class Reader:
         return read_presence(self._redis, self._prefix)
 
     def replays(self) -> list[Replay]:
-        """The partitions that workers are replaying, as of a second ago. Their pools may be missing."""
+        """The partitions that workers are restoring, as of a second ago. Their pools may be missing."""
         return sorted(replay for worker in self.workers() for replay in worker.replays)
 
 
@@ -123,34 +134,37 @@ class PoolTables:
         self.home = home
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
-        table_key = self._keys.table
+        table_key = self._keys.part
         return self.run([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
         marks: list[bytes] = self.run([self._keys.read_marks(pool, after, count)])[0]
         return marks
 
+    def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
+        return fields_in(part, self.run([self._keys.read_some_fields(pool, part, count)])[0])
+
     def run(self, commands: Sequence[Command]) -> list[Any]:
         """Raw replies to read commands on this pool's keys, from one instant and one round trip."""
         return self.run_with_progress(commands)[1]
 
     def table_key(self, table: Table) -> str:
-        return self._keys.table(self.name, table)
+        return self._keys.part(self.name, table)
 
     def board_key(self, board: Board) -> str:
-        return self._keys.board(self.name, board)
+        return self._keys.part(self.name, board)
 
     def client(self) -> AbstractContextManager[redis.Redis]:
         """The server with this pool's boards. It does not wait for a staged change."""
         return self._redis.node(self._keys.state)
 
     def tally(self) -> dict[str, int]:
-        (flat,) = self.run([("HGETALL", self._keys.tally(self.name))])
+        (flat,) = self.run([("HGETALL", self._keys.part(self.name, "tally"))])
         return {counter.decode(): int(amount) for counter, amount in _pairs(flat)}
 
     def table(self, table: Table) -> dict[bytes, bytes]:
         """A whole table, read in pieces so that Redis is not held up."""
-        key = self._keys.table(self.name, table)
+        key = self._keys.part(self.name, table)
         rows: dict[bytes, bytes] = {}
         position = b"0"
         while True:
@@ -179,10 +193,12 @@ class PoolTables:
 
     def run_with_progress(self, commands: Sequence[Command]) -> tuple[StoredProgress, list[Any]]:
         key = self._keys.state
-        look = ("HMGET", key, "format", applying_field(self.name), "cursor", "stagings", "replay_until")
+        look = ("HMGET", key, "format", applying_field(self.name), "restoring", "cursor", "stagings")
         for _ in _attempts(self._patience_seconds):
-            (version, applying, *progress), *replies = self._at_one_instant([look, *commands])
+            (version, applying, restoring, *progress), *replies = self._at_one_instant([look, *commands])
             check_format(version)
+            if restoring:
+                raise Restoring
             if not applying:
                 return StoredProgress(*(int(number or 0) for number in progress)), replies
         raise Busy(

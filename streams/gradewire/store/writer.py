@@ -7,20 +7,22 @@ another owner all show as a wrong stamp. After any exception, throw the writer a
 
 import secrets
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
-from gradewire.engine.tables import PoolChanges, Request
+from gradewire.checkpoint import FORMAT, Checkpoint, Fingerprint
+from gradewire.engine.packing import PackedRows
+from gradewire.engine.tables import Part, Request
 from gradewire.errors import Halt, Surprise
-from gradewire.events.parse import FORMAT
 from gradewire.settings import Home
 from gradewire.store.chunks import WRITE_VALUES, Chunks, Write, write
 from gradewire.store.connection import Command, Connection, pack
-from gradewire.store.keys import Keys, applying_field, check_format, directory_key
-from gradewire.store.upgrades import STEPS
+from gradewire.store.disk import DiskCleaner
+from gradewire.store.keys import Keys, applying_field, check_format, directory_key, fields_in
+from gradewire.store.scanning import scan_rows
 
 SERVER_CHECK_SECONDS = 5.0
 
@@ -39,17 +41,11 @@ return 1
 """
 
 
-class Fingerprint(NamedTuple):
-    """Tells one record from another that a topic made anew has at the same offset."""
+class Position(NamedTuple):
+    """How far a partition's tables have come."""
 
-    offset: int
-    timestamp_ms: int
-    checksum: int
-
-
-class Cursor(NamedTuple):
-    offset: int = 0
-    last: Fingerprint | None = None
+    checkpoint: Checkpoint = Checkpoint()
+    offset: int | None = None  # Of the checkpoint. None if the tables are not yet a copy of a changelog.
 
 
 class TableWriter:
@@ -65,43 +61,51 @@ class TableWriter:
         self._closed = False
         self._server_checked_at = 0.0
         self._newest_pool: str | None = None
+        self._disk = DiskCleaner(redis, self._keys.state)
+        self._removals = self._rewritten_after = 0
         self.pools: set[str] = set()
+        self.is_restoring = False
 
-    def take_over(self, replay_until: int = 0) -> Cursor:
-        """Shut out the last owner, finish or drop what it staged, upgrade the tables, and give its cursor."""
+    def take_over(self) -> Position:
+        """Shut out the last owner, and finish or drop what it staged. Earlier releases now refuse these."""
         self._check_server()
         keys = self._keys
-        fields = ("format", "stamp", "cursor", "last", "applying")
-        (version, stamp, offset, last, applying), pools = self._redis.atomically(
-            keys.state, [("HMGET", keys.state, *fields), ("SMEMBERS", keys.pools)]
-        )
-        check_format(version)
-        self._write([write("HSET", keys.state, "replay_until", replay_until)], expected=stamp or b"")
-        if applying:
+        flat, pools = self._redis.atomically(keys.state, [("HGETALL", keys.state), ("SMEMBERS", keys.pools)])
+        state = {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
+        check_format(state.get("format"))
+        self._write([write("HSET", keys.state, "format", FORMAT)], expected=state.get("stamp", b""))
+        if "applying" in state:
             self._drain()
         else:
             self._write([write("UNLINK", keys.staged)])
-        names = [pool.decode() for pool in pools]
-        if version is None:
-            self.set_format(FORMAT)
-        for old_format in range(int(version or FORMAT), FORMAT):
-            for writes in STEPS[old_format](keys, names):
-                self._write(writes)
-            self.set_format(old_format + 1)
-        self._list_in_directory(names)
-        return Cursor(int(offset or 0), Fingerprint(*map(int, last.split())) if last else None)
+        self._list_in_directory([pool.decode() for pool in pools])
+        self.is_restoring, self._rewritten_after = "restoring" in state, int(state.get("rewritten_after", 0))
+        if "checkpoint" in state:
+            return Position(
+                msgspec.json.decode(state["checkpoint"], type=Checkpoint), int(state["checkpoint_offset"])
+            )
+        last = Fingerprint(*map(int, state["last"].split())) if state.get("last") else None
+        return Position(Checkpoint(int(state.get("cursor", 0)), last))
 
-    def set_format(self, format_: int) -> None:
-        self._write([write("HSET", self._keys.state, "format", format_)])
+    def piece_counts(self) -> dict[bytes, int]:
+        (flat,) = self._read([("HGETALL", self._keys.pieces)])
+        return dict(zip(flat[::2], map(int, flat[1::2]), strict=True))
+
+    def scan(self) -> Iterator[PackedRows]:
+        self.read([])
+        return scan_rows(self._redis, self._keys)
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
         """The engine's source. Tables that lost a write must not be taken for tables that lack a row."""
-        table_key = self._keys.table
+        table_key = self._keys.part
         return self._read([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
         marks: list[bytes] = self._read([self._keys.read_marks(pool, after, count)])[0]
         return marks
+
+    def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
+        return fields_in(part, self._read([self._keys.read_some_fields(pool, part, count)])[0])
 
     def _read(self, commands: Sequence[Command]) -> list[Any]:
         state, writes = self._keys.state, self._writes
@@ -118,6 +122,11 @@ class TableWriter:
         if pool and not self._redis.call(self._directory, "HEXISTS", self._directory, pool):
             raise Surprise("Redis has lost the directory of pools")
 
+    def clean_disk(self) -> None:
+        """Have Redis's append-only file rewritten, if it still has rows that were erased or deleted."""
+        if (removals := self._removals) > self._rewritten_after and self._disk.rewrite():
+            self._rewritten_after = removals  # The next write records it.
+
     def close(self) -> None:
         """Make a thread that is still using this writer fail at its next read or write."""
         self._closed = True
@@ -127,17 +136,57 @@ class TableWriter:
         if self._closed or owner != self._owner or int(count) < writes:
             raise Surprise("Redis has lost writes, or another worker has the partition")
 
-    def chunks_of(self, changes: Mapping[str, PoolChanges]) -> Chunks:
-        return Chunks(changes, self._keys)
+    def chunks_of(self, rows: PackedRows) -> Chunks:
+        return Chunks(rows, self._keys)
 
-    def store(self, chunks: Chunks, cursor: Cursor) -> None:
-        """Write a batch's changes and move the cursor, so that readers see all of it or none."""
+    def begin_restore(self, pools: Iterable[str]) -> None:
+        """Readers of these pools, and of the partition's others, are refused until `end_restore`."""
+        if not self.is_restoring:
+            self._write([write("HSET", self._keys.state, "restoring", 1)])
+            self.is_restoring = True
+        self._add_pools(pools)
+
+    def end_restore(self) -> None:
+        if self.is_restoring:
+            self._write([write("HDEL", self._keys.state, "restoring")])
+            self.is_restoring = False
+
+    def empty(self) -> None:
+        """Remove the partition's tables, during a restore."""
         keys = self._keys
+        forget = write("HDEL", keys.state, "cursor", "last", "checkpoint", "checkpoint_offset")
+        self._write([forget, write("UNLINK", keys.pieces)])
+        for pool in self.pools:
+            self._write([write("UNLINK", key) for key in keys.of_pool(pool)])
+
+    def load(self, chunks: Chunks, pieces: Mapping[bytes, int]) -> None:
+        """Write rows during a restore, when nobody reads them and they need not appear together."""
+        self._add_pools(chunks.pools)
+        for chunk in chain([self._count_pieces(pieces) + chunks.first], chunks.rest):
+            self._write(chunk)
+
+    def store(self, chunks: Chunks, position: Position, pieces: Mapping[bytes, int] = {}) -> None:
+        """Write a batch's changes and move the cursor, so that readers see all of it or none."""
+        keys, (checkpoint, offset) = self._keys, position
         new_pools = [pool for pool in chunks.pools if pool not in self.pools]
         self._list_in_directory(new_pools)
-        last = " ".join(map(str, cursor.last or ()))
-        commit = [write("HSET", keys.state, "cursor", cursor.offset, "last", last)]
+        state: list[str | bytes | int] = [
+            "cursor",
+            checkpoint.cursor,
+            "rewritten_after",
+            self._rewritten_after,
+        ]
+        if offset is None:
+            state += ["last", " ".join(map(str, checkpoint.last or ()))]
+        else:
+            state += ["checkpoint", msgspec.json.encode(checkpoint), "checkpoint_offset", offset]
+        commit = [write("HSET", keys.state, *state), *self._count_pieces(pieces)]
         commit += [write("SADD", keys.pools, pool) for pool in new_pools]
+        self._commit(chunks, commit)
+        self._removals = checkpoint.removals
+
+    def _commit(self, chunks: Chunks, commit: list[Write]) -> None:
+        keys = self._keys
         second = next(chunks.rest, None)
         if second is None:
             self._write(chunks.first + commit)
@@ -175,6 +224,19 @@ class TableWriter:
         if not self._redis.call_packed(state, values, [pack(start), *(one.packed for one in writes)]):
             raise Surprise("Redis has lost writes, or another worker has the partition")
         self._writes += 1
+
+    def _count_pieces(self, pieces: Mapping[bytes, int]) -> list[Write]:
+        key = self._keys.pieces
+        return [
+            write("HSET", key, row, count) if count else write("HDEL", key, row)
+            for row, count in pieces.items()
+        ]
+
+    def _add_pools(self, pools: Iterable[str]) -> None:
+        if new_pools := [pool for pool in pools if pool not in self.pools]:
+            self._list_in_directory(new_pools)
+            for start in range(0, len(new_pools), WRITE_VALUES):
+                self._write([write("SADD", self._keys.pools, *new_pools[start : start + WRITE_VALUES])])
 
     def _list_in_directory(self, pools: list[str]) -> None:
         for start in range(0, len(pools), WRITE_VALUES):

@@ -17,34 +17,35 @@ BATCHES_AT_ONCE = 8
 async def rate_publish_store(fetched_for: AsyncIterable[Takeover]) -> None:
     """Each event is the owner of a partition for which Faust has fetched records."""
     async for takeover in fetched_for:
-        await _process_batch(takeover)
+        await process_batch(takeover)
 
 
-async def _process_batch(takeover: Takeover) -> None:
-    """The locks keep a partition's batches in order: each batch takes the next lock before it frees the last.
+async def process_batch(takeover: Takeover) -> None:
+    """Also run between fetches, for a step of background work or a heartbeat.
 
+    The locks keep a partition's batches in order: each batch takes the next lock before it frees the last.
     A batch that fails keeps its lock, so that no later one goes on.
     """
-    async with takeover.batch_in_hand():  # Any error ends the takeover, and the next starts from Redis.
-        # 1. Take the partition's fetch.
+    async with takeover.batch_in_hand():  # Any error ends the takeover, and the next starts from Kafka.
+        # 1. Take the partition's fetch, if it has one.
+        await takeover.rating.acquire()
         if not (fetch := await takeover.take_fetch()):
+            takeover.rating.release()
             return
 
         # 2 and 3. Load from Redis what the cache lacks, and run the engine.
         rated = await takeover.rate(fetch)
 
-        # 4. Publish the output and the input offset in one Kafka transaction.
+        # 4. Publish the grades, the changed rows and a checkpoint in one Kafka transaction.
         await takeover.publishing.acquire()
         takeover.feed.request_next()  # The next batch is rated meanwhile.
-        await takeover.publish(rated)
-        if rated.batch.is_held:  # Under a backlog, a later batch stores this one's changes with its own.
-            takeover.publishing.release()
-            return
+        takeover.rating.release()
+        checkpoint_offset = await takeover.publish(rated)
 
-        # 5. Store the tables and the cursor in one guarded Redis script.
+        # 5. Store the same rows and checkpoint in one guarded Redis script.
         await takeover.storing.acquire()
         takeover.publishing.release()
-        await takeover.store(rated)
+        await takeover.store(rated, checkpoint_offset)
         takeover.storing.release()
 
 

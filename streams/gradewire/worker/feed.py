@@ -14,6 +14,7 @@ from gradewire.worker.polling import Answers, Polled
 OFFER_AGAIN_SECONDS = 0.5  # Faust drops the events that it holds in a rebalance.
 UNWATCHED_SECONDS = 0.25  # After a longer gap between two fetches, the topic may have been made anew.
 SLOW_TRANSACTION_SECONDS = 5.0
+SLOW_RATING_SECONDS = 4.0
 
 _FIRST_BATCH_RECORDS = 500
 _LEAST_BATCH_RECORDS = 30
@@ -26,17 +27,19 @@ class Owner(Protocol):
 
 
 class BatchSize:
-    """How many records a batch may have. It shrinks while transactions are slow, as under a quota."""
+    """How many records a batch may have. It shrinks while batches are slow, as under a quota."""
 
     def __init__(self) -> None:
-        self.records = min(_FIRST_BATCH_RECORDS, fetching.FETCH_RECORDS)
+        self.records = min(_FIRST_BATCH_RECORDS, fetching.WORKER_FETCH_RECORDS)
 
-    def adapt(self, records: int, seconds: float) -> None:
-        """Learn from a batch's transaction, whether or not it was committed."""
-        if seconds > SLOW_TRANSACTION_SECONDS:
+    def adapt(self, records: int, transaction_seconds: float, rating_seconds: float) -> None:
+        """Learn from a batch, whether or not its transaction was committed."""
+        if transaction_seconds > SLOW_TRANSACTION_SECONDS:
             self.records = min(self.records, max(self.records // 4, _LEAST_BATCH_RECORDS))
+        elif rating_seconds > SLOW_RATING_SECONDS:
+            self.records = min(self.records, max(self.records // 2, _FIRST_BATCH_RECORDS))
         elif 2 * records > self.records:
-            self.records = min(4 * self.records, fetching.FETCH_RECORDS)
+            self.records = min(4 * self.records, fetching.WORKER_FETCH_RECORDS)
 
 
 class Feed:
@@ -50,7 +53,7 @@ class Feed:
         self.position = position  # Where the next fetch starts.
         self.stable_end = position
         self.end = end
-        self.is_wanted = True
+        self.is_wanted = self.is_open = True
         self._on_wanted = on_wanted
         self._fetch: Fetch | None = None
         self._offered_at = 0.0
@@ -72,25 +75,25 @@ class Feed:
         self._offered_at = time.monotonic()
         return True
 
-    def take(self, cut_at: int) -> tuple[Fetch, bool] | None:
-        """The fetch, and whether the topic could have been replaced before it. None if it has been taken.
+    @property
+    def has_fetch(self) -> bool:
+        return self._fetch is not None
 
-        A fetch that spans `cut_at` ends there, and the rest is fetched again.
-        """
+    def take(self) -> tuple[Fetch, bool] | None:
+        """The fetch, and whether the topic could have been replaced before it. None if it has been taken."""
         fetch, self._fetch = self._fetch, None
         if fetch is None:
             return None
-        if fetch.start < cut_at < fetch.end:
-            fetch, self.position = fetch.before(cut_at), cut_at
         was_unwatched, self._was_unwatched = self._was_unwatched, False
         return fetch, was_unwatched
 
     def request_next(self) -> None:
-        self.is_wanted = True
-        self._on_wanted()
+        if not self.is_wanted and not self.has_fetch:
+            self.is_wanted = True
+            self._on_wanted()
 
     def drop(self) -> None:
-        self._fetch = None
+        self._fetch, self.is_open = None, False
 
 
 class Feeds:
@@ -110,6 +113,10 @@ class Feeds:
         feed.drop()
         if self._feeds.get(feed.partition) is feed:
             del self._feeds[feed.partition]
+
+    def has_input(self) -> bool:
+        """Whether any partition's records are waiting for the agent. It may be asked from any thread."""
+        return any(feed.has_fetch or not feed.is_wanted for feed in list(self._feeds.values()))
 
     async def fill(self, poll: Poll, wake: Callable[[], None]) -> list[Feed]:
         """Poll once, and give the feeds that have a fetch for the agent. `wake` ends the poll early."""

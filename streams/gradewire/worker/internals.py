@@ -18,7 +18,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from gradewire.errors import KafkaAway
-from gradewire.kafka.fetching import close_quietly, new_consumer
+from gradewire.kafka.fetching import WORKER_FETCH_BYTES, close_quietly, new_consumer
 from gradewire.settings import Settings
 from gradewire.worker.feed import Feeds
 from gradewire.worker.polling import Poller
@@ -40,6 +40,11 @@ async def discard(producer: AIOKafkaProducer) -> None:
         task.cancel()
     await close_quietly(producer.client.close())
     await close_quietly(producer.stop())
+
+
+def add_to_transaction(producer: AIOKafkaProducer, partition: TopicPartition) -> None:
+    """Have Kafka write the transaction's marker to a partition that gets no record. No consumer sees it."""
+    producer._txn_manager.maybe_add_partition_to_txn(partition)
 
 
 class Undecoded(faust.Schema):  # type: ignore[type-arg]
@@ -136,7 +141,7 @@ class _Consumer(driver.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def seek_to_committed(self) -> dict[TP, int]:
-        """A partition is read from Redis's cursor, and not from the group's offset."""
+        """A partition is read from its checkpoint, and not from the group's offset."""
         return {}
 
     async def verify_all_partitions_active(self) -> None:
@@ -145,7 +150,7 @@ class _Consumer(driver.Consumer):
     async def _getmany(self, active_partitions: Any, timeout: float) -> Mapping[TP, list[Any]]:  # noqa: ASYNC109
         """One event for each partition's fetch, because Faust makes four tasks for each event.
 
-        Each has offset 0, since Faust drops an event whose offset goes back, as it does in a replay.
+        Each has offset 0, since Faust drops an event whose offset goes back, as it can after a takeover.
         """
         thread, feeds = self._thread, self.app.feeds
         due = await feeds.fill(lambda *wanted: thread.run(thread.poller.poll(*wanted)), thread.wake)
@@ -171,6 +176,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer = new_consumer(
             settings,
             group_id=self.app.group,
+            max_partition_fetch_bytes=WORKER_FETCH_BYTES,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
             request_timeout_ms=session_ms + 10_000,

@@ -23,7 +23,6 @@ class BatchCounts(NamedTuple):
 
 def count_batch(routes: Routes, batch: Batch, messages: Sequence[Message]) -> BatchCounts:
     outcomes: Tally[str] = Tally(batch.outcomes)
-    del outcomes["slice"]  # The worker's own records are not input.
     outcomes.update(refused=len(routes.rejections), forwarded=len(routes.forwards))
     grades = {"official": len(batch.official), "provisional": len(batch.provisional)}
     return BatchCounts(len(messages), outcomes, grades, messages[0].timestamp if messages else -1)
@@ -35,9 +34,7 @@ class Metrics:
         self.registry = CollectorRegistry()
         events = self._counter("events", "Input records, by what became of them.", "outcome")
         grades = self._counter("grades", "Updates and tombstones published.", "status")
-        self._events = {
-            name: events.labels(name) for name in (*get_args(Outcome), "forwarded") if name != "slice"
-        }
+        self._events = {name: events.labels(name) for name in (*get_args(Outcome), "forwarded")}
         self._grades = {name: grades.labels(name) for name in ("official", "provisional")}
         self.takeovers = self._counter("takeovers", "Times that a partition was taken over.")
         self._latency = self._histogram("input_to_output", "From a batch's first record to its publication.")
@@ -48,7 +45,7 @@ class Metrics:
         self.stalled = self._gauge("stalled_seconds", "Time with work but no progress.", "topic", "partition")
         self.server_up = self._gauge("server_up", "Whether Kafka or Redis answers.", "server")
         self.topic_drops_records = self._gauge(
-            "topic_drops_records", "Whether Kafka deletes records that a replay needs.", "topic"
+            "topic_drops_records", "Whether Kafka deletes records that must be kept.", "topic"
         )
         self.ready = self._gauge("ready", "What /readyz says.")
 

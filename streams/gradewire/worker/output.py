@@ -1,4 +1,4 @@
-"""Packs what a batch publishes: grades, list notices, slices, forwarded records and rejections."""
+"""Packs what a batch publishes: grades, list notices, forwarded records and rejections."""
 
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
@@ -7,8 +7,7 @@ from aiokafka import TopicPartition
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from confluent_kafka import murmur2
 
-from gradewire.engine.tables import Batch, LateRefusal, Update
-from gradewire.events.parse import Slice
+from gradewire.engine.tables import Batch, LateRefusal, Output, Update
 from gradewire.kafka.cluster import MESSAGE_BYTES, Outgoing
 from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.routing import FORWARDED, Forward, Routes, origin_of
@@ -31,16 +30,12 @@ class Packer:
     def pack(
         self, outbox: Outbox, home: Home, routes: Routes, batch: Batch, messages: Sequence[Message]
     ) -> None:
-        self._add_grades(outbox, self._topics.official, batch.official)
-        self._add_grades(outbox, self._topics.provisional, batch.provisional)
-        for pool, notice in batch.lists:
-            outbox.add(self._partition_for(self._topics.lists, pool), [(pool, notice, _NO_HEADERS)])
+        self.add_output(outbox, batch)
         rejections = list(routes.rejections)
         if batch.refused:
             by_offset = {message.offset: message for message in messages}
             rejections += [(by_offset[offset], reason) for offset, reason in batch.refused]
         rejections += [(_as_message(late), late.reason) for late in batch.late_refusals]
-        self.add_slices(outbox, home, batch.slices)
         for forward in routes.forwards:
             if problem := self._forward(outbox, forward):
                 rejections.append((forward.message, problem))
@@ -48,10 +43,20 @@ class Packer:
             partition = self._partition_for(self._topics.rejected, (message.key or b"")[:CUT_KEY_BYTES])
             outbox.add(partition, [self._rejection(home, message, reason)])
 
-    def add_slices(self, outbox: Outbox, home: Home, slices: Sequence[tuple[str, Slice]]) -> None:
-        if slices:
-            own = TopicPartition(self._topics.input(home.kind), home.partition)
-            outbox.add(own, [(pool.encode(), one.to_record(pool), _NO_HEADERS) for pool, one in slices])
+    def add_output(self, outbox: Outbox, output: Output) -> None:
+        """Add the grades and the list notices. All of a pool's notices go to one partition, in order."""
+        self._add_grades(outbox, self._topics.official, output.official)
+        self._add_grades(outbox, self._topics.provisional, output.provisional)
+        for key, notice in output.lists:
+            partition = self._partition_for(self._topics.lists, key.partition(b"/")[0])
+            outbox.add(partition, [(key, notice, _NO_HEADERS)])
+
+    def compacted_partitions(self) -> list[TopicPartition]:
+        """Every partition of the grade and list topics."""
+        topics = self._topics.official, self._topics.provisional, self._topics.lists
+        return [
+            TopicPartition(one, number) for one in topics for number in range(self._partition_counts[one])
+        ]
 
     def _add_grades(self, outbox: Outbox, topic: str, updates: list[Update]) -> None:
         count = self._partition_counts[topic]

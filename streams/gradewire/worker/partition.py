@@ -12,8 +12,10 @@ from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.homes import input_partition
 from gradewire.settings import Home
 from gradewire.store.presence import Replay
+from gradewire.worker.agent import process_batch
+from gradewire.worker.resources import WorkerResources
 from gradewire.worker.runtime import stray_cancellation_as_surprise
-from gradewire.worker.takeover import Takeover, WorkerResources
+from gradewire.worker.takeover import Takeover
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,7 @@ class AssignedPartition:
         self._problem_log = problem_log
         self._stopping = asyncio.Event()
         self._takeover: Takeover | None = None
+        self._starting: Takeover | None = None
         self._last_failure: str | None = None  # It stands until the partition makes progress again.
         self._cursor = 0
         self._progress_at = time.monotonic()
@@ -86,9 +89,11 @@ class AssignedPartition:
         """Progress is a cursor that has moved, or nothing to do. A takeover alone is neither."""
         if takeover := self._takeover:
             self.lag = takeover.lag
-            if not self.lag or takeover.stored.offset != self._cursor:
-                self._cursor, self._progress_at = takeover.stored.offset, time.monotonic()
+            if not self.lag or takeover.cursor != self._cursor:
+                self._cursor, self._progress_at = takeover.cursor, time.monotonic()
                 self._last_failure = None
+        elif (replay := self.replay) and replay.cursor != self._cursor:
+            self._cursor, self._progress_at = replay.cursor, time.monotonic()
 
     @property
     def stalled_seconds(self) -> float:
@@ -97,19 +102,16 @@ class AssignedPartition:
 
     @property
     def replay(self) -> Replay | None:
-        takeover = self._takeover
-        if takeover is None or takeover.stored.offset >= takeover.committed:
-            return None
-        return Replay(self._home, takeover.stored.offset, takeover.committed)
+        return self._starting.recovery.progress if self._starting else None
 
     @property
     def problem(self) -> str | None:
         """Why the partition keeps the worker from being ready."""
         takeover = self._takeover
+        if replay := self.replay:
+            return f"{self._home} is being restored into Redis: {replay.cursor:,} of {replay.until:,} offsets"
         if takeover is None or self._last_failure:
             return f"{self._home} {self._last_failure or 'is being taken over'}"
-        if replay := self.replay:
-            return f"{self._home} is being replayed into Redis: {replay.cursor:,} of {replay.until:,} offsets"
         if (since := takeover.publishing_since) and time.monotonic() - since > LONG_TRANSACTION_SECONDS:
             return f"{self._home} is waiting for Kafka to take its output: look for a quota or lost replicas"
         return None
@@ -120,16 +122,14 @@ class AssignedPartition:
             if self._stopping.is_set():
                 return
             await asyncio.sleep(FIRST_PAUSE_SECONDS)
-        takeover = Takeover(self._resources, self._home)
+        takeover = self._starting = Takeover(self._resources, self._home)
         try:
             await takeover.start()
             self._resources.metrics.takeovers.inc()
-            if (behind := takeover.committed - takeover.stored.offset) > 0:
-                log.info("Replaying %d offsets of %s into Redis", behind, self._home)
-            self._takeover, self._cursor = takeover, takeover.stored.offset
-            await takeover.run(self._stopping)
+            self._takeover, self._starting, self._cursor = takeover, None, takeover.cursor
+            await takeover.run(self._stopping, process_batch)
         finally:
-            if self._takeover is None and takeover.end_at_start is not None:  # Lag grows while Redis is away.
-                self.lag = max(0, takeover.end_at_start - (self._cursor or takeover.committed))
-            self._takeover = None
+            if self._takeover is None and takeover.lag_at_start is not None:  # Lag grows while Redis is away.
+                self.lag = takeover.lag_at_start
+            self._takeover = self._starting = None
             await takeover.close()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from gradewire.errors import Halt, KafkaAway, RedisAway
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.topics import ways_to_lose_records
+from gradewire.kafka.topics import correct_topics, ways_to_lose_records
 from gradewire.worker.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
 ANSWER_SECONDS = 5.0
 LOOKS_UNTIL_GONE = 3
-RETENTION_SECONDS = 60.0
+SETTINGS_SECONDS = 15.0
+LONGEST_HEARTBEAT_SECONDS = 3_600.0
+
+_COMPACTION_TIMES = ("max.compaction.lag.ms", "segment.ms", "delete.retention.ms")
 
 
 class ServerWatch:
@@ -57,8 +60,10 @@ class TopicWatch:
         self._partition_counts = partition_counts
         self._metrics = metrics
         self._misses = 0
-        self._retention_due_at = 0.0
+        self._settings_due_at = 0.0
         self._warned: set[tuple[str, str]] = set()
+        self.heartbeat_seconds = LONGEST_HEARTBEAT_SECONDS
+        """How often a compacted topic needs an append, for its settings to take effect on time."""
 
     def look(self) -> None:
         found = self._kafka.partition_counts(self._topics)
@@ -66,24 +71,24 @@ class TopicWatch:
         self._misses = self._misses + 1 if gone else 0  # One broker's view may be out of date.
         if self._misses >= LOOKS_UNTIL_GONE:
             raise Halt(
-                f"topic {gone[0]} was deleted or made anew under a running worker. Restore it, or send the "
-                "events again under a new prefix"
+                f"topic {gone[0]} was deleted or made anew under a running worker. Restore it, or start a "
+                "worker again to learn what has been lost"
             )
         if not gone:
             self._partition_counts.update(found)
-            if time.monotonic() >= self._retention_due_at:
-                self._check_retention()
+            if time.monotonic() >= self._settings_due_at:
+                self._check_settings()
 
-    def _check_retention(self) -> None:
-        """A topic that Kafka made for a sender who came before any worker keeps records for a week."""
-        topics = self._topics
-        for topic, config in self._kafka.topic_settings(
-            [topics.games, topics.sessions, topics.homes]
-        ).items():
-            problems = ways_to_lose_records(topics, topic, config)
-            self._metrics.topic_drops_records.labels(topic).set(bool(problems))
-            for problem in problems:
-                if (topic, problem) not in self._warned:
-                    self._warned.add((topic, problem))
-                    log.warning("Topic %s will lose records that a replay needs, because %s", topic, problem)
-        self._retention_due_at = time.monotonic() + RETENTION_SECONDS
+    def _check_settings(self) -> None:
+        times_ms = []
+        for topic, found in correct_topics(self._kafka).items():
+            losses = ways_to_lose_records(self._topics, topic, found)
+            self._metrics.topic_drops_records.labels(topic).set(bool(losses))
+            for loss in map(str, losses):
+                if (topic, loss) not in self._warned:
+                    self._warned.add((topic, loss))
+                    log.warning("Topic %s will lose records, because %s", topic, loss)
+            if "compact" in found.values.get("cleanup.policy", ""):
+                times_ms += [int(found.values[name]) for name in _COMPACTION_TIMES if name in found.values]
+        self.heartbeat_seconds = min([LONGEST_HEARTBEAT_SECONDS, *(one / 2_000 for one in times_ms)])
+        self._settings_due_at = time.monotonic() + SETTINGS_SECONDS

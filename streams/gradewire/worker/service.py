@@ -18,7 +18,7 @@ from gradewire.engine.cache import Allowance
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.homes import Homes
-from gradewire.kafka.topics import ensure_topics
+from gradewire.kafka.topics import check_topics_keep_records, ensure_topics
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.presence import Presence, announce, withdraw
@@ -31,9 +31,9 @@ from gradewire.worker.metrics import Metrics
 from gradewire.worker.output import Packer
 from gradewire.worker.partition import AssignedPartition, ProblemLog
 from gradewire.worker.pool_gauges import PoolGauges
+from gradewire.worker.resources import WorkerResources
 from gradewire.worker.runtime import tuned_loop
 from gradewire.worker.server_watch import ANSWER_SECONDS, ServerWatch, TopicWatch
-from gradewire.worker.takeover import WorkerResources
 
 log = logging.getLogger(__name__)
 
@@ -99,16 +99,19 @@ class Worker:
 
         def prepare() -> None:
             partition_counts.update(ensure_topics(kafka))
+            check_topics_keep_records(kafka)
             homes.refresh()
 
         await self._servers.wait_for("Kafka", prepare)
         watcher = KafkaCluster(settings, sends=False, timeout_seconds=ANSWER_SECONDS)
-        self._spawn(self._servers.watch("Kafka", TopicWatch(watcher, partition_counts, self._metrics).look))
+        topics = TopicWatch(watcher, partition_counts, self._metrics)
+        self._spawn(self._servers.watch("Kafka", topics.look))
         resources = WorkerResources(
             settings=settings,
             kafka=kafka,
             redis=Connection(settings, REDIS_SECONDS),
             homes=homes,
+            topics=topics,
             feeds=Feeds(),
             packer=Packer(settings.topics, partition_counts),
             metrics=self._metrics,

@@ -1,66 +1,52 @@
 """One period of owning a partition: taking it over, and the steps that the agent runs for each batch.
 
-Any exception ends it. Nothing of it is kept, and the next one starts from what Kafka and Redis hold.
+Any exception ends it. Nothing of it is kept, and the next one starts from the changelog.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from gradewire.engine.cache import Allowance
-from gradewire.engine.partition import Engine, are_idle_slices
-from gradewire.engine.tables import Batch
-from gradewire.errors import Halt
-from gradewire.events.parse import Record, Slice
-from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.fetching import Fetch
-from gradewire.kafka.homes import Homes, input_partition
-from gradewire.kafka.routing import Router
-from gradewire.settings import Home, Settings
+from gradewire import upgrades
+from gradewire.checkpoint import Checkpoint
+from gradewire.engine.jobs.scheduler import Budget
+from gradewire.engine.packing import pack
+from gradewire.engine.partition import Engine
+from gradewire.engine.tables import Batch, Output
+from gradewire.kafka.changelog import ChangelogWriter, KeyedValue, PieceCounts, changelog_partition
+from gradewire.kafka.fetching import Fetch, fingerprint
+from gradewire.kafka.homes import input_partition
+from gradewire.kafka.log_checks import check_changelog_start, check_last_record, first_unread_offset
+from gradewire.settings import Home
 from gradewire.store.chunks import Chunks
-from gradewire.store.connection import Connection
-from gradewire.store.writer import Cursor, TableWriter
-from gradewire.worker.feed import Feed, Feeds
-from gradewire.worker.log_checks import check_last_record, check_range, fingerprint
-from gradewire.worker.metrics import BatchCounts, Metrics, count_batch
-from gradewire.worker.output import Packer
-from gradewire.worker.pool_gauges import PoolGauges
+from gradewire.store.writer import Position, TableWriter
+from gradewire.worker.feed import Feed
+from gradewire.worker.metrics import BatchCounts, count_batch
+from gradewire.worker.recovery import Recovery
+from gradewire.worker.resources import WorkerResources
 from gradewire.worker.runtime import collect_soon, stray_cancellation_as_surprise
 from gradewire.worker.transactions import Outbox, Transactions
 
 T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
-HOLD_SECONDS = 4.0  # Under a backlog, batches share one write to the tables for this long.
-
-
-@dataclass
-class WorkerResources:
-    """What the partitions of one worker share."""
-
-    settings: Settings
-    kafka: KafkaCluster
-    redis: Connection
-    homes: Homes
-    feeds: Feeds
-    packer: Packer
-    metrics: Metrics
-    pool_gauges: PoolGauges
-    cache_memory: Allowance
+IDLE_SECONDS = 2.0  # A partition with no records for this long takes large steps of background work.
 
 
 @dataclass
 class RatedBatch:
     batch: Batch
-    cursor: Cursor  # After its last record.
-    outbox: Outbox | None  # None in a replay, whose output was published before.
+    outbox: Outbox
     chunks: Chunks
+    pieces: PieceCounts
+    checkpoint: Checkpoint
     counts: BatchCounts
     started: float
+    seconds: float  # That the rating took.
 
 
 class Takeover:
@@ -70,45 +56,50 @@ class Takeover:
         self._resources = resources
         self.home = home
         self._partition = input_partition(resources.settings, home)
-        self._transactions = Transactions(resources.settings, self._partition)
+        self._changelog = changelog_partition(resources.settings, home)
+        self._transactions = Transactions(resources.settings, self._partition, self._changelog)
         self._tables = TableWriter(resources.redis, resources.settings.prefix, home)
-        self._engine = Engine(self._tables, home.kind, resources.cache_memory, in_slices=True)
+        self._engine = Engine(self._tables, home.kind, resources.cache_memory)
+        self.recovery = Recovery(resources, home, self._tables)
         # The engine, a write to Redis and the watch on Redis all block, and each runs in one of these.
         self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
+        self._loop = asyncio.get_running_loop()
         self._batches_in_hand: set[asyncio.Timeout] = set()
-        self._failure: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
-        self._rated = Cursor()
-        self._may_hold_until = 0.0
-        self._wanted_slices: dict[str, Slice] = {}  # By pool: asked for in the replay, and not yet met in it.
-        self.publishing, self.storing = asyncio.Lock(), asyncio.Lock()
+        self._failure: asyncio.Future[Exception | None] = self._loop.create_future()
+        self._step_is_due = asyncio.Event()
+        self._has_work = self._heartbeat_is_due = False
+        self._heartbeat_at = self._records_at = time.monotonic()
+        self.rating, self.publishing, self.storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self.publishing_since: float | None = None
-        self.stored = Cursor()
-        self.committed = 0  # The group's offset at the takeover. The records below it are a replay.
-        self.end_at_start: int | None = None  # Of the partition. It is known even if Redis then fails.
+        self.cursor = 0  # The offset of the first input record that is not in Redis.
+        self.lag_at_start: int | None = None  # By the group's offset. It is known even if Redis then fails.
 
     async def start(self) -> None:
-        await self._transactions.start()  # Fences the last owner, so the committed offset stands still.
-        end = await self._in_thread(self._find_place)
-        if self.committed < self.stored.offset:  # Kafka lost the offset, which the next replay will need.
-            await self._transactions.publish(self._transactions.new_outbox(), self.stored.offset)
+        self.lag_at_start = await self._in_thread(self._group_lag)
+        await self._transactions.start()  # Fences the last owner, so the changelog stands still.
+        self._transactions.expect_changelog_at(await self._in_thread(self.recovery.changelog_end))
+        end = await self._in_thread(self._recover)
+        # An empty batch commits the group's offset, which Kafka may have lost, and starts unfinished work.
+        rated = await self.rate(Fetch(self.cursor, self.cursor, []))
+        await self.store(rated, await self.publish(rated))
         self._resources.pool_gauges.changed(self.home, self._tables.pools)
-        self.feed = self._resources.feeds.open(self._partition, self, self.stored.offset, end)
+        self.feed = self._resources.feeds.open(self._partition, self, self.cursor, end)
 
-    async def run(self, stopping: asyncio.Event) -> None:
+    async def run(self, stopping: asyncio.Event, process: Callable[["Takeover"], Awaitable[None]]) -> None:
         """Raises what ends the takeover. If asked to stop, it first lets the batches in hand finish."""
-        stopped = asyncio.create_task(stopping.wait())
+        stopped, stepping = (
+            asyncio.create_task(stopping.wait()),
+            asyncio.create_task(self._run_steps(process)),
+        )
         try:
             while not await self._has_ended(stopped, WATCH_SECONDS):
-                await self._in_thread(self._tables.check)  # Notices a wiped Redis though no record comes.
-                if not self._batches_in_hand:
-                    self._engine.cache.trim()  # A busier partition may need the memory.
+                await self._watch()
         finally:
             stopped.cancel()
+            stepping.cancel()
         self._resources.feeds.close(self.feed)
         while self._batches_in_hand or self._failure.done():
             await self._has_ended(self._failure, 0.01)
-        if self.stored.offset != self._rated.offset:
-            await self.store(await self._in_thread(self._release_held_changes))
 
     def fail(self, error: Exception) -> None:
         if not self._failure.done():
@@ -123,7 +114,7 @@ class Takeover:
         self._threads.shutdown(wait=False, cancel_futures=True)
         # Faust's agents keep their last event, and that must keep neither the cache nor a failed batch.
         del self._engine
-        self._failure = asyncio.get_running_loop().create_future()
+        self._failure = self._loop.create_future()
         self._failure.set_result(None)
         collect_soon()
         await self._transactions.close()
@@ -131,7 +122,9 @@ class Takeover:
     @property
     def lag(self) -> int:
         """It counts the records that wait behind a sender's open transaction."""
-        return max(0, self.feed.end - self.stored.offset)
+        return max(0, self.feed.end - self.cursor)
+
+    # The steps of a batch
 
     @asynccontextmanager
     async def batch_in_hand(self) -> AsyncIterator[None]:
@@ -148,117 +141,132 @@ class Takeover:
             self._batches_in_hand.discard(scope)
 
     async def take_fetch(self) -> Fetch | None:
-        """None if the event was a repeat. A fetch is wholly a replay, or not at all."""
-        if not (taken := self.feed.take(cut_at=self.committed)):
-            return None
+        """An empty fetch if there is only background work or a heartbeat to do, and None if not even that."""
+        if not (taken := self.feed.take()):
+            cursor = self._log.checkpoint.cursor
+            return Fetch(cursor, cursor, []) if self._wants_step() else None
         fetch, was_unwatched = taken
         if was_unwatched:
-            await self._in_thread(self._check_last_record)
+            await self._in_thread(
+                check_last_record, self._resources.kafka, self._partition, self._log.checkpoint.last
+            )
         return fetch
 
-    def is_replay(self, fetch: Fetch) -> bool:
-        """Whether these records' output was published before, and only the tables lack them."""
-        return fetch.start < self.committed
-
     async def rate(self, fetch: Fetch) -> RatedBatch:
-        return await self._in_thread(self._rate, fetch, fetch.end < self.feed.stable_end, time.monotonic())
+        now, budget = time.monotonic(), None
+        if fetch.messages:
+            self._records_at = now
+        elif now - self._records_at > IDLE_SECONDS and hasattr(self, "feed"):
+            budget = Budget.while_idle(self._resources.feeds.has_input)
+        rated = await self._in_thread(self._rate, fetch, budget, now)
+        if self._heartbeat_is_due:
+            self._heartbeat_is_due, self._heartbeat_at = False, now
+            if self.home == Home("games", 0):
+                rated.outbox.touched = self._resources.packer.compacted_partitions()
+        return rated
 
-    async def publish(self, rated: RatedBatch) -> None:
+    async def publish(self, rated: RatedBatch) -> int:
+        """Returns the offset of the batch's checkpoint."""
         started = self.publishing_since = time.monotonic()
         try:
-            if rated.outbox is not None:
-                await self._transactions.publish(rated.outbox, rated.cursor.offset)
-                self._resources.metrics.published(rated.counts, time.monotonic() - started)
+            offset = await self._transactions.publish(rated.outbox, rated.checkpoint.cursor)
         finally:
             self.publishing_since = None
-            self._resources.feeds.batch_size.adapt(rated.counts.records, time.monotonic() - started)
+            seconds = time.monotonic() - started
+            self._resources.feeds.batch_size.adapt(rated.counts.records, seconds, rated.seconds)
+        self._resources.metrics.published(rated.counts, seconds)
+        self._step_is_due.set()
+        return offset
 
-    async def store(self, rated: RatedBatch) -> None:
+    async def store(self, rated: RatedBatch, checkpoint_offset: int) -> None:
         started = time.monotonic()
-        await self._in_thread(self._store, rated)
-        self.stored = rated.cursor
+        await self._in_thread(self._store, rated, checkpoint_offset)
+        self.cursor = rated.checkpoint.cursor
         self._resources.pool_gauges.changed(self.home, rated.batch.changes)
         now = time.monotonic()
         self._resources.metrics.stored(now - started, now - rated.started)
 
-    def _find_place(self) -> int:
-        """Take the tables over, and check them against Kafka. Gives the end of the partition."""
-        kafka, homes, partition = self._resources.kafka, self._resources.homes, self._partition
-        self.committed = kafka.committed(partition, stable=True)
-        start = kafka.start(partition)
-        end = self.end_at_start = kafka.end(partition)
-        cursor = self._tables.take_over(replay_until=self.committed)
-        check_range(partition, start, end, cursor, self.committed)
-        self._check_homes()
-        # The tables now have this release's format, so release 1 cannot rate past this offset.
-        format_start = homes.start_format(self.home, max(self.committed, cursor.offset))
-        self._router = Router(self.home, homes.claims, format_start)
-        self.stored = cursor
-        self._rated = cursor if cursor.last and cursor.last.offset >= start else Cursor(cursor.offset)
-        self._check_last_record()
-        return end
+    # Between fetches
 
-    def _check_last_record(self) -> None:
-        check_last_record(self._resources.kafka, self._partition, self._router, self._rated.last)
+    async def _run_steps(self, process: Callable[["Takeover"], Awaitable[None]]) -> None:
+        """Start a batch whenever there is background work, and no other batch is being rated or published.
 
-    def _check_homes(self) -> None:
-        homes = self._resources.homes
-        for pool in self._tables.pools:
-            if (claim := homes.find(pool)) is None or claim.home != self.home:
-                raise Halt(
-                    f"Redis has pool {pool} in {self.home}, but topic "
-                    f"{self._resources.settings.topics.homes} does not: it was made anew. Restore it, or "
-                    "send the events again under a new prefix"
-                )
+        So a live record waits for one step at most.
+        """
+        steps: set[asyncio.Future[None]] = set()
+        while await self._step_is_due.wait():
+            self._step_is_due.clear()
+            await asyncio.sleep(0)  # Lets the batch that woke this loop free its lock.
+            if self._wants_step() and not self.rating.locked() and self.publishing_since is None:
+                steps.add(step := asyncio.ensure_future(process(self)))
+                step.add_done_callback(steps.discard)
 
-    def _rate(self, fetch: Fetch, is_backlog: bool, started: float) -> RatedBatch:
-        messages = self._router.unpack(fetch.messages)
-        records = self._router.parse(messages)
+    def _wants_step(self) -> bool:
+        return self.feed.is_open and (self._has_work or self._heartbeat_is_due)
+
+    async def _watch(self) -> None:
+        await self._in_thread(self._tables.check)  # Notices a wiped Redis though no record comes.
+        await self._in_thread(self._tables.clean_disk)
+        if not self._batches_in_hand:
+            self._engine.cache.trim()  # A busier partition may need the memory.
+        # Kafka compacts a segment only after an append has closed it, so an idle topic needs a heartbeat.
+        if time.monotonic() - self._heartbeat_at > self._resources.topics.heartbeat_seconds:
+            await self._in_thread(check_changelog_start, self._resources.kafka, self._changelog)
+            self._heartbeat_is_due = True
+        self._step_is_due.set()
+
+    # What runs in threads
+
+    def _group_lag(self) -> int:
+        kafka = self._resources.kafka
+        return max(0, kafka.end(self._partition) - kafka.committed(self._partition))
+
+    def _recover(self) -> int:
+        """Restore the tables, and check the input against them. Returns the end of the input partition."""
+        kafka, homes = self._resources.kafka, self._resources.homes
+        checkpoint, _ = self.recovery.run(self._commit_from_thread)
+        self.cursor = first_unread_offset(kafka, self._partition, checkpoint)
+        check_last_record(kafka, self._partition, checkpoint.last)
+        self._log = ChangelogWriter(checkpoint, self._tables.piece_counts())
+        self._router = upgrades.router_for(self.home, homes)
+        self._engine.resume(self._tables.pools)
+        return kafka.end(self._partition)
+
+    def _commit_from_thread(self, changelog: list[KeyedValue], output: Output) -> int:
+        outbox = self._transactions.new_outbox()
+        self._resources.packer.add_output(outbox, output)
+        outbox.add_to_changelog(changelog)
+        return asyncio.run_coroutine_threadsafe(self._transactions.publish(outbox), self._loop).result()
+
+    def _rate(self, fetch: Fetch, budget: Budget | None, started: float) -> RatedBatch:
+        messages, records = self._router.read(fetch.messages)
         if (homeless := self._router.homeless(records)) is not None:
             self._resources.homes.claim(homeless, self.home)
         routes = self._router.route(messages, records)
-        may_hold = is_backlog or are_idle_slices(routes.here)
-        batch = self._engine.run(routes.here, declared_only=routes.declared_only, may_hold=may_hold)
-        is_last = not (is_backlog or batch.slices)
-        if batch.is_held and (is_last or time.monotonic() > self._may_hold_until):
-            self._engine.release_held(batch)
-        if not batch.is_held:
-            self._may_hold_until = time.monotonic() + HOLD_SECONDS
-        if self.is_replay(fetch):
-            outbox, counts = (
-                self._slices_left_by_replay(fetch, routes.here, batch),
-                BatchCounts(len(messages)),
-            )
-        else:
-            outbox, counts = self._transactions.new_outbox(), count_batch(routes, batch, messages)
-            self._resources.packer.pack(outbox, self.home, routes, batch, messages)
+        batch = self._engine.run(routes.here, budget)
+        self._has_work = bool(self._engine.pools_with_work)
+        outbox, counts = self._transactions.new_outbox(), count_batch(routes, batch, messages)
+        self._resources.packer.pack(outbox, self.home, routes, batch, messages)
         batch.official, batch.provisional = [], []  # They may be large, and they are packed.
-        self._rated = Cursor(fetch.end, fingerprint(messages[-1]) if messages else self._rated.last)
-        return RatedBatch(batch, self._rated, outbox, self._tables.chunks_of(batch.changes), counts, started)
+        rows, log = pack(batch.changes), self._log
+        last = fingerprint(fetch.messages[-1]) if fetch.messages else log.checkpoint.last
+        outbox.add_to_changelog(
+            [*log.records_for(rows), log.next_checkpoint(fetch.end, last, batch.removals)]
+        )
+        return RatedBatch(
+            batch,
+            outbox,
+            self._tables.chunks_of(rows),
+            log.take_changed_pieces(),
+            log.checkpoint,
+            counts,
+            started,
+            time.monotonic() - started,
+        )
 
-    def _slices_left_by_replay(self, fetch: Fetch, records: list[Record], batch: Batch) -> Outbox | None:
-        """When a replay ends, an outbox that asks for a slice for each pool that still has work left.
-
-        Under a corrected rule a correction can need more slices than the log holds. A spare one is harmless.
-        """
-        for record in records if self._wanted_slices else ():
-            if type(record.item) is Slice:
-                self._wanted_slices.pop(record.pool, None)
-        self._wanted_slices.update(batch.slices)
-        if fetch.end < self.committed or not self._wanted_slices:
-            return None
-        outbox = self._transactions.new_outbox()
-        self._resources.packer.add_slices(outbox, self.home, list(self._wanted_slices.items()))
-        return outbox
-
-    def _release_held_changes(self) -> RatedBatch:
-        batch, started = Batch(), time.monotonic()
-        self._engine.release_held(batch)
-        chunks = self._tables.chunks_of(batch.changes)
-        return RatedBatch(batch, self._rated, None, chunks, BatchCounts(), started)
-
-    def _store(self, rated: RatedBatch) -> None:
-        self._tables.store(rated.chunks, rated.cursor)
+    def _store(self, rated: RatedBatch, checkpoint_offset: int) -> None:
+        position = Position(rated.checkpoint, checkpoint_offset)
+        self._tables.store(rated.chunks, position, rated.pieces)
         self._engine.stored(rated.batch)
 
     async def _has_ended(self, awaited: asyncio.Future[Any], seconds: float) -> bool:
@@ -269,4 +277,4 @@ class Takeover:
         return awaited.done()
 
     def _in_thread(self, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-        return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+        return self._loop.run_in_executor(self._threads, function, *arguments)

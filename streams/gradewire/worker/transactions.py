@@ -1,8 +1,8 @@
-"""Publishes a batch's output and its input offset as one transaction, with aiokafka's producer."""
+"""Publishes a batch's output, its changelog records and its input offset as one transaction."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from itertools import zip_longest
 from typing import Any
@@ -11,11 +11,13 @@ from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.produce import ProduceRequest
 
-from gradewire.errors import KafkaAway, KafkaRefused
+from gradewire.errors import KafkaAway, KafkaRefused, Surprise
+from gradewire.kafka.changelog import KeyedValue
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.kafka.cluster import REQUEST_SECONDS, Outgoing
+from gradewire.kafka.fetching import Headers
 from gradewire.settings import Settings
-from gradewire.worker.internals import discard
+from gradewire.worker.internals import add_to_transaction, discard
 
 BATCH_BYTES = 500_000
 TRANSACTION_SECONDS = 300
@@ -24,27 +26,40 @@ TRANSACTION_SECONDS = 300
 class Outbox:
     """A transaction's records, packed into Kafka's batches. None may be over `MESSAGE_BYTES`."""
 
-    def __init__(self, create_batch: Callable[[], BatchBuilder]) -> None:
+    def __init__(self, create_batch: Callable[[], BatchBuilder], changelog: TopicPartition) -> None:
         self._create_batch = create_batch
+        self._changelog = changelog
         self._now_ms = time.time_ns() // 1_000_000
         self.batches: dict[TopicPartition, list[BatchBuilder]] = {}
+        self.touched: Sequence[TopicPartition] = ()  # These get the transaction's marker, if nothing else.
 
     def add(self, partition: TopicPartition, records: Iterable[Outgoing]) -> None:
-        if partition not in self.batches:
-            self.batches[partition] = [self._create_batch()]
-        batches, now_ms = self.batches[partition], self._now_ms
+        batches, now_ms = self.batches.setdefault(partition, []), self._now_ms
+        append = batches[-1].append if batches else self._new_batch(batches)
         for key, value, headers in records:
             # A full batch takes nothing, and an empty one takes a record of any size.
-            while batches[-1].append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
-                batches.append(self._create_batch())
+            while append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
+                append = self._new_batch(batches)
+
+    def add_to_changelog(self, records: Sequence[KeyedValue]) -> None:
+        if records:
+            no_headers: Headers = []
+            self.add(self._changelog, [(key, value, no_headers) for key, value in records])
+
+    def _new_batch(self, batches: list[BatchBuilder]) -> Any:
+        batches.append(self._create_batch())
+        return batches[-1].append
 
 
 class Transactions:
     """The one producer for an input partition. After any exception, close it and make another."""
 
-    def __init__(self, settings: Settings, source: TopicPartition) -> None:
+    def __init__(self, settings: Settings, source: TopicPartition, changelog: TopicPartition) -> None:
         self._settings = settings
         self._source = source
+        self._changelog = changelog
+        self._changelog_end = 0
+        self._committed_cursor: int | None = None
         self._producer = AIOKafkaProducer(
             **aiokafka_options(settings),
             transactional_id=f"{source.topic}.{source.partition}",
@@ -67,29 +82,52 @@ class Transactions:
         self._is_closed = True
         await discard(self._producer)
 
-    def new_outbox(self) -> Outbox:
-        return Outbox(self._producer.create_batch)
+    def expect_changelog_at(self, end: int) -> None:
+        self._changelog_end = end
 
-    async def publish(self, outbox: Outbox, offset: int) -> None:
+    def new_outbox(self) -> Outbox:
+        return Outbox(self._producer.create_batch, self._changelog)
+
+    async def publish(self, outbox: Outbox, cursor: int | None = None) -> int:
+        """Returns the offset of the last changelog record. The group's offset is only for lag monitors."""
         async with self._errors_as_ours(TRANSACTION_SECONDS):
             await self._producer.begin_transaction()
             await self.send(outbox)  # First, because Kafka refuses records while it adds the group.
-            await self._producer.send_offsets_to_transaction({self._source: offset}, self._settings.group)
+            for partition in outbox.touched:
+                add_to_transaction(self._producer, partition)
+            if cursor is not None and cursor != self._committed_cursor:
+                await self._producer.send_offsets_to_transaction({self._source: cursor}, self._settings.group)
             await self.commit()
+        self._committed_cursor = cursor
+        return self._changelog_end - 1
 
     async def send(self, outbox: Outbox) -> None:
-        """A batch for each partition at a time. A commit would not notice one that had failed."""
+        """Send one batch for each partition at a time. A commit would not notice a batch that had failed.
+
+        The longest queue, which is the changelog's, starts first and all end together. The grade topics'
+        readers then wait for this transaction as briefly as possible.
+        """
         producer = self._producer
-        for topic, number in outbox.batches:
+        for topic, number in [*outbox.batches, *outbox.touched]:
             while number not in await producer.partitions_for(topic):  # It has just been added.
                 await producer.client.force_metadata_update()
-        for one_each in zip_longest(*outbox.batches.values()):
-            acknowledgements = [
-                await producer.send_batch(batch, topic, partition=number)
-                for (topic, number), batch in zip(outbox.batches, one_each, strict=True)
-                if batch is not None
-            ]
-            await asyncio.gather(*acknowledgements)
+        for one_each in reversed(list(zip_longest(*map(reversed, outbox.batches.values())))):
+            batches = {one: batch for one, batch in zip(outbox.batches, one_each, strict=True) if batch}
+            sent = {
+                one: await producer.send_batch(batch, one[0], partition=one[1])
+                for one, batch in batches.items()
+            }
+            await asyncio.gather(*sent.values())
+            if self._changelog in sent:
+                self._follow_changelog(
+                    sent[self._changelog].result().offset, batches[self._changelog].record_count()
+                )
+
+    def _follow_changelog(self, offset: int, records: int) -> None:
+        """Only the last transaction's marker may lie between this producer's records."""
+        if not 0 <= offset - self._changelog_end <= 1:
+            raise Surprise(f"topic {self._changelog.topic} was made anew, or has been written by another")
+        self._changelog_end = offset + records
 
     async def commit(self) -> None:
         await self._producer.commit_transaction()

@@ -10,7 +10,6 @@ from msgspec import Struct, field, structs
 
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import StoredEvent, StoredInstruction
-from gradewire.events import release1
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record, Refusal
 from gradewire.events.results import Result
@@ -69,7 +68,7 @@ class ChangeLog:
         `arrival` is None for an erasure, and for a void of an id that has not arrived.
         """
         item, sender = record.item, record.sender
-        if record.format == release1.FORMAT or isinstance(item, Refusal):
+        if isinstance(item, Refusal):
             return
         is_stream = old is None and isinstance(item, Result) and not (sender and sender.label)
         if is_stream and sender is None:

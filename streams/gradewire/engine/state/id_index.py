@@ -9,7 +9,6 @@ from gradewire.engine.state.journal import Journal
 from gradewire.engine.state.rows import Rows, decoder, encode
 from gradewire.engine.state.schema import IdRecord, Meta, StoredEvent, StoredInstruction
 from gradewire.engine.tables import Request
-from gradewire.events import release1
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Refusal
 from gradewire.events.results import Result
@@ -92,9 +91,9 @@ class IdIndex:
         self._rows.fetch("pool", fields)
         return [self._rows.load("pool", field, str, "") for field in fields]
 
-    def note_refusal(self, id_: str, refusal: Refusal, format_: int) -> None:
+    def note_refusal(self, id_: str, refusal: Refusal) -> None:
         record = self.record(id_)
-        if record.arrival is None and record.refusal is None and format_ != release1.FORMAT:
+        if record.arrival is None and record.refusal is None:
             self._rows.save("pool", _refused_field(self._meta.refused_ids), id_)
             self._meta.refused_ids += 1
         record.refusal, record.refusal_players = refusal.reason, refusal.players

@@ -1,5 +1,6 @@
 """One pool's tables, opened for a writer or a reader."""
 
+from collections import Counter
 from typing import Any, cast
 
 from gradewire.engine.state import keys
@@ -12,7 +13,7 @@ from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import AnyHead, Config, Meta, SealedHistory, Standing
 from gradewire.engine.state.timelines import Timelines
-from gradewire.engine.tables import PoolChanges
+from gradewire.engine.tables import Request
 from gradewire.events.fields import Kind
 from gradewire.events.times import EARLIEST
 from gradewire.systems import DEFAULT_SYSTEM
@@ -45,6 +46,8 @@ class PoolState:
         self.players = Players(rows, self.meta, self.rulebook.base, writing)
         self.stats = PredictionStats(self.kind)
         self.timelines = Timelines(rows, self.players, self.stats, self.rulebook)
+        self.stores_events = True  # False once a load has promised that only grades will be read.
+        self._uncounted = Counter[bytes]()  # What is still to be added to the tally.
 
     def configure(self, config: Config) -> None:
         """Before a change of system, every timeline must have been cleared."""
@@ -108,8 +111,14 @@ class PoolState:
         self.timelines.pages.flush()
         self.rows.forget_table("pages")
 
-    def end_batch(self, with_events: bool = True) -> PoolChanges:
-        if with_events:
+    def tally_requests(self) -> list[Request]:
+        """What `flush` will read, so that one round trip can serve many pools."""
+        self._uncounted.update({name.encode(): amount for name, amount in self.stats.flush().items()})
+        return self.rows.request("tally", self._uncounted)
+
+    def flush(self) -> None:
+        """Pack what has changed in memory into `rows.changes`."""
+        if self.stores_events:
             self.journal.flush()
             self.ids.flush()
         self.players.flush()
@@ -117,8 +126,11 @@ class PoolState:
         self.outcomes.flush()
         self.log.flush()
         self.rows.save("pool", META, self.meta)
-        self.rows.changes.tally = self.stats.flush()
-        return self.rows.end_batch()
+        if self.tally_requests():
+            self.rows.fetch("tally", self._uncounted)
+        for name, amount in self._uncounted.items():
+            self.rows.put("tally", name, b"%d" % (int(self.rows.get("tally", name) or 0) + amount))
+        self._uncounted.clear()
 
 
 def affected_field(arrival: int) -> bytes:

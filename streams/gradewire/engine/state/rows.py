@@ -1,13 +1,13 @@
 """Reads that see the engine's own writes, whether or not they have reached the store."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import msgpack
 
-from gradewire.engine.tables import DROPPED_TABLES, PoolChanges, Request, Source, Store, Table
+from gradewire.engine.tables import Part, PoolChanges, Request, Source, Store, Table
 
 T = TypeVar("T")
 
@@ -32,24 +32,34 @@ class Unstored:
         answers = list(self._source.read(requests))
         for changes in unstored:
             for index, (pool, table, fields) in enumerate(requests):
-                if pool in changes and changes[pool].drops_tables and table in DROPPED_TABLES:
-                    answers[index] = [None] * len(fields)
                 rows = changes[pool].rows.get(table) if pool in changes else None
                 if rows and not rows.keys().isdisjoint(fields):
                     answers[index] = list(map(rows.get, fields, answers[index]))
         return answers
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
-        unstored: dict[bytes, bool] = {}
-        is_dropped = False
-        for change in (changes[pool] for changes in self.changes.copy() if pool in changes):
-            if change.drops_tables:
-                unstored, is_dropped = {}, True
-            unstored |= change.marks
+        unstored = self._pending(pool, "worklist")
         added = {mark for mark, stands in unstored.items() if stands and mark > after}
         removed = {mark for mark, stands in unstored.items() if not stands and mark > after}
-        stored = [] if is_dropped else self._source.marks_after(pool, after, count + len(removed))
+        stored = self._source.marks_after(pool, after, count + len(removed))
         return sorted(added.union(stored) - removed)[:count]
+
+    def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
+        return fields_left(self._source, pool, part, count, self._pending(pool, part))
+
+    def _pending(self, pool: str, part: Part) -> dict[Any, Any]:
+        pending: dict[Any, Any] = {}
+        for changes in self.changes.copy():
+            if pool in changes:
+                pending |= changes[pool].of(part)
+        return pending
+
+
+def fields_left(store: Store, pool: str, part: Part, count: int, changes: Mapping[Any, Any]) -> list[Any]:
+    """As `Store.some_fields`, once some changes have been made to the part."""
+    stored = store.some_fields(pool, part, count + len(changes))
+    written = [field for field, value in changes.items() if value is not None]
+    return (written + [field for field in stored if field not in changes])[:count]
 
 
 class Rows:
@@ -65,9 +75,6 @@ class Rows:
         """A request for those of the fields that have not been read or written, if there are any."""
         known = self._known[table]
         unknown = [field for field in fields if field not in known]
-        if self.changes.drops_tables and table in DROPPED_TABLES:
-            known.update(dict.fromkeys(unknown))
-            return []
         return [(self.pool, table, unknown)] if unknown else []
 
     def learn(self, request: Request, values: Sequence[bytes | None]) -> None:
@@ -102,12 +109,9 @@ class Rows:
     def save(self, table: Table, field: bytes, value: object) -> None:
         self._known[table][field] = self.changes.rows[table][field] = encode(value)
 
-    def drop_tables(self) -> None:
-        waiting = self.changes.rows["waiting"]
-        self.changes = PoolChanges(drops_tables=True)
-        self.changes.rows["waiting"] = waiting
-        for table in DROPPED_TABLES:
-            self.forget_table(table)
+    def forget_reads(self) -> None:
+        """Keep only what this batch has written, and read everything else again."""
+        self._known = defaultdict(dict, {table: dict(rows) for table, rows in self.changes.rows.items()})
 
     def end_batch(self) -> PoolChanges:
         changes, self.changes = self.changes, PoolChanges()

@@ -60,7 +60,7 @@ ScanAction = Literal["clear", "reopen", "season", "show", "relist", "due", "repe
 
 
 class Scan(_Row):
-    """A job that visits every subject of the pool. `engine.scans` says what each action does."""
+    """A job that visits every subject of the pool. `jobs.scans` says what each action does."""
 
     action: ScanAction
     key: bytes
@@ -96,7 +96,7 @@ class SealProgress(_Row):
 
 
 class Deletion(_Row):
-    """A pool's deletion, while its grades are being withdrawn."""
+    """A pool's deletion, while its grades and rows are being removed."""
 
     id: str | None
     sender: Sender | None
@@ -111,7 +111,7 @@ class Erasure(_Row):
     name: str | None
     keeps_born: bool  # Grades depend on it.
     cause: EventRef
-    steps_left: list[int] = field(default_factory=list)  # In each stage of `engine.erasing`.
+    steps_left: list[int] = field(default_factory=list)  # In each stage of `jobs.erasure`.
 
 
 class Meta(_Row):
@@ -130,7 +130,7 @@ class Meta(_Row):
     has_identities: bool = False  # There has been a merge or an exclusion.
     running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
     carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.
-    epoch: int = 0  # The version of the last change that did more than append.
+    epoch: int = 0  # It changes whenever more happens than results being appended.
     outcome_pages: int = 0  # How many there have ever been.
     seasons: list[bytes] = field(default_factory=list)  # The keys of the standing `season` events, in order.
 
@@ -142,8 +142,8 @@ class Meta(_Row):
     next_config: Config | None = None  # It takes effect once a "clear" scan has ended.
     waiting_from: int = 0  # The records in the waiting queue are numbered from here,
     waiting_until: int = 0  # up to here.
-    budget_second: int = 0  # The records of one second share `budget` rows of work in their own batch.
-    budget: int = 0
+    unused_1: int = 0  # Rows are stored by position, so these two keep their places.
+    unused_2: int = 0
     corrected_rows: int = 0  # All the rows that corrections have ever worked through.
     set_aside: str | None = None  # Why the pool is not being rated.
 
@@ -164,7 +164,7 @@ class Meta(_Row):
 
     # Publishing.
     version: int = 0  # The highest version that the pool has published.
-    unannounced_editions: int = 0  # After a restore: how many editions still need their notice.
+    unannounced_editions: int = 0  # After a restore: at most this many editions still need a notice.
 
     def has_corrections(self) -> bool:
         """Whether any background job but sealing has work. Each record asks, so no job is called."""
@@ -206,7 +206,7 @@ class IdRecord(_Row):
     void_reason: str | None = None
     refusal: str | None = None  # Why the last refused record with this id was refused.
     earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
-    refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if release 1 stored it.
+    refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if that is unknown.
     unquoted_refusal: str | None = None  # The refusal without what it quotes from the record.
 
 
@@ -238,7 +238,7 @@ class TimelinePage(_Row, Generic[S]):
     at: int | None
     keys: bytes
     entries: bytes
-    index: int = -1  # How many rows come before it. Release 1 did not store it.
+    index: int = -1  # How many rows come before it, or -1 if every earlier page is full.
 
 
 class SealedHistory(_Row):

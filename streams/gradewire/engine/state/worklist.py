@@ -15,6 +15,7 @@ from gradewire.engine.tables import Store
 from gradewire.systems.base import Subject
 
 _MARKS_A_READ = 1024
+_MOST_MARK_BYTES = 50_000  # A mark is a key in the changelog, and a key cannot be split.
 _KEY_START = 5  # A stored mark is the number of its pass, its key, and then a `Mark`.
 _KEY_END = _KEY_START + keys.SIZE
 
@@ -57,9 +58,10 @@ class Worklist:
             number += 1
             position.earliest_behind = min(key, position.earliest_behind or key)
         position.has_marks = True
-        heappush(
-            self._heap, number.to_bytes(_KEY_START) + key + encode((subject, cause.type, cause.id, trail))
-        )
+        mark = encode((subject, cause.type, cause.id, trail))
+        if len(mark) > _MOST_MARK_BYTES:
+            mark = encode((subject, cause.type, cause.id, WHOLE_TRAIL))
+        heappush(self._heap, number.to_bytes(_KEY_START) + key + mark)
 
     def next_key(self) -> bytes | None:
         """The next key of this pass."""
@@ -93,7 +95,7 @@ class Worklist:
             taken.append(mark)
             if heappop(self._heap) in self._stored:
                 self._stored.remove(first)
-                self._rows.changes.marks[first] = False
+                self._rows.changes.marks[first] = None
             first = self._first()
         position = self._position
         position.reached = start[_KEY_START:]

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, count, groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
@@ -15,7 +15,7 @@ from gradewire.engine.tables import Batch, Outcome, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 from gradewire.ingest.delivery.options import SendOptions
-from gradewire.ingest.delivery.outgoing import OutgoingEvent, now
+from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.plan import Planner
 from gradewire.ingest.delivery.pools import PoolSetup
 from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Receipt, status_of
@@ -63,13 +63,11 @@ class OfflineService:
     def settle(self, progress: Progress) -> bool:
         chunk, self._queued = self._queued, []
         for start in range(0, len(chunk), _EVENTS_A_BATCH):
-            self._run([chunk[start : start + _EVENTS_A_BATCH]])
-        offsets, pools = count(self._offset), {outgoing.record.pool for outgoing in chunk} - {""}
-        for batch in self._sandbox.run_slices(pools if self._is_rehearsal else (), offsets, now()):
+            self._note_grades(self._sandbox.run(self._numbered(chunk[start : start + _EVENTS_A_BATCH])))
+        for batch in self._sandbox.finish():
             self._note_grades(batch)
-            for pool, _ in batch.slices[:1]:
+            for pool in self._sandbox.pools_with_work[:1]:
                 tell_correcting(self.view(pool), progress)
-        self._offset = next(offsets)
         return True
 
     def rejections(self) -> Mapping[bytes, str]:
@@ -133,7 +131,8 @@ class OfflineService:
                     ends.append((file, len(lines)))
                 yield chunk
 
-        batch, start = self._run(tracked(), in_bulk=True, last=last), 0
+        batch, start = self._sandbox.load(chain.from_iterable(map(self._numbered, tracked())), last), 0
+        self._note_grades(batch)
         with_receipts = {offset - first for offset, _ in batch.refused}
         for offset, reason in batch.refused:
             file = ends[bisect_right(ends, offset - first, key=itemgetter(1))][0]
@@ -147,11 +146,6 @@ class OfflineService:
                 if outcome and outcome != "refused":
                     file.count(status_of(outcome), number)
             start = end
-
-    def _run(self, chunks: Iterable[list[OutgoingEvent]], in_bulk: bool = False, last: bool = False) -> Batch:
-        batch = self._sandbox.run(chain.from_iterable(map(self._numbered, chunks)), in_bulk, last)
-        self._note_grades(batch)
-        return batch
 
     def _note_grades(self, batch: Batch) -> None:
         if self._is_rehearsal:

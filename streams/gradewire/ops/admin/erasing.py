@@ -1,4 +1,4 @@
-"""Removes one partition's tables in one step. Its owner finds them gone, and replays them from Kafka."""
+"""Removes one partition's tables in one step. Its owner then restores them from the changelog."""
 
 from itertools import chain
 

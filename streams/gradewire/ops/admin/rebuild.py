@@ -1,30 +1,31 @@
-"""Rebuilds the tables from Kafka, and publishes the grades that come out otherwise than they were published.
+"""Restores the tables from the changelogs, rates the open results again, and publishes what differs.
 
-The workers do all the writing. They replay an erased partition silently, as they would after losing Redis,
-and a `resend` event then has them publish what differs, in order with everything else.
+The workers do all the writing. They restore an erased partition as they would after losing Redis, and
+`resend` events have them rate and publish, in order with everything else.
 """
 
 import json
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
-from aiokafka import TopicPartition
-
 from gradewire.errors import Halt, ServiceError
+from gradewire.kafka.changelog import changelog_partition
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.homes import input_partition
-from gradewire.ops.admin.drift import Digests, differing, read_published
+from gradewire.kafka.homes import Homes, input_partition
+from gradewire.kafka.log_checks import check_changelog_start, name_of
+from gradewire.kafka.published import NO_GRADES, Grades, read_published, say_the_same
 from gradewire.ops.admin.erasing import erase
-from gradewire.ops.admin.inputs import InputPartition, read_inputs
+from gradewire.queries.progress import has_finished
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
-from gradewire.store.reader import PoolTables, Reader
+from gradewire.store.presence import GONE_SECONDS
+from gradewire.store.reader import Reader
 
-STALL_SECONDS = 900
 _PLAYERS_AN_EVENT = 500  # So many of the longest ids still fit in a record.
 _REDIS_SECONDS = 60.0
 
@@ -53,21 +54,28 @@ class _Rebuild:
         self._say = say
 
     def run(self) -> list[Rebuilt]:
-        at_once = self._count_workers()
-        inputs = read_inputs(self._kafka)
-        _check_kafka_has_it_all(self._kafka, self._reader, inputs)
-        inputs = [one for one in inputs if one.end]
-        for start in range(0, len(inputs), at_once):
-            self._replay(inputs[start : start + at_once])
+        at_once, homes = self._count_workers(), Homes(self._kafka)
+        homes.refresh()
+        home_of = {pool: claim.home for pool, claim in sorted(homes.claims.items())}
+        used = sorted(set(home_of.values()))
+        for home in used:
+            self._check_changelog(home)
+        for start in range(0, len(used), at_once):
+            self._restore(used[start : start + at_once])
+        views = [view for pool in home_of if (view := self._view(pool)) and view.meta.exists]
+        before = read_published(self._kafka, home_of)
+        self._say("Rating the open results again.")
+        self._send(home_of, [(view.name, {"players": [], "rate_again": True}) for view in views])
         self._say("Comparing the tables with the grade topics.")
-        published, homes = read_published(self._kafka), self._reader.pools()
-        rebuilt = [
-            self._resend(self._reader.pool_at(pool, home), published.pop(pool, {}))
-            for pool, home in homes.items()
-        ]
-        resent = {homes[one.pool] for one in rebuilt if one and one.changed}
-        self._wait({home: self._kafka.end(input_partition(self._settings, home)) for home in sorted(resent)})
-        return [one for one in rebuilt if one]
+        published, rebuilt, resends = read_published(self._kafka, home_of), [], []
+        for pool in (view.name for view in views):
+            stored = self._stored_grades(pool)
+            wrong = _differing(stored, published[pool])
+            for start in range(0, len(wrong), _PLAYERS_AN_EVENT):
+                resends.append((pool, {"players": wrong[start : start + _PLAYERS_AN_EVENT]}))
+            rebuilt.append(Rebuilt(pool, len(stored), len(_differing(stored, before[pool]))))
+        self._send(home_of, resends)
+        return rebuilt
 
     def _count_workers(self) -> int:
         workers = self._reader.workers()
@@ -77,55 +85,60 @@ class _Rebuild:
             raise ServiceError(f"workers run versions {' and '.join(versions)}: finish the upgrade first")
         return len(workers)
 
-    def _replay(self, inputs: list[InputPartition]) -> None:
-        for one in inputs:
-            self._say(
-                f"Replaying partition {one.home.partition} of {one.partition.topic}: {one.end:,} offsets."
+    def _check_changelog(self, home: Home) -> None:
+        """Otherwise the tables are the only copy of the pools."""
+        partition = changelog_partition(self._settings, home)
+        check_changelog_start(self._kafka, partition)
+        if self._reader.checkpoint_offset(home) >= self._kafka.end(partition):
+            raise Halt(
+                f"the tables have not been touched, since {name_of(partition)} was cut short or made anew"
             )
-            erase(self._redis, self._settings.prefix, one.home)
-        self._wait({one.home: self._kafka.committed(one.partition, stable=True) for one in inputs})
 
-    def _resend(self, tables: PoolTables, published: dict[str, Digests]) -> Rebuilt | None:
-        view = PoolView.open(tables, tables.name)
-        if view is None or not view.meta.exists:
-            return None
-        players = view.players()
-        changed = differing(players, published)
-        partition = input_partition(self._settings, tables.home)
-        for start in range(0, len(changed), _PLAYERS_AN_EVENT):
-            event = {"type": "resend", "id": f"rebuild-{uuid.uuid4().hex}", "pool": view.name}
-            some = changed[start : start + _PLAYERS_AN_EVENT]
-            value = json.dumps({**event, "players": some}, ensure_ascii=False)
-            self._kafka.send({partition: [(view.name.encode(), value.encode(), ())]})
-        return Rebuilt(view.name, sum(one.current_json is not None for one in players), len(changed))
+    def _restore(self, homes: list[Home]) -> None:
+        for home in homes:
+            self._say(f"Restoring {name_of(input_partition(self._settings, home))}.")
+            erase(self._redis, self._settings.prefix, home)
+        self._wait(lambda: min(map(self._reader.checkpoint_offset, homes)) >= 0)
 
-    def _wait(self, ends: Mapping[Home, int]) -> None:
-        last, moved_at = None, time.monotonic()
-        while behind := {home: at for home, end in ends.items() if (at := self._reader.cursor(home)) < end}:
-            if behind != last:
-                last, moved_at = behind, time.monotonic()
-            elif time.monotonic() - moved_at > STALL_SECONDS or not self._reader.workers():
+    def _view(self, pool: str) -> PoolView | None:
+        tables = self._reader.pool(pool)
+        return PoolView.open(tables, pool) if tables else None
+
+    def _stored_grades(self, pool: str) -> dict[str, Grades]:
+        players = view.players() if (view := self._view(pool)) else []
+        return {one.id: (one.official_json, one.provisional_json) for one in players if one.current_json}
+
+    def _send(self, home_of: Mapping[str, Home], resends: Iterable[tuple[str, Mapping[str, object]]]) -> None:
+        """Send `resend` events, and wait until each has had its whole effect."""
+        ends: dict[str, int] = {}
+        for pool, fields in resends:
+            event = {"type": "resend", "id": f"rebuild-{uuid.uuid4().hex}", "pool": pool, **fields}
+            partition = input_partition(self._settings, home_of[pool])
+            self._kafka.send(
+                {partition: [(pool.encode(), json.dumps(event, ensure_ascii=False).encode(), ())]}
+            )
+            ends[pool] = self._kafka.end(partition)
+        for pool, end in ends.items():
+            self._wait(partial(self._has_finished, pool, home_of[pool], end))
+
+    def _has_finished(self, pool: str, home: Home, end: int) -> bool:
+        view = self._view(pool) if self._reader.cursor(home) >= end else None
+        return view is not None and bool(has_finished(view.meta, end - 1) or view.meta.set_aside)
+
+    def _wait(self, is_done: Callable[[], bool]) -> None:
+        unattended_since = time.monotonic()
+        while not is_done():
+            if self._reader.workers():
+                unattended_since = time.monotonic()
+            elif time.monotonic() - unattended_since > GONE_SECONDS:
                 raise ServiceError(
-                    f"the workers have stopped at {', '.join(map(str, behind))}. Nothing is lost: see "
-                    "`gradewire status`, and run this again once they are well"
+                    "the workers have stopped. Nothing is lost: see `gradewire status`, and run this again"
                 )
             time.sleep(0.1)
 
 
-def _check_kafka_has_it_all(kafka: KafkaCluster, reader: Reader, inputs: list[InputPartition]) -> None:
-    """Otherwise the tables are the only copy of something."""
-    topics = kafka.settings.topics
-    homes = TopicPartition(topics.homes, 0)
-    starts = {homes: kafka.start(homes)} | {one.partition: one.start for one in inputs}
-    problems = [f"{one.topic} has lost its oldest records" for one, start in starts.items() if start]
-    for topic, config in kafka.topic_settings([topics.games, topics.sessions]).items():
-        if "compact" in config.get("cleanup.policy", ""):
-            problems.append(f"{topic} is compacted")
-    for one in inputs:
-        cursor = reader.cursor(one.home)
-        if cursor > kafka.end(one.partition):
-            problems.append(f"{one.partition.topic} was cut short or made anew")
-        elif cursor > kafka.committed(one.partition, stable=True):
-            problems.append(f"Kafka has lost the offsets of group {kafka.settings.group}")
-    if problems:
-        raise Halt(f"the tables cannot be rebuilt, and have not been touched: {problems[0]}")
+def _differing(stored: Mapping[str, Grades], published: Mapping[str, Grades]) -> list[str]:
+    everyone = sorted(stored.keys() | published.keys())
+    return [
+        one for one in everyone if not say_the_same(stored.get(one, NO_GRADES), published.get(one, NO_GRADES))
+    ]

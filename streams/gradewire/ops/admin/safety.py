@@ -7,7 +7,7 @@ from typing import Any, Literal
 import redis
 from msgspec import Struct
 
-from gradewire.kafka.cluster import MESSAGE_BYTES, KafkaCluster
+from gradewire.kafka.cluster import MESSAGE_BYTES, KafkaCluster, TopicSettings
 from gradewire.kafka.topics import ways_to_lose_records
 from gradewire.settings import Topics
 from gradewire.store.writer import evicts_any_key
@@ -48,7 +48,9 @@ def check_kafka(kafka: KafkaCluster) -> list[Unsafe]:
             continue
         replicas = min(len(partition.replicas) for partition in partitions)
         lagging = any(len(partition.isrs) < len(partition.replicas) for partition in partitions)
-        findings[topic] = list(check_replication(replicas, lagging, configs.get(topic, {})))
+        findings[topic] = list(
+            check_replication(replicas, lagging, configs[topic].values if topic in configs else {})
+        )
         if topic in configs:
             findings[topic] += _storage(topic, topics, configs[topic])
         elif topic in topics:
@@ -72,12 +74,15 @@ def check_replication(replicas: int, lagging: bool, config: Mapping[str, str]) -
         yield "replication", "unclean.leader.election.enable can drop acknowledged records: turn it off"
 
 
-def _storage(topic: str, topics: Topics, config: Mapping[str, str]) -> Iterator[Finding]:
-    yield from (("retention", problem) for problem in ways_to_lose_records(topics, topic, config))
+def _storage(topic: str, topics: Topics, found: TopicSettings) -> Iterator[Finding]:
+    config = found.values
+    yield from (("retention", str(loss)) for loss in ways_to_lose_records(topics, topic, found))
     holds_grades = topic in (topics.provisional, topics.official)
     is_compacted = "compact" in config.get("cleanup.policy", "")
     if holds_grades and is_compacted and int(config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
         yield "retention", "a reader that is behind can miss updates: set min.compaction.lag.ms to some days"
+    if topic == topics.lists and not is_compacted and config.get("retention.ms") == "-1":
+        yield "retention", "erased players stay in old notices: see the changelog's steps for this topic"
     if int(config.get("max.message.bytes", MESSAGE_BYTES)) < MESSAGE_BYTES:
         yield (
             "size",
@@ -108,5 +113,5 @@ def _check_snapshots(server: redis.Redis, has_saved: bool) -> list[Finding]:
     except redis.ResponseError:  # Hosted servers refuse CONFIG, as does the manual's ACL.
         unknown = "Redis has no append-only file, and does not show whether it takes snapshots"
         return [] if has_saved else [("unchecked", unknown)]
-    unsaved = "a restart would replay everything from Kafka: set appendonly to yes"
+    unsaved = "a restart would restore everything from Kafka: set appendonly to yes"
     return [] if config.get("save") else [("persistence", unsaved)]

@@ -90,9 +90,6 @@ def _ask_kafka(settings: Settings, status: Status, inputs: list[InputPartition])
     with KafkaCluster(settings, sends=False) as kafka:
         inputs += read_inputs(kafka)
         status.unsafe += check_kafka(kafka)
-    if cut := sorted({one.partition.topic for one in inputs if one.start}):
-        problem = "Kafka has deleted records, so the tables cannot be rebuilt from it: back Redis up"
-        status.unsafe.insert(0, Unsafe("retention", cut, problem))
 
 
 def _ask_redis(reader: Reader, status: Status, inputs: list[InputPartition]) -> None:

@@ -66,7 +66,7 @@ async def visible_changes(
     if not changes:
         return []
     newest = max(change.version for change in changes)
-    if not await queries.reaches({home: (newest + 1) // 2}, TRAIL_SECONDS):
+    if not await queries.comes_true(lambda: queries.version(pool, home) >= newest, TRAIL_SECONDS):
         raise Busy(f"pool {pool} is being stored")
     if rights.sees(pool):
         return changes

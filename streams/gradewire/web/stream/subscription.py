@@ -53,7 +53,7 @@ class Subscription:
             return False
         if not await to_thread.run_sync(self._kafka_has, position):
             return False
-        if position.floor > 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home):
+        if position.floor > await to_thread.run_sync(self._queries.version, self._pool, self._home):
             return False
         self._position = position
         return True
@@ -80,8 +80,8 @@ class Subscription:
                 TRAIL_SECONDS,
             )
         ):
-            raise Busy(f"pool {self._pool} is being replayed into Redis: try again shortly")
-        self._position.floor = 2 * await to_thread.run_sync(self._queries.reader.cursor, self._home)
+            raise Busy(f"pool {self._pool} is being restored into Redis: try again shortly")
+        self._position.floor = await to_thread.run_sync(self._queries.version, self._pool, self._home)
 
     async def events(self, reset: bool, snapshot: bool) -> AsyncIterator[bytes]:
         """It ends when it cannot go on with no gap. The client then connects again."""

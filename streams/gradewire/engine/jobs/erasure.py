@@ -1,6 +1,6 @@
 """Erases a player: their id becomes a nameless one in every row, and what described them is dropped.
 
-Voided results and replaced revisions are in no timeline, so it goes through the whole journal, in slices. The
+Voided results and replaced revisions are in no timeline, so it goes through the whole journal, in steps. The
 player's own rows change hands last, in one step. It starts only when no correction is unfinished, and none
 runs until it ends, so no rating meets a half-renamed player.
 """
@@ -12,9 +12,7 @@ from msgspec import structs
 
 from gradewire import limits
 from gradewire.engine import affected, lists, seasons
-from gradewire.engine.agenda import Agenda
-from gradewire.engine.corrections import Corrections
-from gradewire.engine.deleting import add_tombstones
+from gradewire.engine.context import Context
 from gradewire.engine.grades import from_json, to_json
 from gradewire.engine.nameless import (
     erase_from_fields,
@@ -24,14 +22,11 @@ from gradewire.engine.nameless import (
     with_nameless_id,
 )
 from gradewire.engine.profiles import fold_profile
-from gradewire.engine.running import RunningSessions
 from gradewire.engine.state import journal
 from gradewire.engine.state.players import partnerships_of
 from gradewire.engine.state.pool import PoolState, sealed_field
 from gradewire.engine.state.schema import AnyHead, Erasure, EventRef, StoredInstruction
 from gradewire.engine.state.search import search_entries
-from gradewire.engine.tables import Batch
-from gradewire.engine.updates import Updates
 from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
@@ -42,7 +37,7 @@ from gradewire.systems.base import Subject
 ERASED_REASON = "the reason concerned a player who has been erased"
 
 _PAGES_A_STEP = 16
-_ROWS_A_STEP = 100  # What so many pages take, in the measure of slices.
+_ROWS_A_STEP = 100  # The work of so many pages, measured in timeline rows.
 _REFUSALS_A_STEP = 256
 
 
@@ -57,53 +52,49 @@ def erased_a_public_player(pool: PoolState, version: int) -> bool:
     return pool.rows.load("pool", _public_field(version), bool, False)
 
 
-class Eraser:
-    def __init__(
-        self,
-        pool: PoolState,
-        agenda: Agenda,
-        running: RunningSessions,
-        corrections: Corrections,
-        updates: Updates,
-    ) -> None:
-        self._pool = pool
-        self._agenda = agenda
-        self._running = running
-        self._corrections = corrections
-        self._updates = updates
-
-    def start(self, event: EraseEvent) -> None:
-        pool, meta = self._pool, self._pool.meta
+def start_erasure(pool: PoolState, event: EraseEvent) -> None:
+    meta = pool.meta
+    meta.erased += 1
+    while pool.players.find(nameless_id(meta.erased)):
         meta.erased += 1
-        while pool.players.find(nameless_id(meta.erased)):
-            meta.erased += 1
-        pool.outcomes.flush()  # So that their count does not depend on where batches ended.
-        profile = pool.players.find_or_blank(event.player).profile
-        meta.erasure = Erasure(
-            event.player,
-            nameless_id(meta.erased),
-            profile.name if profile else None,
-            birth_years_count(pool),
-            EventRef(event.type, event.id),
-            steps_left=[
-                _steps(meta.arrivals, _PAGES_A_STEP * journal.PAGE),
-                _steps(meta.refused_ids, _REFUSALS_A_STEP),
-                _steps(min(meta.outcome_pages, limits.OUTCOME_PAGES), _PAGES_A_STEP),
-                len(lists.editions(pool)),
-            ],
-        )
+    pool.outcomes.flush()  # So that every page of outcomes is counted below.
+    profile = pool.players.find_or_blank(event.player).profile
+    meta.erasure = Erasure(
+        event.player,
+        nameless_id(meta.erased),
+        profile.name if profile else None,
+        birth_years_count(pool),
+        EventRef(event.type, event.id),
+        steps_left=[
+            _steps(meta.arrivals, _PAGES_A_STEP * journal.PAGE),
+            _steps(meta.refused_ids, _REFUSALS_A_STEP),
+            _steps(min(meta.outcome_pages, limits.OUTCOME_PAGES), _PAGES_A_STEP),
+            *[len(lists.editions(pool))] * 2,
+        ],
+    )
 
-    def lets_through(self, item: Item) -> bool:
-        """Whether a record can be taken during the erasure: only other players' new results can."""
+
+class ErasureJob:
+    def __init__(self, context: Context) -> None:
+        self._pool = context.pool
+        self._agenda = context.agenda
+        self._running = context.running
+        self._corrections = context.corrections
+        self._updates = context.updates
+
+    def has_work(self) -> bool:
+        return self._pool.meta.erasure is not None
+
+    def blocks(self, item: Item) -> bool:
+        """Only other players' new results can be taken during an erasure."""
         pool, erasure = self._pool, self._pool.meta.erasure
         assert erasure is not None
         if not isinstance(item, Result) or not item.final or pool.ids.find(item.id):
-            return False
+            return True
         ids = {id_ for player in item.players for id_ in pool.players.merge_chain(player)}
-        return ids.isdisjoint((erasure.player, erasure.nameless))
+        return not ids.isdisjoint((erasure.player, erasure.nameless))
 
-    def run(self, budget: float, version: int, batch: Batch) -> int:
-        """Take one step, and give the rows that it took."""
+    def step(self, budget: float) -> int:
         erasure = self._pool.meta.erasure
         assert erasure is not None
         stages: list[Callable[[Erasure, int], int]] = [
@@ -111,17 +102,17 @@ class Eraser:
             self._clean_refusals,
             self._clean_outcomes,
             self._clean_edition,
+            self._replace_notice,
         ]
-        for index, stage in enumerate(stages):
-            if erasure.steps_left[index]:
+        for index, steps_left in enumerate(erasure.steps_left):
+            if steps_left:
                 erasure.steps_left[index] -= 1
-                return stage(erasure, erasure.steps_left[index])
-        self._hand_over(erasure, version, batch)
+                return stages[index](erasure, steps_left - 1)
+        self._hand_over(erasure)
         self._pool.meta.erasure = None
-        # The slice ends here, since a newcomer with the old id must not share its tombstones' version.
-        return int(min(budget, limits.MOST_SLICE_ROWS))
+        return _ROWS_A_STEP
 
-    # The stages. Each takes the number of a step, and gives the rows that it took.
+    # The stages. Each takes the number of a step, and returns the number of rows processed.
 
     def _clean_journal(self, erasure: Erasure, step: int) -> int:
         pool, running = self._pool, set(self._pool.meta.running)
@@ -149,6 +140,14 @@ class Eraser:
         edition = lists.editions(self._pool)[step]
         lists.rename_player(self._pool, edition, erasure.player, erasure.nameless)
         return 1 + edition.players // 16
+
+    def _replace_notice(self, erasure: Erasure, step: int) -> int:
+        """A new notice with the same key makes compaction remove the one that named the player."""
+        edition = lists.editions(self._pool)[step]
+        changes = lists.changes_in(self._pool, edition)
+        if any(player == erasure.nameless for player, _, _ in changes):
+            self._updates.announce_again(edition, changes, erasure.cause)
+        return 1 + (edition.players // 16 if edition.changed else 0)
 
     def _clean_result(self, erasure: Erasure, arrival: int, result: Result) -> None:
         if (erased := erase_from_result(erasure, result)) is not result:
@@ -182,8 +181,9 @@ class Eraser:
 
     # The last step
 
-    def _hand_over(self, erasure: Erasure, version: int, batch: Batch) -> None:
+    def _hand_over(self, erasure: Erasure) -> None:
         pool, old, new = self._pool, erasure.player, erasure.nameless
+        self._updates.publish_pending()  # While the old id still names a player.
         for arrival in pool.meta.running:
             session = pool.journal[arrival]
             assert not isinstance(session, StoredInstruction)
@@ -191,12 +191,9 @@ class Eraser:
         self._running.forget()
 
         head, ids = pool.players.for_update(old), pool.players.merge_chain(old)
-        add_tombstones(pool.name, head, version, batch)
+        version = self._updates.withdraw([head])
         if not any(one.profile and one.profile.private for one in map(pool.players.find_or_blank, ids)):
             pool.rows.save("pool", _public_field(version), True)
-        for subject, cause in self._updates.take_pending().items():
-            if subject != old:
-                self._updates.moved(subject, cause)
         self._updates.rank(head, ranked=False)
         names = pool.rows.changes.boards["names"]
         names |= dict.fromkeys(search_entries(old, erasure.name)) | dict.fromkeys(
@@ -214,8 +211,8 @@ class Eraser:
             grade and to_json(structs.replace(from_json(grade), player=new))
             for grade in (head.official, head.provisional)
         )
-        if head.official or head.provisional:
-            self._updates.resend([new], erasure.cause)
+        self._updates.rank(head)
+        self._updates.repeat(head, erasure.cause)
         # No grade comes out differently, but an entry may name an opponent, or depend on the order of ids.
         self._corrections.mark_timelines(head, EARLIEST, erasure.cause)
 

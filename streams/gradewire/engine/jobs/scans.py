@@ -6,9 +6,12 @@
     show     Publishes every grade that has changed with the date or the settings alone
     relist   As show, and makes the official grades those of the newest list
     due      As show, for only those whose day on the agenda has come
+    repeat   Publishes every grade again as it stands, after a restore
 
 The first three run before the worklist does. The others wait for what was marked before them.
 """
+
+from collections.abc import Callable
 
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.closes import carried_end
@@ -17,10 +20,12 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, Config, EventRef, Scan, ScanAction
 from gradewire.engine.state.worklist import WHOLE_TRAIL, Worklist
 from gradewire.engine.updates import Updates
+from gradewire.events.models import EraseEvent
+from gradewire.events.parse import Item
 
 _SUBJECTS_A_STEP = 256
 _AGENDA_PAGES_A_STEP = 2
-_PUBLISHING = ("show", "relist", "due")
+_PUBLISHING = ("show", "relist", "due", "repeat")
 
 
 class Scans:
@@ -29,9 +34,10 @@ class Scans:
         self._pool = pool
         self._worklist = worklist
         self._updates = updates
+        self.on_new_system: Callable[[EventRef], None] = lambda cause: None
 
     def start(self, action: ScanAction, cause: EventRef, key: bytes = keys.BEGINNING) -> None:
-        """It takes the place of a like scan that is under way."""
+        """The new scan replaces any with the same action and key."""
         meta = self._pool.meta
         if meta.subjects or action == "clear":
             from_pass = meta.worklist.pass_number + 2 if action in _PUBLISHING else 0
@@ -46,6 +52,11 @@ class Scans:
         else:
             pool.meta.next_config = config
             self.start("clear", cause, pool.first_open_key(since))
+
+    def rate_again(self, key: bytes, cause: EventRef, relist: bool = False) -> None:
+        """Rate every row from a key on again, and publish each grade that comes out differently."""
+        self.start("reopen", cause, key)
+        self.start("relist" if relist else "show", cause)
 
     def close_carried_period(self, head: AnyHead, cause: EventRef) -> None:
         """A player who moved in part-way through a period takes part in its close."""
@@ -66,8 +77,16 @@ class Scans:
             (scan.key for scan in self._pool.meta.scans if scan.action not in _PUBLISHING), default=None
         )
 
-    def run(self, budget: float) -> int:
-        """Go on with the first scan that is ready. Gives the rows that it took, and 0 if none is ready."""
+    def has_work(self) -> bool:
+        return bool(self._pool.meta.scans)
+
+    def blocks(self, item: Item) -> bool:
+        """Nothing can be rated while the rows are being cleared for settings that could not read them."""
+        meta = self._pool.meta
+        return meta.next_config is not None or (type(item) is EraseEvent and not meta.set_aside)
+
+    def step(self, budget: float) -> int:
+        """Go on with the first scan that is ready."""
         meta = self._pool.meta
         ready = (
             scan
@@ -75,7 +94,7 @@ class Scans:
             if scan.from_pass <= meta.worklist.pass_number or not meta.worklist.has_marks
         )
         scan = next(ready, None)
-        if scan is None or (meta.set_aside and scan.action != "clear"):
+        if scan is None or (meta.set_aside and scan.action not in ("clear", "repeat")):
             return 0
         rows = 1
         if scan.action == "due":
@@ -83,7 +102,7 @@ class Scans:
             if not self._is_anyone_due():
                 meta.scans = [other for other in meta.scans if other is not scan]
             return rows
-        for head in self._pool.players.listed(scan.visited, int(min(budget, _SUBJECTS_A_STEP))):
+        for head in self._pool.players.listed(scan.visited, int(min(budget, _SUBJECTS_A_STEP)) or 1):
             scan.visited += 1
             rows += 1 + self._visit(scan, head)
             if rows >= budget:
@@ -93,10 +112,11 @@ class Scans:
             if scan.action == "clear" and meta.next_config:
                 config, meta.next_config = meta.next_config, None
                 self._bring_in(config, scan.key, scan.cause)
+                self.on_new_system(scan.cause)
         return rows
 
     def _visit(self, scan: Scan, head: AnyHead) -> int:
-        """Gives the rows that it took, beside the head."""
+        """Returns the number of rows processed, beside the head."""
         match scan.action:
             case "clear":
                 return self._pool.timelines.clear(head, scan.key)
@@ -114,6 +134,8 @@ class Scans:
                 self._updates.corrected(head.subject, scan.cause)
             case "relist":
                 self._updates.follow_newest_list([head.subject], scan.cause)
+            case "repeat":
+                self._updates.repeat(head, scan.cause)
         return 0
 
     def _take_due(self, most_pages: int | None, cause: EventRef) -> int:
@@ -129,5 +151,4 @@ class Scans:
     def _bring_in(self, config: Config, key: bytes, cause: EventRef) -> None:
         is_new_system = config.system != self._pool.config.system
         self._pool.configure(config)
-        self.start("reopen", cause, key)
-        self.start("relist" if is_new_system and self._pool.rulebook.base.calendar else "show", cause)
+        self.rate_again(key, cause, relist=is_new_system and self._pool.rulebook.base.calendar is not None)

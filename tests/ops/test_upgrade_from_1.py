@@ -2,9 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from confluent_kafka import murmur2
@@ -12,27 +9,14 @@ from redis import Redis
 
 from tests.ops import format_dump
 from tests.ops.commands import gradewire
-from tests.support.service import eventually, made_up_games, made_up_history, rigged
+from tests.ops.releases import published as every_record
+from tests.ops.releases import run_old, start_new_worker, start_old_worker
+from tests.support.service import made_up_games, made_up_history, rigged
 
 pytestmark = [pytest.mark.real_kafka, pytest.mark.needs("git", "tar")]
 
-RELEASE_1 = "c951a6a"
 HISTORIES = {"glicko2": "games", "fide": "games", "ngs": "sessions"}
 SMALL_BATCH_LIMIT = "set kafka.batches.BATCH_UNPACKED_BYTES 5000"
-
-
-@pytest.fixture(scope="module")
-def release_1(tmp_path_factory):
-    """Python's arguments for its `gradewire` command."""
-    folder = tmp_path_factory.mktemp("release-1")
-    archive = subprocess.run(
-        ["git", "archive", RELEASE_1, "streams"], cwd=Path(__file__).parents[2], capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip(f"left out: this copy lacks commit {RELEASE_1}, which a full clone has")
-    subprocess.run(["tar", "x", "-C", folder], input=archive.stdout, check=True)
-    first_on_path = f"import sys; sys.path.insert(0, {str(folder / 'streams')!r})"
-    return "-c", f"{first_on_path}; from gradewire.cli.main import main; main()"
 
 
 def new_in_release_2(tag):
@@ -74,18 +58,13 @@ def tables(service):
     return format_dump.answers(service) | grades
 
 
-def every_record(service):
-    return [sorted(service.read(topic), key=lambda record: record[:2]) for topic in service.topics]
-
-
-def lose_offsets(service):
-    group = service.settings.group
-    eventually(lambda: service.admin.delete_consumer_groups([group])[group].exception() is None, "no group")
-
-
-def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(release_1, service, redis):
-    old_worker = service.start_worker((*release_1, "worker"))
-    service.send(made_up_games(100), producer=service.producer(compression_type="zstd", linger_ms=100))
+@pytest.mark.parametrize("has_redis", [True, False], ids=["with its Redis", "from Kafka alone"])
+def test_release_1s_store_opens_whole_and_each_record_keeps_its_verdict(service, redis, has_redis):
+    old_worker = start_old_worker(service, 1)
+    service.send(
+        [one | {"weight": 2, "sides": []} for one in made_up_games(100)],
+        producer=service.producer(compression_type="zstd", linger_ms=100),
+    )
     for system, kind in HISTORIES.items():
         service.send(made_up_history(system, system, seed=1), kind)
     service.send([made_up_games(1)[0] | {"id": "time-old-number", "played_at": 1_600_000_000}])
@@ -95,14 +74,14 @@ def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(rel
     published = service.published_grades()
     from_release_1 = tables(service)
 
-    assert service.start_worker(rigged("die upgrade 2"), wait=False).wait_exit() == -signal.SIGKILL
-    worker = service.start_worker(rigged(SMALL_BATCH_LIMIT))
+    if not has_redis:
+        Redis.from_url(redis.url).flushall()
+    killed = start_new_worker(service, rigged(SMALL_BATCH_LIMIT, "die copy 3"), wait=False)
+    assert killed.wait_exit() == -signal.SIGKILL
+    worker = start_new_worker(service, rigged(SMALL_BATCH_LIMIT))
     assert tables(service) == from_release_1
     assert service.published_grades() == published
-    old_export = [sys.executable, *release_1, "export", "blitz"]
-    assert (
-        "upgrade it" in subprocess.run(old_export, env=service.env(), capture_output=True, text=True).stderr
-    )
+    assert "upgrade it" in run_old(service, 1, "export", "blitz").stderr
 
     send_both_ways(service, "new")
     assert [one for one in service.read(service.topics.rejected) if b"-new-" in one.value] == []
@@ -118,22 +97,20 @@ def test_release_1s_store_opens_whole_and_its_log_replays_to_the_same_tables(rel
     assert ("-old-" in exported, "-new-" in exported) == (False, True)
 
     worker.stop()
-    old_worker = service.start_worker((*release_1, "worker"), wait=False)
+    old_worker = start_old_worker(service, 1, wait=False)
     assert old_worker.wait_exit() == 1
     assert "upgrade it" in old_worker.log_tail(1)
 
 
-def test_refusals_stand_though_the_offsets_and_the_tables_were_lost_before_the_upgrade(
-    release_1, service, redis
-):
-    old_worker = service.start_worker((*release_1, "worker"))
+def test_refusals_stand_though_the_offsets_and_the_tables_were_lost_before_the_upgrade(service, redis):
+    old_worker = start_old_worker(service, 1)
     service.send(made_up_games(20))
     service.drain()
     send_both_ways(service, "old")
     old_worker.stop()
     before = format_dump.answers(service)["blitz"]
-    lose_offsets(service)
+    service.lose_offsets()
     Redis.from_url(redis.url).flushall()
-    service.start_worker()
+    start_new_worker(service)
     service.drain()
     assert format_dump.answers(service)["blitz"] == before

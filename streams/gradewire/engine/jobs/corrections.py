@@ -28,6 +28,8 @@ from gradewire.engine.state.schema import AnyHead, EventRef, StoredInstruction
 from gradewire.engine.state.timelines import Place, applied
 from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist, subject_of
 from gradewire.engine.updates import Updates
+from gradewire.events.models import EraseEvent
+from gradewire.events.parse import Item
 from gradewire.events.results import Result
 from gradewire.systems.base import AnySystem, Subject
 from gradewire.systems.changes import GradeChange, set_grade
@@ -63,13 +65,19 @@ class Corrections:
             if key > after:
                 self._worklist.add(key, cause, subject)
 
-    # Working
+    # The background job
 
-    def run(self, budget: float) -> int:
-        """Work until the budget of rows is spent or the pass ends. Gives the rows that it took.
+    def has_work(self) -> bool:
+        return self._pool.meta.worklist.has_marks
 
-        Raises `RuleFailed`, leaving the marks of the key that failed on the worklist.
-        """
+    def blocks(self, item: Item) -> bool:
+        """No rating may meet a half-renamed player, so an erasure waits for the corrections."""
+        return type(item) is EraseEvent and not self._pool.meta.set_aside
+
+    def step(self, budget: float) -> int:
+        """Work until the budget is spent or the pass ends. If the rule fails, that key stays marked."""
+        if self._pool.meta.set_aside:
+            return 0
         worklist, rows = self._worklist, 0
         fetched: Collection[bytes] = ()
         while rows < budget:
@@ -85,7 +93,7 @@ class Corrections:
 
     def _read_ahead(self, fetched: Collection[bytes], count: float) -> Collection[bytes]:
         """Read what the next marks will need, and give their keys."""
-        pool, upcoming = self._pool, self._worklist.upcoming(int(count))
+        pool, upcoming = self._pool, self._worklist.upcoming(int(count) or 1)
         arrivals = {key: keys.unpack(key)[1] or 0 for key in upcoming if key not in fetched}
         pool.journal.fetch(arrivals.values())
         wanted: list[tuple[Subject, bytes]] = []

@@ -1,0 +1,92 @@
+"""Deletes a pool: first a tombstone for each of its grades, and then each of its rows.
+
+The changelog has no way to remove a range of keys, so the rows go one by one. Records that come meanwhile
+wait, and belong to the next pool of the same name, which goes on from the old pool's versions.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gradewire import limits
+from gradewire.engine import lists
+from gradewire.engine.context import Context
+from gradewire.engine.state.pool import CONFIG, META, PoolState
+from gradewire.engine.state.rows import fields_left
+from gradewire.engine.state.schema import Deletion, EventRef, Meta
+from gradewire.engine.tables import PARTS, Part
+from gradewire.events.parse import Item
+
+_SUBJECTS_A_STEP = 256
+_FIELDS_A_READ = 10_000
+_LAST_ROWS = {META, CONFIG}  # A pool cannot be opened without these, so they go when the rest has.
+
+
+class DeletionJob:
+    def __init__(self, context: Context, reopen: Callable[[PoolState], None]) -> None:
+        self._context = context
+        self._pool = context.pool
+        self._reopen = reopen
+        self._found: tuple[Part, list[Any]] = "pool", []  # Fields that are known to be left.
+
+    def has_work(self) -> bool:
+        return self._pool.meta.deletion is not None
+
+    def blocks(self, item: Item) -> bool:
+        return True
+
+    def step(self, budget: float) -> int:
+        deletion = self._pool.meta.deletion
+        assert deletion is not None
+        if deletion.visited < self._pool.meta.subjects:
+            return self._withdraw_grades(deletion, budget)
+        return self._remove_rows(int(min(budget, limits.EVENTS)) or 1) or self._finish(deletion)
+
+    def _withdraw_grades(self, deletion: Deletion, budget: float) -> int:
+        heads = self._pool.players.listed(deletion.visited, int(min(budget, _SUBJECTS_A_STEP)) or 1)
+        self._context.updates.withdraw(heads)
+        deletion.visited += len(heads)
+        return len(heads)
+
+    def _remove_rows(self, most: int) -> int:
+        if not self._found[1]:
+            self._found = self._find_fields(max(most, _FIELDS_A_READ))
+        part, fields = self._found
+        removed = fields[-most:]
+        del fields[-most:]
+        self._pool.rows.changes.remove(part, removed)
+        return len(removed)
+
+    def _find_fields(self, count: int) -> tuple[Part, list[Any]]:
+        pool, store = self._pool, self._context.store
+        self._context.flush()
+        for part in PARTS:
+            if part != "waiting":
+                fields = fields_left(store, pool.name, part, count, pool.rows.changes.of(part))
+                if fields := [one for one in fields if part != "pool" or one not in _LAST_ROWS]:
+                    return part, fields
+        return "pool", []
+
+    def _finish(self, deletion: Deletion) -> int:
+        """Leave only the records that wait, and the answer for the deletion's sender."""
+        pool, old = self._pool, self._pool.meta
+        meta = Meta(old.kind, epoch=old.epoch + 1, deletion_id=deletion.id, removed_at=old.removed_at)
+        meta.version = meta.deleted_at = old.version + 1
+        if old.waiting_from < old.waiting_until:
+            meta.waiting_from, meta.waiting_until = old.waiting_from, old.waiting_until
+            meta.unfinished = old.unfinished
+        pool.rows.put("pool", CONFIG, None)
+        pool.rows.save("pool", META, meta)
+        pool.rows.forget_reads()
+        emptied = PoolState(pool.rows, pool.kind, writing=True)
+        if deletion.sender:
+            emptied.outcomes.add(deletion.sender, "applied", None)
+        self._reopen(emptied)
+        return 1
+
+
+def start_deletion(context: Context, deletion: Deletion) -> None:
+    """Readers find no pool from now on. Its lists are withdrawn, which takes their players off the topic."""
+    pool, meta = context.pool, context.pool.meta
+    context.updates.take_pending()
+    context.updates.announce_withdrawal(lists.editions(pool), EventRef("delete", deletion.id))
+    meta.exists, meta.set_aside, meta.deletion = False, None, deletion

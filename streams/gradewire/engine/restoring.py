@@ -1,0 +1,60 @@
+"""What a backup and a restore need to know of a pool's rows. Only the pool's status row changes."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from gradewire import limits
+from gradewire.engine.state import keys
+from gradewire.engine.state.pool import META
+from gradewire.engine.state.rows import decoder, encode
+from gradewire.engine.state.schema import EventRef, Meta, Scan, Unfinished
+from gradewire.engine.tables import Part
+from gradewire.events.fields import Kind
+
+Row = tuple[bytes, bytes]
+
+
+@dataclass
+class RestoredStatus:
+    meta: Meta
+
+    @property
+    def kind(self) -> Kind:
+        return cast(Kind, self.meta.kind)
+
+
+def count_events(pool: str, part: Part, rows: list[Row]) -> dict[str, int]:
+    """How many events the pool has had, if its status is among these rows and it has not been deleted."""
+    status = take_status(part, list(rows))
+    return {pool: status.meta.arrivals} if status and status.meta.exists else {}
+
+
+def take_status(part: Part, rows: list[Row]) -> RestoredStatus | None:
+    """Remove the pool's status from some rows, if it is among them."""
+    for row in rows if part == "pool" else ():
+        if row[0] == META:
+            rows.remove(row)
+            return RestoredStatus(decoder(Meta).decode(row[1]))
+    return None
+
+
+def status_row(status: RestoredStatus, now: int) -> Row:
+    """The status under a new prefix, whose topics are empty and whose offsets start again.
+
+    The backup may be old, so versions go on from the clock, which is above any that the pool has published.
+    """
+    meta = status.meta
+    meta.version = max(meta.version, now)
+    if meta.removed_at is not None:
+        meta.removed_at = 0
+    if meta.subjects and not meta.deletion:
+        meta.scans = [Scan("repeat", keys.BEGINNING, EventRef("resend", None)), *meta.scans]
+    if meta.listed_until is not None:
+        meta.unannounced_editions = limits.EVENTS
+    meta.unfinished = Unfinished(0, now) if meta.has_corrections() else None
+    return META, encode(meta)
+
+
+def new_pool_status(kind: Kind) -> Row:
+    """For a pool whose events are still to come, and may make it even where results cannot make pools."""
+    return META, encode(Meta(kind, exists=True))

@@ -1,0 +1,66 @@
+"""Checks that Kafka still holds what a partition's owner needs: the unread input, and the whole changelog."""
+
+import logging
+
+from aiokafka import TopicPartition
+
+from gradewire.checkpoint import Checkpoint, Fingerprint
+from gradewire.errors import Halt
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.fetching import OutOfRange, fingerprint
+
+log = logging.getLogger(__name__)
+
+LOST_STATE_REMEDY = (
+    "Restore the topic. Or save the tables with `gradewire backup --from-redis`, and restore that or an "
+    "older backup under a new prefix"
+)
+_LOST_INPUT_REMEDY = "Restore the topic, or move to a new prefix with `gradewire copy`"
+
+
+def name_of(partition: TopicPartition) -> str:
+    return f"partition {partition.partition} of {partition.topic}"
+
+
+def first_unread_offset(kafka: KafkaCluster, partition: TopicPartition, checkpoint: Checkpoint) -> int:
+    """The cursor, unless records after it have expired and an operator has moved the group past them."""
+    start, end, cursor = kafka.start(partition), kafka.end(partition), checkpoint.cursor
+    if cursor > end:
+        raise Halt(
+            f"{name_of(partition)} ends at offset {end}, but had been read up to {cursor}: it was cut short "
+            f"or made anew. {_LOST_INPUT_REMEDY}"
+        )
+    if cursor < start:
+        if kafka.committed(partition) < start:
+            raise Halt(
+                f"{name_of(partition)} starts at offset {start}, but had been rated only up to {cursor}. "
+                f"To go on without the records between, reset the offsets of group {kafka.settings.group} to "
+                "the earliest, and send those results again"
+            )
+        log.warning(
+            "Offsets %d to %d of %s expired before they were rated", cursor, start, name_of(partition)
+        )
+    return max(cursor, start)
+
+
+def check_last_record(kafka: KafkaCluster, partition: TopicPartition, last: Fingerprint | None) -> None:
+    """A fetch names its topic, so it cannot tell one that was made anew and has grown as long."""
+    if last is None:
+        return
+    try:
+        fetches = list(kafka.read(partition, last.offset, last.offset + 1))
+    except OutOfRange:
+        if kafka.start(partition) > last.offset:  # The record has expired.
+            return
+        raise
+    if last not in (fingerprint(message) for fetch in fetches for message in fetch.messages):
+        raise Halt(
+            f"{name_of(partition)} has another record at offset {last.offset} than the one that was rated: "
+            f"it was made anew. {_LOST_INPUT_REMEDY}"
+        )
+
+
+def check_changelog_start(kafka: KafkaCluster, partition: TopicPartition) -> None:
+    """Compaction never moves a partition's first offset, so a later one means that rows have been deleted."""
+    if (start := kafka.start(partition)) and not kafka.is_mock():
+        raise Halt(f"{name_of(partition)} has lost its records before offset {start}. {LOST_STATE_REMEDY}")

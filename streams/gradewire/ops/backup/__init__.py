@@ -1,0 +1,1 @@
+"""Backups of a whole installation: its rows, the input that is not yet rated, and its tokens."""

@@ -1,0 +1,72 @@
+"""What an upgrade changes in one pool's rows. Each step is safe to run again."""
+
+from collections.abc import Container, Iterator, Mapping
+
+from gradewire.engine import lists
+from gradewire.engine.context import Context
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
+from gradewire.engine.state.schema import EventRef, Head, Unfinished
+from gradewire.engine.tables import Output, PoolChanges, Store
+from gradewire.events.times import LATEST, to_datetime
+from gradewire.kafka.homes import Claim
+from gradewire.kafka.published import NO_GRADES, Grades, say_the_same
+
+CAUSE = EventRef("resend", None)
+
+_PLAYERS_A_STEP = 10_000
+
+EditionName = tuple[str, object, int]
+"""A pool, a list's date and an edition's number."""
+
+
+def upgrade_rows(store: Store, claim: Claim, input_end: int) -> PoolChanges:
+    """Earlier releases made each version from an input offset, so the pool's counter starts above those."""
+    context = _open(store, claim, Output())
+    meta = context.pool.meta
+    meta.version = max(meta.version, 2 * input_end + 2)
+    if meta.erasure or meta.deletion:
+        meta.removed_at = 0
+    if meta.has_corrections() and not meta.unfinished:
+        meta.unfinished = Unfinished(0, LATEST)
+    return _changes_of(context)
+
+
+def agree_with_topics(
+    store: Store, claim: Claim, published: Mapping[str, Grades], announced: Container[EditionName]
+) -> Iterator[tuple[PoolChanges, Output]]:
+    """After a silent replay: publish each grade and notice that the topics lack. Store each step's changes.
+
+    A grade that differs only in its version, cause or `previous` is stored as it was published.
+    """
+    unseen, start = set(published), 0
+    while heads := (context := _open(store, claim, output := Output())).pool.players.listed(
+        start, _PLAYERS_A_STEP
+    ):
+        start += len(heads)
+        for head in (head for head in heads if isinstance(head.subject, str)):
+            unseen.discard(str(head.subject))
+            grades = published.get(str(head.subject), NO_GRADES)
+            if say_the_same(grades, (head.official, head.provisional)):
+                head.official, head.provisional = grades
+                context.pool.players.changed[head.subject] = head
+            else:
+                context.updates.repeat(head, CAUSE, with_tombstones=True)
+        yield _changes_of(context), output
+    context.updates.withdraw(
+        Head(player, official=published[player][0], provisional=published[player][1])
+        for player in sorted(unseen)
+    )
+    for edition in lists.editions(context.pool):
+        if (claim.pool, to_datetime(edition.until), edition.edition) not in announced:
+            context.updates.announce_again(edition, lists.changes_in(context.pool, edition), edition.cause)
+    yield _changes_of(context), output
+
+
+def _open(store: Store, claim: Claim, output: Output) -> Context:
+    return Context(PoolState(Rows(claim.pool, store), claim.kind, writing=True), store, output)
+
+
+def _changes_of(context: Context) -> PoolChanges:
+    context.flush()
+    return context.pool.rows.end_batch()

@@ -1,0 +1,156 @@
+"""An upgrade from release 2 itself: with its Redis, from Kafka alone, and from its backup."""
+
+import signal
+
+import pytest
+from redis import Redis
+
+from gradewire.events.times import parse_time
+from tests.ops import format_dump
+from tests.ops.commands import gradewire
+from tests.ops.releases import published, run_old, start_new_worker, start_old_worker
+from tests.support.checker import Findings, check_redis_is_a_copy
+from tests.support.rig import game, void
+from tests.support.service import eventually, made_up_games, made_up_history, plain_elo, rigged
+
+pytestmark = [pytest.mark.real_kafka, pytest.mark.needs("git", "tar")]
+
+THEN_IGNORED = {"weight": 3, "advantage": 400, "attributes": {"board": 19}, "playedAt": "2001-01-01"}
+SLOW_CORRECTIONS = (
+    "from gradewire import limits; limits.ROWS_AT_ONCE = limits.SLICE_ROWS = limits.IDLE_SLICE_ROWS = 2"
+)
+
+
+def send_at(service, time, *events):
+    service.send([event | {"pool": "sealed"} for event in events], timestamp=parse_time(time) // 1000)
+
+
+def history(pool, system, seed):
+    """Without `precision`, under which two rules have been corrected."""
+    events = made_up_history(pool, system, seed)
+    for event in events:
+        if "settings" in event:
+            event["settings"] = {
+                name: value for name, value in event["settings"].items() if name != "precision"
+            }
+    return events
+
+
+def fill(service):
+    """Sealed, erased and deleted pools, lists, and fields that release 2 ignored."""
+    service.send([one | THEN_IGNORED for one in made_up_games(100)])
+    service.send([{"type": "pool", "pool": "blitz", "id": "decay", "settings": {"decay": {"per_week": 5}}}])
+    service.send([*history("fide", "fide", seed=1), *history("erased", "weng-lin", seed=2)])
+    service.send(history("ngs", "ngs", seed=1), "sessions")
+    service.send([{"type": "erase", "pool": "erased", "player": "a"}])
+    service.send([*made_up_games(20, ["deleted"]), {"type": "delete", "pool": "deleted"}])
+    # Release 2 did not move the seal on this day, and so rated the late game.
+    old = [game(f"old{day}", "a", "b", day=f"2026-01-{day:02}") for day in range(1, 10)]
+    early = game("early", "a", "b", day="2026-01-10")
+    send_at(service, "2026-01-09T23:59:58Z", {"type": "pool", "keep_days": 7}, *old, early)
+    send_at(service, "2026-01-10T00:00:05Z", game("next", "a", "b", day="2026-01-10T00:00:05Z"))
+    send_at(service, "2026-01-10T00:00:06Z", game("late", "c", "d", day="2026-01-02T12:00:00Z"))
+    service.drain()
+    assert "sealed/c" in service.published_grades()
+
+
+def figures(service):
+    """Less the histories of the sealed pool, which shrink once its seal has moved."""
+    answers = format_dump.answers(service)
+    del answers["sealed"]["history"]
+    return answers
+
+
+def assert_it_goes_on(service, old_versions):
+    service.send([*made_up_games(2, ["blitz", "deleted"], start=100), void("g0", pool="blitz")])
+    service.drain()
+    updates = service.updates()
+    for key in plain_elo(made_up_games(1)):
+        in_order = [
+            one.version for one in service.read(service.topics.provisional) if one.key.decode() == key
+        ]
+        assert (in_order, updates[key][-1].version > old_versions[key]) == (sorted(in_order), True)
+    expected = plain_elo(made_up_games(101)[1:])
+    grades = service.published_grades()
+    assert {key: grades[key]["grade"] for key in expected} == pytest.approx(
+        {key: history[-1] for key, history in expected.items()}
+    )
+    assert grades == service.stored_grades()
+
+
+def versions(service):
+    return {key: records[-1].version for key, records in service.updates().items()}
+
+
+@pytest.mark.parametrize("has_redis", [True, False], ids=["with its Redis", "from Kafka alone"])
+def test_everything_opens_though_the_upgrade_is_killed_and_nothing_is_published_again(
+    service, redis, has_redis
+):
+    old_worker = start_old_worker(service, 2)
+    fill(service)
+    old_worker.stop()
+    answers, grades, records, before = (
+        figures(service),
+        service.stored_grades(),
+        published(service),
+        versions(service),
+    )
+    if not has_redis:
+        Redis.from_url(redis.url).flushall()
+
+    for order in "die copy 3", "die mark 2":
+        assert start_new_worker(service, rigged(order), wait=False).wait_exit() == -signal.SIGKILL
+    start_new_worker(service)
+    service.drain()
+    assert (figures(service), service.stored_grades(), published(service)) == (answers, grades, records)
+    check_redis_is_a_copy(service, findings := Findings())
+    assert findings.problems == []
+    assert "upgrade it" in run_old(service, 2, "export", "blitz").stderr
+    exported = gradewire(service.env(), "export", "blitz", "--events")
+    assert (exported.stderr, "weight" in exported.stdout) == ("", False)
+
+    service.expire_input()
+    Redis.from_url(redis.url).flushall()
+    service.drain()
+    assert (figures(service), service.stored_grades()) == (answers, grades)
+    assert_it_goes_on(service, before)
+
+
+@pytest.mark.parametrize("has_redis", [True, False], ids=["with its Redis", "from Kafka alone"])
+def test_a_correction_that_release_2_left_unfinished_is_finished_and_its_list_published(
+    service, redis, has_redis
+):
+    games, old_worker = made_up_games(2_000), start_old_worker(service, 2, SLOW_CORRECTIONS)
+    service.send(
+        [*games, void("g0", pool="blitz"), {"type": "publish", "pool": "blitz", "until": "2021-01-01"}]
+    )
+    eventually(lambda: service.reader.pool("blitz") and service.view("blitz").meta.due_lists, service.logs)
+    old_worker.kill()
+    assert service.read(service.topics.lists) == []
+    if not has_redis:
+        Redis.from_url(redis.url).flushall()
+
+    start_new_worker(service)
+    service.drain()
+    grades = service.published_grades()
+    assert grades == service.stored_grades()
+    assert {key: grade["grade"] for key, grade in grades.items()} == pytest.approx(
+        {key: history[-1] for key, history in plain_elo(games[1:]).items()}
+    )
+    assert [notice.json["players"] for notice in service.read(service.topics.lists)] == [40]
+    assert service.read(service.topics.rejected) == []
+
+
+def test_a_backup_that_release_2_made_restores_with_higher_versions(service, second, tmp_path):
+    old_worker, file = start_old_worker(service, 2), tmp_path / "backup.jsonl.gz"
+    fill(service)
+    old_worker.stop()
+    assert run_old(service, 2, "backup", file).returncode == 0
+    gradewire(second.env(), "restore", file)
+    second.start_worker()
+    second.drain()
+    old, new = figures(service), figures(second)
+    del old["deleted"], old["sealed"]
+    assert [row[0] for row in new.pop("sealed")["grades"]] == ["a", "b"]  # The backup lacks the late game.
+    assert new == old
+    assert min(versions(second).values()) > max(versions(service).values())
