@@ -1,12 +1,12 @@
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import redis
 
 from gradewire.web import limits
-from gradewire.web.stream import positions
+from gradewire.web.stream import backlog, positions
 from tests.api.served import TRUSTED, player, served
 from tests.support.rig import game, void
 from tests.support.service import eventually, made_up_games
@@ -193,6 +193,44 @@ def stalled_reader(api, pool):
         link.sendall(f"GET {pool.path}/stream HTTP/1.1\r\nHost: test\r\n\r\n".encode())
         assert link.recv(12) == b"HTTP/1.1 200"
         yield
+
+
+def test_streams_that_are_behind_share_each_block_and_miss_nothing(pool, monkeypatch):
+    monkeypatch.setattr(backlog, "BLOCK_OFFSETS", 25)
+    pool.send(game("first", "a", "b"))
+    with pool.stream() as stream:
+        stream.opening()
+    games = [game(f"g{number}", "a", "b") for number in range(60)]
+    pool.send(*games)
+    reads, read, all_are_open = [], backlog.Backlog._read, threading.Event()
+
+    def counted_read(self, partition, start, *rest):
+        assert all_are_open.wait(60)
+        reads.append((partition, start))
+        return read(self, partition, start, *rest)
+
+    monkeypatch.setattr(backlog.Backlog, "_read", counted_read)
+    with served(pool.service.settings) as api, ExitStack() as stack:
+        behind = [stack.enter_context(pool.stream(last_id=stream.last_id, api=api)) for _ in range(8)]
+        all_are_open.set()
+        for one in behind:
+            one.opening()
+            events = one.until(
+                lambda data: (data["player"], data["status"], data.get("played")) == ("b", "provisional", 19)
+            )
+            played = [
+                event.data["played"]
+                for event in events
+                if event.data["player"] == "a" and event.data["grade"]
+            ]
+            assert sorted(played) == list(range(2, 62))
+        assert len(reads) <= len(set(reads)) + 1  # The first read began before the other streams opened.
+
+        pool.send({"type": "player", "player": "a", "private": True})
+        with pool.stream(last_id=stream.last_id, api=api) as later:
+            later.opening()
+            events = later.until(lambda data: (data["status"], data.get("played")) == ("provisional", 19))
+        assert {event.data["player"] for event in events} == {"b"}
 
 
 def test_a_stalled_reader_holds_nobody_up_and_in_time_loses_its_place(pool, settings, monkeypatch):

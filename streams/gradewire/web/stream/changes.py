@@ -16,7 +16,8 @@ from gradewire.queries.service import QueryService
 from gradewire.rights import Rights
 from gradewire.settings import Home
 from gradewire.store.reader import Busy
-from gradewire.web.stream.topics import GradeRecord, GradeTopics
+from gradewire.web.stream.fetches import GradeRecord
+from gradewire.web.stream.topics import GradeTopics
 
 TRAIL_SECONDS = 5
 

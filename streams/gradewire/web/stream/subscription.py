@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from operator import lt
 
 from anyio import to_thread
 
@@ -19,8 +20,9 @@ from gradewire.settings import Home
 from gradewire.store.reader import Busy
 from gradewire.web import limits
 from gradewire.web.stream.changes import TRAIL_SECONDS, StreamedGrade, removal, version_of, visible_changes
+from gradewire.web.stream.fetches import FetchedGrades
 from gradewire.web.stream.positions import StreamPosition
-from gradewire.web.stream.topics import FetchedGrades, GradeTopics
+from gradewire.web.stream.topics import GradeTopics
 
 HEARTBEAT_SECONDS = 15
 RETRY_SECONDS = 1
@@ -44,6 +46,7 @@ class Subscription:
         # Once the position reaches the targets, the shared fetches from this number on are what follows.
         self._number, self._targets = topics.position()
         self._position = StreamPosition(0, list(topics.offsets))
+        self._opened_at = time.monotonic()
         self._ahead: dict[tuple[str, str], int] = {}  # The snapshot's rows that are newer than its floor.
 
     async def resume(self, last_id: str) -> bool:
@@ -129,6 +132,10 @@ class Subscription:
                 for chunk in _chunks(await self._step(last_sent + HEARTBEAT_SECONDS - time.monotonic())):
                     yield chunk
                     last_sent = time.monotonic()
+                    if self._is_behind():
+                        await self._topics.backlog.take_turn()
+                if self._is_behind():  # A step may have had nothing for this stream.
+                    await self._topics.backlog.take_turn()
             except OutOfRange:
                 return
             except ServiceError:
@@ -140,9 +147,9 @@ class Subscription:
     async def _step(self, patience_seconds: float) -> Iterable[bytes]:
         """The next fetch's events. After an error the position is as it was."""
         topics, offsets = self._topics, self._position.offsets
-        if any(offset < target for offset, target in zip(offsets, self._targets, strict=True)):
-            own = await topics.reread(offsets, self._targets)
-            return self._advance(await self._visible(own), own.ends)
+        if self._needs_backlog():
+            older = await topics.reread(offsets, self._targets, self._opened_at)
+            return self._advance(await self._visible(older), older.ends)
         if self._number == topics.count:
             self._number, passed = await topics.wait(self._pool, patience_seconds)
             return self._advance([], passed)
@@ -180,6 +187,12 @@ class Subscription:
         if self._players and change.player not in self._players:
             return False
         return change.version > self._ahead.get((change.player, change.status), self._position.floor)
+
+    def _needs_backlog(self) -> bool:
+        return any(map(lt, self._position.offsets, self._targets))
+
+    def _is_behind(self) -> bool:
+        return self._number < self._topics.count or self._needs_backlog()
 
     def _is_far_behind(self, position: StreamPosition) -> bool:
         """Then a new snapshot is quicker."""

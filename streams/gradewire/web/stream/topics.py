@@ -5,53 +5,29 @@ import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from gradewire.errors import KafkaAway
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.fetching import Fetch, Message, new_consumer
+from gradewire.kafka.fetching import Message, new_consumer
 from gradewire.settings import Settings
 from gradewire.web import limits
+from gradewire.web.stream.backlog import Backlog
+from gradewire.web.stream.fetches import FetchedGrades, GradeRecord
 
 FETCH_BYTES = 1_000_000
 LINGER_SECONDS = 60
 LOOK_SECONDS = 10
 
-_RECORD_OVERHEAD_BYTES = 500
-
 _log = logging.getLogger(__name__)
-
-
-class GradeRecord(NamedTuple):
-    partition: int  # An index into `GradeTopics.partitions`.
-    message: Message
 
 
 class TopicsPosition(NamedTuple):
     number: int  # Of the next fetch.
     offsets: Sequence[int]  # Where that fetch starts.
-
-
-@dataclass
-class FetchedGrades:
-    """Records that were read together. Each pool's are in order within a partition."""
-
-    ends: Sequence[int]
-    pools: dict[bytes, list[GradeRecord]]
-    size: int
-    visible: dict[tuple[str, bool], "asyncio.Task[Any]"] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, ends: Sequence[int], updates: Iterable[GradeRecord]) -> "FetchedGrades":
-        pools, size = defaultdict(list), 0
-        for update in updates:
-            pools[(update.message.key or b"").partition(b"/")[0]].append(update)
-            size += len(update.message.value or b"") + _RECORD_OVERHEAD_BYTES
-        return cls(tuple(ends), pools, size)
 
 
 class GradeTopics:
@@ -60,6 +36,7 @@ class GradeTopics:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.kafka = KafkaCluster(settings, sends=False)
+        self.backlog = Backlog(self.kafka)
         self.partitions: list[TopicPartition] = []
         self.offsets: list[int] = []
         self.count = 0  # Of the fetches so far.
@@ -99,18 +76,12 @@ class GradeTopics:
             waiters.discard(news)
         return news.result() if news.done() else self.position()
 
-    async def reread(self, offsets: Sequence[int], targets: Sequence[int]) -> FetchedGrades:
+    async def reread(self, offsets: Sequence[int], targets: Sequence[int], opened_at: float) -> FetchedGrades:
         """Some of what lies between two positions, from Kafka. Raises `OutOfRange` if it is gone."""
-        partition = next(partition for partition, target in enumerate(targets) if offsets[partition] < target)
-
-        def read_some() -> Fetch:
-            wanted = self.partitions[partition], offsets[partition], targets[partition]
-            with closing(self.kafka.read(*wanted)) as fetches:
-                return next(fetches)
-
-        fetched, ends = await asyncio.to_thread(read_some), list(offsets)
-        ends[partition] = fetched.end
-        return FetchedGrades.of(ends, (GradeRecord(partition, one) for one in fetched.messages))
+        index = next(index for index, target in enumerate(targets) if offsets[index] < target)
+        return await self.backlog.block(
+            self.partitions, index, offsets[index], self.offsets[index], opened_at
+        )
 
     async def _run(self) -> None:
         consumer = new_consumer(self.settings, fetch_max_bytes=FETCH_BYTES)
