@@ -123,8 +123,5 @@ def _check_same(what: str, expected: Sequence[str], found: Sequence[str]) -> Non
 
 
 def _check_stored(value: object, declared_type: type[Any]) -> None:
-    try:
-        stored = msgpack.decode(msgpack.encode(value), type=declared_type)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise AssertionError(f"{value} cannot be stored as {declared_type.__name__}: {error}") from None
+    stored = msgpack.decode(msgpack.encode(value), type=declared_type)
     assert stored == value, f"storage gave\n  {stored}\nin place of\n  {value}"

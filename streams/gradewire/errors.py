@@ -21,6 +21,10 @@ class RegistryAway(ServiceError):
     """The schema registry did not answer, or refused. Trying again may work."""
 
 
+class RuleUnavailable(ServiceError):
+    """This process lacks the plug-in, or the version of it, that rates a pool."""
+
+
 class Surprise(ServiceError):
     """A partition is not as its worker left it. The worker takes it over again."""
 

@@ -126,3 +126,14 @@ def test_the_clubs_sheets_leave_private_players_out_and_download(page, pool, new
         api.get(f"{pool.path}/export", headers=bearer(new_token("reader", name=pool.name))).status_code == 200
     )
     assert api.get(address(pool, "download")).status_code == 303
+
+
+def test_an_officer_refunds_a_cheats_victim_and_undoes_it(page, pool, new_token):
+    pool.send(game("g1", "eve", "ann"), player("ann", 1700, effective_at="2026-03-01"))
+    sign_in(page, new_token("officer", pool))
+    page.goto(address(pool, "desk/exclude", player="eve"))
+    page.get_by_label("Refund the victims").check()
+    assert ["ann", "1700", "1716"] in [row[:3] for row in see_and_confirm(page)]
+    assert grades(pool) == {"ann": 1716}
+    see_and_confirm(page, "Undo")
+    assert grades(pool) == {"ann": 1700, "eve": 1516}

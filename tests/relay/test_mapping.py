@@ -107,7 +107,9 @@ def test_an_expression_that_fails_on_one_record_rejects_only_that_one(dry_run):
     ("mapping", "told"),
     [
         ("", "must hold one or more [[event]] tables"),
-        ('filter = "rated"\n' + MAPPING, "nothing outside them"),
+        ('filter = "rated"\n' + MAPPING, "nothing else but [shadows]"),
+        (MAPPING + '[shadows]\nblitz = "Blitz 2"', "shadows: give each pool's name"),
+        (MAPPING + '[shadows]\nblitz = "blitz"', "shadows: a pool can be named only once"),
         ("[[event]\n", "line 1"),
         (MAPPING.encode("utf-16"), "TOML in UTF-8"),
         (MAPPING.replace("played_at", "playedat"), "event 1: no event has a field 'playedat'; try played_at"),

@@ -8,6 +8,8 @@ from gradewire.systems.base import MATCH_SYSTEMS, Start
 
 RESULTS = ("game", "match", "session")
 
+DECAY = {"decay": {"after_days": 3, "per_week": 5, "above": 1450}}
+
 # For each system: settings for all time, settings that may change from a date, and grades on its scale.
 CHOICES = {
     "elo": (
@@ -15,10 +17,10 @@ CHOICES = {
             {"official_games": 3, "advantage": 40, "margin_scale": 2},
             {"k": 20, "rounding": True, "official_games": 2},
         ],
-        [{"k": 10}],
+        [{"k": 10}, DECAY, {"decay": None}],
         (1400, 2450),
     ),
-    "glicko2": ([{}, {"advantage": 30}], [{"advantage": 60}], (1400, 2000)),
+    "glicko2": ([{}, {"advantage": 30}], [{"advantage": 60}, DECAY], (1400, 2000)),
     "weng-lin": ([{"unequal_sides": True}, {"official_games": 2, "precision": 2}], [{"tau": 1}], (0, 30)),
     "elo-season": ([{}, {"auto_publish": True}], [{}], (1900, 2450)),
     "fide": ([{}, {"auto_publish": True, "period_months": 6}], [{}], (1450, 2700)),
@@ -32,8 +34,6 @@ CHOICES = {
     "ngs-ebu": ([{}, {"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
     "performance-grade": ([{"official_boards": 40}], [{"official_boards": 70}], (44, 61)),
 }
-
-DECAY = {"decay": {"after_days": 3, "per_week": 5, "above": 1450}}
 
 # The settings that release 1 did not know, to add to those above.
 NEW_SETTINGS = {

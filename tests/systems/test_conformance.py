@@ -50,5 +50,5 @@ def test_the_documented_rule_conforms(plug_ins, check):
 )
 def test_a_broken_rule_fails(plug_ins, check, complaint, changes):
     plug_ins.install(edited(*changes))
-    with pytest.raises(AssertionError, match=complaint):
+    with pytest.raises((AssertionError, TypeError), match=complaint):
         getattr(kit("linear"), check)()

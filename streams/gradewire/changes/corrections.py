@@ -1,4 +1,4 @@
-"""Voiding results, excluding a player, merging two ids, and adjusting a grade."""
+"""Voiding results, merging two ids, and adjusting a grade."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -15,7 +15,8 @@ from gradewire.changes.base import (
 from gradewire.engine.checks import SEND_AN_ADJUST
 from gradewire.events.fields import Figure, Id, Reason, Time
 from gradewire.events.results import Result
-from gradewire.events.times import EARLIEST, format_date
+from gradewire.events.times import EARLIEST, format_date, to_micros
+from gradewire.queries.affected import Affected, foreseen
 from gradewire.queries.descriptions import describe_event, name_and_id
 from gradewire.queries.view import PoolView
 
@@ -60,20 +61,14 @@ def _unknown_id(view: PoolView, id_: str) -> ChangeError:
     return ChangeError(f"{problem} that is open, and {sealed}: {SEND_AN_ADJUST}")
 
 
-class ExcludeChange(BaseChange):
-    """Unrates a player's results, also those that arrive later."""
-
-    type: Literal["exclude"] = "exclude"
-    player: PlayerRef
-    since: Time | None = None
-    """With no date, all of the player's results are unrated."""
-    reason: Reason | None = None
-
-    def plan(self, view: PoolView) -> ChangePlan:
-        player = find_player(view, self.player)
-        event = self.model_dump(mode="json", exclude_none=True) | {"player": player.id}
-        which = "all results" if self.since is None else f"the results since {format_date(self.since)}"
-        return ChangePlan([event], [f"Unrate {which} of {name_and_id(player)}, and any that arrive later"])
+def seal_notes(affected: Affected) -> list[str]:
+    """For an exclusion or a merge that the seal cuts short."""
+    if affected.reached_back_to is None:
+        return []
+    return [
+        f"it reaches back only to {format_date(to_micros(affected.reached_back_to))}: the player's earlier "
+        f"results are sealed by keep_days and count as they did, so to repay those, {SEND_AN_ADJUST}"
+    ]
 
 
 class AdjustChange(BaseChange):
@@ -120,4 +115,6 @@ class MergeChange(BaseChange):
             for member in members
             if member.profile.excluded_since is not None
         ]
+        if view.meta.sealed_until is not None:
+            notes += seal_notes(foreseen(view, one.id, None, most=1))
         return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary], sorted(notes))

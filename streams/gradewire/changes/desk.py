@@ -24,10 +24,11 @@ from gradewire.ingest.delivery.report import DeliveryReport, Receipt, Status
 from gradewire.ingest.permissions import require_for_records, require_for_voids
 from gradewire.ingest.progress import Progress, no_progress
 from gradewire.limits import POOLS
+from gradewire.queries.affected import Affected, affected_by
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import LogEntry
 from gradewire.queries.errors import NoSuchPool
-from gradewire.queries.events import Affected, EventDetail, affected_by, event_detail
+from gradewire.queries.events import EventDetail, event_detail
 from gradewire.queries.mistakes import withdrawing_lists_after
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
@@ -136,7 +137,9 @@ class Desk:
         report = deliver_events(_addressed(pool, plan), self._connect(), label, progress)
         events = [SentEvent(type=one.type, id=one.id, status=one.status) for one in _accepted(report)]
         notes, affected = [*plan.notes, *report.caveats], dict[str, Affected]()
-        if ids := [one.id for one in events if one.id and one.type in _CORRECTIONS][:_EVENTS_TOLD]:
+        corrections = [one.id for one in events if one.id and one.type in _CORRECTIONS]
+        refunded = [event["refund_of"] for event in plan.events if "refund_of" in event]
+        if ids := list(dict.fromkeys([*corrections, *refunded]))[:_EVENTS_TOLD]:
             with suppress(NoSuchPool, ServiceError):  # The change is made, whatever becomes of this read.
                 affected, more = self._queries.read(pool, self._rights, partial(_aftermath, ids))
                 notes += more

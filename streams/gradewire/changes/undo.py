@@ -8,8 +8,11 @@ from pydantic import Field
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFields
 from gradewire.changes.seasons import WithdrawChange
+from gradewire.engine.checks import SEND_AN_ADJUST
 from gradewire.events.fields import Id
 from gradewire.events.results import Result, same_content, to_event
+from gradewire.events.times import EARLIEST
+from gradewire.queries.affected import refunds_of
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import (
     UNDONE,
@@ -55,11 +58,22 @@ class UndoChange(BaseChange):
                 until = json.loads(stored.body)["until"]
                 return WithdrawChange.model_validate({"until": until, "reason": UNDONE}).plan(view)
             event = {"type": "void", "id": self.id, "revision": stored.revision}
-            return ChangePlan([event], [f"Take back {describe_event(view, stored)}"])
+            notes = _refund_notes(view, record.arrival) if stored.type == "exclude" else []
+            return ChangePlan([event], [f"Take back {describe_event(view, stored)}"], notes)
         if not stored.voided:
             raise ChangeError(f"{self.id} is a result that stands", ": `gradewire void` cancels it")
         event = to_event(stored, view.name) | {"revision": _next_revision(stored, record)}
         return ChangePlan([event], [f"Restore {describe_event(view, stored)}"])
+
+
+def _refund_notes(view: PoolView, exclusion: int | None) -> list[str]:
+    refunds, _ = refunds_of(view, exclusion or 0)
+    sealed = sum(refund.at < (view.meta.sealed_until or EARLIEST) for refund in refunds)
+    notes = {
+        f"that takes back {count(len(refunds) - sealed, 'refund')} too": len(refunds) - sealed,
+        f"that leaves {count(sealed, 'refund')}, sealed by keep_days: {SEND_AN_ADJUST}": sealed,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 class UndoEntryChange(BaseChange):

@@ -19,7 +19,7 @@ from gradewire.events.odd_dates import date_warning
 from gradewire.events.parse import explain
 from gradewire.ingest.delivery.effects import PlayerMove
 from gradewire.ingest.delivery.outgoing import now
-from gradewire.queries.events import Affected
+from gradewire.queries.affected import Affected
 from gradewire.systems.phrases import count, with_sign
 
 if TYPE_CHECKING:
@@ -63,9 +63,20 @@ class PoolCommand:
 
 
 def _in_a_line(pool: str, id_: str, affected: Affected) -> str:
-    some = ", ".join(f"{one.player} {with_sign(one.change)}" for one in affected.players[:_AFFECTED_TOLD])
     players = "at least " * (not affected.complete) + count(len(affected.players), "player")
-    return f"It touched results of {players}, which had given {some}. See `gradewire event {pool} {id_}`."
+    moves = {one.player: one.moved for one in affected.players if one.moved}
+    refunds = {one.player: one.refund for one in affected.players if one.refund}
+    moved = f"the grades of {_some_of(moves)}" if moves else "none of their grades"
+    refunded = f" It refunded {_some_of(refunds)}." if refunds else ""
+    details = f"See `gradewire event {pool} {id_}`."
+    return f"It touched results of {players}, and rating again moved {moved}.{refunded} {details}"
+
+
+def _some_of(amounts: dict[str, float]) -> str:
+    """Such as "2 players: ann +16, bob −3", with the largest gains first."""
+    largest = sorted(amounts, key=lambda player: -amounts[player])[:_AFFECTED_TOLD]
+    listed = ", ".join(f"{player} {with_sign(amounts[player])}" for player in largest)
+    return f"{count(len(amounts), 'player')}: {listed}{' and others' * (len(amounts) > len(largest))}"
 
 
 def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:

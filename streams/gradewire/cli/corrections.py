@@ -3,13 +3,14 @@
 import click
 from pydantic_core import to_json
 
-from gradewire.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
+from gradewire.changes.corrections import AdjustChange, MergeChange, VoidChange, seal_notes
+from gradewire.changes.exclusion import ExcludeChange
 from gradewire.changes.undo import UndoChange, UndoEntryChange
 from gradewire.cli.changes import PoolCommand, changes_a_pool, reads_a_pool
 from gradewire.cli.output import say, show, show_fields, show_models, show_text
 from gradewire.cli.values import TEXT, TIME
+from gradewire.queries.affected import AffectedPlayer
 from gradewire.queries.change_log import LogEntry
-from gradewire.queries.events import AffectedPlayer
 from gradewire.queries.limits import PAGE_ROWS
 
 _reason = click.option("--reason", type=TEXT, help="Why, for the record.")
@@ -32,9 +33,10 @@ def void(command: PoolCommand, ids: tuple[str, ...], reason: str | None, for_goo
 @click.argument("player", type=TEXT)
 @click.option("--since", type=TIME, help="Only results from this date. Default: all of them.")
 @_reason
-def exclude(command: PoolCommand, player: str, since: str | None, reason: str | None) -> None:
+@click.option("--refund", is_flag=True, help="Adjust the grades of victims whom rating again cannot repay.")
+def exclude(command: PoolCommand, player: str, since: str | None, reason: str | None, refund: bool) -> None:
     """Unrate a player's results, also those that arrive later."""
-    command.make(ExcludeChange, player=player, since=since, reason=reason)
+    command.make(ExcludeChange, player=player, since=since, reason=reason, refund=refund)
 
 
 @click.command()
@@ -96,6 +98,9 @@ def event(command: PoolCommand, id_: str) -> None:
     """Show any event, and whose results it touched if it is a void, an exclusion or a merge."""
     found = command.desk.event(command.pool, id_)
     show_fields(command.format, found.model_dump(exclude={"affected"} if command.format == "table" else None))
+    if command.format == "table" and found.affected:
+        for note in seal_notes(found.affected):
+            say(f"Note: {note}")
     if command.format == "table" and found.affected and found.affected.players:
         show_text([""])
         show_models("table", AffectedPlayer, found.affected.players)

@@ -1,5 +1,7 @@
 """`gradewire export`"""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from tempfile import TemporaryFile
 
 import click
@@ -47,13 +49,16 @@ def export(
         )
         show(format_, ("list", "edition", "system", "players", "changed"), rows)
     elif events:
-        _export_events(connection.servers("export --events"), pool, output)
+        with exported_events(connection.servers("export --events"), pool) as lines:
+            save(output, lines)
     else:
         with collector_paused():
             write_grades(format_, output, connection.grades(pool, choice, with_state=format_ != "table"))
 
 
-def _export_events(settings: Settings, pool: str, output: str | None) -> None:
+@contextmanager
+def exported_events(settings: Settings, pool: str) -> Iterator[Iterable[bytes]]:
+    """A line of JSON for each of a pool's events."""
     from gradewire.kafka.cluster import KafkaCluster
     from gradewire.kafka.homes import Homes
     from gradewire.ops.event_export import export_events  # Kafka's client is slow to import.
@@ -75,4 +80,4 @@ def _export_events(settings: Settings, pool: str, output: str | None) -> None:
         for note in query_pool(settings, pool, write):
             say(note)
         file.seek(0)
-        save(output, file)
+        yield file

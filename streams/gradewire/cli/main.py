@@ -39,6 +39,8 @@ COMMANDS = {
     "systems": "systems",
     "report": "report",
     "backtest": "backtest",
+    "shadow": "shadow",
+    "compare": "shadow",
     "regrade": "regrade",
     "api": "api",
     "status": "status",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gradewire import limits
+from gradewire.engine.activity import last_played
 from gradewire.engine.participants import participants_of
 from gradewire.engine.rating import NOT_THE_RULES_FAULT
 from gradewire.engine.state import keys
@@ -32,13 +33,36 @@ def note_affected(pool: PoolState, arrival: int, old: StoredEvent | None, new: S
         for player in dict.fromkeys(map(pool.players.survivor, old.players)):
             head = pool.players.for_update(player)
             head.voided = b"".join(sorted({*keys.split(head.voided), key})[-limits.VOIDS_IN_HISTORY :])
-        _store(pool, arrival, _rows_of(pool, old, key))
+        pool.rows.save("pool", affected_field(arrival), _changes(pool, _rows_of(pool, old, key)))
     elif isinstance(new, StoredInstruction) and new.type in ("exclude", "merge"):
         event = to_instruction(new)
         assert isinstance(event, ExcludeEvent | MergeEvent)
         since = event.since if isinstance(event, ExcludeEvent) else None
-        head = pool.players.find_or_blank(pool.players.survivor(event.player))
-        _store(pool, arrival, _others_rows(pool, head, EARLIEST if since is None else since))
+        pool.rows.save("pool", affected_field(arrival), affected_through(pool, event.player, since))
+
+
+def affected_through(
+    pool: PoolState, player: str, since: int | None, most: int | None = None
+) -> AffectedRows:
+    """What a player's results from a time on have done to everyone else in them, in at most `most` rows."""
+    head = pool.players.find_or_blank(pool.players.survivor(player))
+    since, most = EARLIEST if since is None else since, most or limits.AFFECTED_ROWS
+    affected = _changes(pool, _others_rows(pool, head, since, most), most)
+    if pool.meta.sealed_until is not None:
+        times = (last_played(pool, one, pool.first_open_key()) for one in pool.players.with_merged(head))
+        if any(at is not None and at >= since for at in times):
+            affected.sealed_until = pool.meta.sealed_until
+    return affected
+
+
+def grade_after(pool: PoolState, head: AnyHead, key: bytes) -> float:
+    """A player's grade once every row up to a key has counted, as of that key's time."""
+    place, at = pool.timelines.place(head, key), keys.unpack(key)[0]
+    rule = pool.rulebook.at(at)
+    state = place.state or head.origin or pool.start_of(head, rule)
+    if place.entry is not None:
+        state = applied(rule, state, place.entry, at)
+    return float(rule.read(state, at).grade)
 
 
 def rename_player(pool: PoolState, events: list[tuple[int, StoredEvent]], old: str, new: str) -> None:
@@ -55,6 +79,7 @@ def rename_player(pool: PoolState, events: list[tuple[int, StoredEvent]], old: s
             noted.rows = [
                 (new if player == old else player, id_, change) for player, id_, change in noted.rows
             ]
+            noted.latest = [(new if player == old else player, key, was) for player, key, was in noted.latest]
             pool.rows.save("pool", field, noted)
 
 
@@ -62,9 +87,9 @@ def _rows_of(pool: PoolState, result: Result, key: bytes) -> Iterator[_RowKey]:
     return ((one, key, result.id) for one in participants_of(pool, result).subjects if isinstance(one, str))
 
 
-def _others_rows(pool: PoolState, head: AnyHead, since: int) -> Iterator[_RowKey]:
+def _others_rows(pool: PoolState, head: AnyHead, since: int, most: int) -> Iterator[_RowKey]:
     """Those of everyone else in a player's results, newest first."""
-    found = list(islice(_result_keys(pool, head, pool.first_open_key(since)), limits.AFFECTED_ROWS + 1))
+    found = list(islice(_result_keys(pool, head, pool.first_open_key(since)), most + 1))
     for start in range(0, len(found), 128):  # A few large sessions may be all that there is room for.
         arrivals = {key: keys.unpack(key)[1] or 0 for key in found[start : start + 128]}
         pool.journal.fetch(arrivals.values())
@@ -86,8 +111,8 @@ def _result_keys(pool: PoolState, head: AnyHead, since: bytes) -> Iterator[bytes
                 yield key
 
 
-def _store(pool: PoolState, arrival: int, rows: Iterator[_RowKey]) -> None:
-    wanted = list(islice(rows, limits.AFFECTED_ROWS))
+def _changes(pool: PoolState, rows: Iterator[_RowKey], most: int | None = None) -> AffectedRows:
+    wanted, noted = list(islice(rows, most or limits.AFFECTED_ROWS)), set[str]()
     affected = AffectedRows([], is_complete=next(rows, None) is None)
     heads = [pool.players.find_or_blank(player) for player, _, _ in wanted]
     pool.timelines.fetch(zip(heads, (key for _, key, _ in wanted), strict=True))
@@ -95,11 +120,16 @@ def _store(pool: PoolState, arrival: int, rows: Iterator[_RowKey]) -> None:
         try:
             if (change := _change_at(pool, head, key)) is not None:
                 affected.rows.append((player, id_, change))
+                if player not in noted and head.state is not None:
+                    noted.add(player)
+                    at = keys.unpack(head.last)[0]
+                    grade = float(pool.rulebook.at(at).read(head.state, at).grade)
+                    affected.latest.append((player, head.last, grade))
         except NOT_THE_RULES_FAULT:
             raise
         except Exception:  # The rule fails on this row, and this event may be the cure.
             affected.is_complete = False
-    pool.rows.save("pool", affected_field(arrival), affected)
+    return affected
 
 
 def _change_at(pool: PoolState, head: AnyHead, key: bytes) -> float | None:

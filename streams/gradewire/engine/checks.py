@@ -7,10 +7,12 @@ from gradewire.engine import lists
 from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.list_calendar import list_calendar
 from gradewire.engine.profiles import given_grade
+from gradewire.engine.refunds import exclusion_refunded_by
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import Config, StoredEvent, StoredInstruction
 from gradewire.events.models import (
+    AdjustEvent,
     EraseEvent,
     ExcludeEvent,
     Instruction,
@@ -119,6 +121,9 @@ def _check_instruction(pool: PoolState, event: Instruction, arrival: int | None)
             on_rule_scale(given_grade(event), event.scale, pool.rulebook.at(event.effective_at))
     elif isinstance(event, MergeEvent):
         _check_merge(pool, event, arrival)
+    elif isinstance(event, AdjustEvent):
+        if event.refund_of and exclusion_refunded_by(pool, event) is None:
+            raise ValueError(f"refund_of: no exclusion with the id {event.refund_of!r} stands")
     elif isinstance(event, SeasonEvent):
         if arrival is None and len(pool.meta.seasons) >= limits.SEASONS:
             raise ValueError(f"the pool has {limits.SEASONS:,} seasons, the limit: start a new pool")

@@ -16,6 +16,7 @@ from gradewire.engine.handlers import Decision, handle
 from gradewire.engine.jobs.pool_jobs import PoolJobs
 from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.kinds import kind_of
+from gradewire.engine.plug_ins import follow_installed_rule
 from gradewire.engine.rating import RuleFailed
 from gradewire.engine.sealing import advance_seal
 from gradewire.engine.state.pool import PoolState
@@ -44,6 +45,7 @@ class PoolProcessor:
         self.pool = pool
         self.context = Context(pool, self._store, self._output)
         self._jobs = PoolJobs(self.context, self._take_waiting_record, self._open)
+        self._has_unsaved_status = follow_installed_rule(self.context)
 
     def requests_for(self, records: list[Record]) -> list[Request]:
         """What these records are sure to read, so that one round trip can serve many pools."""
@@ -61,7 +63,7 @@ class PoolProcessor:
 
     def take(self, record: Record, budget: Budget) -> Outcome:
         """`budget` pays for finishing the jobs that block the record, so that it need not wait."""
-        if self.pool.meta.unfinished and self._must_wait(record, budget):
+        if (self.pool.meta.unfinished or self.pool.missing_rule) and self._must_wait(record, budget):
             self.context.waiting.append(record)
             outcome: Outcome = "waiting"
         else:
@@ -81,7 +83,7 @@ class PoolProcessor:
 
     @property
     def has_work(self) -> bool:
-        return self._jobs.has_work()
+        return self._has_unsaved_status or self._jobs.has_work()
 
     def run_jobs(self, budget: float) -> int:
         """Run background jobs until `budget` rows are processed. Returns the number processed."""
@@ -106,6 +108,7 @@ class PoolProcessor:
         ):
             meta.removed_at = None
             batch.removals += 1
+        self._has_unsaved_status = False
         self._output.move_to(batch)
         self.context.flush()
         batch.changes[self.pool.name] = self.pool.rows.end_batch()

@@ -12,10 +12,11 @@ from gradewire.engine.cache import Allowance
 from gradewire.engine.jobs.scheduler import IDLE_ROWS, Budget
 from gradewire.engine.partition import Engine, NewProcessor
 from gradewire.engine.processor import PoolProcessor
-from gradewire.engine.state.pool import META
+from gradewire.engine.state.pool import META, PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta
 from gradewire.engine.tables import Batch, MemoryTable, Part, PoolChanges, Request, Store
+from gradewire.errors import RuleUnavailable
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
 
@@ -44,12 +45,16 @@ class Sandbox:
         return self._engine.pools_with_work
 
     def open_pool(self, pool: str, kind: Kind) -> None:
-        """Give a new pool its kind, as its partition would."""
+        """Give a new pool its kind, as its partition would. Raises `RuleUnavailable` for a live pool whose
+        plug-in this process lacks.
+        """
         rows = Rows(pool, self.source)
         meta = rows.load("pool", META, Meta, None)
         if meta is None or (meta.deleted_at and not meta.exists):
             rows.save("pool", META, structs.replace(meta, kind=kind) if meta else Meta(kind))
             self.source.write({pool: rows.changes})
+        elif reason := PoolState(rows, kind).missing_rule:
+            raise RuleUnavailable(reason)
 
     def run(self, records: Sequence[Record], budget: Budget | None = None) -> Batch:
         """As `Engine.run`, with the batch's changes stored at once."""

@@ -278,6 +278,8 @@ class AdjustEvent(_Instruction):
     by: Figure
     at: Time
     reason: Reason | None = None
+    refund_of: Id | None = None
+    """The id of an exclusion that stands. Voiding that exclusion voids this adjustment too."""
 
 
 class SeasonEvent(_Instruction):

@@ -1,5 +1,6 @@
 """Maps a batch of the site's records, and sends the events and the rejections to Kafka."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from confluent_kafka import murmur2
 
 from gradewire.engine.kinds import kind_of
 from gradewire.events.fields import Kind
+from gradewire.events.shadows import for_shadow, marker
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.kafka import batches
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
@@ -62,8 +64,9 @@ class Forwarder:
         outgoing: defaultdict[TopicPartition, list[Outgoing]] = defaultdict(list)
         for pool, some in events.items():
             kind: Kind = next(filter(None, (kind_of(event.record.item) for event in some)), "games")
-            home = input_partition(self._kafka.settings, self._homes.where(pool, kind))
-            outgoing[home] += ((pool.encode(), event.payload, ()) for event in some)
+            for name, payloads in self._with_shadow(pool, [event.payload for event in some]).items():
+                home = input_partition(self._kafka.settings, self._homes.where(name, kind))
+                outgoing[home] += ((name.encode(), payload, ()) for payload in payloads)
         partitions = self._kafka.partitions(self._kafka.settings.topics.rejected) if rejections else []
         for rejection in rejections:
             outgoing[partitions[murmur2(rejection[0] or b"", len(partitions))]].append(rejection)
@@ -71,3 +74,10 @@ class Forwarder:
         relayed = sum(map(len, events.values()))
         filtered = len(messages) - relayed - len(rejections)
         return Counter(relayed=relayed, filtered=filtered, rejected=len(rejections))
+
+    def _with_shadow(self, pool: str, payloads: list[bytes]) -> dict[str, list[bytes]]:
+        """The marker goes first in each batch, so that a shadow is hidden even if the relay makes it."""
+        if (shadow := self._mapper.mapping.shadows.get(pool)) is None:
+            return {pool: payloads}
+        copies = filter(None, (for_shadow(json.loads(payload), shadow) for payload in payloads))
+        return {pool: payloads, shadow: [json.dumps(one).encode() for one in (marker(pool, shadow), *copies)]}

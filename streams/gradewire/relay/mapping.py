@@ -1,6 +1,7 @@
 """The mapping file, which says how a site's record becomes an event. docs/relay.md describes it."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gradewire.events.fields import Kind
+from gradewire.events.fields import POOL_NAME, Kind
 from gradewire.events.models import MODELS, ResultEvent
 from gradewire.events.parse import Record, Refusal, clip, default_type, parse
 from gradewire.events.times import DAY, format_time
@@ -59,8 +60,10 @@ class _Rule:
 
 
 class RecordMapping:
-    def __init__(self, rules: list[_Rule]) -> None:
+    def __init__(self, rules: list[_Rule], shadows: dict[str, str]) -> None:
         self._rules = rules
+        self.shadows = shadows
+        """For each pool that has one, the pool that takes a copy of its events."""
 
     def apply(
         self, source: SiteRecord, place: str, written_at: int, now: int
@@ -98,15 +101,25 @@ def read_mapping(path: Path) -> RecordMapping:
         if path.stat().st_size > FILE_BYTES:
             raise MappingError(f"it is over the limit of {FILE_BYTES:,} bytes")
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        tables = document.pop("event", None)
+        tables, shadows = document.pop("event", None), _shadows(document.pop("shadows", {}))
         tables = tables if isinstance(tables, list) else [tables]
         if document or not tables or not all(isinstance(table, dict) for table in tables):
-            raise MappingError("it must hold one or more [[event]] tables, and nothing outside them")
-        return RecordMapping([_rule(table, f"event {number}") for number, table in enumerate(tables, 1)])
+            raise MappingError("it must hold one or more [[event]] tables, and nothing else but [shadows]")
+        rules = [_rule(table, f"event {number}") for number, table in enumerate(tables, 1)]
+        return RecordMapping(rules, shadows)
     except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
         raise MappingError(f"{path} cannot be read as TOML in UTF-8: {error}") from None
     except MappingError as error:
         raise MappingError(f"{path}: {error}") from None
+
+
+def _shadows(table: Any) -> dict[str, str]:
+    names = [*table, *table.values()] if isinstance(table, dict) else [None]
+    if not all(isinstance(name, str) and re.fullmatch(POOL_NAME, name) for name in names):
+        raise MappingError("shadows: give each pool's name and its shadow's, as in blitz = \"blitz-next\"")
+    if len(set(names)) < len(names):
+        raise MappingError("shadows: a pool can be named only once")
+    return dict(table)
 
 
 def _rule(table: dict[str, Any], place: str) -> _Rule:

@@ -32,4 +32,4 @@ def make_system(name: str, settings: Mapping[str, Any]) -> AnySystem:
 @cache
 def display_of(name: str) -> Display:
     """How a system is shown with its default settings. A pool's own is `rule.display`."""
-    return make_system(name, {}).display
+    return make_system(name, {}).display if name in SYSTEMS else Display(name, None, 0.0)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from gradewire.systems.base import AnySystem, Packed, Start, System, SystemSettings
+from gradewire.systems.guards import guarded
 
 ENTRY_POINT_GROUP = "gradewire.systems"
 
@@ -84,7 +85,8 @@ def _load(name: str) -> type[AnySystem] | str:
     try:
         system = _checked(name, resolve_name(target))
         if name not in BUILT_IN:
-            system.fingerprint = _fingerprint(system)
+            fingerprint, system = _fingerprint(system), guarded(system)
+            system.fingerprint = fingerprint
             system(system.settings_type()).start(Start())
     except Exception as error:  # Importing a plug-in runs its code, which can raise anything.
         return f"the system {name!r} does not load from {target}: {type(error).__name__}: {error}"

@@ -36,8 +36,8 @@ class Rulebook:
     @classmethod
     def of(cls, rule: AnySystem) -> "Rulebook":
         """One rule, for all time."""
-        rulebook = cls(rule.name, {})
-        rulebook.base = rulebook._rules[0] = rule
+        rulebook = cls.__new__(cls)
+        rulebook.base, rulebook.has_dates, rulebook._dates, rulebook._rules = rule, False, [], [rule]
         return rulebook
 
     @property

@@ -39,9 +39,9 @@ from gradewire.ingest.permissions import (
 from gradewire.kafka.rejected import refused_row
 from gradewire.kafka.routing import kind_header
 from gradewire.limits import POOLS
+from gradewire.queries.affected import Affected, affected_by
 from gradewire.queries.answers import Answer, ResultChange
 from gradewire.queries.errors import NotFound
-from gradewire.queries.events import Affected, affected_by
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
 from gradewire.queries.view import PoolView

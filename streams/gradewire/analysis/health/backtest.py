@@ -14,6 +14,7 @@ from gradewire.analysis.health.history import PoolHistory, ResultAndStates
 from gradewire.analysis.health.models import Scores
 from gradewire.analysis.health.samples import Z_95
 from gradewire.analysis.health.search import SearchSpace, Settings, search
+from gradewire.events.fields import Kind
 from gradewire.events.results import Match
 from gradewire.ingest.progress import Progress
 from gradewire.queries.stored import Config
@@ -49,6 +50,26 @@ def _predictions(steps: Iterable[ResultAndStates]) -> Predictions:
     if not rows:
         raise AnalysisError("these results hold nothing to predict: no pair has a field, or every side ties")
     return Predictions(*np.array(rows).T)
+
+
+def error_of(predictions: Predictions, kind: Kind) -> float:
+    """The Brier score for games, and the root mean square error of par for sessions."""
+    error = float(predictions.squared_errors.mean())
+    return error if kind == "games" else sqrt(error)
+
+
+def scores_of(predictions: Predictions, kind: Kind) -> Scores:
+    results, error = len(predictions.actual), error_of(predictions, kind)
+    if kind == "games":
+        return Scores(results=results, brier_score=error, log_loss=log_losses(*predictions).mean())
+    return Scores(results=results, par_error=error)
+
+
+def gain_interval(old: Predictions, new: Predictions) -> tuple[float, float]:
+    """The 95% interval of the fall in mean squared error, over the same results."""
+    gains = old.squared_errors - new.squared_errors
+    margin = Z_95 * gains.std() / sqrt(len(gains))
+    return float(gains.mean() - margin), float(gains.mean() + margin)
 
 
 @dataclass(frozen=True)
@@ -107,17 +128,14 @@ class Backtester:
         """The pool's own settings come in first, and so win a tie."""
         current = entrants[0][1]
         entrants = sorted(entrants, key=lambda entrant: entrant[0].earlier_error)
-        gains = current.squared_errors - entrants[0][1].squared_errors
-        margin = Z_95 * gains.std() / sqrt(len(gains))
-        even = np.full(len(gains), 0.5 if self._kind == "games" else 50)
+        even = np.full(len(current.actual), 0.5 if self._kind == "games" else 50)
         return Backtest(
             self._earlier,
             self._later,
             self._history.results[self._earlier].at,
-            self._scores(Predictions(even, current.actual)),
+            scores_of(Predictions(even, current.actual), self._kind),
             [entrant for entrant, _ in entrants],
-            float(gains.mean() - margin),
-            float(gains.mean() + margin),
+            *gain_interval(current, entrants[0][1]),
         )
 
     def _check(self, system: str, settings: Settings) -> None:
@@ -152,16 +170,16 @@ class Backtester:
     def _search(self, system: str, trials: int, progress: Progress) -> Settings:
         done = count()
 
-        def error_of(settings: Settings) -> float:
+        def error_with(settings: Settings) -> float:
             progress(f"searching {system}", next(done), trials)
             try:
                 self._rulebook(system, settings)
             except ValueError:  # The search has stepped past a setting's bounds.
                 return float("inf")
-            return self._error(self._predict(system, settings)[0])
+            return error_of(self._predict(system, settings)[0], self._kind)
 
         given = self._config.settings if system == self._config.system else self._defaults(system)
-        return search(SearchSpace(system, given, self._history.results[: self._earlier]), error_of, trials)
+        return search(SearchSpace(system, given, self._history.results[: self._earlier]), error_with, trials)
 
     def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
         """The first half of the earlier part only warms the grades up."""
@@ -170,14 +188,6 @@ class Backtester:
 
     def _enter(self, origin: str, system: str, settings: Settings) -> tuple[Entrant, Predictions]:
         earlier, later = self._predict(system, settings, len(self._history.results))
-        return Entrant(origin, system, settings, self._error(earlier), self._scores(later)), later
-
-    def _error(self, predictions: Predictions) -> float:
-        error = float(predictions.squared_errors.mean())
-        return error if self._kind == "games" else sqrt(error)
-
-    def _scores(self, predictions: Predictions) -> Scores:
-        results, error = len(predictions.actual), self._error(predictions)
-        if self._kind == "games":
-            return Scores(results=results, brier_score=error, log_loss=log_losses(*predictions).mean())
-        return Scores(results=results, par_error=error)
+        return Entrant(
+            origin, system, settings, error_of(earlier, self._kind), scores_of(later, self._kind)
+        ), later

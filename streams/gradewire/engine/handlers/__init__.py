@@ -12,6 +12,7 @@ from gradewire.engine.affected import note_affected
 from gradewire.engine.context import Context
 from gradewire.engine.handlers import lists, players, pools, results
 from gradewire.engine.handlers.base import Decision, InstructionChange
+from gradewire.engine.refunds import void_refunds
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import date_of, is_standing_result
 from gradewire.engine.state.schema import EventRef, StoredInstruction
@@ -70,6 +71,8 @@ def _correct(context: Context, change: Change, cause: EventRef) -> Decision:
     if old is not None and is_standing_result(old):
         context.date.forget_first_result(old.at, cause)
     _replace(context, change, cause)
+    for arrival, refund in void_refunds(pool, change.arrival, old, new).items():
+        _replace(context, Change(arrival, refund, None), cause)
     if new is None or isinstance(new, StoredInstruction):
         return "applied", None
     return "replaced" if new.final else "running", None

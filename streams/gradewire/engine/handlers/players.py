@@ -6,6 +6,7 @@ from gradewire.engine.context import Context
 from gradewire.engine.handlers.base import InstructionChange
 from gradewire.engine.jobs.erasure import start_erasure
 from gradewire.engine.profiles import drops_name, fold_profile, set_grade_keys, update_exclusion, with_event
+from gradewire.engine.refunds import note_refund
 from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInstruction
@@ -44,6 +45,8 @@ def merge(context: Context, change: InstructionChange[MergeEvent]) -> None:
 
 
 def adjust(context: Context, change: InstructionChange[AdjustEvent]) -> None:
+    if change.new:
+        note_refund(context.pool, change.new, change.arrival)
     for event, _ in change.undone_and_done():
         player = context.pool.players.survivor(event.player)
         context.worklist.add(keys.of_change(event.at, change.arrival), change.cause, player)

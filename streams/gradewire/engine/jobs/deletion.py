@@ -89,4 +89,7 @@ def start_deletion(context: Context, deletion: Deletion) -> None:
     pool, meta = context.pool, context.pool.meta
     context.updates.take_pending()
     context.updates.announce_withdrawal(lists.editions(pool), EventRef("delete", deletion.id))
+    while meta.awaits_rule and context.waiting:  # The deletion has overtaken these records of the old pool.
+        context.waiting.remove_first()
+    meta.awaits_rule = False
     meta.exists, meta.set_aside, meta.deletion = False, None, deletion

@@ -31,7 +31,7 @@ from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
 from gradewire.events.times import EARLIEST
-from gradewire.systems import system_type
+from gradewire.systems import SYSTEMS, system_type
 from gradewire.systems.base import Subject
 
 ERASED_REASON = "the reason concerned a player who has been erased"
@@ -44,7 +44,7 @@ _REFUSALS_A_STEP = 256
 def birth_years_count(pool: PoolState) -> bool:
     """Whether the pool's system, or that of one of its lists, rates by age."""
     systems = {pool.config.system, *(edition.system for edition in lists.editions(pool))}
-    return any("born" in system_type(system).state_type.__struct_fields__ for system in systems)
+    return any("born" in system_type(one).state_type.__struct_fields__ for one in systems if one in SYSTEMS)
 
 
 def erased_a_public_player(pool: PoolState, version: int) -> bool:

@@ -9,6 +9,7 @@ from gradewire.engine.jobs.erasure import ErasureJob
 from gradewire.engine.jobs.lists import ListJob
 from gradewire.engine.jobs.sealing import SealingJob
 from gradewire.engine.state.pool import PoolState
+from gradewire.events.models import DeleteEvent
 from gradewire.events.parse import Item, Record
 
 _ROWS_FOR_A_WAITING_RECORD = 2
@@ -37,10 +38,13 @@ class PoolJobs:
         )
 
     def has_work(self) -> bool:
-        return self._context.pool.meta.has_corrections() or self._sealing.has_work()
+        meta = self._context.pool.meta
+        return (meta.has_corrections() or self._sealing.has_work()) and not meta.awaits_rule
 
     def blocks(self, item: Item) -> bool:
         """Whether a new record must wait. Records keep their order, so it waits behind any that do."""
+        if self._context.pool.meta.awaits_rule:
+            return type(item) is not DeleteEvent
         return bool(self._context.waiting) or self._any_blocks(item)
 
     def step(self, budget: float) -> int:
@@ -49,6 +53,8 @@ class PoolJobs:
         if not self.has_work():
             return 0
         meta.epoch += 1
+        if self._context.pool.missing_rule and not meta.deletion:  # Another version's states must go first.
+            return self._track_progress(lambda: self._context.scans.step(budget))
         if owed >= min(budget, 100) and self._sealing.has_work():
             self._rows_since_sealing = 0
             if rows := self._sealing.step(min(budget, owed)):

@@ -9,6 +9,7 @@ from gradewire.engine.state.id_index import IdIndex
 from gradewire.engine.state.journal import Journal
 from gradewire.engine.state.outcomes import Outcomes
 from gradewire.engine.state.players import Players, field_of
+from gradewire.engine.state.pool_rules import why_not_installed, why_states_unreadable
 from gradewire.engine.state.prediction_stats import PredictionStats
 from gradewire.engine.state.rows import Rows, decoder
 from gradewire.engine.state.schema import AnyHead, Config, Meta, SealedHistory, Standing
@@ -20,6 +21,8 @@ from gradewire.systems import DEFAULT_SYSTEM
 from gradewire.systems.base import AnySystem, Start
 from gradewire.systems.changes import usable_start
 from gradewire.systems.loop import starting_state
+from gradewire.systems.rulebook import Rulebook
+from gradewire.systems.stand_in import stand_in
 
 META, CONFIG = b"meta", b"config"
 
@@ -38,7 +41,9 @@ class PoolState:
         self.meta = rows.load("pool", META, Meta, None) or Meta(kind)
         self.kind = cast(Kind, self.meta.kind)
         self.config = rows.load("pool", CONFIG, Config, None) or Config(DEFAULT_SYSTEM[self.kind])
-        self.rulebook = self.config.rulebook()
+        self.missing_rule: str | None = None
+        """Why this process cannot read the pool's states. The rulebook then holds only a stand-in."""
+        self.rulebook = self._usable_rulebook()
         self.journal = Journal(rows, self.meta)
         self.ids = IdIndex(rows, self.meta, self.journal)
         self.outcomes = Outcomes(rows, self.meta)
@@ -49,10 +54,24 @@ class PoolState:
         self.stores_events = True  # False once a load has promised that only grades will be read.
         self._uncounted = Counter[bytes]()  # What is still to be added to the tally.
 
+    def _usable_rulebook(self) -> Rulebook:
+        name, config, meta = self.name, self.config, self.meta
+        if meta.fingerprint or meta.next_config:  # Otherwise the pool uses only a built-in system.
+            self.missing_rule = why_not_installed(name, config, meta)
+            self.missing_rule = self.missing_rule or why_states_unreadable(name, config.rulebook(), meta)
+        if self.missing_rule is None:
+            return config.rulebook()
+        return Rulebook.of(stand_in(config.system, self.kind, config.settings, self.missing_rule))
+
+    @property
+    def fingerprint(self) -> str | None:
+        """That of the plug-in that is installed here."""
+        return self.rulebook.base.fingerprint
+
     def configure(self, config: Config) -> None:
-        """Before a change of system, every timeline must have been cleared."""
-        self.config = config
-        self.rulebook = config.rulebook()
+        """Before a change of system, or of a plug-in's version, every timeline must have been cleared."""
+        self.config, self.rulebook, self.missing_rule = config, config.rulebook(), None
+        self.meta.fingerprint = self.fingerprint
         self.players.use(self.rulebook.base)
         self.timelines.use(self.rulebook)
         self.rows.save("pool", CONFIG, config)

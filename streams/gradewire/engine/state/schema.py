@@ -166,6 +166,10 @@ class Meta(_Row):
     version: int = 0  # The highest version that the pool has published.
     unannounced_editions: int = 0  # After a restore: at most this many editions still need a notice.
 
+    # Plug-ins.
+    fingerprint: str | None = None  # That of the version which made the pool's states.
+    awaits_rule: bool = False  # The pool is set aside for want of that version, and all of its records wait.
+
     def has_corrections(self) -> bool:
         """Whether any background job but sealing has work. Each record asks, so no job is called."""
         return bool(
@@ -322,3 +326,6 @@ class AffectedRows(_Row):
 
     rows: list[tuple[str, str, float]]  # A player, a result's id, and the change that it gave them.
     is_complete: bool
+    latest: list[tuple[str, bytes, float]] = field(default_factory=list)
+    """Each of those players, the key of their last row, and their grade after that row."""
+    sealed_until: int | None = None  # Set if the event would have touched results behind this seal.

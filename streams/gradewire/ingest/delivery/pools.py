@@ -97,7 +97,7 @@ class PoolSetup:
         config = view.config if view and view.meta.exists else None
         system = options.system or (config.system if config else DEFAULT_SYSTEM[kind])
         settings = (config.settings if config and config.system == system else {}) | dict(options.settings)
-        if system_type(system).kind != kind:
+        if system in SYSTEMS and system_type(system).kind != kind:
             raise UnsuitableSystemError(
                 f"{system} does not rate {kind}, which pool {pool} holds: choose another system"
             )

@@ -128,6 +128,8 @@ def _list_pools(reader: Reader, status: Status) -> None:
 def _notices(view: PoolView) -> Iterator[PoolNotice]:
     if reason := view.meta.set_aside:
         remedy = "Its results wait until a void or a change of settings mends that"
+        if view.meta.awaits_rule:
+            remedy = "Its events wait, and it resumes under a worker that has the rule"
         yield PoolNotice(view.name, "set_aside", f"is set aside, because {reason}. {remedy}")
     elif correcting := view.correcting:
         waiting = f", and {correcting.waiting:,} events wait for it" if correcting.waiting else ""

@@ -97,6 +97,9 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
         self._rounding = settings.rounding
         self._precision = settings.precision
         self._floor = -inf if settings.floor is None else settings.floor
+        self._keeps_any_rating = (
+            not settings.rounding and settings.precision is None and settings.floor is None
+        )
         self._official_games = settings.official_games
 
     def expect(self, gap: float) -> float:
@@ -128,17 +131,15 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
             score = counted_a = counted_score(score, result.margin, self._margin_scale)
             counted_b = 1 - score
         k_a, k_b = (self._k(a), self._k(b)) if self._bands else (self._usual_k, self._usual_k)
-        change_a, change_b, weight_a, weight_b = (
-            k_a * (score - expected),
-            k_b * (expected - score),
-            None,
-            None,
-        )
-        if result.weight is not None:
-            weight_a, weight_b = result.weight_of(result.a), result.weight_of(result.b)
-            change_a, change_b = change_a * weight_a, change_b * weight_b
-        new_a, low_a = self._moved(a.grade, change_a)
-        new_b, low_b = self._moved(b.grade, change_b)
+        surprise, weight_a, weight_b = score - expected, None, None
+        if result.weight is None and self._keeps_any_rating:  # The usual game, which needs no calls.
+            new_a, new_b = a.grade + k_a * surprise, b.grade - k_b * surprise
+            low_a = low_b = False
+        else:
+            if result.weight is not None:
+                weight_a, weight_b = weights_in(result)
+            new_a, low_a = self._moved(a.grade, k_a * surprise, weight_a)
+            new_b, low_b = self._moved(b.grade, -k_b * surprise, weight_b)
         known = a.played >= self._official_games and b.played >= self._official_games
         # fmt: off
         return (
@@ -186,15 +187,16 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
                 )
             for player in side:
                 k, weight = self._k(player), next(weights)
-                change = k * (counted.score - expected)
-                grade, floored = self._moved(player.grade, change if weight is None else change * weight)
+                grade, floored = self._moved(player.grade, k * (counted.score - expected), weight)
                 figures = grade, opponents, expected, k, *forecast, own_advantage, floored, counted
                 entries.append(EloEntry(*figures, weight, decays_on))
                 forecast = _NO_FORECAST
         return entries
 
-    def _moved(self, grade: float, change: float) -> tuple[float, bool]:
+    def _moved(self, grade: float, change: float, weight: float | None) -> tuple[float, bool]:
         """The new rating, and whether the floor stopped it."""
+        if weight is not None:
+            change *= weight
         grade += half_up(change) if self._rounding else change
         if self._precision is not None:
             grade = half_up(grade, self._precision)
@@ -225,10 +227,9 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
             }
             if last.advantage:
                 details["advantage"] = last.advantage
-            if isinstance(last.counted, MatchScore):
-                details |= last.counted._asdict()
-            elif last.counted is not None:
-                details["counted_as"] = last.counted
+            if last.counted is not None:
+                counted = last.counted
+                details |= counted._asdict() if isinstance(counted, MatchScore) else {"counted_as": counted}
             if last.floored:
                 details["floor"] = last.grade
             if last.weight is not None:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gradewire.changes.base import BaseChange, ChangeError, find_player
-from gradewire.changes.corrections import AdjustChange, ExcludeChange, MergeChange, VoidChange
+from gradewire.changes.corrections import AdjustChange, MergeChange, VoidChange
 from gradewire.changes.deleting import DeleteChange, EraseChange
+from gradewire.changes.exclusion import ExcludeChange
 from gradewire.changes.seasons import SeasonChange, WithdrawChange
 from gradewire.changes.setup import PlayerChange, PoolChange, PublishChange, TickChange
 from gradewire.changes.undo import UndoChange, UndoEntryChange

@@ -1,0 +1,59 @@
+"""The recipe of docs/trying-rules.md: copy a pool, feed both, compare them, and switch over."""
+
+from random import Random
+
+import pytest
+
+from tests.cli.running import Runner
+
+pytestmark = pytest.mark.real_kafka
+
+MAPPING = """
+[[event]]
+id = "id"
+pool = "'blitz'"
+played_at = "at"
+player_a = "a"
+player_b = "b"
+score = "score"
+"""
+
+
+def games(first, end):
+    """The player with the higher number wins four games in five."""
+    for number in range(first, end):
+        chance = Random(number)
+        weaker, stronger = sorted(chance.sample(range(8), 2))
+        players = {"a": f"p{stronger}", "b": f"p{weaker}", "score": int(chance.random() < 0.8)}
+        yield {"id": f"g{number}", "at": 1767225600 + 3600 * number, **players}
+
+
+def test_a_shadow_is_copied_fed_compared_and_switched_to(service, topic):
+    run = Runner(service.env())
+    topic.mapping.write_text(MAPPING)
+    run("pool", "blitz", "--set", "k=1")
+    topic.write(*games(0, 300))
+    topic.wait_for(relay := topic.start_relay(), 300)
+    run("player", "blitz", "twin", "--new", "--name", "Twin")
+    run("merge", "blitz", "twin", "p0")
+    run("void", "blitz", "g7")
+    run("shadow", "blitz", "blitz-next", "--system", "glicko2")
+    assert run.json("pool", "blitz-next")["hidden"] is True
+
+    topic.write(*games(300, 320))  # These reach only the first pool, until it is copied again.
+    topic.wait_for(relay, 320)
+    relay.stop()
+    topic.mapping.write_text(f'{MAPPING}\n[shadows]\nblitz = "blitz-next"')
+    topic.write(*games(320, 400))
+    topic.wait_for(topic.start_relay(), 80)
+    assert {row["status"]: row["events"] for row in run.json("shadow", "blitz", "blitz-next")}["rated"] == 20
+
+    found = run.json("compare", "blitz", "blitz-next")
+    assert (found["better"], found["predictions"]["blitz"]["results"]) == ("blitz-next", 200)
+    grades, tried = (run.grades("export", pool) for pool in ("blitz", "blitz-next"))
+    assert {one["player"]: round(one["grade"], 2) for one in found["movers"]} == grades != tried
+    assert "blitz-next predicts better" in run("compare", "blitz", "blitz-next").stderr
+    assert "is not a shadow of blitz-next" in run.error("shadow", "blitz-next", "blitz")
+
+    run("pool", "blitz", "--system", "glicko2")
+    assert run.grades("export", "blitz") == tried
