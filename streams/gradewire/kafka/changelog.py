@@ -8,6 +8,7 @@ checkpoint               the `Checkpoint` that ends a transaction, as JSON
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import cast
 
 from aiokafka import TopicPartition
@@ -17,18 +18,19 @@ from gradewire.checkpoint import FORMAT, Checkpoint, Fingerprint
 from gradewire.engine.packing import PackedRows
 from gradewire.engine.tables import Part
 from gradewire.errors import Halt
-from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.cluster import KafkaCluster, Outgoing
+from gradewire.kafka.fetching import Headers
 from gradewire.kafka.scanning import scan
 from gradewire.settings import Home, Settings
 
 PIECE_BYTES = 400_000
 
-KeyedValue = tuple[bytes, bytes | None]
 PieceCounts = dict[bytes, int]
 """How many pieces each row has, by the row's key. A count of 0 says that the row no longer has any."""
 
 _CHECKPOINT = b"checkpoint"
 _IN_PIECES = b""
+_NO_HEADERS: Headers = []
 _RECORDS_A_READ = 100_000
 _BYTES_A_READ = 40_000_000
 
@@ -46,42 +48,42 @@ class ChangelogWriter:
         self._pieces = {key: count for key, count in pieces.items() if count}
         self._changed_pieces: PieceCounts = {}
 
-    def records_for(self, rows: PackedRows) -> list[KeyedValue]:
-        records: list[KeyedValue] = []
+    def records_for(self, rows: PackedRows) -> list[Outgoing]:
+        records: list[Outgoing] = []
         for (pool, part), changed in rows.items():
-            keyed = zip(map(f"{pool}:{part}\0".encode().__add__, changed), changed.values(), strict=True)
+            keys = map(f"{pool}:{part}\0".encode().__add__, changed)
             if self._pieces or max(map(len, filter(None, changed.values())), default=0) > PIECE_BYTES:
-                records += (record for key, value in keyed for record in self._in_pieces(key, value))
+                records += chain.from_iterable(map(self._in_pieces, keys, changed.values()))
             else:
-                records += keyed
+                records += zip(keys, changed.values(), repeat(_NO_HEADERS))
         self._records += len(records)
         return records
 
-    def next_checkpoint(self, cursor: int, last: Fingerprint | None, removals: int = 0) -> KeyedValue:
+    def next_checkpoint(self, cursor: int, last: Fingerprint | None, removals: int = 0) -> Outgoing:
         """The record that ends a transaction. `removals` counts those that the transaction finishes."""
         self._records += 1
         removals += self.checkpoint.removals
         self.checkpoint = structs.replace(
             self.checkpoint, cursor=cursor, last=last, records=self._records, removals=removals
         )
-        return _CHECKPOINT, json.encode(self.checkpoint)
+        return _CHECKPOINT, json.encode(self.checkpoint), _NO_HEADERS
 
     def take_changed_pieces(self) -> PieceCounts:
         changed, self._changed_pieces = self._changed_pieces, {}
         return changed
 
-    def _in_pieces(self, key: bytes, value: bytes | None) -> list[KeyedValue]:
+    def _in_pieces(self, key: bytes, value: bytes | None) -> list[Outgoing]:
         starts = range(0, len(value), PIECE_BYTES) if value and len(value) > PIECE_BYTES else range(0)
         had = self._pieces.pop(key, 0)
         if not starts and not had:
-            return [(key, value)]
+            return [(key, value, _NO_HEADERS)]
         self._changed_pieces[key] = len(starts)
         if starts:
             self._pieces[key] = len(starts)
         pieces = [value and value[start : start + PIECE_BYTES] for start in starts]
         pieces += [None] * (had - len(starts))
-        records = [(b"+%d\0%b" % (number, key), piece) for number, piece in enumerate(pieces)]
-        return [*records, (key, _IN_PIECES if starts else value)]
+        records = [(b"+%d\0%b" % (number, key), piece, _NO_HEADERS) for number, piece in enumerate(pieces)]
+        return [*records, (key, _IN_PIECES if starts else value, _NO_HEADERS)]
 
 
 @dataclass

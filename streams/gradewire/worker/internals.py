@@ -5,19 +5,21 @@ moves: `kafka/batches.py` replaces the reader of fetched bytes, and `transaction
 """
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import faust
 from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
 from aiokafka.producer import sender
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.group import HeartbeatRequest
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from gradewire.errors import KafkaAway
+from gradewire.kafka.cluster import Outgoing
 from gradewire.kafka.fetching import WORKER_FETCH_BYTES, close_quietly, new_consumer
 from gradewire.settings import Settings
 from gradewire.worker.feed import Feeds
@@ -40,6 +42,22 @@ async def discard(producer: AIOKafkaProducer) -> None:
         task.cancel()
     await close_quietly(producer.client.close())
     await close_quietly(producer.stop())
+
+
+def fill(batch: BatchBuilder, records: Iterator[Outgoing], timestamp_ms: int) -> Outgoing | None:
+    """Append records until the batch is full, and return the one that did not fit.
+
+    The batch's own `append` takes three times as long, and a game makes five records.
+    """
+    append, offset = batch._builder.append, batch._relative_offset
+    try:
+        for key, value, headers in records:
+            if append(offset, timestamp_ms, key, value, headers) is None:
+                return key, value, headers
+            offset += 1
+        return None
+    finally:
+        batch._relative_offset = offset
 
 
 def add_to_transaction(producer: AIOKafkaProducer, partition: TopicPartition) -> None:

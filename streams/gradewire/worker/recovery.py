@@ -12,11 +12,11 @@ from gradewire.errors import Halt
 from gradewire.kafka.changelog import (
     ChangelogRead,
     ChangelogWriter,
-    KeyedValue,
     PieceCounts,
     changelog_partition,
     read_changelog,
 )
+from gradewire.kafka.cluster import Outgoing
 from gradewire.kafka.homes import ChangelogComplete, input_partition
 from gradewire.kafka.log_checks import LOST_STATE_REMEDY, check_changelog_start, name_of
 from gradewire.kafka.topics import ensure_partitions
@@ -27,7 +27,7 @@ from gradewire.worker.resources import WorkerResources
 
 log = logging.getLogger(__name__)
 
-Commit = Callable[[list[KeyedValue], Output], int]
+Commit = Callable[[list[Outgoing], Output], int]
 """Sends changelog records and output in one transaction, and returns the offset of the last such record."""
 
 

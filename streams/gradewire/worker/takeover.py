@@ -17,7 +17,8 @@ from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.packing import pack
 from gradewire.engine.partition import Engine
 from gradewire.engine.tables import Batch, Output
-from gradewire.kafka.changelog import ChangelogWriter, KeyedValue, PieceCounts, changelog_partition
+from gradewire.kafka.changelog import ChangelogWriter, PieceCounts, changelog_partition
+from gradewire.kafka.cluster import Outgoing
 from gradewire.kafka.fetching import Fetch, fingerprint
 from gradewire.kafka.homes import input_partition
 from gradewire.kafka.log_checks import check_changelog_start, check_last_record, first_unread_offset
@@ -232,7 +233,7 @@ class Takeover:
         self._engine.resume(self._tables.pools)
         return kafka.end(self._partition)
 
-    def _commit_from_thread(self, changelog: list[KeyedValue], output: Output) -> int:
+    def _commit_from_thread(self, changelog: list[Outgoing], output: Output) -> int:
         outbox = self._transactions.new_outbox()
         self._resources.packer.add_output(outbox, output)
         outbox.add_to_changelog(changelog)

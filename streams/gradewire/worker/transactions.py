@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
@@ -12,12 +12,10 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.produce import ProduceRequest
 
 from gradewire.errors import KafkaAway, KafkaRefused, Surprise
-from gradewire.kafka.changelog import KeyedValue
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.kafka.cluster import REQUEST_SECONDS, Outgoing
-from gradewire.kafka.fetching import Headers
 from gradewire.settings import Settings
-from gradewire.worker.internals import add_to_transaction, discard
+from gradewire.worker.internals import add_to_transaction, discard, fill
 
 BATCH_BYTES = 500_000
 TRANSACTION_SECONDS = 300
@@ -34,21 +32,17 @@ class Outbox:
         self.touched: Sequence[TopicPartition] = ()  # These get the transaction's marker, if nothing else.
 
     def add(self, partition: TopicPartition, records: Iterable[Outgoing]) -> None:
-        batches, now_ms = self.batches.setdefault(partition, []), self._now_ms
-        append = batches[-1].append if batches else self._new_batch(batches)
-        for key, value, headers in records:
-            # A full batch takes nothing, and an empty one takes a record of any size.
-            while append(timestamp=now_ms, key=key, value=value, headers=headers) is None:
-                append = self._new_batch(batches)
+        if partition not in self.batches:
+            self.batches[partition] = [self._create_batch()]
+        batches, rest = self.batches[partition], iter(records)
+        left_over = fill(batches[-1], rest, self._now_ms)
+        while left_over:  # An empty batch takes a record of any size.
+            batches.append(self._create_batch())
+            left_over = fill(batches[-1], chain([left_over], rest), self._now_ms)
 
-    def add_to_changelog(self, records: Sequence[KeyedValue]) -> None:
+    def add_to_changelog(self, records: Sequence[Outgoing]) -> None:
         if records:
-            no_headers: Headers = []
-            self.add(self._changelog, [(key, value, no_headers) for key, value in records])
-
-    def _new_batch(self, batches: list[BatchBuilder]) -> Any:
-        batches.append(self._create_batch())
-        return batches[-1].append
+            self.add(self._changelog, records)
 
 
 class Transactions:

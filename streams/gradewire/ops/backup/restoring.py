@@ -138,8 +138,8 @@ def _send_rows(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> Non
 
     def send(line: RowsLine) -> None:
         partition = changelog_partition(kafka.settings, home_of[line.pool])
-        for key, value in writer.records_for({(line.pool, line.part): dict(line.rows)}):
-            sender.add(partition, (key, value, ()))
+        for record in writer.records_for({(line.pool, line.part): dict(line.rows)}):
+            sender.add(partition, record)
 
     with _opened(path) as (_, lines):
         for line in lines:
