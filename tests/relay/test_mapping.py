@@ -119,7 +119,7 @@ def test_an_expression_that_fails_on_one_record_rejects_only_that_one(dry_run):
         (MAPPING.replace("values", "choices"), "event 1, score: a table of values takes"),
         (MAPPING.replace('"ended"', "2026-01-01"), "event 1, played_at: give a JMESPath expression"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_wrong_mapping_is_refused_with_its_place(dry_run, mapping, told):
     (line,) = dry_run(GAME, mapping=mapping, code=1).stderr.splitlines()

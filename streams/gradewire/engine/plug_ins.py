@@ -45,7 +45,8 @@ def _clear_old_states(context: Context) -> None:
     """
     pool, meta = context.pool, context.pool.meta
     counters = fields_left(context.store, pool.name, "tally", limits.EVENTS, pool.rows.changes.of("tally"))
-    pool.rows.changes.remove("tally", counters)
+    for counter in counters:
+        pool.rows.put("tally", counter, None)
     meta.fingerprint, meta.next_config = NO_STATES, meta.next_config or pool.config
     meta.scans = [
         scan for scan in meta.scans if scan.action != "clear"
