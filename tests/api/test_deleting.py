@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.api.served import TRUSTED, bearer, player
+from tests.api.served import TOKEN, TRUSTED, bearer, player, served
+from tests.api.test_rights import upload
 from tests.cli.running import EVENING
 from tests.ops.commands import gradewire
 from tests.support.rig import game, session
@@ -29,7 +30,7 @@ def test_only_an_officer_of_the_pool_erases_and_deletes(pool, new_pool, new_toke
     assert pool.ranks() == {"ann": 1, "bob": 2}
 
     assert "applied" in command(pool, officer, "erase", "ann lee", "--yes").stdout
-    assert pool.ranks() == {"erased-1": 1, "bob": 2}
+    assert (pool.ranks(), pool.ranks(headers=TRUSTED)) == ({"bob": 1}, {"erased-1": 1, "bob": 2})
     assert pool.ask("/players/ann", TRUSTED).status_code == 404
     assert "erasure" in command(pool, officer, "log").stdout
 
@@ -61,7 +62,7 @@ def test_the_public_stream_does_not_name_a_private_player_who_is_erased(pool):
         pool.send(*erasures)
         pool.send(player("last", 1400, id="last"))
         seen = [event.data for event in stream.until_cause("last", "last")]
-    assert {one["player"] for one in seen} == {"ann", "erased-2", "last"}
+    assert {one["player"] for one in seen} == {"ann", "last"}
     assert [one["grade"] for one in seen if one["player"] == "ann"] == [None]
 
 
@@ -77,3 +78,38 @@ def test_one_command_erases_a_person_from_every_pool_of_the_officers(new_pool, n
     opponents = [pool.get("/results/g1", TRUSTED)["result"]["player_b"] for pool in pools]
     assert opponents == ["erased-1", "erased-1", "bob", "z/quixote"]
     assert "no pool of yours" in gradewire(api, "erase", "--all-pools", "z/quixote", "--yes", status=1).stderr
+
+
+def test_the_rejected_page_and_the_log_forget_an_erased_player_and_a_deleted_pool(pool, settings):
+    sheet = "date,white,black,result\n2026-01-05,Zelda Quixote,Ann,1-0\n2026-01-05,Ann,Bob,1-0\n"
+    upload(pool, TRUSTED, sheet, name="quixote_simul.csv").raise_for_status()
+    other, theirs = (one["result"] for one in pool.items("/results"))
+    zelda, ann, bob = theirs["player_a"], other["player_a"], other["player_b"]
+    pool.send(
+        game("bad", zelda, ann, 7), game("misspelt", "Z Quixote", ann, 7), game("unrelated", ann, bob, 7)
+    )
+    with served(settings) as api:
+        api.post("/sign-in", data={"token": TOKEN})
+
+        def shown():
+            pages = f"/rejected?pool={pool.name}", f"/pools/{pool.name}/log"
+            return " ".join(api.get(page).raise_for_status().text for page in pages).lower()
+
+        assert "quixote_simul.csv" in shown() and "misspelt" in shown()
+        pool.send({"type": "erase", "player": zelda}, game("afterwards", "new", ann, 7))
+        assert ["quixote" in shown(), "unrelated" in shown(), "afterwards" in shown()] == [False, True, True]
+
+        pool.send({"type": "delete"}, game("g1", "a", "b"), game("of-the-next-pool", "a", "b", 7))
+        assert ["unrelated" in shown(), "of-the-next-pool" in shown()] == [False, True]
+
+
+def test_a_hidden_pool_stays_hidden_when_its_first_entry_is_undone(pool):
+    def change(**fields):
+        return pool.api.post(f"{pool.path}/changes", json=fields, headers=TRUSTED).raise_for_status().json()
+
+    change(type="pool", hidden=True)
+    pool.send(game("g1", "ann", "bob"))
+    assert "stays hidden" in change(type="undo-entry", entry=1)["notes"][0]
+    assert pool.ask("").status_code == 404
+    change(type="pool", hidden=False)
+    assert pool.ask("").status_code == 200

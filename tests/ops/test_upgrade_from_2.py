@@ -1,11 +1,13 @@
 """An upgrade from release 2 itself: with its Redis, from Kafka alone, and from its backup."""
 
 import signal
+from dataclasses import replace
 
 import pytest
 from redis import Redis
 
 from gradewire.events.times import parse_time
+from tests.api.served import TOKEN, TRUSTED, served
 from tests.ops import format_dump
 from tests.ops.commands import gradewire
 from tests.ops.releases import published, run_old, start_new_worker, start_old_worker
@@ -154,3 +156,25 @@ def test_a_backup_that_release_2_made_restores_with_higher_versions(service, sec
     assert [row[0] for row in new.pop("sealed")["grades"]] == ["a", "b"]  # The backup lacks the late game.
     assert new == old
     assert min(versions(second).values()) > max(versions(service).values())
+
+
+def test_whoever_is_private_by_a_merge_or_was_erased_leaves_the_public_leaderboard(service):
+    old_worker = start_old_worker(service, 2)
+    events = [game(f"g-{id_}", id_, "ann") for id_ in ("old", "new", "own", "zed")]
+    events += [{"type": "player", "player": id_, "private": True} for id_ in ("old", "own")]
+    events += [{"type": "merge", "player": "old", "into": "new"}, {"type": "erase", "player": "zed"}]
+    service.send([event | {"pool": "club"} for event in events])
+    service.drain()
+    old_worker.stop()
+    start_new_worker(service)
+    service.send([game("next", "own", "ann", pool="club")])
+    service.drain()
+    with served(replace(service.settings, token=TOKEN)) as api:
+        public, whole = (
+            {
+                row["player"]
+                for row in api.get("/v1/pools/club/leaderboard?status=all", headers=one).json()["items"]
+            }
+            for one in ({}, TRUSTED)
+        )
+    assert (public, whole) == ({"ann"}, {"ann", "new", "own", "erased-1"})

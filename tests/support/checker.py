@@ -171,7 +171,7 @@ def _check_tables(service, pool, loop, expected, history, findings):
     findings.wrong += [f"{pool}: {difference}" for difference in verdict.differences]
     if verdict.has_counters:
         findings.compare(f"the tally of {pool}", _unless_0(tables.tally()), _unless_0(verdict.expected.tally))
-    public = {one.id: one.current.grade for one in players if one.current and not one.profile.private}
+    public = {one.id: one.current.grade for one in players if one.current and not one.is_private}
     inactive = loop.inactive(public)
     for name in ("all", "inactive"):
         (board,) = tables.run([("ZRANGE", tables.board_key(name), 0, -1, "WITHSCORES")])

@@ -1,6 +1,7 @@
 """Taking back one event by its id, or all that an entry of the pool's log did."""
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, ClassVar, Literal
 
@@ -10,12 +11,12 @@ from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFie
 from gradewire.changes.seasons import WithdrawChange
 from gradewire.engine.checks import SEND_AN_ADJUST
 from gradewire.events.fields import Id
+from gradewire.events.reasons import UNDONE
 from gradewire.events.results import Result, same_content, to_event
 from gradewire.events.times import EARLIEST
 from gradewire.queries.affected import refunds_of
 from gradewire.queries.answers import Paged
 from gradewire.queries.change_log import (
-    UNDONE,
     LogEntry,
     LoggedEvent,
     log_page,
@@ -58,7 +59,7 @@ class UndoChange(BaseChange):
                 until = json.loads(stored.body)["until"]
                 return WithdrawChange.model_validate({"until": until, "reason": UNDONE}).plan(view)
             event = {"type": "void", "id": self.id, "revision": stored.revision}
-            notes = _refund_notes(view, record.arrival) if stored.type == "exclude" else []
+            notes = _refund_notes(view, record.arrival) if stored.type == "exclude" else _hiding_notes([stored])
             return ChangePlan([event], [f"Take back {describe_event(view, stored)}"], notes)
         if not stored.voided:
             raise ChangeError(f"{self.id} is a result that stands", ": `gradewire void` cancels it")
@@ -97,6 +98,7 @@ class UndoEntryChange(BaseChange):
             raise ChangeError(f"entry {self.entry} has results that are sealed by keep_days, and must stay")
         lasting = [one for one in logged if one.now.id is None or one.now.type in _IRREVERSIBLE]
         notes = [f"{describe_event(view, one.now)} cannot be undone" for one in lasting[:3]]
+        notes += _hiding_notes(one.now for one in logged if one.step is None)
         needed = _details_still_needed(view, entry, logged)
         undone = (one for one in reversed(logged) if one.now.id is not None and one.now.id not in needed)
         events = [event for one in undone if (event := _opposite(view, one))]
@@ -131,6 +133,14 @@ def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
         return any(_opposite(view, one) for one in logged if one.now.id is not None)
     except ChangeError:  # A later change is in the way, and the preview will name it.
         return True
+
+
+def _hiding_notes(events: Iterable[StoredEvent]) -> list[str]:
+    bodies = (json.loads(event.body) for event in events if isinstance(event, StoredInstruction))
+    hides = any(body.get(flag) for body in bodies for flag in ("hidden", "hide_provisional", "private"))
+    return (
+        ["what it hid from the public stays hidden, until you change that setting yourself"] if hides else []
+    )
 
 
 def _is_incidental(entry: StoredLogEntry, event: StoredEvent) -> bool:

@@ -9,6 +9,7 @@ from gradewire.cli.output import format_option, save, say, show
 from gradewire.cli.values import POOL
 from gradewire.kafka.rejected import MOST_REJECTIONS, newest_rejections
 from gradewire.ops.admin.mending import as_lines, find_mended
+from gradewire.queries.rejections import without_the_forgotten
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
 
@@ -38,6 +39,8 @@ def rejected(settings: Settings, pool: str | None, limit: int | None, events: bo
     limit = limit or (MOST_REJECTIONS if events else _LISTED)
     rejections = asyncio.run(newest_rejections(settings, limit, *filter(None, [pool])))
     with Reader(settings) as reader:
+        is_cut_short = len(rejections) == limit
+        rejections = without_the_forgotten(reader, settings.topics, rejections)
         found = list(zip(rejections, find_mended(reader, rejections), strict=True))
     if events:
         lines = as_lines([one for one, mended in found if not mended])
@@ -48,5 +51,5 @@ def rejected(settings: Settings, pool: str | None, limit: int | None, events: bo
         show(format_, _COLUMNS[:width], [row[:width] for row in rows])
     if not found:
         say("There are no rejected records.")
-    elif len(found) == limit:
+    elif is_cut_short:
         say(f"These are the newest {limit:,}. There may be more.")

@@ -45,7 +45,7 @@ def admit(pool: PoolState, record: Record) -> Admitted:
             raise Refused(f"pool {pool.name!r} is rated by {pool.kind}, and this is a {item.type}")
         event = item
     elif isinstance(item, Refusal):
-        raise Refused(item.reason, item.players, item.unquoted_reason)
+        raise Refused(item.reason, item.players)
     elif isinstance(item, VoidEvent):
         return _void(pool, record, item)
     elif isinstance(item, DeleteEvent):

@@ -34,9 +34,9 @@ SEND_AN_ADJUST = "send an adjust event to move a grade now"
 class Refused(Exception):
     """The event cannot be used. It is raised before anything has changed."""
 
-    def __init__(self, reason: str, players: Iterable[str] = (), unquoted_reason: str | None = None) -> None:
+    def __init__(self, reason: str, players: Iterable[str] = ()) -> None:
         super().__init__(reason)
-        self.refusal = Refusal(clip(reason), None, tuple(players), unquoted_reason)
+        self.refusal = Refusal(clip(reason), None, tuple(players))
 
 
 class RefusedAsSealed(Refused):

@@ -9,9 +9,13 @@ from msgspec import structs
 
 from gradewire.engine.state.players import is_nameless as is_nameless
 from gradewire.engine.state.schema import Erasure
+from gradewire.engine.state.search import plain_words
+from gradewire.events.reasons import OWN_REASONS
 from gradewire.events.results import Game, Match, Result, Session
 
 AnyResult = TypeVar("AnyResult", bound=Result)
+
+_LONG_WORD = 5
 
 
 def nameless_id(number: int) -> str:
@@ -19,17 +23,26 @@ def nameless_id(number: int) -> str:
 
 
 def mentions(erasure: Erasure, text: str | None) -> bool:
-    """Whether a text has the player's id or whole name among its words."""
-    return bool(text and _as_words(erasure.player, erasure.name).search(text))
+    """Whether a text has any one word of the player's id or names, such as a surname alone."""
+    if not text or text in OWN_REASONS:
+        return False
+    pattern = _any_word_of(erasure.player, erasure.name or "", *erasure.former_names)
+    return erasure.player in text.split() or bool(pattern.search(" ".join(plain_words(text))))
+
+
+def reason_left(erasure: Erasure, reason: str | None, is_theirs: bool) -> str | None:
+    """A typed reason in one of the player's own results is dropped, whatever it says."""
+    return None if mentions(erasure, reason) or (is_theirs and reason not in OWN_REASONS) else reason
 
 
 def erase_from_result(erasure: Erasure, result: AnyResult) -> AnyResult:
-    """The very same object, if it says nothing of the player."""
-    if erasure.player in result.players:
+    """Returns the very same object, if it says nothing of the player."""
+    if is_theirs := erasure.player in result.players:
         result = _with_ids(result, {erasure.player: erasure.nameless})
         kept = {name: one for name, one in result.attributes.items() if not _is_named_in(erasure, one)}
         result.stored_attributes = kept or None
-    return structs.replace(result, reason=None) if mentions(erasure, result.reason) else result
+    reason = reason_left(erasure, result.reason, is_theirs)
+    return result if reason == result.reason else structs.replace(result, reason=reason)
 
 
 def _is_named_in(erasure: Erasure, attribute: object) -> bool:
@@ -67,7 +80,10 @@ def keep_nameless(stored: Result, again: AnyResult) -> AnyResult:
     if not gone:
         return again
     come = [player for player in again.players if player not in stored.players]
-    return _with_ids(again, dict(zip(come, gone, strict=True))) if len(come) == len(gone) else again
+    if len(come) != len(gone):
+        return again
+    # The erasure dropped the reason, and the sender's copy must not bring it back.
+    return structs.replace(_with_ids(again, dict(zip(come, gone, strict=True))), reason=stored.reason)
 
 
 def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:
@@ -87,6 +103,9 @@ def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:
 
 
 @lru_cache(maxsize=16_384)
-def _as_words(*texts: str | None) -> re.Pattern[str]:
-    either = "|".join(re.escape(text) for text in texts if text)
-    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
+def _any_word_of(*names: str) -> re.Pattern[str]:
+    """A long word also counts inside another, as in ZeldaQuixote.csv. Initials count only if they are all."""
+    words = {word for name in names for word in plain_words(name)}
+    words = {word for word in words if len(word) > 1} or words
+    either = (word if len(word) >= _LONG_WORD or not word.isascii() else rf"\b{word}\b" for word in words)
+    return re.compile("|".join(either) or "(?!)")

@@ -8,10 +8,9 @@ from msgspec import Struct
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, StoredInstruction
+from gradewire.events.reasons import SENT_AS_UNRATED
 from gradewire.events.results import Result
 from gradewire.systems.base import Subject
-
-SENT_AS_UNRATED = "it was sent as unrated"
 
 
 class Participants(Struct, gc=False):

@@ -45,6 +45,7 @@ def status_row(status: RestoredStatus, now: int) -> Row:
     """
     meta = status.meta
     meta.version = max(meta.version, now)
+    meta.last_erasure, meta.last_deletion, meta.forwarded = None, None, {}
     if meta.removed_at is not None:
         meta.removed_at = 0
     if meta.subjects and not meta.deletion:

@@ -177,7 +177,7 @@ class Updates:
             return
 
         key, version, boards = f"{pool.name}/{player}".encode(), pool.meta.version, pool.rows.changes.boards
-        everyone, officials = _boards_of(head) if head.profile or head.is_inactive else _PUBLIC
+        everyone, officials = _boards_of(head) if head.profile or head.hidden or head.is_inactive else _PUBLIC
         official_grade = listed.grade if listed else from_json(official).grade if official else None
         if official is not head.official:
             self._output.official.append((key, official, version))
@@ -272,7 +272,7 @@ class Updates:
 
 def _boards_of(head: AnyHead) -> tuple[Board, Board]:
     """Everyone's board and the official one. For an inactive player they are the same."""
-    is_private = head.profile is not None and head.profile.private
+    is_private = head.hidden or (head.profile is not None and head.profile.private)
     if head.is_inactive:
         return _INACTIVE_PRIVATE if is_private else _INACTIVE
     return _PRIVATE if is_private else _PUBLIC

@@ -29,7 +29,6 @@ class Refusal(Struct, gc=False):
     reason: str
     id: str | None = None
     players: tuple[str, ...] = ()  # Whom the reason may name.
-    unquoted_reason: str | None = None  # If the reason quotes the record, which could hold anything.
 
 
 Item = Result | VoidEvent | Instruction | Refusal
@@ -43,6 +42,9 @@ class Record(Struct, gc=False):
     sender: Sender | None = None
     kind: Kind | None = None  # That of the topic which it was meant for, where that is known.
     extra_fields: tuple[str, ...] = ()  # The names of the sender's own fields, which have no effect.
+    forwarded_from: tuple[str, int] | None = (
+        None  # The other partition that it arrived in, and its offset there.
+    )
     declared_only: bool = False  # Only a `pool` event may make its pool.
 
 
@@ -111,16 +113,16 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
         _check_date(result.at, timestamp)
         return Record(offset, event.pool, result, timestamp, extra_fields=extra)
     except ValidationError as error:
-        reason, unquoted = (explain(error, quoting, plainly=True) for quoting in (True, False))
+        reason = explain(error, plainly=True)
     except ValueError as error:
-        reason = unquoted = str(error)
-    return refuse(fields, reason, unquoted, timestamp, offset)
+        reason = str(error)
+    return refuse(fields, reason, timestamp, offset)
 
 
-def refuse(fields: Mapping[str, Any], reason: str, unquoted: str, timestamp: int, offset: int) -> Record:
-    """The record of an event that cannot be used. `unquoted` is the reason without what it quotes."""
-    players = tuple(dict.fromkeys(islice(_players_in(fields), _MOST_REFUSED_PLAYERS)))
-    refusal = Refusal(clip(reason), _legible_id(fields), players, clip(unquoted))
+def refuse(fields: Mapping[str, Any], reason: str, timestamp: int, offset: int) -> Record:
+    """The record of an event that cannot be used."""
+    players = tuple(dict.fromkeys(islice(players_in(fields), _MOST_REFUSED_PLAYERS)))
+    refusal = Refusal(clip(reason), _legible_id(fields), players)
     return Record(offset, fields["pool"] if _names_a_pool(fields) else "", refusal, timestamp)
 
 
@@ -129,31 +131,31 @@ def _names_a_pool(fields: Mapping[str, Any]) -> bool:
     return isinstance(pool, str) and bool(_is_pool_name(pool[: limits.TEXT_CHARS]))
 
 
-_PLAYER_FIELDS = ("player", "player_a", "player_b", "into", "players", "exempt", "pairs", "sides")
+PLAYER_FIELDS = ("player", "player_a", "player_b", "into", "players", "exempt", "pairs", "sides")
 _MOST_REFUSED_PLAYERS = 100_000
 
 
-def _players_in(value: object, depth: int = 5) -> Iterator[str]:
+def players_in(value: object, depth: int = 5) -> Iterator[str]:
     """Whatever stands where a player's id should, in an event that may be wrong in any way."""
     if isinstance(value, str | int):
         yield clip(str(value))
     elif depth and isinstance(value, Mapping | list):
-        for inner in map(value.get, _PLAYER_FIELDS) if isinstance(value, Mapping) else value:
-            yield from _players_in(inner, depth - 1)
+        for inner in map(value.get, PLAYER_FIELDS) if isinstance(value, Mapping) else value:
+            yield from players_in(inner, depth - 1)
 
 
-def explain(error: ValidationError, quoting: bool = True, plainly: bool = False) -> str:
+def explain(error: ValidationError, plainly: bool = False) -> str:
     """Name each wrong field, what is wrong with it and what was given."""
     problems = [in_plain_words(one) if plainly else one for one in error.errors(include_url=False)[:3]]
-    return "; ".join(explain_problem(".".join(map(str, one["loc"])), one, quoting) for one in problems)
+    return "; ".join(explain_problem(".".join(map(str, one["loc"])), one) for one in problems)
 
 
-def explain_problem(place: str, problem: Mapping[str, Any], quoting: bool = True) -> str:
+def explain_problem(place: str, problem: Mapping[str, Any]) -> str:
     """One of pydantic's errors. With no place, it is about the whole."""
     if problem["type"] == "missing":
         return f"{place} is missing"
     message: str = problem["msg"].removeprefix("Value error, ")
-    quote = f" (got {problem['input']!r:.60})" if quoting else ""
+    quote = f" (got {problem['input']!r:.60})"
     return f"{place}: {_uncapitalised(message)}{quote}" if place else message
 
 

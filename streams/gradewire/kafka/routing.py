@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+
 from gradewire import limits
 from gradewire.engine.kinds import kind_of
 from gradewire.errors import KafkaAway
@@ -16,6 +18,7 @@ from gradewire.events.results import Game, Session
 from gradewire.events.sender import SENDER_HEADER, sender_from_header
 from gradewire.kafka import batches
 from gradewire.kafka.batches import DamagedBatch, OversizedBatch
+from gradewire.kafka.cluster import Outgoing
 from gradewire.kafka.fetching import Headers, Message
 from gradewire.kafka.homes import Claim
 from gradewire.settings import KINDS, Home
@@ -68,6 +71,16 @@ def origin_of(message: Message, home: Home) -> Origin:
             except ValueError:
                 continue
     return Origin(home, message.offset, message.timestamp)
+
+
+def forwarded_copy(message: Message, origin: Origin) -> Outgoing:
+    """Kafka dates the copy now, and may refuse an old timestamp, so its header keeps the first one."""
+    headers = [header for header in message.headers if header[0] != FORWARDED]
+    return message.key, message.value, [*headers, (FORWARDED, bytes(origin))]
+
+
+def size_of(record: Outgoing) -> int:
+    return int(DefaultRecordBatchBuilder.estimate_size_in_bytes(*record))
 
 
 def kind_meant_for(message: Message, home: Home) -> Kind:
@@ -148,6 +161,8 @@ class Router:
         kind = kind_meant_for(message, self._home)
         record = parse(message.value, kind, timestamp, message.offset)
         record.kind = kind
+        if origin.home != self._home and origin.offset >= 0:
+            record.forwarded_from = str(origin.home), origin.offset
         return record
 
 

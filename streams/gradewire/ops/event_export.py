@@ -30,7 +30,7 @@ from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import OutOfRange
 from gradewire.kafka.homes import Claim, Homes, input_partition
 from gradewire.queries.stored import Erasure, PoolState, Profile, id_of
-from gradewire.queries.table_events import events_in_tables
+from gradewire.queries.table_events import events_in_tables, lasting_hiding
 from gradewire.queries.view import PoolView
 from gradewire.upgrades import router_for
 
@@ -93,6 +93,7 @@ class Replay:
         view = self.view
         for number, taken in self._log:
             yield _fields_of(self._log.erasures.applied_to(taken, number), view)
+        yield from lasting_hiding(view.pool_state)
         if view.meta.erased:  # From here on, a repeat of an old result must not name those who were erased.
             yield {"type": "erase", "pool": view.name, "player": nameless_id(view.meta.erased)}
 

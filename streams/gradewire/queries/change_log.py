@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from gradewire.engine.state.change_log import PERSONAL_FIELDS, ChangeLog, Replacement, StoredLogEntry
+from gradewire.engine.state.change_log import PERSONAL_FIELDS, UNDOING, ChangeLog, Replacement, StoredLogEntry
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
+from gradewire.events.reasons import UNDONE
 from gradewire.events.results import Result, same_content
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
 from gradewire.queries.answers import Answer, Paged
@@ -20,11 +21,6 @@ from gradewire.queries.limits import SCANNED_ROWS
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import count
 
-UNDONE = "what brought it was undone"
-"""The reason of a void that takes back an entry. Sending the same file again restores such an event."""
-
-_UNDOING = ("undo", "undo-entry")
-"""The labels of the changes that add only what had been voided."""
 _NOUNS = {
     "withdraw": "withdrawal",
     "erase": "erasure",
@@ -119,7 +115,7 @@ def _is_about_reading(event: StoredEvent) -> bool:
 
 def summarise(view: PoolView, entry: StoredLogEntry) -> str:
     """Such as "added 40 games, replaced 1 game". A lone event is described."""
-    is_undo = entry.label in _UNDOING
+    is_undo = entry.label in UNDOING
     counts = [
         ("restored" if is_undo and action == "added" else action, type_, n)
         for action, types in entry.counts.items()

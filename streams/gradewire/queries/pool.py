@@ -73,7 +73,9 @@ class VisiblePool:
             date=None if view.meta.date is None else to_datetime(view.meta.date),
             players=sizes["all"],
             official_players=sizes["official"],
-            running=[slot.id for slot in view.running() if not isinstance(slot, StoredInstruction)],
+            running=self.privacy.ids.shown(
+                [slot.id for slot in view.running() if not isinstance(slot, StoredInstruction)]
+            ),
             hidden=config.hidden,
             hide_provisional=config.hide_provisional,
             replaying=False,  # A pool cannot be read while it is being restored.

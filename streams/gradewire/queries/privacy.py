@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from gradewire.engine.jobs.erasure import erased_a_public_player
-from gradewire.engine.participants import SENT_AS_UNRATED
 from gradewire.engine.tables import Board
 from gradewire.events.outputs import Grade, Status
+from gradewire.events.reasons import OWN_REASONS, SENT_AS_UNRATED
 from gradewire.events.results import Result, to_event
 from gradewire.queries.answers import Among
 from gradewire.queries.errors import NotFound
@@ -141,7 +141,7 @@ class Privacy:
     def reason(self, found: ResultStatus) -> str | None:
         """Why a result does not count. The public gets only the phrases of the engine and the rules."""
         result = found.result
-        if self.sees_all or found.reason is None:
+        if self.sees_all or found.reason in (None, *OWN_REASONS):
             return found.reason
         if found.status != "unrated" or result is None or self.hidden(result.players):
             return WITHHELD

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from gradewire.engine.state.instructions import to_instruction
 from gradewire.engine.state.journal import SEALED
-from gradewire.engine.state.players import is_nameless
 from gradewire.engine.state.schema import IdRecord, StoredEvent
 from gradewire.events.made_ids import MADE_ID
 from gradewire.events.outputs import Cause, Grade
@@ -65,16 +64,16 @@ class PublicIds:
 
     def _stand_ins(self, ids: Iterable[str]) -> dict[str, str]:
         hashed = [] if self._sees_all else list(filter(_looks_hashed, set(ids)))
-        if not hashed:
-            return {}
         view = self._snapshot.view
+        if not (hashed and view.meta.has_private_players):
+            return {}
         found = dict(zip(hashed, view.lookup(hashed), strict=True))
         named = {id_: _players_hashed(event, record) for id_, (event, record) in found.items()}
         private = view.private(player for players in named.values() for player in players or ())
         return {
             id_: _STAND_IN if (arrival := found[id_][1].arrival) is None else f"{_STAND_IN}-{arrival}"
             for id_, players in named.items()
-            if players is None or not private.isdisjoint(players) or any(map(is_nameless, players))
+            if players is None or not private.isdisjoint(players)
         }
 
 

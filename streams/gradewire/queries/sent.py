@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gradewire.engine.participants import rating_given_for
 from gradewire.engine.profiles import drops_name
 from gradewire.engine.state import keys
-from gradewire.engine.state.change_log import ChangeLog, StoredLogEntry
+from gradewire.engine.state.change_log import UNDOING, ChangeLog, StoredLogEntry
 from gradewire.engine.state.instructions import to_instruction, to_stored
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
@@ -81,7 +81,7 @@ def latest_files(view: PoolView, entries: int) -> list[tuple[str, str]]:
     last_results = [
         (entry.label, arrivals[0])
         for entry in ChangeLog(view.pool_state.rows).entries(entries)
-        if entry.label and entry.label not in ("undo", "undo-entry")
+        if entry.label and entry.label not in UNDOING
         if (arrivals := _written_by(entry))
     ]
     events = view.events_at([arrival for _, arrival in last_results])

@@ -301,4 +301,5 @@ def _content(value: bytes | None) -> dict[str, Any]:
 
 
 def _details(head: AnyHead) -> tuple[object, ...]:
-    return structs.replace(head.profile or Profile(), events=[]), head.into, set(head.merged)
+    """Without `private`, which outlasts the event that set it."""
+    return structs.replace(head.profile or Profile(), events=[], private=False), head.into, set(head.merged)

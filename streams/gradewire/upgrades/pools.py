@@ -1,12 +1,14 @@
 """What an upgrade changes in one pool's rows. Each step is safe to run again."""
 
+import time
 from collections.abc import Container, Iterator, Mapping
 
 from gradewire.engine import lists
 from gradewire.engine.context import Context
+from gradewire.engine.hiding import follow_privacy
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import Rows
-from gradewire.engine.state.schema import EventRef, Head, Unfinished
+from gradewire.engine.state.schema import EventRef, Head, InputPlace, Unfinished
 from gradewire.engine.tables import Output, PoolChanges, Store
 from gradewire.events.times import LATEST, to_datetime
 from gradewire.kafka.homes import Claim
@@ -29,7 +31,23 @@ def upgrade_rows(store: Store, claim: Claim, input_end: int) -> PoolChanges:
         meta.removed_at = 0
     if meta.has_corrections() and not meta.unfinished:
         meta.unfinished = Unfinished(0, LATEST)
+    if meta.deleted_at and not meta.last_deletion:
+        meta.last_deletion = InputPlace(meta.deleted_at // 2, 0)
+    if meta.erased and not meta.last_erasure:  # When it happened was not recorded.
+        meta.last_erasure = InputPlace(input_end, time.time_ns() // 1_000)
     return _changes_of(context)
+
+
+def upgrade_privacy(store: Store, claim: Claim) -> Iterator[PoolChanges]:
+    """Earlier releases ranked a player in private only by their own `private`. Store each step's changes."""
+    start = 0
+    while heads := (context := _open(store, claim, Output())).pool.players.listed(start, _PLAYERS_A_STEP):
+        start += len(heads)
+        players = context.pool.players
+        for head in heads:
+            if isinstance(head.subject, str) and head.into is None and players.is_private(head.subject):
+                follow_privacy(context, head.subject)
+        yield _changes_of(context)
 
 
 def agree_with_topics(

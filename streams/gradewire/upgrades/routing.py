@@ -85,11 +85,12 @@ class UpgradedRouter(Router):
         try:
             understood = as_understood(fields, kind, format_, system)
         except ValueError as error:
-            return message, refuse(fields, str(error), str(error), message.timestamp * 1000, message.offset)
+            return message, refuse(fields, str(error), message.timestamp * 1000, message.offset)
         if understood != fields:
             value = json.dumps(understood, ensure_ascii=False, separators=(",", ":"))
             message = _changed(message, value=value.encode(errors="surrogatepass"))
         (record,) = super().read([message])[1]
+        record.forwarded_from = None  # Earlier releases took a record as often as it was forwarded.
         if format_ == 1:
             self._refuse_other_kind(record)
         if isinstance(record.item, PoolEvent) and record.item.system:

@@ -159,6 +159,7 @@ class Writer:
             by_home[home].append(
                 (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
             )
+        self._line.forward_strays(records, homes)
         self._line.send(by_home)
         return Accepted(accepted=len(events)).model_copy(update=remarks)
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 
 from aiokafka import TopicPartition
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from confluent_kafka import murmur2
 
 from gradewire.engine.tables import Batch, LateRefusal, Output, Update
 from gradewire.kafka.cluster import MESSAGE_BYTES, Outgoing
 from gradewire.kafka.fetching import Headers, Message
-from gradewire.kafka.routing import FORWARDED, Forward, Routes, origin_of
+from gradewire.kafka.routing import FORWARDED, Forward, Routes, forwarded_copy, origin_of, size_of
 from gradewire.settings import Home, Topics
 from gradewire.worker.transactions import Outbox
 
@@ -69,13 +68,10 @@ class Packer:
                 outbox.add(TopicPartition(topic, number), records)
 
     def _forward(self, outbox: Outbox, forward: Forward) -> str | None:
-        """Gives the reason if it cannot be forwarded.
-
-        The copy is dated now, since Kafka may refuse an old timestamp. Its header keeps the first.
-        """
+        """Returns the reason if the record cannot be forwarded."""
         message, origin, target = forward
-        record = (message.key, message.value, [*_as_sent(message), (FORWARDED, bytes(origin))])
-        if (size := _size_of(record)) > MESSAGE_BYTES:
+        record = forwarded_copy(message, origin)
+        if (size := size_of(record)) > MESSAGE_BYTES:
             return (
                 f"the record has {size:,} bytes with its key and headers, and the limit is {MESSAGE_BYTES:,}"
             )
@@ -106,7 +102,7 @@ def rejection_record(
     ours = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
     key, value, headers = record
     whole = (key, value, [*headers, *ours])
-    if (size := _size_of(whole)) <= MESSAGE_BYTES:
+    if (size := size_of(whole)) <= MESSAGE_BYTES:
         return whole
     note = f"{size:,} bytes did not fit: this is the start of its key and value, without its headers"
     return key and key[:CUT_KEY_BYTES], value and value[:CUT_VALUE_BYTES], [*ours, ("cut", note.encode())]
@@ -120,7 +116,3 @@ def _as_message(late: LateRefusal) -> Message:
 
 def _as_sent(message: Message) -> Headers:
     return [header for header in message.headers if header[0] != FORWARDED]
-
-
-def _size_of(record: Outgoing) -> int:
-    return int(DefaultRecordBatchBuilder.estimate_size_in_bytes(*record))

@@ -4,12 +4,13 @@ from msgspec import structs
 
 from gradewire.engine.context import Context
 from gradewire.engine.handlers.base import InstructionChange
+from gradewire.engine.hiding import follow_privacy, stays_hidden
 from gradewire.engine.jobs.erasure import start_erasure
 from gradewire.engine.profiles import drops_name, fold_profile, set_grade_keys, update_exclusion, with_event
 from gradewire.engine.refunds import note_refund
 from gradewire.engine.state import keys
 from gradewire.engine.state.instructions import to_instruction
-from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInstruction
+from gradewire.engine.state.schema import AnyHead, EventRef, InputPlace, Profile, StoredInstruction
 from gradewire.engine.state.search import search_entries
 from gradewire.engine.state.worklist import WHOLE_TRAIL
 from gradewire.events.models import AdjustEvent, EraseEvent, ExcludeEvent, MergeEvent, PlayerEvent
@@ -37,6 +38,7 @@ def merge(context: Context, change: InstructionChange[MergeEvent]) -> None:
         head.into, target.merged = (event.into, (*others, event.player)) if stands else (None, others)
         for player in event.player, event.into:
             update_exclusion(players, player)
+            follow_privacy(context, player)
         for key in set_grade_keys(pool, head):
             if key >= pool.first_open_key():
                 context.worklist.add(key, cause)
@@ -53,6 +55,7 @@ def adjust(context: Context, change: InstructionChange[AdjustEvent]) -> None:
 
 
 def erase(context: Context, event: EraseEvent, record: Record) -> None:
+    context.pool.meta.last_erasure = InputPlace(record.offset, record.sent)
     start_erasure(context.pool, event)
 
 
@@ -74,6 +77,7 @@ def _refold_profile(context: Context, change: ProfileChange) -> None:
         is_now_anothers = new is None and _player_of(pool.journal.instruction(arrival)) != player
         events = set(was.events) - {arrival} if is_now_anothers else {*was.events, arrival}
         now = fold_profile(pool, sorted(events))
+    now.private |= stays_hidden(was.private, "private", new)
     dates = [date for date in (was.excluded_since, now.excluded_since) if date is not None]
     if was.excluded_since != now.excluded_since:
         _before_identity_changes(context, player, min(dates), cause)
@@ -92,6 +96,7 @@ def _set_profile(context: Context, head: AnyHead, was: Profile, now: Profile, ca
     head.profile = now
     if was.private != now.private:
         context.updates.rank(head)
+        follow_privacy(context, str(head.subject))
     if was.name != now.name:
         before, after = (search_entries(str(head.subject), profile.name) for profile in (was, now))
         names = context.pool.rows.changes.boards["names"]

@@ -5,9 +5,10 @@ from msgspec import structs
 from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.context import Context
 from gradewire.engine.handlers.base import InstructionChange
+from gradewire.engine.hiding import stays_hidden
 from gradewire.engine.jobs.deletion import start_deletion
 from gradewire.engine.state import keys
-from gradewire.engine.state.schema import Deletion
+from gradewire.engine.state.schema import Deletion, InputPlace
 from gradewire.events.models import DeleteEvent, PoolEvent, ResendEvent, SeasonEvent, TickEvent
 from gradewire.events.parse import Record
 
@@ -17,6 +18,8 @@ def configure(context: Context, change: InstructionChange[PoolEvent]) -> None:
     pool.config.events = sorted({*pool.config.events, change.arrival})
     config = fold_config(pool.kind, standing_pool_events(pool).values())
     config = structs.replace(config, events=pool.config.events)
+    config.hidden |= stays_hidden(pool.config.hidden, "hidden", change.new)
+    config.hide_provisional |= stays_hidden(pool.config.hide_provisional, "hide_provisional", change.new)
     if (since := pool.rulebook.differs_from(config.rulebook())) is None:
         if config.inactive_days != pool.config.inactive_days:
             context.scans.start("show", change.cause)
@@ -50,4 +53,5 @@ def resend(context: Context, change: InstructionChange[ResendEvent]) -> None:
 
 
 def delete(context: Context, event: DeleteEvent, record: Record) -> None:
+    context.pool.meta.last_deletion = InputPlace(record.offset, record.sent)
     start_deletion(context, Deletion(event.id, record.sender))

@@ -71,6 +71,9 @@ class DeletionJob:
         pool, old = self._pool, self._pool.meta
         meta = Meta(old.kind, epoch=old.epoch + 1, deletion_id=deletion.id, removed_at=old.removed_at)
         meta.version = meta.deleted_at = old.version + 1
+        meta.last_deletion, meta.forwarded = old.last_deletion, old.forwarded
+        # One late result would otherwise bring a hidden pool back for all to see.
+        meta.starts_hidden, meta.starts_hiding_provisional = pool.config.hidden, pool.config.hide_provisional
         if old.waiting_from < old.waiting_until:
             meta.waiting_from, meta.waiting_until = old.waiting_from, old.waiting_until
             meta.unfinished = old.unfinished

@@ -14,15 +14,18 @@ from gradewire import limits
 from gradewire.engine import affected, lists, seasons
 from gradewire.engine.context import Context
 from gradewire.engine.grades import from_json, to_json
+from gradewire.engine.hiding import follow_privacy
 from gradewire.engine.nameless import (
     erase_from_fields,
     erase_from_result,
     mentions,
     nameless_id,
+    reason_left,
     with_nameless_id,
 )
 from gradewire.engine.profiles import fold_profile
 from gradewire.engine.state import journal
+from gradewire.engine.state.change_log import UNDOING
 from gradewire.engine.state.players import partnerships_of
 from gradewire.engine.state.pool import PoolState, sealed_field
 from gradewire.engine.state.schema import AnyHead, Erasure, EventRef, StoredInstruction
@@ -35,10 +38,13 @@ from gradewire.systems import SYSTEMS, system_type
 from gradewire.systems.base import Subject
 
 ERASED_REASON = "the reason concerned a player who has been erased"
+ERASED_FILE_NAME = "a file that was named after an erased player"
 
 _PAGES_A_STEP = 16
 _ROWS_A_STEP = 100  # The work of so many pages, measured in timeline rows.
 _REFUSALS_A_STEP = 256
+_LOG_ENTRIES_A_STEP = 256
+_FORMER_NAMES = 20
 
 
 def birth_years_count(pool: PoolState) -> bool:
@@ -70,12 +76,21 @@ def start_erasure(pool: PoolState, event: EraseEvent) -> None:
             _steps(meta.refused_ids, _REFUSALS_A_STEP),
             _steps(min(meta.outcome_pages, limits.OUTCOME_PAGES), _PAGES_A_STEP),
             *[len(lists.editions(pool))] * 2,
+            _steps(pool.log.size(), _LOG_ENTRIES_A_STEP),
         ],
+        former_names=_names_given(pool, profile.events if profile else []),
     )
+
+
+def _names_given(pool: PoolState, arrivals: list[int]) -> list[str]:
+    pool.journal.fetch(arrivals)
+    names = (json.loads(pool.journal.instruction(arrival).body).get("name") for arrival in arrivals)
+    return list(dict.fromkeys(filter(None, names)))[-_FORMER_NAMES:]
 
 
 class ErasureJob:
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._pool = context.pool
         self._agenda = context.agenda
         self._running = context.running
@@ -103,6 +118,7 @@ class ErasureJob:
             self._clean_outcomes,
             self._clean_edition,
             self._replace_notice,
+            self._clean_log,
         ]
         for index, steps_left in enumerate(erasure.steps_left):
             if steps_left:
@@ -149,6 +165,13 @@ class ErasureJob:
             self._updates.announce_again(edition, changes, erasure.cause)
         return 1 + (edition.players // 16 if edition.changed else 0)
 
+    def _clean_log(self, erasure: Erasure, step: int) -> int:
+        places = range(step * _LOG_ENTRIES_A_STEP, (step + 1) * _LOG_ENTRIES_A_STEP)
+        self._pool.log.relabel(
+            places, lambda label: ERASED_FILE_NAME if _names_file(erasure, label) else label
+        )
+        return _ROWS_A_STEP
+
     def _clean_result(self, erasure: Erasure, arrival: int, result: Result) -> None:
         if (erased := erase_from_result(erasure, result)) is not result:
             self._pool.journal.replace(arrival, erased)
@@ -171,11 +194,13 @@ class ErasureJob:
             erased = structs.replace(
                 record, earlier=[erase_from_result(erasure, one) for one in record.earlier]
             )
-            if mentions(erasure, record.void_reason):
-                erased.void_reason = None
+            results = (
+                one for one in (self._pool.ids.current(record), *record.earlier) if isinstance(one, Result)
+            )
+            is_theirs = any(not {erasure.player, erasure.nameless}.isdisjoint(one.players) for one in results)
+            erased.void_reason = reason_left(erasure, record.void_reason, is_theirs)
             if erasure.player in (record.refusal_players or ()) or mentions(erasure, record.refusal):
-                erased.refusal = erased.unquoted_refusal = ERASED_REASON
-                erased.refusal_players = ()
+                erased.refusal, erased.refusal_players = ERASED_REASON, ()
             if erased != record:
                 self._pool.ids.save(id_, erased)
 
@@ -190,9 +215,9 @@ class ErasureJob:
             self._clean_result(erasure, arrival, session)
         self._running.forget()
 
-        head, ids = pool.players.for_update(old), pool.players.merge_chain(old)
+        head = pool.players.for_update(old)
         version = self._updates.withdraw([head])
-        if not any(one.profile and one.profile.private for one in map(pool.players.find_or_blank, ids)):
+        if not head.hidden:
             pool.rows.save("pool", _public_field(version), True)
         self._updates.rank(head, ranked=False)
         names = pool.rows.changes.boards["names"]
@@ -206,12 +231,15 @@ class ErasureJob:
         lists.drop_reasons(pool, lambda reason: mentions(erasure, reason))
 
         if head.profile:
-            head.profile = fold_profile(pool, head.profile.events)
+            head.profile = structs.replace(
+                fold_profile(pool, head.profile.events), private=head.profile.private
+            )
         head.official, head.provisional = (
             grade and to_json(structs.replace(from_json(grade), player=new))
             for grade in (head.official, head.provisional)
         )
         self._updates.rank(head)
+        follow_privacy(self._context, new)
         self._updates.repeat(head, erasure.cause)
         # No grade comes out differently, but an entry may name an opponent, or depend on the order of ids.
         self._corrections.mark_timelines(head, EARLIEST, erasure.cause)
@@ -239,6 +267,11 @@ class ErasureJob:
                 pool.rows.save("pages", sealed_field(renamed), pool.sealed_history(own))
                 pool.rows.put("pages", sealed_field(own), None)
         pool.players.rename(subjects)
+
+
+def _names_file(erasure: Erasure, label: str) -> bool:
+    """The labels of the changes that undo are not files' names, and the log is read by them."""
+    return label not in UNDOING and mentions(erasure, label)
 
 
 def _steps(count: int, per_step: int) -> int:

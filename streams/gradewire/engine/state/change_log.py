@@ -4,6 +4,7 @@ It points into the journal by arrival number, and so names no player.
 """
 
 import json
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct, field, structs
@@ -20,6 +21,9 @@ MOST_STEPS = 10_000
 """For one entry. A run of new events that arrived together is one step."""
 
 PERSONAL_FIELDS = ("player", "players", "into", "name", "club", "born", "private", "reason")
+
+UNDOING = ("undo", "undo-entry")
+"""The labels of the changes that add only what had been voided."""
 
 _INDEX = b"log"
 _OPEN_ENTRIES = 32
@@ -95,6 +99,24 @@ class ChangeLog:
         self._rows.fetch("pool", map(_field, numbers))
         return [entry for entry in map(self._stored, numbers) if entry]
 
+    def size(self) -> int:
+        """How many entries are kept."""
+        return min(self._loaded_index().entries, MOST_ENTRIES)
+
+    def relabel(self, places: range, new_label: Callable[[str], str]) -> None:
+        """Change the labels of some entries. The places from 0 up to `size` cover them all."""
+        self._rows.fetch("pool", (_field(place + 1) for place in places))
+        newest = self._loaded_index().entries
+        for place in places:
+            number = newest - (newest - place - 1) % MOST_ENTRIES
+            entry = (self._changed.get(number) or self._stored(number)) if number > 0 else None
+            if entry and entry.label and (label := new_label(entry.label)) != entry.label:
+                entry.label, self._changed[number] = label, entry
+
+    def _loaded_index(self) -> _LogIndex:
+        self._index = self._index or self._rows.load("pool", _INDEX, _LogIndex, _LogIndex())
+        return self._index
+
     def flush(self) -> None:
         for number, entry in self._changed.items():
             self._rows.save("pool", _field(number), entry)
@@ -104,7 +126,7 @@ class ChangeLog:
 
     def _entry(self, delivery: str | None, record: Record) -> StoredLogEntry:
         """The delivery's entry, which is opened if need be. None stands for a delivery of one record."""
-        index = self._index = self._index or self._rows.load("pool", _INDEX, _LogIndex, _LogIndex())
+        index = self._loaded_index()
         number = next((number for name, number in reversed(index.open) if name == delivery), None)
         entry = None
         if number is not None and number > index.entries - MOST_ENTRIES:

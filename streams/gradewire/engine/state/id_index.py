@@ -67,7 +67,7 @@ class IdIndex:
             self._journal.replace(record.arrival, event)
         if old is not None and not isinstance(old, StoredInstruction):
             record.earlier = _within_limit([*record.earlier, old])
-        record.refusal = record.refusal_players = record.unquoted_refusal = None
+        record.refusal = record.refusal_players = None
         if event.id is not None:
             self.save(event.id, record)
         return record.arrival
@@ -97,7 +97,6 @@ class IdIndex:
             self._rows.save("pool", _refused_field(self._meta.refused_ids), id_)
             self._meta.refused_ids += 1
         record.refusal, record.refusal_players = refusal.reason, refusal.players
-        record.unquoted_refusal = refusal.unquoted_reason or refusal.reason
         self.save(id_, record)
 
     def forget(self, id_: str) -> None:

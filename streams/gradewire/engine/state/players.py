@@ -81,9 +81,13 @@ class Players:
         return found
 
     def is_private(self, player: str) -> bool:
-        """A person is private if any one of their ids is private, whichever way it was merged."""
-        heads = self.with_merged(self.find_or_blank(self.survivor(player)))
-        return any(head.profile and head.profile.private for head in heads)
+        """A person is private if they are erased, or if any one of their merged ids is private."""
+        survivor = self.survivor(player)
+        if is_nameless(player) or is_nameless(survivor):
+            return True
+        return any(
+            one.profile and one.profile.private for one in self.with_merged(self.find_or_blank(survivor))
+        )
 
     def is_all_cached(self) -> bool:
         """If so, a subject who is not in `heads` is new."""
@@ -164,6 +168,8 @@ class Players:
         self._meta.subjects += 1
         if isinstance(subject, str):
             self._rows.changes.boards["names"].update(dict.fromkeys(search_entries(subject, None), 0.0))
+            if is_nameless(subject):  # An export has brought the results of an erased player.
+                head.hidden = self._meta.has_private_players = True
         else:
             for player, partner in subject, subject[::-1]:
                 self.for_update(player).partners += (partner,)

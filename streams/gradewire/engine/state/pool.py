@@ -40,7 +40,7 @@ class PoolState:
         self.rows = rows
         self.meta = rows.load("pool", META, Meta, None) or Meta(kind)
         self.kind = cast(Kind, self.meta.kind)
-        self.config = rows.load("pool", CONFIG, Config, None) or Config(DEFAULT_SYSTEM[self.kind])
+        self.config = rows.load("pool", CONFIG, Config, None) or self._first_config()
         self.missing_rule: str | None = None
         """Why this process cannot read the pool's states. The rulebook then holds only a stand-in."""
         self.rulebook = self._usable_rulebook()
@@ -80,7 +80,11 @@ class PoolState:
         """Only while the pool has no events."""
         self.kind = self.meta.kind = kind
         self.stats.use(kind)
-        self.configure(Config(DEFAULT_SYSTEM[kind]))
+        self.configure(self._first_config())
+
+    def _first_config(self) -> Config:
+        hidden, hide_provisional = self.meta.starts_hidden, self.meta.starts_hiding_provisional
+        return Config(DEFAULT_SYSTEM[self.kind], hidden=hidden, hide_provisional=hide_provisional)
 
     def horizon(self) -> int:
         """The time that grades are shown as of: the pool's date, or a list system's newest list if later."""

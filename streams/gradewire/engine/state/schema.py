@@ -112,6 +112,14 @@ class Erasure(_Row):
     keeps_born: bool  # Grades depend on it.
     cause: EventRef
     steps_left: list[int] = field(default_factory=list)  # In each stage of `jobs.erasure`.
+    former_names: list[str] = field(default_factory=list)
+
+
+class InputPlace(_Row):
+    """Where a record stands in its input partition, and its timestamp."""
+
+    offset: int
+    sent: int
 
 
 class Meta(_Row):
@@ -170,6 +178,16 @@ class Meta(_Row):
     fingerprint: str | None = None  # That of the version which made the pool's states.
     awaits_rule: bool = False  # The pool is set aside for want of that version, and all of its records wait.
 
+    # Privacy.
+    has_private_players: bool = False  # There has been a private or an erased player.
+    starts_hidden: bool = False  # These two are what a deleted pool passes on to the next of its name.
+    starts_hiding_provisional: bool = False
+    last_erasure: InputPlace | None = None
+    last_deletion: InputPlace | None = None
+
+    # By input partition: the highest offset and the latest timestamp among the records forwarded from there.
+    forwarded: dict[str, InputPlace] = field(default_factory=dict)
+
     def has_corrections(self) -> bool:
         """Whether any background job but sealing has work. Each record asks, so no job is called."""
         return bool(
@@ -211,7 +229,6 @@ class IdRecord(_Row):
     refusal: str | None = None  # Why the last refused record with this id was refused.
     earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
     refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if that is unknown.
-    unquoted_refusal: str | None = None  # The refusal without what it quotes from the record.
 
 
 class WaitingRecord(_Row):
@@ -287,6 +304,7 @@ class Head(_Row, Generic[S]):
     last_sealed_result: int | None = None  # Its time.
     is_inactive: bool = False  # And so on no leaderboard.
     voided: bytes = b""  # The keys of the latest of the player's results that were voided.
+    hidden: bool = False  # The person is private, if only through a merged id or an erasure.
 
 
 AnyHead = Head[Any]

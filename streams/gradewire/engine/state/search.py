@@ -10,12 +10,17 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ
 
 
 def search_words(text: str) -> list[str]:
+    """The first words of a text, as the board keeps them."""
+    return [word[:_WORD_CHARS] for word in plain_words(text)[:_MOST_WORDS]]
+
+
+def plain_words(text: str) -> list[str]:
     """The words of a text, without case or accents."""
     text = text.casefold()
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return [word[:_WORD_CHARS] for word in _WORD.findall(text)[:_MOST_WORDS]]
+    return _WORD.findall(text)
 
 
 def search_entries(player: str, name: str | None) -> set[str]:

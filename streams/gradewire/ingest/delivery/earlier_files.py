@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from gradewire.events.reasons import UNDONE, WITHDRAWN
 from gradewire.events.results import Result
 from gradewire.events.times import DAY, format_time, midnight
 from gradewire.ingest.delivery.links import NewFile, day_contents
 from gradewire.ingest.formats.summary import date_in_words
-from gradewire.queries.change_log import UNDONE
 from gradewire.queries.sent import latest_files
 from gradewire.queries.stored import IdRecord
 from gradewire.queries.view import PoolView
 
-WITHDRAWN = "no longer in its file"
 RECENT_EVENTS = 2_000
 """A file with no dates, or with a corrected date, is looked for among this many of a pool's latest events."""
 NAMED_FILES = 1_000

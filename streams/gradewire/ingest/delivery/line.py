@@ -1,6 +1,6 @@
 """A sender's way into Kafka, in terms of pools and their homes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -10,10 +10,10 @@ from confluent_kafka import murmur2
 from gradewire.engine.kinds import kind_of
 from gradewire.errors import KafkaRefused
 from gradewire.events.fields import Kind
-from gradewire.events.parse import Refusal, parse
-from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.fetching import Headers
+from gradewire.events.parse import Record, Refusal, parse
+from gradewire.kafka.cluster import KafkaCluster, Outgoing
 from gradewire.kafka.homes import Claim, Homes, input_partition
+from gradewire.kafka.strays import ORDER_MATTERS, find_strays
 from gradewire.settings import Home, Settings
 
 Mark = tuple[TopicPartition, int]
@@ -64,9 +64,7 @@ class Line:
     def committed(self, home: Home) -> int:
         return self._kafka.committed(input_partition(self.settings, home))
 
-    def send(
-        self, records: Mapping[Home, Sequence[tuple[bytes, bytes] | tuple[bytes, bytes, Headers]]]
-    ) -> None:
+    def send(self, records: Mapping[Home, Sequence[tuple[bytes, bytes] | Outgoing]]) -> None:
         """Keys and values, with or without headers, in order. On return every replica has them."""
         self._kafka.send(
             {
@@ -74,6 +72,12 @@ class Line:
                 for home, some in records.items()
             }
         )
+
+    def forward_strays(self, records: Iterable[Record], homes: Mapping[str, Home]) -> None:
+        """Call it before sending these records, so that none overtakes a result which Kafka already has."""
+        if pools := {record.pool for record in records if isinstance(record.item, ORDER_MATTERS)}:
+            with suppress(KafkaRefused):  # A sender may have the right to write, and no other.
+                self.send(find_strays(self._kafka, {pool: homes[pool] for pool in pools}))
 
     def mark(self, pool: str) -> Mark:
         partitions = self._kafka.partitions(self.settings.topics.rejected)

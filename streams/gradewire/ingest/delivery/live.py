@@ -95,6 +95,7 @@ class LiveService:
             if sender:
                 headers.append((SENDER_HEADER, sender.to_header()))
             records[self._homes[pool]].append((pool.encode(), outgoing.payload(), headers))
+        self._line.forward_strays((outgoing.record for outgoing in chunk), self._homes)
         self._line.send(records)
 
     def settle(self, progress: Progress) -> bool:

@@ -6,10 +6,11 @@ from pathlib import PurePath
 
 from gradewire.events.made_ids import is_made_id
 from gradewire.events.models import PlayerEvent
+from gradewire.events.reasons import WITHDRAWN
 from gradewire.events.results import Result, Session, same_content
 from gradewire.events.times import format_time, midnight
 from gradewire.ingest.delivery.destination import Destination
-from gradewire.ingest.delivery.earlier_files import WITHDRAWN, EarlierFile, EarlierFiles, stays_void
+from gradewire.ingest.delivery.earlier_files import EarlierFile, EarlierFiles, stays_void
 from gradewire.ingest.delivery.identities import PlayerIdentities
 from gradewire.ingest.delivery.links import NewFile, day_contents
 from gradewire.ingest.delivery.options import SendOptions

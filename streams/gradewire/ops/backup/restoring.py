@@ -161,7 +161,7 @@ def _send_records(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> 
                 home = home_of.get(line.pool) or home_of.setdefault(
                     line.pool, homes.where(line.pool, line.kind)
                 )
-                headers = [(FORWARDED, bytes(Origin(home, 0, line.sent_ms))), *kind_header(line.kind, home)]
+                headers = [(FORWARDED, bytes(Origin(home, -1, line.sent_ms))), *kind_header(line.kind, home)]
                 if line.sender:
                     headers.append((SENDER_HEADER, line.sender.to_header()))
                 sender.add(input_partition(kafka.settings, home), (line.pool.encode(), line.value, headers))

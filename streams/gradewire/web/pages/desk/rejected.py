@@ -3,10 +3,12 @@
 from contextlib import suppress
 from itertools import islice
 
+from anyio import to_thread
 from fastapi import APIRouter
 from starlette.responses import Response
 
 from gradewire.kafka.rejected import Rejection, fields_of, newest_rejections
+from gradewire.queries.rejections import without_the_forgotten
 from gradewire.web.pages.desk.forms import SignedIn
 from gradewire.web.pages.settings import value_in_words
 
@@ -22,7 +24,9 @@ async def rejected(visit: SignedIn, pool: str = "") -> Response:
     only = pool.strip()
     visit.rights.require("reader", only or None, "see rejected records")
     pools = [only] if only else visit.rights.pools
-    rejections = await newest_rejections(visit.context.settings, _REJECTIONS, *pools)
+    settings, reader = visit.context.settings, visit.context.queries.reader
+    newest = await newest_rejections(settings, _REJECTIONS, *pools)
+    rejections = await to_thread.run_sync(without_the_forgotten, reader, settings.topics, newest)
     return visit.page("desk/rejected", rejections=rejections, in_words=_in_words, most=_REJECTIONS, only=only)
 
 
