@@ -3,6 +3,7 @@
 import pytest
 
 from gradewire.queries.table_events import events_in_tables
+from gradewire.queries.verify import verify
 from tests.support.rig import Rig, game, void
 
 PRIVATE = {"type": "player", "id": "hide", "private": True}
@@ -13,6 +14,9 @@ def public(rig):
     """The players on the public's leaderboard, who must be those that a query would show."""
     ranked = {player.id for player in rig.view.players() if player.current and not player.is_private}
     assert set(rig.table.boards[rig.pool, "all"]) == ranked
+    verdict = verify(rig.view)
+    assert verdict.differences == []
+    assert {id_ for id_, grade in verdict.expected.boards["all"].items() if grade} == ranked
     return ranked
 
 
@@ -54,6 +58,7 @@ def test_a_pool_stays_hidden_until_an_event_shows_it(flag, event):
     rig.send({"type": "pool", "system": "glicko2"})
     copy.send(*events_in_tables(rig.view))
     assert getattr(rig.view.config, flag) and getattr(copy.view.config, flag)
+    assert verify(rig.view).differences == []
     rig.send({"type": "pool", flag: False})
     assert not getattr(rig.view.config, flag)
 

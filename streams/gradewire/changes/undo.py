@@ -59,7 +59,9 @@ class UndoChange(BaseChange):
                 until = json.loads(stored.body)["until"]
                 return WithdrawChange.model_validate({"until": until, "reason": UNDONE}).plan(view)
             event = {"type": "void", "id": self.id, "revision": stored.revision}
-            notes = _refund_notes(view, record.arrival) if stored.type == "exclude" else _hiding_notes([stored])
+            notes = (
+                _refund_notes(view, record.arrival) if stored.type == "exclude" else _hiding_notes([stored])
+            )
             return ChangePlan([event], [f"Take back {describe_event(view, stored)}"], notes)
         if not stored.voided:
             raise ChangeError(f"{self.id} is a result that stands", ": `gradewire void` cancels it")

@@ -94,6 +94,10 @@ def verify(view: PoolView) -> Verdict:
     fresh = _without_players(stored)
     verdict.differences += _fold_instructions(stored, fresh)
     sums = _rate_again(stored, fresh, _note_play(stored, fresh))
+    if stored.meta.has_private_players or stored.meta.erased:  # Hiding outlasts the events that began it.
+        stored.players.fetch(list(fresh.players.heads))
+        for subject, head in fresh.players.heads.items():
+            head.hidden = stored.players.find_or_blank(subject).hidden
     _publish(fresh)
     for start in range(0, stored.meta.subjects, _HEADS_A_READ):
         heads = stored.players.listed(start, _HEADS_A_READ)
@@ -146,6 +150,8 @@ def _fold_instructions(stored: PoolState, fresh: PoolState) -> Iterator[str]:
         yield "the pool's date is not that of its latest standing result"
     fresh.config.events = pool_events
     config = fold_config(stored.kind, standing_pool_events(fresh).values())
+    config.hidden |= stored.config.hidden
+    config.hide_provisional |= stored.config.hide_provisional
     if stored.config != structs.replace(config, events=stored.config.events):
         yield "the pool's settings are not those of its pool events"
 
