@@ -4,6 +4,8 @@ import pytest
 import redis as redis_py
 
 from gradewire.checkpoint import FORMAT
+from gradewire.queries.moves import latest_moves
+from gradewire.queries.view import PoolView
 from gradewire.store.keys import Keys
 from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from
@@ -26,6 +28,19 @@ def test_stored_tables_give_the_answers_that_they_gave(dump, service):
     for pool, answers in dump.answers.items():
         assert answers["grades"]
         gradewire(service.env(), "verify", pool)
+
+
+def test_stored_tables_give_each_players_change_and_invent_no_correction(dump, service, request):
+    for pool in dump.answers:
+        view = PoolView.open(service.reader, pool)
+        grades = [
+            one.current for one in view.players() if one.current and "running" not in one.current.details
+        ]
+        for player, move in latest_moves(view, grades).items():
+            results = (row for row in view.history(player) if row.cause.type in ("game", "match", "session"))
+            if latest := next(results, None):
+                assert move.change == pytest.approx(latest.grade - latest.previous)
+            assert move.correction is None or request.node.callspec.id == f"{FORMAT}.json.gz"
 
 
 @pytest.mark.real_kafka

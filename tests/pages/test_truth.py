@@ -23,8 +23,8 @@ def page(new_page):
     [
         ({"type": "void", "id": "g1"}, "a result or another change was voided"),
         ({"type": "exclude", "player": "bob"}, "a player was excluded"),
-        (game("late", "ann", "di", day=1), "a result arrived late, or was corrected"),
-        (game("g1", "ann", "bob", revision=1), "a result arrived late, or was corrected"),
+        (game("late", "ann", "di", day=1), "an earlier result was added, restored or corrected"),
+        (game("g1", "ann", "bob", revision=1), "an earlier result was added, restored or corrected"),
     ],
 )
 def test_a_change_that_is_no_row_of_the_history_is_marked_as_a_correction(page, pool, correction, why):
@@ -33,7 +33,7 @@ def test_a_change_that_is_no_row_of_the_history_is_marked_as_a_correction(page, 
     assert "*" not in page.inner_text("#board")
     pool.send(correction)
     page.goto(address(pool))
-    expect(page.locator("#board tr[data-key=ann]").get_by_title(f"By a correction: {why}")).to_be_visible()
+    expect(page.locator("#board tr[data-key=ann]").get_by_title(why)).to_be_visible()
     page.get_by_role("link", name="ann").first.click()
     expect(page.locator("[data-key=correction]")).to_contain_text(why)
 

@@ -6,7 +6,7 @@ than any that the pool has published before.
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -17,15 +17,26 @@ from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, fr
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
 from gradewire.engine.running import RunningSessions
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, Edition, EventRef, Standing
+from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Standing
 from gradewire.engine.tables import Board, Output, Update
 from gradewire.events.times import format_time, to_datetime
 from gradewire.systems.base import Subject
+from gradewire.systems.rounding import is_visible
 
 _PUBLIC: tuple[Board, Board] = "all", "official"
 _PRIVATE: tuple[Board, Board] = "all.private", "official.private"
 _INACTIVE: tuple[Board, Board] = "inactive", "inactive"
 _INACTIVE_PRIVATE: tuple[Board, Board] = "inactive.private", "inactive.private"
+
+
+class _Rewrite(NamedTuple):
+    """A correction has reached the end of a player's timeline, and replaced their state."""
+
+    player: str
+    old_state: Any
+    new_state: Any
+    correction: Correction
+    """Its change is worked out when the grade is published."""
 
 
 class Updates:
@@ -38,6 +49,7 @@ class Updates:
         self._output = output
         self._moved: dict[Subject, EventRef] = {}
         self._corrected: dict[Subject, EventRef] = {}
+        self._rewritten: list[_Rewrite] = []
         self._has_new_list = False
         self._last_time: tuple[int | None, datetime | None] = None, None  # A result's players share it.
 
@@ -54,6 +66,13 @@ class Updates:
     def corrected(self, subject: Subject, cause: EventRef) -> None:
         self._corrected[subject] = cause
 
+    def rewritten(self, head: AnyHead, old_state: Any, cause: EventRef) -> None:
+        """Rows that the player already had were rated again, so their grade moves by a correction."""
+        self._corrected[head.subject] = cause
+        if type(head.subject) is str and (unfinished := self._pool.meta.unfinished):
+            correction = Correction(unfinished.sent, cause.type, 0.0, head.last)
+            self._rewritten.append(_Rewrite(head.subject, old_state, head.state, correction))
+
     def follow_newest_list(self, subjects: Iterable[Subject], cause: EventRef) -> None:
         """In a list system: these subjects' official grades become those of the newest list."""
         for subject in subjects:
@@ -64,12 +83,15 @@ class Updates:
         """Hand over everyone who is still to be published."""
         pending, self._moved = self._moved, {}
         if self._corrected:
-            pending, self._corrected = self._corrected | pending, {}
+            pending, self._corrected, self._rewritten = self._corrected | pending, {}, []
         return pending
 
     def publish_pending(self) -> None:
         if self._moved or self._corrected:
+            rewritten = self._rewritten
             self.publish(self.take_pending())
+            if rewritten:
+                self._record_corrections(rewritten)
 
     def publish(self, causes: dict[Subject, EventRef], states_before: Mapping[Subject, Any] = {}) -> None:
         """Publish whatever has changed for these subjects. Raises `RuleFailed` after trying them all.
@@ -187,6 +209,26 @@ class Updates:
         head.official, head.provisional = official, provisional
         head.grade = boards[everyone][player] = unofficial.grade if unofficial else official_grade
         pool.players.changed[player] = head
+
+    def _record_corrections(self, rewrites: list[_Rewrite]) -> None:
+        """Both states are read at the same time, so fading and later results are no part of the change."""
+        pool, horizon = self._pool, self._pool.horizon()
+        for subject, old_state, new_state, correction in rewrites:
+            head = pool.players.for_update(subject)
+            at, earlier = max(horizon, head.at or horizon), head.correction
+            rule = pool.rulebook.at(at)
+            if old_state is None or new_state is None:  # There is nothing to compare, as under a new system.
+                head.correction = None
+                continue
+            try:
+                correction.change = rule.read(new_state, at).grade - rule.read(old_state, at).grade
+            except Exception as error:
+                raise RuleFailed("a player", at, error) from error
+            if earlier and (earlier.at, earlier.cause) == (correction.at, correction.cause):
+                correction.change += earlier.change  # One correction may reach a player more than once.
+                head.correction = None
+            if is_visible(correction.change, rule.display.change_places):
+                head.correction = correction
 
     def _follow_activity(self, head: AnyHead, horizon: int) -> None:
         """Take a player off the leaderboards or put them back, and note the day to look again."""

@@ -1,6 +1,6 @@
 """A page of a player's history, as the API answers it and `gradewire history` prints it."""
 
-from gradewire.queries.answers import ExplainedHistoryRow, HistoryRow, PlayerHistory
+from gradewire.queries.answers import ExplainedHistoryRow, PlayerHistory
 from gradewire.queries.history import HistoryFilter
 from gradewire.queries.moves import latest_moves
 from gradewire.queries.pool import VisiblePool
@@ -21,19 +21,18 @@ def player_history(
         uncounted=uncounted,
         names=pool.names(id_ for part in parts for id_ in part.others),
         head_to_head=head_to_head,
-        notes=_notes(pool, player, page.items) if explain and starts_at_the_newest else [],
+        notes=_notes(pool, player) if explain and starts_at_the_newest else [],
     )
     return history, page.next
 
 
-def _notes(pool: VisiblePool, id_: str, rows: list[HistoryRow]) -> list[str]:
+def _notes(pool: VisiblePool, id_: str) -> list[str]:
     """What has moved the current grade, where the newest row did not."""
     player = pool.view.player(pool.view.identity(id_))
     if player is None or (grade := player.current) is None or not pool.privacy.sees_status(grade.status):
         return []
-    move = latest_moves(pool.view, [grade])[player.id]
-    if move.correction and move.change:
-        return [f"A correction last moved this grade, by {with_sign(move.change)}: {move.correction}."]
-    if rows and move.change is None:
-        return Workings(pool.view, pool.privacy).while_idle(rows[0], grade.grade, pool.view.date)
-    return []
+    notes = Workings(pool.view, pool.privacy).since_latest_row(grade).idle
+    if correction := latest_moves(pool.view, [grade])[player.id].correction:
+        at, reason, change = correction
+        notes.append(f"A correction last moved this grade, by {with_sign(change)} on {at.date()}: {reason}.")
+    return notes

@@ -11,10 +11,12 @@ from gradewire.engine.rating import with_starting_states
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, Standing
-from gradewire.engine.state.timeline_pages import PAGE, page_numbers
+from gradewire.engine.state.timeline_pages import PAGE, head_page_index, page_numbers
 from gradewire.engine.state.timelines import CountedRow
 from gradewire.events.results import Result
 from gradewire.systems.loop import entries_for
+
+_PAGES_SEARCHED = 64
 
 
 class TimelineRow(NamedTuple):
@@ -40,6 +42,23 @@ def latest_rows(
         steps += reversed(list(pool_state.timelines.counted_rows(head, start, end)))
         end = start
     return [_row(step) for step in steps[:limit]]
+
+
+def latest_result(pool_state: PoolState, head: AnyHead, until: int | None = None) -> CountedRow | None:
+    """The row of a subject's latest rated result, or the latest before a time. A sealed row is not found.
+
+    The search goes back a page at a time, and normally ends in the page that the head holds.
+    """
+    end = head.count if until is None else rows_before(pool_state, head, until)
+    for _ in range(_PAGES_SEARCHED):
+        if end <= head.sealed_rows:
+            break
+        start = max(head.sealed_rows, head_page_index(head) if end > head_page_index(head) else end - PAGE)
+        rows = [row for row in pool_state.timelines.counted_rows(head, start, end) if keys.is_result(row.key)]
+        if rows:
+            return rows[-1]
+        end = start
+    return None
 
 
 def rows_of_result(

@@ -299,13 +299,6 @@ class PoolView:
         heads = [head for head in found if head]
         return self._grades(timeline.rows_of_result(self.pool_state, heads, result, record.arrival))
 
-    def last_causes(self, players: Sequence[str]) -> list[EventRef | None]:
-        """The event behind the last row of each player's timeline. None for one with no rows."""
-        heads = [head if head and head.last else None for head in map(self.pool_state.players.find, players)]
-        arrivals = [timeline.last_arrival(head) if head else None for head in heads]
-        self.pool_state.journal.fetch(arrival for arrival in arrivals if arrival is not None)
-        return [self._cause(arrival) if head else None for head, arrival in zip(heads, arrivals, strict=True)]
-
     def meetings(self, one: str, other: str) -> list[StoredEvent]:
         """The results that count for both players, newest first."""
         mine, theirs = (self.pool_state.players.find(self.identity(id_)) for id_ in (one, other))

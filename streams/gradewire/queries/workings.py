@@ -6,6 +6,7 @@ from gradewire.events.outputs import Grade
 from gradewire.events.results import Match, Result
 from gradewire.events.times import DAY, to_datetime, to_micros
 from gradewire.queries import timeline
+from gradewire.queries.moves import grade_before_running
 from gradewire.queries.participation import as_rated
 from gradewire.queries.privacy import Privacy
 from gradewire.queries.view import PoolView
@@ -56,10 +57,9 @@ class Workings:
         """What leads from the newest row of a player's history to the grade that the viewer is shown."""
         view, running, idle = self._view, None, []
         grade, until = current.grade, view.date
-        if "running" in current.details and current.at:
-            until = to_micros(current.at)
-            grade = view.rule_at(until).read(view.state(current.player), until).grade
-            running = current.model_copy(update={"previous": grade})
+        if (before := grade_before_running(view, current)) is not None and current.at:
+            grade, until = before, to_micros(current.at)
+            running = current.model_copy(update={"previous": before})
         is_frozen = view.rule.calendar is not None and current.status == "official"
         for row in [] if is_frozen else self._privacy.visible(view.history(current.player, 1)):
             idle = self.while_idle(row, grade, until)

@@ -45,6 +45,7 @@ class Corrections:
         self._pool = pool
         self._worklist = worklist
         self._updates = updates
+        self._closing: set[Subject] = set()  # Their trails began at a period's first close.
 
     # Marking
 
@@ -159,17 +160,22 @@ class Corrections:
                 timelines.append(head, place.key, at, rule, before, entry, after)
             self._updates.corrected(head.subject, cause)
             return
+        if row and not place.has_row and keys.unpack(place.key)[1] is None:
+            self._closing.add(head.subject)
         if row and not (place.has_row and place.entry == entry):
             timelines.put(place, rule, at, entry)
         elif place.has_row and not row:
             timelines.remove(place, rule, at)
         if trail is None:
             return
-        state_after = (place.state, place.at) if entry is None else (after, at)
+        old_state, state_after = head.state, (place.state, place.at) if entry is None else (after, at)
         if next_key := timelines.step_past(place, *state_after):
             self._worklist.add(next_key, cause, head.subject, trail)
-        else:
+        elif head.subject in self._closing:  # The results only overtook the close, which corrects nothing.
+            self._closing.remove(head.subject)
             self._updates.corrected(head.subject, cause)
+        else:
+            self._updates.rewritten(head, old_state, cause)
 
     # What belongs at a key. Nothing does if its event has been voided, or has moved to another time.
 

@@ -80,7 +80,9 @@ def _seal_timeline(pool: PoolState, head: AnyHead, key: bytes) -> int:
         kept.first_rating = first_rating(pool, head, None, key)
         kept.has_result = any(keys.is_result(one) and one < key for one, _ in pool.timelines.rows(head))
     if isinstance(head.subject, str):
-        rows = pool.timelines.counted_rows(head, head.sealed_rows, place.index)
+        rows = list(pool.timelines.counted_rows(head, head.sealed_rows, place.index))
+        if results := [row for row in rows if keys.is_result(row.key)]:
+            head.last_sealed_change = results[-1].change(pool.rulebook)
         for quarter, alike in groupby(rows, lambda row: _quarter_of(keys.unpack(row.key)[0])):
             *_, last = alike
             at = keys.unpack(last.key)[0]

@@ -270,6 +270,15 @@ class SealedHistory(_Row):
     first_rating: float | None = None  # The rating in that first result.
 
 
+class Correction(_Row):
+    """The latest correction that moved a player's grade by enough to see."""
+
+    at: int  # When its record was sent.
+    cause: str  # The type of that record. Its id is not kept, since an id may name a player.
+    change: float
+    last_row: bytes  # The key of the player's last row at the time. A later result makes the note old news.
+
+
 class Head(_Row, Generic[S]):
     """A player or a partnership, with all that rating their next result needs."""
 
@@ -305,6 +314,9 @@ class Head(_Row, Generic[S]):
     is_inactive: bool = False  # And so on no leaderboard.
     voided: bytes = b""  # The keys of the latest of the player's results that were voided.
     hidden: bool = False  # The person is private, if only through a merged id or an erasure.
+
+    correction: Correction | None = None
+    last_sealed_change: float | None = None  # What the latest rated result among the sealed rows did.
 
 
 AnyHead = Head[Any]

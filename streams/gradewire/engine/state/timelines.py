@@ -53,6 +53,12 @@ class CountedRow(Struct, gc=False):
     before: Any
     after: Any
 
+    def change(self, rulebook: Rulebook) -> float:
+        """What the row did to the grade."""
+        at = keys.unpack(self.key)[0]
+        rule = rulebook.at(at)
+        return float(rule.read(self.after, at).grade - rule.read(self.before, at).grade)
+
 
 def applied(rule: AnySystem, state: Any, entry: Any, at: int) -> Any:
     if type(entry) is bytes:

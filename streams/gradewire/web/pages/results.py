@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from gradewire.events.outputs import Grade
 from gradewire.queries.answers import Paged, ResultDetail
-from gradewire.queries.moves import latest_moves
+from gradewire.queries.moves import grade_before_running
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.workings import Workings
 from gradewire.web.pages.boards import board_values
@@ -85,9 +85,8 @@ def _changes(pool: VisiblePool, detail: ResultDetail) -> list[Grade]:
         return detail.changes
     if not has_begun(detail.result):
         return []
-    moves = latest_moves(pool.view, detail.changes)
     return [
-        grade.model_copy(update={"previous": grade.grade - (moves[grade.player].change or 0)})
+        grade.model_copy(update={"previous": grade_before_running(pool.view, grade)})
         for grade in detail.changes
     ]
 
