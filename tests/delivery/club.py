@@ -1,9 +1,9 @@
 """A pool in memory that files are sent to."""
 
-from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver, deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.upload import Upload
+from gradewire.ingest.delivery.usual_reading import remember_reading, with_usual_reading
 from gradewire.ingest.formats.reading import read_bytes
 from tests.support.rig import standing_results
 
@@ -16,14 +16,14 @@ class Club:
         """Send files in one command. A file is its text, or a name and a text. Returns the counts."""
         self._last = texts, options | {"name": name}
         asked = Upload(pool="p", **options)
-        reading = with_usual_date_order(asked.read_options(), self.service)
+        reading = with_usual_reading(asked.read_options(), self.service)
         named = [(name, text) if isinstance(text, str | bytes) else text for text in texts]
         files = [
             read_bytes(name, text.encode() if isinstance(text, str) else text, reading)
             for name, text in named
         ]
         self.report = deliver(files, self.service, asked.send_options())
-        remember_date_order(reading, self.report, self.service)
+        remember_reading(reading, self.report, self.service)
         return self.report.counts
 
     @property

@@ -17,7 +17,7 @@ HABITS = (
     "growing export of four weeks",
     "nightly sheets, no dates",
 )
-NEVER_ASKED = ("the same file", "a grown sheet", "a new night", "one score in a season's sheet", "a bad row")
+NEVER_ASKED = ("the same file", "a grown sheet", "a new night", "one score in a season's sheet")
 
 
 class Played(NamedTuple):

@@ -59,9 +59,7 @@ def test_one_number_with_two_names_names_both_and_an_initial_is_no_other_name(cl
 def test_a_team_is_one_side_in_either_order_across_files(club):
     club.send("date,team 1,team 2,score\n2025-05-06,Kit & Lou,Max & Ned,10-6\n")
     club.answer("Each team")
-    club.send(
-        "date,team 1,team 2,score\n2025-05-07,Lou & Kit,Ned & Max,10-6\n", columns='{"player_a": "team 1"}'
-    )
+    club.send("date,team 1,team 2,score\n2025-05-07,Lou & Kit,Ned & Max,10-6\n")
     assert club.grades == {"Kit & Lou": (1530.53, 2), "Max & Ned": (1469.47, 2)}
 
 

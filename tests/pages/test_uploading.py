@@ -144,6 +144,8 @@ def test_columns_and_their_cells_are_mapped_by_menus(page, pool):
     page.get_by_role("button", name="Read it with these columns").click()
     confirm(page)
     assert figures(page) == {"New results": "1", "Unrated": "1"}
+    preview(page, pool.name, text.replace("-01-", "-02-"))
+    assert figures(page) == {"New results": "1", "Unrated": "1"}
 
 
 def test_a_sign_in_that_ends_before_confirm_says_that_nothing_was_sent(page, pool, api):

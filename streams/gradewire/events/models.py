@@ -220,6 +220,14 @@ class PoolEvent(_Instruction):
     """Publish a list by itself a week after each month ends, or each period in a system that has its own."""
     day_first: bool | None = None
     """How to read a date such as 03/04/2026 in a sheet that does not show its order."""
+    mappings: (
+        Annotated[
+            dict[Id, Annotated[str, Field(max_length=limits.MAPPING_CHARS)]],
+            Field(max_length=limits.MAPPINGS),
+        ]
+        | None
+    ) = None
+    """How to read sheets, by a key made from their headings. Sending a sheet with a mapping adds one."""
     inactive_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
     """Take a player off the leaderboards after this many days with no result. 0 turns it off."""
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from gradewire import limits
+from gradewire.engine.config import standing_pool_events
 from gradewire.engine.participants import rating_given_for
 from gradewire.engine.profiles import drops_name
 from gradewire.engine.state import keys
@@ -96,3 +98,13 @@ def _written_by(entry: StoredLogEntry) -> list[int]:
     """Arrival numbers, beginning with a result's: a file sends its players' details before its results."""
     revised = [step.arrival for step in entry.replaced if step.new_revision is not None]
     return revised[::-1] + [end - 1 for _, end in reversed(entry.added)]
+
+
+def remembered_mappings(view: PoolView) -> dict[str, str]:
+    """How to read each layout of sheet, by the key of its headings. Only the latest are kept."""
+    mappings: dict[str, str] = {}
+    for event in reversed(standing_pool_events(view.pool_state).values()):
+        mappings = (event.mappings or {}) | mappings
+        if len(mappings) >= limits.MAPPINGS:
+            break
+    return mappings

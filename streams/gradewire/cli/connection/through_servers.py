@@ -13,10 +13,10 @@ from gradewire.cli.connection import Sender
 from gradewire.cli.files import Files, progress_line
 from gradewire.cli.output import printable
 from gradewire.cli.service import connected, find_player, no_such_pool, query_pool, read_pool
-from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.delivery.usual_reading import remember_reading, with_usual_reading
 from gradewire.ingest.export.grades import GradeChoice, GradeLine, lines_of
 from gradewire.queries.answers import ListEdition, PlayerHistory, ResultDetail
 from gradewire.queries.errors import NoSuchPool, NotFound
@@ -63,10 +63,10 @@ class ThroughServers:
 
             def send_files(files: Files) -> DeliveryReport:
                 to = live(wait).rehearsal() if dry_run else live(wait)
-                files = replace(files, options=with_usual_date_order(files.options, to))
+                files = replace(files, options=with_usual_reading(files.options, to))
                 with progress_line() as progress:
                     report = deliver(files.read(), to, files.send_options, every_event, progress)
-                remember_date_order(files.options, report, to)
+                remember_reading(files.options, report, to)
                 return report
 
             yield send_files

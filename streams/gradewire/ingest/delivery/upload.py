@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from gradewire.events.fields import Id, PoolName
 from gradewire.events.times import format_date, parse_time
-from gradewire.ingest.delivery.date_order import remember_date_order, with_usual_date_order
 from gradewire.ingest.delivery.deliver import deliver
 from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import DeliveryReport
+from gradewire.ingest.delivery.usual_reading import remember_reading, with_usual_reading
 from gradewire.ingest.formats.content import text_encoding
 from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.mapping import parse_mapping
@@ -124,7 +124,7 @@ class UploadedFile:
     def __init__(self, data: bytes, asked: Upload, service: Destination) -> None:
         self._name, self._data = asked.name, data
         self.options, self.sending = (
-            with_usual_date_order(asked.read_options(), service),
+            with_usual_reading(asked.read_options(), service),
             asked.send_options(),
         )
         self._parsed: ParsedFile | None = None
@@ -139,5 +139,5 @@ class UploadedFile:
 def deliver_upload(file: UploadedFile, to: Destination) -> DeliveryReport:
     """Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`."""
     report = deliver([file.read()], to, file.sending)
-    remember_date_order(file.options, report, to)
+    remember_reading(file.options, report, to)
     return report

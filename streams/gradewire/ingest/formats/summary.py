@@ -1,12 +1,14 @@
 """How a file was read, for its sender to check. It travels in the file's report, as JSON too."""
 
 from datetime import date
-from typing import Self
+from typing import Literal, Self
 
 from msgspec import Struct, field
 
 from gradewire.ingest.formats.mapping import ColumnMapping
 from gradewire.ingest.formats.sheets.headings import SheetKind
+
+AS_ASKED = "as asked"
 
 _MOST_LISTED = 30
 _SESSIONS_SHOWN = 3
@@ -37,7 +39,7 @@ class SheetView(Struct):
     headings_key: str
     columns: list[SheetColumn]
     mapping: ColumnMapping
-    is_remembered: bool
+    origin: Literal["headings", "sender", "pool"]  # Of the mapping.
 
 
 class SessionHeading(Struct, frozen=True):

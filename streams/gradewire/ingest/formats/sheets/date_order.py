@@ -11,7 +11,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import parse_date
 from gradewire.ingest.formats.items import Answer, FileItem, FileWarning, UnreadableError
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Row, Sheet
-from gradewire.ingest.formats.summary import ReadingSummary, date_in_words
+from gradewire.ingest.formats.summary import AS_ASKED, ReadingSummary, date_in_words
 from gradewire.ingest.formats.values import Memo, is_blank
 
 _YEAR_LAST = re.compile(r"\s*(?:[A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]+\d\d")
@@ -35,7 +35,7 @@ def with_date_order(sheet: Sheet, field: str = "date") -> tuple[Sheet, Memo[str 
     if written and day_first is None:
         day_first, said = _settle(written, sheet.file.options.usual_day_first)
     elif written:
-        said = [ReadingSummary(day_first=day_first, date_order_cause="as asked")]
+        said = [ReadingSummary(day_first=day_first, date_order_cause=AS_ASKED)]
     dates = Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
     sheet = replace(sheet, rest=chain(seen[len(sheet.first) :], sheet.rest))
     return _in_order_of_play(sheet, dates) if field == "date" else sheet, dates, said

@@ -135,7 +135,7 @@ def summary_of(sheet: Sheet) -> ReadingSummary:
             headings_key(layout.headings),
             columns,
             mapping,
-            is_remembered,
+            "pool" if is_remembered else "sender" if layout.mapping else "headings",
         ),
     )
 
