@@ -8,6 +8,7 @@ import pytest
 from gradewire.queries import limits
 from tests.api.served import TRUSTED, player
 from tests.support.rig import game, session, void
+from tests.support.service import eventually
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -129,6 +130,8 @@ def test_a_percentile_and_the_ranks_within_a_club(pool):
     page = pool.get("/leaderboard", club="NZ", around="e", limit=1)
     assert ([row["club_rank"] for row in page["items"]], page["total"]) == ([4], 4)
     assert [pool.ask("/leaderboard", club="NZ", around=id_).status_code for id_ in "bf"] == [404, 404]
+    pool.send({"type": "player", "player": "a", "club": "FR"}, {"type": "erase", "player": "c"})
+    eventually(lambda: ranks() == {"d": (3, 1), "e": (4, 2)}, ranks)
 
 
 def test_movers_are_measured_over_the_period_alone(pool):

@@ -56,3 +56,13 @@ def test_a_pools_events_give_the_same_grades_and_lists_without_dropped_names(liv
         assert figures(live, f"{pool}-new", *flags) == figures(live, pool, *flags)
     assert figures(live, pool, "--edition", 1).keys() != figures(live, pool, "--edition", 2).keys()
     assert len({one["at"] for name in (pool, f"{pool}-new") for one in live.json("history", name, "B")}) == 1
+
+
+def test_a_pools_own_events_sent_back_are_repeats_even_without_a_time(live, pool):
+    sides = [{"players": [id_], "place": place} for place, id_ in enumerate("abc")]
+    undated = {"id": "g1", "player_a": "a", "player_b": "b", "score": 1}, {"id": "m1", "sides": sides}
+    live("send", events(*undated, pool=pool))
+    grades = live.grades("export", pool)
+    live("export", pool, "--events", "--output", "own.jsonl")
+    assert live.counts("own.jsonl").keys() == {"duplicate"}
+    assert live.grades("export", pool) == grades

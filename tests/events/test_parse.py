@@ -184,3 +184,8 @@ def test_a_sites_own_fields_are_allowed_and_named(event):
 
 def test_a_flat_schema_may_give_null_for_every_other_instructions_field():
     assert read(PLAYER | {"hidden": None, "into": None}).item == read(PLAYER).item
+
+
+@pytest.mark.parametrize("data", [b"\x04g1\x02p", json.dumps(GAME).encode()], ids=["avro", "json schema"])
+def test_a_record_that_is_framed_for_a_registry_is_refused_with_advice(data):
+    assert "gradewire relay --registry" in parse(b"\0\0\0\0\7" + data, "games", 0).item.reason

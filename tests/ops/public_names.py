@@ -18,6 +18,7 @@ from gradewire.relay.service import RelayMetrics
 from gradewire.settings import Settings
 from gradewire.systems import SYSTEMS, system_type
 from gradewire.web.app import openapi
+from gradewire.web.metrics import ApiMetrics
 from gradewire.worker.metrics import Metrics
 from gradewire.worker.pool_gauges import PoolGauges
 
@@ -101,7 +102,7 @@ def _topics():
 
 
 def _metrics():
-    sources = Metrics().registry, PoolGauges(None), RelayMetrics().registry
+    sources = Metrics().registry, PoolGauges(None), RelayMetrics().registry, ApiMetrics(None).registry
     for family in (one for source in sources for one in source.collect()):
         yield f"metric {family.name}{'_total' * (family.type == 'counter')}"
         for sample in family.samples:

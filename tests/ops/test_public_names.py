@@ -20,5 +20,5 @@ def test_a_removal_would_be_noticed(monkeypatch):
 
 def test_the_manual_lists_every_metric():
     metrics = {name.split()[1] for name in offered() if name.startswith("metric ")}
-    manual = text_of("operations.md") + text_of("relay.md")
+    manual = text_of("operations.md") + text_of("relay.md") + text_of("api.md")
     assert [name for name in metrics if f"`{name.removeprefix('gradewire_')}`" not in manual] == []

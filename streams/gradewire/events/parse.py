@@ -61,6 +61,8 @@ def parse(value: bytes | None, kind: Kind, timestamp: int, offset: int = 0) -> R
     try:
         fields = json.loads(value.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
+        if value.startswith(FRAME_STARTS):
+            return Record(offset, "", Refusal(_FRAMED))
         return Record(offset, "", Refusal(f"the record is not JSON in UTF-8: {clip(str(error))}"))
     if not isinstance(fields, dict):
         return Record(offset, "", Refusal("the record must be one JSON object"))
@@ -132,6 +134,13 @@ def _names_a_pool(fields: Mapping[str, Any]) -> bool:
 
 
 PLAYER_FIELDS = ("player", "player_a", "player_b", "into", "players", "exempt", "pairs", "sides")
+FRAME_STARTS = (b"\x00", b"\x01")
+"""A schema registry's serialisers start a record with one of these, and then its schema's id or GUID."""
+
+_FRAMED = (
+    "the record is not JSON, and starts like Avro, Protobuf or JSON Schema from a schema registry: write it "
+    "to a topic of your own, and read that with `gradewire relay --registry URL`"
+)
 _MOST_REFUSED_PLAYERS = 100_000
 
 

@@ -298,4 +298,6 @@ def to_event(result: Result, pool: str) -> dict[str, Any]:
 def same_content(one: Result, other: Result) -> bool:
     """Whether two results say the same, whatever their revisions, sources, senders and record timestamps."""
     delivery = {name: getattr(one, name) for name in ("revision", "source", "voided", "sent_by")}
+    if other.dated and other.at == one.at:  # An export spells out the time that a record's timestamp gave.
+        delivery["dated"] = one.dated
     return one == structs.replace(other, at=other.at if other.dated else one.at, **delivery)

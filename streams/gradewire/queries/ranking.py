@@ -26,6 +26,7 @@ RankedJson = bytes
 _BOARD_SCRIPT = files(__package__).joinpath("board.lua").read_bytes()
 _RANKS_SCRIPT = files(__package__).joinpath("ranks.lua").read_bytes()
 _FIELD_PREFIX = field_of("")
+_SCORES_A_TRIP = 5_000
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,9 @@ class Ranking:
             return self._as_rows(among, self._window(among, 0, limit, NO_FILTERS, player))
         members = self._club_members(among, club)
         if members is None:
-            raise BadQuery(f"around cannot rank over {limits.CLUB_MEMBERS:,} players within a club")
+            raise BadQuery(
+                f"around needs a club that has a name, and at most {limits.CLUB_MEMBERS:,} players"
+            )
         if player not in members:
             raise NotFound(f"player {player!r} is not on the leaderboard of club {club!r}")
         start = max(0, min(list(members).index(player) - limit // 2, len(members) - limit))
@@ -144,11 +147,11 @@ class Ranking:
         chosen = Paged.of([id_ for _, id_ in sorted(graded)], limit, offset)
         return chosen.with_items(self.players(chosen.items, among))
 
-    def leaders(self, count: int, filters: Filters = NO_FILTERS, among: Among = "all") -> Paged[Player]:
-        """The first players on a leaderboard, within the filters' range of grades."""
+    def leaders(self, count: int, filters: Filters = NO_FILTERS) -> Paged[Player]:
+        """The first players on everyone's leaderboard, within the filters' range of grades."""
         players: dict[str, Player] = {}
         for offset in range(0, count, limits.PAGE_ROWS):
-            window = self._window(among, offset, min(limits.PAGE_ROWS, count - offset), filters)
+            window = self._window("all", offset, min(limits.PAGE_ROWS, count - offset), filters)
             players |= {player.id: player for _, player in window.items}
             if window.next is None:
                 break
@@ -163,14 +166,21 @@ class Ranking:
 
     def _club_members(self, among: Among, club: str) -> dict[str, float] | None:
         """The grade of each of a club's players on a leaderboard, highest first. None past the limit."""
-        if self.sizes()[among] > limits.CLUB_MEMBERS:
+        ids = search.club_members(self._snapshot, club, limits.CLUB_MEMBERS + 1)
+        if not club or len(ids) > limits.CLUB_MEMBERS:  # The players who have no club are not indexed.
             return None
-        in_club, view = Filters(club=club), self._snapshot.view
+        keys, rows = self._keys(self._privacy.among(among)), []
+        for start in range(0, len(ids), _SCORES_A_TRIP):
+            some = ids[start : start + _SCORES_A_TRIP]
+            for board, scores in enumerate(self._snapshot.run([("ZMSCORE", key, *some) for key in keys])):
+                rows += [
+                    (float(score), -board, id_)
+                    for id_, score in zip(some, scores, strict=True)
+                    if score is not None
+                ]
         return {
-            player.id: from_json(grade).grade
-            for player in self.leaders(limits.CLUB_MEMBERS, among=among).items
-            if in_club.admit(view, player) and (grade := self._privacy.grade_json(player, among))
-        }
+            id_: grade for grade, _, id_ in sorted(rows, reverse=True)
+        }  # Ties as on the whole leaderboard.
 
     def _club_page(
         self, among: Among, members: dict[str, float], limit: int, offset: int, filters: Filters

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gradewire.engine.state.search import search_words
+from gradewire.engine.state.search import club_term, search_words
 from gradewire.queries import limits
 from gradewire.queries.snapshot import Snapshot
 from gradewire.queries.view import Player
@@ -25,6 +25,11 @@ def find(snapshot: Snapshot, text: str) -> list[Player]:
     ids = [id_ for some in _ids_in(snapshot, rarest, limits.SEARCH_MATCHES) for id_ in some]
     players = snapshot.view.players(dict.fromkeys(ids[: limits.SEARCH_MATCHES]))
     return [player for player in players if has_words(text, player.id, player.profile.name or "")]
+
+
+def club_members(snapshot: Snapshot, club: str, most: int) -> list[str]:
+    """The ids of a club's players, private and ungraded ones too."""
+    return _ids_in(snapshot, [_exactly(club_term(club))], most)[0]
 
 
 def has_words(text: str, *names: str) -> bool:

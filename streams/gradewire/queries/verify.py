@@ -111,7 +111,7 @@ def verify(view: PoolView) -> Verdict:
         if stored.players.find(right.subject) is None and right.state is not None:
             verdict.differences.append(f"{right.subject!r}: is missing")
         if isinstance(right.subject, str):
-            entries = search_entries(right.subject, right.profile.name if right.profile else None)
+            entries = search_entries(right.subject, right.profile)
             fresh.rows.changes.boards["names"].update(dict.fromkeys(entries, 0.0))
     verdict.has_counters = stored.meta.sealed_until is None
     verdict.expected = Indexes(boards=fresh.rows.changes.boards, tally=fresh.stats.flush())

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from gradewire import limits
+from gradewire.events.parse import FRAME_STARTS
 
 FramedDecoder = Callable[[bytes], Any]
 """Decodes bytes that start with a schema's id. Raises ValueError for a bad record."""
-
-_FRAME_STARTS = (b"\x00", b"\x01")  # A schema's id follows the first, and a schema's GUID the second.
 
 
 class SiteRecord:
@@ -58,7 +57,7 @@ class SiteRecord:
     def _with_schema_id(self, data: bytes, header: str) -> bytes | None:
         """Serialisers put the schema's id either before the data or in a header. None if it has neither."""
         framed = bytes(self._headers.get(header) or b"") + data
-        return framed if framed.startswith(_FRAME_STARTS) else None
+        return framed if framed.startswith(FRAME_STARTS) else None
 
 
 def parse_json(text: str | bytes, what: str) -> Any:

@@ -28,7 +28,13 @@ from gradewire.kafka.published import read_published
 from gradewire.kafka.scanning import scan
 from gradewire.settings import Home
 from gradewire.store.writer import Position, TableWriter
-from gradewire.upgrades.pools import EditionName, agree_with_topics, upgrade_privacy, upgrade_rows
+from gradewire.upgrades.pools import (
+    EditionName,
+    agree_with_topics,
+    index_clubs,
+    upgrade_privacy,
+    upgrade_rows,
+)
 from gradewire.upgrades.routing import router_for
 
 log = logging.getLogger(__name__)
@@ -77,6 +83,8 @@ class PartitionUpgrade:
         self._check_input(published_until)
         for claim in self._claims:
             self._store({claim.pool: upgrade_rows(self._tables, claim, start.end)})
+            for changes in index_clubs(self._tables, claim):
+                self._store({claim.pool: changes})
             for changes in upgrade_privacy(self._tables, claim):
                 self._store({claim.pool: changes})
         if self.cursor < published_until or self._tables.is_restoring:

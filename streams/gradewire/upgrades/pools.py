@@ -9,6 +9,7 @@ from gradewire.engine.hiding import follow_privacy
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import EventRef, Head, InputPlace, Unfinished
+from gradewire.engine.state.search import search_entries
 from gradewire.engine.tables import Output, PoolChanges, Store
 from gradewire.events.times import LATEST, to_datetime
 from gradewire.kafka.homes import Claim
@@ -47,6 +48,18 @@ def upgrade_privacy(store: Store, claim: Claim) -> Iterator[PoolChanges]:
         for head in heads:
             if isinstance(head.subject, str) and head.into is None and players.is_private(head.subject):
                 follow_privacy(context, head.subject)
+        yield _changes_of(context)
+
+
+def index_clubs(store: Store, claim: Claim) -> Iterator[PoolChanges]:
+    """Earlier releases kept no index of each club's players. Store each step's changes."""
+    start = 0
+    while heads := (context := _open(store, claim, Output())).pool.players.listed(start, _PLAYERS_A_STEP):
+        start += len(heads)
+        names = context.pool.rows.changes.boards["names"]
+        for head in heads:
+            if head.profile and head.profile.club:
+                names |= dict.fromkeys(search_entries(str(head.subject), head.profile), 0.0)
         yield _changes_of(context)
 
 

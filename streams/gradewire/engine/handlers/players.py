@@ -97,8 +97,8 @@ def _set_profile(context: Context, head: AnyHead, was: Profile, now: Profile, ca
     if was.private != now.private:
         context.updates.rank(head)
         follow_privacy(context, str(head.subject))
-    if was.name != now.name:
-        before, after = (search_entries(str(head.subject), profile.name) for profile in (was, now))
+    if (was.name, was.club) != (now.name, now.club):
+        before, after = (search_entries(str(head.subject), profile) for profile in (was, now))
         names = context.pool.rows.changes.boards["names"]
         names |= dict.fromkeys(before - after) | dict.fromkeys(after, 0.0)
     if (was.start, was.scale) != (now.start, now.scale):

@@ -221,7 +221,7 @@ class ErasureJob:
             pool.rows.save("pool", _public_field(version), True)
         self._updates.rank(head, ranked=False)
         names = pool.rows.changes.boards["names"]
-        names |= dict.fromkeys(search_entries(old, erasure.name)) | dict.fromkeys(
+        names |= dict.fromkeys(search_entries(old, head.profile)) | dict.fromkeys(
             search_entries(new, None), 0.0
         )
         self._rename_in_other_heads(erasure, head)

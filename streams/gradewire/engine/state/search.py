@@ -1,7 +1,13 @@
-"""The entries of the "names" board: a word of a player's id or name, a NUL, and the id."""
+"""The entries of the "names" board: a term, a NUL, and a player's id.
+
+A term is a word of the player's id or name, or stands for the player's club.
+"""
 
 import re
 import unicodedata
+from hashlib import blake2b
+
+from gradewire.engine.state.schema import Profile
 
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 8
@@ -23,6 +29,15 @@ def plain_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def search_entries(player: str, name: str | None) -> set[str]:
-    words = search_words(player) + (search_words(name) if name else [])
-    return {f"{word}\0{player}" for word in words}
+def club_term(club: str) -> str:
+    """It ignores case, and its first character keeps it apart from every word."""
+    return "#" + blake2b(club.casefold().encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def search_entries(player: str, profile: Profile | None) -> set[str]:
+    terms = search_words(player)
+    if profile and profile.name:
+        terms += search_words(profile.name)
+    if profile and profile.club:
+        terms.append(club_term(profile.club))
+    return {f"{term}\0{player}" for term in terms}
