@@ -19,6 +19,7 @@ from gradewire.systems.elo.field import expected_scores
 from gradewire.systems.matches import MatchSystem
 from gradewire.systems.matchmaking import chances, fairest_split
 from gradewire.systems.weng_lin.plackett_luce import surprises
+from gradewire.upgrades.events import as_understood
 from tests.support.rules import MONDAY, Table, match
 
 
@@ -66,11 +67,12 @@ def test_an_event_with_sides_is_a_match_and_reads_back_as_it_was_sent():
 def test_release_1_refused_a_match_and_ignored_the_sides_of_a_game():
     event = {"id": "m", "pool": "p", "sides": [side("a", place=1), side("b", place=2)]}
     with_players = event | {"player_a": "a", "player_b": "b", "score": 1}
-    typed, untyped, game = (
-        parse(json.dumps(fields).encode(), "games", MONDAY, format_=1).item
-        for fields in (event | {"type": "match"}, event, with_players)
+    with pytest.raises(ValueError, match=r"^type: 'match' is not one of game, session, void"):
+        as_understood(event | {"type": "match"}, "games", 1, "elo")
+    untyped, game = (
+        parse(json.dumps(as_understood(fields, "games", 1, "elo")).encode(), "games", MONDAY).item
+        for fields in (event, with_players)
     )
-    assert typed.reason.startswith("type: 'match' is not one of game, session, void")
     assert (untyped.reason.split(";")[0], game.type) == ("player_a is missing", "game")
 
 
