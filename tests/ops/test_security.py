@@ -7,9 +7,13 @@ from urllib.parse import quote
 
 import httpx
 import pytest
+from aiokafka import TopicPartition
 
+from gradewire.errors import KafkaAway
+from gradewire.kafka.cluster import KafkaCluster
 from gradewire.ops.local.process import LOOPBACK, free_port
 from gradewire.ops.local.service import Command
+from gradewire.settings import Settings
 from tests.ops import secured
 from tests.ops.commands import gradewire, json_from, wait_for_a_ready_worker
 from tests.ops.secured import PASSWORD, plain_password
@@ -226,3 +230,11 @@ def test_tokens_need_a_topic_and_a_right_of_their_own_that_senders_lack(broker, 
     refusal = gradewire(site, "token", "add", "mine", "--role", "officer", status=1).output
     assert "no right" in refusal
     assert "TOPIC_AUTHORIZATION_FAILED" in refusal
+    worker = Settings(
+        kafka=commands["GRADEWIRE_KAFKA"],
+        kafka_sasl="SCRAM-SHA-256",
+        kafka_username="worker",
+        kafka_password=secured.PASSWORD,
+    )
+    with KafkaCluster(worker) as kafka, pytest.raises(KafkaAway):
+        kafka.send({TopicPartition(f"{prefix}.tokens", 0): [(None, b"{}", [])]})

@@ -178,3 +178,32 @@ def test_whoever_is_private_by_a_merge_or_was_erased_leaves_the_public_leaderboa
             for one in ({}, TRUSTED)
         )
     assert (public, whole) == ({"ann"}, {"ann", "new", "own", "erased-1"})
+
+
+@pytest.mark.parametrize("has_redis", [True, False], ids=["with its Redis", "from Kafka alone"])
+def test_a_pool_whose_uncertainty_was_frozen_is_rated_again_and_keeps_its_list(service, redis, has_redis):
+    def send(suffix):
+        for system in "glicko2", "weng-lin":
+            setup = {"type": "pool", "pool": system + suffix, "system": system, "settings": {"precision": 0}}
+            publish = {"type": "publish", "pool": system + suffix, "until": "2021-01-01"}
+            service.send([setup, *made_up_games(600, [system + suffix], players=4), publish])
+        service.drain()
+
+    def grades(pool):
+        return {one.id: (one.current.grade, one.current.details) for one in service.view(pool).players()}
+
+    def listed():
+        views = map(service.view, ("glicko2", "weng-lin"))
+        return [[(row.grade, row.details) for row in view.list_rows(view.editions()[0])] for view in views]
+
+    old_worker = start_old_worker(service, 2)
+    send("")
+    old_worker.stop()
+    lists, frozen = listed(), {pool: grades(pool) for pool in ("glicko2", "weng-lin")}
+    if not has_redis:
+        Redis.from_url(redis.url).flushall()
+    start_new_worker(service)
+    send("-new")
+    for pool, before in frozen.items():
+        assert before != grades(pool) == grades(f"{pool}-new")
+    assert (listed(), service.published_grades()) == (lists, service.stored_grades())

@@ -44,6 +44,7 @@ COMMANDS = {
     "regrade": "regrade",
     "api": "api",
     "status": "status",
+    "end-transactions": "transactions",
     "rejected": "rejected",
     "rebuild": "rebuild",
     "backup": "backup",

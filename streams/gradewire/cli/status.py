@@ -21,7 +21,8 @@ _TABLE_POOLS = 30
 def status(settings: Settings, format_: str) -> None:
     """Show the workers, the lag, and the pools with their memory, and name unsafe settings.
 
-    Exits 1 if a server is away or no worker is ready. As CSV it prints each partition's lag.
+    Exits 1 if a server is away, no worker is ready or a transaction hangs.
+    As CSV it prints each partition's lag.
     """
     found = read_status(settings)
     if format_ == "json":

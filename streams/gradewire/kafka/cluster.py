@@ -28,6 +28,7 @@ from gradewire.kafka.clients import librdkafka_options
 from gradewire.kafka.fetching import Fetch, Headers
 from gradewire.settings import Settings
 
+GROUP_OFFSETS = "__consumer_offsets"
 MESSAGE_BYTES = 1_000_000  # Kafka's default limit is a little over this.
 REQUEST_SECONDS = 15.0
 SEND_SECONDS = 60.0  # With nothing acknowledged. A quota can hold a sender up for a long time.
@@ -195,7 +196,7 @@ class KafkaCluster:
                 raise KafkaRefused(
                     f"Kafka at {self.settings.kafka} has not settled the offset of group {group} in "
                     f"partition {partition.partition} of {partition.topic}: if this lasts, look for a "
-                    "hanging transaction"
+                    "hanging transaction with `gradewire status`"
                 )
             self._check_patience(clients, started, self._timeout_seconds)
             time.sleep(0.05)

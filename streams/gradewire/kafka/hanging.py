@@ -16,12 +16,11 @@ from aiokafka.client import CoordinationType
 
 from gradewire.errors import KafkaAway
 from gradewire.kafka.clients import aiokafka_options
-from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster
+from gradewire.kafka.cluster import GROUP_OFFSETS, REQUEST_SECONDS, KafkaCluster
 from gradewire.kafka.fetching import close_quietly
+from gradewire.kafka.homes import input_partition
 from gradewire.kafka.transaction_requests import DescribeProducers, DescribeTransaction
 from gradewire.settings import KINDS, Home, Settings
-
-GROUP_OFFSETS = "__consumer_offsets"
 
 # Kafka's default for transaction.max.timeout.ms. A coordinator would have aborted a transaction this old.
 _LONGEST_TRANSACTION_MS = 15 * 60_000
@@ -42,8 +41,9 @@ class _OpenTransaction(NamedTuple):
     last_written_ms: int
 
 
-def transactional_id(settings: Settings, home: Home) -> str:
-    return f"{settings.topics.input(home.kind)}.{home.partition}"
+def transactional_id(source: TopicPartition) -> str:
+    """That of whichever worker owns an input partition."""
+    return f"{source.topic}.{source.partition}"
 
 
 def find_hanging(kafka: KafkaCluster) -> list[HangingTransaction]:
@@ -121,7 +121,7 @@ async def _workers(
     """By producer id: its input partition, and the partitions that its coordinator still owes a marker."""
     workers = {}
     for home in homes:
-        id_ = transactional_id(settings, home)
+        id_ = transactional_id(input_partition(settings, home))
         try:
             coordinator = await client.coordinator_lookup(CoordinationType.TRANSACTION, id_)
         except errors.TransactionalIdAuthorizationFailed:
@@ -139,7 +139,7 @@ async def _write_markers(
     settings: Settings, owner: Home, partitions: Sequence[TopicPartition], commit: bool
 ) -> None:
     producer = AIOKafkaProducer(
-        **aiokafka_options(settings), transactional_id=transactional_id(settings, owner)
+        **aiokafka_options(settings), transactional_id=transactional_id(input_partition(settings, owner))
     )
     try:
         await producer.start()

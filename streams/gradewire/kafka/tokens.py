@@ -16,7 +16,7 @@ from aiokafka import TopicPartition
 
 from gradewire.errors import KafkaRefused, ServiceError
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.topics import replicated_topic
+from gradewire.kafka.topics import create_topic
 from gradewire.rights import Rights, Role, TokenError, check_new_token
 from gradewire.settings import Settings
 
@@ -134,9 +134,8 @@ class TokenTopic:
 
     def _create_topic(self) -> None:
         with self._needing_right_to("make"), KafkaCluster(self._settings, sends=False) as kafka:
-            cluster = kafka.metadata(self._topic)
-            if cluster.topics[self._topic].error:
-                kafka.create_topic(replicated_topic(self._settings, cluster, self._topic, 1, _TOPIC_CONFIG))
+            if kafka.metadata(self._topic).topics[self._topic].error:
+                create_topic(kafka, self._topic, 1, _TOPIC_CONFIG)
 
     def _write(self, *records: Token | _Revocation) -> None:
         with self._needing_right_to("write"), KafkaCluster(self._settings) as kafka:

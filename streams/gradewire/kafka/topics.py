@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from aiokafka import TopicPartition
 from confluent_kafka import Producer
-from confluent_kafka.admin import ClusterMetadata, NewTopic
+from confluent_kafka.admin import NewTopic
 
 from gradewire.errors import Halt, KafkaAway, KafkaRefused
-from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster, TopicSettings
-from gradewire.settings import KINDS, Settings, Topics
+from gradewire.kafka.cluster import GROUP_OFFSETS, REQUEST_SECONDS, KafkaCluster, TopicSettings
+from gradewire.settings import KINDS, Topics
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,8 @@ _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
 _KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _RETENTION = ("retention.ms", "retention.bytes")
+_ESSENTIAL = ("cleanup.policy", *_RETENTION)
+_REPLICAS = 3
 
 # A reader that is less than a week behind sees every update, not only each player's last.
 _UPDATES = {
@@ -91,13 +94,14 @@ def correct_topics(kafka: KafkaCluster) -> dict[str, TopicSettings]:
     for topic, found in settings.items():
         wanted = topic_configs(topics)[topic]
         changes = {loss.setting: loss.right_value for loss in ways_to_lose_records(topics, topic, found)}
-        if changes.get("cleanup.policy", found.values.get("cleanup.policy")) == "compact":
-            changes |= _compaction_times_lacking(wanted, found)
-        if changes:
+        is_compacted = changes.get("cleanup.policy", found.values.get("cleanup.policy")) == "compact"
+        times = _compaction_times_lacking(wanted, found) if is_compacted else {}
+        for some in filter(None, (times, changes)):  # Apart, since a hosted Kafka may refuse only the times.
             with suppress(KafkaRefused):
-                kafka.change_topic(topic, changes)
-                settings[topic] = TopicSettings({**found.values, **changes}, {*found.own, *changes})
-                log.warning("Topic %s now has %s", topic, ", ".join(map("=".join, changes.items())))
+                kafka.change_topic(topic, some)
+                now = settings[topic]
+                settings[topic] = TopicSettings({**now.values, **some}, {*now.own, *some})
+                log.warning("Topic %s now has %s", topic, ", ".join(map("=".join, some.items())))
     return settings
 
 
@@ -142,13 +146,38 @@ def ensure_partitions(kafka: KafkaCluster, topic: str, count: int) -> None:
         time.sleep(0.02)
 
 
-def replicated_topic(
-    settings: Settings, cluster: ClusterMetadata, name: str, partitions: int, config: dict[str, str]
-) -> NewTopic:
-    """With three replicas or more, a write must reach two."""
-    replicas = settings.replication or min(3, len(cluster.brokers))
-    safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
-    return NewTopic(name, partitions, replicas, config=config | safety)
+def create_topic(kafka: KafkaCluster, name: str, partitions: int, config: Mapping[str, str]) -> None:
+    """With three replicas or more, a write must reach two.
+
+    A hosted Kafka may refuse some settings. The topic then gets those that keep its records, and each of the
+    others that Kafka allows.
+    """
+    replicas = kafka.settings.replication or min(_REPLICAS, _cluster_size(kafka, name))
+    wanted = {**config, **({"min.insync.replicas": "2"} if replicas >= _REPLICAS else {})}
+    essential = {setting: value for setting, value in wanted.items() if setting in _ESSENTIAL}
+    try:
+        kafka.create_topic(NewTopic(name, partitions, replicas, config=wanted))
+    except KafkaRefused:
+        kafka.create_topic(NewTopic(name, partitions, replicas, config=essential))
+        refused = []
+        for setting in sorted(wanted.keys() - essential.keys()):
+            try:
+                kafka.change_topic(name, {setting: wanted[setting]})
+            except KafkaRefused:
+                refused.append(setting)
+        log.warning("Topic %s has Kafka's own %s, since Kafka refused ours", name, ", ".join(refused))
+
+
+def _cluster_size(kafka: KafkaCluster, topic: str) -> int:
+    """The brokers that the cluster is meant to have, of which some may be down or still starting.
+
+    A group has no coordinator until there are enough brokers for the replicas of Kafka's own offsets topic.
+    """
+    with suppress(KafkaRefused):
+        kafka.committed(TopicPartition(topic, 0))  # Raises `KafkaAway` while there is no coordinator.
+    cluster = kafka.metadata(GROUP_OFFSETS)
+    offsets = cluster.topics[GROUP_OFFSETS].partitions.values()  # Empty for a user who may not see them.
+    return max([len(cluster.brokers), *(len(partition.replicas) for partition in offsets)])
 
 
 def _compaction_times_lacking(wanted: Mapping[str, str], found: TopicSettings) -> dict[str, str]:
@@ -168,6 +197,6 @@ def _create(kafka: KafkaCluster, topic: str, partitions: int) -> None:
         return
     config = topic_configs(settings.topics)[topic]
     try:
-        kafka.create_topic(replicated_topic(settings, kafka.metadata(topic), topic, partitions, config))
+        create_topic(kafka, topic, partitions, config)
     except KafkaRefused as refusal:
         raise KafkaAway(f"{refusal}: have an administrator make it, or check --replication") from None

@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 
 from gradewire.errors import Halt, KafkaRefused
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.topics import replicated_topic
+from gradewire.kafka.topics import create_topic
 from gradewire.settings import Settings
 
 _TOPIC_CONFIG = {"cleanup.policy": "compact", "segment.ms": str(4 * 3_600_000)}
@@ -49,11 +49,7 @@ class Bookmarks:
         """Make the relays topic if it is missing, and note the id of a site's topic that is new to it."""
         try:
             if not self._exists():
-                cluster = self._kafka.metadata(self._partition.topic)
-                wanted = replicated_topic(
-                    self._kafka.settings, cluster, self._partition.topic, 1, _TOPIC_CONFIG
-                )
-                self._kafka.create_topic(wanted)
+                create_topic(self._kafka, self._partition.topic, 1, _TOPIC_CONFIG)
             self._kafka.partitions(self._partition.topic)  # Raises until the brokers know the new topic.
             if self._topic not in self._read():
                 self._write({self._topic: Bookmark(self._topic_id)})

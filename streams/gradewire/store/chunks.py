@@ -11,6 +11,7 @@ from gradewire.store.keys import Keys
 
 WRITE_VALUES = 2_000  # Lua's `unpack` takes about 8,000.
 CHUNK_VALUES = 400_000
+HOSTED_CHUNK_VALUES = 3_000  # Leaves room under `HOSTED_ARGUMENTS` for the checkpoint.
 CHUNK_BYTES = 60_000_000
 
 
@@ -30,21 +31,21 @@ def write(command: str, key: str, *arguments: str | bytes | int) -> Write:
 class Chunks:
     """The first chunk is packed at once. Only a very large batch has more, and those are packed as needed."""
 
-    def __init__(self, rows: PackedRows, keys: Keys) -> None:
+    def __init__(self, rows: PackedRows, keys: Keys, limits_arguments: bool) -> None:
         self.pools = list(dict.fromkeys(pool for pool, _ in rows))
-        self.rest = _chunks(rows, keys)
+        self.rest = _chunks(rows, keys, HOSTED_CHUNK_VALUES if limits_arguments else CHUNK_VALUES)
         self.first = next(self.rest)
 
 
-def _chunks(rows: PackedRows, keys: Keys) -> Iterator[list[Write]]:
+def _chunks(rows: PackedRows, keys: Keys, most_values: int) -> Iterator[list[Write]]:
     chunk: list[Write] = []
     values = size = 0
     for one in _writes_for(rows, keys):
-        if values >= CHUNK_VALUES or size >= CHUNK_BYTES:
+        if chunk and (values + 1 + one.values > most_values or size >= CHUNK_BYTES):
             yield chunk
             chunk, values, size = [], 0, 0
         chunk.append(one)
-        values += one.values
+        values += 1 + one.values  # Its key is an argument too.
         size += len(one.packed)
     yield chunk
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
@@ -21,6 +21,10 @@ from gradewire.settings import Settings, split_address
 Command = tuple[str | bytes | int | float, ...]
 
 CONNECT_SECONDS = 2.0
+HOSTED_ARGUMENTS = 3_999
+"""The most that ElastiCache Serverless allows in one command."""
+
+_FIELDS_A_READ = 3_000
 
 _pack_command = cast(Callable[[Command], bytes], hiredis.pack_command)
 
@@ -65,6 +69,25 @@ class Connection:
 
     def atomically(self, key: str, commands: Sequence[Command]) -> list[Any]:
         """Run commands on keys with one hash tag, as one step and in one round trip."""
+        if all(len(command) <= HOSTED_ARGUMENTS for command in commands):
+            return self._transaction(key, commands)
+        parts = list(map(_in_parts, commands))
+        replies = iter(self._transaction(key, list(chain.from_iterable(parts))))
+        return [
+            next(replies) if len(some) == 1 else list(chain.from_iterable(islice(replies, len(some))))
+            for some in parts
+        ]
+
+    def limits_arguments(self, key: str) -> bool:
+        """Whether the server turns away a command of over `HOSTED_ARGUMENTS` arguments."""
+        try:
+            self.call(key, "EXISTS", *[key] * (HOSTED_ARGUMENTS + 1))
+        except RedisAway:
+            self.call(key, "EXISTS", key)  # Raises if the server is simply away.
+            return True
+        return False
+
+    def _transaction(self, key: str, commands: Sequence[Command]) -> list[Any]:
         packed = b"".join(map(_pack_command, [("MULTI",), *commands, ("EXEC",)]))
         replies: list[Any] = self._exchange(key, packed, len(commands) + 2)
         for reply in replies:
@@ -102,6 +125,14 @@ class Connection:
         with self._lock:
             client = self._client = self._client or _new_client(self._settings, self._timeout_seconds)
         return client
+
+
+def _in_parts(command: Command) -> list[Command]:
+    """A long HMGET as several, whose replies can be joined."""
+    if command[0] != "HMGET":
+        return [command]
+    starts = range(2, len(command), _FIELDS_A_READ)
+    return [(*command[:2], *command[start : start + _FIELDS_A_READ]) for start in starts]
 
 
 def _new_client(settings: Settings, timeout_seconds: float) -> redis.Redis | RedisCluster:

@@ -9,17 +9,17 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, AnyStr, NamedTuple
 
 import msgspec
 
 from gradewire.checkpoint import FORMAT, Checkpoint, Fingerprint
 from gradewire.engine.packing import PackedRows
 from gradewire.engine.tables import Part, Request
-from gradewire.errors import Halt, Surprise
+from gradewire.errors import Halt, RedisAway, Surprise
 from gradewire.settings import Home
 from gradewire.store.chunks import WRITE_VALUES, Chunks, Write, write
-from gradewire.store.connection import Command, Connection, pack
+from gradewire.store.connection import HOSTED_ARGUMENTS, Command, Connection, pack
 from gradewire.store.disk import DiskCleaner
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key, fields_in
 from gradewire.store.scanning import scan_rows
@@ -58,7 +58,7 @@ class TableWriter:
         self._directory = directory_key(prefix)
         self._owner = secrets.token_hex(8)
         self._writes = 0
-        self._closed = False
+        self._closed = self._limits_arguments = False
         self._server_checked_at = 0.0
         self._newest_pool: str | None = None
         self._disk = DiskCleaner(redis, self._keys.state)
@@ -70,6 +70,7 @@ class TableWriter:
         """Shut out the last owner, and finish or drop what it staged. Earlier releases now refuse these."""
         self._check_server()
         keys = self._keys
+        self._limits_arguments = self._redis.limits_arguments(keys.state)
         flat, pools = self._redis.atomically(keys.state, [("HGETALL", keys.state), ("SMEMBERS", keys.pools)])
         state = {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
         check_format(state.get("format"))
@@ -137,7 +138,7 @@ class TableWriter:
             raise Surprise("Redis has lost writes, or another worker has the partition")
 
     def chunks_of(self, rows: PackedRows) -> Chunks:
-        return Chunks(rows, self._keys)
+        return Chunks(rows, self._keys, self._limits_arguments)
 
     def begin_restore(self, pools: Iterable[str]) -> None:
         """Readers of these pools, and of the partition's others, are refused until `end_restore`."""
@@ -181,7 +182,7 @@ class TableWriter:
         else:
             state += ["checkpoint", msgspec.json.encode(checkpoint), "checkpoint_offset", offset]
         commit = [write("HSET", keys.state, *state), *self._count_pieces(pieces)]
-        commit += [write("SADD", keys.pools, pool) for pool in new_pools]
+        commit += [write("SADD", keys.pools, *some) for some in _in_groups(new_pools)]
         self._commit(chunks, commit)
         self._removals = checkpoint.removals
 
@@ -194,7 +195,10 @@ class TableWriter:
         for chunk in chain([chunks.first, second], chunks.rest):
             self.stage(chunk)
         marks = ["applying", *map(applying_field, chunks.pools)]
-        commit += [write("HSET", keys.state, mark, 1) for mark in marks]
+        commit += [
+            write("HSET", keys.state, *(part for mark in some for part in (mark, "1")))
+            for some in _in_groups(marks)
+        ]
         self._write([*commit, write("HINCRBY", keys.state, "stagings", 1)])
         self._drain()
 
@@ -209,7 +213,8 @@ class TableWriter:
         while staged := self._read([("LINDEX", keys.staged, 0)])[0]:
             self.apply(msgspec.msgpack.decode(staged, type=list[Write]))
         (fields,) = self._read([("HKEYS", keys.state)])
-        self._write([write("HDEL", keys.state, field) for field in fields if field.startswith(b"applying")])
+        marks = [field for field in fields if field.startswith(b"applying")]
+        self._write([write("HDEL", keys.state, *some) for some in _in_groups(marks)])
 
     def _write(self, writes: list[Write], expected: bytes | None = None) -> None:
         if self._closed:
@@ -221,6 +226,11 @@ class TableWriter:
         stamp = f"{self._owner}:{self._writes + 1}".encode()
         start = [b"EVAL", _GUARDED_WRITE.encode(), b"%d" % len(keys), *keys, expected, stamp]
         values = len(start) + sum(one.values for one in writes)
+        if self._limits_arguments and values > HOSTED_ARGUMENTS:
+            raise RedisAway(
+                f"a batch needs {values:,} arguments, and this Redis allows {HOSTED_ARGUMENTS:,}: "
+                "spread the pools over more partitions, or use a Redis without that limit"
+            )
         if not self._redis.call_packed(state, values, [pack(start), *(one.packed for one in writes)]):
             raise Surprise("Redis has lost writes, or another worker has the partition")
         self._writes += 1
@@ -235,12 +245,11 @@ class TableWriter:
     def _add_pools(self, pools: Iterable[str]) -> None:
         if new_pools := [pool for pool in pools if pool not in self.pools]:
             self._list_in_directory(new_pools)
-            for start in range(0, len(new_pools), WRITE_VALUES):
-                self._write([write("SADD", self._keys.pools, *new_pools[start : start + WRITE_VALUES])])
+            for some in _in_groups(new_pools):
+                self._write([write("SADD", self._keys.pools, *some)])
 
     def _list_in_directory(self, pools: list[str]) -> None:
-        for start in range(0, len(pools), WRITE_VALUES):
-            part = pools[start : start + WRITE_VALUES]
+        for part in _in_groups(pools):
             entries: Iterable[str] = chain.from_iterable((pool, str(self._home)) for pool in part)
             self._redis.call(self._directory, "HSET", self._directory, *entries)
             self.pools.update(part)
@@ -254,6 +263,12 @@ class TableWriter:
             raise Halt(f"Redis is version {info['redis_version']}: Gradewire needs 7 or later")
         if evicts_any_key(policy := info.get("maxmemory_policy", "")):
             raise Halt(f"Redis may drop rows under maxmemory-policy {policy}: set it to noeviction")
+
+
+def _in_groups(names: list[AnyStr]) -> Iterator[list[AnyStr]]:
+    """As many as one command takes, with a value for each."""
+    size = WRITE_VALUES // 2
+    return (names[start : start + size] for start in range(0, len(names), size))
 
 
 def evicts_any_key(policy: str) -> bool:

@@ -2,6 +2,7 @@
 
 events.py      an old event's fields, as its release understood them
 routing.py     a router that reads the old part of an input partition in that way
+rules.py       the rules that have since been corrected, as they were
 pools.py       what changes in a pool's rows
 partitions.py  starts the changelog of a partition that has none
 backups.py     reads a backup of format 2

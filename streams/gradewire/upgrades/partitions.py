@@ -4,9 +4,10 @@
 2. Upgrade each pool's rows.
 3. If Redis trails what was published, or is empty, rate the old records that it lacks. Publish nothing.
 4. After such a replay, compare the tables with the topics, and publish any difference.
-5. Copy every row to the changelog.
+5. Leave a background job in each pool whose rule has been corrected, to rate it again.
+6. Copy every row to the changelog.
 
-A worker can be killed at any point, and the next one runs all five again.
+A worker can be killed at any point, and the next one runs all six again.
 """
 
 import logging
@@ -32,10 +33,12 @@ from gradewire.upgrades.pools import (
     EditionName,
     agree_with_topics,
     index_clubs,
+    rate_again_if_corrected,
     upgrade_privacy,
     upgrade_rows,
 )
 from gradewire.upgrades.routing import router_for
+from gradewire.upgrades.rules import OldProcessor
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +93,8 @@ class PartitionUpgrade:
         if self.cursor < published_until or self._tables.is_restoring:
             self._replay(published_until)
             yield from (({}, output) for output in self._publish_differences())
+        for claim in self._claims:
+            self._store({claim.pool: rate_again_if_corrected(self._tables, claim)})
         yield from ((rows, Output()) for rows in tombstones if rows)
         yield from ((rows, Output()) for rows in _joined(self._tables.scan()))
 
@@ -127,7 +132,7 @@ class PartitionUpgrade:
     def _replay(self, until: int) -> None:
         self._report(self.cursor, until)
         router = router_for(self._home, self._homes)
-        engine = Engine(self._tables, self._home.kind, Allowance(_CACHE_BYTES))
+        engine = Engine(self._tables, self._home.kind, Allowance(_CACHE_BYTES), OldProcessor)
         engine.resume(self._tables.pools)
         for fetch in self._kafka.read(self._input, self.cursor, until):
             batch = engine.run(router.route(*router.read(fetch.messages)).here, Budget.unlimited())

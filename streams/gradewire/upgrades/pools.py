@@ -14,6 +14,7 @@ from gradewire.engine.tables import Output, PoolChanges, Store
 from gradewire.events.times import LATEST, to_datetime
 from gradewire.kafka.homes import Claim
 from gradewire.kafka.published import NO_GRADES, Grades, say_the_same
+from gradewire.upgrades.rules import has_been_corrected
 
 CAUSE = EventRef("resend", None)
 
@@ -61,6 +62,16 @@ def index_clubs(store: Store, claim: Claim) -> Iterator[PoolChanges]:
             if head.profile and head.profile.club:
                 names |= dict.fromkeys(search_entries(str(head.subject), head.profile), 0.0)
         yield _changes_of(context)
+
+
+def rate_again_if_corrected(store: Store, claim: Claim) -> PoolChanges:
+    context = _open(store, claim, Output())
+    pool, meta = context.pool, context.pool.meta
+    if meta.exists and not meta.next_config and has_been_corrected(pool.config):
+        context.scans.rate_again(pool.first_open_key(), CAUSE)
+        if meta.has_corrections() and not meta.unfinished:
+            meta.unfinished = Unfinished(0, LATEST)
+    return _changes_of(context)
 
 
 def agree_with_topics(

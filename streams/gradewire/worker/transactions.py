@@ -14,6 +14,7 @@ from aiokafka.protocol.produce import ProduceRequest
 from gradewire.errors import KafkaAway, KafkaRefused, Surprise
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.kafka.cluster import REQUEST_SECONDS, Outgoing
+from gradewire.kafka.hanging import transactional_id
 from gradewire.settings import Settings
 from gradewire.worker.internals import add_to_transaction, discard, fill
 
@@ -56,7 +57,7 @@ class Transactions:
         self._committed_cursor: int | None = None
         self._producer = AIOKafkaProducer(
             **aiokafka_options(settings),
-            transactional_id=f"{source.topic}.{source.partition}",
+            transactional_id=transactional_id(source),
             transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
             request_timeout_ms=int(REQUEST_SECONDS * 1000),
             retry_backoff_ms=20,

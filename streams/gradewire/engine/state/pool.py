@@ -1,6 +1,7 @@
 """One pool's tables, opened for a writer or a reader."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, cast
 
 from gradewire.engine.state import keys
@@ -44,6 +45,7 @@ class PoolState:
         self.missing_rule: str | None = None
         """Why this process cannot read the pool's states. The rulebook then holds only a stand-in."""
         self.rulebook = self._usable_rulebook()
+        self.rulebook_for: Callable[[Config], Rulebook] = Config.rulebook
         self.journal = Journal(rows, self.meta)
         self.ids = IdIndex(rows, self.meta, self.journal)
         self.outcomes = Outcomes(rows, self.meta)
@@ -70,7 +72,7 @@ class PoolState:
 
     def configure(self, config: Config) -> None:
         """Before a change of system, or of a plug-in's version, every timeline must have been cleared."""
-        self.config, self.rulebook, self.missing_rule = config, config.rulebook(), None
+        self.config, self.rulebook, self.missing_rule = config, self.rulebook_for(config), None
         self.meta.fingerprint = self.fingerprint
         self.players.use(self.rulebook.base)
         self.timelines.use(self.rulebook)

@@ -11,8 +11,10 @@ from gradewire.errors import ServiceError
 from gradewire.events.times import format_time
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.hanging import find_hanging
 from gradewire.ops.admin.inputs import InputPartition, read_inputs
 from gradewire.ops.admin.safety import Finding, Unsafe, check_kafka, check_redis, grouped
+from gradewire.ops.admin.transactions import describe_hanging
 from gradewire.queries.mistakes import ahead_of_the_clock
 from gradewire.queries.progress import has_costly_corrections
 from gradewire.queries.view import PoolView
@@ -90,6 +92,7 @@ def _ask_kafka(settings: Settings, status: Status, inputs: list[InputPartition])
     with KafkaCluster(settings, sends=False) as kafka:
         inputs += read_inputs(kafka)
         status.unsafe += check_kafka(kafka)
+        status.problems += map(describe_hanging, [] if kafka.is_mock() else find_hanging(kafka))
 
 
 def _ask_redis(reader: Reader, status: Status, inputs: list[InputPartition]) -> None:

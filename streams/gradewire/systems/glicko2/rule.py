@@ -20,10 +20,6 @@ from gradewire.systems.glicko2.tuning import Glicko2Tuning
 from gradewire.systems.margins import counted_score
 from gradewire.systems.rounding import bounded, half_up, to_precision
 
-# Late in a career, one game moves a deviation by tenths and a volatility by millionths. With fewer places
-# than these, every step would be rounded away and the figure would stop moving.
-_LEAST_DEVIATION_PLACES = 2
-_LEAST_VOLATILITY_PLACES = 6
 _MORE_PLACES_FOR_VOLATILITY = 3  # A volatility is about a thousandth of a deviation.
 
 
@@ -83,6 +79,11 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
     tuning_type = Glicko2Tuning
     ages = True
     settings: Glicko2Settings
+
+    # Late in a career, one game moves a deviation by tenths and a volatility by millionths. With fewer places
+    # than these, every step would be rounded away and the figure would stop moving.
+    least_deviation_places = 2
+    least_volatility_places = 6
 
     def expect(self, gap: float) -> float:
         return logistic(gap)
@@ -147,7 +148,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
         grade = state.grade + change
         if (places := settings.precision) is not None:
             grade, deviation = half_up(grade, places), self._rounded_deviation(deviation)
-            volatility_places = max(places + _MORE_PLACES_FOR_VOLATILITY, _LEAST_VOLATILITY_PLACES)
+            volatility_places = max(places + _MORE_PLACES_FOR_VOLATILITY, self.least_volatility_places)
             volatility = half_up(volatility, volatility_places)
         if settings.floor is not None and grade < settings.floor:
             grade, game = float(settings.floor), structs.replace(game, floored=True)
@@ -156,7 +157,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
 
     def _rounded_deviation(self, deviation: float) -> float:
         places = self.settings.precision
-        return deviation if places is None else half_up(deviation, max(places, _LEAST_DEVIATION_PLACES))
+        return deviation if places is None else half_up(deviation, max(places, self.least_deviation_places))
 
     def _bounded(self, deviation: float, volatility: float) -> tuple[float, float]:
         settings = self.settings

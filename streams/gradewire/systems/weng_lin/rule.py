@@ -98,7 +98,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
         super().__init__(settings)
         self._tau_squared, self._beta_squared = settings.tau**2, settings.beta**2
         self._kappa = settings.kappa
-        self._mu_places, self._sigma_places = _places_kept(settings)
+        self.mu_places, self.sigma_places = _places_kept(settings)
         self._sigmas, self._scale, self._offset = settings.sigmas, settings.scale, settings.offset
         self._official_games, self._floor = settings.official_games, settings.floor
 
@@ -145,7 +145,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
         least = best + _LEAST_LOG_ODDS * c
         odds = [exp(((mu if mu > least else least) - best) / c) for mu in mus]
         forecasts = self._forecasts(sides, places, rivals, mus, c)
-        entries, is_exact = [], self._mu_places is None
+        entries, is_exact = [], self.mu_places is None
         weights, decays_on, lowest = iter(weights_in(result)), self._first_loss_after(result.at), self._floor
         for side, place, side_variance, advantage, forecast, (surprise, information) in zip(
             sides, places, variances, advantages, forecasts, surprises(odds, places), strict=True
@@ -189,8 +189,8 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
 
     def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
         """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
-        if (places := self._sigma_places) is not None:
-            mu, sigma = to_precision(mu, self._mu_places), max(half_up(sigma, places), 10.0**-places)
+        if (places := self.sigma_places) is not None:
+            mu, sigma = to_precision(mu, self.mu_places), max(half_up(sigma, places), 10.0**-places)
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
 
     def add(self, state: WengLinState, entry: WengLinEntry) -> WengLinState:
@@ -256,14 +256,14 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
 
     def adjust(self, state: WengLinState, by: float, at: int) -> WengLinState:
         state = self._decayed(state, at)
-        mu = bounded(to_precision(state.mu + by / self._scale, self._mu_places))
+        mu = bounded(to_precision(state.mu + by / self._scale, self.mu_places))
         return WengLinState(mu, state.sigma, state.played, None, state.decays_on)
 
     def new_season(self, state: WengLinState, keep: float, at: int) -> WengLinState:
         """Sigma moves toward a newcomer's by the same share, unless it is wider already."""
         state, newcomers = self._decayed(state, at), self.settings.sigma
         widened = max(state.sigma, newcomers + keep * (state.sigma - newcomers))
-        sigma = to_precision(widened, self._sigma_places)
+        sigma = to_precision(widened, self.sigma_places)
         grade = self.season_grade(self._grade(state.mu, state.sigma), keep)
         return WengLinState(
             *self._kept(self._mu_giving(grade, sigma), sigma), state.played, None, state.decays_on
