@@ -15,11 +15,11 @@ _LENGTH, _ATTRIBUTES, _IS_MARKER = slice(8, 12), 22, 0x20  # In the header of a 
 
 def lose_last_marker(folder):
     (log,) = folder.glob("*.log")
-    data, last = log.read_bytes(), 0
-    while (following := last + _LENGTH.stop + int.from_bytes(data[last:][_LENGTH])) < len(data):
-        last = following
-    assert data[last + _ATTRIBUTES] & _IS_MARKER
-    log.write_bytes(data[:last])
+    data, at, markers = log.read_bytes(), 0, []
+    while at < len(data):
+        markers += [at] if data[at + _ATTRIBUTES] & _IS_MARKER else []
+        at += _LENGTH.stop + int.from_bytes(data[at:][_LENGTH])
+    log.write_bytes(data[: markers[-1]])
     for derived in (*folder.glob("*.snapshot"), *folder.glob("*index")):
         derived.unlink()
 
