@@ -233,7 +233,19 @@ def assert_tables_agree(rig, loop):
     assert {name: count for name, count in rig.table.tally("p").items() if count} == tally.flush()
 
 
+def private_players(rig, loop):
+    """Those whom a standing event hides, and perhaps those whom a voided or revised one hid. Nobody else."""
+    ids = [player.id for player in rig.view.players()]
+    must = {loop.who(id_) for id_ in ids if loop.details(id_).get("private")}
+    may = {loop.who(event["player"]) for event, _ in rig.log if event.get("private")}
+    private = rig.view.private(ids)
+    assert {id_ for id_ in ids if loop.who(id_) in must} <= private
+    assert set(map(loop.who, private)) <= may
+    return private
+
+
 def assert_boards_and_verify_agree(rig, loop):
+    hidden = private_players(rig, loop)
     inactive = loop.inactive(rig.current)
     for board, grades in (
         ("all", rig.current),
@@ -242,13 +254,13 @@ def assert_boards_and_verify_agree(rig, loop):
     ):
         grades = {one: grade for one, grade in grades.items() if (one in inactive) == (board == "inactive")}
         for suffix, private in ("", False), (".private", True):
-            players = [player for player in grades if bool(loop.details(player).get("private")) == private]
+            players = [player for player in grades if (player in hidden) == private]
             assert rig.table.boards["p", board + suffix] == {
                 player: grades[player]["grade"] for player in players
             }
     for player in rig.view.players():
         entries = {entry for entry in rig.table.boards["p", "names"] if entry.endswith(f"\0{player.id}")}
-        assert entries == search_entries(player.id, player.profile.name)
+        assert entries == search_entries(player.id, player.profile)
     tables = zip(rig.view.meta.seasons, loop.run().final_tables, strict=True)
     members = [
         (bytes.fromhex(one[:32]), one[PLACE_CHARS:]) for one in sorted(rig.table.boards["p", "seasons"])
