@@ -207,3 +207,16 @@ def test_a_pool_whose_uncertainty_was_frozen_is_rated_again_and_keeps_its_list(s
     for pool, before in frozen.items():
         assert before != grades(pool) == grades(f"{pool}-new")
     assert (listed(), service.published_grades()) == (lists, service.stored_grades())
+
+
+def test_players_whom_release_2_put_in_a_club_are_ranked_within_it(service):
+    old_worker = start_old_worker(service, 2)
+    clubs = {"ann": "North", "bob": "South", "cy": "north"}
+    members = [{"type": "player", "player": id_, "club": club} for id_, club in clubs.items()]
+    service.send([event | {"pool": "clubs"} for event in (*members, game("g1", "ann", "cy"))])
+    service.drain()
+    old_worker.stop()
+    start_new_worker(service)
+    with served(service.settings) as api:
+        rows = api.get("/v1/pools/clubs/leaderboard?status=all&club=NORTH").json()["items"]
+    assert [(row["player"], row["club_rank"]) for row in rows] == [("ann", 1), ("cy", 2)]
