@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis as redis_py
 
+from gradewire.kafka.routing import FORWARDED, Origin
 from gradewire.kafka.tokens import TokenTopic, hash_token
+from gradewire.ops.backup import saving
 from gradewire.ops.local.process import free_port
+from gradewire.settings import Home
 from tests.cli.running import EVENING
 from tests.ops import format_dump
 from tests.ops.commands import gradewire, json_from
@@ -129,6 +132,73 @@ def test_a_backup_that_is_taken_under_load_restores_each_pool_as_it_was_at_some_
     taken = [one for pool in counts for one in [one for one in games if one["pool"] == pool][: counts[pool]]]
     grades = {key: grade["grade"] for key, grade in second.published_grades().items()}
     assert grades == pytest.approx({key: history[-1] for key, history in plain_elo(taken).items()})
+
+
+def grades_after_restoring(second, file):
+    gradewire(second.env(), "restore", file)
+    second.start_worker()
+    second.drain()
+    return {key: grade["grade"] for key, grade in second.published_grades().items()}
+
+
+@pytest.mark.real_kafka
+def test_a_record_that_is_on_its_way_to_its_pools_home_counts_once(service, second, tmp_path):
+    worker, file = service.start_worker(), tmp_path / "backup"
+    service.send([game("g1", "ann", "bob", pool="p")])
+    service.drain()
+    home = service.reader.home("p").partition
+    elsewhere = (home + 1) % service.settings.partitions
+    adjust = {"type": "adjust", "pool": "p", "player": "ann", "at": "2030-01-01"}
+
+    def forward(event, offset):
+        origin = Origin(Home("games", elsewhere), offset, 2_000_000_000_000)
+        service.send([event], partition=home, headers=[(FORWARDED, bytes(origin))])
+
+    # A sender has forwarded two strays. The pool has had the first, and no worker has read their partition.
+    strays = [adjust | {"by": 100}, adjust | {"by": 20}, adjust | {"by": 3}]
+    forward(strays[0], 0)
+    service.drain()
+    worker.stop()
+    forward(strays[1], 1)
+    service.send(strays, partition=elsewhere)
+    assert json_from(service.env(), "backup", file) == [{"pool": "p", "events": 4}]
+    assert grades_after_restoring(second, file)["p/ann"] == 1516 + 123
+
+
+@pytest.mark.real_kafka
+def test_a_backup_says_which_records_an_open_transaction_keeps_from_it(service, tmp_path, monkeypatch):
+    monkeypatch.setattr(saving, "_TRANSACTION_SECONDS", 0)
+    make_topics(service.admin, service.settings.prefix, partitions=1)
+    sender = service.producer(transactional_id=service.settings.prefix)
+    sender.init_transactions()
+    sender.begin_transaction()
+    service.send(made_up_games(1), producer=sender)
+    service.send(made_up_games(2, start=1))
+    assert saving.back_up(service.settings, tmp_path / "backup", print).gaps == [
+        f"offsets 0 to 3 of partition 0 of {service.topics.games} wait for an open transaction"
+    ]
+    sender.commit_transaction()
+
+
+@pytest.mark.real_kafka
+def test_after_a_restore_a_newer_pools_versions_rise_and_an_export_has_what_was_voided(
+    service, second, tmp_path
+):
+    games, newer, file = made_up_games(3), made_up_games(3, ("rapid",)), tmp_path / "backup"
+    service.start_worker()
+    service.send([*games, {"type": "void", "pool": "blitz", "id": games[0]["id"]}])
+    service.drain()
+    gradewire(service.env(), "backup", file)
+    service.send(newer)
+    service.drain()
+
+    grades_after_restoring(second, file)
+    second.send(games + newer)  # As one does to make up for the time since the backup.
+    second.drain()
+    before, after = service.published_grades(), second.published_grades()
+    assert all(after[key]["version"] > before[key]["version"] for key in before)
+    exported = map(json.loads, gradewire(second.env(), "export", "blitz", "--events").stdout.splitlines())
+    assert [event["id"] for event in exported if event.get("type") == "void"] == [games[0]["id"]]
 
 
 HEADER = {

@@ -43,6 +43,7 @@ STEPS = {
     "apply": (writer.TableWriter, "apply"),  # The cursor has moved, and staged chunks remain.
 }
 ONCE = {  # Steps that a running worker does not come back to.
+    "recover": (Recovery, "run"),  # The last owner's producer is fenced, and Redis is still that owner's.
     "restore": (writer.TableWriter, "load"),
     "copy": (Takeover, "_commit_from_thread"),  # Of an upgrade's rows, or of a changelog's first checkpoint.
     "mark": (Homes, "write"),

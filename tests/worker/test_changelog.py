@@ -115,6 +115,26 @@ def test_a_partition_that_is_added_to_the_input_gets_its_changelog(service):
     assert_grades_are_those_of(service, games)
 
 
+def test_a_damaged_batch_of_the_changelog_is_not_passed_over(service, kafka, tmp_path):
+    if not hasattr(kafka, "folder"):
+        pytest.skip("left out: the broker's files are not here")
+    worker = service.start_worker()
+    service.send(made_up_games(5))
+    service.drain()
+    worker.stop()
+    partition = f"{service.topics.games_changelog}-{service.reader.home('blitz').partition}"
+    (segment,) = kafka.folder.rglob(f"{partition}/*.log")
+    with segment.open("r+b") as file:
+        file.seek(file.read().index(b"blitz:"))
+        file.write(b"B")
+    assert "damaged batch" in gradewire(service.env(), "backup", tmp_path / "backup", status=1).stderr
+
+    wipe(service)
+    worker = service.start_worker(wait=False)
+    eventually(lambda: "damaged batch" in worker.log_tail(), service.logs)
+    assert not worker.is_ready()
+
+
 def files_with(words, *folders):
     found = []
     for path in (path for folder in folders for path in folder.rglob("*")):

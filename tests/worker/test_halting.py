@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition, murmur2
 from confluent_kafka.admin import NewTopic
 from redis import Redis
 
@@ -22,8 +22,8 @@ def finish(futures):
         future.result()
 
 
-def make(service, topic):
-    future = service.admin.create_topics([NewTopic(topic, 2)])[topic]
+def make(service, topic, partitions=2):
+    future = service.admin.create_topics([NewTopic(topic, partitions)])[topic]
     return future.exception() is None
 
 
@@ -59,6 +59,36 @@ def test_a_topic_made_anew_and_filled_while_the_worker_is_not_looking_is_not_rea
     worker.send_signal(signal.SIGCONT)
     assert "made anew" in last_words(worker)
     assert len(service.read(service.topics.provisional)) == 2
+
+
+def test_a_topic_made_anew_with_fewer_partitions_stops_the_worker_and_a_copy_has_every_pool(service, second):
+    names = map("pool-{}".format, range(20))
+    pool = next(name for name in names if murmur2(name.encode(), service.settings.partitions) > 0)
+    games, worker, topic = made_up_games(20, [pool]), service.start_worker(), service.topics.games
+    service.send(games)
+    service.drain()
+    worker.stop()
+    finish(service.admin.delete_topics([topic]))
+    eventually(lambda: make(service, topic, partitions=1), "the topic")  # As a broker does for a producer.
+    assert f"pool {pool} lives in" in last_words(service.start_worker(wait=False))
+
+    assert "is gone" in gradewire(service.env(), "copy", second.settings.prefix).stderr
+    second.start_worker()
+    second.drain()
+    assert_grades_are_those_of(second, games)
+
+
+def test_a_worker_that_wakes_in_mid_takeover_does_not_take_the_changelog_for_lost(service):
+    frozen, games = service.start_worker(rigged("freeze recover 1"), wait=False), made_up_games(20)
+    eventually(lambda: "SIGSTOP" in frozen.log_tail(), service.logs)
+    other = service.start_worker()
+    service.send(games)
+    service.drain()
+    other.stop()
+    frozen.send_signal(signal.SIGCONT)
+    frozen.wait_ready()
+    service.drain()
+    assert_grades_are_those_of(service, games)
 
 
 def test_a_redis_that_is_told_to_evict_stops_the_worker(service, redis):

@@ -34,6 +34,7 @@ class Engine:
         self._new_processor = new_processor
         self._scheduler = Scheduler()
         self.cache = Cache(allowance or Allowance())
+        self.lowest_version = 0  # Each pool that is opened from now on publishes only higher ones.
 
     @property
     def pools_with_work(self) -> Sequence[str]:
@@ -87,11 +88,12 @@ class Engine:
         requests = [request for one in rows.values() for request in one.request("pool", [META, CONFIG])]
         for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):
             rows[request[0]].learn(request, values)
-        return {
-            name: processor
-            or self._new_processor(PoolState(rows[name], self._kind, writing=True), self._store)
-            for name, processor in cached.items()
-        }
+        return {name: processor or self._processor_of(rows[name]) for name, processor in cached.items()}
+
+    def _processor_of(self, rows: Rows) -> PoolProcessor:
+        pool = PoolState(rows, self._kind, writing=True)
+        pool.meta.version = max(pool.meta.version, self.lowest_version)
+        return self._new_processor(pool, self._store)
 
     def _read(self, processors: dict[str, PoolProcessor], requests: list[Request]) -> None:
         for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):

@@ -20,7 +20,7 @@ from gradewire.engine.plug_ins import follow_installed_rule
 from gradewire.engine.rating import RuleFailed
 from gradewire.engine.sealing import advance_seal
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import InputPlace, Unfinished
+from gradewire.engine.state.schema import Unfinished
 from gradewire.engine.tables import Batch, LateRefusal, Outcome, Output, Request, Store
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record, Refusal, clip
@@ -63,7 +63,7 @@ class PoolProcessor:
 
     def take(self, record: Record, budget: Budget) -> Outcome:
         """`budget` pays for finishing the jobs that block the record, so that it need not wait."""
-        if record.forwarded_from and self._is_second_copy(record, *record.forwarded_from):
+        if record.forwarded_from and self.pool.meta.is_second_copy(*record.forwarded_from, record.sent):
             return "duplicate"
         if (self.pool.meta.unfinished or self.pool.missing_rule) and self._must_wait(record, budget):
             self.context.waiting.append(record)
@@ -114,17 +114,6 @@ class PoolProcessor:
         self._output.move_to(batch)
         self.context.flush()
         batch.changes[self.pool.name] = self.pool.rows.end_batch()
-
-    def _is_second_copy(self, record: Record, partition: str, offset: int) -> bool:
-        """A sender and a worker may both forward a record, and each of them forwards in order of offset.
-
-        A later timestamp shows a new record at an old offset, as in a topic copied to another cluster.
-        """
-        last = self.pool.meta.forwarded.get(partition)
-        if last and offset <= last.offset and record.sent <= last.sent:
-            return True
-        self.pool.meta.forwarded[partition] = InputPlace(offset, max(record.sent, last.sent if last else 0))
-        return False
 
     def _must_wait(self, record: Record, budget: Budget) -> bool:
         if type(record.item) is Refusal or not self._jobs.blocks(record.item):

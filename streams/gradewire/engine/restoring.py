@@ -1,7 +1,7 @@
 """What a backup and a restore need to know of a pool's rows. Only the pool's status row changes."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 from gradewire import limits
 from gradewire.engine.state import keys
@@ -15,8 +15,12 @@ Row = tuple[bytes, bytes]
 
 
 @dataclass
-class RestoredStatus:
+class PoolStatus:
     meta: Meta
+
+    @classmethod
+    def new(cls, kind: Kind) -> Self:
+        return cls(Meta(kind))
 
     @property
     def kind(self) -> Kind:
@@ -29,22 +33,22 @@ def count_events(pool: str, part: Part, rows: list[Row]) -> dict[str, int]:
     return {pool: status.meta.arrivals} if status and status.meta.exists else {}
 
 
-def take_status(part: Part, rows: list[Row]) -> RestoredStatus | None:
+def take_status(part: Part, rows: list[Row]) -> PoolStatus | None:
     """Remove the pool's status from some rows, if it is among them."""
     for row in rows if part == "pool" else ():
         if row[0] == META:
             rows.remove(row)
-            return RestoredStatus(decoder(Meta).decode(row[1]))
+            return PoolStatus(decoder(Meta).decode(row[1]))
     return None
 
 
-def status_row(status: RestoredStatus, now: int) -> Row:
+def status_row(status: PoolStatus, now: int) -> Row:
     """The status under a new prefix, whose topics are empty and whose offsets start again.
 
     The backup may be old, so versions go on from the clock, which is above any that the pool has published.
     """
     meta = status.meta
-    meta.version = max(meta.version, now)
+    meta.version, meta.has_restored_events = max(meta.version, now), bool(meta.arrivals)
     meta.last_erasure, meta.last_deletion, meta.forwarded = None, None, {}
     if meta.removed_at is not None:
         meta.removed_at = 0

@@ -53,6 +53,15 @@ class ChangelogComplete(msgspec.Struct, frozen=True, gc=False, tag="changelog-co
     changelog_of: Home
 
 
+class Restored(msgspec.Struct, frozen=True, gc=False, tag="restored"):
+    """A pool that is newer than the backup may have published grades too, so its versions start here."""
+
+    lowest_version: int
+
+
+_decode_mark = msgspec.json.Decoder(ChangelogComplete | Restored).decode
+
+
 def input_partition(settings: Settings, home: Home) -> TopicPartition:
     return TopicPartition(settings.topics.input(home.kind), home.partition)
 
@@ -69,6 +78,7 @@ class Homes:
         self.claims: dict[str, Claim] = {}
         self.format_starts: dict[tuple[Home, int], FormatStart] = {}  # By partition and format.
         self.complete_changelogs: set[Home] = set()
+        self.lowest_version = 0
 
     def refresh(self) -> None:
         """Read every record written so far."""
@@ -128,7 +138,7 @@ class Homes:
     def _partition_count(self, kind: Kind) -> int:
         return len(self._kafka.partitions(self._settings.topics.input(kind)))
 
-    def write(self, entries: Sequence[Claim | FormatStart | ChangelogComplete]) -> None:
+    def write(self, entries: Sequence[Claim | FormatStart | ChangelogComplete | Restored]) -> None:
         # No two keys are alike, so that compaction could never replace the first record with a later one.
         records = [(secrets.token_hex(16).encode(), msgspec.json.encode(entry), ()) for entry in entries]
         self._kafka.send({self._partition: records})
@@ -146,4 +156,8 @@ class Homes:
             self.format_starts.setdefault((Home(start.kind, start.partition), start.format), start)
             return
         with suppress(msgspec.DecodeError, ValueError):
-            self.complete_changelogs.add(msgspec.json.decode(value, type=ChangelogComplete).changelog_of)
+            mark = _decode_mark(value)
+            if isinstance(mark, Restored):
+                self.lowest_version = max(self.lowest_version, mark.lowest_version)
+            else:
+                self.complete_changelogs.add(mark.changelog_of)

@@ -8,6 +8,8 @@ from gradewire.checkpoint import Checkpoint, Fingerprint
 from gradewire.errors import Halt
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import OutOfRange, fingerprint
+from gradewire.kafka.homes import Homes, input_partition
+from gradewire.settings import KINDS
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,19 @@ _LOST_INPUT_REMEDY = "Restore the topic, or move to a new prefix with `gradewire
 
 def name_of(partition: TopicPartition) -> str:
     return f"partition {partition.partition} of {partition.topic}"
+
+
+def check_homes_exist(kafka: KafkaCluster, homes: Homes) -> None:
+    """No worker is given a partition that a recreated topic lacks, so no takeover would miss its pools."""
+    homes.refresh()
+    counts = kafka.partition_counts(map(kafka.settings.topics.input, KINDS))
+    for claim in homes.claims.values():
+        partition = input_partition(kafka.settings, claim.home)
+        if partition.partition >= counts.get(partition.topic, 0):
+            raise Halt(
+                f"pool {claim.pool} lives in {name_of(partition)}, which is gone: the topic was made anew. "
+                f"{_LOST_INPUT_REMEDY}"
+            )
 
 
 def first_unread_offset(kafka: KafkaCluster, partition: TopicPartition, checkpoint: Checkpoint) -> int:

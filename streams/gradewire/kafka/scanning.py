@@ -15,6 +15,8 @@ from gradewire.kafka.fetching import PATIENCE_SECONDS, OutOfRange
 
 _RECORDS_A_POLL = 5_000
 _POLL_SECONDS = 0.01
+# librdkafka reports such a batch, and then goes on as if the partition did not have it.
+_DAMAGED = {KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED}
 _OPTIONS = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
@@ -84,6 +86,8 @@ def _without_notices(messages: list[Message], end: int, name: str) -> tuple[list
             return records, True
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             raise OutOfRange(f"{name} no longer holds the records that were being read")
+        elif error.code() in _DAMAGED:
+            raise KafkaAway(f"Kafka sent a damaged batch at offset {message.offset()} of {name}")
         elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise KafkaRefused(f"Kafka refused a read of {name}")
     return records, False

@@ -52,7 +52,7 @@ def export_events(
     with closing(Replay(claim.pool, claim.kind)) as replay:
         is_whole = False
         with suppress(OutOfRange):
-            if kafka.start(partition) == 0:
+            if kafka.start(partition) == 0 and not view.meta.has_restored_events:
                 replay.run(
                     router.route(*router.read(one.messages)).here for one in kafka.read(partition, 0, end)
                 )
@@ -99,7 +99,7 @@ class Replay:
 
 
 def _has_every_event(replayed: PoolView, stored: PoolView) -> bool:
-    """A restored pool has less input than events. Records that still wait are in neither count."""
+    """Records that still wait in the stored pool are not in its count."""
     waiting = stored.correcting.waiting if stored.correcting else 0
     return bool(replayed.meta.exists and 0 <= replayed.meta.arrivals - stored.meta.arrivals <= waiting)
 

@@ -47,11 +47,12 @@ class Recovery:
         """Call it first. It also adds the changelog's partition, if an operator has added the input's."""
         inputs = self._kafka.partitions(input_partition(self._resources.settings, self._home).topic)
         ensure_partitions(self._kafka, self._changelog.topic, len(inputs))
-        self._end = self._kafka.end(self._changelog)
-        return self._end
+        return self._kafka.end(self._changelog)
 
     def run(self, commit: Commit) -> Position:
         position = self._tables.take_over()
+        # Only now, since another worker may have owned the partition while this one was frozen.
+        self._end = self._kafka.end(self._changelog)
         self._check_homes()
         check_changelog_start(self._kafka, self._changelog)
         if not self._homes.has_changelog(self._home):

@@ -18,6 +18,7 @@ from gradewire.engine.cache import Allowance
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.homes import Homes
+from gradewire.kafka.log_checks import check_homes_exist
 from gradewire.kafka.topics import check_topics_keep_records, ensure_topics
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
@@ -100,7 +101,7 @@ class Worker:
         def prepare() -> None:
             partition_counts.update(ensure_topics(kafka))
             check_topics_keep_records(kafka)
-            homes.refresh()
+            check_homes_exist(kafka, homes)
 
         await self._servers.wait_for("Kafka", prepare)
         watcher = KafkaCluster(settings, sends=False, timeout_seconds=ANSWER_SECONDS)

@@ -244,6 +244,7 @@ class Takeover:
         if (homeless := self._router.homeless(records)) is not None:
             self._resources.homes.claim(homeless, self.home)
         routes = self._router.route(messages, records)
+        self._engine.lowest_version = self._resources.homes.lowest_version
         batch = self._engine.run(routes.here, budget)
         self._has_work = bool(self._engine.pools_with_work)
         outbox, counts = self._transactions.new_outbox(), count_batch(routes, batch, messages)

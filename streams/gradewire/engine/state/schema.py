@@ -188,6 +188,21 @@ class Meta(_Row):
     # By input partition: the highest offset and the latest timestamp among the records forwarded from there.
     forwarded: dict[str, InputPlace] = field(default_factory=dict)
 
+    # Restoring.
+    has_restored_events: bool = False  # Some of the pool's events came as rows, and are in no input topic.
+
+    def is_second_copy(self, partition: str, offset: int, sent: int) -> bool:
+        """Note a record that first arrived in another partition, and say whether the pool has had it.
+
+        A sender and a worker may both forward a record, and each of them forwards in order of offset. A later
+        timestamp shows a new record at an old offset, as in a topic copied to another cluster.
+        """
+        last = self.forwarded.get(partition)
+        if last and offset <= last.offset and sent <= last.sent:
+            return True
+        self.forwarded[partition] = InputPlace(offset, max(sent, last.sent if last else 0))
+        return False
+
     def has_corrections(self) -> bool:
         """Whether any background job but sealing has work. Each record asks, so no job is called."""
         return bool(

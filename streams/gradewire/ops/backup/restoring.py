@@ -13,13 +13,13 @@ from aiokafka import TopicPartition
 
 from gradewire import limits
 from gradewire.checkpoint import FORMAT, Checkpoint
-from gradewire.engine.restoring import RestoredStatus, count_events, status_row, take_status
+from gradewire.engine.restoring import PoolStatus, count_events, status_row, take_status
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
 from gradewire.events.sender import SENDER_HEADER
 from gradewire.kafka.changelog import ChangelogWriter, changelog_partition
 from gradewire.kafka.cluster import KafkaCluster, Outgoing
-from gradewire.kafka.homes import Homes, input_partition
+from gradewire.kafka.homes import Homes, Restored, input_partition
 from gradewire.kafka.routing import FORWARDED, Origin, kind_header
 from gradewire.kafka.tokens import TokenTopic
 from gradewire.kafka.topics import check_topics_keep_records, ensure_partitions, ensure_topics
@@ -48,6 +48,7 @@ def restore(settings: Settings, path: Path) -> BackupContents:
             ensure_partitions(kafka, settings.topics.changelog(kind), counts[settings.topics.input(kind)])
         check_topics_keep_records(kafka)
         homes = Homes(kafka)
+        homes.write([Restored(lowest_version=time.time_ns() // 1_000)])
         homes.claim({pool: (kind, 0) for pool, kind in kinds.items()}, Home("games", 0))
         home_of = {pool: homes.claims[pool].home for pool in kinds}
         try:
@@ -134,7 +135,7 @@ def _check(path: Path) -> tuple[BackupContents, dict[str, Kind]]:
 def _send_rows(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> None:
     """Each pool's status row goes last, so that a worker which starts meanwhile finds no half of a pool."""
     sender, writer = _Sender(kafka), ChangelogWriter(Checkpoint(), {})
-    statuses: dict[str, RestoredStatus] = {}
+    statuses: dict[str, PoolStatus] = {}
 
     def send(line: RowsLine) -> None:
         partition = changelog_partition(kafka.settings, home_of[line.pool])

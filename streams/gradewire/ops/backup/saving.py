@@ -3,8 +3,9 @@
 import gzip
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from operator import itemgetter
@@ -16,7 +17,7 @@ from msgspec import json
 
 from gradewire.checkpoint import FORMAT, Checkpoint
 from gradewire.engine.packing import PackedRows
-from gradewire.engine.restoring import count_events
+from gradewire.engine.restoring import PoolStatus, count_events, take_status
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.changelog import changelog_partition, read_changelog
 from gradewire.kafka.cluster import KafkaCluster
@@ -24,9 +25,8 @@ from gradewire.kafka.homes import Homes, input_partition
 from gradewire.kafka.log_checks import check_changelog_start, check_last_record, name_of
 from gradewire.kafka.routing import origin_of
 from gradewire.kafka.tokens import TokenTopic
-from gradewire.ops.admin.inputs import read_inputs
 from gradewire.ops.backup.file import BackupContents, Header, RecordLine, RowsLine
-from gradewire.settings import Home, Settings
+from gradewire.settings import KINDS, Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.keys import Keys
 from gradewire.store.scanning import scan_rows, stored_checkpoint
@@ -34,6 +34,7 @@ from gradewire.upgrades import router_for
 
 _ROWS_A_LINE = 500
 _REDIS_SECONDS = 60.0
+_TRANSACTION_SECONDS = 5.0
 
 
 def back_up(
@@ -65,24 +66,37 @@ class _Backup:
         self._homes = Homes(kafka)
         self._rows_of = self._rows_in_redis if from_redis else self._rows_in_changelog
         self._checkpoints: dict[Home, Checkpoint] = {}
+        self._statuses: dict[str, PoolStatus] = {}
         self.contents = contents
 
     def lines(self, say: Callable[[str], None]) -> Iterator[Header | RowsLine | RecordLine]:
         yield Header(FORMAT, self._settings.prefix, datetime.now(UTC), self.contents.tokens)
-        homes = [one.home for one in read_inputs(self._kafka)]
         self._homes.refresh()
-        for home in homes:
+        counts = self._kafka.partition_counts(map(self._settings.topics.input, KINDS))
+        inputs = {
+            Home(kind, n) for kind in KINDS for n in range(counts.get(self._settings.topics.input(kind), 0))
+        }
+        # An input topic that was deleted or made anew may lack partitions whose changelogs still hold pools.
+        for home in sorted(inputs | {claim.home for claim in self._homes.claims.values()}):
+            name = name_of(input_partition(self._settings, home))
             self._checkpoints[home] = Checkpoint()
+            if home not in inputs:
+                self.contents.gaps.append(f"{name} is gone")
             if self._homes.pools_at(home):
-                say(f"Reading the pools of {name_of(input_partition(self._settings, home))}.")
+                say(f"Reading the pools of {name}.")
             for line in _latest(self._rows_of(home)):
                 self.contents.events.update(count_events(line.pool, line.part, line.rows))
+                if status := take_status(line.part, list(line.rows)):
+                    self._statuses[line.pool] = status
                 yield line
         # Only now, so that a record which one partition has forwarded is found in the other.
-        for home in homes:
-            for record in self._unrated(home):
-                self.contents.events[record.pool] += 1
-                yield record
+        ranges = {home: self._unrated_range(home) for home in sorted(inputs)}
+        self._homes.refresh()
+        for has_reached_home in True, False:  # A pool takes what is in its home before what is on its way.
+            for home, (start, end) in ranges.items():
+                for record in self._unrated(home, start, end, has_reached_home):
+                    self.contents.events[record.pool] += 1
+                    yield record
 
     def _rows_in_changelog(self, home: Home) -> Iterator[PackedRows]:
         partition, is_complete = (
@@ -116,39 +130,46 @@ class _Backup:
                 raise ServiceError(f"Redis does not hold {home} whole, or a worker is writing it")
         self._checkpoints[home] = checkpoint or Checkpoint()
 
-    def _unrated(self, home: Home) -> Iterator[RecordLine]:
-        """The records after a partition's checkpoint, less those that name no pool and so can never count."""
-        partition, router = input_partition(self._settings, home), router_for(home, self._homes)
-        start, end = self._unrated_range(partition, self._checkpoints[home])
-        for fetch in self._kafka.read(partition, start, end):
+    def _unrated(self, home: Home, start: int, end: int, has_reached_home: bool) -> Iterator[RecordLine]:
+        """A record that is forwarded comes once, and only if its pool's rows do not yet reflect it.
+
+        A record that names no pool can never count, and is left out.
+        """
+        router = router_for(home, self._homes)
+        for fetch in self._kafka.read(input_partition(self._settings, home), start, end):
             for message, record in zip(*router.read(fetch.messages), strict=True):
-                origin = origin_of(message, home)
-                is_copy = origin.home != home and origin.offset >= self._cursor_of(
-                    origin.home, origin.offset + 1
-                )
-                if record.pool and message.value and not is_copy:
+                claim, origin = self._homes.claims.get(record.pool), origin_of(message, home)
+                is_at_home = claim is not None and claim.home == home
+                if is_at_home != has_reached_home or not (record.pool and message.value):
+                    continue
+                came_from = record.forwarded_from or (None if is_at_home else (str(home), message.offset))
+                status = self._statuses.setdefault(record.pool, PoolStatus.new(home.kind))
+                if not (came_from and status.meta.is_second_copy(*came_from, record.sent)):
                     kind = record.kind or home.kind
                     yield RecordLine(record.pool, kind, message.value, origin.timestamp_ms, record.sender)
 
-    def _cursor_of(self, home: Home, default: int) -> int:
-        return self._checkpoints[home].cursor if home in self._checkpoints else default
-
-    def _unrated_range(self, partition: TopicPartition, checkpoint: Checkpoint) -> tuple[int, int]:
-        start, end, cursor = (
-            self._kafka.start(partition),
-            self._kafka.stable_end(partition),
-            checkpoint.cursor,
-        )
-        try:
-            if cursor <= self._kafka.end(partition):
+    def _unrated_range(self, home: Home) -> tuple[int, int]:
+        """The offsets after a partition's checkpoint that can be read. Any others are noted as a gap."""
+        partition, checkpoint = input_partition(self._settings, home), self._checkpoints[home]
+        start, end, cursor = self._kafka.start(partition), self._kafka.end(partition), checkpoint.cursor
+        name, stable_end = name_of(partition), self._wait_for_transactions(partition, end)
+        if stable_end < end:
+            self.contents.gaps.append(f"offsets {stable_end} to {end} of {name} wait for an open transaction")
+        with suppress(Halt):
+            if cursor <= end:
                 check_last_record(self._kafka, partition, checkpoint.last)
                 if cursor < start:
-                    self.contents.gaps.append(f"offsets {cursor} to {start} of {name_of(partition)} expired")
-                return max(start, cursor), end
-        except Halt:
-            pass
-        self.contents.gaps.append(f"{name_of(partition)} was cut short or made anew after offset {cursor}")
-        return start, end
+                    self.contents.gaps.append(f"offsets {cursor} to {start} of {name} expired")
+                return max(start, cursor), stable_end
+        self.contents.gaps.append(f"{name} was cut short or made anew after offset {cursor}")
+        return start, stable_end
+
+    def _wait_for_transactions(self, partition: TopicPartition, end: int) -> int:
+        """How far towards `end` the partition can be read, after a wait for any that are open."""
+        deadline = time.monotonic() + _TRANSACTION_SECONDS
+        while (stable_end := self._kafka.stable_end(partition)) < end and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return min(stable_end, end)
 
 
 def _latest(changes: Iterator[PackedRows]) -> Iterator[RowsLine]:
