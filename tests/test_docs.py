@@ -1,11 +1,13 @@
-"""The README's example is what the engine gives, and every link in the docs leads somewhere."""
+"""The first examples in the manual are what the engine gives, and every link leads somewhere."""
 
 import json
 import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from gradewire.cli.main import main
 from tests.support.rig import Rig
 
 ROOT = Path(__file__).parents[1]
@@ -30,3 +32,15 @@ def exists(path, anchor):
         return path.exists()
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
     return anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("name", ["getting-started.md", "concepts.md"])
+def test_a_worked_example_prints_what_its_page_shows(name, tmp_path, monkeypatch):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    for file, content in re.findall(r"as `([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.S):
+        Path(file).write_text(content)
+    examples = re.findall(r"```console\n\$ gradewire (rate .*?)\n(.*?)```", page, re.S)
+    assert examples
+    for command, shown in examples:
+        assert shown in CliRunner().invoke(main, command.split()).output
