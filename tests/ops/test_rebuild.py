@@ -122,5 +122,5 @@ def test_tables_that_kafka_cannot_give_back_are_not_touched(service):
     service.drain()
     eventually(service.reader.workers, "the worker to say that it runs")
     service.cut_changelog_short("blitz")
-    assert "has lost its records before offset 3" in gradewire(service.env(), "rebuild", status=1).stderr
+    assert "was cut short or made anew" in gradewire(service.env(), "rebuild", status=1).stderr
     assert_grades_are_those_of(service, games)

@@ -4,9 +4,11 @@ import json
 import time
 
 import pytest
-from confluent_kafka.admin import NewPartitions
+from confluent_kafka.admin import NewPartitions, NewTopic
 from redis import Redis
 
+from gradewire.kafka.cluster import KafkaCluster
+from gradewire.kafka.topics import correct_topics, ensure_topics
 from gradewire.ops.local.kafka import Kafka
 from tests.api.served import served
 from tests.faults.stages import BUSY_CLEANER
@@ -113,6 +115,14 @@ def test_a_partition_that_is_added_to_the_input_gets_its_changelog(service):
     service.drain()
     assert max(home.partition for home in service.reader.pools().values()) > 1
     assert_grades_are_those_of(service, games)
+
+
+def test_a_changelog_that_would_keep_every_old_row_is_made_compacted(service):
+    topic = NewTopic(service.topics.games_changelog, 1, config={"retention.ms": "-1"})
+    service.admin.create_topics([topic])[topic.topic].result()
+    with KafkaCluster(service.settings) as kafka:
+        ensure_topics(kafka)
+        assert correct_topics(kafka)[topic.topic].values["cleanup.policy"] == "compact"
 
 
 def test_a_damaged_batch_of_the_changelog_is_not_passed_over(service, kafka, tmp_path):

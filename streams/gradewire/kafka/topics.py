@@ -94,6 +94,8 @@ def correct_topics(kafka: KafkaCluster) -> dict[str, TopicSettings]:
     for topic, found in settings.items():
         wanted = topic_configs(topics)[topic]
         changes = {loss.setting: loss.right_value for loss in ways_to_lose_records(topics, topic, found)}
+        if wanted is _CHANGELOG and "cleanup.policy" not in found.own:  # It would keep erased rows for ever.
+            changes["cleanup.policy"] = "compact"
         is_compacted = changes.get("cleanup.policy", found.values.get("cleanup.policy")) == "compact"
         times = _compaction_times_lacking(wanted, found) if is_compacted else {}
         for some in filter(None, (times, changes)):  # Apart, since a hosted Kafka may refuse only the times.

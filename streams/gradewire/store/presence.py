@@ -17,7 +17,7 @@ return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 """
 
 
-class Replay(NamedTuple):
+class RestoreProgress(NamedTuple):
     """How far a worker has come in filling one partition's tables from Kafka."""
 
     home: Home
@@ -32,7 +32,7 @@ class Presence(msgspec.Struct):
     partitions: list[Home]
     problems: list[str]  # Why it is not ready.
     seen_at: float  # Seconds since 1970, by Redis's clock.
-    replays: list[Replay] = []
+    replays: list[RestoreProgress] = []
 
 
 def announce(redis: Connection, prefix: str, presence: Presence) -> None:

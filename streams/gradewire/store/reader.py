@@ -12,7 +12,7 @@ from gradewire.errors import RedisAway, ServiceError
 from gradewire.settings import Home, Settings
 from gradewire.store.connection import Command, Connection
 from gradewire.store.keys import Keys, applying_field, check_format, directory_key, fields_in
-from gradewire.store.presence import Presence, Replay, read_presence
+from gradewire.store.presence import Presence, RestoreProgress, read_presence
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ class Reader:
     def workers(self) -> list[Presence]:
         return read_presence(self._redis, self._prefix)
 
-    def replays(self) -> list[Replay]:
+    def replays(self) -> list[RestoreProgress]:
         """The partitions that workers are restoring, as of a second ago. Their pools may be missing."""
         return sorted(replay for worker in self.workers() for replay in worker.replays)
 

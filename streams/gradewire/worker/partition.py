@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.homes import input_partition
 from gradewire.settings import Home
-from gradewire.store.presence import Replay
+from gradewire.store.presence import RestoreProgress
 from gradewire.worker.agent import process_batch
 from gradewire.worker.resources import WorkerResources
 from gradewire.worker.runtime import stray_cancellation_as_surprise
@@ -101,7 +101,7 @@ class AssignedPartition:
         return time.monotonic() - self._progress_at
 
     @property
-    def replay(self) -> Replay | None:
+    def replay(self) -> RestoreProgress | None:
         return self._starting.recovery.progress if self._starting else None
 
     @property

@@ -21,7 +21,7 @@ from gradewire.kafka.homes import ChangelogComplete, input_partition
 from gradewire.kafka.log_checks import LOST_STATE_REMEDY, check_changelog_start, name_of
 from gradewire.kafka.topics import ensure_partitions
 from gradewire.settings import Home
-from gradewire.store.presence import Replay
+from gradewire.store.presence import RestoreProgress
 from gradewire.store.writer import Position, TableWriter
 from gradewire.worker.resources import WorkerResources
 
@@ -41,7 +41,7 @@ class Recovery:
         self._tables = tables
         self._changelog = changelog_partition(resources.settings, home)
         self._end = 0
-        self.progress: Replay | None = None
+        self.progress: RestoreProgress | None = None
 
     def changelog_end(self) -> int:
         """Call it first. It also adds the changelog's partition, if an operator has added the input's."""
@@ -148,7 +148,7 @@ class Recovery:
         if self.progress is None:
             log.info("Restoring %s into Redis", self._home)
             self._tables.begin_restore(claim.pool for claim in self._homes.pools_at(self._home))
-        self.progress = Replay(self._home, done, max(done, total))
+        self.progress = RestoreProgress(self._home, done, max(done, total))
 
     def _check_homes(self) -> None:
         for pool in self._tables.pools:

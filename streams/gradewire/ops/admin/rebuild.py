@@ -16,7 +16,7 @@ from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.changelog import changelog_partition
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.homes import Homes, input_partition
-from gradewire.kafka.log_checks import check_changelog_start, name_of
+from gradewire.kafka.log_checks import name_of
 from gradewire.kafka.published import NO_GRADES, Grades, read_published, say_the_same
 from gradewire.ops.admin.erasing import erase
 from gradewire.queries.progress import has_finished
@@ -86,10 +86,9 @@ class _Rebuild:
         return len(workers)
 
     def _check_changelog(self, home: Home) -> None:
-        """Otherwise the tables are the only copy of the pools."""
+        """Otherwise the tables are the only copy of the pools. The demo's mock broker drops old rows too."""
         partition = changelog_partition(self._settings, home)
-        check_changelog_start(self._kafka, partition)
-        if self._reader.checkpoint_offset(home) >= self._kafka.end(partition):
+        if self._kafka.start(partition) or self._reader.checkpoint_offset(home) >= self._kafka.end(partition):
             raise Halt(
                 f"the tables have not been touched, since {name_of(partition)} was cut short or made anew"
             )
