@@ -49,6 +49,28 @@ def test_a_chart_has_the_last_grade_of_each_day_and_then_of_each_earlier_month(b
     assert pool.get("/players/a/chart")["items"] == [*months.values(), *days[-10:]]
 
 
+def test_a_chart_reaches_back_through_sealed_history_and_hides_its_provisional_grades(new_pool):
+    sealed, whole = new_pool(), new_pool()
+    games = [played(f"g{number}", "a", "b", number % 3 / 2, 56 * number) for number in range(157)]
+    sealed.send({"type": "pool", "keep_days": 30, "hide_provisional": True}, *games)
+    whole.send(*games)
+    eventually(lambda: len(sealed.items("/players/a/history", TRUSTED)) < 20, "the seal")
+    points, every_day = (
+        sealed.get("/players/a/chart", TRUSTED)["items"],
+        whole.get("/players/a/chart")["items"],
+    )
+
+    def weeks(some):
+        return {datetime.fromisoformat(point["at"]).isocalendar()[:2] for point in some}
+
+    assert weeks(points) == weeks(every_day)
+    assert points == [point for point in every_day if point in points]
+    official = every_day[19:]
+    assert sealed.get("/players/a/chart")["items"] == [point for point in points if point in official]
+    assert "is sealed up to" in sealed.ask("/movers", since="2024-01-01").json()["detail"]
+    assert sealed.get("/movers")["complete"]
+
+
 @pytest.mark.parametrize("bounds", [{}, {"COMPARED_ROWS": 9}, {"MEETINGS": 4}], ids=str)
 @pytest.mark.parametrize("opponent", [None, "b"])
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`keep_days`, and the two changes of grade that still work behind a seal."""
 
+from datetime import date, timedelta
 from itertools import islice
 
 import pytest
@@ -27,7 +28,9 @@ def rig():
 
 
 def stored_bytes(rig):
-    return sum(len(field) + len(value) for rows in rig.table.rows.values() for field, value in rows.items())
+    """Less the points for charts, which go by the calendar and not by the number of games."""
+    rows = (row for table in rig.table.rows.values() for row in table.items())
+    return sum(len(field) + len(value) for field, value in rows if not field.startswith(b"sealed/"))
 
 
 def test_grades_and_counters_are_as_they_would_be_with_no_seal(rig):
@@ -40,12 +43,25 @@ def test_the_tables_do_not_grow_with_the_games():
     assert stored_bytes(loaded(KEEP, games=6000)) < 1.2 * stored_bytes(loaded(KEEP, games=600))
 
 
-def test_a_point_for_each_quarter_stays_for_the_chart(rig):
-    history = loaded({"type": "pool"}).view.history("a0")
-    last_sealed = next(row for row in history if row.at.isoformat() < "2020-03-30")
-    assert rig.view.sealed_points("a0") == [
-        (parse_time(last_sealed.at), last_sealed.grade, last_sealed.played)
+def test_a_point_stays_for_each_week_of_the_last_sealed_year_and_each_quarter_before():
+    days = [date(2021, 1, 1) + timedelta(days=2 * number) for number in range(500)]
+    games = [game(f"g{day}", "a", "b", day.day % 3 / 2, day=day.isoformat()) for day in days]
+    sealed, whole = Rig(), Rig()
+    sealed.send(KEEP, *games)
+    whole.send(*games)
+    rows = [
+        row for row in whole.view.history("a")[::-1] if parse_time(row.at) < sealed.view.meta.sealed_until
     ]
+
+    def period(row):
+        is_recent = rows[-1].at - row.at <= timedelta(weeks=53)
+        return row.at.year, (row.at.month - 1) // 3, is_recent and row.at.isocalendar().week
+
+    weekly = {(*period(row)[:2], row.at.isocalendar().week): row for row in rows}.values()
+    kept = list({period(row): row for row in weekly}.values())
+    assert 53 + 6 <= len(kept) <= 70
+    points = [(parse_time(row.at), row.grade, row.played) for row in kept]
+    assert sealed.view.sealed_points("a") == points
 
 
 @pytest.mark.parametrize(

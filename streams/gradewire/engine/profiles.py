@@ -39,6 +39,20 @@ def dated_change(pool: PoolState, stored: StoredInstruction) -> DatedChange | No
     return None
 
 
+def moves_in(pool: PoolState, head: AnyHead, arrival: int | None, is_first_row: bool) -> bool:
+    """Whether a row brings a player's grade from elsewhere, so that it is not a change from any grade here.
+
+    It does if it sets the first grade that the player has, or if it sets their count of games as well.
+    """
+    stored = None if arrival is None else pool.journal[arrival]
+    if not isinstance(stored, StoredInstruction) or not isinstance(
+        event := to_instruction(stored), PlayerEvent
+    ):
+        return False
+    has_starting_grade = head.profile is not None and head.profile.start.grade is not None
+    return event.played is not None or (is_first_row and not has_starting_grade)
+
+
 def set_grade_keys(pool: PoolState, head: AnyHead) -> list[bytes]:
     arrivals = head.profile.events if head.profile else []
     pool.journal.fetch(arrivals)

@@ -14,8 +14,10 @@ from gradewire.engine import lists
 from gradewire.engine.activity import inactive_from
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, to_json
+from gradewire.engine.profiles import moves_in, set_grade_keys
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
 from gradewire.engine.running import RunningSessions
+from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Standing
 from gradewire.engine.tables import Board, Output, Update
@@ -299,10 +301,16 @@ class Updates:
                 return old
             if standing.official:
                 grade.previous = was.grade
-        if before is None and head.grade is None:
+        if before is None and head.grade is None and not set_grade_keys(pool, head):
             before = head.origin
         if before is not None and head.at is not None and not is_list:
             grade.previous = pool.rulebook.at(head.at).read(before, head.at).grade
+        if (
+            cause.type == "player"
+            and head.last
+            and moves_in(pool, head, keys.unpack(head.last)[1], head.count == 1)
+        ):
+            grade.previous = None
         return to_json(grade)
 
     def _topics_of(self, head: AnyHead) -> list[tuple[list[Update], bytes | None]]:

@@ -13,7 +13,8 @@ _PREFETCHED_ROWS = 4_096
 def chart_points(view: PoolView, privacy: Privacy, player: str) -> list[ChartPoint]:
     """Oldest first, and at most one for each day in UTC."""
     player = view.identity(privacy.require_player(player).id)
-    grades = _sealed_grades(view, privacy, player) | _open_grades(view, privacy, player)
+    sealed = view.sealed_points(player, official_only=not privacy.sees_provisional)
+    grades = {at: grade for at, grade, _ in sealed} | _open_grades(view, privacy, player)
     points = sorted(grades.items())
     # A grade can also move with no row in the history: by a published list, a running session or idle time.
     if (found := view.player(player)) and (published := privacy.grade_json(found)):
@@ -36,8 +37,3 @@ def _open_grades(view: PoolView, privacy: Privacy, player: str) -> dict[int, flo
             grades[standing.at] = standing.grade
         before = midnight(standing.at) if step < limits.CHART_DAYS else month_start(month_of(standing.at))
     return grades
-
-
-def _sealed_grades(view: PoolView, privacy: Privacy, player: str) -> dict[int, float]:
-    """A sealed point does not say whether its grade was provisional."""
-    return {at: grade for at, grade, _ in view.sealed_points(player)} if privacy.sees_provisional else {}

@@ -96,4 +96,7 @@ def moves_in(
 
 
 def _grade_before_first_result(view: PoolView, player: Player) -> float | None:
-    return next((row.previous for row in view.history(player.id, 1, before=2)), None)
+    return next(
+        (row.grade if row.previous is None else row.previous for row in view.history(player.id, 1, before=2)),
+        None,
+    )

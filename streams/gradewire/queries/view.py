@@ -10,6 +10,7 @@ from gradewire.engine import activity, lists
 from gradewire.engine.grades import AWAITING_LIST, as_provisional, from_json, published, to_json
 from gradewire.engine.loop_input import counted_results, given_grades
 from gradewire.engine.participants import Participants, participants_of
+from gradewire.engine.profiles import moves_in
 from gradewire.engine.state import keys
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.instructions import to_instruction
@@ -285,9 +286,15 @@ class PoolView:
         """The record that holds a player's timeline, for the functions of `timeline`."""
         return self.pool_state.players.find_or_blank(self.identity(player))
 
-    def sealed_points(self, player: str) -> list[tuple[int, float, int]]:
-        """A time, a grade and a count for each quarter of a year in which the player's rows are sealed."""
-        return self.pool_state.sealed_history(self.pool_state.players.find_or_blank(player)).points
+    def sealed_points(self, player: str, official_only: bool = False) -> list[tuple[int, float, int]]:
+        """A time, a grade and a count for each week or quarter in which the player's rows are sealed."""
+        kept = self.pool_state.sealed_history(self.pool_state.players.find_or_blank(player))
+        if not official_only:
+            return kept.points
+        since = (
+            None if self.rule.calendar else kept.official_since
+        )  # Only a list makes those grades official.
+        return [point for point in kept.points if since is not None and point[0] >= since]
 
     def changes(self, id_: str) -> list[Grade]:
         """The history row that a standing, final result gave each of its players."""
@@ -408,7 +415,8 @@ class PoolView:
         grades = []
         for head, row in rows:
             standing = self.pool_state.standing(_label(head.subject), row.after, row.at, row.at)
-            previous = self.rule_at(row.at).read(row.before, row.at).grade
+            is_moving_in = moves_in(self.pool_state, head, row.arrival, row.number == 1)
+            previous = None if is_moving_in else self.rule_at(row.at).read(row.before, row.at).grade
             grades.append(
                 self._grade(self._unlisted(standing), previous, row.number, self._cause(row.arrival))
             )

@@ -1,5 +1,6 @@
 """Removes the rows behind a pool's seal, and keeps only what they came to: a state and points for a chart."""
 
+from collections.abc import Iterable
 from itertools import groupby
 
 from gradewire.engine.activity import last_played
@@ -9,12 +10,14 @@ from gradewire.engine.sealing import is_sealed
 from gradewire.engine.state import journal, keys
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.pool import PoolState, affected_field, sealed_field
-from gradewire.engine.state.schema import AnyHead, SealProgress, StoredInstruction
+from gradewire.engine.state.schema import AnyHead, SealedHistory, SealProgress, StoredInstruction
+from gradewire.engine.state.timelines import CountedRow
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
-from gradewire.events.times import EARLIEST, month_of
+from gradewire.events.times import DAY, EARLIEST, month_of
 
-_MONTHS_A_POINT = 3
+_WEEKLY_POINTS_FOR = 53 * 7 * DAY
+_MONDAY_TO_THURSDAY = 3 * DAY  # 1970 began on a Thursday.
 _SUBJECTS_A_STEP = 128
 
 
@@ -83,17 +86,32 @@ def _seal_timeline(pool: PoolState, head: AnyHead, key: bytes) -> int:
         rows = list(pool.timelines.counted_rows(head, head.sealed_rows, place.index))
         if results := [row for row in rows if keys.is_result(row.key)]:
             head.last_sealed_change = results[-1].change(pool.rulebook)
-        for quarter, alike in groupby(rows, lambda row: _quarter_of(keys.unpack(row.key)[0])):
-            *_, last = alike
-            at = keys.unpack(last.key)[0]
-            reading = pool.rulebook.at(at).read(last.after, at)
-            kept.points = [point for point in kept.points if _quarter_of(point[0]) != quarter]
-            kept.points.append((at, float(reading.grade), reading.played))
+        _add_points(pool, kept, rows)
     pool.rows.save("pages", sealed_field(head), kept)
     head.last_sealed_result = last_played(pool, head, before=key)
     head.voided = b"".join(one for one in keys.split(head.voided) if one >= key)
     pool.timelines.drop_before(place)
     return count
+
+
+def _add_points(pool: PoolState, kept: SealedHistory, rows: Iterable[CountedRow]) -> None:
+    """Keep the last grade of each week for a year back from the newest point, and of each quarter before."""
+    for _, alike in groupby(rows, lambda row: _week_of(keys.unpack(row.key)[0])):
+        *_, last = alike
+        at = keys.unpack(last.key)[0]
+        reading = pool.rulebook.at(at).read(last.after, at)
+        kept.points.append((at, float(reading.grade), reading.played))
+        if not reading.official:
+            kept.official_since = None
+        elif kept.official_since is None:
+            kept.official_since = at
+    if kept.points:
+        weekly_from = kept.points[-1][0] - _WEEKLY_POINTS_FOR
+        last_in_period = {
+            _week_of(point[0]) if point[0] >= weekly_from else _quarter_of(point[0]): point
+            for point in kept.points
+        }
+        kept.points = list(last_in_period.values())
 
 
 def _seal_journal(pool: PoolState, pages: list[int], until: int) -> None:
@@ -118,5 +136,10 @@ def _seal_journal(pool: PoolState, pages: list[int], until: int) -> None:
             )
 
 
-def _quarter_of(at: int) -> int:
-    return month_of(at) // _MONTHS_A_POINT
+def _quarter_of(at: int) -> tuple[int, ...]:
+    return (month_of(at) // 3,)
+
+
+def _week_of(at: int) -> tuple[int, ...]:
+    """Weeks start on Monday. A week that spans two quarters counts as two, so each quarter keeps its end."""
+    return *_quarter_of(at), (at + _MONDAY_TO_THURSDAY) // (7 * DAY)

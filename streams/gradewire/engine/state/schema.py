@@ -283,6 +283,7 @@ class SealedHistory(_Row):
     points: list[tuple[int, float, int]] = field(default_factory=list)  # A time, a grade and a count.
     has_result: bool = False
     first_rating: float | None = None  # The rating in that first result.
+    official_since: int | None = None  # Every point from this time on is known to be an official grade.
 
 
 class Correction(_Row):

@@ -72,9 +72,8 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
     id_, display, active = player.player, pool.view.rule.display, pool.active_ranking
     charted = pool.view.history(id_, _CHARTED_CHANGES + 1)
     is_whole = len(charted) <= _CHARTED_CHANGES
-    sealed = [(to_datetime(at), grade) for at, grade, _ in pool.view.sealed_points(id_)]
-    # A sealed point does not say whether its grade was provisional.
-    earlier = sealed if is_whole and pool.privacy.sees_provisional else []
+    shown = pool.view.sealed_points(id_, official_only=not pool.privacy.sees_provisional)
+    earlier = [(to_datetime(at), grade) for at, grade, _ in shown] if is_whole else []
     history = pool.histories.explained(id_, _CHANGES_A_PAGE, before)
     partnerships = pool.histories.partnerships(id_, _PARTNERSHIPS).items
     uncounted = pool.histories.uncounted(id_, history, before)
@@ -92,7 +91,7 @@ def _graded_player(pool: VisiblePool, player: Ranked, before: int | None) -> Val
             earlier, pool.privacy.grades(charted[:_CHARTED_CHANGES]), player, display.least_range
         ),
         "chart_is_whole": is_whole,
-        "has_sealed_rows": bool(sealed),
+        "has_sealed_rows": bool(pool.view.sealed_points(id_)),
         "history": history,
         "since": Workings(pool.view, pool.privacy).since_latest_row(player) if before is None else None,
         "uncounted": uncounted,
