@@ -5,13 +5,16 @@ import pytest
 from gradewire.changes.base import ChangeError
 from gradewire.changes.corrections import MergeChange
 from gradewire.changes.duplicates import likely_duplicates
+from gradewire.changes.results import CorrectResult
 from gradewire.changes.undo import UndoChange, UndoEntryChange, log_for
 from gradewire.engine.state import change_log
+from gradewire.events.results import to_event
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import OfflineService
 from gradewire.ingest.delivery.upload import Upload, UploadedFile, deliver_upload
 from gradewire.queries.club_sheets import most_improved
+from gradewire.queries.sent import latest_files
 from gradewire.rights import ADMIN, Rights
 from gradewire.systems import SYSTEMS, system_type
 from tests.pages.browsing import three_tables
@@ -100,6 +103,14 @@ def test_an_undone_first_file_frees_the_pools_kind_only_if_the_pool_has_had_noth
     pairs = [f"2024-02-06,Pairs,N{n},S{n},{47.5 + n},24" for n in range(6)]
     counts = club.upload(*pairs, name="bridge.csv", headings="date,event,player 1,player 2,percentage,boards")
     assert (club.view.kind, counts) == (("games", {"refused": 1}) if also else ("sessions", {"rated": 1}))
+
+
+def test_a_file_keeps_its_name_when_one_of_its_results_is_corrected_by_hand(club):
+    club.upload(*FIRST)
+    _, result = next(club.view.slots())
+    change = CorrectResult(event=to_event(result, "club") | {"score": 0.5})
+    club.send(*change.plan(club.view).events, label=change.label)
+    assert [name for name, _ in latest_files(club.view, 9)] == ["league.csv"]
 
 
 def test_undo_is_offered_only_to_those_who_may_use_it_and_only_until_it_is_done(club):

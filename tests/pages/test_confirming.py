@@ -5,11 +5,12 @@ from unittest.mock import patch
 import pytest
 from playwright.sync_api import expect
 
-from gradewire.errors import KafkaAway
+from gradewire.errors import KafkaAway, RedisAway
 from gradewire.ingest.delivery.line import Line
 from gradewire.kafka.cluster import KafkaCluster
+from gradewire.store.connection import Connection
 from tests.api.served import TRUSTED, player
-from tests.pages.browsing import PHONE, address, game, sign_in, twice_at_once
+from tests.pages.browsing import PHONE, address, form_of, game, sign_in, twice_at_once
 from tests.pages.test_desk import grades, see_and_confirm
 
 pytestmark = [pytest.mark.needs("chromium"), pytest.mark.real_kafka]
@@ -159,3 +160,34 @@ def test_a_change_that_would_change_nothing_says_so_and_offers_no_confirmation(p
         preview(phone, pool, action, **fields)
         expect(phone.get_by_role("status")).to_contain_text("This would change nothing")
         expect(phone.get_by_role("button", name="Confirm")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("system", "typed", "stored"),
+    [
+        ("ecf", {"junior_increments.1.points": "8", "junior_increments.2.points": "",
+                 "junior_increments.2.under_age": ""},
+         {"junior_increments": [{"under_age": 11, "points": 8}]}),
+        ("glicko2", {"decay.after_days": "14", "decay.per_week": "5", "decay.above": "1500"},
+         {"decay": {"after_days": 14, "per_week": 5, "above": 1500}}),
+        ("fide", {"speed": "rapid", "rounding": "false"}, {"speed": "rapid", "rounding": False}),
+    ],
+)  # fmt: skip
+def test_a_setting_with_parts_or_choices_is_edited_without_json(phone, pool, system, typed, stored):
+    pool.send({"type": "pool", "system": system})
+    phone.goto(address(pool, "desk/setup"))
+    assert "This changes nothing" in phone.request.post(phone.url, form=form_of(phone)).text()
+    phone.get_by_text("Settings of").click()
+    for name, text in typed.items():
+        phone.locator(f"[name='setting.{name}']").evaluate("(field, text) => field.value = text", text)
+    see_and_confirm(phone)
+    assert pool.get("/setup", TRUSTED)["settings"] == stored
+
+
+def test_with_redis_away_a_form_says_that_nothing_was_sent(phone, pool):
+    pool.send(game("g", "ann", "bob"))
+    preview(phone, pool, "adjust", player="ann", by=50)
+    with patch.object(Connection, "node", side_effect=RedisAway("away")):
+        confirm(phone)
+    expect(phone.get_by_role("heading", level=1)).to_have_text("Nothing was sent")
+    assert grades(pool)["ann"] == 1516

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
 from gradewire.events.results import Result, to_event
+from gradewire.queries.change_log import CORRECTED_BY_HAND
 from gradewire.queries.descriptions import describe_event
 from gradewire.queries.view import PoolView
 
@@ -29,7 +30,7 @@ class CorrectResult(BaseChange):
 
     is_for_scorers: ClassVar[bool] = True
 
-    type: Literal["corrected by hand"] = "corrected by hand"
+    type: str = CORRECTED_BY_HAND
     event: dict[str, Any]
     """The whole result as it should be, with the revision that the scorer was shown."""
 

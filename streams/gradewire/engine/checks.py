@@ -142,7 +142,7 @@ def _check_rules_keep_seal(pool: PoolState, config: Config) -> None:
     sealed_until, since = pool.meta.sealed_until, pool.rulebook.differs_from(config.rulebook())
     if sealed_until is not None and since is not None and since < sealed_until:
         advice = (
-            "give the new values from that day or later, with effective_at (the flags --set and --from)"
+            "give the new values from that day or later, with effective_at"
             if config.system == pool.config.system
             else "for another system, send the pool's events to a new pool"
         )

@@ -21,6 +21,8 @@ from gradewire.queries.limits import SCANNED_ROWS
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import count
 
+CORRECTED_BY_HAND = "corrected by hand"
+"""The label of a change that revises a result, and keeps the source of the file that brought it."""
 _NOUNS = {
     "withdraw": "withdrawal",
     "erase": "erasure",

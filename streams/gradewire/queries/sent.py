@@ -16,6 +16,7 @@ from gradewire.engine.tables import Outcome, Source
 from gradewire.events.models import Instruction
 from gradewire.events.results import Result
 from gradewire.events.times import DAY
+from gradewire.queries.change_log import CORRECTED_BY_HAND
 from gradewire.queries.view import PoolView
 
 
@@ -83,7 +84,7 @@ def latest_files(view: PoolView, entries: int) -> list[tuple[str, str]]:
     last_results = [
         (entry.label, arrivals[0])
         for entry in ChangeLog(view.pool_state.rows).entries(entries)
-        if entry.label and entry.label not in UNDOING
+        if entry.label and entry.label not in (*UNDOING, CORRECTED_BY_HAND)
         if (arrivals := _written_by(entry))
     ]
     events = view.events_at([arrival for _, arrival in last_results])

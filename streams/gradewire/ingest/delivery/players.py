@@ -85,7 +85,7 @@ def _plan_grade(
     if event.effective_at is None and standing is None and profile.start.grade is not None:
         if profile.start.grade != event.grade:
             kept = f"{event.player} keeps the starting grade {profile.start.grade:g}"
-            outgoing.close("kept", f"{kept}: `gradewire player` changes it")
+            outgoing.close("kept", f"{kept}: an officer can change it by editing the player")
         return False
     until, earliest = counted_until(outgoing), view.meta.earliest if view else None
     has_results = player is not None and player.last_played is not None and earliest is not None
