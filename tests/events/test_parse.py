@@ -11,6 +11,7 @@ from gradewire.events.outputs import Grade
 from gradewire.events.parse import Refusal, check, check_all, check_with_models, parse, parse_all
 from gradewire.events.results import to_event
 from gradewire.events.times import parse_time
+from gradewire.upgrades.events import as_understood
 from tests.support.rig import NOW, Rig, game, session
 
 GAME = game("g", "a", "b", pool="p")
@@ -136,9 +137,11 @@ def test_a_number_that_is_no_usable_time_is_refused(given):
 
 def test_a_time_as_a_number_gets_the_verdict_that_release_1_gave_it():
     def as_release_1(time):
-        return parse(json.dumps(GAME | {"played_at": time}).encode(), "games", NOW, format_=1).item
+        return read(as_understood(GAME | {"played_at": time}, "games", 1, "elo")).item
 
-    assert [type(as_release_1(time)) for time in (1767639600, "1767639600")] == [Refusal, Refusal]
+    for time in 1767639600, "1767639600":
+        with pytest.raises(ValueError, match=r"^played_at: "):
+            as_release_1(time)
     assert as_release_1("1701011200123").at == parse_time("1701-01-12T01:23")
 
 
