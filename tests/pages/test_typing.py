@@ -58,6 +58,7 @@ def test_a_game_is_picked_by_a_few_letters_and_a_retry_counts_once_but_a_rematch
     pool.send(*MEMBERS)
     phone.goto(address(pool))
     phone.get_by_role("link", name="Add", exact=True).tap()
+    assert phone.request.get(address(pool, "suggestions", q="bob ode")).json() == []
     phone.get_by_label("First player").press_sequentially("an")
     expect(phone.get_by_role("option")).to_have_text(["Ann Lee (1)", "Anna Roy (3)"])
     phone.get_by_role("option", name="Ann Lee").tap()

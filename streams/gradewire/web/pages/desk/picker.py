@@ -45,6 +45,8 @@ def suggestions(visit: SignedIn, name: str, q: Annotated[Text, Query()]) -> Resp
     """For desk.js: the text that picks each matching player, and the player's club."""
     visit.rights.require("reader", name, "look players up")
     players = visit.context.queries.read(name, visit.rights, lambda pool: matching_players(pool, q))
+    if len(players) == 1 and fold(q) in spellings(players[0]):
+        players = []  # The name is complete, and a suggestion would only cover the form's button.
     found = [{"text": name_and_id(one), "club": one.profile.club} for one in players[:SUGGESTIONS]]
     return JSONResponse(found, headers={"Cache-Control": "no-store"})
 

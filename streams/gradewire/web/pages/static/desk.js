@@ -41,9 +41,7 @@ function suggestPlayers(input, number) {
     try {
       const address = `${input.dataset.players}?${new URLSearchParams({ q: input.value })}`;
       const answer = await fetch(address, { signal: request.signal });
-      const players = answer.ok ? await answer.json() : [];
-      const isComplete = players.length === 1 && players[0].text === input.value;
-      show(isComplete ? [] : players);
+      show(answer.ok ? await answer.json() : []);
     } catch (error) {
       console.debug("No players could be suggested", error);
     }
