@@ -151,13 +151,15 @@ def _refuse_as_windows_does(path):
 
 
 @pytest.mark.real_kafka
-def test_with_no_worker_the_last_correction_stands_and_kinds_are_kept(kafka, redis_url, prefix, tmp_path):
+def test_with_no_worker_only_a_named_file_corrects_and_kinds_are_kept(kafka, redis_url, prefix, tmp_path):
     with Service(kafka.address, redis_url, prefix, tmp_path) as service:
         service.start_worker().kill()
         run = Runner(service.env())
         for rows in WEEK[::2], CORRECTED, WEEK[::2], CORRECTED:
-            said = run("send", games(*rows), "--pool", "p", "--wait", 0).stderr
+            said = run("send", games(*rows), "--pool", "p", "--id", "week", "--wait", 0).stderr
             assert "safe in Kafka, but no worker has answered" in said
+        unnamed = write("half.csv", "date,white,black,result", "2024-01-01,Yan,Zed,1-0")
+        assert "cannot be compared" in run("send", unnamed, "--pool", "p", "--wait", 0, code=1).stderr
         for file in session(EVENING), write("grades.csv", "player,grade", "a,55"):
             run("send", file, "--pool", "club", "--wait", 0)
         assert not [record for record in service.read(service.topics.games) if record.key == b"club"]

@@ -34,6 +34,10 @@ CORRECTIONS = {
     "a name": [row.replace("Zoe", "Zoë") for row in NIGHT],
     "a name in the first row": ["6 Zoey Lou 1-0", *NIGHT[1:]],
     "the date": [row.replace("6", "7") for row in NIGHT],
+    "the date and a winner": turned([row.replace("6", "7") for row in NIGHT], 1),
+    "every name": [
+        " ".join(f"Mx{cell[::-1]}son" if cell.isalpha() else cell for cell in row.split()) for row in NIGHT
+    ],
     "a row too many": NIGHT[1:],
 }
 
@@ -166,6 +170,44 @@ def test_ids_that_run_on_tell_a_rematch_from_a_repeat(club):
 def test_a_game_with_an_id_that_nobody_would_use_again_may_have_its_date_or_a_player_corrected(club):
     club.send(sheet("x7Kq2a 6 A B 1-0", "p0Zr9c 6 C D 1-0", headings=NUMBERED))
     assert club.send(sheet("x7Kq2a 7 A B 1-0", "p0Zr9c 6 C E 1-0", headings=NUMBERED)) == {"replaced": 2}
+
+
+def test_an_id_such_as_final_does_not_overwrite_the_last_tournaments_game(club):
+    club.send(sheet("Semi 6 A B 1-0", "Final 6 A C 1-0", headings=NUMBERED), name="may.csv")
+    assert club.send(sheet("Semi 27 A B 1-0", "Final 27 A D 0-1", headings=NUMBERED)) == {"refused": 1}
+    assert (club.answer("more results"), len(club.results)) == ({"rated": 2}, 4)
+
+
+def test_a_return_leg_with_the_same_results_is_asked_about_if_its_file_has_another_name(club):
+    club.send(sheet(*NIGHT), name="leg1.csv")
+    assert club.send(sheet(*NIGHT), name="leg2.csv") == {"refused": 1}
+    assert club.answer("more results") == {"rated": 5}
+    for name in "leg1.csv", "leg2.csv":
+        assert club.send(sheet(*NIGHT), name=name) == {"duplicate": 5}
+
+
+def test_a_corrected_year_is_not_taken_for_a_day_that_an_export_has_dropped(club):
+    club.send(sheet(*NIGHT, *NEXT).replace("2025-05-13,Oz,Lou", "2024-05-13,Oz,Lou"))
+    assert club.send(sheet(*NIGHT, *NEXT, "20 Zoe Oz 1-0")) == {"refused": 1}
+    club.answer("This replaces")
+    assert len(club.results) == 11
+
+
+def test_a_club_with_fixed_pairings_is_asked_only_in_its_second_week(club):
+    weeks = [
+        turned([row.replace("6", day) for row in NIGHT], n) for n, day in enumerate(["6", "13", "20", "27"])
+    ]
+    club.send(sheet(*weeks[0]))
+    assert club.send(sheet(*weeks[1])) == {"refused": 1}
+    club.answer("more results")
+    assert [club.send(sheet(*week)) for week in weeks[2:]] == [{"rated": 5}] * 2
+
+
+def test_a_named_winner_with_the_worse_score_counts_with_a_warning(club):
+    headings = "date,player 1,player 2,score 1,score 2,winner"
+    club.send(sheet("6 A B 11 7 A", "6 C D 5 11 C", headings=headings))
+    assert "worse score in 1 row, such as '2025-05-06, C, D, 5, 11, C'" in club.warning.reason
+    assert club.grades["C"] == (1516, 1)
 
 
 def test_a_tournament_report_is_corrected_unasked(club):

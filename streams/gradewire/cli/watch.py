@@ -14,6 +14,7 @@ from gradewire.cli.mapping_flags import part_for
 from gradewire.cli.output import say
 from gradewire.errors import KafkaAway, RedisAway
 from gradewire.ingest.delivery.folder import FINAL, WatchedFolder
+from gradewire.ingest.delivery.pool_plan import CANNOT_COMPARE
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.formats.items import IncompleteFile
@@ -61,6 +62,9 @@ class FolderSender:
         except UnsuitableSystemError as error:
             say(f"{path}: refused: {error}")
             return True
+        if any(file.question and file.question.text == CANNOT_COMPARE for file in report.files):
+            self._wait(path, "no worker has caught up, or Redis cannot be read")
+            return False
         self._troubles.pop(path, None)
         tell(report, prefix=time.strftime("%H:%M:%S "))
         return True

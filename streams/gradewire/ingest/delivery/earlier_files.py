@@ -88,7 +88,8 @@ class EarlierFiles:
         sources.update(source for source, dated in self._recent.items() if not (dated and file.days))
         for content in file.day_contents:
             sources.update(self._by_day_content.get(content, ()))
-        sources.update(islice((source for name, source in self._names(view) if name == file.name), 1))
+        of_its_name = dict.fromkeys(source for name, source in self._names(view) if name == file.name)
+        sources.update(islice(of_its_name, 2))  # Two files show whether a club's pairings are fixed.
         files = [self.with_source(view, source) for source in sorted(filter(None, sources))]
         if unfiled := _still_held(view, [old for old in holders if old.source is None]):
             files.append(EarlierFile(None, unfiled))

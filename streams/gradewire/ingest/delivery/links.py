@@ -26,6 +26,7 @@ Likeness = Literal["same", "mirrored", "changed", "respelled", "moved"]
 
 _TAG = re.compile(r"@(?:\d{4}-\d\d-\d\d|[0-9a-f]{6}|game|match)$")
 _COUNTED_ID = re.compile(r"\D*\d{1,4}")  # Such as 7 or m1, which another file may use again.
+_SERIAL_ID = re.compile(r"(?=.*\d)\S{6,}")  # Such as x7Kq2a, which a program made.
 _RESCORING_POINTS = 3  # On average, a corrected board moves the pairs' percentages by less than this.
 
 
@@ -57,8 +58,13 @@ class NewFile:
         return day_contents(self.results)
 
     def identifies(self, result: Result) -> bool:
-        """Whether no other result, in any file, could have this result's id."""
+        """Whether the file gives the result an id that is more than a row number."""
         return self.has_exact_ids or not (is_made_id(id_ := _bare_id(result)) or _COUNTED_ID.fullmatch(id_))
+
+    def has_lasting_id(self, result: Result) -> bool:
+        """Whether no later result could have this id. A label, such as Final or R1B2, can come again."""
+        is_serial = isinstance(result, Session) or bool(_SERIAL_ID.fullmatch(_bare_id(result)))
+        return self.has_exact_ids or (is_serial and self.identifies(result))
 
 
 class Linker:
@@ -109,7 +115,10 @@ class Linker:
             if only_same and likeness != "same":
                 return None
             if self._file.identifies(new):
-                return None if other_day and other_players else (likeness, True)
+                if other_day and other_players:
+                    return None
+                may_be_reused = other_day and not self._file.has_lasting_id(new)
+                return ("changed", False) if may_be_reused else (likeness, True)
             if isinstance(new, Session) and isinstance(old, Session) and not other_day:
                 return likeness, not old.final or _is_rescored(new, old)
             is_own_id = new.dated and not is_made_id(_bare_id(new))
@@ -137,7 +146,7 @@ class Linker:
                 return (likeness, is_certain and not self._file.has_exact_ids) if is_alike else None
             if self._has_another_id(new, old):
                 return None
-            if self._file.lists_opponents and is_timed and _outcome(new) == _outcome(old):
+            if self._file.lists_opponents and is_timed and outcome_key(new) == outcome_key(old):
                 return ("same", False) if _likeness(new, old) == "same" else ("mirrored", True)
             likeness = "changed" if self._file.has_exact_ids else _likeness(new, old)
             return None if only_same and likeness != "same" else (likeness, False)
@@ -155,7 +164,7 @@ class Linker:
                 return ("moved", False) if new.sides[0].players == (old.a, old.b) else None
             if isinstance(new, Session) or isinstance(old, Session) or self._has_another_id(new, old):
                 return None
-            if new.sequence != old.sequence or _places(new) != _places(old):
+            if new.sequence != old.sequence or side_places(new) != side_places(old):
                 return None
             names = [[self._file.player_names.get(id_, id_) for id_ in one.players] for one in (new, old)]
             is_respelled = names[0] != names[1] and all(map(_are_spelled_alike, *names))
@@ -195,7 +204,9 @@ class Linker:
                 and news[0].rated >= olds[0].rated
                 and not self._are_exact(news[0], olds[0])
             ):
-                taken = (self._take("outcome", lambda result: [_outcome(result)], old, judge) for old in olds)
+                taken = (
+                    self._take("outcome", lambda result: [outcome_key(result)], old, judge) for old in olds
+                )
                 yield from filter(None, taken)
 
     def _are_exact(self, new: Result, old: Result) -> bool:
@@ -242,7 +253,7 @@ def day_contents(results: Iterable[Result]) -> dict[Hashable, list[Result]]:
         days[result.id if isinstance(result, Session) else result.dated and midnight(result.at)].append(
             result
         )
-    return {hash(frozenset(Counter(map(_outcome, day)).items())): day for day in days.values()}
+    return {hash(frozenset(Counter(map(outcome_key, day)).items())): day for day in days.values()}
 
 
 def _bare_id(result: Result) -> str:
@@ -263,11 +274,11 @@ def _likeness(new: Result, old: Result) -> Likeness:
         scores = (new.score == old.score and margins) or old.reason == "unfinished"
         is_same = (new.a, new.b) == (old.a, old.b) and scores
     else:
-        is_same = _outcome(new) == _outcome(old)
+        is_same = outcome_key(new) == outcome_key(old)
     return "same" if is_same and new.dated == old.dated else "changed"
 
 
-def _outcome(result: Result) -> Hashable:
+def outcome_key(result: Result) -> Hashable:
     """Who played and how they did, in whatever order the sides are written."""
     if isinstance(result, Session):
         return frozenset((frozenset(pair.players), round(pair.score, 2)) for pair in result.pairs)
@@ -277,7 +288,7 @@ def _outcome(result: Result) -> Hashable:
     return frozenset((place, frozenset(players)) for place, players in placed_sides(result))
 
 
-def _places(result: Game | Match) -> list[tuple[float, int]]:
+def side_places(result: Game | Match) -> list[tuple[float, int]]:
     return [(place, len(players)) for place, players in placed_sides(result)]
 
 

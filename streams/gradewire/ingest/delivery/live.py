@@ -24,11 +24,12 @@ from gradewire.store.reader import Reader
 
 WAIT_SECONDS = 60.0
 NO_WORKER_SECONDS = 15.0
+_CATCH_UP_SECONDS = 3.0  # Even a sender who waits for no receipts waits this long to have a file compared.
 _LIVE_WITHIN = 60 * SECOND  # Of the pool's date. Such a result does not wait for others' corrections.
 
 _UNREADABLE = (
-    "the tables cannot be read ({}). So this cannot compare files with earlier ones: a result replaces "
-    "any with its id, nothing is withdrawn, and starting grades go even to players who have one"
+    "the tables cannot be read ({}), so no result is withdrawn, and starting grades go even to players "
+    "who have one"
 )
 _UNKNOWN = "the events were sent, but what became of them cannot be told: {}"
 _UNANSWERED = "the events are safe in Kafka, but no worker has answered for them yet"
@@ -67,7 +68,7 @@ class LiveService:
             return False
         if pool not in self._caught_up:
             home = self._home(pool) or self._line.home(pool, kind)
-            if not self._wait(home, self._line.end(home), no_progress):
+            if not self._wait(home, self._line.end(home), no_progress, _CATCH_UP_SECONDS):
                 return False
             self._caught_up.add(pool)
         return True
@@ -136,8 +137,8 @@ class LiveService:
                 self._note(f"what becomes of the events cannot be told: {error}")
             return None
 
-    def _wait(self, home: Home, end: int, progress: Progress) -> bool:
-        """Whether the workers got to an offset. Once they have let it wait in vain, it waits no more."""
+    def _wait(self, home: Home, end: int, progress: Progress, least_seconds: float = 0) -> bool:
+        """Whether the workers reached an offset. After one timeout, later calls wait only `least_seconds`."""
         start = self._starts.get(home, 0)
 
         def position() -> int | None:
@@ -146,7 +147,7 @@ class LiveService:
                 progress("waiting for the worker", max(cursor - start, 0), max(end - start, 1))
             return cursor if cursor < end else None
 
-        return self._poll(position)
+        return self._poll(position, least_seconds)
 
     def _wait_for_corrections(self, pool: str, reach: int, end: int, progress: Progress) -> None:
         """Until the events before an offset have had their whole effect. `reach` is how far back they go."""
@@ -164,14 +165,17 @@ class LiveService:
         if not self._poll(position):
             self._note(f"pool {pool} is still being corrected, so some grades have yet to move")
 
-    def _poll(self, position: Callable[[], int | None]) -> bool:
+    def _poll(self, position: Callable[[], int | None], least_seconds: float = 0) -> bool:
         """Wait until `position` gives None, for as long as what it gives keeps changing."""
         reached, moved_at, pause = -1, time.monotonic(), 0.001
         while (now := position()) is not None:
             if now != reached:
                 reached, moved_at = now, time.monotonic()
             still = time.monotonic() - moved_at
-            if still >= self._wait_seconds or (still > NO_WORKER_SECONDS and self._nobody_works()):
+            is_overdue = still >= self._wait_seconds
+            if (is_overdue and still >= least_seconds) or (
+                (is_overdue or still > NO_WORKER_SECONDS) and self._nobody_works()
+            ):
                 self._wait_seconds = 0
                 return False
             time.sleep(pause := min(pause * 1.5, 0.05))

@@ -21,12 +21,16 @@ from gradewire.ingest.delivery.starting_grades import StartingGradeChecks
 from gradewire.ingest.delivery.verdict import Verdict, compare
 from gradewire.ingest.formats.describe import describe
 from gradewire.ingest.formats.ids import digest, source_from
-from gradewire.ingest.formats.items import Question, UnreadableError
+from gradewire.ingest.formats.items import Answer, Question, UnreadableError
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.stored import IdRecord, StoredEvent
 from gradewire.queries.view import PoolView
 
 _NAMES_LISTED = 5
+CANNOT_COMPARE = (
+    "this file cannot be compared with the pool's earlier files, because no worker has caught up or Redis "
+    "cannot be read. Send it again when the service is running, unless all its results are new"
+)
 
 
 class PoolKnowledge:
@@ -48,6 +52,7 @@ class PoolPlan:
         self._pool, self._file, self._to, self._options, self._knowledge = pool, file, to, options, knowledge
         # With the tables behind or out of sight, the clock gives a revision above any that was sent before.
         is_current = not pool or to.catch_up(pool, file.kind or "games")
+        self._is_behind = not is_current
         self._first_revision = 0 if is_current else now() // 1_000
         view = to.view(pool) if pool else None
         self._is_new = view is None
@@ -56,9 +61,8 @@ class PoolPlan:
         self._revisions: dict[str, int] = {}
         self._mirrored: set[str] = set()
         has_results = view is not None and (view.meta.earliest is not None or bool(view.meta.running))
-        self.must_compare = bool(
-            pool and file.kind and (has_results or file.options.add or file.options.replaces)
-        )
+        has_answer = file.options.add or file.options.replaces
+        self.must_compare = bool(pool and file.kind and (has_results or has_answer or not is_current))
 
     def identify(self, chunk: list[OutgoingEvent]) -> None:
         self._knowledge.identities.apply(self._view(chunk), chunk)
@@ -75,6 +79,9 @@ class PoolPlan:
         file = NewFile(
             self._name, results, unread, self._file.has_exact_ids, self._file.lists_opponents, names
         )
+        if self._is_behind and not self._says_what_it_corrects(file):
+            answer = Answer("None of these results was sent before", {"add": True}, "adds them all")
+            raise UnreadableError(CANNOT_COMPARE, answers=[answer])
         if self._file.options.add and not self._file.options.id:
             # The source follows from the content, so that the very same command can be repeated safely.
             content = [(*result.players, describe(result, {})) for result in results]
@@ -83,10 +90,12 @@ class PoolPlan:
         if view:
             near = earlier_files.near(view, file)
             if self._file.options.add:
-                near = [one for one in near if file.identifies(results[0])]
+                near = near if file.has_lasting_id(results[0]) else []
             elif self._file.options.id:  # Two ids that senders made up name two files.
                 near = [one for one in near if is_made_id(one.source or "") or one.source is None]
             found = compare(file, near, replaces, bool(self._file.options.id or self._file.options.add))
+            if isinstance(found, Question) and self._file.options.add:  # The sender has already answered.
+                found = compare(file, [], replaces, is_named=True)
             if isinstance(found, Question):
                 raise UnreadableError(found.text, answers=found.answers)
             verdict = found
@@ -101,7 +110,7 @@ class PoolPlan:
             chunk = [outgoing for outgoing in chunk if type(outgoing.record.item) is not PlayerEvent]
             sheet = PurePath(self._file.name).stem if self._file.kind is None else None
             players = plan_players(view, players, sheet, self._knowledge.sent_details)
-        if view or self._options.running or self._first_revision:
+        if view or self._options.running or self._is_behind:
             chunk = list(self._revised(view, chunk))
         self._knowledge.grade_checks.see(view, players + chunk)
         return players + chunk
@@ -123,15 +132,22 @@ class PoolPlan:
     def _view(self, chunk: list[OutgoingEvent]) -> PoolView | None:
         return None if self._is_new else self._to.view(self._pool, ids_of(chunk))
 
+    def _says_what_it_corrects(self, file: NewFile) -> bool:
+        """Whether the file's results can safely replace any with their ids, with the tables out of sight."""
+        options = self._file.options
+        return bool(options.id or options.add or options.replaces) or all(
+            isinstance(result, Session) or file.has_lasting_id(result) for result in file.results
+        )
+
     def _replaced(self, view: PoolView | None, results: list[Result]) -> EarlierFile | None:
         """The earlier file that the sender, or a session that is still in play, says this file replaces."""
         files, name = self._knowledge.earlier_files, self._file.options.replaces
         if name:
-            if view and not self._first_revision and (named := files.named(view, name)):
+            if view and not self._is_behind and (named := files.named(view, name)):
                 return named
             latest = ", ".join(files.latest_names(view)[:_NAMES_LISTED] if view else ())
             why = f"it has no earlier file {name!r}" + (f". Its latest are {latest}" if latest else "")
-            why = "its tables are behind or cannot be read: try again" if self._first_revision else why
+            why = "its tables are behind or cannot be read: try again" if self._is_behind else why
             raise UnreadableError(f"nothing can be replaced in pool {self._pool}, as {why}")
         if view and (self._file.options.id or self._file.options.add):
             ((holder, _),) = view.lookup([self._source])  # A session's id stands for its file.
@@ -182,7 +198,7 @@ class PoolPlan:
             old, record = view.lookup([id_])[0] if view else (None, IdRecord())
             return isinstance(old, Result) and (old.type != new.type or not old.voided or stays_void(record))
 
-        may_be_taken_unseen = self._file.options.add and self._first_revision
+        may_be_taken_unseen = self._file.options.add and self._is_behind
         if not (may_be_taken_unseen or is_taken(new.id)):
             return new.id
         by_day = f"{new.id}@{format_time(new.at)[:10]}"
@@ -213,7 +229,7 @@ class PoolPlan:
             if not standing and stays_void(record):
                 outgoing.close("voided", record.void_reason)
                 return False
-            is_repeat = standing and not self._first_revision and same_content(standing, result)
+            is_repeat = standing and not self._is_behind and same_content(standing, result)
             if standing and (is_repeat or result.id in self._mirrored):
                 self._revisions[result.id] = standing.revision
                 outgoing.close("duplicate")

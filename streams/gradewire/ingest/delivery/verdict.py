@@ -4,13 +4,15 @@ Nothing is overwritten or withdrawn on evidence that a return leg, or a night's 
 """
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from gradewire.events.results import Result, Session
-from gradewire.events.times import midnight
+from gradewire.events.times import format_time, midnight
 from gradewire.ingest.delivery.earlier_files import EarlierFile
-from gradewire.ingest.delivery.links import Link, Linker, NewFile
+from gradewire.ingest.delivery.links import Link, Linker, NewFile, outcome_key
+from gradewire.ingest.delivery.lookalikes import find_lookalike
 from gradewire.ingest.formats.describe import describe
 from gradewire.ingest.formats.items import Answer, Question
 from gradewire.systems.phrases import count
@@ -62,7 +64,7 @@ class _Comparison:
 
         A return leg or a second half is one day's play, so such a file is a new copy of a season's sheet.
         """
-        if self.counts["moved"]:
+        if self.counts["moved"] or self._may_be_an_identical_leg:
             return False
         if self.lacking:
             return self.only_overlaps or self._lacks_unread_rows or (spans_days and self._lacks_one_row)
@@ -72,7 +74,7 @@ class _Comparison:
             return self.has_dates or is_certain or is_in_order or self._is_whole_copy
         if self.same >= _BEYOND_CHANCE * len(self.doubtful):
             return True
-        has_rounds = all(link.old.sequence or link.old.at != midnight(link.old.at) for link in self.doubtful)
+        has_rounds = all(map(_has_its_own_slot, self.doubtful))
         is_mostly_same = self.same > len(self.doubtful)
         return self.has_dates and (spans_days or (is_mostly_same and (has_rounds or len(self.file.days) > 1)))
 
@@ -90,6 +92,13 @@ class _Comparison:
     def _is_whole_copy(self) -> bool:
         sizes = {self.same, len(self.earlier.results)}
         return len(sizes) == 1 and (self.same == len(self.file.results) or self.same >= _BEYOND_CHANCE)
+
+    @property
+    def _may_be_an_identical_leg(self) -> bool:
+        """Whether a short file of one day comes again under another name, with no id, round or time."""
+        is_renamed = self.earlier.name not in (None, self.file.name)
+        is_short_copy = self._is_whole_copy and self.same < _BEYOND_CHANCE and len(self.file.days) == 1
+        return is_renamed and is_short_copy and not any(map(_has_its_own_slot, self.links))
 
     @property
     def _run_length(self) -> int:
@@ -114,7 +123,26 @@ class _Comparison:
         if last < last_before or (last == last_before and not is_another_export):
             return lacking
         start = min(new.at for new in self.file.results) + 1 if is_certain else min(self.file.days)
+        if self._were_misdated([old for old in lacking if old.at < start], last_before):
+            return lacking
         return [old for old in lacking if old.at >= start]
+
+    def _were_misdated(self, dropped: list[Result], last_before: int) -> bool:
+        """Whether each result comes back on a day that was already sent, or with only its year changed."""
+        linked = {link.place for link in self.links}
+        gained = [new for place, new in enumerate(self.file.results) if place not in linked]
+        on_past_days = {outcome_key(new) for new in gained if new.at <= last_before}
+        yearless = set(map(_without_year, gained))
+        return all(outcome_key(old) in on_past_days or _without_year(old) in yearless for old in dropped)
+
+
+def _without_year(result: Result) -> Hashable:
+    return outcome_key(result), format_time(result.at)[5:]
+
+
+def _has_its_own_slot(link: Link) -> bool:
+    """Whether an id, a round or a time of day would tell the result from a rematch."""
+    return link.is_certain or bool(link.old.sequence) or link.old.at != midnight(link.old.at)
 
 
 def compare(
@@ -134,15 +162,18 @@ def compare(
     if is_named:  # A new id says that this is another file, unless it is nearly a copy.
         comparisons = [one for one in comparisons if one not in unsure or one.holds_most]
         unsure = [one for one in unsure if one.holds_most]
-    if not unsure:
+    lookalike = None if related or is_named else find_lookalike(file, near)
+    if not (unsure or lookalike):
         return _verdict(comparisons, is_replacement=False)
     answers = [Answer("These are more results", {"add": True}, f"adds {count(len(file.results), 'result')}")]
     offered = sorted(related, key=lambda one: (not one.holds_most, not one.has_its_name))
-    for earlier in [one.earlier for one in offered if one.earlier.handle][:_FILES_OFFERED]:
+    candidates = [lookalike.earlier] if lookalike else [one.earlier for one in offered]
+    for earlier in [earlier for earlier in candidates if earlier.handle][:_FILES_OFFERED]:
         verdict = _verdict(_compared(file, linker, earlier, [one.earlier for one in related]), True)
         options: dict[str, str | bool] = {"replaces": earlier.handle or ""}
         answers.append(Answer(f"This replaces {earlier.title}", options, _effect(file, verdict)))
-    return Question(_doubt(unsure[0]), answers)
+    doubt = lookalike.doubt if lookalike else _doubt(unsure[0])
+    return Question(f"is this more results, or a correction? {doubt}", answers)
 
 
 def _compared(
@@ -197,13 +228,14 @@ def _doubt(one: _Comparison) -> str:
     link = (one.doubtful or one.links)[0]
     numbers = {
         "repeats {}": one.same,
-        "has {} with another outcome or other players": one.counts["changed"],
+        "has {} with another outcome, date or player": one.counts["changed"],
         "has {} with a name respelled": one.counts["respelled"],
         "has {} with another date, time, title or layout": one.counts["moved"],
         "lacks {}": len(one.unlinked),
     }
-    facts = ", ".join(fact.format(f"{number:,}") for fact, number in numbers.items() if number)
+    *first, last = (fact.format(f"{number:,}") for fact, number in numbers.items() if number)
+    facts = f"{', '.join(first)} and {last}" if first else last
     return (
-        f"is this more results, or a correction? Of the {count(len(one.earlier.results), 'result')} in "
+        f"Of the {count(len(one.earlier.results), 'result')} in "
         f"{one.earlier.title}, this file {facts}. One of them is: {describe(link.old, one.file.player_names)}"
     )

@@ -76,6 +76,7 @@ class _GameRows:
         outcomes = SheetOutcomes(sheet)
         outcomes.check()
         yield from said
+        yield from outcomes.warnings()
         pool = self._file.options.default_pool if "pool" in columns else self._file.pool
         width, named, outcome_of, extras = (
             len(sheet.layout.headings),

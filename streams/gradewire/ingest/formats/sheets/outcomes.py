@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from gradewire.ingest.formats.items import FileWarning
 from gradewire.ingest.formats.outcomes import (
     UNFINISHED,
     GameOutcome,
@@ -17,6 +19,7 @@ from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.proposals import check_result_words, score_columns
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
 from gradewire.ingest.formats.values import Memo, is_blank, parse_flag, parse_number
+from gradewire.systems.phrases import count
 
 RowOutcome = Callable[[list[str]], GameOutcome]
 
@@ -129,6 +132,22 @@ class SheetOutcomes:
                     *choices,
                 )
         check_result_words(sheet, field, strange)
+
+    def warnings(self) -> Iterator[FileWarning]:
+        """A named winner with the worse of two scores may be a slip of the pen, or a handicap game."""
+        if self._at["score_b"] == ABSENT or (
+            self._at["winner"] == ABSENT and not self._layout.is_winner_first
+        ):
+            return
+        outcome_of, differing = self._who_won(), []
+        for row in self._sheet.sample:
+            with suppress(ValueError):
+                scored = self._scores(row)
+                if not scored.unrated and {scored.score, outcome_of(row).score} == {0, 1}:
+                    differing.append(", ".join(filter(None, row))[:100])
+        if differing:
+            rows = f"{count(len(differing), 'row')}, such as {differing[0]!r}"
+            yield FileWarning(0, f"the named winner has the worse score in {rows}. The named winner counts")
 
     def _who_won(self) -> RowOutcome:
         if self._layout.is_winner_first:

@@ -110,7 +110,10 @@ def proposals(sheet: Sheet) -> Iterator[Choice]:
     deciding = ("winner", "loser", "score", "score_a", "set_1", "set_a_1")
     has_a_result = [layout.label(columns[field]) for field in deciding if field in columns]
     if has_a_result:
-        yield Choice(f"{a} against {b}, with the result in “{has_a_result[0]}”", columns, is_whole=True)
+        where = f"the result in “{has_a_result[0]}”"
+        if "score_b" in columns and columns.keys().isdisjoint(("winner", "loser", "score")):
+            where = f"their scores in “{has_a_result[0]}” and “{layout.label(columns['score_b'])}”"
+        yield Choice(f"{a} against {b}, with {where}", columns, is_whole=True)
     if not has_a_result or ("score" in columns and holds(sheet, columns["score"], cells.is_score_pair)):
         yield Choice(f"{a} always won", columns, read_as="first-side-wins", is_whole=True)
     if not has_a_result and "player_a2" not in columns:
