@@ -65,12 +65,12 @@ def test_refusals_by_the_worker_name_their_lines_and_the_rest_goes_in(live, pool
 @pytest.mark.real_kafka
 def test_with_only_kafka_it_corrects_and_sees_refusals_and_says_what_it_cannot_tell(live, pool, dead_address):
     blind = ("--pool", pool, "--redis", f"redis://{dead_address}")
-    live("send", games(*WEEK), *blind)
-    report = live.json(
-        "send", games(*CORRECTED, WEEK[1]), events(game("x", "A", "B"), game("x", "B", "A")), *blind, code=1
-    )
-    assert report["counts"] == {"sent": 4, "refused": 1}
-    assert "cannot compare files with earlier ones" in report["caveats"][0]
+    assert "cannot be compared" in live("send", games(*WEEK), *blind, code=1).stderr
+    live("send", games(*WEEK), *blind, "--id", "week")
+    assert live.json("send", games(*CORRECTED, WEEK[1]), *blind, "--id", "week")["counts"] == {"sent": 3}
+    report = live.json("send", events(game("x", "A", "B"), game("x", "B", "A")), *blind, code=1)
+    assert report["counts"] == {"sent": 1, "refused": 1}
+    assert "the tables cannot be read" in report["caveats"][0]
     eventually(lambda: live.grades("export", pool) == live.grades("rate", ".", code=1), "the tables")
 
 
