@@ -57,3 +57,20 @@ def test_a_shadow_is_copied_fed_compared_and_switched_to(service, topic):
 
     run("pool", "blitz", "--system", "glicko2")
     assert run.grades("export", "blitz") == tried
+
+
+def test_an_erasure_reaches_the_pools_shadows_and_no_other_pool(service, tmp_path):
+    run, file = Runner(service.env()), tmp_path / "games.csv"
+    file.write_text("id,date,white,black,result\ng1,2026-01-05,ann,bob,1-0\ng2,2026-01-06,cy,bob,1-0\n")
+    run("send", str(file), "--pool", "rapid")
+    for shadow in "rapid-next", "reused":
+        run("shadow", "rapid", shadow, "--set", "k=10")
+    run("delete", "reused", "--yes")
+    run("send", str(file), "--pool", "reused")
+
+    assert "shadow pool rapid-next" in run("erase", "rapid", "ann", "--dry-run").stderr
+    run("erase", "rapid", "ann", "--yes")
+    assert "ann" in run.grades("export", "reused")
+    run("erase", "--all-pools", "cy", "--yes")
+    assert set(run.grades("export", "rapid-next")) == {"bob", "erased-1", "erased-2"}
+    assert [row["status"] for row in run.json("shadow", "rapid", "rapid-next")] == ["duplicate"]

@@ -31,7 +31,7 @@ class ChangeError(ValueError):
 
 class ChangePlan(NamedTuple):
     events: list[EventFields]
-    """Without their pool. One with no id is given a new one."""
+    """Without their pool, unless it is a shadow of the changed pool. One with no id is given a new one."""
     summary: list[str]
     """What they will do, in sentences."""
     notes: Sequence[str] = ()

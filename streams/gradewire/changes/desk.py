@@ -9,6 +9,7 @@ from msgspec import structs
 from pydantic import BaseModel, ConfigDict
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, find_player
+from gradewire.changes.deleting import EraseChange
 from gradewire.changes.undo import log_for
 from gradewire.errors import ServiceError
 from gradewire.events.odd_dates import date_warning
@@ -33,9 +34,10 @@ from gradewire.queries.mistakes import withdrawing_lists_after
 from gradewire.queries.pool import VisiblePool
 from gradewire.queries.service import QueryService
 from gradewire.queries.setup import StandingChange, player_setup, pool_setup, standing_changes
+from gradewire.queries.shadows import is_shadow_of, linked_shadows
 from gradewire.queries.snapshot import consistently
 from gradewire.queries.view import PoolView
-from gradewire.rights import Rights
+from gradewire.rights import ADMIN, Rights
 
 if TYPE_CHECKING:
     from gradewire.ingest.delivery.live import LiveService
@@ -108,6 +110,8 @@ class Desk:
             plan = change.plan_for_new_pool(pool, "games")
         if plan is None:
             raise NoSuchPool(pool)
+        if isinstance(change, EraseChange):
+            plan = self._erasing_in_shadows(pool, plan)
         return plan._replace(notes=[*filter(None, [date_warning(change, now())]), *plan.notes])
 
     def preview(self, pool: str, plan: ChangePlan) -> ChangeReport:
@@ -117,7 +121,8 @@ class Desk:
 
         def rehearse() -> ChangeReport:
             rehearsal = OfflineService(tables or reader)
-            receipts = _accepted(deliver_events(_addressed(pool, plan), rehearsal))
+            events = [event for event in _addressed(pool, plan) if event["pool"] == pool]
+            receipts = _accepted(deliver_events(events, rehearsal))
             before, after = PoolView.open(reader, pool), rehearsal.view(pool)
             assert after is not None
             moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
@@ -162,14 +167,49 @@ class Desk:
         return self._read(pool, lambda view: log_for(view, self._rights, limit, before))
 
     def pools_with(self, player: str) -> list[str]:
-        """The pools that know this id, among those of which the token is an officer."""
+        """The pools that know this id, among those of which the token is an officer.
+
+        A shadow of an earlier pool in the list is left out, because an erasure in that pool reaches it.
+        """
         self._rights.require("officer", None, "look for a player in every pool")
 
         def name_if_known(visible: VisiblePool) -> str | None:
             is_known = self._rights.has("officer", visible.name) and visible.view.enrolled([player])
             return visible.name if is_known else None
 
-        return list(filter(None, self._queries.read_each(self._rights, name_if_known, POOLS).items))
+        pools = list(filter(None, self._queries.read_each(self._rights, name_if_known, POOLS).items))
+        reached, left = set[str](), []
+        for pool in pools:
+            if pool not in reached:
+                left.append(pool)
+                reached.update(self._known_in_shadows(pool, [player]))
+        return left
+
+    def _erasing_in_shadows(self, pool: str, plan: ChangePlan) -> ChangePlan:
+        shadows = self._known_in_shadows(pool, [event["player"] for event in plan.events])
+        copies = [{"type": "erase", "pool": name, "player": id_} for name in shadows for id_ in shadows[name]]
+        notes = [f"the player is erased in the shadow pool {name} too" for name in shadows]
+        return plan._replace(events=[*plan.events, *copies], notes=[*notes, *plan.notes])
+
+    def _known_in_shadows(self, pool: str, players: list[str]) -> dict[str, list[str]]:
+        """Which of these ids each shadow of a pool knows, if it knows any. A shadow's shadows count too.
+
+        A shadow holds the pool's own data, so the token needs no right in the shadow.
+        """
+
+        def look_into(source: str, visible: VisiblePool) -> None:
+            if is_shadow_of(view := visible.view, source):
+                found[view.name] = sorted(view.enrolled(players))
+                links.extend((view.name, shadow) for shadow in linked_shadows(view))
+
+        found: dict[str, list[str]] = {pool: []}
+        links = [(pool, shadow) for shadow in self._read(pool, linked_shadows)]
+        while links:
+            source, shadow = links.pop()
+            if shadow not in found:
+                with suppress(NoSuchPool):
+                    self._queries.read(shadow, ADMIN, partial(look_into, source))
+        return {shadow: ids for shadow, ids in found.items() if ids}
 
     def _read(self, pool: str, work: Callable[[PoolView], T]) -> T:
         self._rights.require("reader", pool, "see the changes")

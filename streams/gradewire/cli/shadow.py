@@ -17,10 +17,11 @@ from gradewire.cli.output import as_table, format_option, say, show, show_json, 
 from gradewire.cli.service import connected, read_pool
 from gradewire.cli.values import POOL, SYSTEM, TIME, settings_of
 from gradewire.events.fields import Kind
-from gradewire.events.shadows import for_shadow, marker
+from gradewire.events.shadows import for_shadow, link, marker
 from gradewire.events.times import format_date, format_time, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import collector_paused
+from gradewire.queries.shadows import is_shadow_of
 from gradewire.queries.stored import Config
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
@@ -52,7 +53,7 @@ def shadow(
     setup = _setup(pool, new, config, kind, _shadows_config(settings, pool, new), system, settings_of(set_))
     outcomes, reasons = Counter[str](), Counter[str]()
     with exported_events(settings, pool) as lines, connected(settings) as live, progress_line() as progress:
-        for receipt in deliver_events(setup, live(), "shadow").files[0].receipts:
+        for receipt in deliver_events([*setup, link(pool, new)], live(), "shadow").files[0].receipts:
             if receipt.status == "refused":
                 raise click.ClickException(f"nothing was copied: {receipt.reason}")
         is_same_system = read_pool(settings, new, lambda view: view.config.system) == config.system
@@ -74,7 +75,7 @@ def _shadows_config(settings: Settings, pool: str, new: str) -> Config | None:
         view = PoolView.open(reader, new)
         if view is None or not view.meta.exists:
             return None
-        if view.lookup([marker(pool, new)["id"]])[0][0] is None:
+        if not is_shadow_of(view, pool):
             raise click.ClickException(
                 f"pool {new} exists, and is not a shadow of {pool}: choose another name"
             )
