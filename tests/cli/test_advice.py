@@ -211,6 +211,23 @@ def test_a_column_can_give_a_results_terms(offline, flags, gain):
 
 
 @pytest.mark.parametrize(
+    ("heading", "cell", "flags", "gain"),
+    [
+        ("Weight", "0.5", "", 8),
+        ("advantage", "-400", "", 29.09),
+        ("Weight", "0.5", "--ignore Weight", 16),
+        ("Weight", "0.5", "--column weight=Weight", 8),
+        ("Weight", "74", "", 16),
+        ("Weight", "Heavyweight", "", 16),
+        ("Advantage", "Home", "", 16),
+    ],
+)
+def test_a_weight_or_an_advantage_is_read_under_its_own_heading(offline, heading, cell, flags, gain):
+    file = sheet(f"player 1,player 2,{heading},winner", f"Kit,Lou,{cell},Kit")
+    assert offline.grades("rate", file, *flags.split())["Kit"] == 1500 + gain
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         ("--column percentage=x --column place=y", "would have no effect"),

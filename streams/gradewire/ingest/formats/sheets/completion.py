@@ -1,4 +1,4 @@
-"""Completes a layout with a date, a round or a match id that only the cells show."""
+"""Completes a layout with a date, a round, a match id or a weight that only the cells show."""
 
 import re
 from dataclasses import replace
@@ -6,13 +6,23 @@ from dataclasses import replace
 from msgspec import structs
 
 from gradewire.ingest.formats.rounds import count_knockout_stages
-from gradewire.ingest.formats.sheets.cells import holds, is_date
-from gradewire.ingest.formats.sheets.headings import plain
+from gradewire.ingest.formats.sheets.cells import holds, is_date, is_number
+from gradewire.ingest.formats.sheets.headings import is_field_of, plain
 from gradewire.ingest.formats.sheets.layout import SheetLayout, layout_of
 from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.values import parse_number
 
 _DATE_HEADING = re.compile(r"(?!.*(?:birth|born|dob)).*(?:date|time|day|when|datum|start|end|ed(?:at|on)$)")
 _STAGE_HEADING = re.compile(r"stage|phase|round|bracket|match|fixture")
+_LARGEST_USUAL_WEIGHT = 10
+
+
+def _is_usual_weight(text: str) -> bool:
+    """A column headed "weight" may also hold kilograms, or a class such as "Heavyweight"."""
+    return (parse_number(text) or 0) <= _LARGEST_USUAL_WEIGHT
+
+
+_TERMS = {"weight": _is_usual_weight, "advantage": is_number}
 
 
 def completed(sheet: Sheet) -> Sheet:
@@ -29,6 +39,10 @@ def completed(sheet: Sheet) -> Sheet:
     for index in layout.unused if layout.kind == "games" else ():
         if _STAGE_HEADING.search(headings[index]) and count_knockout_stages(sheet.values(index)) > 1:
             columns.setdefault("round", index)
+    for index in layout.unused:
+        is_term = (field := headings[index]) in _TERMS and is_field_of(layout.kind, field)
+        if is_term and (holds(sheet, index, _TERMS[field]) or not sheet.values(index)):
+            columns.setdefault(field, index)
     if layout.kind == "placings" and {"time", "place"} <= columns.keys() and "time" not in mapped:
         # Where each player has a row, a match's time comes on several rows. A runner's time does not.
         times = sheet.values(columns["time"])

@@ -32,8 +32,8 @@ _WHEN_AND_WHERE = {
     "pool": "pool",
     "rated": "rated graded israted",
     "unrated": "unrated annulled isannulled void voided isvoid deleted isdeleted",
-    "weight": "",  # A field with no headings is read only where a mapping gives it a column.
-    "attributes": "",
+    "weight": "",  # The cells decide whether a column headed "weight" or "advantage" is read.
+    "attributes": "",  # Any other field with no headings is read only where a mapping gives it a column.
 }
 _RESULT = "result result1 resulta outcome res ftr ergebnis resultat resultado"
 _EVENT = "event tournament competition eventname tournamentname tourneyname league session"
