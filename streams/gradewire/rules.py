@@ -1,6 +1,6 @@
-"""All that a rating rule imports from Gradewire. docs/plug-ins.md shows how to write one.
+"""The base classes of a rating rule, and the types in its methods. docs/plug-ins.md shows how to write one.
 
-The built-in rules take their base classes from here too, so a plug-in can do whatever they do.
+The built-in rules take their base classes from here too.
 """
 
 from gradewire.events.results import Game, Match, Session

@@ -90,3 +90,35 @@ def test_a_plug_in_cannot_take_a_name_that_is_taken(plug_ins):
     plug_ins.install(module="rival_linear")
     with pytest.raises(ValueError, match="both linear_rule:Linear and rival_linear:Linear are installed"):
         system_type("linear")
+
+
+@pytest.mark.parametrize("command", ["rate", "backtest"])
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        ("change = self", "change = 1 / 0 * self"),
+        ('{"k": self.settings.k}', '{"k": 1 / (state.played == 0)}'),
+    ],
+)
+def test_a_command_fails_with_the_error_that_a_rule_raised(plug_ins, tmp_path, command, mistake):
+    plug_ins.install(edited(*mistake))
+    (sheet := tmp_path / "games.csv").write_text("date,white,black,result\n2026-01-05,ann,bob,1-0\n")
+    assert "ZeroDivisionError" in run.error(command, sheet, "--system", "linear")
+
+
+def test_an_edit_anywhere_in_a_rules_top_level_package_changes_its_fingerprint(plug_ins):
+    (inner := plug_ins.folder / "mysite" / "rating").mkdir(parents=True)
+    (inner / "rule.py").write_text(f"import mysite.curves\n{LINEAR}")
+    fingerprints = set()
+    for scale in 400, 800:
+        (inner.parent / "curves.py").write_text(f"SCALE = {scale}")
+        plug_ins.install("from mysite.rating.rule import Linear")
+        fingerprints.add(system_type("linear").fingerprint)
+    assert len(fingerprints) == 2
+
+
+def test_an_entry_point_may_have_spaces_and_extras(plug_ins):
+    plug_ins.install()
+    (declared,) = plug_ins.folder.glob("*/entry_points.txt")
+    declared.write_text("[gradewire.systems]\nlinear = linear_rule : Linear [fast]\n")
+    assert "linear" in SYSTEMS

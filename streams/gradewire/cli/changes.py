@@ -66,7 +66,7 @@ def _in_a_line(pool: str, id_: str, affected: Affected) -> str:
     players = "at least " * (not affected.complete) + count(len(affected.players), "player")
     moves = {one.player: one.moved for one in affected.players if one.moved}
     refunds = {one.player: one.refund for one in affected.players if one.refund}
-    moved = f"the grades of {_some_of(moves)}" if moves else "none of their grades"
+    moved = f"the grade{'s' * (len(moves) > 1)} of {_some_of(moves)}" if moves else "none of their grades"
     refunded = f" It refunded {_some_of(refunds)}." if refunds else ""
     details = f"See `gradewire event {pool} {id_}`."
     return f"It touched results of {players}, and rating again moved {moved}.{refunded} {details}"

@@ -96,6 +96,11 @@ class Files:
         asking = next((file for file in report.files if file.question), None)
         if asking and (options := answer_to(asking)):
             return self.answered(asking.name, options).rate(grades_only)
+        for view in filter(None, map(offline.view, report.pools)):
+            if view.meta.set_aside:
+                raise click.ClickException(
+                    f"pool {view.name} cannot be rated: {printable(view.meta.set_aside)}"
+                )
         tell(report)
         return offline, report
 

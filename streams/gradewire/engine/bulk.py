@@ -73,7 +73,12 @@ class _Loader(PoolProcessor):
             super().run_jobs(inf)
             causes, states_before = self._last_moves(self.context.updates.take_pending())
         else:
-            causes, states_before = self._rate_without_history()
+            try:
+                causes, states_before = self._rate_without_history()
+            except Exception:  # Rate again by the slower path, which sets the pool aside with the cause.
+                if self.pool.fingerprint is None:  # Only a plug-in is expected to raise.
+                    raise
+                return self.finish(keep_history=True)
         try:
             self.context.updates.publish(causes, states_before)
         except RuleFailed as failure:

@@ -25,7 +25,7 @@ def follow_installed_rule(context: Context) -> bool:
         reason = f"{pool.missing_rule}. {_SEALED_ADVICE}"
     if reason:
         was = meta.awaits_rule, meta.set_aside
-        meta.awaits_rule, meta.set_aside = True, clip(f"its worker lacks its rule: {reason}")
+        meta.awaits_rule, meta.set_aside = True, clip(reason)
         return was != (meta.awaits_rule, meta.set_aside)
     meta.awaits_rule, meta.set_aside = False, None
     meta.epoch += 1

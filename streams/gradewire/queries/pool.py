@@ -25,7 +25,7 @@ from gradewire.systems.base import GameSystem, SessionSystem
 Seats = Sequence[str | None]
 """A pair, or an individual. None is a guest."""
 
-_SET_ASIDE = "its rating system failed"  # The cause itself may name a private player.
+_SET_ASIDE = "its rating system failed, or is not installed"  # The cause itself may name a private player.
 
 
 class VisiblePool:

@@ -72,7 +72,8 @@ def _plug_ins() -> dict[str, set[str]]:
     declared: dict[str, set[str]] = {}
     for entry_point in entry_points(group=ENTRY_POINT_GROUP):
         if entry_point.name not in BUILT_IN:
-            declared.setdefault(entry_point.name, set()).add(entry_point.value)
+            target = entry_point.value.partition("[")[0].replace(" ", "")  # It may have spaces and extras.
+            declared.setdefault(entry_point.name, set()).add(target)
     return declared
 
 
@@ -107,7 +108,7 @@ def _checked(name: str, system: object) -> type[AnySystem]:
 
 
 def _fingerprint(system: type[AnySystem]) -> str:
-    """A digest of a plug-in's code: the package, or the lone module, of its class and of each base class.
+    """A digest of a plug-in's code: the top-level package, or lone module, of its class and each base class.
 
     Paths and line endings play no part, so that one version has one fingerprint on every machine.
     """
@@ -115,7 +116,8 @@ def _fingerprint(system: type[AnySystem]) -> str:
     for base in system.__mro__:
         package, module = base.__module__.partition(".")[0], sys.modules[base.__module__]
         if package != "gradewire" and package not in sys.stdlib_module_names and module.__file__:
-            file = Path(module.__file__)
-            files |= {file, *(file.parent.rglob("*.py") if module.__package__ else ())}
+            files.add(Path(module.__file__))
+            for folder in getattr(sys.modules[package], "__path__", ()):
+                files.update(Path(folder).rglob("*.py"))
     digests = sorted(blake2b(file.read_bytes().replace(b"\r\n", b"\n")).digest() for file in files)
     return blake2b(b"".join(digests), digest_size=6).hexdigest()
