@@ -12,7 +12,6 @@ from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
 from gradewire.queries.errors import BadQuery, NotFound
-from gradewire.queries.seasons import whole_final_table
 from gradewire.queries.stored import Edition
 from gradewire.queries.view import Player, PoolView
 from gradewire.systems.rounding import half_up
@@ -51,6 +50,8 @@ def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> l
     if choice.is_a_list:
         lines = [_as_json(grade) for grade in view.list_rows(_edition(view, choice))]
     elif choice.season:
+        from gradewire.queries.seasons import whole_final_table  # It imports Redis's client, which is slow.
+
         try:
             lines = [_as_json(grade) for grade in whole_final_table(view, choice.season)]
         except NotFound as error:

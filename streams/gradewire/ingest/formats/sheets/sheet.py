@@ -14,7 +14,7 @@ from gradewire.ingest.formats.players import fold
 from gradewire.ingest.formats.sheets.headings import plain
 from gradewire.ingest.formats.sheets.joined_columns import joined_headings, joined_row, joins_for
 from gradewire.ingest.formats.sheets.layout import SheetLayout, layout_of
-from gradewire.ingest.formats.values import is_blank
+from gradewire.ingest.formats.values import Memo, is_blank
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
@@ -53,8 +53,14 @@ class Sheet:
         return {field: row[index] for field, index in self.layout.columns.items() if index < len(row)}
 
     def values(self, column: int) -> list[str]:
-        """The cells of one column of the sample that are not blank."""
-        return [row[column].strip() for row in self.sample if not is_blank(row[column])]
+        """The cells of one column of the sample that are not blank. Do not change the list."""
+        return self._columns[column]
+
+    @cached_property
+    def _columns(self) -> list[list[str]]:
+        blank = Memo(is_blank)
+        places = range(len(self.layout.headings) + 1)
+        return [[row[at].strip() for row in self.sample if not blank[row[at]]] for at in places]
 
     def says(self, *conventions: Convention) -> bool:
         return any(convention in self.layout.mapping.read_as for convention in conventions)
@@ -74,10 +80,16 @@ class Sheet:
     def is_filler(self, row: list[str]) -> bool:
         """An empty row, a comment, a row of totals or the headings again."""
         filled = [cell.strip() for cell in row if cell.strip(" \t\xa0-=_")]
-        if not filled or filled[0].startswith("# ") or plain(filled[0]) in ("total", "totals", "average"):
+        if not filled or filled[0].startswith("# "):
             return True
-        named = [cell for cell in self.layout.headings if cell.strip()]
-        return len(filled) == len(named) and all(map(str.__eq__, map(plain, filled), map(plain, named)))
+        first, headings = plain(filled[0]), self._plain_headings
+        return first in ("total", "totals", "average") or (
+            [first] == headings[:1] and list(map(plain, filled)) == headings
+        )
+
+    @cached_property
+    def _plain_headings(self) -> list[str]:
+        return [plain(cell) for cell in self.layout.headings if cell.strip()]
 
     def errors(self, line: int, row: list[str], error: ValueError) -> Iterator[FileError]:
         """The error for a row that could not be read, unless the row is only filler."""
