@@ -3,7 +3,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gradewire.events.times import EARLIEST, LATEST, format_date
@@ -40,7 +40,7 @@ class Rulebook:
         rulebook.base, rulebook.has_dates, rulebook._dates, rulebook._rules = rule, False, [], [rule]
         return rulebook
 
-    @property
+    @cached_property
     def ages(self) -> bool:
         """Whether grades can change with the date alone, under the settings of any time."""
         return any(rule.ages for rule in self._rules)

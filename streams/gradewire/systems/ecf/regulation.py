@@ -1,6 +1,7 @@
 """The ECF's regulation: what a game scores, which games make a grade, and its category."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from gradewire.events.times import format_date, month_of, month_start
@@ -104,9 +105,16 @@ class EcfRegulation:
         return self.rules.categories
 
     def _lacking(self, state: EcfState, date: int, category: EcfCategory) -> int:
-        games = sum(season.games for season in _within(state, date, category.months))
-        recent = sum(season.games for season in _within(state, date, self.rules.recent_months))
-        return max(category.games - games, category.recent_games - recent, 0)
+        since, recently = (
+            _months_before(date, category.months),
+            _months_before(date, self.rules.recent_months),
+        )
+        games, recent_games = category.games, category.recent_games
+        for season in state.seasons:
+            if season.end <= date:
+                games -= season.games if season.end > since else 0
+                recent_games -= season.games if season.end > recently else 0
+        return max(games, recent_games, 0)
 
     def is_junior(self, born: int | None, date: int) -> bool:
         years = age(born, date)
@@ -119,8 +127,13 @@ class EcfRegulation:
         return next((step.points for step in self.rules.junior_increments if years < step.under_age), 0)
 
 
+@lru_cache(maxsize=256)  # Every player on a list has the same date.
+def _months_before(date: int, months: int) -> int:
+    return month_start(month_of(date) - months)
+
+
 def _within(state: EcfState, date: int, months: int) -> list[GradedSeason]:
-    since = month_start(month_of(date) - months)
+    since = _months_before(date, months)
     return [season for season in state.seasons if since < season.end <= date]
 
 
