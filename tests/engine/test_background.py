@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 from msgspec import structs
 
+from gradewire.engine import list_draft
 from gradewire.engine.jobs import scheduler
 from gradewire.engine.jobs.scheduler import Budget
 from gradewire.queries.progress import has_finished
@@ -124,6 +125,42 @@ def test_a_list_sees_the_corrections_before_it_and_none_after_it(rig):
         [row.grade for row in view.list_rows(*view.editions())] for view in (rig.view, all_at_once(rig).view)
     )
     assert listed == plain
+
+
+@pytest.mark.parametrize("system", ["elo", "elo-season"])
+def test_a_large_list_is_gathered_and_published_in_steps_that_survive_restarts(monkeypatch, system):
+    rig = Rig(pausing=True)
+    settings = {"official_games": 1} if system == "elo" else {}
+    starts = [{"type": "player", "player": f"a{number}", "grade": 1500} for number in range(200)]
+    rig.send({"type": "pool", "system": system, "settings": settings}, *starts, *league("a", 200, 400))
+    rig.finish()
+    publish = {"type": "publish", "until": "2021-01-01"}
+    plain = all_at_once(rig)
+    plain.send(publish)
+    monkeypatch.setattr(list_draft, "PAGE", 16)
+    rig.send(publish)
+    assert rig.view.editions() == []
+    while rig.has_work:
+        rig.restart()
+        rig.step()
+        assert len(rig.updates) <= 2 * scheduler.BUSY_ROWS
+    rows, plain_rows = (view.list_rows(*view.editions()) for view in (rig.view, plain.view))
+    assert len(rows) > 150
+    assert [(row.player, row.grade) for row in rows] == [(row.player, row.grade) for row in plain_rows]
+    assert rig.topics["official"].keys() == plain.topics["official"].keys()
+    assert rig.grades == plain.grades
+    assert not rig.view.pool_state.rows.get("pool", b"list-draft/0")
+
+
+def test_a_result_that_is_just_late_is_corrected_before_the_rest_of_its_batch(rig):
+    late = game("late", "a0", "a1", day="2020-01-20")
+    rig.send(
+        game("first", "a0", "a2", day="2020-01-21"),
+        late,
+        *(game(f"next{number}", f"a{number}", f"a{number + 1}", day="2020-01-22") for number in range(19)),
+    )
+    assert (rig.has_work, rig.grades) == (False, all_at_once(rig).grades)
+    assert rig.view.meta.corrected_rows < 10
 
 
 def test_a_change_of_system_holds_only_its_own_pool_back(rig):

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from gradewire.engine import list_draft
 from gradewire.engine.jobs import scheduler
 from gradewire.engine.seasons import PLACE_CHARS, final_standing
 from gradewire.engine.state import journal, timeline_pages, worklist
@@ -29,6 +30,7 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(timeline_pages, "PAGE", 2)
     monkeypatch.setattr(worklist, "_MARKS_A_READ", 5)
     monkeypatch.setattr(journal, "PAGE", 4)
+    monkeypatch.setattr(list_draft, "PAGE", 3)
     for name in "ROWS_AT_ONCE", "BUSY_ROWS", "ROWS_FOR_A_RECORD":
         monkeypatch.setattr(
             scheduler, name, getattr(scheduler, name)

@@ -1,14 +1,15 @@
 """Published lists. An edition is a snapshot, and only an erased player's id ever changes in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
-from msgspec import msgpack, structs
+from msgspec import Raw, Struct, structs
 
 from gradewire import limits
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.rows import encode
-from gradewire.engine.state.schema import Edition, EventRef, Standing, WithdrawnEdition
+from gradewire.engine.state.rows import decoder, encode
+from gradewire.engine.state.schema import AnyHead, Edition, EventRef, Standing, WithdrawnEdition
 from gradewire.events.models import WithdrawEvent
 from gradewire.events.times import to_datetime
 
@@ -16,21 +17,63 @@ _INDEX = b"lists"
 _WITHDRAWN = b"withdrawn-lists"
 _PAGE = 256
 
+_Row = TypeVar("_Row")
+
 Difference = tuple[str, float | None, float | None]
 """A player, and their grades in the edition before and in this one."""
 
 
+class PackedStanding(Struct, array_like=True, gc=False):
+    """A `Standing` whose details are not decoded, so that a whole list is quick to read and small."""
+
+    player: str
+    grade: float
+    played: int
+    at: int | None
+    official: bool
+    details: Raw
+
+
+class OfficialGrades(Mapping[str, Standing]):
+    """In a list system: the newest list's latest edition, by player, unless another system made it."""
+
+    def __init__(self, pool: PoolState) -> None:
+        self._rows = {
+            row.player: row
+            for edition in editions(pool)[-1:]
+            if edition.system == pool.config.system
+            for row in _read_rows(pool, edition, PackedStanding, 0, edition.players)
+        }
+
+    def __getitem__(self, player: str) -> Standing:
+        return _unpacked([self._rows[player]])[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
+def packed(standings: list[Standing]) -> list[PackedStanding]:
+    rows: list[PackedStanding] = decoder(list[PackedStanding]).decode(encode(standings))
+    return rows
+
+
 def standings_at(pool: PoolState, until: int) -> list[Standing]:
     """Every player's grade over the results played before a time, highest first."""
+    return sorted(standings_of(pool, pool.players.everyone(), until), key=_highest_first)
+
+
+def standings_of(pool: PoolState, subjects: Iterable[AnyHead], until: int) -> Iterator[Standing]:
+    """Partnerships, and players who had no grade at that time, are left out."""
     cut = keys.before_results_at(until)
-    heads = [head for head in pool.players.everyone() if isinstance(head.subject, str)]
+    heads = [head for head in subjects if isinstance(head.subject, str)]
     pool.timelines.fetch((head, cut) for head in heads)
-    standings = []
     for head in heads:
         place = pool.timelines.place(head, cut)
         if state := pool.graded_state(head, place.state, until):
-            standings.append(pool.standing(str(head.subject), state, place.at, until))
-    return sorted(standings, key=_highest_first)
+            yield pool.standing(str(head.subject), state, place.at, until)
 
 
 def editions(pool: PoolState) -> list[Edition]:
@@ -45,12 +88,7 @@ def list_dates(pool: PoolState) -> list[int]:
 
 def rows_of(pool: PoolState, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
     end = edition.players if end is None else min(end, edition.players)
-    fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
-    pool.rows.fetch("pool", fields)
-    rows: list[Standing] = []
-    for field in fields:
-        rows += pool.rows.load("pool", field, list[Standing], [])
-    return rows[start % _PAGE :][: max(0, end - start)]
+    return _read_rows(pool, edition, Standing, start, end)
 
 
 def differences(before: list[Standing], after: list[Standing]) -> list[Difference]:
@@ -62,23 +100,14 @@ def differences(before: list[Standing], after: list[Standing]) -> list[Differenc
     ]
 
 
-def official_grades(pool: PoolState) -> dict[str, Standing]:
-    """In a list system: the newest list's latest edition, unless another system made it."""
-    newest = editions(pool)[-1:]
-    if not newest or newest[0].system != pool.config.system:
-        return {}
-    return {row.player: row for row in rows_of(pool, newest[0])}
-
-
 def freeze(
-    pool: PoolState, until: int, version: int, cause: EventRef
+    pool: PoolState, until: int, rows: list[PackedStanding], version: int, cause: EventRef
 ) -> tuple[Edition, list[Difference]] | None:
     """Store a new edition of the list for a date. Returns None if its latest edition says the same."""
-    official = [standing for standing in standings_at(pool, until) if standing.official]
-    rows = msgpack.decode(encode(official), type=list[Standing])  # As they will read back, to compare.
+    rows.sort(key=_highest_first)
     index = editions(pool)
     last = next((edition for edition in reversed(index) if edition.until == until), None)
-    changes = differences(rows_of(pool, last), rows) if last else []
+    changes = differences(rows_of(pool, last), _unpacked(rows)) if last else []
     if last and not changes and last.system == pool.config.system:
         return None
     earlier = [*index, *(one.edition for one in withdrawn_editions(pool))]
@@ -145,11 +174,25 @@ def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, 
     }
 
 
-def _highest_first(standing: Standing) -> tuple[float, str]:
+def _unpacked(rows: list[PackedStanding]) -> list[Standing]:
+    standings: list[Standing] = decoder(list[Standing]).decode(encode(rows))
+    return standings
+
+
+def _read_rows(pool: PoolState, edition: Edition, shape: type[_Row], start: int, end: int) -> list[_Row]:
+    fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
+    pool.rows.fetch("pool", fields)
+    rows: list[_Row] = []
+    for field in fields:
+        rows += pool.rows.load("pool", field, list[shape], [])  # type: ignore[valid-type]
+    return rows[start % _PAGE :][: max(0, end - start)]
+
+
+def _highest_first(standing: Standing | PackedStanding) -> tuple[float, str]:
     return -standing.grade, standing.player
 
 
-def _save_rows(pool: PoolState, edition: Edition, rows: list[Standing]) -> None:
+def _save_rows(pool: PoolState, edition: Edition, rows: Sequence[Standing | PackedStanding]) -> None:
     for page, start in enumerate(range(0, len(rows), _PAGE)):
         pool.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
 

@@ -63,24 +63,28 @@ class PoolProcessor:
 
     def take(self, record: Record, budget: Budget) -> Outcome:
         """`budget` pays for finishing the jobs that block the record, so that it need not wait."""
-        if record.forwarded_from and self.pool.meta.is_second_copy(*record.forwarded_from, record.sent):
+        pool = self.pool
+        meta = pool.meta
+        if record.forwarded_from and meta.is_second_copy(*record.forwarded_from, record.sent):
             return "duplicate"
-        if (self.pool.meta.unfinished or self.pool.missing_rule) and self._must_wait(record, budget):
+        if (meta.unfinished or pool.missing_rule) and self._must_wait(record, budget):
             self.context.waiting.append(record)
             outcome: Outcome = "waiting"
         else:
             outcome, reason = self._apply(record)
-            if outcome == "refused" and reason:
+            if reason and outcome == "refused":
                 self._output.refused.append((record.offset, reason))
             self._publish()
-        meta = self.pool.meta
-        if meta.has_corrections():
-            if meta.unfinished is None:
-                meta.unfinished = Unfinished(record.offset, record.sent)
-                meta.epoch += 1
+        meta = self.pool.meta  # A deletion may have finished, and left a new pool.
+        if not meta.has_corrections():
+            meta.unfinished = None
+        elif meta.unfinished:
             meta.unfinished.latest = record.offset + 1, record.sent
         else:
-            meta.unfinished = None
+            meta.unfinished = Unfinished(record.offset, record.sent, latest=(record.offset + 1, record.sent))
+            meta.epoch += 1
+            if budget.rows_for_a_late_result and isinstance(record.item, Result):
+                self.run_jobs(budget.rows_for_a_late_result)
         return outcome
 
     @property

@@ -4,7 +4,6 @@ Results on time, corrections and running sessions are all rated here. Nothing he
 """
 
 from collections.abc import Sequence
-from math import isfinite
 from typing import Any
 
 from gradewire.engine.participants import Participants, first_rating
@@ -74,8 +73,3 @@ def rate_change(rule: AnySystem, at: int, head: AnyHead, state: Any, change: Gra
     if not change.has_effect:
         return head, None, None, None
     return head, state, encode(change), apply_change(rule, state, change, at)
-
-
-def check_grade(grade: float) -> None:
-    if not isfinite(grade):
-        raise ArithmeticError(f"the grade came out as {grade}")

@@ -6,6 +6,7 @@ than any that the pool has published before.
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from math import isfinite
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -15,11 +16,11 @@ from gradewire.engine.activity import inactive_from
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.grades import AWAITING_LIST, Published, as_provisional, from_json, to_json
 from gradewire.engine.profiles import moves_in, set_grade_keys
-from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed, check_grade
+from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
 from gradewire.engine.running import RunningSessions
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Standing
+from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Scan, Standing
 from gradewire.engine.tables import Board, Output, Update
 from gradewire.events.times import format_time, to_datetime
 from gradewire.systems.base import Subject
@@ -53,6 +54,7 @@ class Updates:
         self._corrected: dict[Subject, EventRef] = {}
         self._rewritten: list[_Rewrite] = []
         self._has_new_list = False
+        self._kept_list: tuple[Scan, lists.OfficialGrades] | None = None
         self._last_time: tuple[int | None, datetime | None] = None, None  # A result's players share it.
 
     def next_version(self) -> int:
@@ -104,8 +106,7 @@ class Updates:
         if pool.meta.running:
             affected = self._running.affected_by(causes)
             causes = {other: causes[one] for other, one in affected.items()} | causes
-        official_list = lists.official_grades(pool) if self._has_new_list else None
-        self._has_new_list = False
+        official_list = self._take_new_list() if self._has_new_list else None
         horizon, head_of = pool.horizon(), pool.players.find_or_add
         if len(causes) > 2:
             pool.players.fetch(causes)
@@ -168,6 +169,14 @@ class Updates:
         for edition in editions:
             self.announce_again(edition, [], cause, withdrawn=True)
 
+    def _take_new_list(self) -> lists.OfficialGrades:
+        """A scan publishes a new list in many steps, so the list is kept while that scan lasts."""
+        scan = next((scan for scan in self._pool.meta.scans if scan.action == "relist"), None)
+        kept = self._kept_list
+        official_list = kept[1] if kept and kept[0] is scan else lists.OfficialGrades(self._pool)
+        self._kept_list, self._has_new_list = (scan, official_list) if scan else None, False
+        return official_list
+
     # One player
 
     def _publish(
@@ -179,10 +188,11 @@ class Updates:
         official_list: Mapping[str, Standing] | None,
         before: Any,
     ) -> None:
-        pool, official = self._pool, head.official
+        pool, official, state = self._pool, head.official, head.state
         if pool.config.inactive_days or head.is_inactive:
             self._follow_activity(head, horizon)
-        state = pool.graded_state(head, head.state, horizon)
+        if state is None or head.into is not None:
+            state = pool.graded_state(head, state, horizon)
         live = None if state is None else self._read(head, player, state, head.at, horizon)
         if pool.rulebook.base.calendar is None:
             listed = live if live and live.official else None
@@ -262,7 +272,8 @@ class Updates:
 
     def _read(self, head: AnyHead, player: str, state: Any, moved_at: int | None, horizon: int) -> Standing:
         standing = self._pool.standing(player, state, moved_at, horizon)
-        check_grade(standing.grade)
+        if not isfinite(standing.grade):
+            raise ArithmeticError(f"the grade came out as {standing.grade}")
         if self._pool.rulebook.ages:
             at = horizon if moved_at is None else max(horizon, moved_at)
             self._agenda.add(head, self._pool.rulebook.at(at).due(state, at))

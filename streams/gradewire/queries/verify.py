@@ -240,7 +240,7 @@ def _sealed_states(stored: PoolState) -> Iterator[tuple[AnyHead, Any, int | None
 
 def _publish(fresh: PoolState) -> None:
     updates = Updates(fresh, Agenda(fresh), running := RunningSessions(fresh), Output())
-    everyone = [*fresh.players.heads, *running.players(), *lists.official_grades(fresh)]
+    everyone = [*fresh.players.heads, *running.players(), *lists.OfficialGrades(fresh)]
     updates.follow_newest_list(everyone, _CAUSE)
     updates.publish_pending()
 

@@ -1,6 +1,6 @@
 """Freezes each list that is due, as soon as the corrections before its date are finished."""
 
-from gradewire.engine import lists
+from gradewire.engine import list_draft, lists
 from gradewire.engine.context import Context
 from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
 from gradewire.engine.state import keys
@@ -8,7 +8,7 @@ from gradewire.engine.state.schema import DueList, EventRef
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
 
-_PLAYERS_A_ROW = 16
+_PLAYERS_A_ROW = 4
 
 
 class ListJob:
@@ -33,23 +33,26 @@ class ListJob:
             return self._announce_restored_edition()
         due = meta.due_lists[0]
         if meta.set_aside or not self._context.is_exact_before(keys.before_results_at(due.until)):
+            list_draft.discard(self._pool)
             return 0
-        self._freeze(due)
-        return 1 + meta.subjects // _PLAYERS_A_ROW
-
-    def _freeze(self, due: DueList) -> None:
-        pool, updates = self._pool, self._context.updates
         try:
-            frozen = lists.freeze(pool, due.until, updates.next_version(), due.cause)
+            rows = list_draft.extend(self._pool, due.until)
         except NOT_THE_RULES_FAULT:
             raise
         except Exception as error:
             raise RuleFailed("the list", due.until, error) from error
+        if rows is None:
+            return 1 + list_draft.PAGE // _PLAYERS_A_ROW
+        self._freeze(due, rows)
+        return 1 + meta.subjects // _PLAYERS_A_ROW
+
+    def _freeze(self, due: DueList, rows: list[lists.PackedStanding]) -> None:
+        pool, updates = self._pool, self._context.updates
         del pool.meta.due_lists[0]
-        if frozen:
+        if frozen := lists.freeze(pool, due.until, rows, updates.next_version(), due.cause):
             updates.announce(*frozen)
             if due.is_newest and pool.rulebook.base.calendar:
-                updates.follow_newest_list((head.subject for head in pool.players.everyone()), due.cause)
+                self._context.scans.start("relist", due.cause)
 
     def _announce_restored_edition(self) -> int:
         pool = self._pool

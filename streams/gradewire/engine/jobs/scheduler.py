@@ -13,6 +13,9 @@ IDLE_ROWS = 40_000
 """For a step while no records are arriving. Each changed page is stored once a step, so large steps pay."""
 ROWS_FOR_A_RECORD = 6
 """A pool earns this many more rows for each of its records, so that its jobs keep pace with a backlog."""
+ROWS_FOR_A_LATE_RESULT = 32
+"""Spent straight after a late result. One that is seconds late is then corrected before the rest of its batch
+is rated from stale grades, which would spread the correction through the batch."""
 
 _FEWEST_ROWS_A_TURN = 50
 _ROWS_BETWEEN_LOOKS = 1_000
@@ -31,6 +34,7 @@ class Budget:
 
     rows: float
     is_interrupted: Callable[[], bool] | None = None
+    rows_for_a_late_result: int = 0
 
     @classmethod
     def unlimited(cls) -> Self:
@@ -64,7 +68,8 @@ class Scheduler:
         self._turns.setdefault(pool)
 
     def usual_budget(self) -> Budget:
-        return Budget(BUSY_ROWS if self._turns else ROWS_AT_ONCE)
+        rows = BUSY_ROWS if self._turns else ROWS_AT_ONCE
+        return Budget(rows, rows_for_a_late_result=min(rows, ROWS_FOR_A_LATE_RESULT))
 
     def run(self, open_pool: Callable[[str], HasJobs], budget: Budget, records: Mapping[str, int]) -> None:
         """Spend the budget, and the rows that each pool has earned by its number of `records`."""
