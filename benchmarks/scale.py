@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from benchmarks.entrants import Gradewire
 from benchmarks.figures import Figure, say
-from benchmarks.workload import Games, Sessions
+from benchmarks.workload import Games, Sessions, Site
 
 BACKLOG = 200_000
 ROUND = 100_000
@@ -81,6 +81,16 @@ def workers(servers, rounds):
         for service, (games, _) in sides.items():
             service.check_rated(games.count)
     yield Figure("Two workers against one, 16 pools", "games/s", *(rates[1:] for _, rates in sides.values()))
+
+
+def systems(servers, rounds):
+    for system, name in ("glicko2", "Glicko-2"), ("weng-lin", "Weng-Lin"):
+        with Gradewire(servers) as service:
+            site = Site()
+            service.clear([site.event("pool", system=system), *site.take(ROUND // 2)])
+            rates = [ROUND / service.clear(site.take(ROUND)) for _ in range(rounds)]
+            service.check_rated(ROUND // 2 + rounds * ROUND)
+        yield Figure(f"Rate in {name}", "games/s", rates)
 
 
 def sessions(servers, rounds):

@@ -9,6 +9,7 @@ from math import floor
 from operator import itemgetter
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
+DAY = 86_400
 
 
 class Games:
@@ -47,8 +48,9 @@ class Games:
 class Site:
     """One busy pool, whose games are remembered so that they can be corrected and rated by a plain loop."""
 
-    def __init__(self, pool="pool0", players=20_000, per_second=39):
+    def __init__(self, pool="pool0", players=20_000, per_second=39, bot_plays_every=None):
         self.pool, self._players, self._per_second = pool, players, per_second
+        self._bot_plays_every = bot_plays_every
         self._random = random.Random(pool)
         self._games = {}  # By id, in order of arrival.
         self._count = 0
@@ -61,23 +63,31 @@ class Site:
         id_ = f"{'late' if seconds_late else 'g'}{self._count}"
         at = round(self._count / self._per_second - seconds_late, 3)
         a, b = self._random.sample(range(self._players), 2)
+        if self._bot_plays_every and self._count % self._bot_plays_every == 0:
+            a = self._players  # The bot's number comes after everyone else's.
         score = self._random.choice([0, 0.5, 1])
         self._games[id_] = at, a, b, score
         self._count += 1
         played_at = (START + timedelta(seconds=at)).isoformat(timespec="milliseconds")
         players = {"player_a": f"p{a}", "player_b": f"p{b}"}
-        return self._event("game", id=id_, played_at=played_at, score=score, **players)
+        return self.event("game", id=id_, played_at=played_at, score=score, **players)
 
     def void(self, share=0.0):
         """Of the first decisive game from some share of the way in. A draw of newcomers moves nobody."""
         later = islice(self._games.items(), int(share * len(self._games)), None)
         id_ = next(id_ for id_, game in later if game[3] != 0.5)
         del self._games[id_]
-        return self._event("void", id=id_)
+        return self.event("void", id=id_)
 
     def settings(self, k=32, precision=None, **fields):
         self._k, self._rounds = k, precision == 0
-        return self._event("pool", settings={"k": k, "precision": precision}, **fields)
+        return self.event("pool", settings={"k": k, "precision": precision}, **fields)
+
+    def publish(self):
+        """A list of all the games so far."""
+        return self.event(
+            "publish", until=f"{START + timedelta(days=1 + self._count / self._per_second // DAY):%F}"
+        )
 
     def check(self, service):
         """Raises unless the pool's ranking has a plain loop's grades."""
@@ -94,7 +104,7 @@ class Site:
         ):
             raise AssertionError(f"{service.name}: {wrong} grades of {self.pool} are wrong")
 
-    def _event(self, type_, **fields):
+    def event(self, type_, **fields):
         return _record({"type": type_, "pool": self.pool} | fields)
 
 
