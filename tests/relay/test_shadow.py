@@ -63,6 +63,7 @@ def test_an_erasure_reaches_the_pools_shadows_and_no_other_pool(service, tmp_pat
     run, file = Runner(service.env()), tmp_path / "games.csv"
     file.write_text("id,date,white,black,result\ng1,2026-01-05,ann,bob,1-0\ng2,2026-01-06,cy,bob,1-0\n")
     run("send", str(file), "--pool", "rapid")
+    run("adjust", "rapid", "ann", "--by", "5")
     for shadow in "rapid-next", "reused":
         run("shadow", "rapid", shadow, "--set", "k=10")
     run("delete", "reused", "--yes")

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, fields
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -22,7 +23,7 @@ from gradewire.events.times import format_date, format_time, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.queries.shadows import is_shadow_of
-from gradewire.queries.stored import Config
+from gradewire.queries.stored import Config, StoredInstruction
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -59,7 +60,9 @@ def shadow(
         is_same_system = read_pool(settings, new, lambda view: view.config.system) == config.system
         events = _copies(map(json.loads, lines), new, is_same_system)
         while some := list(islice(events, _EVENTS_A_DELIVERY)):
-            for receipt in deliver_events(some, live(), "shadow", progress).files[0].receipts:
+            lacking = read_pool(settings, new, partial(_without_repeated_instructions, some))
+            outcomes += Counter(duplicate=len(some) - len(lacking))
+            for receipt in deliver_events(lacking, live(), "shadow", progress).files[0].receipts:
                 outcomes[receipt.status] += 1
                 reasons.update([str(receipt.reason)] * (receipt.status == "refused"))
     show(format_, ("status", "events"), outcomes.most_common())
@@ -119,6 +122,17 @@ def _copies(events: Iterable[Event], new: str, is_same_system: bool) -> Iterator
             if not is_same_system:  # Only the system that wrote a state can read it.
                 copy.pop("state", None)
             yield copy
+
+
+def _without_repeated_instructions(events: list[Event], shadow: PoolView) -> list[Event]:
+    """An erasure rewrites the instructions that name the player, so a second copy would be a conflict."""
+    ids = [one["id"] for one in events if "id" in one and one["type"] not in ("game", "match", "session")]
+    held = {
+        (id_, stored.type, stored.revision)
+        for id_, (stored, _) in zip(ids, shadow.lookup(ids), strict=True)
+        if isinstance(stored, StoredInstruction)
+    }
+    return [one for one in events if (one.get("id"), one["type"], one.get("revision", 0)) not in held]
 
 
 @click.command()
