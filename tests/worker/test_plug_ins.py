@@ -57,6 +57,7 @@ def test_a_pool_waits_for_a_worker_that_has_its_plug_in(
         service.drain()
         assert run.grades("export", "other") == {"x": 1516, "y": 1484}
         assert LACK in run("status").output
+        assert LACK in run("player", "own", "bob", "--club", "Ely").stderr
         assert LACK in run.error("history", "own", "ann")
         assert LACK in run.error("void", "own", "g1", "--dry-run")
         with served(settings) as api:

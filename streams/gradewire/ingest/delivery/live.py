@@ -32,6 +32,7 @@ _UNREADABLE = (
     "who have one"
 )
 _UNKNOWN = "the events were sent, but what became of them cannot be told: {}"
+_SET_ASIDE = "the events are kept, but pool {} is set aside and its grades are not moving: {}"
 _UNANSWERED = "the events are safe in Kafka, but no worker has answered for them yet"
 
 
@@ -154,10 +155,13 @@ class LiveService:
 
         def position() -> int | None:
             view = self.view(pool)
+            if view and view.meta.set_aside:
+                self._note(_SET_ASIDE.format(pool, view.meta.set_aside))
+                return None
             if view is None or view.meta.unfinished is None or has_finished(view.meta, end - 1):
                 return None
             is_someone_elses = view.meta.unfinished.offset < self._starts[self._homes[pool]]
-            if view.meta.set_aside or (is_someone_elses and reach >= view.date - _LIVE_WITHIN):
+            if is_someone_elses and reach >= view.date - _LIVE_WITHIN:
                 return None
             tell_correcting(view, progress)
             return view.meta.unfinished.rows
