@@ -11,7 +11,7 @@ from gradewire.cli.main import main
 from tests.support.rig import Rig
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_readmes_result_gives_the_readmes_grade():
