@@ -210,6 +210,12 @@ def test_a_column_can_give_a_results_terms(offline, flags, gain):
     assert offline.grades("rate", file, *flags.split())["Kit"] == 1500 + gain
 
 
+def test_one_bad_weight_refuses_its_row_and_the_other_weights_count(offline):
+    file = sheet("player 1,player 2,weight,winner", "Kit,Lou,0.5,Kit Max,Ned,#DIV/0!,Max")
+    done = offline("rate", file, code=1)
+    assert ("'#DIV/0!' is not a number" in done.stderr, "1508" in done.stdout) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("heading", "cell", "flags", "gain"),
     [

@@ -13,13 +13,13 @@ _SCORE_PAIR = re.compile(r"[\d½] ?[-:–] ?[\d½]")
 _VERDICTS = {"w", "win", "won", "l", "loss", "lost", "lose", "d", "draw", "t", "tie"}
 
 
-def holds(sheet: Sheet, index: int, fits: Callable[[str], object]) -> bool:
-    """Whether a column has cells, and nine in ten of them fit. A cell that raises ValueError does not."""
+def holds(sheet: Sheet, index: int, fits: Callable[[str], object], tenths: int = 9) -> bool:
+    """Whether a column has cells, and so many in ten fit. A cell that raises ValueError does not."""
     values, fitting = sheet.values(index)[:200], 0
     for value in values:
         with suppress(ValueError):
             fitting += bool(fits(value))
-    return bool(values) and 10 * fitting >= 9 * len(values)
+    return bool(values) and 10 * fitting >= tenths * len(values)
 
 
 def is_date(text: str) -> bool:

@@ -41,7 +41,7 @@ def completed(sheet: Sheet) -> Sheet:
             columns.setdefault("round", index)
     for index in layout.unused:
         is_term = (field := headings[index]) in _TERMS and is_field_of(layout.kind, field)
-        if is_term and (holds(sheet, index, _TERMS[field]) or not sheet.values(index)):
+        if is_term and (holds(sheet, index, _TERMS[field], tenths=5) or not sheet.values(index)):
             columns.setdefault(field, index)
     if layout.kind == "placings" and {"time", "place"} <= columns.keys() and "time" not in mapped:
         # Where each player has a row, a match's time comes on several rows. A runner's time does not.
