@@ -63,6 +63,29 @@ def test_a_pool_stays_hidden_until_an_event_shows_it(flag, event):
     assert not getattr(rig.view.config, flag)
 
 
+def test_a_private_player_is_private_in_the_next_pool_of_that_name():
+    rig, copy = Rig(), Rig()
+    rig.send(game("g1", "old", "ann"), game("g2", "new", "zed"), MERGE)
+    rig.send(*({"type": "player", "player": id_, "private": True} for id_ in ("old", "zed")))
+    rig.send({"type": "delete"}, game("late", "zed", "ann"))
+    rig.send({"type": "delete"}, game("later", "new", "ann"), game("forfeit", "zed", "bob", rated=False))
+    rig.restart()
+    copy.send(*events_in_tables(rig.view))
+    assert public(rig) == public(copy) == {"ann"}
+    assert rig.view.private(["zed", "bob"]) == copy.view.private(["zed", "bob"]) == {"zed"}
+    rig.send({"type": "player", "player": "new", "private": False})
+    assert public(rig) == {"ann", "new"}
+    rig.send({"type": "delete"}, game("last", "new", "old"))
+    assert public(rig) == {"new"}
+
+
+def test_a_copy_of_an_erased_players_result_does_not_bring_back_an_attribute_that_named_them():
+    rig, theirs = Rig(), game("g1", "zed", "ann", attributes={"note": "Zed was late", "surface": "clay"})
+    rig.send(theirs, {"type": "erase", "player": "zed"})
+    assert rig.send(theirs, theirs | {"revision": 1, "score": 0}).outcomes == ["duplicate", "replaced"]
+    assert rig.view.result_status("g1").result.attributes == {"surface": "clay"}
+
+
 def test_an_erased_player_has_no_public_rank_here_or_after_an_export():
     rig, copy = Rig(), Rig()
     rig.send(game("g1", "zed", "ann"), {"type": "erase", "player": "zed"})

@@ -82,8 +82,14 @@ def keep_nameless(stored: Result, again: AnyResult) -> AnyResult:
     come = [player for player in again.players if player not in stored.players]
     if len(come) != len(gone):
         return again
-    # The erasure dropped the reason, and the sender's copy must not bring it back.
-    return structs.replace(_with_ids(again, dict(zip(come, gone, strict=True))), reason=stored.reason)
+    # The erasure dropped the reason and any attribute that named the player. This copy must not restore them.
+    kept = {
+        name: one
+        for name, one in again.attributes.items()
+        if name in stored.attributes or not isinstance(one, str)
+    }
+    renamed = _with_ids(again, dict(zip(come, gone, strict=True)))
+    return structs.replace(renamed, reason=stored.reason, stored_attributes=kept or None)
 
 
 def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:

@@ -11,7 +11,7 @@ from typing import Any
 from gradewire.engine import lists
 from gradewire.engine.config import fold_config, standing_pool_events
 from gradewire.engine.nameless import nameless_id
-from gradewire.engine.profiles import GRADE_FIELDS
+from gradewire.engine.profiles import GRADE_FIELDS, fold_profile
 from gradewire.engine.state.journal import SEALED
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import StoredEvent, StoredInstruction
@@ -29,7 +29,6 @@ _NOT_STATE = ("publish", "withdraw", "resend")
 def events_in_tables(view: PoolView) -> Iterator[Event]:
     pool = view.pool_state
     since = EARLIEST if pool.meta.sealed_until is None else pool.meta.sealed_until
-    private = (str(head.subject) for head in pool.players.everyone() if head.profile and head.profile.private)
     events = list(_settings(pool))
     starts = list(_states_at_seal(pool, since))
     started = {start["player"]: start["state"] for start in starts}
@@ -41,14 +40,15 @@ def events_in_tables(view: PoolView) -> Iterator[Event]:
     for player, state in started.items():
         if "born" in state:  # A year that was given after the seal did not reach the sealed state.
             yield {"type": "player", "pool": pool.name, "player": player, "born": state["born"]}
-    for player in private:  # The event that made them so may have been voided.
-        yield {"type": "player", "pool": pool.name, "player": player, "private": True}
     yield from (event | {"pool": pool.name} for event in _closing_events(pool, since))
     yield from lasting_hiding(pool)
 
 
 def lasting_hiding(pool: PoolState) -> Iterator[Event]:
-    """A `pool` event for what the pool still hides, though no standing event says so."""
+    """Events for what the pool still hides, though the event that hid it was voided or deleted."""
+    for head in pool.players.everyone() if pool.meta.has_private_players else ():
+        if head.profile and head.profile.private and not fold_profile(pool, head.profile.events).private:
+            yield {"type": "player", "pool": pool.name, "player": head.subject, "private": True}
     said = fold_config(pool.kind, standing_pool_events(pool).values())
     flags = ("hidden", "hide_provisional")
     if lasting := {flag: True for flag in flags if getattr(pool.config, flag) and not getattr(said, flag)}:

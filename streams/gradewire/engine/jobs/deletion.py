@@ -10,6 +10,8 @@ from typing import Any
 from gradewire import limits
 from gradewire.engine import lists
 from gradewire.engine.context import Context
+from gradewire.engine.state import inherited_privacy
+from gradewire.engine.state.players import is_nameless
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import fields_left
 from gradewire.engine.state.schema import Deletion, EventRef, Meta
@@ -18,7 +20,8 @@ from gradewire.events.parse import Item
 
 _SUBJECTS_A_STEP = 256
 _FIELDS_A_READ = 10_000
-_LAST_ROWS = {META, CONFIG}  # A pool cannot be opened without these, so they go when the rest has.
+# A pool cannot be opened without the first two, so they are replaced last. The others pass to the next pool.
+_SPARED_ROWS = {META, CONFIG, *inherited_privacy.FIELDS}
 
 
 class DeletionJob:
@@ -44,6 +47,8 @@ class DeletionJob:
     def _withdraw_grades(self, deletion: Deletion, budget: float) -> int:
         heads = self._pool.players.listed(deletion.visited, int(min(budget, _SUBJECTS_A_STEP)) or 1)
         self._context.updates.withdraw(heads)
+        private = (str(head.subject) for head in heads if head.hidden)
+        self._pool.players.inherited_privacy.add(player for player in private if not is_nameless(player))
         deletion.visited += len(heads)
         return len(heads)
 
@@ -62,7 +67,7 @@ class DeletionJob:
         for part in PARTS:
             if part != "waiting":
                 fields = fields_left(store, pool.name, part, count, pool.rows.changes.of(part))
-                if fields := [one for one in fields if part != "pool" or one not in _LAST_ROWS]:
+                if fields := [one for one in fields if part != "pool" or one not in _SPARED_ROWS]:
                     return part, fields
         return "pool", []
 
@@ -72,7 +77,8 @@ class DeletionJob:
         meta = Meta(old.kind, epoch=old.epoch + 1, deletion_id=deletion.id, removed_at=old.removed_at)
         meta.version = meta.deleted_at = old.version + 1
         meta.last_deletion, meta.forwarded = old.last_deletion, old.forwarded
-        # One late result would otherwise bring a hidden pool back for all to see.
+        # One late result would otherwise bring a hidden pool, or a private player, back for all to see.
+        meta.has_private_players = old.has_private_players
         meta.starts_hidden, meta.starts_hiding_provisional = pool.config.hidden, pool.config.hide_provisional
         if old.waiting_from < old.waiting_until:
             meta.waiting_from, meta.waiting_until = old.waiting_from, old.waiting_until

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
+from gradewire.engine.state.inherited_privacy import InheritedPrivacy
 from gradewire.engine.state.rows import Rows, decoder, encode
-from gradewire.engine.state.schema import AnyHead, Head, Meta
+from gradewire.engine.state.schema import AnyHead, Head, Meta, Profile
 from gradewire.engine.state.search import search_entries
 from gradewire.engine.tables import Request
 from gradewire.systems.base import AnySystem, Subject
@@ -28,6 +29,7 @@ class Players:
         self._meta = meta
         self._list_pages: dict[int, list[Subject]] = {}
         self._changed_pages: set[int] = set()
+        self.inherited_privacy = InheritedPrivacy(rows)
         self.heads: dict[Subject, AnyHead] = {}
         self.changed: dict[Subject, AnyHead] = {}
         self.head_bytes = _memory_for(stored_bytes=1_000)
@@ -47,7 +49,7 @@ class Players:
 
     def find_or_blank(self, subject: Subject) -> AnyHead:
         """For a reader: an unknown subject has a blank head, which is not kept."""
-        return self.find(subject) or Head(subject)
+        return self.find(subject) or self._blank(subject)
 
     def find_or_add(self, subject: Subject) -> AnyHead:
         return self.heads.get(subject) or self.find(subject) or self._add(subject)
@@ -157,8 +159,14 @@ class Players:
             self.fetch(some)
             yield from map(self.find_or_blank, some)
 
+    def _blank(self, subject: Subject) -> AnyHead:
+        may_inherit = self._meta.deleted_at and self._meta.has_private_players
+        if may_inherit and isinstance(subject, str) and subject in self.inherited_privacy:
+            return Head(subject, profile=Profile(private=True), hidden=True)
+        return Head(subject)
+
     def _add(self, subject: Subject) -> AnyHead:
-        head: AnyHead = Head(subject)
+        head = self._blank(subject)
         self.heads[subject] = self.changed[subject] = head
         number, filled = divmod(self._meta.subjects, _PAGE)
         if not filled:
@@ -168,6 +176,8 @@ class Players:
         self._meta.subjects += 1
         if isinstance(subject, str):
             self._rows.changes.boards["names"].update(dict.fromkeys(search_entries(subject, None), 0.0))
+            if head.hidden:  # The profile now holds the flag, which an event can turn off.
+                self.inherited_privacy.remove(subject)
             if is_nameless(subject):  # An export has brought the results of an erased player.
                 head.hidden = self._meta.has_private_players = True
         else:
