@@ -69,3 +69,15 @@ def test_a_live_update_carries_the_stand_in(pool):
 def test_a_sites_own_id_is_shown_though_it_looks_like_a_hash(pool):
     pool.send({"type": "player", "player": "zed", "private": True}, game("0123456789abcdef", "ann", "zed"))
     assert pool.get("/players/ann")["cause"]["id"] == "0123456789abcdef"
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        game("0123456789abcdef@0a1b2c", "ann", "zed", source="more.csv"),
+        {"type": "adjust", "id": "refund-0123456789abcdef-1", "player": "ann", "by": 5, "at": "2026-02-01"},
+    ],
+)
+def test_an_id_that_was_made_from_a_hashed_id_is_withheld_too(pool, event):
+    pool.send({"type": "player", "player": "zed", "private": True}, game("g", "ann", "bob"), event)
+    assert pool.get("/players/ann")["cause"]["id"] == "withheld-2"

@@ -74,6 +74,15 @@ def test_a_private_players_weight_and_attributes_and_any_source_are_cut_from_a_g
     assert pool.get("/results/g")["result"]["weight"] == {"ann": 2}
 
 
+def test_a_text_attribute_needs_a_token_once_the_pool_has_a_private_player(pool):
+    attributes = {"arbiter": "Zed Hidden", "board": 19}
+    pool.send(game("g", "ann", "bob", attributes=attributes))
+    assert pool.get("/results/g")["result"]["attributes"] == attributes
+    pool.send(PRIVATE)
+    assert pool.get("/results/g")["result"]["attributes"] == {"board": 19}
+    assert_only_the_token_shows(pool, "zed", "/results")
+
+
 def test_a_private_players_rating_is_cut_from_their_games(games):
     assert_only_the_token_shows(games, "rating_a", "/results/won")
 

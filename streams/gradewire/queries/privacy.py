@@ -112,13 +112,16 @@ class Privacy:
         return [grade for grade in grades if grade.player not in hidden and self.sees_status(grade.status)]
 
     def event(self, result: Result) -> dict[str, Any]:
-        """A result as an event, with a null for each private player, and no free text but its title."""
+        """A result as an event, with a null for each private player, and without text that could name one."""
         event = to_event(result, self._snapshot.name)
         if self.sees_all:
             return event
         (event["id"],) = self.ids.shown([result.id])
         event.pop("reason", None)
         event.pop("source", None)
+        if "attributes" in event and self._snapshot.view.meta.has_private_players:  # Text could name one.
+            figures = {name: one for name, one in event["attributes"].items() if not isinstance(one, str)}
+            event["attributes"] = figures
         if not (hidden := self.hidden(result.players)):
             return event
         event.pop("attributes", None)

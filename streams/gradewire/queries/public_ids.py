@@ -19,7 +19,9 @@ from gradewire.queries.snapshot import Snapshot
 AnyGrade = TypeVar("AnyGrade", bound=Grade)
 
 _STAND_IN = "withheld"
-_HASHED = rf"{MADE_ID}|(?:details|start)-[0-9a-f]{{16}}"  # The last two are a file's `player` events.
+# A file's `player` events are hashed from a name. An exclusion with refunds is hashed from its results' ids.
+_OF_MANY_PLAYERS = ("exclude-", "refund-")
+_HASHED = rf"(?:{MADE_ID})(?:@[0-9a-f]{{6}})?|(?:details|start|exclude|refund)-[0-9a-f]{{16}}(?:-[0-9]+)?"
 
 _looks_hashed = re.compile(_HASHED).fullmatch
 _is_stand_in = re.compile(rf"{_STAND_IN}-([0-9]{{1,10}})").fullmatch
@@ -82,6 +84,8 @@ def _players_hashed(event: StoredEvent | None, record: IdRecord) -> list[str] | 
     if event is None or event is SEALED:
         return None
     if not isinstance(event, Result):
+        if str(event.id).startswith(_OF_MANY_PLAYERS):
+            return None
         player = getattr(to_instruction(event), "player", None)
         return [player] if player else []
     revisions = [event, *record.earlier]
