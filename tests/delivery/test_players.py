@@ -42,8 +42,9 @@ def test_games_that_meet_none_of_a_pools_starting_grades_give_a_warning(club):
 def test_nearly_the_same_name_gives_the_merge_command(club, spelling):
     club.send(GAME)
     club.send(f"date,white,black,result\n2025-05-13,{spelling},Lou Bay,0-1\n")
-    assert club.warning.reason.endswith("'Kit Ash'")
-    assert "run: gradewire merge p " in club.warning.reason
+    assert "gradewire" not in club.warning.reason, "pages show the reason, and must show no command"
+    assert club.warning.command.startswith("gradewire merge p ")
+    assert club.warning.command.endswith("'Kit Ash'")
 
 
 def test_one_number_with_two_names_names_both_and_an_initial_is_no_other_name(club):

@@ -29,6 +29,8 @@ def as_flags(options: Options) -> str:
 
 def remedy_of(receipt: Receipt) -> str:
     """To follow the receipt's reason. It may be empty."""
+    if receipt.command:
+        return f". To do so, run: {receipt.command}"
     if receipt.retry_with:
         return f". To do so, give {as_flags(receipt.retry_with)}"
     return f". Give {_FLAGS_FOR.get(receipt.needs, f'--{receipt.needs}')}" if receipt.needs else ""

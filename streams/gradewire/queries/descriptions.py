@@ -1,6 +1,7 @@
 """Stored events in a person's words, for those who may see the whole pool."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from gradewire.engine.state.schema import StoredEvent, StoredInstruction
@@ -11,6 +12,7 @@ from gradewire.queries.view import Player, PoolView
 _PLAYERS_NAMED = 4
 _GAME_SCORES = {1.0: "1-0", 0.5: "½-½", 0.0: "0-1"}
 _FIELD_NAMES = {"effective_at": "from"}
+_TIME = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z$")
 
 
 def describe_event(view: PoolView, event: StoredEvent) -> str:
@@ -47,7 +49,9 @@ def _describe_value(value: object) -> str:
         return f"({describe_fields(value)})"
     if isinstance(value, list):
         return " and ".join(map(_describe_value, value))
-    return value.removesuffix("T00:00:00Z") if isinstance(value, str) else str(value).removesuffix(".0")
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    return _TIME.sub(r"\1 \2 UTC", value.removesuffix("T00:00:00Z"))
 
 
 def name_and_id(player: Player) -> str:

@@ -108,7 +108,9 @@ class PlayerIdentities:
                 merged, kept = (other, id_) if _has_own_id(id_, name) else (id_, other)
                 command = shlex.join(["gradewire", "merge", self._pool, merged, kept])
                 text = f"{_label(id_, name)} and {_label(other, self.names.get(other))} count as two players"
-                self._warn(outgoing, (id_, other), f"{text}. If they are one, run: {command}")
+                self._warn(
+                    outgoing, (id_, other), f"{text}. If they are one, an officer can merge them", command
+                )
                 break
         return id_
 
@@ -134,11 +136,13 @@ class PlayerIdentities:
                 outgoing, (id_, name), f"{text}: if they are two, give one another id and send the file again"
             )
 
-    def _warn(self, outgoing: OutgoingEvent, about: tuple[str, str], text: str) -> None:
+    def _warn(
+        self, outgoing: OutgoingEvent, about: tuple[str, str], text: str, command: str | None = None
+    ) -> None:
         if about not in self._warned_of and len(self._warned_of) < _MOST_WARNINGS:
             self._warned_of.add(about)
             is_last = len(self._warned_of) == _MOST_WARNINGS
-            outgoing.warn(text + ". Further names are not checked" * is_last)
+            outgoing.warn(text + ". Further names are not checked" * is_last, command)
 
     def _with_pools_ids(self, fields: dict[str, Any]) -> dict[str, Any]:
         id_of = self._ids.get

@@ -58,8 +58,8 @@ class OutgoingEvent(Struct, gc=False):
             Receipt(self.line, status, reason, self.record.pool or None, type_, item.id, retry_with)
         )
 
-    def warn(self, text: str) -> None:
-        self.report.add(Receipt(self.line, "warning", text))
+    def warn(self, text: str, command: str | None = None) -> None:
+        self.report.add(Receipt(self.line, "warning", text, command=command))
 
 
 def outgoing_event(report: FileReport, line: int, fields: dict[str, Any]) -> OutgoingEvent:

@@ -38,6 +38,7 @@ class Receipt(Struct, gc=False):
     id: str | None = None
     retry_with: Options | None = None  # The options that the reason suggests.
     needs: str | None = None  # An option that would help, where only the sender knows its value.
+    command: str | None = None  # A command that does what the reason suggests. Pages do not show it.
 
 
 class Remark(NamedTuple):

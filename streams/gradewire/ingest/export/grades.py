@@ -120,7 +120,7 @@ def _particulars(player: Player) -> GradeLine:
 def _edition(view: PoolView, choice: GradeChoice) -> Edition:
     editions = view.editions()
     if not editions:
-        raise BadQuery(f"pool {view.name} has no published list: `gradewire publish` makes one")
+        raise BadQuery(f"pool {view.name} has no published list: publish one first")
     until = parse_time(choice.list_) if choice.list_ else editions[-1].until
     of_the_date = [edition for edition in editions if edition.until == until]
     if not of_the_date:
