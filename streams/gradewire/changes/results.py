@@ -3,7 +3,10 @@
 from typing import Any, ClassVar, Literal
 
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan
+from gradewire.events.parse import check
 from gradewire.events.results import Result, to_event
+from gradewire.ingest.delivery.outgoing import now
+from gradewire.ingest.delivery.typed import uploaded_twin
 from gradewire.queries.change_log import CORRECTED_BY_HAND
 from gradewire.queries.descriptions import describe_event
 from gradewire.queries.view import PoolView
@@ -13,6 +16,10 @@ class OutdatedError(ChangeError):
     """The result has been revised since the scorer opened it."""
 
 
+class AlreadyUploadedError(ChangeError):
+    """A file has brought a result that could be the one being typed in."""
+
+
 class RecordResult(BaseChange):
     """Adds one result. Its id makes a second request a duplicate."""
 
@@ -20,8 +27,15 @@ class RecordResult(BaseChange):
 
     type: Literal["typed in"] = "typed in"
     event: dict[str, Any]
+    is_another: bool = False
+    """The scorer says that this is not the like result which a file brought."""
 
     def plan(self, view: PoolView) -> ChangePlan:
+        result = check(self.event, view.kind, now()).item
+        if isinstance(result, Result) and not self.is_another and (twin := uploaded_twin(view, result)):
+            raise AlreadyUploadedError(
+                f"nothing was recorded, because an uploaded file already has {describe_event(view, twin)}"
+            )
         return ChangePlan([self.event], [f"Record a {self.event['type']}"])
 
 

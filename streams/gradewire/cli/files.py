@@ -21,7 +21,7 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.pools import UnsuitableSystemError
 from gradewire.ingest.delivery.report import DeliveryReport, FileReport, Remark, summary
 from gradewire.ingest.formats.content import text_encoding
-from gradewire.ingest.formats.items import Options, ReadOptions
+from gradewire.ingest.formats.items import Options, ReadOptions, TypedAnswer
 from gradewire.ingest.formats.mapping import Convention, parse_mapping
 from gradewire.ingest.formats.reading import (
     STANDARD_INPUT,
@@ -138,6 +138,11 @@ _OPTIONS = (
     click.option(
         "--replaces", type=TEXT, metavar="NAME", help="The file replaces the latest earlier one so named."
     ),
+    click.option(
+        "--typed",
+        type=click.Choice(get_args(TypedAnswer)),
+        help="Whether results that look like typed ones are the same results, or more.",
+    ),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 03/04/2026."),
     click.option("--date", type=TIME, help="The date of results that have none."),
     click.option("--as-of", type=TIME, help="The date from which the files' grades hold."),
@@ -163,7 +168,7 @@ def with_files(command: Command) -> Command:
             mapping=mapping_from(*map(given.pop, ("column", "value", "ignore", "read_as"))),
             **{
                 name: given.pop(name)
-                for name in ("pool", "day_first", "date", "as_of", "encoding", "add", "replaces")
+                for name in ("pool", "day_first", "date", "as_of", "encoding", "add", "replaces", "typed")
             },
         )
         send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")), pool=options.pool)

@@ -18,7 +18,8 @@ from gradewire.ingest.delivery.outgoing import OutgoingEvent, ids_of, now, outgo
 from gradewire.ingest.delivery.players import SentDetails, plan_players
 from gradewire.ingest.delivery.report import FileReport
 from gradewire.ingest.delivery.starting_grades import StartingGradeChecks
-from gradewire.ingest.delivery.verdict import Verdict, compare
+from gradewire.ingest.delivery.typed import is_typed, typed_near
+from gradewire.ingest.delivery.verdict import Verdict, compare, compare_with_typed
 from gradewire.ingest.formats.describe import describe
 from gradewire.ingest.formats.ids import digest, source_from
 from gradewire.ingest.formats.items import Answer, Question, UnreadableError
@@ -96,6 +97,8 @@ class PoolPlan:
             found = compare(file, near, replaces, bool(self._file.options.id or self._file.options.add))
             if isinstance(found, Question) and self._file.options.add:  # The sender has already answered.
                 found = compare(file, [], replaces, is_named=True)
+            if isinstance(found, Verdict):
+                found = compare_with_typed(file, found, typed_near(view, results), self._file.options.typed)
             if isinstance(found, Question):
                 raise UnreadableError(found.text, answers=found.answers)
             verdict = found
@@ -230,7 +233,8 @@ class PoolPlan:
                 outgoing.close("voided", record.void_reason)
                 return False
             is_repeat = standing and not self._is_behind and same_content(standing, result)
-            if standing and (is_repeat or result.id in self._mirrored):
+            # A typed result is revised even by an equal result, so that it then belongs to the file.
+            if standing and not is_typed(standing) and (is_repeat or result.id in self._mirrored):
                 self._revisions[result.id] = standing.revision
                 outgoing.close("duplicate")
                 return False

@@ -14,7 +14,7 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.usual_reading import remember_reading, with_usual_reading
 from gradewire.ingest.formats.content import text_encoding
-from gradewire.ingest.formats.items import ReadOptions
+from gradewire.ingest.formats.items import ReadOptions, TypedAnswer
 from gradewire.ingest.formats.mapping import parse_mapping
 from gradewire.ingest.formats.reading import ParsedFile, read_bytes
 from gradewire.systems import system_type
@@ -49,6 +49,8 @@ class Upload(BaseModel):
     """The file's results are all new, even where they look like an earlier file's."""
     replaces: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
     """The name of the earlier file that this one replaces."""
+    typed: TypedAnswer | None = None
+    """Whether the file's results that look like typed ones are the `same` results, or `more` results."""
     running: bool = False
     """The file's sessions are still being played."""
     dry_run: bool = False
@@ -115,7 +117,7 @@ class Upload(BaseModel):
         return None if name is None else text_encoding(name)
 
 
-_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding", "add", "replaces")
+_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding", "add", "replaces", "typed")
 
 
 class UploadedFile:

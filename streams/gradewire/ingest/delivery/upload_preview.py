@@ -26,6 +26,8 @@ class PoolEffect(NamedTuple):
     system: str
     moves: list[PlayerMove]
     lists: list[str]
+    replaces_pool: bool
+    """The pool holds only an undone file of the other kind, so it is deleted and made again."""
 
 
 class UploadPreview(NamedTuple):
@@ -70,7 +72,8 @@ def preview_upload(file: UploadedFile, reader: Reader) -> UploadPreview:
         if after and after.meta.exists:
             system = before.config.system if before and before.meta.exists else None
             moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
-            effects.append(PoolEffect(pool, system, after.config.system, moves, lists))
+            replaces_pool = before is not None and before.meta.exists and before.kind != after.kind
+            effects.append(PoolEffect(pool, system, after.config.system, moves, lists, replaces_pool))
     rehearsal.hash.update(repr((sorted(report.counts.items()), [one[:3] for one in effects])).encode())
     return UploadPreview(
         report, effects, rehearsal.hash.hexdigest(), report.files[0].reading.first_result is not None

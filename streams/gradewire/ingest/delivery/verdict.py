@@ -1,20 +1,24 @@
-"""Is a file more results, or a correction? `compare` is the one place that decides, or else asks.
+"""Is a file more results, or a correction? This module is the one place that decides, or else asks.
+
+`compare` sets a file beside the earlier files, and `compare_with_typed` then beside the results typed in.
 
 Nothing is overwritten or withdrawn on evidence that a return leg, or a night's second half, could give too.
 """
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from gradewire.events.made_ids import is_made_id
 from gradewire.events.results import Result, Session
 from gradewire.events.times import format_time, midnight
 from gradewire.ingest.delivery.earlier_files import EarlierFile
 from gradewire.ingest.delivery.links import Link, Linker, NewFile, outcome_key
 from gradewire.ingest.delivery.lookalikes import find_lookalike
+from gradewire.ingest.delivery.typed import find_twins
 from gradewire.ingest.formats.describe import describe
-from gradewire.ingest.formats.items import Answer, Question
+from gradewire.ingest.formats.items import Answer, Question, TypedAnswer
 from gradewire.systems.phrases import count
 
 _BEYOND_CHANCE = 12
@@ -174,6 +178,30 @@ def compare(
         answers.append(Answer(f"This replaces {earlier.title}", options, _effect(file, verdict)))
     doubt = lookalike.doubt if lookalike else _doubt(unsure[0])
     return Question(f"is this more results, or a correction? {doubt}", answers)
+
+
+def compare_with_typed(
+    file: NewFile, verdict: Verdict, typed: list[Result], answer: TypedAnswer | None
+) -> Verdict | Question:
+    """Only the results that `verdict` takes for new are compared, so each is asked about once."""
+    linked = {link.place for link in verdict.links}
+    twins = find_twins({place: new for place, new in enumerate(file.results) if place not in linked}, typed)
+    if not twins or answer == "more":
+        return verdict
+    if answer == "same":
+        # A result with an id of its own must keep that id, by which the file's next version finds it.
+        revised = [Link(one.place, one.old, "changed", True) for one in twins if is_made_id(one.new.id)]
+        withdrawn = [one.old for one in twins if not is_made_id(one.new.id)]
+        return replace(verdict, links=verdict.links + revised, withdrawn=verdict.withdrawn + withdrawn)
+    results = count(len(twins), "typed result")
+    return Question(
+        f"were some of these results typed in already? This file matches {results} by players and date, "
+        f"such as: {describe(twins[0].old, file.player_names)}",
+        [
+            Answer("They are the same results", {"typed": "same"}, f"the file replaces {results}"),
+            Answer("They are more results", {"typed": "more"}, f"keeps {results}, and adds the file's too"),
+        ],
+    )
 
 
 def _compared(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ from gradewire.events.fields import Kind
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.mapping import ColumnMapping
 from gradewire.ingest.formats.summary import ReadingSummary
+
+TypedAnswer = Literal["same", "more"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class ReadOptions:
     """--add: the file's results are all new, even where they look like an earlier file's."""
     replaces: str | None = None
     """--replaces: the name of the earlier file that this one replaces."""
+    typed: TypedAnswer | None = None
+    """--typed: whether the results that look like typed ones are the same results, or more."""
     mapping: ColumnMapping = field(default_factory=ColumnMapping)
     """--column, --value, --ignore and --read-as"""
     usual_mappings: Mapping[str, str] = field(default_factory=dict)

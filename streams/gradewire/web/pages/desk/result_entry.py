@@ -10,7 +10,14 @@ from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from gradewire.changes.base import BaseChange, ChangeError
-from gradewire.changes.results import CorrectResult, OutdatedError, RecordResult, standing_result
+from gradewire.changes.results import (
+    AlreadyUploadedError,
+    CorrectResult,
+    OutdatedError,
+    RecordResult,
+    standing_result,
+)
+from gradewire.events.made_ids import TYPED_PREFIX
 from gradewire.events.results import Result, to_event
 from gradewire.queries.descriptions import name_and_id
 from gradewire.queries.errors import NotFound
@@ -69,7 +76,9 @@ async def add(visit: SignedIn, name: str) -> Response:
         event = as_event(result, name)
         event["id"] = id_ = _id_for(event, given)
         ((stored, _),) = visit.context.queries.read(name, visit.rights, lambda pool: pool.view.lookup([id_]))
-        if stored is None and not _send(visit, name, RecordResult(event=event)):
+        if stored is None and not _send(
+            visit, name, RecordResult(event=event, is_another="another" in given)
+        ):
             return url("/sent", pool=name)
         kept = {field: given.get(field) for field in ("type", *_KEPT_FOR_THE_NEXT)}
         return pool_url(name, "add", recorded=id_, again=stored and "true", **kept)
@@ -131,7 +140,7 @@ def _with_rows(layout: Layout, given: Given) -> Layout:
 def _id_for(event: Event, given: Given) -> str:
     """The content is part of the id, so a form that Back brought up again can take another result."""
     said = [given.get("form") or secrets.token_hex(8), event | {"played_at": given.get("date")}]
-    return f"typed-{blake2b(json.dumps(said).encode(), digest_size=8).hexdigest()}"
+    return f"{TYPED_PREFIX}{blake2b(json.dumps(said).encode(), digest_size=8).hexdigest()}"
 
 
 def _submit(visit: PageRequest, name: str, open_form: _OpenForm, send: Callable[[Result], str]) -> Response:
@@ -206,6 +215,7 @@ def _page(
     values |= {
         "problem": fault and fault.problem,
         "outdated": isinstance(fault, OutdatedError),
+        "already_uploaded": isinstance(fault, AlreadyUploadedError),
         "again": again,
     }
     return visit.form_page("desk/result_entry", 422 if fault else 200, most_rows=MOST_ROWS, **values)

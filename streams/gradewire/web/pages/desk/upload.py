@@ -44,7 +44,7 @@ _LABELS = {
     "encoding": "Encoding",
 }
 """The form's fields, by their names in an `Upload`."""
-_ANSWERS = ("mapping", "add", "replaces")
+_ANSWERS = ("mapping", "add", "replaces", "typed")
 """The fields that only a question's buttons and the table of columns fill in."""
 
 router = APIRouter()
@@ -129,8 +129,8 @@ async def _with_file(visit: PageRequest, step: Callable[[Given, bytes], Response
 def _with_answer(given: dict[str, str]) -> dict[str, str]:
     """Take in a button's FIELD=VALUE, or else the table of columns. Raises ValueError."""
     field, _, value = given.get("retry", "").partition("=")
-    if field in ("add", "replaces"):  # Either answer takes the other's place, and an empty one clears both.
-        given = {name: text for name, text in given.items() if name not in ("add", "replaces")}
+    if field in ("add", "replaces"):  # A new or empty answer clears the earlier answers about results.
+        given = {name: text for name, text in given.items() if name not in ("add", "replaces", "typed")}
     if field != "mapping" and (mapping := posted_mapping(given)):
         given = given | {"mapping": mapping}
     return given | {field: value} if value and field in (*_LABELS, *_ANSWERS) else given
