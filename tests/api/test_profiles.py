@@ -112,6 +112,22 @@ def test_meetings_are_found_beside_a_much_busier_opponent(pool, monkeypatch):
     assert ids(pool.items("/players/bot/history", opponent="a")) == meetings
 
 
+def test_a_head_to_head_that_may_lack_sealed_meetings_is_not_called_complete(pool):
+    old = game("old", "ann", "bob", day="2021-01-01")
+    recent = game("g1", "bob", "ann", day="2021-06-01"), game("g2", "ann", "cy", day="2021-06-02")
+    pool.send({"type": "pool", "keep_days": 30}, old, *recent)
+    seal = pool.get("")["sealed_until"]
+
+    def score(**query):
+        return tuple(pool.get("/players/ann/history", **query)["head_to_head"].values())
+
+    assert score(opponent="bob") == score(opponent="bob", since="2020-12-01") == (0, 0, 1, False)
+    assert score(opponent="bob", since=seal) == (0, 0, 1, True)
+    assert score(opponent="cy") == (1, 0, 0, True)
+    pool.send({"type": "player", "player": "bob", "private": True})
+    assert score(opponent="bob") == score(opponent="nobody") == (0, 0, 0, True)
+
+
 def test_head_to_head_follows_merges_and_voids_and_leaves_out_team_mates(pool):
     def match(id_, *sides):
         placed = [{"players": list(side), "place": place} for place, side in enumerate(sides)]

@@ -143,7 +143,7 @@ class HeadToHead(Answer):
     draws: int
     losses: int
     complete: bool
-    """False if the search reached its limit, so that the oldest meetings are not counted."""
+    """False if the oldest meetings may be missing, because they are sealed or past the search's limit."""
 
 
 class UncountedResult(Answer):

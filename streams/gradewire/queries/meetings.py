@@ -16,12 +16,14 @@ class Meetings(NamedTuple):
     """The player's score in each meeting, by the number of its row in their history. Newest first."""
     next: int | None
     """The `before` with which to go on, if the search stopped at its limit."""
+    both_have_sealed_results: bool = False
+    """If so, the two players may also have met before the seal, where no search can tell."""
 
-    @property
-    def head_to_head(self) -> HeadToHead:
+    def head_to_head(self, starts_before_seal: bool) -> HeadToHead:
         scores = list(self.scores.values())
+        complete = self.next is None and not (starts_before_seal and self.both_have_sealed_results)
         return HeadToHead(
-            wins=scores.count(1), draws=scores.count(0.5), losses=scores.count(0), complete=self.next is None
+            wins=scores.count(1), draws=scores.count(0.5), losses=scores.count(0), complete=complete
         )
 
 
@@ -33,9 +35,8 @@ def find_meetings(
         raise BadQuery(f"pool {view.name} is graded by sessions, in which a player has no single opponent")
     if not privacy.players([opponent]) or view.identity(opponent) == view.identity(player):
         return Meetings({}, None)
-    shared = timeline.shared_rows(
-        view.pool_state, view.head(player), view.head(opponent), after, before, limits.COMPARED_ROWS
-    )
+    own_head, their_head = view.head(player), view.head(opponent)
+    shared = timeline.shared_rows(view.pool_state, own_head, their_head, after, before, limits.COMPARED_ROWS)
     numbers = list(shared.numbers)[: limits.MEETINGS]
     results = view.events_at([shared.numbers[number] for number in numbers])
     own, theirs = view.aliases(player), view.aliases(opponent)
@@ -44,7 +45,13 @@ def find_meetings(
         for number, result in zip(numbers, results, strict=True)
         if (score := _score(result, own, theirs)) is not None
     }
-    return Meetings(scores, numbers[-1] if len(numbers) < len(shared.numbers) else shared.next)
+    return Meetings(
+        scores,
+        next=numbers[-1] if len(numbers) < len(shared.numbers) else shared.next,
+        both_have_sealed_results=all(
+            view.pool_state.sealed_history(head).has_result for head in (own_head, their_head)
+        ),
+    )
 
 
 def _score(result: object, own: Container[str], theirs: Container[str]) -> float | None:
