@@ -29,8 +29,8 @@ def blocks(language):
 @pytest.mark.real_kafka
 def test_the_page_for_sites(service, api, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (samples,), (mapping,), (in_memory,) = map(blocks, ("json", "toml", "python"))
-    for name, text in ("samples.jsonl", samples), ("site.toml", mapping):
+    (samples,), (in_memory,) = blocks("json"), blocks("python")
+    for name, text in re.findall(r"as `([\w.]+)`:\n\n```\w+\n(.*?)```", PAGE, re.S):
         Path(name).write_text(text, encoding="utf-8")
     Path("examples").symlink_to(ROOT / "examples")
     topic, producer = f"{service.settings.prefix}-site-games", service.producer()
@@ -41,7 +41,7 @@ def test_the_page_for_sites(service, api, tmp_path, monkeypatch):
     steps = re.findall(
         r"^\$ (.*)\n([^$\n].*)?", "".join(blocks("console")).replace("site-games", topic), re.M
     )
-    assert len(steps) == 14
+    assert len(steps) == PAGE.count("\n$ ") > 0
     with ExitStack() as running:
         for command, shown in steps:
             program, *arguments = shlex.split(command)
