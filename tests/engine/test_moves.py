@@ -66,6 +66,17 @@ def test_a_correction_is_shown_until_the_players_next_result():
     assert moves(rig)["a"].correction is None
 
 
+def test_corrections_with_no_result_between_them_add_up_and_may_cancel_out():
+    rig = Rig()
+    rig.send(game("g3", "a", "b", day="2026-01-03"))
+    rig.send(game("g1", "a", "c", day="2026-01-01"))
+    rig.now += DAY
+    rig.send(game("g2", "a", "d", day="2026-01-02"))
+    assert moves(rig)["a"].correction.change == approx(rig.current["a"]["grade"] - 1516)
+    rig.send(void("g1"), void("g2"))
+    assert moves(rig)["a"].correction is None
+
+
 def test_in_fide_a_change_outlasts_the_month_and_a_later_void_is_a_correction():
     rig = Rig()
     rig.send({"type": "pool", "system": "fide"}, *rated(*"abc"), game("g1", "a", "b"), game("g2", "a", "c"))

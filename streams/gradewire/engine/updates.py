@@ -236,10 +236,16 @@ class Updates:
                 correction.change = rule.read(new_state, at).grade - rule.read(old_state, at).grade
             except Exception as error:
                 raise RuleFailed("a player", at, error) from error
-            if earlier and (earlier.at, earlier.cause) == (correction.at, correction.cause):
-                correction.change += earlier.change  # One correction may reach a player more than once.
+            places = rule.display.change_places
+            if earlier and (
+                # One correction may reach a player more than once.
+                (earlier.at, earlier.cause) == (correction.at, correction.cause)
+                # Corrections with no result between them add up, and may cancel out.
+                or (correction.last_row <= earlier.last_row and is_visible(correction.change, places))
+            ):
+                correction.change += earlier.change
                 head.correction = None
-            if is_visible(correction.change, rule.display.change_places):
+            if is_visible(correction.change, places):
                 head.correction = correction
 
     def _follow_activity(self, head: AnyHead, horizon: int) -> None:
