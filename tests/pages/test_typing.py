@@ -16,6 +16,7 @@ from tests.pages.browsing import (
     twice_at_once,
 )
 from tests.pages.test_desk import grades
+from tests.pages.test_uploading import HEADINGS, confirm, preview
 
 pytestmark = [pytest.mark.needs("chromium"), pytest.mark.real_kafka]
 
@@ -225,3 +226,23 @@ def test_a_form_that_cannot_be_used_says_why_and_sends_nothing(phone, pool, new_
     assert reader.goto(address(pool, "add")).status == 403
     key = reader.locator("[name=key]").input_value()
     assert reader.request.post(address(pool, "add"), form=form | {"key": key}).status == 403
+
+
+def test_a_game_both_typed_and_uploaded_is_asked_about_in_either_order(phone, pool):
+    pool.send(player("Ann", 1500), player("Bob", 1500))
+
+    def type_the_game():
+        phone.goto(address(pool, "add", date="2026-01-05"))
+        type_a_game(phone, "Ann", "Bob")
+        submit(phone)
+
+    type_the_game()
+    preview(phone, pool.name, HEADINGS + "2026-01-05,Ann,Bob,1-0\n2026-01-05,Cy,Di,1-0\n")
+    submit(phone, "They are the same results")
+    confirm(phone)
+    type_the_game()
+    expect(phone.locator("main form")).to_contain_text("an uploaded file already has")
+    assert len(results(pool)) == 2
+    phone.get_by_label("This is another result").check()
+    submit(phone)
+    assert len(results(pool)) == 3

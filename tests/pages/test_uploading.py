@@ -234,6 +234,7 @@ def test_a_colleague_undoes_a_wrong_first_file_and_the_pool_then_takes_the_other
             second.get_by_role("button", name=button).tap()
     expect(second.get_by_role("button", name="Undo number 1")).to_have_count(0)
     preview(second, pool.name, SESSION)
+    expect(second.locator("main .notice")).to_contain_text("The pool and its log will be deleted")
     assert pool.get("")["kind"] == "games"
     confirm(second)
     assert (pool.get("")["kind"], pool.get("")["players"]) == ("sessions", 12)
