@@ -14,7 +14,7 @@ replicas:
 images:
   - name: gradewire
     newName: registry.example.org/gradewire
-    newTag: 2.0.0
+    newTag: 3.0.0
 
 # Passwords and the token go in a Secret named gradewire, under their GRADEWIRE_ names.
 configMapGenerator:
