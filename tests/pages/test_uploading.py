@@ -144,7 +144,8 @@ def test_columns_and_their_cells_are_mapped_by_menus(page, pool):
     page.get_by_role("button", name="Read it with these columns").click()
     confirm(page)
     assert figures(page) == {"New results": "1", "Unrated": "1"}
-    preview(page, pool.name, text.replace("-01-", "-02-"))
+    next_month = text.replace("-01-", "-02-").replace("Ann,Bob", "Ann,Cy").replace("Cy,Di", "Bob,Di")
+    preview(page, pool.name, next_month)
     assert figures(page) == {"New results": "1", "Unrated": "1"}
 
 
