@@ -215,9 +215,7 @@ def test_streams_that_are_behind_share_each_block_and_miss_nothing(pool, monkeyp
         all_are_open.set()
         for one in behind:
             one.opening()
-            events = one.until(
-                lambda data: (data["player"], data["status"], data.get("played")) == ("b", "provisional", 19)
-            )
+            events = until_all(one, pool)
             played = [
                 event.data["played"]
                 for event in events
@@ -229,8 +227,9 @@ def test_streams_that_are_behind_share_each_block_and_miss_nothing(pool, monkeyp
         pool.send({"type": "player", "player": "a", "private": True})
         with pool.stream(last_id=stream.last_id, api=api) as later:
             later.opening()
-            events = later.until(lambda data: (data["status"], data.get("played")) == ("provisional", 19))
-        assert {event.data["player"] for event in events} == {"b"}
+            pool.send(END)  # It comes after all that the stream was behind with.
+            events = later.until_cause("end", "z")
+        assert {event.data["player"] for event in events} & {"a", "b"} == {"b"}
 
 
 def test_a_stalled_reader_holds_nobody_up_and_in_time_loses_its_place(pool, settings, monkeypatch):

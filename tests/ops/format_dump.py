@@ -24,7 +24,7 @@ from tests.support.histories import CHOICES, Author
 from tests.support.service import Service
 
 FOLDER = Path(__file__).with_name("formats")
-LAST_RELEASED_FORMAT = 2  # Raise it with each release that has a new format.
+LAST_RELEASED_FORMAT = 3  # Raise it with each release that has a new format.
 PREFIX = "dump"
 SENT_AT_MS = 1_767_225_600_000  # The start of 2026. Results that are dated later are rejected.
 
