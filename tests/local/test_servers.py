@@ -90,6 +90,7 @@ def test_with_an_old_java_tests_are_left_out_by_name_except_in_ci(tmp_path, ci, 
         "CI": ci,
         "GRADEWIRE_TEST_KAFKA": "",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTHONPATH": str(Path(__file__).parents[2]),
     }
     run = subprocess.run(
         [sys.executable, "-m", "pytest"], cwd=tmp_path, env=env, capture_output=True, text=True
