@@ -43,7 +43,10 @@ def test_quotas_on_reading_and_writing_only_slow_the_worker(own_kafka, redis, pr
         service.drain(120)
         assert time.monotonic() - started > 3, "the quotas were not in force"
         assert_each_update_came_once(service, games)
-        assert worker.metric("gradewire_takeovers_total") == takeovers, service.logs()
+        # If a repeated request's first copy reaches Kafka during the next transaction, Kafka refuses that
+        # transaction, and the worker must take over again. A timeout alone must not cause a takeover.
+        refused = worker.log.read_text().count("OUT_OF_ORDER_SEQUENCE_NUMBER")
+        assert worker.metric("gradewire_takeovers_total") == takeovers + refused, service.logs()
 
 
 def test_the_worker_and_the_api_follow_when_every_broker_is_replaced(own_kafka, redis, prefix, tmp_path):
