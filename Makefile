@@ -1,6 +1,8 @@
 # Everything is installed under .venv, except programs that come from the system's package manager.
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.venv/tools/bin
 BIN := .venv/bin
+# The tests start hundreds of processes, and each would otherwise compile Gradewire again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test example smoke bench faults lint schemas public-names format-dump servers
 
