@@ -105,16 +105,9 @@ class EcfRegulation:
         return self.rules.categories
 
     def _lacking(self, state: EcfState, date: int, category: EcfCategory) -> int:
-        since, recently = (
-            _months_before(date, category.months),
-            _months_before(date, self.rules.recent_months),
-        )
-        games, recent_games = category.games, category.recent_games
-        for season in state.seasons:
-            if season.end <= date:
-                games -= season.games if season.end > since else 0
-                recent_games -= season.games if season.end > recently else 0
-        return max(games, recent_games, 0)
+        games = sum(season.games for season in _within(state, date, category.months))
+        recent = sum(season.games for season in _within(state, date, self.rules.recent_months))
+        return max(category.games - games, category.recent_games - recent, 0)
 
     def is_junior(self, born: int | None, date: int) -> bool:
         years = age(born, date)
