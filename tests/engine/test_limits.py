@@ -52,3 +52,12 @@ def test_a_mistyped_year_makes_no_list(event):
     assert "2062-02-01 is over 5 years after the record was sent" in rig.refusals[0]
     in_elo = "refused" if event["type"] == "publish" else "applied"  # There a tick can be voided.
     assert Rig().send(game("g", "a", "b"), event).outcomes == ["rated", in_elo]
+
+
+def test_only_the_notice_on_kafka_limits_an_editions_differences(monkeypatch):
+    monkeypatch.setattr(limits, "NOTICE_DIFFERENCES", 1)
+    rig, publish = Rig(), {"type": "publish", "until": "2030-01-01"}
+    rig.send({"type": "pool", "settings": {"official_games": 1}}, game("g1", "a", "b"), publish | {"id": "1"})
+    rig.send(game("g2", "a", "b"), publish | {"id": "2"})
+    assert len(rig.notices[-1]["differences"]) == 1
+    assert {one.player for one in rig.view.notice(rig.view.editions()[-1]).differences} == {"a", "b"}

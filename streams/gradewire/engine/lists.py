@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from msgspec import Raw, Struct, structs
 
-from gradewire import limits
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import decoder, encode
@@ -160,7 +159,6 @@ def withdraw(pool: PoolState, event: WithdrawEvent) -> list[Edition]:
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:
     """The fields of `events.outputs.ListNotice`."""
-    listed = changes[: limits.NOTICE_DIFFERENCES]
     return {
         "pool": pool,
         "system": edition.system,
@@ -168,7 +166,7 @@ def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, 
         "edition": edition.edition,
         "players": edition.players,
         "changed": edition.changed,
-        "differences": [{"player": player, "before": old, "after": new} for player, old, new in listed],
+        "differences": [{"player": player, "before": old, "after": new} for player, old, new in changes],
         "version": edition.version,
         "cause": {"type": edition.cause.type, "id": edition.cause.id},
     }

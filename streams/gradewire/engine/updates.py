@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from gradewire import limits
 from gradewire.engine import lists
 from gradewire.engine.activity import inactive_from
 from gradewire.engine.agenda import Agenda
@@ -158,7 +159,8 @@ class Updates:
     def announce(self, edition: Edition, changes: list[lists.Difference], **more: object) -> None:
         name = self._pool.name
         key = f"{name}/{format_time(edition.until)}/{edition.edition}".encode()
-        self._output.lists.append((key, to_json(lists.notice(name, edition, changes) | more)))
+        notice = lists.notice(name, edition, changes[: limits.NOTICE_DIFFERENCES])
+        self._output.lists.append((key, to_json(notice | more)))
 
     def announce_again(
         self, edition: Edition, changes: list[lists.Difference], cause: EventRef, **more: object
