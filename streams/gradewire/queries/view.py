@@ -402,12 +402,7 @@ class PoolView:
 
     def notice(self, edition: Edition) -> ListNotice:
         """With all of its differences from the edition before."""
-        changes = []
-        for other in self.editions():
-            if (other.until, other.edition + 1) == (edition.until, edition.edition):
-                changes = lists.differences(
-                    *(lists.rows_of(self.pool_state, one) for one in (other, edition))
-                )
+        changes = lists.changes_in(self.pool_state, edition)
         return ListNotice.model_validate(lists.notice(self.name, edition, changes))
 
     def _grades(self, rows: list[tuple[AnyHead, timeline.TimelineRow]]) -> list[Grade]:
