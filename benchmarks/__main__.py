@@ -8,7 +8,18 @@ from types import SimpleNamespace
 import click
 import redis
 
-from benchmarks import bounded_work, corrections, figures, files, lone_game, race, reads, recovery, scale
+from benchmarks import (
+    bounded_work,
+    corrections,
+    figures,
+    files,
+    large_lists,
+    lone_game,
+    race,
+    reads,
+    recovery,
+    scale,
+)
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
 
@@ -17,7 +28,7 @@ MEASURES = {
     for measure in [
         *(race.race, lone_game.lone_game, files.elote, recovery.refill, recovery.refill_sealed),
         *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
-        *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids, bounded_work.large_list),
+        *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids, large_lists.large_list),
         *(scale.growth, scale.memory, scale.workers, scale.systems, scale.sessions, reads.reads),
     ]
 }

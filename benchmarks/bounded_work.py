@@ -1,4 +1,4 @@
-"""Work that could hold a partition up, beside release 2: lists, many voids, and games out of order."""
+"""Work that could hold a partition up, beside release 2: many voids, and games out of order."""
 
 import random
 import statistics
@@ -11,7 +11,6 @@ from benchmarks.waits import Stopwatch, one_by_one
 from benchmarks.workload import Site
 
 GAMES = 100_000
-LISTED_PLAYERS = 200_000
 SECONDS_OUT_OF_ORDER = 5
 LIVE_GAMES_A_SECOND = 10
 
@@ -28,7 +27,7 @@ def disorder(servers, rounds):
                 games = [site.game(jitter.uniform(0, SECONDS_OUT_OF_ORDER)) for _ in range(GAMES // 2)]
                 out_of_order.append(_seconds_for(service, games))
             site.check(service)
-        name = f"A backlog that is out of order, against one in order{_whose(kind)}"
+        name = f"A backlog that is out of order, against one in order{whose(kind)}"
         yield Figure(name, "s", out_of_order, in_order, at_most=1.5 if kind is Gradewire else None)
 
 
@@ -44,7 +43,7 @@ def bot(servers, rounds):
                 watch.send_at_a_pace(_games_while(site, lambda: service.meta().unfinished), 2)
             voiding = time.perf_counter() - started
             site.check(service)
-        name = f"Voiding a bot's first game of 100,000, against loading them{_whose(kind)}"
+        name = f"Voiding a bot's first game of 100,000, against loading them{whose(kind)}"
         yield Figure(name, "s", [voiding], [loading], at_most=2 if kind is Gradewire else None)
 
 
@@ -54,27 +53,14 @@ def many_voids(servers, rounds):
             small, large = [Site(f"club{number}", players=8) for number in range(5_000)], Site(players=2_000)
             service.clear([game for site in small for game in site.take(10)] + large.take(30_000))
             voids = [site.void() for site in small]
-            yield _longest_wait(service, "one void in each of 5,000 pools", voids, small[-1].pool)
+            yield longest_wait(service, "one void in each of 5,000 pools", voids, small[-1].pool)
             voids = [large.void(share=number / 3_000) for number in range(3_000)]
-            yield _longest_wait(service, "3,000 voids in one pool", voids, large.pool)
+            yield longest_wait(service, "3,000 voids in one pool", voids, large.pool)
             large.check(service)
             small[-1].check(service)
 
 
-def large_list(servers, rounds):
-    for kind in Gradewire, Release2:
-        with kind(servers) as service:
-            site = Site(players=LISTED_PLAYERS)
-            service.clear([site.event("pool", settings={"official_games": 1})])
-            service.clear(site.take(2 * LISTED_PLAYERS))
-            loading = service.peak_megabytes()
-            yield _longest_wait(service, "an Elo list of 200,000 players", [site.publish()], site.pool)
-            name = f"Worker memory in that list, against loading{_whose(kind)}"
-            most = 1.5 if kind is Gradewire else None
-            yield Figure(name, "MB", [service.peak_megabytes()], [loading], at_most=most)
-
-
-def _longest_wait(service, work, records, busy_pool):
+def longest_wait(service, work, records, busy_pool):
     """The longest wait of a live game in another pool, against the median wait on an idle worker."""
     live = Site(f"live{time.monotonic_ns()}", players=200)
     usual = statistics.median(one_by_one(service, live, 20))
@@ -89,7 +75,7 @@ def _longest_wait(service, work, records, busy_pool):
 
         watch.send_at_a_pace(_games_while(live, is_busy), LIVE_GAMES_A_SECOND)
     until(lambda: not is_busy())
-    name = f"Longest wait in another pool during {work}{_whose(type(service))}"
+    name = f"Longest wait in another pool during {work}{whose(type(service))}"
     most = 30 if type(service) is Gradewire else None
     return Figure(name, "ms", [max(watch.all_waits())], [usual], at_most=most)
 
@@ -110,5 +96,5 @@ def _seconds_for(service, records):
     return seconds
 
 
-def _whose(kind):
+def whose(kind):
     return "" if kind is Gradewire else f", in {kind.name}"
