@@ -9,7 +9,7 @@ from benchmarks.figures import Figure, say
 from benchmarks.workload import Site
 from gradewire.kafka.changelog import read_changelog
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.ops.admin.erasing import erase
+from gradewire.ops.admin.dropping import drop_tables
 from gradewire.settings import Home
 from gradewire.store.connection import Connection
 
@@ -46,7 +46,7 @@ def refill_sealed(servers, rounds):
 def _refill(service):
     """Seconds from the worker's noticing that its tables are gone until they are whole."""
     cursor, state = service.tables.cursor(HOME), f"{service.prefix}:{{{HOME}}}:state"
-    erase(Connection(service.settings, 60), service.prefix, HOME)
+    drop_tables(Connection(service.settings, 60), service.prefix, HOME)
     until(lambda: service.servers.client.exists(state), pause=0.002)
     started = time.perf_counter()
     until(lambda: service.tables.cursor(HOME) >= cursor, pause=0.002)

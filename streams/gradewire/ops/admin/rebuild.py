@@ -18,7 +18,7 @@ from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.homes import Homes, input_partition
 from gradewire.kafka.log_checks import name_of
 from gradewire.kafka.published import NO_GRADES, Grades, read_published, say_the_same
-from gradewire.ops.admin.erasing import erase
+from gradewire.ops.admin.dropping import drop_tables
 from gradewire.queries.progress import has_finished
 from gradewire.queries.view import PoolView
 from gradewire.settings import Home, Settings
@@ -96,7 +96,7 @@ class _Rebuild:
     def _restore(self, homes: list[Home]) -> None:
         for home in homes:
             self._say(f"Restoring {name_of(input_partition(self._settings, home))}.")
-            erase(self._redis, self._settings.prefix, home)
+            drop_tables(self._redis, self._settings.prefix, home)
         self._wait(lambda: min(map(self._reader.checkpoint_offset, homes)) >= 0)
 
     def _view(self, pool: str) -> PoolView | None:

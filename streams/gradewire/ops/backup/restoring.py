@@ -23,7 +23,7 @@ from gradewire.kafka.homes import Homes, Restored, input_partition
 from gradewire.kafka.routing import FORWARDED, Origin, kind_header
 from gradewire.kafka.tokens import TokenTopic
 from gradewire.kafka.topics import check_topics_keep_records, ensure_partitions, ensure_topics
-from gradewire.ops.admin.erasing import erase
+from gradewire.ops.admin.dropping import drop_tables
 from gradewire.ops.backup.file import LINE_BYTES, BackupContents, Header, RecordLine, RowsLine
 from gradewire.settings import KINDS, Home, Settings
 from gradewire.store.connection import Connection
@@ -58,7 +58,7 @@ def restore(settings: Settings, path: Path) -> BackupContents:
             # A running worker finds its tables gone, and restores them from the changelog.
             with closing(Connection(settings, _REDIS_SECONDS)) as redis:
                 for home in set(home_of.values()):
-                    erase(redis, settings.prefix, home)
+                    drop_tables(redis, settings.prefix, home)
             _send_records(kafka, home_of, path)
             tokens.restore(contents.tokens)
         except ServiceError as error:
