@@ -168,7 +168,7 @@ class Gradewire(Entrant):
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def meta(self, pool="pool0"):
-        return PoolView.open(self.tables, pool).meta
+        return PoolView.open(self.tables, pool).pool_state.meta
 
     def finish(self, pool="pool0"):
         """Wait until the pool has no correction and no sealing left to do."""

@@ -23,11 +23,11 @@ from statistics import median
 from benchmarks.peers import with_openskill
 from gradewire.analysis.health.backtest import Backtester
 from gradewire.analysis.health.history import PoolHistory
+from gradewire.engine.state.schema import Config
 from gradewire.events.parse import check_all
 from gradewire.events.times import LATEST
 from gradewire.ops.local.kafka import Kafka
 from gradewire.ops.local.redis import Redis
-from gradewire.queries.stored import Config
 from gradewire.systems.base import MATCH_SYSTEMS
 from gradewire.systems.loop import RatingLoop
 from gradewire.systems.rulebook import Rulebook

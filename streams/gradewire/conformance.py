@@ -112,7 +112,7 @@ class RuleConformance:
             ).refused
             assert not refused, f"the engine refused {event}: {refused[0][1]}"
         view = PoolView.open(sandbox.source, POOL)
-        assert view and not view.meta.set_aside, f"the pool was set aside: {view and view.meta.set_aside}"
+        assert view and not view.status.set_aside, f"the pool was set aside: {view and view.status.set_aside}"
         grades = filter(None, (player.current for player in view.players()))
         return sorted(f"{one.player}: {one.grade!r}, {one.status} after {one.played}" for one in grades)
 

@@ -104,8 +104,8 @@ def test_a_stream_of_late_games_does_not_starve_a_correction(rig):
     for number in range(60):
         rig.send(game(f"late{number}", "a2", "a3", day="2020-01-02"))
     assert rig.view.correcting is not None
-    assert has_finished(rig.view.meta, offset)
-    assert not has_finished(rig.view.meta, rig.offset - 1)
+    assert has_finished(rig.view.status, offset)
+    assert not has_finished(rig.view.status, rig.offset - 1)
 
 
 def test_a_list_sees_the_corrections_before_it_and_none_after_it(rig):
@@ -160,7 +160,7 @@ def test_a_result_that_is_just_late_is_corrected_before_the_rest_of_its_batch(ri
         *(game(f"next{number}", f"a{number}", f"a{number + 1}", day="2020-01-22") for number in range(19)),
     )
     assert (rig.has_work, rig.grades) == (False, all_at_once(rig).grades)
-    assert rig.view.meta.corrected_rows < 10
+    assert rig.view.status.corrected_rows < 10
 
 
 def test_a_change_of_system_holds_only_its_own_pool_back(rig):
@@ -179,7 +179,7 @@ def test_in_whole_numbers_a_correction_dies_out():
         rig.send({"type": "pool", "settings": settings}, *league("a", 400, 4000))
         rig.send(void("a800"))
         rig.finish()
-        costs.append(rig.view.meta.corrected_rows)
+        costs.append(rig.view.status.corrected_rows)
     assert costs[1] < costs[0] / 5
 
 
@@ -198,13 +198,13 @@ def test_a_failing_rule_sets_its_pool_aside_and_no_other(rig, monkeypatch, fault
     before = rig.grades
     rig.send(bad)
     assert rig.send(after, game("g", "x", "y", pool="q")).outcomes == ["waiting", "rated"]
-    assert ("division by zero" if fault else "the grade came out as nan") in rig.view.meta.set_aside
+    assert ("division by zero" if fault else "the grade came out as nan") in rig.view.status.set_aside
     assert (rig.has_work, rig.grades) == (False, before | {"q/x": 1516, "q/y": 1484})
 
     rig.send(void("bad"))
     rig.finish()
     monkeypatch.setattr(Elo, "rate", rate)
-    assert (rig.view.meta.set_aside, rig.grades) == (None, all_at_once(rig).grades)
+    assert (rig.view.status.set_aside, rig.grades) == (None, all_at_once(rig).grades)
     assert verify(rig.view).differences == []
 
 
@@ -220,5 +220,5 @@ def test_a_cure_that_waits_behind_a_list_reaches_a_pool_that_is_set_aside(rig, m
     bad = game("bad", "a0", "a1", day="2020-01-02")
     rig.send(void("a0"), bad, {"type": "publish", "until": "2020-02-01"}, void("bad"))
     rig.finish()
-    assert (rig.view.meta.set_aside, rig.view.correcting, len(rig.notices)) == (None, None, 1)
+    assert (rig.view.status.set_aside, rig.view.correcting, len(rig.notices)) == (None, None, 1)
     assert rig.grades == all_at_once(rig).grades

@@ -9,7 +9,7 @@ from gradewire.engine.jobs import erasure, scheduler
 from gradewire.engine.nameless import is_nameless
 from gradewire.events.parse import parse
 from gradewire.events.times import DAY, parse_time
-from gradewire.ops.event_export import Replay
+from gradewire.queries.replay import Replay
 from gradewire.queries.table_events import events_in_tables
 from gradewire.queries.verify import verify
 from gradewire.systems import SYSTEMS, system_type
@@ -143,7 +143,7 @@ def test_a_deleted_pool_is_as_if_it_had_never_been(first, second):
 def test_a_deletion_leaves_one_row_and_its_repeat_spares_the_next_pool():
     rig = Rig()
     rig.send(game("g1", "ann", "bob"), {"type": "publish", "until": "2026-02-01"}, DELETE | {"id": "d"})
-    assert (rig.current, rig.view.meta.exists, exported(rig)) == ({}, False, [])
+    assert (rig.current, rig.view.status.exists, exported(rig)) == ({}, False, [])
     assert [field for table in rig.table.rows.values() for field in table] == [b"meta"]
     assert [notice.get("withdrawn") for notice in rig.notices] == [None, True]
     assert not any(rig.table.boards.values())
@@ -157,7 +157,7 @@ def test_each_step_of_a_large_deletion_withdraws_a_bounded_number_of_grades():
     rig = Rig(pausing=True)
     rig.send(*(game(f"g{n}", f"a{n}", f"b{n}") for n in range(500)))
     rig.send(DELETE)
-    assert (len(rig.updates), rig.view.meta.exists) == (100, False)
+    assert (len(rig.updates), rig.view.status.exists) == (100, False)
     assert rig.send(game("g1", "a499", "new")).outcomes == ["waiting"]
     assert rig.finish() >= 9
     assert rig.grades == {"a499": 1516, "new": 1484}

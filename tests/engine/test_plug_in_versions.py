@@ -43,7 +43,7 @@ def test_a_pool_waits_for_its_plug_in_while_the_others_go_on_and_then_resumes_by
     before = rig.grades
     plug_ins.uninstall()
     take_over(rig)
-    assert "uses the plug-in linear, which cannot be used here" in rig.view.meta.set_aside
+    assert "uses the plug-in linear, which cannot be used here" in rig.view.status.set_aside
     outcomes = rig.send(*later, game("other", "x", "y", pool="q")).outcomes
     assert (outcomes, rig.refusals) == (["waiting"] * len(later) + ["rated"], [])
     assert {one.id: round(one.current.grade, 2) for one in rig.view.players()} == before
@@ -51,7 +51,7 @@ def test_a_pool_waits_for_its_plug_in_while_the_others_go_on_and_then_resumes_by
         rig.view.history("a")
     plug_ins.install()
     take_over(rig)
-    assert ({player: rig.grades[player] for player in "abc"}, rig.view.meta.set_aside) == (expected, None)
+    assert ({player: rig.grades[player] for player in "abc"}, rig.view.status.set_aside) == (expected, None)
     assert verify(rig.view).differences == []
 
 
@@ -85,10 +85,10 @@ def test_in_a_sealed_pool_an_edited_rule_must_say_that_it_continues_the_old_one(
     plug_ins.install(DOUBLED)
     take_over(rig)
     rig.send(*GAMES[20:])
-    assert (rig.grades, f"rated by version {old}" in rig.view.meta.set_aside) == (before, True)
+    assert (rig.grades, f"rated by version {old}" in rig.view.status.set_aside) == (before, True)
     plug_ins.install(f"{DOUBLED}\n    continues = ({old!r},)\n")
     take_over(rig)
-    assert (rig.view.meta.set_aside, rig.current["a"]["played"]) == (None, 20)
+    assert (rig.view.status.set_aside, rig.current["a"]["played"]) == (None, 20)
     assert verify(rig.view).differences == []
 
 
@@ -104,4 +104,4 @@ def test_in_a_sealed_pool_an_edited_rule_must_say_that_it_continues_the_old_one(
 def test_a_plug_ins_mistake_sets_only_its_own_pool_aside(plug_ins, changes, cause):
     plug_ins.install(edited(*changes))
     rig = rated(POOL, *GAMES[:2], game("other", "x", "y", pool="q"))
-    assert (cause in rig.view.meta.set_aside, rig.grades["q/x"]) == (True, 1516)
+    assert (cause in rig.view.status.set_aside, rig.grades["q/x"]) == (True, 1516)

@@ -50,7 +50,7 @@ def test_a_point_stays_for_each_week_of_the_last_sealed_year_and_each_quarter_be
     sealed.send(KEEP, *games)
     whole.send(*games)
     rows = [
-        row for row in whole.view.history("a")[::-1] if parse_time(row.at) < sealed.view.meta.sealed_until
+        row for row in whole.view.history("a")[::-1] if parse_time(row.at) < sealed.view.status.sealed_until
     ]
 
     def period(row):
@@ -101,7 +101,7 @@ def test_no_tick_moves_the_seal_past_the_timestamps():
     rig = Rig(pausing=True)
     rig.now = parse_time("2020-01-15")
     rig.send(KEEP, game("g", "a", "b", day="2020-01-01"), {"type": "tick", "at": "2062-01-01"})
-    assert rig.view.meta.sealed_until == parse_time("2020-01-05")
+    assert rig.view.status.sealed_until == parse_time("2020-01-05")
 
 
 def test_an_exclusion_unrates_only_what_is_not_sealed(rig):
@@ -130,7 +130,7 @@ def test_a_sealed_id_that_is_used_again_counts_whether_or_not_its_rows_have_gone
         rig.send(KEEP, *league("a", 20, 2000))
         if has_finished:
             rig.finish()
-        assert (rig.view.meta.removed_until is not None) == has_finished
+        assert (rig.view.pool_state.meta.removed_until is not None) == has_finished
         assert rig.send(again).outcomes == ["rated"]
         rig.finish()
         assert rig.send(again).outcomes == ["duplicate"]

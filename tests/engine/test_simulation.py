@@ -102,7 +102,7 @@ def test_no_verdict_grade_or_list_depends_on_when_the_background_work_is_done(sy
         one, other = (send_in_steps(system, events, clocks, random) for _ in range(2))
         assert one.refused == other.refused
         assert all_pure(one.current) == all_pure(other.current)
-        assert one.view.meta.sealed_until == other.view.meta.sealed_until
+        assert one.view.status.sealed_until == other.view.status.sealed_until
         assert listed(one) == listed(other)
 
 
@@ -155,8 +155,8 @@ def run_in_steps(system, events, random):
                 loop.rule(EARLIEST)
             ):
                 loop.seal(now)
-    assert (rig.view.meta.unfinished, rig.table.marks["p"]) == (None, {})
-    assert rig.view.meta.removed_until == loop.sealed_until
+    assert (rig.view.status.unfinished, rig.table.marks["p"]) == (None, {})
+    assert rig.view.pool_state.meta.removed_until == loop.sealed_until
     return rig, loop
 
 
@@ -263,7 +263,7 @@ def assert_boards_and_verify_agree(rig, loop):
     for player in rig.view.players():
         entries = {entry for entry in rig.table.boards["p", "names"] if entry.endswith(f"\0{player.id}")}
         assert entries == search_entries(player.id, player.profile)
-    tables = zip(rig.view.meta.seasons, loop.run().final_tables, strict=True)
+    tables = zip(rig.view.status.seasons, loop.run().final_tables, strict=True)
     members = [
         (bytes.fromhex(one[:32]), one[PLACE_CHARS:]) for one in sorted(rig.table.boards["p", "seasons"])
     ]

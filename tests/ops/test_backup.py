@@ -28,7 +28,7 @@ def standings(service):
     def brief(grades):
         return [(one.player, one.status, one.grade, one.played) for one in grades if one]
 
-    views = [view for view in map(service.view, service.reader.pools()) if view.meta.exists]
+    views = [view for view in map(service.view, service.reader.pools()) if view.status.exists]
     grades = {view.name: sorted(brief(player.current for player in view.players())) for view in views}
     return grades | {
         (view.name, edition.until, edition.edition): brief(view.list_rows(edition))

@@ -65,7 +65,7 @@ def test_corrections_that_cost_far_more_than_the_results_are_named_with_their_re
     rig.send(game("g", "ann", "bob"))
     view = rig.view
     assert list(_notices(view)) == []
-    view.meta.corrected_rows = 10**7
+    view.status.corrected_rows = 10**7
     assert ["`precision`" in one.notice for one in _notices(view)] == [True]
 
 

@@ -126,7 +126,9 @@ def test_a_correction_that_release_2_left_unfinished_is_finished_and_its_list_pu
     service.send(
         [*games, void("g0", pool="blitz"), {"type": "publish", "pool": "blitz", "until": "2021-01-01"}]
     )
-    eventually(lambda: service.reader.pool("blitz") and service.view("blitz").meta.due_lists, service.logs)
+    eventually(
+        lambda: service.reader.pool("blitz") and service.view("blitz").pool_state.meta.due_lists, service.logs
+    )
     old_worker.kill()
     assert service.read(service.topics.lists) == []
     if not has_redis:

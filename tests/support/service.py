@@ -181,7 +181,7 @@ class Service:
         if not self.runs_an_earlier_release and min(map(self.reader.checkpoint_offset, homes)) < 0:
             return False
         try:
-            metas = [view.meta for view in map(self.view, self.reader.pools()) if view]
+            metas = [view.pool_state.meta for view in map(self.view, self.reader.pools()) if view]
         except Busy:
             return False
         return not any(

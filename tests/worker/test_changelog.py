@@ -176,7 +176,7 @@ def test_an_erased_player_leaves_every_file_of_kafka_and_redis(redis, prefix, tm
         service.start_worker(rigged("set worker.server_watch.SETTINGS_SECONDS 1"))
         service.send([event | {"pool": "club"} for event in events])
         service.drain()
-        assert service.view("club").meta.removed_until
+        assert service.view("club").pool_state.meta.removed_until
         assert b"zelda" in service.read(service.topics.lists)[-1].value
         gradewire(service.env(), "erase", "club", "zelda", "--yes")
         topics, grades = service.topics, service.published_grades()

@@ -75,7 +75,7 @@ def test_a_pool_waits_for_a_worker_that_has_its_plug_in(
         worker.stop()
         plug_ins.install()
         start_worker(has_plug_in=True)
-        eventually(lambda: not service.view("own").meta.set_aside, service.logs)
+        eventually(lambda: not service.view("own").status.set_aside, service.logs)
         service.drain()
         assert run.grades("export", "own") == {"ann": 1530.72, "bob": 1469.28}
         run("verify", "own")

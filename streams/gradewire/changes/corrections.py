@@ -55,9 +55,9 @@ class VoidChange(BaseChange):
 
 def _unknown_id(view: PoolView, id_: str) -> ChangeError:
     problem = f"pool {view.name} has no event {id_!r}"
-    if view.meta.sealed_until is None:
+    if view.status.sealed_until is None:
         return ChangeError(problem, ": --for-good cancels one that is to come")
-    sealed = f"the results before {format_date(view.meta.sealed_until)} are sealed by keep_days"
+    sealed = f"the results before {format_date(view.status.sealed_until)} are sealed by keep_days"
     return ChangeError(f"{problem} that is open, and {sealed}: {SEND_AN_ADJUST}")
 
 
@@ -115,6 +115,6 @@ class MergeChange(BaseChange):
             for member in members
             if member.profile.excluded_since is not None
         ]
-        if view.meta.sealed_until is not None:
+        if view.status.sealed_until is not None:
             notes += seal_notes(foreseen(view, one.id, None, most=1))
         return ChangePlan([{"type": "merge", "player": one.id, "into": other.id}], [summary], sorted(notes))

@@ -97,7 +97,7 @@ class Desk:
 
         def plan_in(visible: VisiblePool) -> ChangePlan | None:
             view = visible.view
-            if not view.meta.exists:
+            if not view.status.exists:
                 return change.plan_for_new_pool(pool, view.kind)
             plan = change.plan(view)
             if not self._rights.has("officer", pool):
@@ -228,7 +228,7 @@ def _changes_nothing(
     if all(receipt.status in ("duplicate", "voided") for receipt in receipts):
         return True
     events = [event for event in plan.events if event.get("by") != 0]
-    if before is None or not before.meta.exists or any(one["type"] not in _SETTING_TYPES for one in events):
+    if before is None or not before.status.exists or any(one["type"] not in _SETTING_TYPES for one in events):
         return False
     players = [event["player"] for event in plan.events if "player" in event]
     sets_a_dated_grade = any(event["type"] == "player" and event.get("effective_at") for event in plan.events)
@@ -238,14 +238,14 @@ def _changes_nothing(
 def _setup_of(view: PoolView, players: list[str]) -> list[object]:
     """All that the `_SETTING_TYPES` can change, without the references to the events themselves."""
     profiles = [structs.replace(player.profile, events=[]) for player in view.players(players)]
-    return [structs.replace(view.config, events=[]), view.meta.date, view.editions(), profiles]
+    return [structs.replace(view.config, events=[]), view.status.date, view.editions(), profiles]
 
 
 def _aftermath(ids: list[str], visible: VisiblePool) -> tuple[dict[str, Affected], list[str]]:
     """Whom some corrections touched, and a note if a voided tick has left lists that are now premature."""
     view = visible.view
     has_tick = any(event and event.type == "tick" for event, _ in view.lookup(ids))
-    remedy = withdrawing_lists_after(view, view.meta.date or EARLIEST) if has_tick else None
+    remedy = withdrawing_lists_after(view, view.status.date or EARLIEST) if has_tick else None
     return affected_by(view, ids), [f"a list after the pool's date still stands: {remedy}"] if remedy else []
 
 

@@ -19,7 +19,6 @@ from gradewire.queries.affected import (
     refunds_of,
 )
 from gradewire.queries.descriptions import name_and_id
-from gradewire.queries.stored import StoredInstruction, id_of, to_instruction
 from gradewire.queries.view import Player, PoolView
 from gradewire.systems.phrases import count, number
 
@@ -90,15 +89,10 @@ class ExcludeChange(BaseChange):
 
 
 def _standing_exclusions(view: PoolView, player: Player) -> list[_Exclusion]:
-    members = view.players(view.aliases(player.id))
-    arrivals = sorted(arrival for member in members for arrival in member.profile.events)
     exclusions = []
-    for arrival, stored in zip(arrivals, view.events_at(arrivals), strict=True):
-        event = (
-            to_instruction(stored) if isinstance(stored, StoredInstruction) and not stored.voided else None
-        )
-        if isinstance(event, ExcludeEvent):
-            id_, since = id_of(stored, arrival), EARLIEST if event.since is None else event.since
+    for arrival, event in view.profile_events(player.id):
+        if isinstance(event, ExcludeEvent) and event.id:
+            id_, since = event.id, EARLIEST if event.since is None else event.since
             affected = affected_by(view, [id_]).get(id_) or Affected(players=[], complete=False)
             exclusions.append(_Exclusion(id_, since, affected, refunds_of(view, arrival)[1]))
     return exclusions

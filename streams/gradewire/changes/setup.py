@@ -59,8 +59,8 @@ class PoolChange(BaseChange):
             event, revisions = self._event(view.name, {}), []
             notes = [f"all of {view.name} is rated again, by {self.system}"]
         notes += self._sealing_notes()
-        if self.keep_days is not None and view.meta.sealed_until is not None:
-            notes.append(f"the results before {format_date(view.meta.sealed_until)} stay sealed")
+        if self.keep_days is not None and view.status.sealed_until is not None:
+            notes.append(f"the results before {format_date(view.status.sealed_until)} stay sealed")
         return ChangePlan([event, *revisions], [f"Set {self._in_words()}"], notes)
 
     def plan_for_new_pool(self, pool: str, kind: Kind) -> ChangePlan:

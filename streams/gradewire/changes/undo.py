@@ -10,6 +10,7 @@ from pydantic import Field
 from gradewire.changes.base import BaseChange, ChangeError, ChangePlan, EventFields
 from gradewire.changes.seasons import WithdrawChange
 from gradewire.engine.checks import SEND_AN_ADJUST
+from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction, StoredLogEntry
 from gradewire.events.fields import Id
 from gradewire.events.reasons import UNDONE
 from gradewire.events.results import Result, same_content, to_event
@@ -25,7 +26,6 @@ from gradewire.queries.change_log import (
     summarise,
 )
 from gradewire.queries.descriptions import describe_event
-from gradewire.queries.stored import FOR_GOOD, IdRecord, StoredEvent, StoredInstruction, StoredLogEntry
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
 from gradewire.systems.phrases import count
@@ -47,7 +47,7 @@ class UndoChange(BaseChange):
 
     def plan(self, view: PoolView) -> ChangePlan:
         ((stored, record),) = view.lookup([self.id])
-        if record.voided_through >= FOR_GOOD:
+        if record.is_void_for_good:
             raise ChangeError(f"{self.id} was cancelled for good: send it again under another id")
         if stored is None:
             hint = f": `gradewire undo {view.name}` lists its changes"
@@ -71,7 +71,7 @@ class UndoChange(BaseChange):
 
 def _refund_notes(view: PoolView, exclusion: int | None) -> list[str]:
     refunds, _ = refunds_of(view, exclusion or 0)
-    sealed = sum(refund.at < (view.meta.sealed_until or EARLIEST) for refund in refunds)
+    sealed = sum(refund.at < (view.status.sealed_until or EARLIEST) for refund in refunds)
     notes = {
         f"that takes back {count(len(refunds) - sealed, 'refund')} too": len(refunds) - sealed,
         f"that leaves {count(sealed, 'refund')}, sealed by keep_days: {SEND_AN_ADJUST}": sealed,
@@ -127,7 +127,7 @@ def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
     if not rights.has("scorer", view.name):
         return False
     logged = [one for one in logged_events(view, entry, _SAMPLED) if not _is_incidental(entry, one.now)]
-    if any(one.is_sealed or (one.step and one.record.voided_through >= FOR_GOOD) for one in logged):
+    if any(one.is_sealed or (one.step and one.record.is_void_for_good) for one in logged):
         return False
     if not (rights.has("officer", view.name) or all(isinstance(one.now, Result) for one in logged)):
         return False
@@ -169,7 +169,7 @@ def _details_still_needed(view: PoolView, entry: StoredLogEntry, logged: list[Lo
         if not one.now.voided
     }
     own, unseen = {one.arrival for one in logged}, set(details)
-    if not details or view.meta.arrivals - max(own) > _LATER_EVENTS_SEARCHED:
+    if not details or view.status.arrivals - max(own) > _LATER_EVENTS_SEARCHED:
         return set(details.values())
     for arrival, event in view.slots(since=min(own)):
         if isinstance(event, Result) and not event.voided and arrival not in own:
@@ -187,7 +187,7 @@ def _opposite(view: PoolView, logged: LoggedEvent) -> EventFields | None:
             None if now.voided else {"type": "void", "id": now.id, "revision": now.revision, "reason": UNDONE}
         )
     what = describe_event(view, now)
-    if record.voided_through >= FOR_GOOD:
+    if record.is_void_for_good:
         raise ChangeError(f"{what} was cancelled for good: send it again under another id")
     if isinstance(now, StoredInstruction):
         says_the_same = now.revision == (

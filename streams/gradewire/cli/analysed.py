@@ -39,7 +39,7 @@ class AnalysedPool:
         if self._offline is None:
             return read_pool(self._settings, pool or self.name, work)
         view = self._offline.view(pool or self.name)
-        if view is None or not view.meta.exists:
+        if view is None or not view.status.exists:
             raise click.ClickException(f"the files have nothing to rate in pool {pool or self.name}")
         return work(view)
 

@@ -18,8 +18,8 @@ from gradewire.cli.files import Files, progress_line, with_files
 from gradewire.cli.options import with_settings
 from gradewire.cli.output import Row, as_table, format_option, say, show, show_json, show_text
 from gradewire.cli.values import TIME, settings_of
+from gradewire.engine.state.schema import Config
 from gradewire.events.times import format_date, parse_time
-from gradewire.queries.stored import Config
 from gradewire.settings import Settings
 from gradewire.systems import make_system
 

@@ -97,9 +97,9 @@ class Files:
         if asking and (options := answer_to(asking)):
             return self.answered(asking.name, options).rate(grades_only)
         for view in filter(None, map(offline.view, report.pools)):
-            if view.meta.set_aside:
+            if view.status.set_aside:
                 raise click.ClickException(
-                    f"pool {view.name} cannot be rated: {printable(view.meta.set_aside)}"
+                    f"pool {view.name} cannot be rated: {printable(view.status.set_aside)}"
                 )
         tell(report)
         return offline, report

@@ -17,13 +17,13 @@ from gradewire.cli.options import with_settings
 from gradewire.cli.output import as_table, format_option, say, show, show_json, show_text
 from gradewire.cli.service import connected, read_pool
 from gradewire.cli.values import POOL, SYSTEM, TIME, settings_of
+from gradewire.engine.state.schema import Config, StoredInstruction
 from gradewire.events.fields import Kind
 from gradewire.events.shadows import for_shadow, link, marker
 from gradewire.events.times import format_date, format_time, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
 from gradewire.ingest.delivery.offline import collector_paused
 from gradewire.queries.shadows import is_shadow_of
-from gradewire.queries.stored import Config, StoredInstruction
 from gradewire.queries.view import PoolView
 from gradewire.settings import Settings
 from gradewire.store.reader import Reader
@@ -76,7 +76,7 @@ def _shadows_config(settings: Settings, pool: str, new: str) -> Config | None:
     """None if there is no pool of that name yet."""
     with Reader(settings) as reader:
         view = PoolView.open(reader, new)
-        if view is None or not view.meta.exists:
+        if view is None or not view.status.exists:
             return None
         if not is_shadow_of(view, pool):
             raise click.ClickException(

@@ -15,7 +15,7 @@ Row = tuple[bytes, bytes]
 
 
 @dataclass
-class PoolStatus:
+class StatusRow:
     meta: Meta
 
     @classmethod
@@ -33,16 +33,16 @@ def count_events(pool: str, part: Part, rows: list[Row]) -> dict[str, int]:
     return {pool: status.meta.arrivals} if status and status.meta.exists else {}
 
 
-def take_status(part: Part, rows: list[Row]) -> PoolStatus | None:
+def take_status(part: Part, rows: list[Row]) -> StatusRow | None:
     """Remove the pool's status from some rows, if it is among them."""
     for row in rows if part == "pool" else ():
         if row[0] == META:
             rows.remove(row)
-            return PoolStatus(decoder(Meta).decode(row[1]))
+            return StatusRow(decoder(Meta).decode(row[1]))
     return None
 
 
-def status_row(status: PoolStatus, now: int) -> Row:
+def status_row(status: StatusRow, now: int) -> Row:
     """The status under a new prefix, whose topics are empty and whose offsets start again.
 
     The backup may be old, so versions go on from the clock, which is above any that the pool has published.

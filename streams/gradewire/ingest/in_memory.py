@@ -36,8 +36,8 @@ def rate(events: Iterable[Mapping[str, Any] | BaseModel]) -> list[Grade]:
         raise ValueError("event {}: {}".format(*min(refused)))
     grades = []
     for view in filter(None, (PoolView.open(sandbox.source, pool) for pool in kinds)):
-        if view.meta.set_aside:
-            raise ValueError(f"pool {view.name}: {view.meta.set_aside}")
+        if view.status.set_aside:
+            raise ValueError(f"pool {view.name}: {view.status.set_aside}")
         grades += [grade for player in view.players() if (grade := player.current)]
     return sorted(grades, key=lambda grade: (-grade.grade, grade.pool, grade.player))
 

@@ -6,6 +6,7 @@ A scorer may do nothing that an officer cannot undo.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from gradewire.engine.state.schema import StoredEvent, StoredInstruction
 from gradewire.errors import ServiceError
 from gradewire.events.models import PlayerEvent, VoidEvent
 from gradewire.events.parse import Record, Refusal
@@ -16,7 +17,6 @@ from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import FileReport
 from gradewire.ingest.formats.reading import ParsedFile
 from gradewire.queries.sent import whose_starting_grade_changes
-from gradewire.queries.stored import StoredEvent, StoredInstruction
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
 
@@ -139,7 +139,7 @@ def _require_for_settings(rights: Rights, pool: str, options: SendOptions, servi
     if rights.has("officer", pool) or (options.system is None and not options.settings):
         return
     view = service.view(pool) if service.catch_up(pool, service.kind(pool) or "games") else None
-    config = view.config if view and view.meta.exists else None
+    config = view.config if view and view.status.exists else None
     same_system = config is not None and options.system in (None, config.system)
     if not (config and same_system and config.settings | dict(options.settings) == config.settings):
         rights.require("officer", pool, "change the system or its settings")

@@ -8,10 +8,16 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from gradewire.engine.state.change_log import PERSONAL_FIELDS, UNDOING, ChangeLog, Replacement, StoredLogEntry
+from gradewire.engine.state.change_log import PERSONAL_FIELDS, UNDOING, ChangeLog
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.journal import SEALED
-from gradewire.engine.state.schema import IdRecord, StoredEvent, StoredInstruction
+from gradewire.engine.state.schema import (
+    IdRecord,
+    Replacement,
+    StoredEvent,
+    StoredInstruction,
+    StoredLogEntry,
+)
 from gradewire.events.reasons import UNDONE
 from gradewire.events.results import Result, same_content
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
@@ -96,7 +102,7 @@ def stored_entry(view: PoolView, number: int) -> StoredLogEntry | None:
 
 def holds_only_an_undone_file(view: PoolView) -> bool:
     """Whether a file made the pool and was undone, and nobody has set the pool up or added to it since."""
-    meta = view.meta
+    meta = view.pool_state.meta
     first = stored_entry(view, 1) if meta.exists and meta.date is None and meta.sealed_until is None else None
     if first is None or not 0 < meta.arrivals <= SCANNED_ROWS:
         return False

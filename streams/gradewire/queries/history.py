@@ -79,7 +79,7 @@ class Histories:
             in_period = search(last + 1)
             meetings = in_period if before > last else search(before)
             found = timeline.rows_numbered(view.pool_state, head, list(meetings.scores)[: limit + 1])
-            seal = view.meta.sealed_until
+            seal = view.status.sealed_until
             starts_before_seal = seal is not None and (wanted.since is None or wanted.since < seal)
             head_to_head, search_stopped_at = in_period.head_to_head(starts_before_seal), meetings.next
         page = self._page(player, view.history_rows(head, found), limit)

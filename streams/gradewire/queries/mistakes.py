@@ -12,16 +12,18 @@ _PAGES_SEARCHED = 64
 def ahead_of_the_clock(view: PoolView, now: int) -> list[str]:
     """A sentence for the pool's date and one for its lists, if they are. Each follows "pool NAME"."""
     found, journal, since = [], view.pool_state.journal, now + CLOCK_SLACK
-    if view.meta.date is not None and view.meta.date > since:
-        pages = [number for number, _ in journal.pages_between(view.meta.date, LATEST)[:_PAGES_SEARCHED]]
+    if view.status.date is not None and view.status.date > since:
+        pages = [number for number, _ in journal.pages_between(view.status.date, LATEST)[:_PAGES_SEARCHED]]
         ids = (
-            id_of(one, arrival) for arrival, one in journal.events_in(pages) if date_of(one) == view.meta.date
+            id_of(one, arrival)
+            for arrival, one in journal.events_in(pages)
+            if date_of(one) == view.status.date
         )
         remedy = f"`gradewire void {view.name} {next(ids, 'ID')}` takes back what moved it"
-        found.append(f"has the date {format_date(view.meta.date)}, which is ahead of the clock: {remedy}")
-    if view.meta.listed_until is not None and view.meta.listed_until > since:
+        found.append(f"has the date {format_date(view.status.date)}, which is ahead of the clock: {remedy}")
+    if view.status.listed_until is not None and view.status.listed_until > since:
         remedy = f"if that is a mistake, {withdrawing_lists_after(view, now)}"
-        found.append(f"has a list of {format_date(view.meta.listed_until)}, ahead of the clock: {remedy}")
+        found.append(f"has a list of {format_date(view.status.listed_until)}, ahead of the clock: {remedy}")
     return found
 
 

@@ -39,7 +39,7 @@ class Period(NamedTuple):
 def period_bounds(view: PoolView, since: int | None, until: int | None) -> tuple[int, int]:
     """By default a period ends after the pool's latest result, and starts 30 days earlier or at the seal."""
     end = max(since or EARLIEST, view.latest_time) + 1 if until is None else until
-    return max(end - _USUAL_PERIOD, view.meta.sealed_until or EARLIEST) if since is None else since, end
+    return max(end - _USUAL_PERIOD, view.status.sealed_until or EARLIEST) if since is None else since, end
 
 
 def biggest_movers(

@@ -60,7 +60,7 @@ def _latest_move(view: PoolView, player: Player, grade: Grade) -> LatestMove:
     head = view.head(player.id)
     # A listed grade is frozen, so later results and corrections reach only the provisional grade.
     is_frozen = bool(view.rule.calendar and grade.status == "official" and player.provisional_json)
-    row = timeline.latest_result(view.pool_state, head, view.meta.listed_until if is_frozen else None)
+    row = timeline.latest_result(view.pool_state, head, view.status.listed_until if is_frozen else None)
     change = row.change(view.pool_state.rulebook) if row else None if is_frozen else head.last_sealed_change
     played = player.last_played
     correction = None if is_frozen else _correction_since(head, row)

@@ -28,7 +28,7 @@ def participation(result: Result, own: Container[str | None], shown: Shown) -> P
 
 def as_rated(view: PoolView, match: Match) -> Match:
     """The match without the sides that an exclusion or a merge has left out."""
-    if not view.meta.has_identities:
+    if not view.pool_state.meta.has_identities:
         return match
     view.fetch_players(match.players)
     rated: Match = participants_of(view.pool_state, match).result

@@ -70,7 +70,7 @@ class VisiblePool:
             kind=view.kind,
             system=config.system,
             settings=view.rule.settings.model_dump(mode="json"),
-            date=None if view.meta.date is None else to_datetime(view.meta.date),
+            date=None if view.status.date is None else to_datetime(view.status.date),
             players=sizes["all"],
             official_players=sizes["official"],
             running=self.privacy.ids.shown(
@@ -80,8 +80,9 @@ class VisiblePool:
             hide_provisional=config.hide_provisional,
             replaying=False,  # A pool cannot be read while it is being restored.
             correcting=view.correcting,
-            set_aside=view.meta.set_aside and (view.meta.set_aside if self.privacy.sees_all else _SET_ASIDE),
-            sealed_until=None if view.meta.sealed_until is None else to_datetime(view.meta.sealed_until),
+            set_aside=view.status.set_aside
+            and (view.status.set_aside if self.privacy.sees_all else _SET_ASIDE),
+            sealed_until=None if view.status.sealed_until is None else to_datetime(view.status.sealed_until),
         )
 
     def names(self, ids: Iterable[str | None]) -> dict[str, str]:

@@ -76,7 +76,7 @@ class Privacy:
         return {
             (player, version)
             for player, version in updates
-            if version <= view.meta.deleted_at
+            if version <= view.status.deleted_at
             or not (player in known or erased_a_public_player(view.pool_state, version))
         }
 
@@ -119,7 +119,7 @@ class Privacy:
         (event["id"],) = self.ids.shown([result.id])
         event.pop("reason", None)
         event.pop("source", None)
-        if "attributes" in event and self._snapshot.view.meta.has_private_players:  # Text could name one.
+        if "attributes" in event and self._snapshot.view.status.has_private_players:  # Text could name one.
             figures = {name: one for name, one in event["attributes"].items() if not isinstance(one, str)}
             event["attributes"] = figures
         if not (hidden := self.hidden(result.players)):

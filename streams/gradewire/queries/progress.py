@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from gradewire.engine.state import keys
 from gradewire.engine.state.schema import Meta
 from gradewire.events.times import EARLIEST, LATEST, to_datetime
+from gradewire.queries.pool_status import PoolStatus
 
 _COSTLY_ROWS = 1_000_000
 _COSTLY_ROWS_AN_EVENT = 4
@@ -44,11 +45,11 @@ def correcting(meta: Meta) -> Correcting | None:
     )
 
 
-def has_finished(meta: Meta, offset: int) -> bool:
+def has_finished(status: PoolStatus, offset: int) -> bool:
     """Whether a record that the pool has read has had its whole effect."""
-    return meta.unfinished is None or meta.unfinished.offset > offset
+    return status.unfinished is None or status.unfinished.offset > offset
 
 
-def has_costly_corrections(meta: Meta) -> bool:
+def has_costly_corrections(status: PoolStatus) -> bool:
     """Whether corrections have taken much more work than the results themselves."""
-    return meta.corrected_rows > max(_COSTLY_ROWS, _COSTLY_ROWS_AN_EVENT * meta.arrivals)
+    return status.corrected_rows > max(_COSTLY_ROWS, _COSTLY_ROWS_AN_EVENT * status.arrivals)

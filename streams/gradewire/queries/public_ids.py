@@ -41,7 +41,7 @@ class PublicIds:
     def stored(self, shown: str) -> str | None:
         """The stored id that a viewer means. None for a withheld id, which must seem to be unknown."""
         view = self._snapshot.view
-        if (stand_in := _is_stand_in(shown)) and int(stand_in[1]) < view.meta.arrivals:
+        if (stand_in := _is_stand_in(shown)) and int(stand_in[1]) < view.status.arrivals:
             (event,) = view.events_at([int(stand_in[1])])
             if isinstance(event, Result) and _looks_hashed(event.id):
                 return event.id
@@ -67,7 +67,7 @@ class PublicIds:
     def _stand_ins(self, ids: Iterable[str]) -> dict[str, str]:
         hashed = [] if self._sees_all else list(filter(_looks_hashed, set(ids)))
         view = self._snapshot.view
-        if not (hashed and view.meta.has_private_players):
+        if not (hashed and view.status.has_private_players):
             return {}
         found = dict(zip(hashed, view.lookup(hashed), strict=True))
         named = {id_: _players_hashed(event, record) for id_, (event, record) in found.items()}

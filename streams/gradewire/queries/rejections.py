@@ -42,9 +42,9 @@ def _as_shown(rejection: Rejection, view: PoolView, topics: Topics, home: Home) 
             return int(offset) < place.offset
         return place is not None and to_micros(rejection.sent_at or rejection.at) <= place.sent
 
-    if came_before(view.meta.last_deletion):
+    if came_before(view.pool_state.meta.last_deletion):
         return None
-    if came_before(view.meta.last_erasure) and not _names_only_present_players(rejection, view):
+    if came_before(view.pool_state.meta.last_erasure) and not _names_only_present_players(rejection, view):
         return replace(rejection, reason=WITHHELD, origin="", key=None, value=None, id=None)
     return rejection
 

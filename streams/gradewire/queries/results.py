@@ -27,7 +27,7 @@ class Results:
 
         In a sealed pool, the pages end where a whole scan finds no result.
         """
-        end = self._view.meta.arrivals if before is None else min(before, self._view.meta.arrivals)
+        end = self._view.status.arrivals if before is None else min(before, self._view.status.arrivals)
         reached = max(0, end - limits.SCANNED_ROWS)
         results: list[Result] = []
         players = 0
@@ -38,7 +38,7 @@ class Results:
                     reached = arrival + 1
                     break
                 results.append(event)
-        if not results and self._view.meta.removed_until is not None:
+        if not results and self._view.pool_state.meta.removed_until is not None:
             reached = 0
         self._view.lookup([result.id for result in results])
         self._view.fetch_players({player for result in results for player in result.players})
@@ -99,6 +99,6 @@ class Results:
 
 
 def no_such_result(view: PoolView, id_: str) -> NotFound:
-    until = view.meta.removed_until
+    until = view.pool_state.meta.removed_until
     sealed = "" if until is None else f"; those before {format_date(until)} are sealed, and not kept here"
     return NotFound(f"pool {view.name} has no result {id_!r}{sealed}")

@@ -50,7 +50,7 @@ class FinalGrade(Answer):
 
 def seasons_of(view: PoolView) -> list[Season]:
     """Newest first."""
-    starts = [keys.unpack(key) for key in view.meta.seasons]
+    starts = [keys.unpack(key) for key in view.status.seasons]
     ends = [*(to_datetime(at) for at, _ in starts), None]
     found = [Season(season=1, id=None, start=None, end=ends[0], keep=None)]
     view.pool_state.journal.fetch(arrival or 0 for _, arrival in starts)
@@ -145,10 +145,10 @@ class FinalTable:
 
 
 def _end_of(view: PoolView, season: int) -> bytes:
-    if not 1 <= season <= len(view.meta.seasons):
-        current = len(view.meta.seasons) + 1
+    if not 1 <= season <= len(view.status.seasons):
+        current = len(view.status.seasons) + 1
         raise NotFound(f"pool {view.name} has no final table for season {season}: it is in season {current}")
-    return view.meta.seasons[season - 1]
+    return view.status.seasons[season - 1]
 
 
 def _standings(view: PoolView, end: bytes, players: list[str]) -> list[Standing]:

@@ -7,11 +7,11 @@ from gradewire.engine.config import standing_pool_events
 from gradewire.engine.participants import rating_given_for
 from gradewire.engine.profiles import drops_name
 from gradewire.engine.state import keys
-from gradewire.engine.state.change_log import UNDOING, ChangeLog, StoredLogEntry
+from gradewire.engine.state.change_log import UNDOING, ChangeLog
 from gradewire.engine.state.instructions import to_instruction, to_stored
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows
-from gradewire.engine.state.schema import Profile, StoredInstruction
+from gradewire.engine.state.schema import Profile, StoredInstruction, StoredLogEntry
 from gradewire.engine.tables import Outcome, Source
 from gradewire.events.models import Instruction
 from gradewire.events.results import Result
@@ -39,7 +39,7 @@ def is_stored_as(stored: StoredInstruction, event: Instruction) -> bool:
 
 
 def name_was_dropped(view: PoolView, profile: Profile) -> bool:
-    arrivals = [arrival for arrival in profile.events if arrival < view.meta.arrivals]
+    arrivals = [arrival for arrival in profile.events if arrival < view.status.arrivals]
     events = view.events_at(arrivals if profile.name is None else [])
     standing = (event for event in events if isinstance(event, StoredInstruction) and not event.voided)
     return any(drops_name(to_instruction(event)) for event in standing)
@@ -52,7 +52,7 @@ def whose_starting_grade_changes(view: PoolView, result: Result) -> str | None:
     """
     pool_state = view.pool_state
     ((stored, record),) = view.lookup([result.id])
-    key = keys.of_result(result, view.meta.arrivals if record.arrival is None else record.arrival)
+    key = keys.of_result(result, view.status.arrivals if record.arrival is None else record.arrival)
     for player in result.players:
         rating = result.rating_of(player)
         head = pool_state.players.find_or_blank(view.identity(player))

@@ -116,7 +116,7 @@ class QueryService:
     def version(self, pool: str, home: Home) -> int:
         """The highest version that the pool had published when Redis was last written."""
         view = PoolView.open(self.reader.pool_at(pool, home), pool)
-        return view.meta.version if view else 0
+        return view.pool_state.meta.version if view else 0
 
     async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
         """As `Reader.wait_for`, but it holds no thread while it waits."""
@@ -171,7 +171,7 @@ def read_tables(
     trip: RoundTrip | None = None,
 ) -> T:
     def admits(view: PoolView) -> bool:
-        return (view.meta.exists or unmade) and sees_pool(rights, view)
+        return (view.status.exists or unmade) and sees_pool(rights, view)
 
     def answer(snapshot: Snapshot) -> T:
         result = work(VisiblePool(snapshot, rights))

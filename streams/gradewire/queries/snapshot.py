@@ -72,7 +72,8 @@ class Snapshot:
             if progress.cursor < self._first.cursor or config != self._config_row:
                 raise _Torn
             is_same_past = (
-                epoch_of(meta) == self._view.meta.epoch and progress.stagings == self._first.stagings
+                epoch_of(meta) == self._view.pool_state.meta.epoch
+                and progress.stagings == self._first.stagings
             )
             if not is_same_past and not self._view.has_background_work:
                 raise _Torn

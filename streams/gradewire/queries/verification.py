@@ -26,15 +26,15 @@ class Verification(Answer):
 def verify_pool(pool: VisiblePool) -> Verification:
     """Rankings and counters cover the whole pool, so they are compared only if the pool held still."""
     view, tables = pool.view, pool.snapshot.tables
-    if view.meta.set_aside:
+    if view.status.set_aside:
         raise BadQuery(
-            f"pool {pool.name} is not being rated: {view.meta.set_aside}. Mend that before you verify it"
+            f"pool {pool.name} is not being rated: {view.status.set_aside}. Mend that before you verify it"
         )
     if view.has_background_work:
         return Verification(settled=False)
     rankings = {board: _ranking(tables, board) for board in get_args(Board)}
     tally, now = tables.tally(), PoolView.open(tables, view.name)
-    held_still = now is not None and now.meta == view.meta
+    held_still = now is not None and now.status == view.status
     verdict = recomputing.verify(view)
     pool.snapshot.run([])  # Starts again if a correction landed while the rankings were read.
     if held_still:

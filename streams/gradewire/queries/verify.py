@@ -90,7 +90,7 @@ class _JournalOnly:
 
 def verify(view: PoolView) -> Verdict:
     """The pool must have no unfinished correction. What is sealed is taken as it stands."""
-    stored, verdict = view.pool_state, Verdict(events=view.meta.arrivals)
+    stored, verdict = view.pool_state, Verdict(events=view.status.arrivals)
     fresh = _without_players(stored)
     verdict.differences += _fold_instructions(stored, fresh)
     sums = _rate_again(stored, fresh, _note_play(stored, fresh))

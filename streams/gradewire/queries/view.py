@@ -37,6 +37,7 @@ from gradewire.events.results import Result
 from gradewire.events.times import DAY, EARLIEST, format_date
 from gradewire.queries import timeline
 from gradewire.queries.errors import BadQuery
+from gradewire.queries.pool_status import PoolStatus
 from gradewire.queries.progress import Correcting, correcting
 from gradewire.queries.result_status import ResultStatus, status_of
 from gradewire.systems.base import AnySystem, Subject
@@ -103,12 +104,12 @@ class PoolView:
         self.pool_state = pool_state
         self.name = pool_state.name
         self.kind = pool_state.kind
-        self.meta = pool_state.meta
+        self.status: PoolStatus = pool_state.meta
         self.config = pool_state.config
 
     @classmethod
     def open(cls, source: Source, pool: str) -> "PoolView | None":
-        """`meta.exists` is false in a pool that has seen only voids and refused records."""
+        """`status.exists` is false in a pool that has seen only voids and refused records."""
         ((meta, config),) = source.read([(pool, "pool", [META, CONFIG])])
         return cls.from_rows(source, pool, meta, config)
 
@@ -129,7 +130,7 @@ class PoolView:
     @property
     def latest_time(self) -> int:
         """No row of any history is later than this."""
-        return max(self.date, self.meta.date or EARLIEST)
+        return max(self.date, self.status.date or EARLIEST)
 
     @property
     def rule(self) -> AnySystem:
@@ -139,22 +140,22 @@ class PoolView:
     @property
     def settled_kind(self) -> Kind | None:
         """None once the pool has been deleted, until it is made anew."""
-        is_free = self.meta.deletion or (self.meta.deleted_at and not self.meta.exists)
+        is_free = self.pool_state.meta.deletion or (self.status.deleted_at and not self.status.exists)
         return None if is_free else self.kind
 
     @property
     def correcting(self) -> Correcting | None:
-        return correcting(self.meta)
+        return correcting(self.pool_state.meta)
 
     @property
     def has_background_work(self) -> bool:
         """Whether a correction, or the removal of sealed rows, is under way."""
-        return self.meta.unfinished is not None or self.meta.sealing is not None
+        return self.status.unfinished is not None or self.pool_state.meta.sealing is not None
 
     @property
     def season_start(self) -> int:
         """Of the current season."""
-        return keys.unpack(self.meta.seasons[-1])[0] if self.meta.seasons else EARLIEST
+        return keys.unpack(self.status.seasons[-1])[0] if self.status.seasons else EARLIEST
 
     def rule_at(self, time: int) -> AnySystem:
         return self.pool_state.rulebook.at(time)
@@ -261,7 +262,7 @@ class PoolView:
 
     def require_unsealed(self, time: int) -> None:
         """Raises `BadQuery` if grades can no longer be worked out as of this time."""
-        sealed = self.meta.sealed_until
+        sealed = self.status.sealed_until
         if sealed is not None and time < sealed:
             raise BadQuery(
                 f"pool {self.name} is sealed up to {format_date(sealed)}: ask for a later date, or a list"
@@ -345,7 +346,7 @@ class PoolView:
 
         Reading ahead saves round trips, but may decode many pages of large results that are never used.
         """
-        end = self.meta.arrivals if before is None else min(before, self.meta.arrivals)
+        end = self.status.arrivals if before is None else min(before, self.status.arrivals)
         stride = 64
         while end > since:
             some = range(max(since, end - stride if read_ahead else (end - 1) // PAGE * PAGE), end)
@@ -374,18 +375,20 @@ class PoolView:
 
     def instructions(self) -> Iterator[Instruction]:
         """The standing events other than results, newest first. Each has an id."""
-        return (
-            to_instruction(structs.replace(slot, id=id_of(slot, arrival)))
-            for arrival, slot in self.slots()
-            if isinstance(slot, StoredInstruction) and not slot.voided
-        )
+        return (event for _, event in _standing_instructions(self.slots()))
+
+    def profile_events(self, player: str) -> list[tuple[int, Instruction]]:
+        """The standing `player` and `exclude` events of a player and their aliases, by arrival number."""
+        members = self.players(self.aliases(player))
+        arrivals = sorted(arrival for member in members for arrival in member.profile.events)
+        return list(_standing_instructions(zip(arrivals, self.events_at(arrivals), strict=True)))
 
     def results_from(self, source: str) -> list[Result]:
         """The results, voided ones too, that came from a file."""
         return list(self.pool_state.journal.results_from(source))
 
     def running(self) -> list[StoredEvent]:
-        return self.events_at(self.meta.running)
+        return self.events_at(self.status.running)
 
     # Lists
 
@@ -442,6 +445,12 @@ def _players(pool_state: PoolState, heads: Iterable[AnyHead | None]) -> list[Pla
         for head in heads
         if head and isinstance(head.subject, str) and _is_known(head)
     ]
+
+
+def _standing_instructions(events: Iterable[tuple[int, StoredEvent]]) -> Iterator[tuple[int, Instruction]]:
+    for arrival, stored in events:
+        if isinstance(stored, StoredInstruction) and not stored.voided:
+            yield arrival, to_instruction(structs.replace(stored, id=id_of(stored, arrival)))
 
 
 def _is_known(head: AnyHead) -> bool:

@@ -37,7 +37,7 @@ class Workings:
         idle = []
         if earlier is not None and row.previous is not None and row.at:
             idle = self.while_idle(earlier, row.previous, to_micros(row.at))
-        return idle + rule.display.explain(row, self._view.meta.listed_until)
+        return idle + rule.display.explain(row, self._view.status.listed_until)
 
     def while_idle(self, row: Grade, grade: float, until: int) -> list[str]:
         """How time alone took a player from a row of their history to a later grade. Often it is empty."""

@@ -126,8 +126,8 @@ class PoolGauges(Collector):
                 stretch, recent = figures.stretch, figures.recent
                 health = (stretch.value, stretch.low, stretch.high)
                 health += (recent.brier_score, recent.log_loss, recent.par_error, figures.drift)
-            unfinished = view.meta.unfinished
+            unfinished = view.status.unfinished
             measures = _PoolMeasures(
-                home, health, unfinished.offset if unfinished else None, view.meta.set_aside
+                home, health, unfinished.offset if unfinished else None, view.status.set_aside
             )
         return measures, time.thread_time() - started

@@ -14,10 +14,10 @@ from gradewire.analysis.health.history import PoolHistory, ResultAndStates
 from gradewire.analysis.health.models import Scores
 from gradewire.analysis.health.samples import Z_95
 from gradewire.analysis.health.search import SearchSpace, Settings, search
+from gradewire.engine.state.schema import Config
 from gradewire.events.fields import Kind
 from gradewire.events.results import Match
 from gradewire.ingest.progress import Progress
-from gradewire.queries.stored import Config
 from gradewire.systems import SYSTEMS, make_system, system_type
 from gradewire.systems.base import AnySystem
 from gradewire.systems.rulebook import Rulebook

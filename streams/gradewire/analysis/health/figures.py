@@ -9,7 +9,7 @@ import numpy as np
 from gradewire.analysis.health.curve import ExpectationCurve, class_gap
 from gradewire.analysis.health.models import Figures, GapBand, Year
 from gradewire.analysis.health.samples import GameSample, PairSample, Sample, SumsByGap
-from gradewire.queries.stored import LEVEL_SCALE, PAIR_SCALE
+from gradewire.engine.state.schema import LEVEL_SCALE, PAIR_SCALE
 from gradewire.systems.base import AnySystem
 
 RECENT_YEARS = 4

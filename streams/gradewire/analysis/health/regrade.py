@@ -12,9 +12,9 @@ from gradewire.analysis.health.curve import Floats, same_scale
 from gradewire.analysis.health.history import rated_results
 from gradewire.analysis.health.models import Stretch
 from gradewire.analysis.health.period import FittedLine, RegradeMethod, RegradePeriod, fitted_line
+from gradewire.engine.state.schema import Standing
 from gradewire.events.results import Game
 from gradewire.events.times import SECOND, format_date
-from gradewire.queries.stored import Standing
 from gradewire.queries.view import PoolView
 from gradewire.systems.base import AnySystem
 

@@ -18,14 +18,14 @@ _GROUPS_SHOWN = 20
 
 def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False) -> Report:
     """Unless `whole`, it shows no hidden grade, and samples a large pool without reading its results."""
-    sampled = not whole and view.meta.subjects > MOST_PLAYERS
+    sampled = not whole and view.status.subjects > MOST_PLAYERS
     rule, members = view.rule, members_of(view, MOST_PLAYERS if sampled else None)
     counters = Counters(rule, tally)
     figures = counters.figures()
     verdict, findings = judge(rule, counters, figures, members)
     # In a small pool a decile is one player's exact grade.
     members = [member for member in members if whole or member.public]
-    groups = groups_apart(rated_results(view)) if whole or view.meta.arrivals <= MOST_EVENTS else None
+    groups = groups_apart(rated_results(view)) if whole or view.status.arrivals <= MOST_EVENTS else None
     if groups:
         where = "one group" if len(groups) == 1 else f"{len(groups):,} groups"
         players = sum(map(len, groups))

@@ -5,12 +5,17 @@ It points into the journal by arrival number, and so names no player.
 
 import json
 from collections.abc import Callable
-from typing import Literal
 
 from msgspec import Struct, field, structs
 
 from gradewire.engine.state.rows import Rows
-from gradewire.engine.state.schema import StoredEvent, StoredInstruction
+from gradewire.engine.state.schema import (
+    LogAction,
+    Replacement,
+    StoredEvent,
+    StoredInstruction,
+    StoredLogEntry,
+)
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record, Refusal
 from gradewire.events.results import Result
@@ -27,30 +32,6 @@ UNDOING = ("undo", "undo-entry")
 
 _INDEX = b"log"
 _OPEN_ENTRIES = 32
-
-LogAction = Literal["added", "replaced", "voided"]
-
-
-class Replacement(Struct, array_like=True, gc=False):
-    """An event that stood, and was then revised or voided."""
-
-    arrival: int
-    old_revision: int
-    new_revision: int | None  # None if it was voided.
-    old_body: bytes | None = None  # Of a revised instruction, without its personal fields.
-
-
-class StoredLogEntry(Struct, array_like=True, gc=False):
-    """What one file, command or request changed."""
-
-    number: int
-    at: int
-    token: str | None
-    label: str | None
-    counts: dict[LogAction, dict[str, int]] = field(default_factory=dict)  # By the type of event.
-    is_whole: bool = True  # False if the two lists below were given up.
-    added: list[tuple[int, int]] = field(default_factory=list)  # Ranges of arrival numbers.
-    replaced: list[Replacement] = field(default_factory=list)
 
 
 class _LogIndex(Struct, array_like=True, gc=False):

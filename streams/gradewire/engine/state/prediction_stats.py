@@ -13,11 +13,10 @@ ESTABLISHED is 0 or 1, and MONTH is as `times.month_of` gives it. A counter may 
 from collections import defaultdict
 
 from gradewire import limits
+from gradewire.engine.state.schema import LEVEL_SCALE, PAIR_SCALE
 from gradewire.events.times import DAY, month_of
 from gradewire.systems.base import Forecast
 
-PAIR_SCALE = 10_000
-LEVEL_SCALE = 100
 WIDEST_GAME_GAP = 2_000
 WIDEST_PAIR_GAP = 200
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
+from gradewire import limits
 from gradewire.events.fields import Kind
 from gradewire.events.results import Result
 from gradewire.events.sender import Sender
@@ -14,6 +15,10 @@ from gradewire.systems.base import Start, Subject
 from gradewire.systems.rulebook import Rulebook
 
 S = TypeVar("S")
+
+# The tally holds whole numbers, so its sums are stored multiplied by these. See `prediction_stats`.
+PAIR_SCALE = 10_000
+LEVEL_SCALE = 100
 
 
 class _Row(Struct, array_like=True, gc=False):
@@ -244,6 +249,36 @@ class IdRecord(_Row):
     refusal: str | None = None  # Why the last refused record with this id was refused.
     earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
     refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if that is unknown.
+
+    @property
+    def is_void_for_good(self) -> bool:
+        """Whether a void covers every possible revision."""
+        return self.voided_through > limits.REVISION
+
+
+LogAction = Literal["added", "replaced", "voided"]
+
+
+class Replacement(_Row):
+    """An event that stood, and was then revised or voided."""
+
+    arrival: int
+    old_revision: int
+    new_revision: int | None  # None if it was voided.
+    old_body: bytes | None = None  # Of a revised instruction, without its personal fields.
+
+
+class StoredLogEntry(_Row):
+    """What one file, command or request changed."""
+
+    number: int
+    at: int
+    token: str | None
+    label: str | None
+    counts: dict[LogAction, dict[str, int]] = field(default_factory=dict)  # By the type of event.
+    is_whole: bool = True  # False if the two lists below were given up.
+    added: list[tuple[int, int]] = field(default_factory=list)  # Ranges of arrival numbers.
+    replaced: list[Replacement] = field(default_factory=list)
 
 
 class WaitingRecord(_Row):

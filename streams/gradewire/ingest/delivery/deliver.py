@@ -76,7 +76,7 @@ def _free_mistaken_pool(pool: str, kind: Kind | None, to: Destination) -> None:
     if view and view.kind != kind and to.catch_up(pool, view.kind):
         view = to.view(pool)
         if view and holds_only_an_undone_file(view):
-            id_ = f"delete-undone-{view.meta.deleted_at}"  # The same in a preview and its confirmation.
+            id_ = f"delete-undone-{view.status.deleted_at}"  # The same in a preview and its confirmation.
             deliver_events([{"type": "delete", "pool": pool, "id": id_}], to, "an undone first file")
 
 

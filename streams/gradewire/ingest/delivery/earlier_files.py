@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from gradewire.engine.state.schema import IdRecord
 from gradewire.events.reasons import UNDONE, WITHDRAWN
 from gradewire.events.results import Result
 from gradewire.events.times import DAY, format_time, midnight
 from gradewire.ingest.delivery.links import NewFile, day_contents
 from gradewire.ingest.formats.summary import date_in_words
 from gradewire.queries.sent import latest_files
-from gradewire.queries.stored import IdRecord
 from gradewire.queries.view import PoolView
 
 RECENT_EVENTS = 2_000
@@ -105,7 +105,7 @@ class EarlierFiles:
         for _, event in islice(view.slots(since=self._indexed_until), RECENT_EVENTS):
             if isinstance(event, Result) and event.source and not event.voided:
                 by_source[event.source].append(event)
-        self._indexed_until = view.meta.arrivals
+        self._indexed_until = view.status.arrivals
         for source, results in by_source.items():
             self._recent[source] = results[0].dated
             for content in day_contents(results):

@@ -4,9 +4,9 @@ from math import inf
 
 from pydantic import BaseModel
 
+from gradewire.engine.state.schema import Edition
 from gradewire.events.times import format_date
 from gradewire.ingest.delivery.offline import OfflineService
-from gradewire.queries.stored import Edition
 from gradewire.queries.view import PoolView
 from gradewire.systems.phrases import count
 

@@ -155,16 +155,16 @@ class LiveService:
 
         def position() -> int | None:
             view = self.view(pool)
-            if view and view.meta.set_aside:
-                self._note(_SET_ASIDE.format(pool, view.meta.set_aside))
+            if view and view.status.set_aside:
+                self._note(_SET_ASIDE.format(pool, view.status.set_aside))
                 return None
-            if view is None or view.meta.unfinished is None or has_finished(view.meta, end - 1):
+            if view is None or view.status.unfinished is None or has_finished(view.status, end - 1):
                 return None
-            is_someone_elses = view.meta.unfinished.offset < self._starts[self._homes[pool]]
+            is_someone_elses = view.status.unfinished.offset < self._starts[self._homes[pool]]
             if is_someone_elses and reach >= view.date - _LIVE_WITHIN:
                 return None
             tell_correcting(view, progress)
-            return view.meta.unfinished.rows
+            return view.status.unfinished.rows
 
         if not self._poll(position):
             self._note(f"pool {pool} is still being corrected, so some grades have yet to move")

@@ -4,13 +4,13 @@ import json
 from hashlib import blake2b
 from typing import Any
 
+from gradewire.engine.state.schema import IdRecord, Profile, StoredInstruction
 from gradewire.events.models import PlayerEvent
 from gradewire.events.times import DAY, format_time
 from gradewire.ingest.delivery.earlier_files import stays_void
 from gradewire.ingest.delivery.outgoing import OutgoingEvent
 from gradewire.ingest.delivery.starting_grades import counted_until
 from gradewire.queries.sent import is_stored_as, name_was_dropped
-from gradewire.queries.stored import IdRecord, Profile, StoredInstruction
 from gradewire.queries.view import Player, PoolView
 
 FROM_FILES = ("details-", "start-")
@@ -87,7 +87,7 @@ def _plan_grade(
             kept = f"{event.player} keeps the starting grade {profile.start.grade:g}"
             outgoing.close("kept", f"{kept}: an officer can change it by editing the player")
         return False
-    until, earliest = counted_until(outgoing), view.meta.earliest if view else None
+    until, earliest = counted_until(outgoing), view.status.earliest if view else None
     has_results = player is not None and player.last_played is not None and earliest is not None
     if has_results and event.effective_at is None and until is not None and until >= (earliest or 0):
         last_day, next_day = (format_time(time)[:10] for time in (until, until + DAY))

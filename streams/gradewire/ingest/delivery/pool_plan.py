@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import PurePath
 
+from gradewire.engine.state.schema import IdRecord, StoredEvent
 from gradewire.events.made_ids import is_made_id
 from gradewire.events.models import PlayerEvent
 from gradewire.events.reasons import WITHDRAWN
@@ -24,7 +25,6 @@ from gradewire.ingest.formats.describe import describe
 from gradewire.ingest.formats.ids import digest, source_from
 from gradewire.ingest.formats.items import Answer, Question, UnreadableError
 from gradewire.ingest.formats.reading import ParsedFile
-from gradewire.queries.stored import IdRecord, StoredEvent
 from gradewire.queries.view import PoolView
 
 _NAMES_LISTED = 5
@@ -61,7 +61,7 @@ class PoolPlan:
         self._withdrawn: list[Result] = []
         self._revisions: dict[str, int] = {}
         self._mirrored: set[str] = set()
-        has_results = view is not None and (view.meta.earliest is not None or bool(view.meta.running))
+        has_results = view is not None and (view.status.earliest is not None or bool(view.status.running))
         has_answer = file.options.add or file.options.replaces
         self.must_compare = bool(pool and file.kind and (has_results or has_answer or not is_current))
 
@@ -156,7 +156,7 @@ class PoolPlan:
             ((holder, _),) = view.lookup([self._source])  # A session's id stands for its file.
             source = holder.source if isinstance(holder, Session) and len(results) == 1 else None
             return files.with_source(view, source or self._source)
-        if view and view.meta.running and (named := files.named(view, self._name)):
+        if view and view.status.running and (named := files.named(view, self._name)):
             is_same_day = midnight(named.results[0].at) == midnight(results[0].at)
             is_redated = day_contents(named.results).keys() == day_contents(results).keys()
             return named if not named.results[0].final and (is_same_day or is_redated) else None

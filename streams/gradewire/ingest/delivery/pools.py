@@ -94,7 +94,7 @@ class PoolSetup:
         event = {"type": "pool", "pool": pool, "id": id_, "system": options.system}
         self.destination.catch_up(pool, kind)
         view = self.destination.view(pool)
-        config = view.config if view and view.meta.exists else None
+        config = view.config if view and view.status.exists else None
         system = options.system or (config.system if config else DEFAULT_SYSTEM[kind])
         settings = (config.settings if config and config.system == system else {}) | dict(options.settings)
         if system in SYSTEMS and system_type(system).kind != kind:

@@ -50,7 +50,7 @@ def _close_unanswered(outgoing: OutgoingEvent, rejections: Mapping[bytes, str]) 
 
 
 def _sealed_note(view: PoolView) -> str | None:
-    until = view.meta.sealed_until
+    until = view.status.sealed_until
     return (
         None
         if until is None

@@ -85,7 +85,7 @@ class StartingGradeChecks:
     def _see_grades(self, view: PoolView | None, grades: list[tuple[OutgoingEvent, PlayerEvent]]) -> None:
         known = view.players(event.player for _, event in grades) if view else []
         before = {one.id: now.played for one in known if one.last_played is not None and (now := one.current)}
-        if view and view.meta.earliest is not None:
+        if view and view.status.earliest is not None:
             self._pool_has_results, self._last = True, max(self._last, view.date)
         for outgoing, event in grades:
             self._played.pop(event.player, None)  # The pool has counted them by now.
@@ -103,7 +103,7 @@ class StartingGradeChecks:
         for player in players:
             if player.last_played is None and player.profile.start.played:
                 self._grades[player.id] = _GivenGrade(report, player.profile.start.played, None, False, None)
-        if not players and view.meta.earliest is None and any(one.current for one in view.players(most=10)):
+        if not players and view.status.earliest is None and any(one.current for one in view.players(most=10)):
             text = (
                 "the pool has starting grades, but none for the players of the first results: check their ids"
             )

@@ -69,10 +69,10 @@ def preview_upload(file: UploadedFile, reader: Reader) -> UploadPreview:
     effects = []
     for pool in report.pools:
         before, after = PoolView.open(reader, pool), rehearsal.view(pool)
-        if after and after.meta.exists:
-            system = before.config.system if before and before.meta.exists else None
+        if after and after.status.exists:
+            system = before.config.system if before and before.status.exists else None
             moves, lists = player_moves(before, after, rehearsal), new_lists(before, after)
-            replaces_pool = before is not None and before.meta.exists and before.kind != after.kind
+            replaces_pool = before is not None and before.status.exists and before.kind != after.kind
             effects.append(PoolEffect(pool, system, after.config.system, moves, lists, replaces_pool))
     rehearsal.hash.update(repr((sorted(report.counts.items()), [one[:3] for one in effects])).encode())
     return UploadPreview(

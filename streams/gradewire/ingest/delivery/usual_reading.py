@@ -38,6 +38,6 @@ def remember_reading(options: ReadOptions, report: DeliveryReport, service: Dest
         if reading.date_order_cause == AS_ASKED and reading.day_first != options.usual_day_first:
             changes["day_first"] = reading.day_first
     view = service.view(options.pool) if changes and options.pool else None
-    if view and view.meta.exists:
+    if view and view.status.exists:
         event = {"type": "pool", "pool": options.pool, "id": new_id("pool"), **changes}
         deliver_events([event], service, "how to read its sheets")

@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from gradewire.engine.state.schema import Edition
 from gradewire.events.outputs import Grade
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.export.sheets import Row, as_csv, as_xlsx
 from gradewire.queries.errors import BadQuery, NotFound
-from gradewire.queries.stored import Edition
 from gradewire.queries.view import Player, PoolView
 from gradewire.systems.rounding import half_up
 

@@ -62,7 +62,7 @@ class _Rebuild:
             self._check_changelog(home)
         for start in range(0, len(used), at_once):
             self._restore(used[start : start + at_once])
-        views = [view for pool in home_of if (view := self._view(pool)) and view.meta.exists]
+        views = [view for pool in home_of if (view := self._view(pool)) and view.status.exists]
         before = read_published(self._kafka, home_of)
         self._say("Rating the open results again.")
         self._send(home_of, [(view.name, {"players": [], "rate_again": True}) for view in views])
@@ -122,7 +122,7 @@ class _Rebuild:
 
     def _has_finished(self, pool: str, home: Home, end: int) -> bool:
         view = self._view(pool) if self._reader.cursor(home) >= end else None
-        return view is not None and bool(has_finished(view.meta, end - 1) or view.meta.set_aside)
+        return view is not None and bool(has_finished(view.status, end - 1) or view.status.set_aside)
 
     def _wait(self, is_done: Callable[[], bool]) -> None:
         unattended_since = time.monotonic()

@@ -119,19 +119,19 @@ def _list_pools(reader: Reader, status: Status) -> None:
         except Busy:
             status.more_pools += 1
             continue
-        if view and view.meta.exists:
-            date = None if view.meta.date is None else format_time(view.meta.date)
+        if view and view.status.exists:
+            date = None if view.status.date is None else format_time(view.status.date)
             status.pools.append(
-                PoolLine(pool, view.config.system, str(home), view.meta.arrivals, date, memory)
+                PoolLine(pool, view.config.system, str(home), view.status.arrivals, date, memory)
             )
             status.notices += _notices(view)
     status.more_pools += len(homes[MOST_POOLS:])
 
 
 def _notices(view: PoolView) -> Iterator[PoolNotice]:
-    if reason := view.meta.set_aside:
+    if reason := view.status.set_aside:
         remedy = "Its results wait until a void or a change of settings mends that"
-        if view.meta.awaits_rule:
+        if view.status.awaits_rule:
             remedy = "Its events wait, and it resumes under a worker that has the rule"
         yield PoolNotice(view.name, "set_aside", f"is set aside, because {reason}. {remedy}")
     elif correcting := view.correcting:
@@ -139,8 +139,8 @@ def _notices(view: PoolView) -> Iterator[PoolNotice]:
         yield PoolNotice(view.name, "correcting", f"has a correction {correcting.progress:.0%} done{waiting}")
     for sentence in ahead_of_the_clock(view, now()):
         yield PoolNotice(view.name, "ahead_of_the_clock", sentence)
-    if has_costly_corrections(view.meta):
-        cost = f"{view.meta.corrected_rows:,} rows for {view.meta.arrivals:,} events"
+    if has_costly_corrections(view.status):
+        cost = f"{view.status.corrected_rows:,} rows for {view.status.arrivals:,} events"
         rounds = "precision" in type(view.rule.settings).model_fields
         remedy = "a lower `precision` makes each end sooner" if rounds else "send results sooner"
         yield PoolNotice(view.name, "costly_corrections", f"has costly corrections ({cost}): {remedy}")

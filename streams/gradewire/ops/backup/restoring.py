@@ -13,7 +13,7 @@ from aiokafka import TopicPartition
 
 from gradewire import limits
 from gradewire.checkpoint import FORMAT, Checkpoint
-from gradewire.engine.restoring import PoolStatus, count_events, status_row, take_status
+from gradewire.engine.restoring import StatusRow, count_events, status_row, take_status
 from gradewire.errors import ServiceError
 from gradewire.events.fields import Kind
 from gradewire.events.sender import SENDER_HEADER
@@ -135,7 +135,7 @@ def _check(path: Path) -> tuple[BackupContents, dict[str, Kind]]:
 def _send_rows(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> None:
     """Each pool's status row goes last, so that a worker which starts meanwhile finds no half of a pool."""
     sender, writer = _Sender(kafka), ChangelogWriter(Checkpoint(), {})
-    statuses: dict[str, PoolStatus] = {}
+    statuses: dict[str, StatusRow] = {}
 
     def send(line: RowsLine) -> None:
         partition = changelog_partition(kafka.settings, home_of[line.pool])

@@ -17,7 +17,7 @@ from msgspec import json
 
 from gradewire.checkpoint import FORMAT, Checkpoint
 from gradewire.engine.packing import PackedRows
-from gradewire.engine.restoring import PoolStatus, count_events, take_status
+from gradewire.engine.restoring import StatusRow, count_events, take_status
 from gradewire.errors import Halt, ServiceError
 from gradewire.kafka.changelog import changelog_partition, read_changelog
 from gradewire.kafka.cluster import KafkaCluster
@@ -66,7 +66,7 @@ class _Backup:
         self._homes = Homes(kafka)
         self._rows_of = self._rows_in_redis if from_redis else self._rows_in_changelog
         self._checkpoints: dict[Home, Checkpoint] = {}
-        self._statuses: dict[str, PoolStatus] = {}
+        self._statuses: dict[str, StatusRow] = {}
         self.contents = contents
 
     def lines(self, say: Callable[[str], None]) -> Iterator[Header | RowsLine | RecordLine]:
@@ -143,7 +143,7 @@ class _Backup:
                 if is_at_home != has_reached_home or not (record.pool and message.value):
                     continue
                 came_from = record.forwarded_from or (None if is_at_home else (str(home), message.offset))
-                status = self._statuses.setdefault(record.pool, PoolStatus.new(home.kind))
+                status = self._statuses.setdefault(record.pool, StatusRow.new(home.kind))
                 if not (came_from and status.meta.is_second_copy(*came_from, record.sent)):
                     kind = record.kind or home.kind
                     yield RecordLine(record.pool, kind, message.value, origin.timestamp_ms, record.sender)

@@ -46,7 +46,7 @@ def leaderboard(visit: Visit, name: str, choice: Annotated[BoardChoice, Query()]
             "choice": chosen,
             "clubs": clubs,
             "ranked_players": pool.active_ranking.size,
-            "has_seasons": bool(pool.view.meta.seasons),
+            "has_seasons": bool(pool.view.status.seasons),
             "clubs_meant": meant,
             "settings": described_settings(pool.view),
             "sees_provisional": pool.privacy.sees_provisional,

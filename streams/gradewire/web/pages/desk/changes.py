@@ -197,7 +197,7 @@ class _ExistingPool(NamedTuple):
 def _existing_pool(visit: PageRequest, pool: str) -> _ExistingPool | None:
     try:
         return visit.context.queries.read(
-            pool, visit.rights, lambda it: _ExistingPool(it.view.config.system, it.view.meta.deleted_at)
+            pool, visit.rights, lambda it: _ExistingPool(it.view.config.system, it.view.status.deleted_at)
         )
     except NotFound:
         return None

@@ -51,12 +51,12 @@ def improved(visit: SignedIn, name: str, choice: Annotated[ImprovedChoice, Query
 
     def look(pool: VisiblePool) -> Values:
         last = (
-            midnight(now() if pool.view.meta.date is None else pool.view.date)
+            midnight(now() if pool.view.status.date is None else pool.view.date)
             if choice.last is None
             else choice.last
         )
         first = (
-            max(last - _YEAR + DAY, pool.view.meta.sealed_until or EARLIEST)
+            max(last - _YEAR + DAY, pool.view.status.sealed_until or EARLIEST)
             if choice.first is None
             else choice.first
         )
