@@ -84,7 +84,7 @@ class SlowService:
     def ping(self, *_):
         return None
 
-    mark = forward_strays = ping
+    rejections_end = forward_strays = ping
 
 
 def test_a_dry_run_finishes_in_steps_and_leaves_the_live_tables_alone():

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gradewire.errors import KafkaAway, RedisAway
-from gradewire.ingest.delivery.line import Line
+from gradewire.ingest.delivery.kafka_client import KafkaClient
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.store.connection import Connection
 from tests.api.served import TRUSTED, player
@@ -64,7 +64,7 @@ def test_a_repeated_confirmation_is_shown_the_first_outcome_and_back_keeps_what_
 def test_with_kafka_away_the_page_says_whether_the_change_was_sent_and_a_retry_counts_once(phone, pool):
     pool.send(game("g", "ann", "bob"))
     preview(phone, pool, "adjust", player="ann", by=50)
-    with patch.object(Line, "end", side_effect=KafkaAway("away")):
+    with patch.object(KafkaClient, "end", side_effect=KafkaAway("away")):
         confirm(phone)
     expect(phone.get_by_role("heading", level=1)).to_have_text("Nothing was sent")
 

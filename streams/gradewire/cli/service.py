@@ -79,10 +79,10 @@ def find_player(view: PoolView, text: str) -> Player:
 @contextmanager
 def connected(settings: Settings) -> Iterator[Callable[..., "LiveService"]]:
     """Gives a maker of destinations, one for each delivery. It takes the seconds to wait."""
-    from gradewire.ingest.delivery.line import (
-        Line,  # Kafka's client is slow to import, and readers need none.
+    from gradewire.ingest.delivery.kafka_client import (
+        KafkaClient,  # Kafka's client is slow to import, and readers need none.
     )
     from gradewire.ingest.delivery.live import LiveService
 
-    with Line(settings) as line, Reader(settings) as reader:
-        yield lambda *wait: LiveService(line, reader, *wait)
+    with KafkaClient(settings) as client, Reader(settings) as reader:
+        yield lambda *wait: LiveService(client, reader, *wait)

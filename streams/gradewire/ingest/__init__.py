@@ -1,1 +1,1 @@
-"""Takes results from files to a pool, in the service or in memory."""
+"""Reads results from files and sends them to pools, in the running service or in memory."""

@@ -12,7 +12,7 @@ _BYTES = {"Content-Type": "application/octet-stream"}
 
 
 class ApiUnreachable(ServiceError):
-    """No answer came. Trying again may work."""
+    """The API did not answer. A retry may work."""
 
 
 class ApiNotFound(ServiceError):
@@ -20,7 +20,7 @@ class ApiNotFound(ServiceError):
 
 
 class ApiClient:
-    """It never tries a request again, since a change that is sent twice is made twice."""
+    """An HTTP client for the API. It never retries, because a change that is sent twice is made twice."""
 
     def __init__(self, url: str, token: str | None) -> None:
         self._base = f"{url.rstrip('/')}/v1"
@@ -40,7 +40,10 @@ class ApiClient:
             ) from None
 
     def request(self, method: str, path: str, query: dict[str, Any], **content: Any) -> httpx.Response:
-        """Whatever the API answers. Raises `ApiUnreachable`, and `ServiceError` for what cannot ever work."""
+        """Send a request, and return the response whatever its status.
+
+        Raises `ApiUnreachable` if a retry may work, and `ServiceError` for a bad URL, token or certificate.
+        """
         try:
             return httpx.request(
                 method,
@@ -61,7 +64,7 @@ class ApiClient:
 
 
 def path_segment(id_: str) -> str:
-    """Dots are encoded too, since a client would resolve an id such as ".." in a path."""
+    """Percent-encode an id for a URL path. Dots are encoded too, or a client would resolve the id ".."."""
     return quote(id_, safe="").replace(".", "%2E")
 
 

@@ -17,10 +17,11 @@ DEFAULT_POOL = "default"
 
 
 def rate(events: Iterable[Mapping[str, Any] | BaseModel]) -> list[Grade]:
-    """Every player's current grade after some events, highest first.
+    """Rate the events, and return every player's current grade, highest first.
 
-    An event is a dict, or a pydantic model with the same fields. One with no `pool` is in the pool
-    "default". Raises ValueError, with its place from 0, for the first event that the service would reject.
+    An event is a dict, or a pydantic model with the same fields. An event with no `pool` goes to the pool
+    "default". Raises ValueError for the first event that the service would reject, and gives that event's
+    index.
     """
     if isinstance(events, Mapping | BaseModel | str):
         raise TypeError("give a list of events")

@@ -1,6 +1,6 @@
-"""Which events a token may send. Everything is checked before anything is sent.
+"""Checks which events a token may send. All events are checked before any is sent.
 
-A scorer may do nothing that an officer cannot undo.
+The rule is that a scorer may do only what an officer can undo.
 """
 
 from collections import defaultdict
@@ -21,7 +21,7 @@ from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
 
 HIGHEST_SCORER_REVISION = 3 * 2**51
-"""Above any clock in microseconds, and far enough under the limit that an officer can always go higher."""
+"""This is above any timestamp in microseconds, but low enough that an officer can always go higher."""
 
 Correction = VoidEvent | Result
 
@@ -31,14 +31,14 @@ def is_unlimited(rights: Rights) -> bool:
 
 
 def require_for_records(rights: Rights, records: Iterable[Record]) -> dict[str, list[Correction]]:
-    """Check each record's own pool and type. Raises `Forbidden`.
+    """Check that the token may send each record's type of event to its pool. Raises `Forbidden`.
 
-    Returns a scorer's voids and results by pool, for `require_for_voids`, if any of them needs that check.
+    Returns a scorer's voids and results, by pool, for the pools that also need `require_for_voids`.
     """
     sent, to_check = defaultdict[str, list[Correction]](list), set()
     for record in records:
         item, pool = record.item, record.pool
-        if not pool:  # It names no valid pool, and is refused before it is sent.
+        if not pool:  # The record names no valid pool, and is refused before it is sent.
             continue
         rights.require("scorer", pool, "send results")
         if isinstance(item, Refusal) or rights.has("officer", pool):
@@ -57,9 +57,10 @@ def require_for_records(rights: Rights, records: Iterable[Record]) -> dict[str, 
 
 
 def require_for_voids(rights: Rights, pool: str, items: list[Correction], service: Destination) -> None:
-    """The checks that need the pool's tables. Raises `Forbidden` and `ServiceError`.
+    """Make the checks that need the pool's tables. Raises `Forbidden` and `ServiceError`.
 
-    A scorer may void only a result that has arrived, and may not change an established player's first grade.
+    A scorer may void only a result that has arrived, and may not change an established player's starting
+    grade.
     """
     view = _current_view(pool, [item.id for item in items], service)
     if view:
@@ -80,9 +81,10 @@ def require_for_voids(rights: Rights, pool: str, items: list[Correction], servic
 def revisions_to_void(
     rights: Rights, records: Sequence[Record], connect: Callable[[], Destination]
 ) -> dict[int, int]:
-    """For each of a scorer's voids that gives no revision, by index: the revision that stands by then.
+    """Return a revision for each of a scorer's voids that gives none, by the void's index in `records`.
 
-    With that revision the void cancels the same result, and can be undone.
+    A void with no revision is permanent. With the result's current revision, the void cancels the same result
+    but can be undone.
     """
     voids = defaultdict(list)
     for index, record in enumerate(records):
@@ -117,8 +119,8 @@ def _stored(view: PoolView | None, ids: list[str]) -> list[StoredEvent | None]:
 
 
 def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, service: Destination) -> None:
-    """Read a file through, and check all that it would send. Raises `Forbidden` and `ServiceError`."""
-    if file.options.pool:  # Its order of dates may be set, even by a file that has no event for it.
+    """Read the whole file, and check that the token may send it. Raises `Forbidden` and `ServiceError`."""
+    if file.options.pool:  # Even a file with no event for this pool may set the pool's order of dates.
         rights.require("scorer", file.options.pool, "send results")
     holds_results = file.kind is not None and file.format not in ("json", "jsonl")
     pools: set[str] = set()
@@ -135,7 +137,7 @@ def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, ser
 
 
 def _require_for_settings(rights: Rights, pool: str, options: SendOptions, service: Destination) -> None:
-    """A scorer may name the system and the settings that the pool has already."""
+    """Require an officer, unless the options only repeat the pool's current system and settings."""
     if rights.has("officer", pool) or (options.system is None and not options.settings):
         return
     view = service.view(pool) if service.catch_up(pool, service.kind(pool) or "games") else None

@@ -23,7 +23,7 @@ from gradewire.events.parse import Item, Record, Refusal, default_type, parse
 from gradewire.events.results import Result
 from gradewire.events.sender import SENDER_HEADER, Sender
 from gradewire.ingest.delivery.deliver import deliver_events
-from gradewire.ingest.delivery.line import Line
+from gradewire.ingest.delivery.kafka_client import KafkaClient
 from gradewire.ingest.delivery.live import LiveService
 from gradewire.ingest.delivery.outgoing import now
 from gradewire.ingest.delivery.pools import new_id
@@ -92,17 +92,17 @@ class _CheckedEvent(NamedTuple):
 class Writer:
     def __init__(self, settings: Settings, queries: QueryService) -> None:
         self._queries = queries
-        self._line = Line(settings)
+        self._client = KafkaClient(settings)
         # Until a worker has seen a new pool, this keeps its next events on the same topic.
         self._unclaimed: dict[str, Kind] = {}
 
     def close(self) -> None:
-        self._line.close()
+        self._client.close()
 
     def live(self, rights: Rights) -> LiveService:
         """A destination for one file. Its plan needs the tables, so this raises `RedisAway`."""
         self._queries.ping()
-        return LiveService(self._line, self._queries.reader, limits.WAIT_SECONDS, rights.name)
+        return LiveService(self._client, self._queries.reader, limits.WAIT_SECONDS, rights.name)
 
     def catch_up(self, pools: Iterable[str]) -> None:
         """Wait until the tables hold all that has been sent to these pools, for as long as workers move."""
@@ -130,8 +130,8 @@ class Writer:
             for one in islice(unsent, _REFUSED_ROWS_LISTED)
         ]
         with suppress(ServiceError):  # The upload's own page has already said what was refused.
-            if values and (claim := self._line.claim(pool)):
-                self._line.send({claim.home: [(pool.encode(), value) for value in values]})
+            if values and (claim := self._client.claim(pool)):
+                self._client.send({claim.home: [(pool.encode(), value) for value in values]})
 
     def post(self, rights: Rights, body: bytes, wait: bool) -> Accepted:
         """If any event is invalid, or beyond the token's rights, none is sent."""
@@ -151,7 +151,7 @@ class Writer:
         remarks = {"warnings": warnings, "ignored_fields": ignored[:_FAULTS_SHOWN]}
         if wait:
             return self._send_and_wait(rights, events, kinds).model_copy(update=remarks)
-        homes = {pool: self._line.home(pool, kind) for pool, kind in kinds.items()}
+        homes = {pool: self._client.home(pool, kind) for pool, kind in kinds.items()}
         by_home, delivery = defaultdict(list), new_id("delivery")
         for index, (_, payload, record) in enumerate(events):
             header = SENDER_HEADER, Sender(delivery, index, rights.name).to_header()
@@ -159,8 +159,8 @@ class Writer:
             by_home[home].append(
                 (record.pool.encode(), payload, [header, *kind_header(kinds[record.pool], home)])
             )
-        self._line.forward_strays(records, homes)
-        self._line.send(by_home)
+        self._client.forward_strays(records, homes)
+        self._client.send(by_home)
         return Accepted(accepted=len(events)).model_copy(update=remarks)
 
     def _kinds(self, records: list[Record]) -> dict[str, Kind]:
@@ -175,9 +175,9 @@ class Writer:
         return kinds
 
     def _kind(self, pool: str, needed: Kind | None) -> Kind:
-        claim = self._line.claim(pool)
+        claim = self._client.claim(pool)
         if claim is None:
-            return self._unclaimed.get(pool) or needed or self._line.kind(pool) or "games"
+            return self._unclaimed.get(pool) or needed or self._client.kind(pool) or "games"
         if needed is None or needed == claim.kind:
             return claim.kind
         view = PoolView.open(self._queries.reader, pool)  # The pool may have been deleted since its claim.
@@ -185,7 +185,7 @@ class Writer:
 
     def _send_and_wait(self, rights: Rights, events: list[_CheckedEvent], kinds: dict[str, Kind]) -> Accepted:
         self._queries.ping()
-        to = _RoutedService(self._line, self._queries, kinds, rights.name)
+        to = _RoutedService(self._client, self._queries, kinds, rights.name)
         receipts = deliver_events([event.fields for event in events], to).files[0].receipts
         with suppress(ServiceError):
             if all(receipt.status != "sent" for receipt in receipts):
@@ -235,8 +235,10 @@ class Writer:
 class _RoutedService(LiveService):
     """Takes each pool for the kind that has been chosen already."""
 
-    def __init__(self, line: Line, queries: QueryService, kinds: dict[str, Kind], token: str | None) -> None:
-        super().__init__(line, queries.reader, limits.WAIT_SECONDS, token)
+    def __init__(
+        self, client: KafkaClient, queries: QueryService, kinds: dict[str, Kind], token: str | None
+    ) -> None:
+        super().__init__(client, queries.reader, limits.WAIT_SECONDS, token)
         self._chosen = kinds
 
     def kind(self, pool: str) -> Kind:

@@ -1,1 +1,1 @@
-"""Takes files and events to a pool, and tells what became of each."""
+"""Sends files and events to pools, and reports the outcome of each event."""

@@ -1,4 +1,4 @@
-"""Checks a file's events, some at a time, and puts whatever else its reader yields in its report."""
+"""Validates a file's events in chunks. The reader's warnings, errors and notes go into the file's report."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, repeat
@@ -26,24 +26,27 @@ _AFTER_1970 = parse_time("1971-01-01")
 
 
 class FileChunks:
-    """Iterate over it once. It fills in the report's account of how the file was read as it goes."""
+    """Yields a file's validated events in chunks, and fills in the report's reading summary.
+
+    It can be iterated only once.
+    """
 
     def __init__(self, file: ParsedFile, report: FileReport) -> None:
         self._file, self._report = file, report
-        self._names: dict[str, str] = {}  # Of the players who are introduced before the first result.
+        self._names: dict[str, str] = {}  # The players listed before the first result, by id.
         self._date_warnings = 0
         self._extra_fields: set[str] = set()
 
     def __iter__(self) -> Iterator[list[OutgoingEvent]]:
         contents = iter(self._file)
-        while some := list(islice(contents, CHUNK)):
-            if chunk := checked(some, self._report):
+        while next_items := list(islice(contents, CHUNK)):
+            if chunk := checked(next_items, self._report):
                 self._add_to_summary(chunk)
                 self._warn_of_odd_dates(chunk)
-                self._name_extra_fields(chunk)
+                self._warn_of_extra_fields(chunk)
                 yield chunk
 
-    def _name_extra_fields(self, chunk: list[OutgoingEvent]) -> None:
+    def _warn_of_extra_fields(self, chunk: list[OutgoingEvent]) -> None:
         for outgoing in (one for one in chunk if one.record.extra_fields):
             new = [name for name in outgoing.record.extra_fields if name not in self._extra_fields]
             if new := new[: _EXTRA_FIELDS_NAMED - len(self._extra_fields)]:
@@ -77,7 +80,10 @@ class FileChunks:
 
 
 def odd_dates_in(chunk: list[OutgoingEvent]) -> list[tuple[OutgoingEvent, str]]:
-    """Nearly all results are later than 1970 and not ahead of the clock, so they need no closer look."""
+    """Return each event whose date looks wrong, with a warning.
+
+    For speed, results dated 1971 or later are not examined here.
+    """
     doubtful = (
         one for one in chunk if not isinstance(item := one.record.item, Result) or item.at < _AFTER_1970
     )
@@ -85,7 +91,7 @@ def odd_dates_in(chunk: list[OutgoingEvent]) -> list[tuple[OutgoingEvent, str]]:
 
 
 def checked(contents: Iterable[items.FileItem], report: FileReport) -> list[OutgoingEvent]:
-    """The events among a reader's items. The other items go in the report."""
+    """Validate and return the events among a reader's items. Add the other items to the report."""
     chunk: list[OutgoingEvent] = []
     for shape, alike in groupby(contents, type):
         if shape in (items.RawEvent, items.ParsedEvent):
@@ -93,7 +99,7 @@ def checked(contents: Iterable[items.FileItem], report: FileReport) -> list[Outg
                 chunk += _outgoing(list(events), kind, report)
         else:
             for item in alike:
-                _report(item, report)
+                _report_item(item, report)
     return chunk
 
 
@@ -110,12 +116,12 @@ def _outgoing(events: list[Any], kind: Kind, report: FileReport) -> Iterator[Out
     return map(OutgoingEvent, repeat(report), lines, check_all(contents, kind, now()), contents, events)
 
 
-def _report(item: items.FileItem, report: FileReport) -> None:
+def _report_item(item: items.FileItem, report: FileReport) -> None:
     if isinstance(item, ReadingSummary):
         report.reading.add(item)
     elif isinstance(item, items.NotGraded):
         report.not_graded[item.why] = report.not_graded.get(item.why, 0) + 1
-        if item.id is None:  # One with an id is sent, and has its own receipt.
+        if item.id is None:  # An item with an id is sent as an event, and gets its receipt later.
             report.add(Receipt(item.line, "not graded", item.text))
     elif isinstance(item, items.RepeatedGame):
         report.add(Receipt(item.line, "duplicate", item.text))

@@ -1,4 +1,4 @@
-"""A delivery from start to end: plan, send, wait, and report."""
+"""Runs a delivery: plans the events, sends them, waits for the workers, and writes the report."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ from gradewire.ingest.progress import Progress, no_progress
 from gradewire.queries.change_log import holds_only_an_undone_file
 
 MOST_UNANSWERED = 100_000
-_MOST_UNANSWERED_FILES = 1_000  # A pool keeps the outcomes of only so many deliveries.
+_MOST_UNANSWERED_FILES = 1_000  # A pool stores the outcomes of a limited number of deliveries.
 _NO_OPTIONS = SendOptions()
 
 
@@ -34,7 +34,11 @@ def deliver(
     every_event: bool = False,
     progress: Progress = no_progress,
 ) -> DeliveryReport:
-    """`every_event` keeps a receipt for each. Raises `UnsuitableSystemError` and `ServiceError`."""
+    """Send the files' events to `to`, wait for their outcomes, and return the report.
+
+    With `every_event`, the report keeps a receipt for ordinary events too. Raises `UnsuitableSystemError` and
+    `ServiceError`.
+    """
     run = _DeliveryRun(to, options, progress)
     for number, file in enumerate(files, 1):
         if file.options.pool and file.options.pool not in run.planner.pools.kinds:
@@ -56,9 +60,10 @@ def deliver_events(
     label: str | None = None,
     progress: Progress = no_progress,
 ) -> DeliveryReport:
-    """Send events as JSON objects. The report has one file, with a receipt for each by its place from 1.
+    """Send events that are given as JSON objects, and return the report.
 
-    `label` names them in the pool's log of changes. Events with none are taken for a program's stream.
+    The report has one file, with a receipt for each event. A receipt's line is the event's position, from 1.
+    `label` names the delivery in the pool's log of changes. Events with no label count as a program's stream.
     """
     run, report = _DeliveryRun(to, _NO_OPTIONS, progress), FullFileReport(label or "events", "json")
     run.begin(report, label)
@@ -71,12 +76,13 @@ def deliver_events(
 
 
 def _free_mistaken_pool(pool: str, kind: Kind | None, to: Destination) -> None:
-    """Delete a pool of the other kind if all that it ever held is an undone file."""
+    """Delete the pool if it has the wrong kind for a new file, and has only ever held an undone file."""
     view = to.view(pool) if kind else None
     if view and view.kind != kind and to.catch_up(pool, view.kind):
         view = to.view(pool)
         if view and holds_only_an_undone_file(view):
-            id_ = f"delete-undone-{view.status.deleted_at}"  # The same in a preview and its confirmation.
+            # A preview and its confirmation must make the same id.
+            id_ = f"delete-undone-{view.status.deleted_at}"
             deliver_events([{"type": "delete", "pool": pool, "id": id_}], to, "an undone first file")
 
 
@@ -105,7 +111,7 @@ class _DeliveryRun:
             self.settle()
 
     def settle(self) -> None:
-        """Wait for the events so far, and write their receipts."""
+        """Wait for the outcomes of the events sent so far, and write their receipts."""
         if self._unanswered:
             write_receipts(self._unanswered, self._to, self._to.settle(self._progress))
             self._unanswered = []
@@ -120,6 +126,9 @@ class _DeliveryRun:
         return self.report
 
     def _next_sender(self, report: FileReport) -> Sender:
-        """Each file is a delivery of its own, so that it can be undone by itself."""
+        """Return the sender header of a file's next event.
+
+        Each file has its own delivery id, so that it can be undone separately.
+        """
         self._sent[report] += 1
         return Sender(self._deliveries[report], self._sent[report] - 1, self._to.token, self._labels[report])

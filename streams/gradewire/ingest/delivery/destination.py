@@ -1,4 +1,4 @@
-"""What a delivery needs from the place that it sends events to."""
+"""The interface through which a delivery sends events and reads pools."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -10,31 +10,40 @@ from gradewire.queries.view import PoolView
 
 
 class Destination(Protocol):
-    """The running service, or an engine in memory."""
+    """Where events are sent: the running service, or an engine in memory."""
 
     caveats: list[str]
-    """What could not be told or done, for the report."""
+    """Notes for the report about what could not be checked or done."""
     token: str | None
-    """The name of the token that the sender came with."""
+    """The name of the sender's API token, if there is one."""
 
     @property
     def readable(self) -> bool:
-        """Whether `view` can tell what a pool holds."""
+        """Whether the pools' tables can be read, so that `view` works."""
 
     def kind(self, pool: str) -> Kind | None:
-        """None for a pool that has had no events."""
+        """Return the pool's kind, or None if the pool has had no events."""
 
     def catch_up(self, pool: str, kind: Kind) -> bool:
-        """Wait for what others have sent. Returns whether `view` now shows all of it."""
+        """Wait until the pool has processed the events already sent to it.
+
+        Returns False on a timeout, or if the tables cannot be read.
+        """
 
     def view(self, pool: str, ids: Sequence[str] = ()) -> PoolView | None:
-        """`ids` are those that will be looked up, though a worker may be storing them now."""
+        """Open the pool for reading, or return None if it cannot be found.
+
+        `ids` are the event ids that the caller will look up. A worker may be storing them at this moment.
+        """
 
     def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
-        """Send events. `kinds` has the kind of each of their pools."""
+        """Send events. `kinds` maps each of their pools to its kind."""
 
     def settle(self, progress: Progress) -> bool:
-        """Wait until all that was put has had its whole effect. Returns False if it gave up."""
+        """Wait until the events sent so far have had their whole effect.
+
+        Returns False if it gave up waiting.
+        """
 
     def rejections(self) -> Mapping[bytes, str]:
-        """The reasons for the events that were rejected before the last `settle`, by payload."""
+        """Return the reason for each event that was rejected before the last `settle`, by its payload."""

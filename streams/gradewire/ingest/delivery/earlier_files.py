@@ -1,4 +1,4 @@
-"""Finds the files, among those that a pool has taken, which a new file could repeat or correct."""
+"""Finds the files already in a pool that a new file could repeat or correct."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -16,20 +16,23 @@ from gradewire.queries.sent import latest_files
 from gradewire.queries.view import PoolView
 
 RECENT_EVENTS = 2_000
-"""A file with no dates, or with a corrected date, is looked for among this many of a pool's latest events."""
+"""How many of a pool's latest events are searched for a file that has no dates, or a corrected date."""
 NAMED_FILES = 1_000
-"""Files are known by name for this many entries of a pool's log."""
+"""How many entries of a pool's log of changes are searched for the names of files."""
 
 
 def stays_void(record: IdRecord) -> bool:
-    """Whether a person voided this id. A file may bring back what a file withdrew, or what was undone."""
+    """Whether a person voided this id, so that no file may restore it.
+
+    A file may restore a result that another file withdrew, or that was undone.
+    """
     return record.voided_through >= 0 and record.void_reason not in (WITHDRAWN, UNDONE)
 
 
 @dataclass(eq=False)
 class EarlierFile:
     source: str | None
-    """None for results that came from no file."""
+    """The file's id, which each of its results carries. None for results that came from no file."""
     results: list[Result]
     """In order of arrival. Results that a person voided are included, so that they stay void."""
     name: str | None = None
@@ -37,22 +40,22 @@ class EarlierFile:
 
     @property
     def title(self) -> str:
-        """Such as "ladder.csv of 3 November 2026", by the date of its last result."""
+        """A label such as "ladder.csv of 3 November 2026". The date is that of the file's last result."""
         day = date_in_words(format_time(max(result.at for result in self.results)))
         return f"{self.name or 'the file'} of {day}"
 
     @property
     def handle(self) -> str | None:
-        """The value of the option `replaces` that means this file."""
+        """The value to give the option `replaces` in order to choose this file."""
         return self.name if self.is_latest_of_name else self.source
 
 
 class EarlierFiles:
-    """One pool's files, through all the files of a command. A file is known by its results' `source`."""
+    """Looks up one pool's earlier files during a command. A file is identified by its results' `source`."""
 
     def __init__(self) -> None:
-        self._logged: list[tuple[str, str]] | None = None  # Names and sources, the latest first.
-        self._sent: list[tuple[str, str]] = []  # The same for this command, which `rate` does not log.
+        self._logged: list[tuple[str, str]] | None = None  # Each file's name and source, latest first.
+        self._sent: list[tuple[str, str]] = []  # This command's own files, which `rate` does not log.
         self._by_day_content: defaultdict[Hashable, set[str | None]] = defaultdict(set)
         self._recent: dict[str | None, bool] = {}  # Whether each recent source has dates.
         self._indexed_until = 0
@@ -61,7 +64,7 @@ class EarlierFiles:
         self._sent.insert(0, (name, source))
 
     def named(self, view: PoolView, name: str) -> EarlierFile | None:
-        """The latest file of a name that still has results in the pool. A source is accepted too."""
+        """Return the latest file of this name that still has results in the pool. `name` may be a source."""
         sources = [source for known, source in self._names(view) if known == PurePath(name).name]
         return next(filter(None, (self.with_source(view, source) for source in [*sources, name])), None)
 
@@ -77,7 +80,11 @@ class EarlierFiles:
         return EarlierFile(source, results, name, latest == source)
 
     def near(self, view: PoolView, file: NewFile) -> list[EarlierFile]:
-        """The files that share an id or a day with the new file, or that its dates cannot rule out."""
+        """Return the earlier files that are worth comparing with the new file.
+
+        Each shares an id, a day, a day's outcomes or its name with the new file, or has a running session, or
+        is recent and cannot be ruled out by date.
+        """
         holders = [old for old, _ in view.lookup([new.id for new in file.results]) if isinstance(old, Result)]
         running = [old for old in view.running() if isinstance(old, Result)]
         sources = {old.source for old in (*holders, *running)}
@@ -88,8 +95,8 @@ class EarlierFiles:
         sources.update(source for source, dated in self._recent.items() if not (dated and file.days))
         for content in file.day_contents:
             sources.update(self._by_day_content.get(content, ()))
-        of_its_name = dict.fromkeys(source for name, source in self._names(view) if name == file.name)
-        sources.update(islice(of_its_name, 2))  # Two files show whether a club's pairings are fixed.
+        same_name = dict.fromkeys(source for name, source in self._names(view) if name == file.name)
+        sources.update(islice(same_name, 2))  # Two files show whether a club's pairings are fixed.
         files = [self.with_source(view, source) for source in sorted(filter(None, sources))]
         if unfiled := _still_held(view, [old for old in holders if old.source is None]):
             files.append(EarlierFile(None, unfiled))
@@ -113,7 +120,7 @@ class EarlierFiles:
 
 
 def _still_held(view: PoolView, results: Iterable[Result]) -> list[Result]:
-    """Leaves out the results that were withdrawn or undone."""
+    """Return the results without those that were withdrawn or undone."""
     results = list(results)
     voided = [result.id for result in results if result.voided]
     gone = {

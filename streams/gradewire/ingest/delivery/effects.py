@@ -1,4 +1,4 @@
-"""What a rehearsal did to a pool: who moved, and which lists it made."""
+"""Describes the effect of a dry run on a pool: whose grades changed, and which lists were published."""
 
 from math import inf
 
@@ -12,7 +12,7 @@ from gradewire.systems.phrases import count
 
 
 class PlayerMove(BaseModel):
-    """A null grade is none at all: the player is new, or is gone."""
+    """A player's grade before and after a change. A null grade means that the player is new, or is gone."""
 
     player: str
     name: str | None
@@ -24,7 +24,10 @@ class PlayerMove(BaseModel):
 
 
 def player_moves(before: PoolView | None, after: PoolView, rehearsal: OfflineService) -> list[PlayerMove]:
-    """Arrivals and departures first, since one may be a misspelling. Then the largest changes."""
+    """Return the players whose grade or count of results the dry run changed.
+
+    New and removed players come first, since one may be a misspelled name. The largest changes come next.
+    """
     start = f"{after.name}/".encode()
     ids = sorted(key.removeprefix(start).decode() for key in rehearsal.touched if key.startswith(start))
     earlier = {player.id: player for player in before.players(ids)} if before else {}
@@ -48,7 +51,7 @@ def player_moves(before: PoolView | None, after: PoolView, rehearsal: OfflineSer
 
 
 def new_lists(before: PoolView | None, after: PoolView) -> list[str]:
-    """A sentence for each edition that would be published."""
+    """Return a sentence for each list edition that the dry run published."""
     known = before.editions() if before else []
     return [
         f"The list of {format_date(one.until)} would have {one.players:,} players in edition {one.edition}"
@@ -59,5 +62,8 @@ def new_lists(before: PoolView | None, after: PoolView) -> list[str]:
 
 
 def _changed_grades(view: PoolView, edition: Edition) -> int:
-    """An edition's `changed` also counts the rows in which only the working differs."""
+    """Count the grades that an edition changed.
+
+    `Edition.changed` also counts rows in which only the working differs.
+    """
     return sum(one.before != one.after for one in view.notice(edition).differences)

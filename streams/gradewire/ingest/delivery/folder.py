@@ -1,4 +1,4 @@
-"""Watches a scoring program's folder, by looking: that works on network drives and on every system."""
+"""Watches a scoring program's folder. It polls, because polling works on network drives and on every OS."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,11 +7,12 @@ from pathlib import Path
 from gradewire.ingest.formats.reading import files_in
 
 FINAL = "final"
-"""A session is running until its file is put in the folder of this name."""
+"""A session counts as running until its file is moved into a subfolder of this name."""
 
-LOOK_SECONDS = 0.5
+POLL_SECONDS = 0.5
 
 _Stamp = tuple[int, int]
+"""A file's modification time in nanoseconds, and its size."""
 
 
 class WatchedFolder:
@@ -21,15 +22,18 @@ class WatchedFolder:
         self._sent: dict[Path, _Stamp] = {}
 
     def watch(self, send: Callable[[Path, bool], bool]) -> None:
-        """Until interrupted. `send` gets a file and whether it is final, and gives False to get it again."""
+        """Call `send(path, is_final)` for each new or changed file, until interrupted.
+
+        If `send` returns False, the file is offered again at the next poll.
+        """
         while True:
             for path in self.look():
                 if not send(path, self.is_final(path)):
                     del self._sent[path]
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
 
     def look(self) -> Iterator[Path]:
-        """The files that have changed since they were last given, and have held still since the last look."""
+        """Yield each file that has changed since it was last yielded, but not since the previous poll."""
         before, self._seen = self._seen, {path: now for path in files_in(self._path) if (now := _stamp(path))}
         self._sent = {path: stamp for path, stamp in self._sent.items() if path in self._seen}
         for path, stamp in sorted(self._seen.items(), key=lambda seen: (seen[1][0], self.is_final(seen[0]))):

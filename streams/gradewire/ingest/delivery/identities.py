@@ -1,4 +1,4 @@
-"""Works out which of a pool's players a file means, and warns where one may be two, or two one."""
+"""Matches a file's players to a pool's players. Warns if one person may have two ids, or two people one."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -15,14 +15,14 @@ _MOST_WARNINGS = 100
 
 
 class PlayerIdentities:
-    """For one pool, through all the files of a command."""
+    """Maps the player ids in a command's files to the ids that one pool uses."""
 
     def __init__(self, pool: str) -> None:
         self._pool = pool
         self.names: dict[str, str] = {}
-        """The name of each player who has been met, and has one beside their id."""
-        self._ids: dict[str, str] = {}  # The pool's id for each that a file gave.
-        self._changed: set[str] = set()  # Those of the files' ids that are not the pool's.
+        """The names of the players seen so far, by id. Players who have only an id are left out."""
+        self._ids: dict[str, str] = {}  # Maps each id in the files to the pool's id.
+        self._remapped: set[str] = set()  # The ids in the files that map to a different id.
         self._by_spelling: dict[str, str] = {}
         self._by_loose_name: defaultdict[str, list[str]] = defaultdict(list)
         self._graded_by_name: defaultdict[str, set[str]] = defaultdict(set)
@@ -30,7 +30,7 @@ class PlayerIdentities:
         self._warned_of: set[tuple[str, str]] = set()
 
     def apply(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> None:
-        """Give the chunk's players the pool's ids for them."""
+        """Replace the player ids in the chunk's events with the pool's ids."""
         items = [outgoing.record.item for outgoing in chunk]
         details = {
             item.player: item
@@ -41,15 +41,15 @@ class PlayerIdentities:
             player for event in items if isinstance(event, Result) for player in event.players
         } | details.keys()
         if new := {id_ for id_ in given if id_ not in self._ids}:
-            self._meet(view, chunk, new, details)
-        for outgoing in chunk if details or not given.isdisjoint(self._changed) else ():
-            if not self._changed.isdisjoint(_players_in(outgoing)):
+            self._resolve_ids(view, chunk, new, details)
+        for outgoing in chunk if details or not given.isdisjoint(self._remapped) else ():
+            if not self._remapped.isdisjoint(_players_in(outgoing)):
                 assert isinstance(outgoing.content, dict)
                 outgoing.amend(**self._with_pools_ids(outgoing.content))
             if type(item := outgoing.record.item) is PlayerEvent and item.name:
                 self._check_name(outgoing, item.player, item.name)
 
-    def _meet(
+    def _resolve_ids(
         self,
         view: PoolView | None,
         chunk: list[OutgoingEvent],
@@ -65,24 +65,28 @@ class PlayerIdentities:
             for player in view.players():
                 self._add_stored(player)
         namesakes = Counter(spelling_key(event.name) for event in details.values() if event.name)
-        unmet = {id_ for id_ in new if id_ not in self._ids}
+        unresolved = {id_ for id_ in new if id_ not in self._ids}
         for outgoing in chunk:
-            if not unmet:
+            if not unresolved:
                 break
             for id_ in _players_in(outgoing):
-                if id_ in unmet:
-                    unmet.remove(id_)
+                if id_ in unresolved:
+                    unresolved.remove(id_)
                     event = details.get(id_)
-                    self._ids[id_] = self._known_as(outgoing, id_, event, namesakes) or self._add_new(
+                    self._ids[id_] = self._existing_id(outgoing, id_, event, namesakes) or self._add_new(
                         outgoing, id_, event
                     )
                     if self._ids[id_] != id_:
-                        self._changed.add(id_)
+                        self._remapped.add(id_)
 
-    def _known_as(
+    def _existing_id(
         self, outgoing: OutgoingEvent, id_: str, event: PlayerEvent | None, namesakes: Counter[str]
     ) -> str | None:
-        """Another spelling of a name is the same player. So is a name that links a grade to games."""
+        """Return the id that the pool already has for this player, or None if the player is new.
+
+        An id matches another spelling of itself. A starting grade that has an id and a name also matches
+        games that give only the name, unless two players share the name.
+        """
         key = spelling_key(id_)
         if known := self._by_spelling.get(key):
             return known
@@ -104,7 +108,8 @@ class PlayerIdentities:
         name = event.name if event else None
         for other in self._add(id_, name, has_a_grade=event is not None and event.grade is not None):
             if not (_has_own_id(id_, name) and _has_own_id(other, self.names.get(other))):
-                # A number is the better id to keep, and else the older one.
+                # Keep a real id, such as a member number, in preference to a name. Otherwise keep the older
+                # id.
                 merged, kept = (other, id_) if _has_own_id(id_, name) else (id_, other)
                 command = shlex.join(["gradewire", "merge", self._pool, merged, kept])
                 text = f"{_label(id_, name)} and {_label(other, self.names.get(other))} count as two players"
@@ -115,7 +120,7 @@ class PlayerIdentities:
         return id_
 
     def _add(self, id_: str, name: str | None, has_a_grade: bool) -> list[str]:
-        """Returns the players so far whose names are nearly this one's."""
+        """Index a player. Returns the ids of the players already indexed whose names are nearly the same."""
         self._by_spelling.setdefault(spelling_key(id_), id_)
         if name:
             self.names.setdefault(id_, name)
@@ -170,6 +175,7 @@ def _players_in(outgoing: OutgoingEvent) -> list[str]:
 
 
 def _has_own_id(id_: str, name: str | None) -> bool:
+    """Whether the player has an id that is not just their name, such as a member number."""
     return name is not None and spelling_key(name) != spelling_key(id_)
 
 

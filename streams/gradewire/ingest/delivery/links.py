@@ -1,7 +1,8 @@
-"""Links each result of an earlier file to the result of a new file that looks like it.
+"""Links each result of an earlier file to the matching result of a new file.
 
-A link is only evidence: `verdict.py` decides what the links mean. Content counts as well as ids, because an
-id is made from the spelling of names, the date and the columns that were read, and any of those may change.
+A link is only evidence: `verdict.py` decides what the links mean. Results are matched by content as well as
+by id. A generated id depends on the spelling of names, the date and the columns that were read, and any of
+these may change between two versions of a file.
 """
 
 import re
@@ -22,7 +23,11 @@ from gradewire.ingest.formats.players import could_be_one_person, loose_name, sp
 from gradewire.ingest.formats.values import Memo
 
 Likeness = Literal["same", "mirrored", "changed", "respelled", "moved"]
-"""A "mirrored" game is told from the opponent's side. A "moved" result has another date, time or title."""
+"""How a new result compares with the old result that it is linked to.
+
+A "mirrored" game is the same game, listed from the opponent's side. A "moved" result has another date, time
+or title.
+"""
 
 _TAG = re.compile(r"@(?:\d{4}-\d\d-\d\d|[0-9a-f]{6}|game|match)$")
 _COUNTED_ID = re.compile(r"\D*\d{1,4}")  # Such as 7 or m1, which another file may use again.
@@ -31,10 +36,10 @@ _RESCORING_POINTS = 3  # On average, a corrected board moves the pairs' percenta
 
 
 class Link(NamedTuple):
-    place: int  # In the new file's results.
+    place: int  # The index of the new result in `NewFile.results`.
     old: Result
     likeness: Likeness
-    is_certain: bool  # Whether the two are one result beyond doubt, as when the file gives its own ids.
+    is_certain: bool  # True if they are surely one result, as when the file gives its own ids.
 
 
 @dataclass
@@ -44,7 +49,7 @@ class NewFile:
     name: str
     results: list[Result]
     unread: int = 0
-    """How many of its records could not be read."""
+    """How many of the file's records could not be read."""
     has_exact_ids: bool = False
     lists_opponents: bool = False
     player_names: Mapping[str, str] = field(default_factory=dict)
@@ -62,13 +67,13 @@ class NewFile:
         return self.has_exact_ids or not (is_made_id(id_ := _bare_id(result)) or _COUNTED_ID.fullmatch(id_))
 
     def has_lasting_id(self, result: Result) -> bool:
-        """Whether no later result could have this id. A label, such as Final or R1B2, can come again."""
+        """Whether the result's id is unique for good. A label such as Final or R1B2 can be used again."""
         is_serial = isinstance(result, Session) or bool(_SERIAL_ID.fullmatch(_bare_id(result)))
         return self.has_exact_ids or (is_serial and self.identifies(result))
 
 
 class Linker:
-    """Gives each of the new file's results at most one link, until `reset`."""
+    """Links old results to a new file's results. Each new result gets at most one link, until `reset`."""
 
     def __init__(self, file: NewFile) -> None:
         self._file = file
@@ -81,7 +86,11 @@ class Linker:
         self._queues: dict[Hashable, deque[int]] = {}
 
     def link(self, files: Sequence[Sequence[Result]]) -> list[list[Link]]:
-        """The links of each earlier file, in its order. The best evidence is used up first, in all files."""
+        """Return each earlier file's links, in the order of its results.
+
+        The steps run from the strongest evidence to the weakest, and each covers all files before the next
+        starts.
+        """
         found: list[dict[str, Link]] = [{} for _ in files]
         steps = [
             self._same_by_id,
@@ -154,7 +163,7 @@ class Linker:
         return self._take(f"players {is_timed}", keys, old, judge)
 
     def _by_one_player(self, old: Result) -> Link | None:
-        """The same result with a name respelled, or singles that are now read as doubles."""
+        """Link to the same result with a name respelled, or to a game that is now read as doubles."""
 
         def keys(result: Result) -> list[Hashable]:
             return [(result.at if result.dated else None, player) for player in result.players[:2]]
@@ -173,7 +182,10 @@ class Linker:
         return self._take("player", keys, old, judge)
 
     def _by_day(self, old: Result) -> Link | None:
-        """The same pairing under another title, or with a time or a round that only one file gives."""
+        """Link to the same pairing on the same day, where the title, the time or the round has changed.
+
+        A time or a round may be given by only one of the files. Two different times or rounds mean a rematch.
+        """
 
         def judge(new: Result) -> tuple[Likeness, bool] | None:
             times, rounds = {new.at % DAY, old.at % DAY} - {0}, {new.sequence, old.sequence} - {0}
@@ -189,7 +201,11 @@ class Linker:
         )
 
     def _moved(self, results: Sequence[Result], links: Mapping[str, Link]) -> Iterable[Link]:
-        """Whole days whose results all come again. Two games on another day could well be a new night."""
+        """Link whole days of results that the new file repeats with another date, time or title.
+
+        Two matching games on another day could be a new club night, so a day needs three, unless other
+        evidence relates the files. One matching session is enough.
+        """
         for content, olds in day_contents([old for old in results if old.id not in links]).items():
             news = self._file.day_contents.get(content, [])
             is_near = bool(links) or (bool(news) and _may_share_a_day(news[0], olds[0]))
@@ -202,14 +218,14 @@ class Linker:
             if (
                 len(news) >= fewest
                 and news[0].rated >= olds[0].rated
-                and not self._are_exact(news[0], olds[0])
+                and not self._are_distinct_by_id(news[0], olds[0])
             ):
                 taken = (
                     self._take("outcome", lambda result: [outcome_key(result)], old, judge) for old in olds
                 )
                 yield from filter(None, taken)
 
-    def _are_exact(self, new: Result, old: Result) -> bool:
+    def _are_distinct_by_id(self, new: Result, old: Result) -> bool:
         return self._has_another_id(new, old) and self._file.identifies(new)
 
     def _has_another_id(self, new: Result, old: Result) -> bool:
@@ -232,9 +248,8 @@ class Linker:
                     index[key].append(place)
         for key in keys(old):
             places: Iterable[int] = index.get(key, [])
-            if (
-                len(index.get(key, [])) > 10
-            ):  # So that a long rivalry is not searched from its start each time.
+            if len(index.get(key, [])) > 10:
+                # Drop the linked results, so that a long list is not searched from its start each time.
                 places = queue = self._queues.setdefault((index_name, key), deque())
                 queue.extend(() if queue else index[key])
                 while queue and queue[0] in self._taken:
@@ -247,7 +262,10 @@ class Linker:
 
 
 def day_contents(results: Iterable[Result]) -> dict[Hashable, list[Result]]:
-    """Each day's results, under a key that says who beat whom and leaves the date out."""
+    """Group results by day, under a hash of the day's players and outcomes that ignores the date.
+
+    Each session is a group of its own.
+    """
     days = defaultdict(list)
     for result in results:
         days[result.id if isinstance(result, Session) else result.dated and midnight(result.at)].append(
@@ -257,13 +275,13 @@ def day_contents(results: Iterable[Result]) -> dict[Hashable, list[Result]]:
 
 
 def _bare_id(result: Result) -> str:
-    """Without the sender's file id before it, and without the tag that set it apart from another's."""
+    """Return the result's id without its `SOURCE:` prefix, and without the `@TAG` that made it unique."""
     id_ = result.id.removeprefix(f"{result.source}:")
     return _TAG.sub("", id_) if "@" in id_ else id_
 
 
 def _as_stored(new: Result, old: Result) -> Result:
-    """The new result, with any erased player nameless, as the pool keeps them."""
+    """Return the new result with its erased players anonymised, as they are in the stored result."""
     return new if new.players == old.players else keep_nameless(old, new)
 
 
@@ -279,7 +297,7 @@ def _likeness(new: Result, old: Result) -> Likeness:
 
 
 def outcome_key(result: Result) -> Hashable:
-    """Who played and how they did, in whatever order the sides are written."""
+    """Return a key for the result's players and their outcomes, which ignores the order of the sides."""
     if isinstance(result, Session):
         return frozenset((frozenset(pair.players), round(pair.score, 2)) for pair in result.pairs)
     if isinstance(result, Game):
@@ -308,7 +326,7 @@ def _are_spelled_alike(name: str, other: str) -> bool:
 
 
 def _is_rescored(new: Session, old: Session) -> bool:
-    """Whether one session could be a correction of the other, and is not that day's other session.
+    """Whether the new session could be a correction of the old one, rather than another session that day.
 
     A correction changes scores or names, but seldom both: three pairs in four keep one or the other.
     """

@@ -1,4 +1,4 @@
-"""The engine with no servers: over empty tables to rate files, or over live ones to rehearse a change."""
+"""Runs the engine with no servers: on empty tables to rate files, or on the live tables for a dry run."""
 
 import gc
 from array import array
@@ -38,7 +38,7 @@ class OfflineService:
         self.caveats: list[str] = []
         self._sandbox = Sandbox(live)
         self.table = self._sandbox.table
-        """Without `live`, everything is here: rows, boards and tallies."""
+        """The tables in memory. Without `live`, they hold all rows, leaderboards and counters."""
         self.touched: set[bytes] = set()
         """With `live`, the topic key of each grade that was published."""
         self._is_rehearsal = live is not None
@@ -71,7 +71,7 @@ class OfflineService:
         return True
 
     def rejections(self) -> Mapping[bytes, str]:
-        return {}  # Every event reaches its pool, which answers for it.
+        return {}  # Every event reaches its pool, which records the outcome.
 
     def rate(
         self,
@@ -80,47 +80,49 @@ class OfflineService:
         progress: Progress = no_progress,
         stop_after: int | None = None,
     ) -> DeliveryReport:
-        """What `deliver` does, but faster, with only counts for most events. Raises `UnsuitableSystemError`.
+        """Rate the files as `deliver` would, but faster: most events are only counted, and get no receipt.
 
-        `stop_after` gives the number of files, and promises that only grades and lists will be read.
+        `stop_after` is the number of files. By giving it, the caller promises to read only grades and lists
+        afterwards. Raises `UnsuitableSystemError`.
         """
         report, planner = DeliveryReport(), Planner(self, options)
-        pools, small, is_finished = planner.pools, list[list[OutgoingEvent]](), False
+        pools, pending, is_finished = planner.pools, list[list[OutgoingEvent]](), False
 
-        def watched(
+        def with_progress(
             parsed: ParsedFile, chunks: Iterable[list[OutgoingEvent]]
         ) -> Iterator[list[OutgoingEvent]]:
             for chunk in chunks:
                 yield chunk
                 progress(f"rating {PurePath(parsed.name).name}", parsed.position, parsed.size)
 
-        def released() -> Iterator[list[OutgoingEvent]]:
+        def held_back() -> Iterator[list[OutgoingEvent]]:
             yield planner.finish()
 
         with collector_paused():
             for number, parsed in enumerate(islice(files, stop_after), 1):
                 report.files.append(file := FileReport(parsed.name, parsed.format))
                 waits, chunks = planner.plan(parsed, file)
-                if waits and small:
-                    self._rate(small, pools)
-                    small = []
+                if waits and pending:
+                    self._rate(pending, pools)
+                    pending = []
                 if number == stop_after:
-                    self._rate(chain(small, watched(parsed, chunks), released()), pools, last=True)
+                    self._rate(chain(pending, with_progress(parsed, chunks), held_back()), pools, last=True)
                     is_finished = True
                 elif waits:
-                    self._rate(watched(parsed, chunks), pools)
+                    self._rate(with_progress(parsed, chunks), pools)
                 else:
-                    small += watched(parsed, chunks)
-            if not is_finished and any(small := [*small, planner.finish()]):
-                self._rate(small, pools)
+                    pending += with_progress(parsed, chunks)
+            if not is_finished and any(pending := [*pending, planner.finish()]):
+                self._rate(pending, pools)
         report.pools = list(pools.kinds)
         return report
 
     def _rate(self, chunks: Iterable[list[OutgoingEvent]], pools: PoolSetup, last: bool = False) -> None:
-        """One batch, however long, so that results out of order cost one pass and not one each."""
+        """Rate the chunks as a single batch, so that all out-of-order results cost one pass together."""
         lines, first = array("L"), self._offset
         ends: list[tuple[FileReport, int]] = []  # Where each run of one file's events ends in the batch.
-        noted: dict[int, OutgoingEvent] = {}  # The events that replace or withdraw, by their place in it.
+        # The events that replace or withdraw a result, by index in the batch.
+        noted: dict[int, OutgoingEvent] = {}
 
         def tracked() -> Iterator[list[OutgoingEvent]]:
             for chunk in chunks:
@@ -166,7 +168,10 @@ class OfflineService:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Rating makes millions of objects and no cycles, so the collector would only walk them over and over."""
+    """Disable the garbage collector.
+
+    Rating makes millions of objects but no cycles, so collecting would only waste time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

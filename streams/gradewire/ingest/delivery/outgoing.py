@@ -1,4 +1,4 @@
-"""Checked events on their way to a pool, each with the line of the file that it came from."""
+"""Validated events that are ready to send, each with the file and line that it came from."""
 
 import json
 import time
@@ -22,21 +22,22 @@ class OutgoingEvent(Struct, gc=False):
     record: Record
     content: dict[str, Any] | bytes
     parsed: ParsedEvent | None = None
-    """What a reader made, if the event came from one."""
+    """The file reader's item, if a reader built this event."""
     status: Status | None = None
-    """ "withdrawn" or "replaced", where the file means more by the event than the engine can know."""
+    """"withdrawn" or "replaced", for a receipt that should say more than the engine's outcome does."""
     note: str | None = None
-    """What it withdraws or replaces, in words."""
+    """A description of what the event withdraws or replaces."""
 
     def payload(self) -> bytes:
         if isinstance(self.content, bytes):
             return self.content
-        if isinstance(self.record.item, Refusal):  # It may hold NaN or broken text, which must stay so.
+        # The content may hold NaN or invalid text, which must be preserved.
+        if isinstance(self.record.item, Refusal):
             return json.dumps(self.content).encode()
         return msgspec.json.encode(self.content)
 
     def pack(self) -> bool:
-        """Encode it for good. Returns False, having refused it, if it is too large for Kafka."""
+        """Encode the event as bytes. If it is too large for Kafka, refuse it and return False."""
         self.content = self.payload()
         if len(self.content) > limits.RECORD_BYTES:
             size = f"{len(self.content):,} bytes"
@@ -45,13 +46,13 @@ class OutgoingEvent(Struct, gc=False):
         return True
 
     def amend(self, **fields: Any) -> None:
-        """Change some fields, and check the event again."""
+        """Change some fields, and validate the event again."""
         assert isinstance(self.content, dict)
         self.content |= fields
         self.record = check(self.content, "games", now())
 
     def close(self, status: Status, reason: str | None = None, retry_with: Options | None = None) -> None:
-        """Write its receipt in its file's report."""
+        """Add the event's receipt to its file's report."""
         item = self.record.item
         type_ = None if isinstance(item, Refusal) else item.type
         self.report.add(
@@ -84,5 +85,5 @@ def by_pool(chunk: list[OutgoingEvent]) -> dict[str, list[OutgoingEvent]]:
 
 
 def now() -> int:
-    """In microseconds since 1970."""
+    """Return the time in microseconds since 1970."""
     return time.time_ns() // 1_000

@@ -1,7 +1,7 @@
-"""Works out what to send for each file, from what its pools hold.
+"""Works out which events to send for each file, by comparing the file with what its pools hold.
 
-JSON events carry their own ids and revisions, and go as they are. Any other file is the whole truth about
-its results: one that differs goes in as the next revision, and one that is gone is withdrawn.
+JSON events carry their own ids and revisions, and are sent unchanged. Any other file is taken as the complete
+record of its results: a changed result is sent as the next revision, and a missing one is withdrawn.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -30,7 +30,7 @@ class FilePlan(NamedTuple):
     must_wait: bool
     """Whether the earlier files must have reached the tables before `chunks` is read."""
     chunks: Iterator[list[OutgoingEvent]]
-    """The events to send. Those that need not go get their receipts in the report instead."""
+    """The events to send. An event that need not be sent only gets a receipt in the report."""
 
 
 class Planner:
@@ -40,20 +40,29 @@ class Planner:
         self.pools = PoolSetup(to, options)
         self._to, self._options = to, options
         self._knowledge: dict[str, PoolKnowledge] = {}
-        self._in_flight: set[Hashable] | None = set()  # The `_marks` since the last wait. None: any.
+        # The `_overlap_keys` of the files sent since the last wait. None means that any file could overlap
+        # them.
+        self._in_flight: set[Hashable] | None = set()
 
     def plan(self, file: ParsedFile, report: FileReport) -> FilePlan:
-        """Small files that share no result need no wait between them, and so cost one correction in all."""
+        """Return a file's events, and whether to wait for the earlier files first.
+
+        Small files that share no result need no wait between them, so together they cost one correction.
+        """
         chunks = iter(FileChunks(file, report))
         first = list(islice(chunks, 2))
         is_json = file.format in ("jsonl", "json")
         has_answer = file.options.add or file.options.replaces
-        marks = _marks(file, first) if len(first) < 2 and file.kind and not (is_json or has_answer) else None
-        if marks is None or self._in_flight is None or not marks.isdisjoint(self._in_flight):
-            must_wait, self._in_flight = True, marks
+        keys = (
+            _overlap_keys(file, first)
+            if len(first) < 2 and file.kind and not (is_json or has_answer)
+            else None
+        )
+        if keys is None or self._in_flight is None or not keys.isdisjoint(self._in_flight):
+            must_wait, self._in_flight = True, keys
         else:
             must_wait = False
-            self._in_flight |= marks
+            self._in_flight |= keys
         chunks = chain(first, chunks)
         if first and has_answer and (is_json or not file.kind):
             text = "only files of results are added or replaced: events and grades are corrected by their ids"
@@ -64,7 +73,7 @@ class Planner:
         )
 
     def finish(self) -> list[OutgoingEvent]:
-        """Write the warnings that take all the files to tell. Returns the events that were held back."""
+        """Write the warnings that depend on all the files. Returns the events that were held back."""
         for knowledge in self._knowledge.values():
             knowledge.grade_checks.finish(knowledge.identities.names)
         return self.pools.release()
@@ -79,16 +88,20 @@ class Planner:
     def _compared(
         self, file: ParsedFile, report: FileReport, chunks: Iterable[list[OutgoingEvent]]
     ) -> Iterator[list[OutgoingEvent]]:
-        """A pool's first results stream through. Any others are held until the whole file has been judged."""
+        """Yield the events to send for a file that is not JSON.
+
+        If the pool has no results yet, the events are streamed. Otherwise they are held until the whole file
+        has been compared with the pool's earlier files.
+        """
         plans: dict[str, PoolPlan | None] = {}
         held: list[tuple[str, PoolPlan, list[OutgoingEvent]]] = []
-        met: set[str] = set()
+        prepared: set[str] = set()
 
         def release() -> Iterator[list[OutgoingEvent]]:
             for pool, plan, chunk in held:
-                if pool not in met:
-                    met.add(pool)
-                    yield self.pools.meet(pool, report, file.system)
+                if pool not in prepared:
+                    prepared.add(pool)
+                    yield self.pools.prepare(pool, report, file.system)
                 yield self.pools.admit(plan.take(chunk))
             held.clear()
 
@@ -129,7 +142,10 @@ class Planner:
         return self._knowledge.get(pool) or self._knowledge.setdefault(pool, PoolKnowledge(pool))
 
     def _why_unsuitable(self, pool: str, file: ParsedFile, chunk: list[OutgoingEvent]) -> str | None:
-        """Why none of a file goes in. The worker would refuse its results, and take its players."""
+        """Return why the pool cannot take this kind of file, or None if it can.
+
+        The whole file is refused here, because the worker would refuse its results but accept its players.
+        """
         if not pool or file.kind is None:
             return None
         kind, system = self.pools.kinds.get(pool) or self._to.kind(pool), self._options.system
@@ -142,8 +158,11 @@ class Planner:
         return f"pool {pool} is rated by {kind}, and this file holds {file.kind}: choose another pool"
 
 
-def _marks(file: ParsedFile, chunks: list[list[OutgoingEvent]]) -> set[Hashable] | None:
-    """All that could link a file to another. None for a file with no dates, which could be like any."""
+def _overlap_keys(file: ParsedFile, chunks: list[list[OutgoingEvent]]) -> set[Hashable] | None:
+    """Return every key that could link this file to another: its name, source, ids, days and outcomes.
+
+    Returns None for a file with undated results, which could overlap any file.
+    """
     results = [result for _, result in results_of(chain(*chunks))]
     if not all(result.dated for result in results):
         return None

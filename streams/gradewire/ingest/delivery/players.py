@@ -14,10 +14,10 @@ from gradewire.queries.sent import is_stored_as, name_was_dropped
 from gradewire.queries.view import Player, PoolView
 
 FROM_FILES = ("details-", "start-")
-"""How the ids of player events from files begin."""
+"""The id prefixes of the player events that are made from files."""
 
 SentDetails = set[tuple[str, str]]
-"""The player and the field of each detail that a command has sent, and that the tables may lack so far."""
+"""The player and field of each detail that a command has sent, which may not be in the tables yet."""
 
 _DETAILS = ("name", "club", "born", "private")
 
@@ -25,9 +25,10 @@ _DETAILS = ("name", "club", "born", "private")
 def plan_players(
     view: PoolView | None, chunk: list[OutgoingEvent], sheet: str | None, sent: SentDetails
 ) -> list[OutgoingEvent]:
-    """The player events that change something, each with an id.
+    """Return the player events that would change something, and give each an id.
 
-    `sheet` names a sheet of players, whose details replace the pool's. Other files only fill gaps.
+    `sheet` is the file's name if the file is a sheet of players. Such a sheet overwrites the details that the
+    pool has. Any other file only fills in missing details.
     """
     events = [(outgoing, item) for outgoing in chunk if isinstance(item := outgoing.record.item, PlayerEvent)]
     known = {one.id: one for one in view.players(event.player for _, event in events)} if view else {}
@@ -56,7 +57,11 @@ def plan_players(
 
 
 def _is_own_export(known: dict[str, Player], events: list[PlayerEvent]) -> bool:
-    """Whether most of those who have played here are given the very grade that their results gave them."""
+    """Whether the sheet looks like this pool's own export.
+
+    It does if it gives most of the players who have results here the grade that those results already gave
+    them.
+    """
     played = {id_ for id_, player in known.items() if player.last_played is not None}
     earned = [_has_earned(known[event.player], event) for event in events if event.player in played]
     return 2 * sum(earned) > len(earned)
@@ -72,7 +77,10 @@ def _has_earned(player: Player, event: PlayerEvent) -> bool:
 def _plan_grade(
     view: PoolView | None, outgoing: OutgoingEvent, event: PlayerEvent, player: Player | None, sheet: str
 ) -> bool:
-    """Whether a grade is to be sent. A player keeps their starting grade, unless this same sheet gave it."""
+    """Prepare an event that sets a grade, and return whether to send it.
+
+    A player keeps an existing starting grade, unless that grade came from this same sheet.
+    """
     assert isinstance(outgoing.content, dict)
     id_, profile = _grade_id(sheet, event), player.profile if player else Profile()
     old, record = view.lookup([id_])[0] if view else (None, IdRecord())
@@ -116,7 +124,8 @@ def _new_details(
     }
     given = {name: value for name in _DETAILS if (value := getattr(event, name)) not in (None, held[name])}
     details = {name: value for name, value in given.items() if replacing or held[name] is None}
-    if "name" in details and view and name_was_dropped(view, profile):  # Then no file brings it back.
+    # No file may restore a name that was removed.
+    if "name" in details and view and name_was_dropped(view, profile):
         del details["name"]
     return details
 

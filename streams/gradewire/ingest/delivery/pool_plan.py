@@ -1,4 +1,4 @@
-"""What one file does to one pool: new results, revisions and withdrawals."""
+"""Plans what one file does to one pool: new results, revisions and withdrawals."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -35,7 +35,7 @@ CANNOT_COMPARE = (
 
 
 class PoolKnowledge:
-    """What a command's files have shown of one pool, some of which its tables may not hold yet."""
+    """What a command has learned about one pool from its files, which may not be in the tables yet."""
 
     def __init__(self, pool: str) -> None:
         self.identities = PlayerIdentities(pool)
@@ -45,13 +45,18 @@ class PoolKnowledge:
 
 
 class PoolPlan:
-    """Call `identify` on each chunk, then `decide` on all of them if `must_compare`, and then `take`."""
+    """Plans one file's events for one pool.
+
+    Call `identify` on each chunk. If `must_compare` is true, call `decide` with all the events. Then call
+    `take` on each chunk, and `finish` last.
+    """
 
     def __init__(
         self, pool: str, file: ParsedFile, to: Destination, options: SendOptions, knowledge: PoolKnowledge
     ) -> None:
         self._pool, self._file, self._to, self._options, self._knowledge = pool, file, to, options, knowledge
-        # With the tables behind or out of sight, the clock gives a revision above any that was sent before.
+        # If the tables are behind or unreadable, take the revision from the clock, so that it is higher than
+        # any revision sent before.
         is_current = not pool or to.catch_up(pool, file.kind or "games")
         self._is_behind = not is_current
         self._first_revision = 0 if is_current else now() // 1_000
@@ -106,7 +111,7 @@ class PoolPlan:
         self._assign_ids(view, own, verdict)
 
     def take(self, chunk: list[OutgoingEvent]) -> list[OutgoingEvent]:
-        """The chunk's events that must be sent."""
+        """Return the chunk's events that need to be sent, with their revisions set."""
         view = self._view(chunk)
         players = [outgoing for outgoing in chunk if type(outgoing.record.item) is PlayerEvent]
         if players:
@@ -119,7 +124,7 @@ class PoolPlan:
         return players + chunk
 
     def finish(self, report: FileReport) -> Iterator[OutgoingEvent]:
-        """The voids for the results that the file withdraws."""
+        """Yield a void for each result that the file withdraws."""
         if self._source:
             self._knowledge.earlier_files.remember(self._name, self._source)
         for result in self._withdrawn:
@@ -136,14 +141,17 @@ class PoolPlan:
         return None if self._is_new else self._to.view(self._pool, ids_of(chunk))
 
     def _says_what_it_corrects(self, file: NewFile) -> bool:
-        """Whether the file's results can safely replace any with their ids, with the tables out of sight."""
+        """Whether the file's results can safely replace any with the same ids, without reading the tables."""
         options = self._file.options
         return bool(options.id or options.add or options.replaces) or all(
             isinstance(result, Session) or file.has_lasting_id(result) for result in file.results
         )
 
     def _replaced(self, view: PoolView | None, results: list[Result]) -> EarlierFile | None:
-        """The earlier file that the sender, or a session that is still in play, says this file replaces."""
+        """Return the earlier file that this file is known to replace, if there is one.
+
+        The sender may name that file, or it may hold the same session while that was still running.
+        """
         files, name = self._knowledge.earlier_files, self._file.options.replaces
         if name:
             if view and not self._is_behind and (named := files.named(view, name)):
@@ -153,7 +161,7 @@ class PoolPlan:
             why = "its tables are behind or cannot be read: try again" if self._is_behind else why
             raise UnreadableError(f"nothing can be replaced in pool {self._pool}, as {why}")
         if view and (self._file.options.id or self._file.options.add):
-            ((holder, _),) = view.lookup([self._source])  # A session's id stands for its file.
+            ((holder, _),) = view.lookup([self._source])  # A session's id also identifies its file.
             source = holder.source if isinstance(holder, Session) and len(results) == 1 else None
             return files.with_source(view, source or self._source)
         if view and view.status.running and (named := files.named(view, self._name)):
@@ -163,7 +171,11 @@ class PoolPlan:
         return None
 
     def _own_source(self, view: PoolView, verdict: Verdict) -> str:
-        """A source is made from a file's first result, which another file may share. Then it is numbered."""
+        """Return the source to store with this file's results.
+
+        A source is derived from a file's first result. If another file already has that source, a numbered
+        variant is used.
+        """
         if self._file.options.id:
             return self._source
         if verdict.continues and verdict.continues.source:
@@ -174,7 +186,10 @@ class PoolPlan:
     def _assign_ids(
         self, view: PoolView | None, own: list[tuple[OutgoingEvent, Result]], verdict: Verdict
     ) -> None:
-        """A linked result keeps its id in the pool, and so its place among that day's results."""
+        """Set each result's id and source.
+
+        A linked result keeps the id that it has in the pool, and so keeps its order within its day.
+        """
         ids: dict[str, str] = {}
         withdrawn = {old.id: old for old in verdict.withdrawn}
         for link in verdict.links:
@@ -195,7 +210,7 @@ class PoolPlan:
         self._withdrawn = list(withdrawn.values())
 
     def _free_id(self, view: PoolView | None, new: Result) -> str:
-        """The result's own id, or ID@TAG if the pool has another result under that id."""
+        """Return the result's own id, or ID@TAG if the pool has another result under that id."""
 
         def is_taken(id_: str) -> bool:
             old, record = view.lookup([id_])[0] if view else (None, IdRecord())
@@ -223,7 +238,7 @@ class PoolPlan:
                 yield outgoing
 
     def _revise(self, outgoing: OutgoingEvent, result: Result, old: Result | None, record: IdRecord) -> bool:
-        """Give a result the revision that makes it stand. Returns False if it is not to be sent."""
+        """Give a result a revision above any stored one. Returns False if the result should not be sent."""
         assert isinstance(outgoing.content, dict)
         standing = None if old is None or old.voided else old
         if self._options.running and isinstance(result, Session) and not (standing and standing.final):
@@ -245,7 +260,7 @@ class PoolPlan:
                 outgoing.note = (
                     f"{was}: its details changed" if was == is_now else f"was {was}, and is now {is_now}"
                 )
-        # An id that the file repeats keeps its revision, so that other content under it is a conflict.
+        # If the file repeats an id, reuse its revision, so that different content is reported as a conflict.
         if revision := self._revisions[result.id]:
             outgoing.content["revision"] = result.revision = revision
         return True

@@ -24,7 +24,11 @@ class UnsuitableSystemError(ValueError):
 
 
 class PoolSetup:
-    """A new pool's first event fixes its kind for good, so those that suit either kind are held back."""
+    """Sets up each pool before its first events are sent.
+
+    A new pool's first event fixes its kind permanently. So events that suit either kind are held back until
+    the kind is known.
+    """
 
     def __init__(self, destination: Destination, options: SendOptions) -> None:
         self.destination = destination
@@ -34,15 +38,16 @@ class PoolSetup:
         self.kinds: dict[str, Kind] = {}
 
     def admit(self, chunk: list[OutgoingEvent]) -> list[OutgoingEvent]:
-        """What can go now, in order."""
+        """Return the events that can be sent now, in order, and hold back the others."""
         if {outgoing.record.pool for outgoing in chunk} <= self.kinds.keys():
             return chunk
         return [admitted for outgoing in chunk for admitted in self._admit(outgoing)]
 
-    def meet(self, pool: str, report: FileReport, system: str | None) -> list[OutgoingEvent]:
-        """Set up a pool that exists, though its file may turn out to hold nothing new.
+    def prepare(self, pool: str, report: FileReport, system: str | None) -> list[OutgoingEvent]:
+        """Return the event, if any, that gives an existing pool the sender's system and settings.
 
-        A new pool takes the file's `system`, unless the sender names one.
+        It is sent even if the file holds nothing new. For a new pool, remember the file's `system`, which is
+        used unless the sender names one.
         """
         kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
         if kind is None and system and system in SYSTEMS and self.options.system is None:
@@ -50,7 +55,7 @@ class PoolSetup:
         return list(self._open(pool, kind, report)) if kind else []
 
     def release(self) -> list[OutgoingEvent]:
-        """All that is still held, for pools whose kind nothing told."""
+        """Return all the events still held back. Their pools' kinds are unknown, and so are guessed."""
         return [
             outgoing
             for pool, held in [*self._held.items()]
@@ -80,17 +85,18 @@ class PoolSetup:
         yield from held
 
     def _pool_event(self, pool: str, kind: Kind) -> dict[str, Any] | None:
-        options, told = self.options, self._systems.get(pool)
+        options, files_system = self.options, self._systems.get(pool)
         if options.pool not in (None, pool) and (options.system or options.settings):
             raise UnsuitableSystemError(
                 f"the system and its settings are for pool {options.pool}, but the file sends its events "
                 f"to pool {pool}. Take the pool out of the file, or choose pool {pool}"
             )
-        if told and told != DEFAULT_SYSTEM[kind] and system_type(told).kind == kind:
-            options = replace(options, system=told)
+        if files_system and files_system != DEFAULT_SYSTEM[kind] and system_type(files_system).kind == kind:
+            options = replace(options, system=files_system)
         if options.system is None and not options.settings:
             return None
-        id_ = new_id("pool") if self.destination.readable else None  # With none, a repeat is dropped.
+        # With no id, the engine drops a repeat of this event.
+        id_ = new_id("pool") if self.destination.readable else None
         event = {"type": "pool", "pool": pool, "id": id_, "system": options.system}
         self.destination.catch_up(pool, kind)
         view = self.destination.view(pool)
@@ -112,7 +118,10 @@ class PoolSetup:
 
 
 def _likely_kind(held: list[OutgoingEvent]) -> Kind:
-    """An export of bridge grades carries each player's sessions."""
+    """Guess a pool's kind from its player events.
+
+    Only exported bridge grades have `sessions` in their state.
+    """
     states = (item.state or {} for outgoing in held if isinstance(item := outgoing.record.item, PlayerEvent))
     return "sessions" if "sessions" in next(states, {}) else "games"
 

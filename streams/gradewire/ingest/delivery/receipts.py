@@ -1,4 +1,4 @@
-"""Writes the receipts of events that were sent. The engine has decided what became of each."""
+"""Writes the receipts of sent events, from the outcomes that the engine recorded."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from gradewire.queries.view import PoolView
 
 
 def write_receipts(sent: list[OutgoingEvent], to: Destination, is_answered: bool) -> None:
-    """`is_answered` if the workers have been through them all."""
+    """Add each event's receipt to its report. `is_answered` says that the workers have processed them all."""
     deliveries = defaultdict(list)
     for outgoing in sent:
         assert outgoing.record.sender is not None
@@ -43,7 +43,7 @@ def write_receipts(sent: list[OutgoingEvent], to: Destination, is_answered: bool
 
 
 def _close_unanswered(outgoing: OutgoingEvent, rejections: Mapping[bytes, str]) -> None:
-    """With no answer in the tables, an event may still have been rejected before it reached its pool."""
+    """Write the receipt of an event with no stored outcome, which may have been rejected on its way."""
     item = outgoing.record.item
     reason = item.reason if isinstance(item, Refusal) else rejections.get(outgoing.payload())
     outgoing.close("refused" if reason else "sent", reason)

@@ -13,33 +13,37 @@ from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload
 
 _TRY_AGAIN = (408, 429, 502, 503, 504)
 _LONGEST_PAUSE_SECONDS = 30.0
-_PACKED_FROM_BYTES = 1_000_000
+_COMPRESS_FROM_BYTES = 1_000_000
 _GZIP = b"\x1f\x8b"
 
 
 class UploadRefusedError(ServiceError):
-    """The API will not take this one file."""
+    """The API refused this file. It may still accept others."""
 
 
 def upload(api: ApiClient, data: bytes, asked: Upload, waiting: Callable[[str], None]) -> DeliveryReport:
-    """Keeps trying while the line or the service is down, telling `waiting` why. A repeat changes nothing."""
-    if len(data) >= _PACKED_FROM_BYTES and not data.startswith(_GZIP):
+    """Upload a file, and return its report.
+
+    While the network or the service is down, it calls `waiting` with the reason and retries. Uploads are
+    idempotent, so a retry is safe.
+    """
+    if len(data) >= _COMPRESS_FROM_BYTES and not data.startswith(_GZIP):
         data = gzip.compress(data, compresslevel=4)
     if len(data) > UPLOAD_BYTES:
         raise UploadRefusedError(
             f"packed, it has {len(data):,} bytes, and the API takes {UPLOAD_BYTES:,}: split it"
         )
-    pause, told = 0.25, None
+    pause, last_reason = 0.25, None
     while isinstance(answer := _attempt(api, data, asked), str):
-        if answer != told:
-            waiting(told := answer)
+        if answer != last_reason:
+            waiting(last_reason := answer)
         time.sleep(pause)
         pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
     return answer
 
 
 def _attempt(api: ApiClient, data: bytes, asked: Upload) -> DeliveryReport | str:
-    """The report, or why another try may work."""
+    """Try the upload once. Returns the report, or the reason for a failure that is worth retrying."""
     try:
         response = api.request("POST", "/files", asked.model_dump(exclude_defaults=True), content=data)
     except ApiUnreachable as error:

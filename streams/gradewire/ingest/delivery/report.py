@@ -1,4 +1,4 @@
-"""What became of each file and event, for their sender. It travels as JSON from the API to `send --url`."""
+"""The report of each file's and event's outcome. The API returns it as JSON to `send --url`."""
 
 import re
 from typing import Literal, NamedTuple, get_args
@@ -11,16 +11,16 @@ from gradewire.ingest.formats.summary import ReadingSummary
 from gradewire.systems.phrases import count
 
 MOST_RECEIPTS = 10_000
-"""For one file, unless every event's is asked for. The counts are always whole."""
+"""The most receipts kept for one file, except in a `FullFileReport`. The counts are always complete."""
 
 Status = Literal[
     "rated", "unrated", "running", "replaced", "withdrawn", "applied", "duplicate", "voided", "sent",
     "kept", "not graded", "warning", "refused",
 ]  # fmt: skip
-"""What became of an event. "sent" is all that is known of one that nobody has answered for.
+"""The outcome of an event. "sent" means that the outcome is not known yet.
 
-The last line also serves for what is no event: a starting grade that was "kept" in place of the file's,
-a bye or a guest that is "not graded", a "warning", and a line that is "refused" for being unreadable.
+The last four also describe things that are not events. "kept" is a starting grade that stayed in place of the
+file's, "not graded" is a bye or a guest, and "refused" can be a line that could not be read.
 """
 
 _PARTICULARS = re.compile(r"""^[^:]* v [^:]*:|(?<!\w)'.*?'(?!\w)|".*?"|\d+""")  # Players, cells and numbers.
@@ -42,14 +42,14 @@ class Receipt(Struct, gc=False):
 
 
 class Remark(NamedTuple):
-    """The receipts that have one cause."""
+    """A group of receipts that have the same cause."""
 
     first: Receipt
     other_lines: list[int]
 
     @property
     def others(self) -> str:
-        """Such as "the same goes for 97 more lines: 3, 4, 5 …". Empty if there are none."""
+        """A phrase such as "the same goes for 97 more lines: 3, 4, 5 …". Empty if there are no others."""
         shown = ", ".join(f"{line:,}" for line in self.other_lines[:_LINES_LISTED])
         more = " …" * (len(self.other_lines) > _LINES_LISTED)
         return shown and f"the same goes for {count(len(self.other_lines), 'more line')}: {shown}{more}"
@@ -63,7 +63,7 @@ class FileReport(Struct, eq=False):
     receipts: list[Receipt] = field(default_factory=list)
     incomplete: bool = False  # Locked, empty or cut short.
     reading: ReadingSummary = field(default_factory=ReadingSummary)
-    question: Question | None = None  # While there is one, nothing has been taken from the file.
+    question: Question | None = None  # If set, nothing was taken from the file.
 
     def count(self, status: Status, number: int = 1) -> None:
         self.counts[status] = self.counts.get(status, 0) + number
@@ -79,7 +79,7 @@ class FileReport(Struct, eq=False):
         self.add(Receipt(error.line, "refused", error.text, needs=error.needs))
 
     def remarks(self) -> list[Remark]:
-        """The receipts in order of line, with the refusals or warnings that have one cause taken together."""
+        """Return the receipts in order of line. Refusals or warnings with the same cause are grouped."""
         by_cause: dict[object, Remark] = {}
         for number, receipt in enumerate(sorted(self.receipts, key=lambda receipt: receipt.line)):
             if self.question and receipt.reason == self.question.text:
@@ -100,7 +100,7 @@ class FileReport(Struct, eq=False):
 
 
 class FullFileReport(FileReport):
-    """Keeps receipts for the events that need no second look, too."""
+    """A report that keeps every receipt, including those of ordinary events."""
 
     def _keeps(self, receipt: Receipt) -> bool:
         return True
@@ -108,8 +108,8 @@ class FullFileReport(FileReport):
 
 class DeliveryReport(Struct):
     files: list[FileReport] = field(default_factory=list)
-    pools: list[str] = field(default_factory=list)  # Those that the events named.
-    caveats: list[str] = field(default_factory=list)  # What could not be told or done, and why.
+    pools: list[str] = field(default_factory=list)  # The pools that the events named.
+    caveats: list[str] = field(default_factory=list)  # What could not be checked or done, and why.
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -125,12 +125,12 @@ class DeliveryReport(Struct):
 
 
 def status_of(outcome: Outcome) -> Status:
-    """Of an event that waits in its pool, no more is known than that it was sent."""
+    """Return the status for an outcome. An event that is still waiting in its pool's queue is "sent"."""
     return _STATUSES.get(outcome, "sent")
 
 
 def summary(counts: dict[Status, int]) -> str:
-    """Such as "970 rated, 10 unrated, 2 warnings"."""
+    """Return a summary such as "970 rated, 10 unrated, 2 warnings"."""
     parts = [
         f"{counts[status]:,} {status}{'s' * (status == 'warning' and counts[status] > 1)}"
         for status in get_args(Status)

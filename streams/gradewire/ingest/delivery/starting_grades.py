@@ -1,4 +1,4 @@
-"""Checks starting grades against results: a grade that no game meets, and games that a grade includes."""
+"""Warns of starting grades that match no result's player, or that already include the results being sent."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,8 +12,10 @@ from gradewire.ingest.delivery.outgoing import OutgoingEvent, results_of
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.queries.view import PoolView
 
-_NAMED = 5
-_LEAST_UNMET_ALONE = 3  # Fewer than this, sent by themselves, are most likely new members.
+_NAMES_LISTED = 5
+_LEAST_UNMATCHED_ALONE = (
+    3  # If fewer grades than this are sent with no results, they are probably new members.
+)
 
 
 class _GivenGrade(NamedTuple):
@@ -22,11 +24,11 @@ class _GivenGrade(NamedTuple):
     counted_until: int | None
     is_dated: bool
     played_before: int | None
-    """What the pool's own results had come to. None if the player had none."""
+    """How much the player had already played in the pool. None if the player had no results there."""
 
 
 class StartingGradeChecks:
-    """For one pool, through all the files of a command."""
+    """Compares one pool's starting grades with its results, across all the files of a command."""
 
     def __init__(self) -> None:
         self._grades: dict[str, _GivenGrade] = {}
@@ -35,11 +37,14 @@ class StartingGradeChecks:
         self._has_seen_results = self._pool_has_results = False
 
     def needs_the_pool(self, chunk: list[OutgoingEvent]) -> bool:
-        """Whether `see` would look at its view."""
+        """Whether `see` needs a view of the pool for this chunk."""
         return not self._has_seen_results or any(type(one.record.item) is PlayerEvent for one in chunk)
 
     def see(self, view: PoolView | None, chunk: list[OutgoingEvent]) -> None:
-        """Take note of events that are being sent. `view` shows the pool without them."""
+        """Record the grades and results in a chunk that is being sent.
+
+        `view` shows the pool before the chunk.
+        """
         grades = [
             (o, item) for o in chunk if type(item := o.record.item) is PlayerEvent and item.grade is not None
         ]
@@ -63,24 +68,26 @@ class StartingGradeChecks:
 
     def finish(self, names: Mapping[str, str]) -> None:
         """Write the warnings, once all the command's files have been seen."""
-        met = {
+        matched = {
             id_: grade
             for id_, grade in self._grades.items()
             if id_ in self._played or grade.played_before is not None
         }
-        twice = [id_ for id_, grade in met.items() if self._includes_its_results(id_, grade)]
-        if 2 * len(twice) > len(met):
+        twice = [id_ for id_, grade in matched.items() if self._includes_its_results(id_, grade)]
+        if 2 * len(twice) > len(matched):
             day = format_date(midnight(self._last) + DAY)
             text = (
                 f"the grades of {_listed(twice, names)} seem to include their results already, which now "
                 f"count twice. To show the results and keep the grades, say that the grades hold from {day}"
             )
-            met[twice[0]].report.add(Receipt(0, "warning", text, retry_with={"as_of": day}))
-        unmet = [id_ for id_ in self._grades if id_ not in met]
-        is_all_unmet = self._pool_has_results and not met and len(unmet) >= _LEAST_UNMET_ALONE
-        if unmet and (self._played or is_all_unmet):
-            text = f"no result meets the grade of {_listed(unmet, names)}: if they played, check their ids"
-            self._grades[unmet[0]].report.add(Receipt(0, "warning", text))
+            matched[twice[0]].report.add(Receipt(0, "warning", text, retry_with={"as_of": day}))
+        unmatched = [id_ for id_ in self._grades if id_ not in matched]
+        none_matched = self._pool_has_results and not matched and len(unmatched) >= _LEAST_UNMATCHED_ALONE
+        if unmatched and (self._played or none_matched):
+            text = (
+                f"no result meets the grade of {_listed(unmatched, names)}: if they played, check their ids"
+            )
+            self._grades[unmatched[0]].report.add(Receipt(0, "warning", text))
 
     def _see_grades(self, view: PoolView | None, grades: list[tuple[OutgoingEvent, PlayerEvent]]) -> None:
         known = view.players(event.player for _, event in grades) if view else []
@@ -88,7 +95,7 @@ class StartingGradeChecks:
         if view and view.status.earliest is not None:
             self._pool_has_results, self._last = True, max(self._last, view.date)
         for outgoing, event in grades:
-            self._played.pop(event.player, None)  # The pool has counted them by now.
+            self._played.pop(event.player, None)  # `before` already counts these results.
             self._grades[event.player] = _GivenGrade(
                 outgoing.report,
                 event.played or 0,
@@ -98,7 +105,7 @@ class StartingGradeChecks:
             )
 
     def _see_stored_grades(self, view: PoolView, results: list[Result], report: FileReport) -> None:
-        """Grades that an earlier command sent, for the players of this one's first results."""
+        """Record the starting grades that an earlier command sent for the players of these first results."""
         players = view.players({player for result in results for player in result.players})
         for player in players:
             if player.last_played is None and player.profile.start.played:
@@ -110,7 +117,11 @@ class StartingGradeChecks:
             report.add(Receipt(0, "warning", text))
 
     def _includes_its_results(self, id_: str, grade: _GivenGrade) -> bool:
-        """By the date of its last result, or else because it has played about as much as they come to."""
+        """Whether a starting grade seems to include the player's results already.
+
+        The date of the grade's last result decides, if it is known. Otherwise the grade's `played` must be
+        within a quarter of the amount played in the results.
+        """
         if grade.is_dated:
             return False
         if grade.counted_until is not None and self._played[id_] and grade.counted_until != self._first:
@@ -120,7 +131,7 @@ class StartingGradeChecks:
 
 
 def counted_until(outgoing: OutgoingEvent) -> int | None:
-    """The time of the last result that a grade includes, if its file says."""
+    """Return the time of the last result that a grade includes, if its file gives that time."""
     with suppress(ValueError):
         if outgoing.parsed and outgoing.parsed.counted_until:
             return parse_time(outgoing.parsed.counted_until)
@@ -128,5 +139,5 @@ def counted_until(outgoing: OutgoingEvent) -> int | None:
 
 
 def _listed(ids: list[str], names: Mapping[str, str]) -> str:
-    more = f" and {len(ids) - _NAMED:,} more" if len(ids) > _NAMED else ""
-    return ", ".join(repr(names.get(id_, id_)[:60]) for id_ in ids[:_NAMED]) + more
+    more = f" and {len(ids) - _NAMES_LISTED:,} more" if len(ids) > _NAMES_LISTED else ""
+    return ", ".join(repr(names.get(id_, id_)[:60]) for id_ in ids[:_NAMES_LISTED]) + more

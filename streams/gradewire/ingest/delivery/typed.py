@@ -15,13 +15,15 @@ from gradewire.ingest.delivery.links import outcome_key
 from gradewire.queries.view import PoolView
 
 _DAYS_APART = 1
-"""The clock's date may be the day after the evening's play, or the day before it in another time zone."""
+"""A typed result may be dated the day after the play, or the day before it in another time zone."""
 _DAYS_BEFORE_AN_UNDATED_FILE = 7
 
 
 class Twin(NamedTuple):
+    """A new result and an old result that may record the same play."""
+
     place: int
-    """Among the new results."""
+    """The new result's index in its file."""
     new: Result
     old: Result
 
@@ -32,12 +34,12 @@ def is_typed(result: Result) -> bool:
 
 
 def typed_near(view: PoolView, results: Sequence[Result]) -> list[Result]:
-    """The typed results that still count, from the period of a file's results."""
+    """Return the typed results that still count and are dated near a file's results."""
     return [old for old in _around(view, results) if is_typed(old)]
 
 
 def uploaded_twin(view: PoolView, typed: Result) -> Result | None:
-    """A result from a file that could be the result which is being typed in."""
+    """Return a result from a file that could be the same as the result being typed in, if there is one."""
     twins = find_twins({0: typed}, [old for old in _around(view, [typed]) if old.source])
     return twins[0].old if twins else None
 
@@ -67,7 +69,7 @@ def _distance(twin: Twin) -> tuple[bool, int]:
 
 
 def _days_around(result: Result) -> range:
-    """The midnights of the days on which the result's twin may be dated."""
+    """Return the midnight of each day on which the result's twin may be dated."""
     before = _DAYS_APART if result.dated else _DAYS_BEFORE_AN_UNDATED_FILE
     return range(midnight(result.at) - before * DAY, midnight(result.at) + (_DAYS_APART + 1) * DAY, DAY)
 
@@ -79,6 +81,9 @@ def _around(view: PoolView, results: Sequence[Result]) -> Iterator[Result]:
 
 
 def _have_the_same_players(new: Result, old: Result) -> bool:
-    """Two records of a session may name different guests, so most of its players are enough."""
+    """Whether two results have the same players.
+
+    For sessions a majority is enough, because two records of a session may name different guests.
+    """
     ours, theirs = set(new.players), set(old.players)
     return 2 * len(ours & theirs) > len(ours | theirs) if isinstance(new, Session) else ours == theirs

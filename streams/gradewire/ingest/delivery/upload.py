@@ -1,4 +1,4 @@
-"""A file sent over HTTP: its bytes are the body, and `Upload` is the query."""
+"""A file uploaded over HTTP. The request's body is the file, and `Upload` holds its query parameters."""
 
 import json
 from typing import Annotated, Self
@@ -65,14 +65,14 @@ class Upload(BaseModel):
             mapping=options.mapping.to_json() if options.mapping else None,
             running=sending.running,
             dry_run=dry_run,
-            **{field: getattr(options, field) for field in _AS_THEY_ARE},
+            **{field: getattr(options, field) for field in _SHARED_FIELDS},
         )
 
     def read_options(self) -> ReadOptions:
-        as_they_are = {field: getattr(self, field) for field in _AS_THEY_ARE}
+        shared = {field: getattr(self, field) for field in _SHARED_FIELDS}
         mapping = parse_mapping(self.mapping or "")
         mapping.columns = mapping.columns or json.loads(self.columns or "{}")
-        return ReadOptions(mapping=mapping, **as_they_are)
+        return ReadOptions(mapping=mapping, **shared)
 
     def send_options(self) -> SendOptions:
         return SendOptions(self.system, json.loads(self.settings or "{}"), self.running, self.pool)
@@ -117,7 +117,7 @@ class Upload(BaseModel):
         return None if name is None else text_encoding(name)
 
 
-_AS_THEY_ARE = ("pool", "id", "day_first", "date", "as_of", "encoding", "add", "replaces", "typed")
+_SHARED_FIELDS = ("pool", "id", "day_first", "date", "as_of", "encoding", "add", "replaces", "typed")
 
 
 class UploadedFile:
@@ -139,7 +139,10 @@ class UploadedFile:
 
 
 def deliver_upload(file: UploadedFile, to: Destination) -> DeliveryReport:
-    """Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`."""
+    """Deliver an uploaded file, remember how it was read, and return the report.
+
+    Raises `UnsuitableSystemError`, which is the sender's fault, and `ServiceError`.
+    """
     report = deliver([file.read()], to, file.sending)
     remember_reading(file.options, report, to)
     return report

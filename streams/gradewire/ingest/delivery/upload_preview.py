@@ -1,4 +1,4 @@
-"""What an uploaded file would do, found by running the engine over the live tables in memory."""
+"""Previews an upload, by running the engine in memory on top of the live tables."""
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -22,31 +22,34 @@ class PoolEffect(NamedTuple):
 
     pool: str
     system_before: str | None
-    """None for a pool that the file makes."""
+    """None if the file creates the pool."""
     system: str
     moves: list[PlayerMove]
     lists: list[str]
     replaces_pool: bool
-    """The pool holds only an undone file of the other kind, so it is deleted and made again."""
+    """True if the pool holds only an undone file of the other kind, and so is deleted and re-created."""
 
 
 class UploadPreview(NamedTuple):
     report: DeliveryReport
     effects: list[PoolEffect]
     fingerprint: str
-    """The same for as long as the file would send the same events, with the same outcomes."""
+    """A hash that stays the same while the file would send the same events, with the same outcomes."""
     has_results: bool
 
     @property
     def is_worth_sending(self) -> bool:
-        """A file whose every result is refused is not, though it may bring names or make a pool."""
+        """Whether the upload would change anything.
+
+        False if every result is refused, even if the file would add names or create a pool.
+        """
         counts = self.report.counts.keys()
         all_refused = self.has_results and self.report.failed and "duplicate" not in counts
         return bool(counts & _CHANGES_A_RESULT) or ("applied" in counts and not all_refused)
 
 
 class _Rehearsal(OfflineService):
-    """Keeps a hash of the events that it is sent."""
+    """A dry run that also hashes the events that it receives."""
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(reader)
@@ -55,7 +58,7 @@ class _Rehearsal(OfflineService):
     def put(self, chunk: Sequence[OutgoingEvent], kinds: Mapping[str, Kind]) -> None:
         for event in chunk:
             item = event.record.item
-            if isinstance(item, PoolEvent):  # One that sets a pool up has a new id each time.
+            if isinstance(item, PoolEvent):  # A pool's set-up event has a random id.
                 self.hash.update(item.model_dump_json(exclude={"id"}).encode())
             else:
                 self.hash.update(event.payload())
@@ -63,7 +66,10 @@ class _Rehearsal(OfflineService):
 
 
 def preview_upload(file: UploadedFile, reader: Reader) -> UploadPreview:
-    """Raises `UnsuitableSystemError` and `ServiceError`."""
+    """Return what the upload would do, without changing anything.
+
+    Raises `UnsuitableSystemError` and `ServiceError`.
+    """
     rehearsal = _Rehearsal(reader)
     report = deliver_upload(file, rehearsal)
     effects = []

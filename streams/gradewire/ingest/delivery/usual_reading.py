@@ -1,4 +1,4 @@
-"""A pool remembers how its senders said to read its sheets: the order of dates, and each layout's mapping."""
+"""Stores and reuses a pool's options for reading sheets: the order of dates, and each layout's mapping."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,11 +12,11 @@ from gradewire.ingest.formats.items import ReadOptions
 from gradewire.ingest.formats.summary import AS_ASKED
 from gradewire.queries.sent import remembered_mappings
 
-_TAKEN = {"rated", "unrated", "running", "replaced", "applied", "duplicate", "sent"}
+_ACCEPTED = {"rated", "unrated", "running", "replaced", "applied", "duplicate", "sent"}
 
 
 def with_usual_reading(options: ReadOptions, service: Destination) -> ReadOptions:
-    """Add what the pool that the options name remembers. It serves only where the sender says nothing."""
+    """Return the options with the pool's remembered choices added. The sender's own options take priority."""
     if view := service.view(options.pool) if options.pool else None:
         return replace(
             options, usual_day_first=view.config.day_first, usual_mappings=remembered_mappings(view)
@@ -25,8 +25,8 @@ def with_usual_reading(options: ReadOptions, service: Destination) -> ReadOption
 
 
 def remember_reading(options: ReadOptions, report: DeliveryReport, service: Destination) -> None:
-    """After a delivery: keep what its sender chose for the files that were taken."""
-    readings = [file.reading for file in report.files if _TAKEN & file.counts.keys()]
+    """Store in the pool the date order and mappings that the sender chose for the accepted files."""
+    readings = [file.reading for file in report.files if _ACCEPTED & file.counts.keys()]
     mappings = {
         sheet.headings_key: text
         for sheet in (reading.sheet for reading in readings)

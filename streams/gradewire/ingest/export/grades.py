@@ -1,4 +1,4 @@
-"""A pool's grades with their players' details, as `rate`, `export` and the downloads give them."""
+"""Exports a pool's grades with the players' details, for `rate`, `export` and the downloads."""
 
 import json
 import re
@@ -17,18 +17,19 @@ from gradewire.queries.view import Player, PoolView
 from gradewire.systems.rounding import half_up
 
 GradeLine = dict[str, Any]
-"""A grade as JSON, with what the pool knows of its player."""
+"""A grade as a JSON object, with the player's details added."""
 
 SheetFormat = Literal["csv", "xlsx"]
 
 MAIN_COLUMNS = ("rank", "player", "name", "club", "grade", "status", "played", "at")
-# An id that a sheet's cell cannot hold, or that a workbook takes for an escape, is given as JSON too.
+# Matches an id that a cell cannot hold, or that a workbook would read as an escape sequence. Such ids are
+# also written as JSON, in the column `player_json`.
 _LOST_IN_SHEETS = re.compile(r"[\x00-\x1f\ufeff\ufffe\uffff]|_x[0-9A-Fa-f]{4}_|x005F_|^\s+$")
 _MORE_COLUMNS = ("pool", "system", "born", "private")
 
 
 class GradeChoice(NamedTuple):
-    """Which grades. By default every player's current one."""
+    """Selects the grades to export. The default is every player's current grade."""
 
     official: bool = False
     list_: str | None = None
@@ -43,7 +44,10 @@ class GradeChoice(NamedTuple):
 
 
 def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> list[GradeLine]:
-    """Highest first. `with_state` adds to current grades what another pool needs to carry on from them."""
+    """Return the chosen grades, highest first.
+
+    `with_state` adds each player's state to the current grades, so that another pool can continue from them.
+    """
     if choice.partnerships:
         return [_as_json(grade) | {"players": pair} for pair, grade in view.partnerships()]
     players = view.players()
@@ -65,9 +69,9 @@ def lines_of(view: PoolView, choice: GradeChoice, with_state: bool = False) -> l
         lines = [line | {"inactive": True} if line["player"] in inactive else line for line in lines]
         for line in lines if with_state else ():
             line["state"] = view.carried(line["player"])
-    particulars = {player.id: _particulars(player) for player in players}
+    details = {player.id: _details(player) for player in players}
     for line in lines:
-        line |= particulars.get(line["player"], {})
+        line |= details.get(line["player"], {})
     return lines
 
 
@@ -80,7 +84,7 @@ def as_sheet(format_: SheetFormat, lines: list[GradeLine]) -> bytes:
 
 
 def as_published_list(format_: SheetFormat, lines: list[GradeLine], title: str, places: int) -> bytes:
-    """A list for people to read: it has a title, and its grades are rounded as the pages show them."""
+    """Return a list for people to read. It has a title, and its grades are rounded as on the pages."""
     columns = ("rank", "player", "name", "club", "grade", "played", "private")
     rows = [list(row) for row in ranked_rows(lines, columns)]
     for row, line in zip(rows, lines, strict=True):
@@ -90,7 +94,7 @@ def as_published_list(format_: SheetFormat, lines: list[GradeLine], title: str, 
 
 
 def ranked_rows(lines: list[GradeLine], columns: Iterable[str]) -> Iterator[Row]:
-    """Equal grades share a rank: 1, 2, 2, 4. An inactive player has none."""
+    """Yield a row for each grade. Equal grades share a rank (1, 2, 2, 4), and an inactive player has none."""
     for _, pool in groupby(lines, lambda line: line["pool"]):
         rank, place, last = 0, 0, None
         for line in pool:
@@ -106,7 +110,7 @@ def _as_json(grade: Grade) -> GradeLine:
     return grade.model_dump(mode="json")
 
 
-def _particulars(player: Player) -> GradeLine:
+def _details(player: Player) -> GradeLine:
     profile = player.profile
     known = {
         "name": profile.name,
@@ -122,12 +126,12 @@ def _edition(view: PoolView, choice: GradeChoice) -> Edition:
     if not editions:
         raise BadQuery(f"pool {view.name} has no published list: publish one first")
     until = parse_time(choice.list_) if choice.list_ else editions[-1].until
-    of_the_date = [edition for edition in editions if edition.until == until]
-    if not of_the_date:
+    same_date = [edition for edition in editions if edition.until == until]
+    if not same_date:
         dates = ", ".join(list(dict.fromkeys(format_date(edition.until) for edition in editions))[-12:])
         raise BadQuery(f"pool {view.name} has no list of {choice.list_}; its latest are {dates}")
-    if (choice.edition or 0) > of_the_date[-1].edition:
-        raise BadQuery(f"the list of {format_date(until)} ends at edition {of_the_date[-1].edition}")
-    if not (chosen := [edition for edition in of_the_date if choice.edition in (None, edition.edition)]):
+    if (choice.edition or 0) > same_date[-1].edition:
+        raise BadQuery(f"the list of {format_date(until)} ends at edition {same_date[-1].edition}")
+    if not (chosen := [edition for edition in same_date if choice.edition in (None, edition.edition)]):
         raise BadQuery(f"edition {choice.edition} of the list of {format_date(until)} was withdrawn")
     return chosen[-1]

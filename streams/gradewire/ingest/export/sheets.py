@@ -1,4 +1,4 @@
-"""Rows as CSV, as a workbook or as JSON. Users' text stays text, and never becomes a formula."""
+"""Writes rows as CSV, as a workbook or as JSON. Users' text is escaped so that it never becomes a formula."""
 
 import csv
 import io
@@ -18,17 +18,17 @@ _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def as_json(value: object) -> bytes:
-    """Takes pydantic models too."""
+    """Encode a value as one line of JSON. The value may contain pydantic models."""
     return msgspec.json.encode(value, enc_hook=lambda model: model.model_dump(mode="json")) + b"\n"
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Row], title: str = "") -> bytes:
-    """UTF-8. Excel reads that only after a byte order mark, so there is one if any letter needs it."""
+    """Encode rows as UTF-8 CSV. Non-ASCII text gets a byte order mark, which Excel needs to read UTF-8."""
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerows([[_guarded(title)], columns] if title else [columns])
+    writer.writerows([[_escape_formula(title)], columns] if title else [columns])
     writer.writerows(
-        [_guarded(cell) if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows
+        [_escape_formula(cell) if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows
     )
     text = out.getvalue()
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
@@ -47,7 +47,7 @@ def as_xlsx(columns: Sequence[str], rows: Iterable[Row], title: str = "") -> byt
         if value is None or isinstance(value, int | float):
             return value
         cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text_of(value)))
-        cell.data_type = "s"  # Or text that begins with = would be a formula.
+        cell.data_type = "s"  # Otherwise text that begins with = would be a formula.
         return cell
 
     for row in chain(headings, rows):
@@ -67,6 +67,6 @@ def text_of(cell: object) -> str:
     return str(cell)
 
 
-def _guarded(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking text for a formula. Our readers take it off again."""
+def _escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Our readers remove it."""
     return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text

@@ -1,4 +1,4 @@
-"""A sender's way into Kafka, in terms of pools and their homes."""
+"""The Kafka client for senders. Its methods take pools and their homes, in place of topics and partitions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -16,14 +16,15 @@ from gradewire.kafka.homes import Claim, Homes, input_partition
 from gradewire.kafka.strays import ORDER_MATTERS, find_strays
 from gradewire.settings import Home, Settings
 
-Mark = tuple[TopicPartition, int]
-"""Where the rejections of a pool's next events will start."""
+RejectionOffset = tuple[TopicPartition, int]
+"""A partition of the dead-letter topic, and the offset from which to read new rejections."""
 
 
-class Line:
-    """Synchronous and thread-safe, so that a server can keep one open.
+class KafkaClient:
+    """Sends events to Kafka, and reads the offsets, claims and rejections that a sender needs.
 
-    It connects when first used. Every method raises `KafkaAway`, and may be tried again.
+    It is synchronous and thread-safe, so a server can share one. It connects on first use. Any method may
+    raise `KafkaAway`, and is safe to retry.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -44,15 +45,17 @@ class Line:
         return self._homes.find(pool)
 
     def kind(self, pool: str) -> Kind | None:
-        """The pool's kind, also while its first session waits for a worker.
+        """Return the pool's kind, or None if the pool has had no events.
 
-        An event that suits either kind would go with the games, and could get there first.
+        A pool whose first session is still waiting for a worker already counts as a pool of sessions.
+        Otherwise an event that suits either kind would go to the games topic, and could be processed first.
         """
         waiting = None
         if not self.claim(pool):
-            with suppress(KafkaRefused):  # A sender may have the right to write, and no other.
+            with suppress(KafkaRefused):  # A sender may have write permission only.
                 waiting = self._waiting_kind(pool)
-        claim = self.claim(pool)  # Again, since a worker claims a pool before it commits its first event.
+        # Look again: a worker claims a pool before it commits the pool's first event.
+        claim = self.claim(pool)
         return claim.kind if claim else waiting
 
     def home(self, pool: str, kind: Kind) -> Home:
@@ -65,7 +68,10 @@ class Line:
         return self._kafka.committed(input_partition(self.settings, home))
 
     def send(self, records: Mapping[Home, Sequence[tuple[bytes, bytes] | Outgoing]]) -> None:
-        """Keys and values, with or without headers, in order. On return every replica has them."""
+        """Send each home's records in order, and wait for all in-sync replicas to acknowledge them.
+
+        A record is a key and a value, with or without headers.
+        """
         self._kafka.send(
             {
                 input_partition(self.settings, home): (one if len(one) == 3 else (*one, ()) for one in some)
@@ -74,26 +80,31 @@ class Line:
         )
 
     def forward_strays(self, records: Iterable[Record], homes: Mapping[str, Home]) -> None:
-        """Call it before sending these records, so that none overtakes a result which Kafka already has."""
+        """Forward the pools' results that are waiting on other partitions to the pools' homes.
+
+        Call this before sending `records`, so that none of them overtakes a result that Kafka already has.
+        """
         if pools := {record.pool for record in records if isinstance(record.item, ORDER_MATTERS)}:
-            with suppress(KafkaRefused):  # A sender may have the right to write, and no other.
+            with suppress(KafkaRefused):  # A sender may have write permission only.
                 self.send(find_strays(self._kafka, {pool: homes[pool] for pool in pools}))
 
-    def mark(self, pool: str) -> Mark:
+    def rejections_end(self, pool: str) -> RejectionOffset:
+        """Return the current end of the pool's partition of the dead-letter topic."""
         partitions = self._kafka.partitions(self.settings.topics.rejected)
         partition = partitions[murmur2(pool.encode(), len(partitions))]
         return partition, self._kafka.end(partition)
 
-    def rejections(self, mark: Mark) -> dict[bytes, str]:
-        """The reason for each value that was rejected since the mark."""
-        partition, start = mark
+    def rejections(self, start: RejectionOffset) -> dict[bytes, str]:
+        """Return the reason for each event that was rejected since `start`, by the event's payload."""
+        partition, offset = start
         return {
             message.value or b"": (dict(message.headers).get("error") or b"refused").decode()
-            for fetched in self._kafka.read(partition, start, self._kafka.end(partition))
+            for fetched in self._kafka.read(partition, offset, self._kafka.end(partition))
             for message in fetched.messages
         }
 
     def _waiting_kind(self, pool: str) -> Kind | None:
+        """Return the kind of the pool's first unprocessed event in the sessions topic, if it has one."""
         partition = input_partition(self.settings, self._homes.where(pool, "sessions"))
         end = self._kafka.stable_end(partition)
         for fetched in self._kafka.read(partition, self._kafka.committed(partition) if end else 0, end):
