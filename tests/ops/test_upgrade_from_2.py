@@ -105,6 +105,7 @@ def test_everything_opens_though_the_upgrade_is_killed_and_nothing_is_published_
     start_new_worker(service)
     service.drain()
     assert (figures(service), service.stored_grades(), published(service)) == (answers, grades, records)
+    assert "holds list notices from an earlier release" in service.logs()
     check_redis_is_a_copy(service, findings := Findings())
     assert findings.problems == []
     assert "upgrade it" in run_old(service, 2, "export", "blitz").stderr

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
 _KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_RETENTION = ("retention.ms", "retention.bytes")
-_ESSENTIAL = ("cleanup.policy", *_RETENTION)
+RETENTION_SETTINGS = ("retention.ms", "retention.bytes")
+_ESSENTIAL = ("cleanup.policy", *RETENTION_SETTINGS)
 _REPLICAS = 3
 
 # A reader that is less than a week behind sees every update, not only each player's last.
@@ -75,7 +75,7 @@ def ways_to_lose_records(topics: Topics, topic: str, found: TopicSettings) -> li
     if "compact" in policy and (is_input or topic == topics.rejected):
         losses.append(Loss("compaction keeps only each key's last record", "cleanup.policy", "delete"))
     if "delete" in policy and topic != topics.rejected:
-        for limit in _RETENTION:
+        for limit in RETENTION_SETTINGS:
             is_chosen = limit in found.own and (is_input or topic == topics.lists)
             if found.values.get(limit, "-1") != "-1" and not is_chosen:
                 cause = f"{limit} is {found.values[limit]}, so Kafka deletes old records"
@@ -189,7 +189,7 @@ def _compaction_times_lacking(wanted: Mapping[str, str], found: TopicSettings) -
     lags = {**found.values, **lacking}
     if int(lags.get("min.compaction.lag.ms", 0)) > int(lags.get("max.compaction.lag.ms", 0)):
         return {}  # Kafka would refuse ours beside the operator's own.
-    return {name: value for name, value in lacking.items() if name not in _RETENTION}
+    return {name: value for name, value in lacking.items() if name not in RETENTION_SETTINGS}
 
 
 def _create(kafka: KafkaCluster, topic: str, partitions: int) -> None:

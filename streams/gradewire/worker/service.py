@@ -24,6 +24,7 @@ from gradewire.settings import Home, Settings
 from gradewire.store.connection import Connection
 from gradewire.store.presence import Presence, announce, withdraw
 from gradewire.store.reader import Reader
+from gradewire.upgrades import upgrade_lists_topic
 from gradewire.worker import probes
 from gradewire.worker.agent import create_app
 from gradewire.worker.feed import Feeds
@@ -100,6 +101,7 @@ class Worker:
 
         def prepare() -> None:
             partition_counts.update(ensure_topics(kafka))
+            upgrade_lists_topic(kafka)
             check_topics_keep_records(kafka)
             check_homes_exist(kafka, homes)
 

@@ -82,7 +82,10 @@ def _storage(topic: str, topics: Topics, found: TopicSettings) -> Iterator[Findi
     if holds_grades and is_compacted and int(config.get("min.compaction.lag.ms", 0)) < _HOUR_MS:
         yield "retention", "a reader that is behind can miss updates: set min.compaction.lag.ms to some days"
     if topic == topics.lists and not is_compacted and config.get("retention.ms") == "-1":
-        yield "retention", "erased players stay in old notices: see the changelog's steps for this topic"
+        yield (
+            "retention",
+            "erased players stay in old notices: delete those, and set cleanup.policy to compact",
+        )
     if int(config.get("max.message.bytes", MESSAGE_BYTES)) < MESSAGE_BYTES:
         yield (
             "size",
