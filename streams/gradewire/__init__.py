@@ -15,7 +15,7 @@ else:
     _MODULES = {"Grade": "gradewire.events.outputs", "rate": "gradewire.ingest.in_memory"}
 
     def __getattr__(name: str) -> object:
-        """Every command imports this package, so the engine is loaded only when it is asked for."""
+        """Import the engine lazily, because every command imports this package."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_MODULES[name]), name)

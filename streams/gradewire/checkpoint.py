@@ -1,4 +1,4 @@
-"""A checkpoint: the record that ends each transaction in a changelog. Redis keeps a copy of its latest."""
+"""A checkpoint is the record that ends each transaction in a changelog. Redis keeps a copy of the latest."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ FORMAT = 3
 
 
 class Fingerprint(NamedTuple):
-    """Tells one input record from another that a recreated topic has at the same offset."""
+    """Identifies an input record, to detect a recreated topic that has another record at its offset."""
 
     offset: int
     timestamp_ms: int

@@ -66,7 +66,7 @@ class RuleConformance:
                 _check_stored(row.entry, rule.entry_type)
 
     def test_grades_are_finite(self) -> None:
-        """They must stay so through a long winning streak, and through a century with no results."""
+        """Grades must stay finite through a long winning streak, and through a century with no results."""
         rule = self._rule()
         for row in *self._rows(rule, one_sided=False), *self._rows(rule, one_sided=True):
             for reading in rule.read(row.state, row.at), rule.read(row.state, row.at + _A_CENTURY):
@@ -77,14 +77,15 @@ class RuleConformance:
                     raise AssertionError(f"after {row.cause}, the details are not JSON: {error}") from None
 
     def test_a_void_equals_never_having_been_sent(self) -> None:
-        """The service's engine takes every result, and then voids of some. It must end where it would have
-        ended without them. A rule fails if it remembers anything outside its states, or changes a state.
+        """Voiding some results must give the same grades as never having sent them.
+
+        A rule fails this test if it remembers anything outside its states, or changes a state in place.
         """
         rule = self._rule()
         events = self._events(rule)
         mistakes = events[2::9]
         voids = [{"type": "void", "pool": POOL, "id": event["id"]} for event in mistakes]
-        # Other ids keep a rule that remembers results by id from giving both pools the same stale answers.
+        # Use different ids, or a rule that caches results by id would give both pools the same wrong grades.
         others = [event | {"id": f"other-{event['id']}"} for event in events if event not in mistakes]
         _check_same("voiding results", self._grades(rule, others), self._grades(rule, [*events, *voids]))
 
@@ -100,7 +101,7 @@ class RuleConformance:
         return rows
 
     def _grades(self, rule: AnySystem, events: Sequence[Event]) -> list[str]:
-        """Each player's grade once the engine has taken these events, one batch for each."""
+        """Run the events through the engine, one to a batch, and return each player's grade as text."""
         setup: list[Event] = [{"type": "pool", "system": self.system, "settings": dict(self.settings)}]
         for player, grade in starting_grades(rule).items():
             setup.append({"type": "player", "player": player, "grade": grade, "played": 40})

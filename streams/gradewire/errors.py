@@ -6,7 +6,7 @@ class ServiceError(Exception):
 
 
 class KafkaAway(ServiceError):
-    """Kafka did not answer, or refused. Trying again may work."""
+    """Kafka did not answer, or refused a request. A retry may work."""
 
 
 class KafkaRefused(KafkaAway):
@@ -14,11 +14,11 @@ class KafkaRefused(KafkaAway):
 
 
 class RedisAway(ServiceError):
-    """Redis did not answer, or refused. Trying again may work."""
+    """Redis did not answer, or refused a command. A retry may work."""
 
 
 class RegistryAway(ServiceError):
-    """The schema registry did not answer, or refused. Trying again may work."""
+    """The schema registry did not answer, or refused a request. A retry may work."""
 
 
 class RuleUnavailable(ServiceError):
@@ -26,8 +26,8 @@ class RuleUnavailable(ServiceError):
 
 
 class Surprise(ServiceError):
-    """A partition is not as its worker left it. The worker takes it over again."""
+    """A partition's data has changed under its worker, which must take the partition over again."""
 
 
 class Halt(ServiceError):
-    """Going on would lose or corrupt data. The message says what a person must do."""
+    """Continuing would lose or corrupt data. The message says what the operator must do."""

@@ -28,10 +28,10 @@ NOTICE_DIFFERENCES = 250
 LISTS_AT_ONCE = 120
 YEARS_AHEAD = 5
 SEASONS = 1_000
-AFFECTED_ROWS = 1_000  # Noted for one void, exclusion or merge.
+AFFECTED_ROWS = 1_000  # The affected rows that are recorded for one void, exclusion or merge.
 VOIDS_IN_HISTORY = 50  # For one player.
 KEEP_DAYS = 100_000
-OUTCOME_PAGES = 10_000  # In one pool. A page holds what became of up to 1,024 events of one delivery.
+OUTCOME_PAGES = 10_000  # In one pool. A page holds the outcomes of up to 1,024 events of one delivery.
 
-MAPPING_CHARS = 8_000  # How to read one layout of sheet, as JSON.
-MAPPINGS = 50  # That a pool remembers. The oldest gives way.
+MAPPING_CHARS = 8_000  # The JSON that says how to read one layout of spreadsheet.
+MAPPINGS = 50  # In one pool. A new mapping beyond this replaces the oldest.

@@ -1,10 +1,10 @@
-"""Logs: Gradewire's own few lines, on standard error, as text or as JSON."""
+"""Sets up logging to standard error, as text or as JSON."""
 
 import json
 import logging
 from datetime import UTC, datetime
 
-# These log every retry while a server is away. The worker says so once, in its own words.
+# These loggers report every retry while a server is down. The worker reports the outage once itself.
 _NOISY = ("aiokafka", "faust", "mode", "gradewire.worker.internals")
 _NOWHERE = logging.NullHandler()
 
@@ -27,7 +27,7 @@ class _Formatter(logging.Formatter):
 
 
 def quiet_libraries() -> None:
-    """For a command that keeps no log. They would say at length what its own error says in one line."""
+    """Silence the libraries for a command, whose own one-line error already says what went wrong."""
     for name in ("aiokafka", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # Queries log the errors that they raise. With no handler at all, Python would print those too.

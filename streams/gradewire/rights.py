@@ -8,10 +8,10 @@ from gradewire.events.fields import POOL_NAME
 
 Role = Literal["reader", "scorer", "officer"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""From the weakest to the strongest. Each may do all that the ones before it may."""
+"""From the weakest to the strongest. Each role includes the rights of the roles before it."""
 
 MOST_POOLS = 1_000
-"""For one token."""
+"""The most pools that one token can name."""
 
 
 class TokenError(ValueError):
@@ -29,27 +29,27 @@ class Rights:
     name: str | None = None
     role: Role | None = None
     pools: tuple[str, ...] = ()
-    """With none, the role holds in every pool."""
+    """If this is empty, the role applies to every pool."""
 
     def has(self, role: Role, pool: str | None = None) -> bool:
-        """Whether it has this role or a stronger one in a pool. With no pool: in any."""
+        """Return whether the token has this role or a stronger one in `pool`, or in any pool if None."""
         is_strong_enough = self.role is not None and ROLES.index(self.role) >= ROLES.index(role)
         return is_strong_enough and (pool is None or not self.pools or pool in self.pools)
 
     def sees(self, pool: str) -> bool:
-        """Whether it sees what a pool hides from the public."""
+        """Return whether the token may see what a pool hides from the public."""
         return self.has("reader", pool)
 
     def require(self, role: Role, pool: str | None, action: str) -> None:
-        """Raises `Forbidden` unless it `has` the role. `action` completes "the token may not"."""
+        """Raise `Forbidden` unless the token has the role. `action` completes "the token may not"."""
         if not self.has(role, pool):
             where = "" if pool is None else f" in pool {pool}"
             raise Forbidden(f"token {self.name} may not {action}{where}: it is {self.summary}")
 
     def manages(self, other: "Rights") -> bool:
-        """Whether it may make and revoke such a token.
+        """Return whether this token may create and revoke a token with the rights `other`.
 
-        An officer may not make another officer, who would outlast the first one's revocation.
+        An officer may not create another officer, whose token would survive the first one's revocation.
         """
         if self == ADMIN:
             return True
@@ -58,18 +58,18 @@ class Rights:
 
     @property
     def summary(self) -> str:
-        """Such as "a scorer of north, south"."""
+        """The role and pools in words, such as "a scorer of north, south"."""
         article = "an" if self.role == "officer" else "a"
         return f"{article} {self.role} of {', '.join(self.pools) or 'every pool'}"
 
 
 PUBLIC = Rights()
 ADMIN = Rights("admin", "officer")
-"""The holder of the API's own GRADEWIRE_TOKEN. No named token can be called so."""
+"""The holder of the API's own GRADEWIRE_TOKEN. No named token can take this name."""
 
 
 def check_new_token(rights: Rights) -> tuple[str, Role]:
-    """A new token's name and role. Raises `TokenError`."""
+    """Check a new token's rights, and return its name and role. Raises `TokenError`."""
     if not rights.name or not re.fullmatch(r"\w[\w .@'-]{0,63}(?<! )", rights.name):
         raise TokenError("a token's name is up to 64 letters, digits, spaces and the marks . _ - @ '")
     if rights.name.casefold() == ADMIN.name:

@@ -26,7 +26,7 @@ _REJECTED_HEADERS = {
 
 
 def documents() -> dict[str, str]:
-    """Each file's name and text."""
+    """Return each file's text, by the file's name."""
     generated = {
         "event.schema.json": _event_schema(),
         "grade.schema.json": _schema_of(Grade),
@@ -109,7 +109,7 @@ def _messages() -> Json:
     return {
         **{name: {**_payload(model), **pool} for name, model in MODELS.items()},
         "grade": {**_payload(Grade), **player},
-        "list": {**_payload(ListNotice), **pool},
+        "list": {**_payload(ListNotice), **_key("pool/until/edition")},
         "tombstone": {
             "summary": "Removes a grade that an official one replaced, or that no longer stands.",
             "headers": _headers({"version": "The player's version, in decimal digits."}),

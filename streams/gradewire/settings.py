@@ -154,7 +154,7 @@ class Settings:
             # What was taken for the host may be a piece of the password, so it is not shown.
             message = "--redis has no valid host:port. Percent-encode any / ? # [ or ] in its password"
             raise SettingsError(message) from None
-        # Others could make the client send a command twice, or decode the tables as text.
+        # Other parameters could make the client retry a command, or decode the tables as text.
         if url.query and ("+" in scheme or not parse_qs(url.query, True).keys() <= set(_REDIS_QUERY)):
             raise SettingsError(
                 f"--redis takes only {', '.join(_REDIS_QUERY)} after ?, and only for one server"
@@ -205,7 +205,7 @@ def require_long_token(token: str | None) -> None:
 
 
 def split_address(address: str, flag: str, default_port: int | None = None) -> tuple[str, int]:
-    """Read host:port. With no host it is loopback."""
+    """Split host:port, for the option named `flag`. A missing host means 127.0.0.1."""
     match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]*))(?::([0-9]{1,5}))?", address.strip())
     port = match and (int(match[3]) if match[3] else default_port)
     if not match or not match[0] or port is None or port > 65_535:

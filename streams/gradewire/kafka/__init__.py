@@ -1,1 +1,1 @@
-"""Kafka, through the public clients of confluent-kafka and aiokafka: topics, records and pools' homes."""
+"""Access to Kafka through confluent-kafka and aiokafka: topics, records and the homes of pools."""

@@ -30,7 +30,7 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
 
 
 def aiokafka_options(settings: Settings) -> dict[str, Any]:
-    """Keyword arguments for any aiokafka producer, consumer or admin client."""
+    """Return the keyword arguments for any aiokafka producer, consumer or admin client."""
     options: dict[str, Any] = {
         "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
         "client_id": CLIENT_ID,
@@ -47,7 +47,7 @@ def aiokafka_options(settings: Settings) -> dict[str, Any]:
 
 
 def librdkafka_options(settings: Settings) -> dict[str, Any]:
-    """The same for any confluent-kafka client."""
+    """Return the configuration for any confluent-kafka client."""
     options: dict[str, Any] = {
         "bootstrap.servers": settings.kafka,
         "client.id": CLIENT_ID,
@@ -58,7 +58,7 @@ def librdkafka_options(settings: Settings) -> dict[str, Any]:
         "sasl.mechanism": settings.kafka_sasl,
     }
     if settings.kafka_sasl == "OAUTHBEARER":
-        access_token(settings)  # librdkafka would hide why there is none.
+        access_token(settings)  # Fail here, because librdkafka would hide the callback's error.
         options["oauth_cb"] = lambda _: (*access_token(settings), "", settings.sasl_extensions)
     else:
         options |= {"sasl.username": settings.kafka_username, "sasl.password": settings.kafka_password}

@@ -1,4 +1,4 @@
-"""Everything that is asked of Kafka outside the worker's own stream: metadata, offsets, reads and sends."""
+"""Every request to Kafka outside the worker's own stream: metadata, offsets, reads and sends."""
 
 import threading
 import time
@@ -31,17 +31,19 @@ from gradewire.settings import Settings
 GROUP_OFFSETS = "__consumer_offsets"
 MESSAGE_BYTES = 1_000_000  # Kafka's default limit is a little over this.
 REQUEST_SECONDS = 15.0
-SEND_SECONDS = 60.0  # With nothing acknowledged. A quota can hold a sender up for a long time.
-DOWN_SECONDS = 2.0  # Once every broker has turned a connection away.
+# The longest wait for the next acknowledgement. A quota can throttle a sender for a long time.
+SEND_SECONDS = 60.0
+DOWN_SECONDS = 2.0  # The shorter timeout that applies once librdkafka reports all brokers down.
 
 Outgoing = tuple[bytes | None, bytes | None, Headers]
 """A key, a value and headers."""
 
-_ATTEMPT_SECONDS = 3.0  # librdkafka waits for a dead leader for all of a request's time, so ask afresh.
-_PENDING_SECONDS = 5.0  # For an ended transaction's offset to show.
+# One attempt's timeout. It is short because librdkafka spends all of it waiting for a dead leader.
+_ATTEMPT_SECONDS = 3.0
+_PENDING_SECONDS = 5.0  # The longest wait for a finished transaction's offset to become visible.
 _SET_ON_TOPIC = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
 _UNANSWERED = {KafkaError._TIMED_OUT, KafkaError._TRANSPORT}
-_PASSING_ERRORS = {
+_RETRIABLE_ERRORS = {
     KafkaError._NOENT,
     KafkaError._UNKNOWN_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
@@ -55,11 +57,11 @@ _PASSING_ERRORS = {
 
 class TopicSettings(NamedTuple):
     values: Mapping[str, str]
-    own: Collection[str]  # The names of those that were set on the topic, and are not the broker's defaults.
+    own: Collection[str]  # The names of the settings that override the broker's defaults.
 
 
 class _Clients:
-    """librdkafka's clients, which start from the bootstrap address, and what they have reported."""
+    """A set of librdkafka clients. `all_down` is set when they report that no broker can be reached."""
 
     def __init__(self, settings: Settings, sends: bool) -> None:
         self.all_down = threading.Event()
@@ -89,7 +91,10 @@ class _Clients:
         self._offset_readers: dict[tuple[str, bool], Consumer] = {}
 
     def offset_reader(self, group: str, stable: bool) -> Consumer:
-        """It never joins the group. The admin client's call can crash the process (librdkafka's bug 5040)."""
+        """Return a consumer that reads a group's committed offsets, and never joins the group.
+
+        The admin client can read them too, but its call can crash the process (librdkafka's bug 5040).
+        """
         if (group, stable) not in self._offset_readers:
             reading = {
                 "group.id": group,
@@ -102,10 +107,10 @@ class _Clients:
 
 
 class KafkaCluster:
-    """Synchronous and thread-safe. Every method raises `KafkaAway`, and may be tried again.
+    """A blocking, thread-safe client. Any method can raise `KafkaAway`, and may then be retried.
 
-    It connects when first used, and again after a failure, so it finds brokers that have all been replaced.
-    Give `sends=False` if `send` will not be called.
+    It connects on first use and reconnects after a failure, so it still finds a cluster whose brokers have
+    all been replaced. Pass `sends=False` if `send` will not be called.
     """
 
     def __init__(self, settings: Settings, sends: bool = True, timeout_seconds: float = REQUEST_SECONDS):
@@ -125,12 +130,12 @@ class KafkaCluster:
         self._clients = None
 
     def metadata(self, topic: str) -> ClusterMetadata:
-        """The brokers, and one topic, which has an `error` if it is missing or may not be seen."""
+        """Return the metadata of the brokers and one topic. A missing or forbidden topic has an `error`."""
         clients = self._connect()
         return self._metadata(clients, clients.admin, topic)
 
     def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
-        """A topic that does not exist is left out."""
+        """Return each topic's number of partitions, leaving out topics that do not exist."""
         counts = {}
         for topic in topics:
             found = self.metadata(topic).topics[topic]
@@ -146,36 +151,39 @@ class KafkaCluster:
         return [TopicPartition(topic, number) for number in range(count)]
 
     def topic_id(self, topic: str) -> str:
-        """It changes when a topic is deleted and made again. Before Kafka 2.8, every topic has one id."""
+        """Return the topic's id, which changes when the topic is recreated.
+
+        Before Kafka 2.8, all topics have the same id.
+        """
 
         def ask(admin: AdminClient) -> Any:
             return admin.describe_topics(TopicCollection([topic]), request_timeout=_ATTEMPT_SECONDS)[topic]
 
-        return str(self._ask(f"a look at topic {topic}", ask).topic_id)
+        return str(self._admin_request(f"a look at topic {topic}", ask).topic_id)
 
     def start(self, partition: TopicPartition) -> int:
-        """The first offset that Kafka still holds."""
+        """Return the first offset that Kafka still holds."""
         return self._offset(partition, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
 
     def end(self, partition: TopicPartition) -> int:
-        """The offset of the next record, counting those in open transactions."""
+        """Return the high watermark: the offset after the last record, including open transactions."""
         return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
 
     def stable_end(self, partition: TopicPartition) -> int:
-        """How far the partition can be read without waiting for a transaction."""
+        """Return the last stable offset, which is as far as a `read_committed` consumer can read."""
         return self._offset(partition, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
 
     def committed(self, partition: TopicPartition, stable: bool = False, group: str | None = None) -> int:
-        """A group's offset, by default the workers', or 0 if it has none."""
+        """Return a group's committed offset, or 0 if it has none. The default group is the workers'."""
         return self.committed_if_any(partition, stable, group) or 0
 
     def committed_if_any(
         self, partition: TopicPartition, stable: bool = False, group: str | None = None
     ) -> int | None:
-        """A group's offset, or None if it has never had one or Kafka has expired it.
+        """Return a group's committed offset, or None if it never had one or Kafka has expired it.
 
-        A transaction's offset can show a moment after it ends. `stable` waits for it, for a caller that must
-        know exactly what has been published.
+        An offset that a transaction commits becomes visible a moment after the transaction ends. Pass
+        `stable` to wait for it, if you must know exactly what has been published.
         """
         group, clients, started = group or self.settings.group, self._connect(), time.monotonic()
         reader = clients.offset_reader(group, stable)
@@ -186,9 +194,9 @@ class KafkaCluster:
                     clients.all_down.clear()
                     return int(found.offset) if found.offset >= 0 else None
             except KafkaException as exception:
-                notice = reader.poll(0)  # A refusal to name the group's coordinator comes only this way.
+                notice = reader.poll(0)  # A refused coordinator lookup is reported only by `poll`.
                 error = (None if notice is None else notice.error()) or exception.args[0]
-            if error.code() > 0 and error.code() not in _PASSING_ERRORS:
+            if error.code() > 0 and error.code() not in _RETRIABLE_ERRORS:
                 raise self._refusal(f"a look at the offsets of group {group}", error)
             if stable and time.monotonic() - started > _PENDING_SECONDS:
                 self.committed(partition, group=group)  # Raises if it is Kafka that does not answer.
@@ -198,15 +206,15 @@ class KafkaCluster:
                     f"partition {partition.partition} of {partition.topic}: if this lasts, look for a "
                     "hanging transaction with `gradewire status`"
                 )
-            self._check_patience(clients, started, self._timeout_seconds)
+            self._check_timeout(clients, started, self._timeout_seconds)
             time.sleep(0.05)
 
     def read(self, partition: TopicPartition, start: int, end: int) -> Generator[Fetch, None, None]:
-        """Consecutive fetches that cover a range. Raises `OutOfRange` if Kafka does not hold it."""
+        """Yield consecutive fetches that cover a range of offsets. Raises `OutOfRange` if any is gone."""
         return fetching.read(self.settings, partition, start, end)
 
     def send(self, records: Mapping[TopicPartition, Iterable[Outgoing]]) -> None:
-        """In order within each partition. On return every replica has them."""
+        """Send records in order within each partition, and wait until every in-sync replica has them."""
         clients, results, count = self._connect(), list[KafkaError | None](), 0
         producer = clients.producer
         assert producer is not None, "this was made with sends=False"
@@ -227,7 +235,7 @@ class KafkaCluster:
                 started = time.monotonic()
                 while len(results) == acknowledged:
                     producer.poll(0.005)
-                    self._check_patience(clients, started, SEND_SECONDS)
+                    self._check_timeout(clients, started, SEND_SECONDS)
                 clients.all_down.clear()
             if error := next(filter(None, results), None):
                 raise KafkaException(error)
@@ -236,22 +244,22 @@ class KafkaCluster:
             raise self._failure(f"a write to {topics}", error) from None
 
     def create_topic(self, topic: NewTopic) -> None:
-        """It is no failure if the topic exists."""
+        """Create a topic, unless it exists."""
 
         def ask(admin: AdminClient) -> Any:
             return admin.create_topics([topic], request_timeout=_ATTEMPT_SECONDS)[topic.topic]
 
-        self._ask(f"to make topic {topic.topic}", ask, harmless=KafkaError.TOPIC_ALREADY_EXISTS)
+        self._admin_request(f"to make topic {topic.topic}", ask, harmless=KafkaError.TOPIC_ALREADY_EXISTS)
 
     def add_partitions(self, topic: str, total: int) -> None:
-        """It is no failure if the topic has that many already."""
+        """Grow a topic to `total` partitions, unless it already has that many."""
 
         def ask(admin: AdminClient) -> Any:
             return admin.create_partitions([NewPartitions(topic, total)], request_timeout=_ATTEMPT_SECONDS)[
                 topic
             ]
 
-        self._ask(f"to add partitions to {topic}", ask, harmless=KafkaError.INVALID_PARTITIONS)
+        self._admin_request(f"to add partitions to {topic}", ask, harmless=KafkaError.INVALID_PARTITIONS)
 
     def change_topic(self, topic: str, settings: Mapping[str, str]) -> None:
         entries = [ConfigEntry(*one, incremental_operation=AlterConfigOpType.SET) for one in settings.items()]
@@ -260,23 +268,24 @@ class KafkaCluster:
         def ask(admin: AdminClient) -> Any:
             return admin.incremental_alter_configs([resource], request_timeout=_ATTEMPT_SECONDS)[resource]
 
-        self._ask(f"to change the settings of {topic}", ask)
+        self._admin_request(f"to change the settings of {topic}", ask)
 
     def is_mock(self) -> bool:
-        """Whether this is the demo's broker, which drops old records whatever a topic's settings."""
+        """Return whether this is the demo's mock broker, which drops old records whatever the settings."""
         return (self.metadata(self.settings.topics.homes).cluster_id or "").startswith("mockCluster")
 
     def topic_settings(self, topics: Sequence[str]) -> dict[str, TopicSettings]:
-        """A topic is left out if Kafka does not show them."""
+        """Return each topic's settings, leaving out any topic whose settings Kafka refuses to show."""
         cluster, found = self.metadata(topics[0]), {}
-        for topic in topics if cluster.controller_id in cluster.brokers else ():  # The mock broker has none.
+        # The mock broker has no controller, and so no settings to show.
+        for topic in topics if cluster.controller_id in cluster.brokers else ():
             resource = ConfigResource("topic", topic)
 
             def ask(admin: AdminClient, resource: ConfigResource = resource) -> Any:
                 return admin.describe_configs([resource], request_timeout=_ATTEMPT_SECONDS)[resource]
 
             with suppress(KafkaRefused):
-                entries = self._ask(f"a look at the settings of {topic}", ask)
+                entries = self._admin_request(f"a look at the settings of {topic}", ask)
                 own = [name for name, entry in entries.items() if entry.source == _SET_ON_TOPIC]
                 found[topic] = TopicSettings({name: entry.value for name, entry in entries.items()}, own)
         return found
@@ -297,11 +306,11 @@ class KafkaCluster:
         )
         try:
             # When this request times out, librdkafka reports no error, and gives a negative offset.
-            while (offset := int(self._ask(what, ask).offset)) < 0:
-                self._check_patience(clients, started, self._timeout_seconds)
+            while (offset := int(self._admin_request(what, ask).offset)) < 0:
+                self._check_timeout(clients, started, self._timeout_seconds)
             return offset
         except KafkaRefused:
-            self.partitions(partition.topic)  # Says so plainly if the topic is missing.
+            self.partitions(partition.topic)  # Raises a clearer error if the topic is missing.
             raise
 
     def _metadata(self, clients: _Clients, client: AdminClient | Producer, topic: str) -> ClusterMetadata:
@@ -312,25 +321,30 @@ class KafkaCluster:
                 clients.all_down.clear()
                 return found
             client.poll(0)
-            self._check_patience(clients, started, self._timeout_seconds)
+            self._check_timeout(clients, started, self._timeout_seconds)
 
-    def _ask(self, what: str, ask: Callable[[AdminClient], Future[Any]], harmless: int | None = None) -> Any:
-        """The result of the future that `ask` gives, asking again for a moment after an error that passes."""
+    def _admin_request(
+        self, what: str, ask: Callable[[AdminClient], Future[Any]], harmless: int | None = None
+    ) -> Any:
+        """Run the admin request that `ask` starts, and return its result. Transient errors are retried.
+
+        `what` completes the message "Kafka refused ...". The error code `harmless` counts as success.
+        """
         clients, started = self._connect(), time.monotonic()
         while True:
             try:
                 answer = ask(clients.admin)
                 while not wait([answer], timeout=0.1).done:
                     clients.admin.poll(0)
-                    self._check_patience(clients, started, self._timeout_seconds)
+                    self._check_timeout(clients, started, self._timeout_seconds)
                 result = answer.result()
             except KafkaException as error:
                 code = error.args[0].code()
                 if code == harmless:
                     return None
                 if code in _UNANSWERED:
-                    self._check_patience(clients, started, self._timeout_seconds)
-                elif code not in _PASSING_ERRORS or time.monotonic() - started > DOWN_SECONDS:
+                    self._check_timeout(clients, started, self._timeout_seconds)
+                elif code not in _RETRIABLE_ERRORS or time.monotonic() - started > DOWN_SECONDS:
                     if code < 0:
                         self._disconnect(clients)
                     raise self._failure(what, error) from None
@@ -339,7 +353,8 @@ class KafkaCluster:
                 clients.all_down.clear()
                 return result
 
-    def _check_patience(self, clients: _Clients, started: float, seconds: float) -> None:
+    def _check_timeout(self, clients: _Clients, started: float, seconds: float) -> None:
+        """Raise `KafkaAway` once `seconds` have passed, or `DOWN_SECONDS` if all brokers are down."""
         is_down = clients.all_down.is_set()
         if time.monotonic() - started >= (DOWN_SECONDS if is_down else seconds):
             self._disconnect(clients)
@@ -356,14 +371,14 @@ class KafkaCluster:
         return clients
 
     def _disconnect(self, clients: _Clients) -> None:
-        """Records that are still queued must not be sent after their sender was told that they failed."""
+        """Drop the clients, and purge queued records so that none is sent after its failure was reported."""
         if clients.producer is not None:
             clients.producer.purge()
         if self._clients is clients:
             self._clients = None
 
     def _failure(self, what: str, exception: Exception) -> KafkaAway:
-        """librdkafka's own errors have negative codes, and the broker's have positive ones."""
+        """Convert an exception to ours. The broker's error codes are positive, and librdkafka's negative."""
         error = exception.args[0]
         if isinstance(error, KafkaError) and error.code() > 0:
             return self._refusal(what, error)

@@ -1,4 +1,4 @@
-"""Finds and ends hanging transactions: those that a partition holds open after their coordinator ended them.
+"""Finds and ends hanging transactions, which are open in a partition though their coordinator ended them.
 
 That happens when Kafka loses a transaction's marker (KAFKA-20734). No `read_committed` consumer can then
 read past the transaction's first record.
@@ -29,7 +29,7 @@ _LONGEST_TRANSACTION_MS = 15 * 60_000
 class HangingTransaction(NamedTuple):
     partition: TopicPartition
     offset: int
-    """Of the transaction's first record."""
+    """The offset of the transaction's first record."""
     owner: Home | None
     """The input partition whose worker wrote it. None if it is not known to be a worker's."""
 
@@ -42,12 +42,15 @@ class _OpenTransaction(NamedTuple):
 
 
 def transactional_id(source: TopicPartition) -> str:
-    """That of whichever worker owns an input partition."""
+    """Return the transactional id that each owner of this input partition uses."""
     return f"{source.topic}.{source.partition}"
 
 
 def find_hanging(kafka: KafkaCluster) -> list[HangingTransaction]:
-    """On any of our topics, and in the workers' group offsets. It finds none before Kafka 3.0."""
+    """Return the hanging transactions in Gradewire's topics and in the workers' group offsets.
+
+    Before Kafka 3.0 there is no request that finds them, and the result is empty.
+    """
     topics = kafka.settings.topics
     counts = kafka.partition_counts(topics)
     homes = [Home(kind, number) for kind in KINDS for number in range(counts.get(topics.input(kind), 0))]
@@ -58,10 +61,10 @@ def find_hanging(kafka: KafkaCluster) -> list[HangingTransaction]:
 def write_markers(
     settings: Settings, owner: Home, partitions: Sequence[TopicPartition], commit: bool
 ) -> None:
-    """Run an empty transaction over these partitions, under the id of the owner's worker.
+    """Commit or abort an empty transaction over these partitions, under the owner's transactional id.
 
-    The transaction has the hanging one's producer id, so its markers end that one too. It fences the worker,
-    which then takes its partition over again.
+    The new transaction has the same producer id as the hanging one, so its markers end both. It also fences
+    the worker, which then takes its partition over again.
     """
     with _errors_as_ours(settings):
         asyncio.run(
@@ -77,7 +80,7 @@ async def _find(settings: Settings, topics: list[str], homes: list[Home]) -> lis
         if not (before := await _open_transactions(client, topics)):
             return []
         workers = await _workers(client, settings, homes)
-        # A transaction that ended in the usual way between the two questions is no longer open.
+        # Ask again, to rule out transactions that ended normally in the meantime.
         lasting = before & await _open_transactions(client, topics)
     except errors.IncompatibleBrokerVersion:
         return []
@@ -87,17 +90,17 @@ async def _find(settings: Settings, topics: list[str], homes: list[Home]) -> lis
     for one in sorted(lasting):
         owner, still_writing = workers.get(one.producer_id, (None, set()))
         is_abandoned = time.time() * 1000 - one.last_written_ms > _LONGEST_TRANSACTION_MS
-        if (
-            one.partition not in still_writing
-            if owner
-            else is_abandoned and one.partition.topic != GROUP_OFFSETS
-        ):
+        if owner:
+            is_hanging = one.partition not in still_writing
+        else:
+            is_hanging = is_abandoned and one.partition.topic != GROUP_OFFSETS
+        if is_hanging:
             hanging.append(HangingTransaction(one.partition, one.offset, owner))
     return hanging
 
 
 async def _open_transactions(client: AIOKafkaClient, topics: list[str]) -> set[_OpenTransaction]:
-    """A partition that has no leader, or that the user may not read, is left out."""
+    """Return the open transactions, skipping partitions that have no leader or may not be read."""
     by_leader: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for topic in topics:
         for number in client.cluster.available_partitions_for_topic(topic) or ():
@@ -118,7 +121,7 @@ async def _open_transactions(client: AIOKafkaClient, topics: list[str]) -> set[_
 async def _workers(
     client: AIOKafkaClient, settings: Settings, homes: list[Home]
 ) -> dict[int, tuple[Home, set[TopicPartition]]]:
-    """By producer id: its input partition, and the partitions that its coordinator still owes a marker."""
+    """Map each worker's producer id to its input partition and the partitions of its open transaction."""
     workers = {}
     for home in homes:
         id_ = transactional_id(input_partition(settings, home))

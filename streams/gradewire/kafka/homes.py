@@ -1,6 +1,6 @@
-"""The homes topic: where each pool lives, and which partitions have a complete changelog.
+"""The homes topic, which records where each pool lives and which partitions have a complete changelog.
 
-The first record about a pool or a partition is the one that holds, so every reader comes to the same view.
+The first record about a pool or a partition wins, so all readers agree.
 """
 
 import secrets
@@ -22,14 +22,14 @@ from gradewire.settings import Home, Settings
 
 
 class Claim(msgspec.Struct, frozen=True, gc=False):
-    """Fixes a pool's home for good."""
+    """Assigns a pool to its home partition permanently."""
 
     pool: str
     kind: Kind
     partition: int
-    declared_only: bool = False  # A result may not create the pool.
+    declared_only: bool = False  # If true, only a `pool` event can create the pool.
     since: int = 0  # The pool had no home when the records below this offset were written.
-    format: int = 1  # That of the worker which made the claim.
+    format: int = 1  # The storage format of the worker that made the claim.
 
     @property
     def home(self) -> Home:
@@ -37,24 +37,28 @@ class Claim(msgspec.Struct, frozen=True, gc=False):
 
 
 class FormatStart(msgspec.Struct, frozen=True, gc=False):
-    """Where an upgraded partition's records stop being those of earlier formats. Only `upgrades` reads it."""
+    """Marks where an upgraded partition's old records end. Only `upgrades` reads it."""
 
     kind: Kind
     partition: int
     format: int
-    offset: int  # The records below this offset were judged by an earlier release.
-    is_guess: bool = False  # The group's offsets and the tables were both lost before it was recorded.
+    offset: int  # An earlier release accepted or refused the records below this offset.
+    is_guess: bool = False  # True if the group's offsets and Redis were both lost, so `offset` is unknown.
     end: int = 0  # The partition's end at the upgrade. An earlier release may have written up to here.
 
 
 class ChangelogComplete(msgspec.Struct, frozen=True, gc=False, tag="changelog-complete"):
-    """From here on the partition's changelog holds all of its rows, so an empty one has been lost."""
+    """Records that a partition's changelog holds all its rows. If it is later empty, data has been lost."""
 
     changelog_of: Home
 
 
 class Restored(msgspec.Struct, frozen=True, gc=False, tag="restored"):
-    """A pool that is newer than the backup may have published grades too, so its versions start here."""
+    """Written by `restore`, to give the lowest grade version that any pool may use.
+
+    This covers pools that are not in the backup too, because they may have published grades since it was
+    made.
+    """
 
     lowest_version: int
 
@@ -67,7 +71,7 @@ def input_partition(settings: Settings, home: Home) -> TopicPartition:
 
 
 class Homes:
-    """The topic's first partition, as far as it has been read. Synchronous and thread-safe."""
+    """A blocking, thread-safe view of the homes topic, as far as `refresh` has read it."""
 
     def __init__(self, kafka: KafkaCluster) -> None:
         self._kafka = kafka
@@ -87,7 +91,7 @@ class Homes:
             with suppress(OutOfRange):
                 for fetched in self._kafka.read(self._partition, self._offset, end):
                     for message in fetched.messages:
-                        self._admit(message.value or b"")
+                        self._apply(message.value or b"")
                     self._offset = fetched.end
             if self._offset != end:
                 raise Halt(
@@ -101,14 +105,15 @@ class Homes:
         return self.claims.get(pool)
 
     def where(self, pool: str, kind: Kind) -> Home:
-        """Where a sender should put a pool's events: its home, or the one that it would be given."""
+        """Return the partition to send a pool's events to: its home, or the home that it would be given."""
         if claim := self.find(pool):
             return claim.home
         return Home(kind, murmur2(pool.encode(), self._partition_count(kind)))
 
     def claim(self, wanted: Mapping[str, tuple[Kind, int]], claimant: Home) -> None:
-        """Claim homes for pools, given each one's kind and the offset of its first event at `claimant`.
+        """Assign homes to the pools that have none.
 
+        `wanted` gives each pool's kind, and the offset of its first event in the partition `claimant`.
         Afterwards a pool is missing from `claims` only if the limit on pools has been reached.
         """
         self.refresh()
@@ -139,13 +144,13 @@ class Homes:
         return len(self._kafka.partitions(self._settings.topics.input(kind)))
 
     def write(self, entries: Sequence[Claim | FormatStart | ChangelogComplete | Restored]) -> None:
-        # No two keys are alike, so that compaction could never replace the first record with a later one.
+        # Each key is random, so that compaction could never replace a first record with a later one.
         records = [(secrets.token_hex(16).encode(), msgspec.json.encode(entry), ()) for entry in entries]
         self._kafka.send({self._partition: records})
         self.refresh()
 
-    def _admit(self, value: bytes) -> None:
-        """Every reader skips the same stray records."""
+    def _apply(self, value: bytes) -> None:
+        """Apply one record to this view. A record that cannot be decoded is skipped, as by every reader."""
         with suppress(msgspec.DecodeError, ValueError):
             claim = msgspec.json.decode(value, type=Claim)
             if len(self.claims) < limits.POOLS:

@@ -25,7 +25,11 @@ def name_of(partition: TopicPartition) -> str:
 
 
 def check_homes_exist(kafka: KafkaCluster, homes: Homes) -> None:
-    """No worker is given a partition that a recreated topic lacks, so no takeover would miss its pools."""
+    """Raise `Halt` if a pool's home partition no longer exists.
+
+    That happens when an input topic is recreated with fewer partitions. No worker would be assigned the
+    missing partition, so no takeover would notice.
+    """
     homes.refresh()
     counts = kafka.partition_counts(map(kafka.settings.topics.input, KINDS))
     for claim in homes.claims.values():
@@ -38,7 +42,11 @@ def check_homes_exist(kafka: KafkaCluster, homes: Homes) -> None:
 
 
 def first_unread_offset(kafka: KafkaCluster, partition: TopicPartition, checkpoint: Checkpoint) -> int:
-    """The cursor, unless records after it have expired and an operator has moved the group past them."""
+    """Return the input offset to resume from, which is normally the checkpoint's cursor.
+
+    If records after the cursor have expired, raise `Halt` until an operator has moved the group's offset past
+    them.
+    """
     start, end, cursor = kafka.start(partition), kafka.end(partition), checkpoint.cursor
     if cursor > end:
         raise Halt(
@@ -59,7 +67,10 @@ def first_unread_offset(kafka: KafkaCluster, partition: TopicPartition, checkpoi
 
 
 def check_last_record(kafka: KafkaCluster, partition: TopicPartition, last: Fingerprint | None) -> None:
-    """A fetch names its topic, so it cannot tell one that was made anew and has grown as long."""
+    """Raise `Halt` if the last record that was rated has been replaced by another.
+
+    A fetch identifies its topic only by name, so it cannot detect a recreated topic that has grown as long.
+    """
     if last is None:
         return
     try:
@@ -76,6 +87,6 @@ def check_last_record(kafka: KafkaCluster, partition: TopicPartition, last: Fing
 
 
 def check_changelog_start(kafka: KafkaCluster, partition: TopicPartition) -> None:
-    """Compaction never moves a partition's first offset, so a later one means that rows have been deleted."""
+    """Raise `Halt` unless the changelog starts at offset 0. Compaction never moves the start offset."""
     if (start := kafka.start(partition)) and not kafka.is_mock():
         raise Halt(f"{name_of(partition)} has lost its records before offset {start}. {LOST_STATE_REMEDY}")

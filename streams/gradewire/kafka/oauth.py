@@ -11,10 +11,11 @@ import httpx
 from gradewire.errors import KafkaAway
 from gradewire.settings import Settings
 
-FILE_SECONDS = 60  # A file does not say when its token ends, so it is read again this often.
+FILE_SECONDS = 60  # A token file gives no expiry time, so it is read again this often.
 REQUEST_SECONDS = 10
 
-_RENEW_AT = 0.5  # Of a token's life. librdkafka asks again at 0.8, and must get a new one.
+# The share of a token's life after which it is renewed. It must be under 0.8, when librdkafka asks again.
+_RENEW_AT = 0.5
 
 
 class AccessToken(NamedTuple):
@@ -62,7 +63,7 @@ _endpoint_for = cache(TokenEndpoint)
 
 
 def access_token(settings: Settings) -> AccessToken:
-    """Raises `KafkaAway`, with no secret in its message."""
+    """Return a current token. Raises `KafkaAway`, whose message never holds a secret."""
     if settings.kafka_token_file is None:
         return _endpoint_for(settings).token()
     try:

@@ -1,4 +1,4 @@
-"""What the grade topics hold, for finding the players whose grades there are not those in the tables."""
+"""Reads the grade topics, to find the players whose published grades differ from those in the tables."""
 
 from collections import defaultdict
 from collections.abc import Container
@@ -14,11 +14,11 @@ Grades = tuple[bytes | None, bytes | None]
 
 NO_GRADES: Grades = None, None
 
-_DELIVERY = ("version", "previous", "cause")
+_DELIVERY_FIELDS = ("version", "previous", "cause")
 
 
 def read_published(kafka: KafkaCluster, pools: Container[str]) -> defaultdict[str, dict[str, Grades]]:
-    """What a reader of both grade topics holds now for some pools, by pool and player."""
+    """Return the latest published grades of these pools, by pool and then by player."""
     topics = kafka.settings.topics
     official, provisional = (_last_grades(kafka, one, pools) for one in (topics.official, topics.provisional))
     published: defaultdict[str, dict[str, Grades]] = defaultdict(dict)
@@ -30,7 +30,7 @@ def read_published(kafka: KafkaCluster, pools: Container[str]) -> defaultdict[st
 
 
 def say_the_same(some: Grades, others: Grades) -> bool:
-    """Whether two pairs of grades differ at most in how they were delivered."""
+    """Return whether two pairs of grades are equal apart from `version`, `previous` and `cause`."""
     return some == others or list(map(_content, some)) == list(map(_content, others))
 
 
@@ -61,9 +61,12 @@ def _version(message: Message) -> int:
 
 
 def _content(grade: bytes | None) -> dict[str, object] | None:
-    """Whatever else was written to a grade topic reads as a grade with no fields, and so is replaced."""
+    """Return a grade's fields without the delivery fields.
+
+    A value that is not a JSON object gives no fields, so it differs from every grade and gets replaced.
+    """
     try:
         fields = msgspec.json.decode(grade, type=dict[str, object]) if grade else None
     except (ValueError, RecursionError):
         return {}
-    return fields and {name: value for name, value in fields.items() if name not in _DELIVERY}
+    return fields and {name: value for name, value in fields.items() if name not in _DELIVERY_FIELDS}

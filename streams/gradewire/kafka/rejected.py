@@ -1,4 +1,4 @@
-"""Reads the rejected topic from its end, as a `read_committed` consumer would."""
+"""Reads the newest committed records of the dead-letter topic, `PREFIX.rejected`."""
 
 import asyncio
 import heapq
@@ -16,7 +16,7 @@ from gradewire.kafka.fetching import Message, OutOfRange
 from gradewire.settings import Settings
 
 MOST_REJECTIONS = 100_000
-SEARCHED_OFFSETS = 200_000  # In each partition, when looking for one pool's.
+SEARCHED_OFFSETS = 200_000  # How far back each partition is searched.
 KEPT_BYTES = 256_000_000
 
 _FIRST_WINDOW_OFFSETS = 1_000
@@ -25,7 +25,7 @@ _REFUSED_ROW = "refused row"
 
 @dataclass(frozen=True)
 class Rejection:
-    """`key`, `value` and `reason` come from the sender, and may hold anything."""
+    """One rejected record. `key`, `value` and `reason` hold the sender's text, and cannot be trusted."""
 
     at: datetime
     reason: str
@@ -43,9 +43,9 @@ class Rejection:
 
 
 async def newest_rejections(settings: Settings, limit: int = 100, *pools: str) -> list[Rejection]:
-    """Newest first, in these pools or else in all. Raises `KafkaAway`.
+    """Return the newest rejections first, from the given pools or else from all. Raises `KafkaAway`.
 
-    Fewer than `limit` come back if they pass `KEPT_BYTES`.
+    Fewer than `limit` are returned if they would take more than `KEPT_BYTES`.
     """
     newest = _Newest(min(limit, MOST_REJECTIONS), set(pools))
     await asyncio.to_thread(_read_each_partition, settings, newest)
@@ -53,16 +53,16 @@ async def newest_rejections(settings: Settings, limit: int = 100, *pools: str) -
 
 
 def refused_row(pool: str, place: str, reason: str) -> bytes:
-    """A record that stands for a row of a file which never became an event.
+    """Return a placeholder record for a row of a file that could not be turned into an event.
 
-    Sent to the pool's input topic, it is rejected for its type. So its sender needs no right to write to the
-    rejected topic, and the row is listed there with this reason.
+    The sender puts the placeholder on the pool's input topic, and a worker rejects it for its unknown type.
+    So the row is listed with `reason`, and the sender needs no right to write to the rejected topic.
     """
     return json.dumps({"type": _REFUSED_ROW, "pool": pool, "place": place, "reason": reason}).encode()
 
 
 def fields_of(value: bytes | None) -> dict[str, Any] | None:
-    """A record's fields, if it is a JSON object."""
+    """Return a record's fields, or None if the record is not a JSON object."""
     try:
         fields = json.loads((value or b"").decode("utf-8-sig"))
     except (ValueError, RecursionError):
@@ -71,12 +71,14 @@ def fields_of(value: bytes | None) -> dict[str, Any] | None:
 
 
 class _Newest:
+    """Keeps the newest rejections that it is given, within a limit on their number and their bytes."""
+
     def __init__(self, limit: int, pools: set[str]) -> None:
         self.limit = limit
         self._pools = pools
         self._heap: list[tuple[int, int, int, Rejection]] = []
         self._bytes = 0
-        self.too_old_ms = -2  # The time of the newest one that did not fit.
+        self.too_old_ms = -2  # The timestamp of the newest rejection that has been dropped.
 
     def add(self, partition: int, message: Message) -> None:
         rejection = _rejection(message)
@@ -96,12 +98,12 @@ class _Newest:
 def _read_each_partition(settings: Settings, newest: _Newest) -> None:
     with KafkaCluster(settings, sends=False) as kafka:
         for partition in kafka.partitions(settings.topics.rejected):
-            with suppress(OutOfRange):  # Retention has just taken the older ones.
+            with suppress(OutOfRange):  # Retention has just deleted the older records.
                 _read_back(kafka, partition, newest)
 
 
 def _read_back(kafka: KafkaCluster, partition: TopicPartition, newest: _Newest) -> None:
-    """Read ever earlier and wider windows, until one holds records that are too old to be kept."""
+    """Read backwards in windows that double in size, until the records are too old to be kept."""
     end, width = kafka.stable_end(partition), _FIRST_WINDOW_OFFSETS
     floor = max(kafka.start(partition), end - SEARCHED_OFFSETS)
     while end > floor:
@@ -139,7 +141,7 @@ def _rejection(message: Message) -> Rejection:
 
 
 def _storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which nothing can encode."""
+    """Replace unpaired surrogates, which JSON can spell but UTF-8 cannot encode."""
     return text.encode(errors="replace").decode()
 
 

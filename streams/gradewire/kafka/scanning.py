@@ -1,4 +1,4 @@
-"""Reads the keys and values of a whole partition with librdkafka, which is several times quicker at it."""
+"""Reads a whole partition's keys and values with librdkafka, which is several times faster than aiokafka."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from gradewire.kafka.fetching import PATIENCE_SECONDS, OutOfRange
 
 _RECORDS_A_POLL = 5_000
 _POLL_SECONDS = 0.01
-# librdkafka reports such a batch, and then goes on as if the partition did not have it.
+# librdkafka reports a damaged batch and then skips it, so these errors must stop the scan.
 _DAMAGED = {KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED}
 _OPTIONS = {
     "enable.auto.commit": False,
@@ -46,15 +46,15 @@ class Scanned:
 
 
 def scan(kafka: KafkaCluster, partition: TopicPartition, start: int) -> Iterator[Scanned]:
-    """Every committed record from `start` on. It waits for the transactions that were open when it began.
+    """Yield every committed record from `start` on, waiting for any transaction that is open now.
 
-    The last stable offset can trail a committed transaction, so the end comes from an uncommitted read.
+    The scan ends at the high watermark, because the last stable offset can trail a committed transaction.
     """
     end, settings = kafka.end(partition), kafka.settings
     if start >= end:
         return
     name = f"partition {partition.partition} of {partition.topic}"
-    # The consumer never joins the group. It must name one, and this is one that it may look at.
+    # librdkafka requires a group id. The consumer never joins, and the ACLs already cover this group.
     with closing(
         Consumer(librdkafka_options(settings) | _OPTIONS | {"group.id": settings.group})
     ) as consumer:
@@ -63,7 +63,7 @@ def scan(kafka: KafkaCluster, partition: TopicPartition, start: int) -> Iterator
         while time.monotonic() < deadline:
             messages, is_at_end = consumer.consume(_RECORDS_A_POLL, _POLL_SECONDS), False
             if any(map(Message.error, messages)):
-                messages, is_at_end = _without_notices(messages, end, name)
+                messages, is_at_end = _split_off_errors(messages, end, name)
             if messages:
                 yield Scanned(messages)
                 deadline = time.monotonic() + PATIENCE_SECONDS
@@ -75,8 +75,8 @@ def scan(kafka: KafkaCluster, partition: TopicPartition, start: int) -> Iterator
     )
 
 
-def _without_notices(messages: list[Message], end: int, name: str) -> tuple[list[Message], bool]:
-    """The records among a poll's messages, and whether they reach the end."""
+def _split_off_errors(messages: list[Message], end: int, name: str) -> tuple[list[Message], bool]:
+    """Return a poll's records without its error events, and whether the poll reached offset `end`."""
     records: list[Message] = []
     for message in messages:
         error = message.error()

@@ -1,8 +1,9 @@
-"""Sends a pool's stray records to its home, ahead of an event that must not overtake them.
+"""Finds a pool's stray records, so that they can reach its home before an event that must follow them.
 
-A record strays when its producer's partitioner differs from ours. A worker forwards it in time, but an event
-that goes straight to the pool's home may get there first. So the sender of such an event forwards the strays
-itself. The engine knows each copy by its origin, and takes whichever arrives first.
+A stray is a record on the wrong partition, because its producer uses a different partitioner. A worker
+forwards it eventually, but an event that is sent straight to the pool's home may arrive first. So the sender
+of such an event forwards the strays itself. The engine recognises the two copies by their origin, and takes
+only the first.
 """
 
 from gradewire.errors import KafkaAway
@@ -19,7 +20,7 @@ MOST_UNREAD = 2_000_000
 
 
 def find_strays(kafka: KafkaCluster, homes: dict[str, Home]) -> dict[Home, list[Outgoing]]:
-    """Copies of these pools' records that no worker has forwarded yet, in order, for each pool's home."""
+    """Return copies of these pools' strays that no worker has forwarded yet, in order, by home."""
     copies: dict[Home, list[Outgoing]] = {}
     names = [pool.encode() for pool in homes]
     for source, start, end in _unread_ranges(kafka, homes):

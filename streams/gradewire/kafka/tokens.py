@@ -1,4 +1,4 @@
-"""Named tokens. Their truth is a topic of their own, which senders of results have no right to write.
+"""Named tokens. They are kept in a topic of their own, to which senders of results cannot write.
 
 The topic holds a record for each token that was added or revoked, with a hash in place of the token.
 """
@@ -34,14 +34,14 @@ class Token(msgspec.Struct, frozen=True, tag="added"):
     hash: str
     made_at: datetime
     made_by: str | None = None
-    """The token that made it on a page, or through the API."""
+    """The name of the token that created this one, on a page or through the API."""
 
     @property
     def rights(self) -> Rights:
         return Rights(self.name, self.role, self.pools)
 
     def public_fields(self) -> dict[str, Any]:
-        """As JSON, without the hash."""
+        """Return the token's fields as JSON values, without the hash."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
         return {name: value for name, value in fields.items() if name not in ("type", "hash")}
 
@@ -53,14 +53,14 @@ class _Revocation(msgspec.Struct, frozen=True, tag="revoked"):
 
 
 def hash_token(secret: str) -> str:
-    """A token is 256 random bits, so a quick hash with no salt is as hard to reverse as a slow one."""
+    """Return a secret's SHA-256. A secret is 256 random bits, so it needs no salt or slow hash."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class TokenTopic:
-    """Thread-safe, and connects when first used. Every method raises `ServiceError`.
+    """Reads and writes the tokens topic. Thread-safe, and connects on first use.
 
-    It blocks, so an event loop must call it in a thread.
+    Every method blocks, so an event loop must call it in a thread. Any method can raise `ServiceError`.
     """
 
     def __init__(self, settings: Settings, read_seconds: float = 20) -> None:
@@ -82,12 +82,12 @@ class TokenTopic:
         self._kafka.close()
 
     def read(self) -> list[Token]:
-        """The tokens that are in force now, in order of name. With no topic there are none."""
+        """Return the valid tokens, in order of name. If the topic does not exist, there are none."""
         with self._lock, self._needing_right_to("read"):
             offsets = self._offsets()
             if offsets != self._offsets_read:
                 fetches = self._kafka.read(self._partition, *offsets)
-                self._tokens = _in_force(one.value or b"" for fetch in fetches for one in fetch.messages)
+                self._tokens = _valid_tokens(one.value or b"" for fetch in fetches for one in fetch.messages)
                 self._offsets_read = offsets
             return self._tokens
 
@@ -111,13 +111,13 @@ class TokenTopic:
         return secret
 
     def restore(self, tokens: Sequence[Token]) -> None:
-        """Put another installation's tokens in force. Their secrets stay the same."""
+        """Add another installation's tokens. Their secrets stay the same."""
         if tokens:
             self._create_topic()
             self._write(*tokens)
 
     def find(self, name: str) -> Token:
-        """Raises `TokenError`."""
+        """Return the token with this name, or raise `TokenError`."""
         for token in self.read():
             if token.name == name:
                 return token
@@ -127,7 +127,7 @@ class TokenTopic:
         self._write(_Revocation(token.name, token.hash, revoked_by))
 
     def _offsets(self) -> tuple[int, int]:
-        """Where the topic starts and ends."""
+        """Return the topic's start and end offsets."""
         if not self._kafka.partition_counts([self._topic]):
             return 0, 0
         return self._kafka.start(self._partition), self._kafka.end(self._partition)
@@ -154,8 +154,8 @@ class TokenTopic:
             ) from None
 
 
-def _in_force(values: Iterable[bytes]) -> list[Token]:
-    """The first token with a name holds it until it is revoked."""
+def _valid_tokens(values: Iterable[bytes]) -> list[Token]:
+    """Replay the topic's records. The first token with a name keeps that name until it is revoked."""
     tokens: dict[str, Token] = {}
     revoked: set[str] = set()
     decoder = msgspec.json.Decoder(Token | _Revocation)

@@ -1,4 +1,4 @@
-"""Makes the topics that are missing, and corrects the settings under which a topic would lose records."""
+"""Creates the topics that are missing, and corrects any setting under which a topic would lose records."""
 
 import logging
 import time
@@ -31,7 +31,7 @@ _UPDATES = {
     "delete.retention.ms": str(7 * _DAY_MS),
     "segment.ms": str(_DAY_MS),
 }
-# A Redis that is less than an hour behind catches up. An older one is restored whole.
+# A Redis that is less than an hour behind can catch up. An older one may need a full restore.
 _CHANGELOG = {
     "cleanup.policy": "compact",
     "min.compaction.lag.ms": str(_HOUR_MS),
@@ -68,7 +68,11 @@ def topic_configs(topics: Topics) -> dict[str, dict[str, str]]:
 
 
 def ways_to_lose_records(topics: Topics, topic: str, found: TopicSettings) -> list[Loss]:
-    """An operator may give the input and the list notices a retention. A broker's default is not that."""
+    """Return each of a topic's settings that would make Kafka drop records that are needed.
+
+    A retention on an input topic or on the lists topic is allowed if the operator set it on the topic, but
+    not if it is only the broker's default.
+    """
     policy, wanted = found.values.get("cleanup.policy", "delete"), topic_configs(topics)[topic]
     is_input = topic in (topics.games, topics.sessions)
     losses = []
@@ -94,11 +98,13 @@ def correct_topics(kafka: KafkaCluster) -> dict[str, TopicSettings]:
     for topic, found in settings.items():
         wanted = topic_configs(topics)[topic]
         changes = {loss.setting: loss.right_value for loss in ways_to_lose_records(topics, topic, found)}
-        if wanted is _CHANGELOG and "cleanup.policy" not in found.own:  # It would keep erased rows for ever.
+        # Without compaction, a changelog would keep erased rows for ever.
+        if wanted is _CHANGELOG and "cleanup.policy" not in found.own:
             changes["cleanup.policy"] = "compact"
         is_compacted = changes.get("cleanup.policy", found.values.get("cleanup.policy")) == "compact"
         times = _compaction_times_lacking(wanted, found) if is_compacted else {}
-        for some in filter(None, (times, changes)):  # Apart, since a hosted Kafka may refuse only the times.
+        # Send two requests, because a hosted Kafka may refuse only the compaction times.
+        for some in filter(None, (times, changes)):
             with suppress(KafkaRefused):
                 kafka.change_topic(topic, some)
                 now = settings[topic]
@@ -119,7 +125,10 @@ def check_topics_keep_records(kafka: KafkaCluster) -> None:
 
 
 def ensure_topics(kafka: KafkaCluster) -> dict[str, int]:
-    """Each topic's number of partitions. Asks for no right to create unless one is missing."""
+    """Create any missing topics, and return each topic's number of partitions.
+
+    The right to create topics is needed only if a topic is missing.
+    """
     settings, topics = kafka.settings, kafka.settings.topics
     found = kafka.partition_counts(topics)
     sizes = dict.fromkeys(topics, settings.partitions) | {topics.homes: 1}
@@ -136,7 +145,7 @@ def ensure_topics(kafka: KafkaCluster) -> dict[str, int]:
 
 
 def ensure_partitions(kafka: KafkaCluster, topic: str, count: int) -> None:
-    """A changelog needs as many partitions as its input topic, to which an operator may add some."""
+    """Grow a changelog to `count` partitions, to match an input topic that an operator has grown."""
     deadline = time.monotonic() + REQUEST_SECONDS
     if len(kafka.partitions(topic)) >= count:
         return
@@ -149,10 +158,10 @@ def ensure_partitions(kafka: KafkaCluster, topic: str, count: int) -> None:
 
 
 def create_topic(kafka: KafkaCluster, name: str, partitions: int, config: Mapping[str, str]) -> None:
-    """With three replicas or more, a write must reach two.
+    """Create a topic. With three replicas or more, `min.insync.replicas` is 2.
 
-    A hosted Kafka may refuse some settings. The topic then gets those that keep its records, and each of the
-    others that Kafka allows.
+    A hosted Kafka may refuse some settings. The topic is then created with only its cleanup policy and
+    retention, and each other setting is tried on its own.
     """
     replicas = kafka.settings.replication or min(_REPLICAS, _cluster_size(kafka, name))
     wanted = {**config, **({"min.insync.replicas": "2"} if replicas >= _REPLICAS else {})}
@@ -171,9 +180,10 @@ def create_topic(kafka: KafkaCluster, name: str, partitions: int, config: Mappin
 
 
 def _cluster_size(kafka: KafkaCluster, topic: str) -> int:
-    """The brokers that the cluster is meant to have, of which some may be down or still starting.
+    """Return how many brokers the cluster is meant to have, even if some are down or still starting.
 
     A group has no coordinator until there are enough brokers for the replicas of Kafka's own offsets topic.
+    So that topic's replica count is a lower bound.
     """
     with suppress(KafkaRefused):
         kafka.committed(TopicPartition(topic, 0))  # Raises `KafkaAway` while there is no coordinator.
@@ -183,18 +193,19 @@ def _cluster_size(kafka: KafkaCluster, topic: str) -> int:
 
 
 def _compaction_times_lacking(wanted: Mapping[str, str], found: TopicSettings) -> dict[str, str]:
+    """Return the wanted compaction times that have not been set on the topic."""
     lacking = {
         name: value for name, value in wanted.items() if name.endswith(".ms") and name not in found.own
     }
     lags = {**found.values, **lacking}
     if int(lags.get("min.compaction.lag.ms", 0)) > int(lags.get("max.compaction.lag.ms", 0)):
-        return {}  # Kafka would refuse ours beside the operator's own.
+        return {}  # Kafka refuses a minimum lag above the maximum, and the operator has set one of the two.
     return {name: value for name, value in lacking.items() if name not in RETENTION_SETTINGS}
 
 
 def _create(kafka: KafkaCluster, topic: str, partitions: int) -> None:
     settings = kafka.settings
-    if kafka.is_mock():  # It makes a topic only when a producer asks about it.
+    if kafka.is_mock():  # The mock broker creates a topic only when a producer asks about it.
         Producer({"bootstrap.servers": settings.kafka, "log_level": 0}).list_topics(topic, REQUEST_SECONDS)
         return
     config = topic_configs(settings.topics)[topic]

@@ -1,4 +1,4 @@
-"""Two requests of KIP-664, which came with Kafka 3.0 and which neither of our Kafka libraries has."""
+"""Two requests from KIP-664 (Kafka 3.0) that neither aiokafka nor confluent-kafka implements."""
 
 from typing import Any
 

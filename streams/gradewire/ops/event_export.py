@@ -1,9 +1,9 @@
-"""A pool's events for another installation, without what has been deleted, erased or dropped.
+"""Exports a pool's events for another installation, leaving out whatever was deleted, erased or refused.
 
-While Kafka has all of the pool's input, the events come from there: sealed results have left the tables, and
-a published list depends on which corrections had arrived before it. Only the engine knows which records it
-refused, so the pool is rated again, in temporary files. That export is used only if it comes to the same
-number of events as the tables hold. Otherwise the events come from the tables.
+While Kafka has all of the pool's input, the events come from Kafka. The tables are not enough, because sealed
+results have left them, and a published list depends on which corrections arrived before it. Only the engine
+knows which records it refused, so the input is rated again in temporary files. That replay is used only if it
+accepts as many events as the tables hold. Otherwise the events come from the tables.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,7 +29,7 @@ FROM_TABLES = (
 def export_events(
     kafka: KafkaCluster, homes: Homes, claim: Claim, view: PoolView, end: int, say: Callable[[str], None]
 ) -> Iterator[bytes]:
-    """A line of JSON for each event. `view` shows the pool as the input before offset `end` left it."""
+    """Yield a line of JSON for each event. `view` must reflect the input up to offset `end`."""
     partition = input_partition(kafka.settings, claim.home)
     if kafka.end(partition) < end:
         raise KafkaAway(f"Kafka at {kafka.settings.kafka} holds less than the tables: check --kafka")
@@ -51,6 +51,6 @@ def export_events(
 
 
 def _has_every_event(replayed: PoolView, stored: PoolView) -> bool:
-    """Records that still wait in the stored pool are not in its count."""
+    """Return whether the replay accepted as many events as the stored pool, allowing for blocked ones."""
     waiting = stored.correcting.waiting if stored.correcting else 0
     return bool(replayed.status.exists and 0 <= replayed.status.arrivals - stored.status.arrivals <= waiting)

@@ -9,14 +9,17 @@ from gradewire.engine.tables import TABLES
 from gradewire.store.connection import pack
 from gradewire.store.keys import Keys
 
-WRITE_VALUES = 2_000  # Lua's `unpack` takes about 8,000.
+WRITE_VALUES = 2_000  # The arguments of one command. Lua's `unpack` fails above about 8,000.
 CHUNK_VALUES = 400_000
 HOSTED_CHUNK_VALUES = 3_000  # Leaves room under `HOSTED_ARGUMENTS` for the checkpoint.
 CHUNK_BYTES = 60_000_000
 
 
 class Write(NamedTuple):
-    """A command on one key. The script is given its name, its count of arguments, and those."""
+    """A command on one key.
+
+    `packed` holds `values` strings: its name, its argument count and its arguments.
+    """
 
     key: str
     values: int
@@ -29,7 +32,10 @@ def write(command: str, key: str, *arguments: str | bytes | int) -> Write:
 
 
 class Chunks:
-    """The first chunk is packed at once. Only a very large batch has more, and those are packed as needed."""
+    """A batch's writes. The first chunk is packed at once, and any others lazily.
+
+    Only a very large batch has more than one chunk.
+    """
 
     def __init__(self, rows: PackedRows, keys: Keys, limits_arguments: bool) -> None:
         self.pools = list(dict.fromkeys(pool for pool, _ in rows))
@@ -57,7 +63,7 @@ def _packed_write(command: str, key: str, arguments: Sequence[bytes]) -> Write:
 def _writes_for(rows: PackedRows, keys: Keys) -> Iterator[Write]:
     for (pool, part), changed in rows.items():
         key, is_hash = keys.part(pool, part), part in TABLES
-        for kept, removed in _commands_worth(changed):
+        for kept, removed in _sets_and_removals(changed):
             if kept:
                 pairs = kept.items() if is_hash else zip(kept.values(), kept, strict=True)
                 yield _packed_write("HSET" if is_hash else "ZADD", key, list(chain.from_iterable(pairs)))
@@ -65,8 +71,10 @@ def _writes_for(rows: PackedRows, keys: Keys) -> Iterator[Write]:
                 yield _packed_write("HDEL" if is_hash else "ZREM", key, removed)
 
 
-def _commands_worth(changed: dict[bytes, bytes | None]) -> Iterator[tuple[dict[bytes, bytes], list[bytes]]]:
-    """What is set and what is removed, as much at a time as one command takes."""
+def _sets_and_removals(
+    changed: dict[bytes, bytes | None],
+) -> Iterator[tuple[dict[bytes, bytes], list[bytes]]]:
+    """Yield the rows to set and the names to remove, in groups small enough for one command."""
     items = iter(changed.items())
     while some := dict(islice(items, WRITE_VALUES // 2)):
         removed = [name for name, value in some.items() if value is None]

@@ -1,4 +1,4 @@
-"""One way to talk to a single Redis, a Sentinel's master or a Cluster."""
+"""One client interface for a single Redis, a Sentinel's master or a Cluster."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ Command = tuple[str | bytes | int | float, ...]
 
 CONNECT_SECONDS = 2.0
 HOSTED_ARGUMENTS = 3_999
-"""The most that ElastiCache Serverless allows in one command."""
+"""The most arguments that ElastiCache Serverless allows in one command."""
 
 _FIELDS_A_READ = 3_000
 
@@ -30,13 +30,13 @@ _pack_command = cast(Callable[[Command], bytes], hiredis.pack_command)
 
 
 def pack(arguments: Sequence[bytes]) -> bytes:
-    """Arguments in Redis's protocol. For rows of some size this is four times as quick as hiredis."""
+    """Encode arguments in Redis's protocol. For large rows this is four times as fast as hiredis."""
     sized = chain.from_iterable(zip(map(len, arguments), arguments, strict=True))
     return b"$%d\r\n%b\r\n" * len(arguments) % tuple(sized)
 
 
 class Connection:
-    """Thread-safe. Connects when first used, and never sends a command twice."""
+    """A thread-safe Redis client. It connects on first use, and never retries a command."""
 
     def __init__(self, settings: Settings, timeout_seconds: float) -> None:
         self._settings = settings
@@ -46,7 +46,7 @@ class Connection:
 
     @contextmanager
     def node(self, key: str) -> Iterator[redis.Redis]:
-        """The server that holds a key. Any failure inside the block is raised as `RedisAway`."""
+        """Yield the server that holds a key. A Redis error inside the block is raised as `RedisAway`."""
         client = None
         try:
             client = self._connect()
@@ -64,11 +64,11 @@ class Connection:
         return self._exchange(key, _pack_command(command), 1)
 
     def call_packed(self, key: str, values: int, pieces: Sequence[bytes]) -> Any:
-        """One command, in pieces from `pack` that hold this many values in all."""
+        """Run one command that `pack` has encoded in pieces. `values` counts the strings in all pieces."""
         return self._exchange(key, b"".join([b"*%d\r\n" % values, *pieces]), 1)
 
     def atomically(self, key: str, commands: Sequence[Command]) -> list[Any]:
-        """Run commands on keys with one hash tag, as one step and in one round trip."""
+        """Run commands in one MULTI transaction and one round trip. Their keys must share a hash tag."""
         if all(len(command) <= HOSTED_ARGUMENTS for command in commands):
             return self._transaction(key, commands)
         parts = list(map(_in_parts, commands))
@@ -79,7 +79,7 @@ class Connection:
         ]
 
     def limits_arguments(self, key: str) -> bool:
-        """Whether the server turns away a command of over `HOSTED_ARGUMENTS` arguments."""
+        """Return whether the server refuses a command with over `HOSTED_ARGUMENTS` arguments."""
         try:
             self.call(key, "EXISTS", *[key] * (HOSTED_ARGUMENTS + 1))
         except RedisAway:
@@ -96,7 +96,7 @@ class Connection:
         return replies
 
     def memory(self) -> dict[str, dict[str, Any]]:
-        """INFO MEMORY from each primary of a cluster, by its address, or from the one server."""
+        """Return INFO MEMORY for each primary of a Cluster, by address, or for the single server."""
         with self.node("") as node:
             if not isinstance(cluster := self._client, RedisCluster):
                 return {"redis": node.info("memory")}
@@ -109,7 +109,7 @@ class Connection:
             self._client.close()
 
     def _exchange(self, key: str, packed: bytes, commands: int) -> Any:
-        """The reply to the last command."""
+        """Send packed commands, read all their replies, and return the last reply."""
         with self.node(key) as node:
             link = node.connection_pool.get_connection()
             try:
@@ -128,7 +128,7 @@ class Connection:
 
 
 def _in_parts(command: Command) -> list[Command]:
-    """A long HMGET as several, whose replies can be joined."""
+    """Split a long HMGET into several, whose replies can be joined. Other commands stay whole."""
     if command[0] != "HMGET":
         return [command]
     starts = range(2, len(command), _FIELDS_A_READ)

@@ -10,11 +10,11 @@ from gradewire.store.connection import Connection
 
 log = logging.getLogger(__name__)
 
-_PAUSE_FOR_A_SECOND_OF_REWRITING = 10
+_PAUSE_FACTOR = 10  # Between two rewrites, wait this many times as long as the last one took.
 
 
 class DiskCleaner:
-    """For the server that holds one key."""
+    """Orders rewrites on the Redis server that holds `key`."""
 
     def __init__(self, connection: Connection, key: str) -> None:
         self._redis = connection
@@ -23,12 +23,16 @@ class DiskCleaner:
         self._has_warned = False
 
     def rewrite(self) -> bool:
-        """Whether a rewrite that begins after now has been ordered, or none is needed. If not, ask again."""
+        """Order a rewrite of the append-only file. Returns False if the caller must try again later.
+
+        Returns True if Redis accepted the order, or has no such file. A rewrite that is already running does
+        not count, because it may have copied the erased rows.
+        """
         with self._redis.node(self._key) as server:
             info: Any = server.info("persistence")
             if not info.get("aof_enabled"):
                 return True
-            pause = _PAUSE_FOR_A_SECOND_OF_REWRITING * info.get("aof_last_rewrite_time_sec", 0)
+            pause = _PAUSE_FACTOR * info.get("aof_last_rewrite_time_sec", 0)
             if info.get("aof_rewrite_in_progress") or time.monotonic() - pause < (self._asked_at or -pause):
                 return False
             try:

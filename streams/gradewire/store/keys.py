@@ -1,4 +1,4 @@
-"""The name of everything in Redis."""
+"""The names of the keys in Redis."""
 
 from typing import Any
 
@@ -37,11 +37,11 @@ class Keys:
         return [self.part(pool, part) for part in PARTS]
 
     def read_marks(self, pool: str, after: bytes, count: int) -> tuple[str | bytes | int, ...]:
-        """The command that reads the next part of a worklist."""
+        """Return the command that reads up to `count` marks of a worklist, after the mark `after`."""
         return "ZRANGE", self.part(pool, "worklist"), b"(" + after, "+", "BYLEX", "LIMIT", 0, count
 
     def read_some_fields(self, pool: str, part: Part, count: int) -> tuple[str | bytes | int, ...]:
-        """The command for `Store.some_fields`. `fields_in` reads its reply."""
+        """Return the command for `Store.some_fields`. Pass its reply to `fields_in`."""
         key = self.part(pool, part)
         return ("HRANDFIELD", key, count) if part in TABLES else ("ZRANGE", key, 0, count - 1)
 
@@ -51,7 +51,7 @@ def fields_in(part: Part, reply: list[bytes]) -> list[Any]:
 
 
 def directory_key(prefix: str) -> str:
-    """A hash from each pool to its home."""
+    """Return the key of the hash that maps each pool to its home."""
     return f"{prefix}:pools"
 
 

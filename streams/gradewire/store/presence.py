@@ -1,4 +1,4 @@
-"""Which workers are running. Each says so in Redis every few seconds."""
+"""Which workers are running. Each worker writes a heartbeat to Redis every second."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Presence(msgspec.Struct):
     version: str
     http: str
     partitions: list[Home]
-    problems: list[str]  # Why it is not ready.
+    problems: list[str]  # Why the worker is not ready.
     seen_at: float  # Seconds since 1970, by Redis's clock.
     replays: list[RestoreProgress] = []
 
@@ -42,7 +42,7 @@ def announce(redis: Connection, prefix: str, presence: Presence) -> None:
 
 
 def withdraw(redis: Connection, prefix: str, worker_id: str) -> None:
-    """Remove a worker, and any that were killed long ago."""
+    """Remove this worker's entry, and the entries of workers that were killed long ago."""
     key = workers_key(prefix)
     cutoff = _clock(redis, key) - FORGOTTEN_SECONDS
     redis.call(key, "HDEL", key, worker_id, *(old.id for old in _all(redis, key) if old.seen_at < cutoff))

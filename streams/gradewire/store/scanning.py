@@ -15,7 +15,7 @@ _ROWS_A_READ = 2_000
 
 
 def stored_checkpoint(redis: Connection, keys: Keys) -> Checkpoint | None:
-    """None unless the partition's tables are a whole copy of its changelog at some checkpoint."""
+    """Return the checkpoint that Redis has reached, or None if it has none or is partly written."""
     checkpoint, *unfinished = redis.call(
         keys.state, "HMGET", keys.state, "checkpoint", "restoring", "applying"
     )
@@ -23,7 +23,7 @@ def stored_checkpoint(redis: Connection, keys: Keys) -> Checkpoint | None:
 
 
 def scan_rows(redis: Connection, keys: Keys) -> Iterator[PackedRows]:
-    """A row may come twice. Raises `Surprise` if anything is written to the partition meanwhile."""
+    """Yield every row of a partition, some perhaps twice. Raises `Surprise` if the partition changes."""
     stamp, pools = redis.atomically(keys.state, [("HGET", keys.state, "stamp"), ("SMEMBERS", keys.pools)])
     for pool in sorted(name.decode() for name in pools):
         positions = dict.fromkeys(PARTS, b"0")

@@ -1,6 +1,6 @@
-"""Short-lived tickets that every API process shares: open sign-ins, and the outcomes of confirmed previews.
+"""Short-lived tickets that all API processes share: open sign-ins, and the outcomes of confirmed previews.
 
-Only a ticket that is listed holds. So a wiped Redis ends them all, and can never bring one back.
+A ticket is valid only while Redis lists it. So wiping Redis ends every ticket, and never revives one.
 """
 
 import secrets
@@ -10,14 +10,14 @@ from gradewire.settings import Settings
 from gradewire.store.connection import Connection
 
 MOST_TICKETS = 100_000
-"""Beyond this, those nearest to their end are dropped."""
+"""Beyond this number, the tickets that expire soonest are dropped."""
 
 CLAIM_SECONDS = 3600
-"""Longer than a preview can be confirmed."""
+"""A claim must outlast the time in which its preview can be confirmed."""
 
 
 class Tickets:
-    """One sorted set, scored by each ticket's end. Thread-safe. Every method raises `RedisAway`."""
+    """A sorted set of tickets, scored by expiry time. Thread-safe. Any method can raise `RedisAway`."""
 
     def __init__(self, settings: Settings, timeout_seconds: float) -> None:
         self._redis = Connection(settings, timeout_seconds)
@@ -43,20 +43,23 @@ class Tickets:
         return end is not None and float(end) > time.time()
 
     def end(self, ticket: str) -> bool:
-        """Whether it was still listed. Of two callers at once, only one is told so."""
+        """Remove a ticket, and return whether it was listed.
+
+        Of two concurrent callers, only one gets True.
+        """
         return bool(self._redis.call(self._key, "ZREM", self._key, ticket))
 
     def claim(self, name: str) -> str | None:
-        """Claim some work that must be done once. Only the caller who gets the claim is given None.
+        """Claim work that must be done only once. Returns None to the caller who wins the claim.
 
-        Any other caller is given the work's outcome, which is empty while the work is under way.
+        Any other caller gets the work's outcome, which is an empty string while the work is under way.
         """
         key = f"{self._key}:{name}"
         outcome, _ = self._redis.atomically(key, [("GET", key), ("SET", key, "", "NX", "EX", CLAIM_SECONDS)])
         return None if outcome is None else str(outcome.decode())
 
     def settle_claim(self, name: str, outcome: str | None) -> None:
-        """Record the outcome of claimed work. With None, give the claim up to allow a retry."""
+        """Record the outcome of claimed work. An outcome of None releases the claim, to allow a retry."""
         key = f"{self._key}:{name}"
         self._redis.call(
             key, *(("DEL", key) if outcome is None else ("SET", key, outcome, "EX", CLAIM_SECONDS))

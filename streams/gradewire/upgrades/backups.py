@@ -31,10 +31,13 @@ class OldBackupReader:
         self._seals = SealKeeper()
 
     def read(self, text: bytes) -> tuple[list[tuple[str, Part, list[Row]]], OldEvent]:
-        """One line's event, and the rows that start its pool if it is the first. Raises ValueError."""
+        """Return the rows that create the line's pool, if the pool is new, and the line's event.
+
+        Raises ValueError if the line is not valid.
+        """
         line = msgspec.json.decode(text, type=OldEvent)
         fields = msgspec.json.decode(line.event, type=dict)
-        # Release 2 wrote only events that it had accepted, and wrote them all in its own way.
+        # Release 2 backed up only the events that it had accepted, and wrote even release 1's in format 2.
         understood = as_understood(fields, line.kind, 2, DEFAULT_SYSTEM[line.kind])
         if understood != fields:
             line.event = msgspec.Raw(json.dumps(understood).encode())
@@ -45,7 +48,8 @@ class OldBackupReader:
             raise ValueError("the event is for another pool than its line")
         if line.sent_ms >= 0 and (sent := self._seals.timestamp_for(record)) != record.sent:
             line.sent_ms = sent // 1000
-            if isinstance(record.item, Result) and not record.item.dated:  # It would take the new timestamp.
+            # An undated result would otherwise take its date from the changed timestamp.
+            if isinstance(record.item, Result) and not record.item.dated:
                 line.event = msgspec.Raw(json.dumps(to_event(record.item, line.pool)).encode())
         is_first = line.pool not in self._pools
         self._pools.add(line.pool)

@@ -67,9 +67,10 @@ _LEAST_MICROSECONDS = 10**14
 
 
 def as_understood(fields: Mapping[str, Any], kind: Kind, format_: int, system: str) -> dict[str, Any]:
-    """The event that the release of a format read. Raises ValueError if it refused what today's would take.
+    """Return the event as the release with this storage format read it.
 
-    `kind` is that of the record's topic, and `system` is the pool's when the record came.
+    Raises ValueError if that release refused an event that this release would accept. `kind` is the kind of
+    the record's topic, and `system` is the pool's system when the record arrived.
     """
     type_ = fields.get("type")
     if type_ is None:
@@ -92,7 +93,10 @@ def _only(names: set[str], value: Any) -> Any:
 
 
 def _as_time(name: str, value: Any, format_: int) -> Any:
-    """Release 1 read no number as a time, and release 2 read none as microseconds."""
+    """Return a time as the old release read it, or raise ValueError if that release refused it.
+
+    Release 1 accepted no number as a time, and release 2 accepted no number of microseconds.
+    """
     if type(value) in (int, float):
         if format_ > 1 and value < _LEAST_MICROSECONDS:
             return value

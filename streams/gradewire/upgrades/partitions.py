@@ -1,4 +1,4 @@
-"""Starts the changelog of a partition that an earlier release rated. Those kept their rows only in Redis.
+"""Starts the changelog of a partition from an earlier release, which kept its rows only in Redis.
 
 1. Record in the homes topic where the old records end.
 2. Upgrade each pool's rows.
@@ -55,7 +55,7 @@ class PartitionUpgrade:
         tables: TableWriter,
         report: Callable[[int, int], None],
     ) -> None:
-        """`report` is told how far a replay has come, and must keep readers away from the tables."""
+        """`report(done, total)` gets a replay's progress, and must keep readers away from the tables."""
         self._kafka = kafka
         self._homes = homes
         self._home = home
@@ -70,16 +70,17 @@ class PartitionUpgrade:
     def run(
         self, stored: Checkpoint, tombstones: Iterable[PackedRows]
     ) -> Iterator[tuple[PackedRows, Output]]:
-        """What to commit, one transaction at a time. `cursor` and `last` are then the first checkpoint's.
+        """Upgrade the partition, and yield the rows and output of each transaction to commit.
 
-        `tombstones` remove whatever the changelog already has, which only a killed upgrade can have left.
+        Afterwards, `cursor` and `last` are the values for the first checkpoint. `tombstones` remove any rows
+        that a killed upgrade left in the changelog.
         """
         self.cursor, self.last = stored.cursor, stored.last
         start = self._record_format_start()
         if start is None:
             return
         published_until = 0 if start.is_guess else start.offset
-        if not self._claims:  # The partition has only forwarded and rejected.
+        if not self._claims:  # No pool lives here: the partition has only forwarded and rejected records.
             self.cursor, self.last = max(self.cursor, published_until), None
             return
         log.info("Upgrading %s, which has %d pools", self._home, len(self._claims))
@@ -99,21 +100,22 @@ class PartitionUpgrade:
         yield from ((rows, Output()) for rows in _joined(self._tables.scan()))
 
     def _record_format_start(self) -> FormatStart | None:
-        """None if no earlier release has had the partition."""
+        """Record where the old records end. Returns None if no earlier release read the partition."""
         homes, key = self._homes, (self._home, FORMAT)
         has_had_format_2 = (self._home, 2) in homes.format_starts
         old_claims = [claim for claim in list(homes.claims.values()) if claim.format < FORMAT]
         if key not in homes.format_starts and (old_claims or has_had_format_2 or self.cursor):
             judged_until = max(self.cursor, self._kafka.committed(self._input, stable=True))
             end = self._kafka.end(self._input)
-            # With both the offsets and the tables lost, all that is there counts as old. To accept what was
-            # once refused would move grades unseen, while a refusal can be seen and sent again.
+            # If the group's offsets and Redis were both lost, treat every record as old. Wrongly accepting a
+            # record would move grades unnoticed, while a wrong refusal is visible and the record can be sent
+            # again.
             is_guess = not judged_until and (self.has_old_pools or self._were_offsets_lost(old_claims))
             homes.write([FormatStart(*self._home, FORMAT, end if is_guess else judged_until, is_guess, end)])
         return homes.format_starts.get(key)
 
     def _were_offsets_lost(self, old_claims: list[Claim]) -> bool:
-        """Judged by a partition that is sure to have been read, since it is a pool's home."""
+        """Return whether the group's offsets were lost, going by a pool's home, which must have had one."""
         if not old_claims:
             return False
         committed = self._kafka.committed(input_partition(self._kafka.settings, old_claims[0].home))
@@ -174,7 +176,7 @@ class PartitionUpgrade:
 
 
 def _joined(reads: Iterable[PackedRows]) -> Iterator[PackedRows]:
-    """So that a partition of many small pools does not need a transaction for each."""
+    """Merge small reads, so that a partition of many small pools does not need a transaction for each."""
     joined: PackedRows = {}
     count = 0
     for rows in reads:

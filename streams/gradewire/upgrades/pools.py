@@ -25,7 +25,11 @@ EditionName = tuple[str, object, int]
 
 
 def upgrade_rows(store: Store, claim: Claim, input_end: int) -> PoolChanges:
-    """Earlier releases made each version from an input offset, so the pool's counter starts above those."""
+    """Fill in the fields that a pool's status has gained.
+
+    Earlier releases derived each version from an input offset, so the version counter starts above any of
+    those.
+    """
     context = _open(store, claim, Output())
     meta = context.pool.meta
     meta.version = max(meta.version, 2 * input_end + 2)
@@ -41,7 +45,11 @@ def upgrade_rows(store: Store, claim: Claim, input_end: int) -> PoolChanges:
 
 
 def upgrade_privacy(store: Store, claim: Claim) -> Iterator[PoolChanges]:
-    """Earlier releases ranked a player in private only by their own `private`. Store each step's changes."""
+    """Move every private player to the private leaderboards, and yield each step's changes to store.
+
+    Earlier releases looked only at a player's own `private` flag, and missed players made private by a merge
+    or an erasure.
+    """
     start = 0
     while heads := (context := _open(store, claim, Output())).pool.players.listed(start, _PLAYERS_A_STEP):
         start += len(heads)
@@ -53,7 +61,7 @@ def upgrade_privacy(store: Store, claim: Claim) -> Iterator[PoolChanges]:
 
 
 def index_clubs(store: Store, claim: Claim) -> Iterator[PoolChanges]:
-    """Earlier releases kept no index of each club's players. Store each step's changes."""
+    """Build the index of each club's players, and yield each step's changes to store."""
     start = 0
     while heads := (context := _open(store, claim, Output())).pool.players.listed(start, _PLAYERS_A_STEP):
         start += len(heads)
@@ -65,6 +73,7 @@ def index_clubs(store: Store, claim: Claim) -> Iterator[PoolChanges]:
 
 
 def rate_again_if_corrected(store: Store, claim: Claim) -> PoolChanges:
+    """Schedule the open results to be rated again, if the pool's rule has been corrected since."""
     context = _open(store, claim, Output())
     pool, meta = context.pool, context.pool.meta
     if meta.exists and not meta.next_config and has_been_corrected(pool.config):
@@ -77,9 +86,10 @@ def rate_again_if_corrected(store: Store, claim: Claim) -> PoolChanges:
 def agree_with_topics(
     store: Store, claim: Claim, published: Mapping[str, Grades], announced: Container[EditionName]
 ) -> Iterator[tuple[PoolChanges, Output]]:
-    """After a silent replay: publish each grade and notice that the topics lack. Store each step's changes.
+    """After a replay, publish each grade and list notice that the topics lack.
 
-    A grade that differs only in its version, cause or `previous` is stored as it was published.
+    Yields each step's changes to store and its output. A grade that differs only in `version`, `cause` or
+    `previous` is not published again: the tables take the published one.
     """
     unseen, start = set(published), 0
     while heads := (context := _open(store, claim, output := Output())).pool.players.listed(

@@ -1,4 +1,4 @@
-"""Reads the part of an input partition that an earlier release judged. Each record keeps its verdict."""
+"""Reads the input that an earlier release processed, accepting and refusing the same records as it did."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,10 @@ _FROM_RELEASE_1 = b"1"  # A fourth word in the forwarding header.
 
 
 def router_for(home: Home, homes: Homes, claims: Mapping[str, Claim] | None = None) -> Router:
-    """A router for a partition's whole log, whichever releases wrote it. `claims` limits it to some pools."""
+    """Return a router for a partition's input, whichever releases wrote it.
+
+    Pass `claims` to route only some pools.
+    """
     claims = homes.claims if claims is None else claims
     if (start := homes.format_starts.get((home, FORMAT))) is None:
         return Router(home, claims)
@@ -38,7 +41,7 @@ class UpgradedRouter(Router):
         super().__init__(home, claims)
         self._start = start
         self._start_of_2 = start_of_2
-        self._systems: dict[str, str] = {}  # The latest that a `pool` event has named.
+        self._systems: dict[str, str] = {}  # For each pool, the last system that a `pool` event named.
         self._seals = SealKeeper()
 
     def read(self, messages: Sequence[Message]) -> tuple[Sequence[Message], list[Record]]:
@@ -53,7 +56,7 @@ class UpgradedRouter(Router):
         return kept, records
 
     def route(self, messages: Sequence[Message], records: Sequence[Record]) -> Routes:
-        """An old record that was refused is not forwarded again, since its home would now judge it anew."""
+        """Route as usual, but do not forward an old refused record, which its home might now accept."""
         routes = super().route(messages, records)
         if records and records[0].offset < self._start.offset:
             refused = {
@@ -63,7 +66,7 @@ class UpgradedRouter(Router):
         return routes
 
     def _unpacked(self, messages: Sequence[Message]) -> list[Message]:
-        """Release 1 had no limit on a batch's unpacked size."""
+        """Unpack the oversized batches that release 1 accepted, since it had no limit on their size."""
         unpacked: list[Message] = []
         for message in messages:
             if isinstance(message.value, batches.OversizedBatch) and message.offset < self._start_of_2:
@@ -73,7 +76,7 @@ class UpgradedRouter(Router):
         return unpacked
 
     def _read_one(self, message: Message) -> tuple[Message, Record] | None:
-        """None for a `slice`, which is how release 2's workers scheduled their background work."""
+        """Parse a record as its release did. Returns None for a `slice`, release 2's background record."""
         message, format_ = self._with_format(message)
         fields = _fields_of(message) if message.offset < self._start.end else None
         if fields and fields.get("type") == "slice":
@@ -99,6 +102,7 @@ class UpgradedRouter(Router):
         return message, record
 
     def _with_format(self, message: Message) -> tuple[Message, int]:
+        """Return the message, and the storage format of the release that processed it."""
         words = (dict(message.headers).get(FORWARDED) or b"").split()
         if message.offset < self._start.end and words[3:] == [_FROM_RELEASE_1]:
             headers = dict(message.headers) | {FORWARDED: b" ".join(words[:3])}
@@ -108,7 +112,7 @@ class UpgradedRouter(Router):
         return message, 1 if message.offset < self._start_of_2 else 2
 
     def _refuse_other_kind(self, record: Record) -> None:
-        """Release 1 refused such an event before its pool saw it."""
+        """Refuse a game for a pool of sessions, or the reverse, as release 1 did before the pool saw it."""
         kind: Kind | None = kind_of(record.item)
         if (claim := self._claims.get(record.pool)) and kind not in (None, claim.kind):
             reason = f"pool {claim.pool} is rated by {claim.kind}, and this is for {kind}: use another pool"
@@ -119,7 +123,7 @@ class SealKeeper:
     """Keeps each pool's seal from moving sooner than release 2 moved it, so that no result is lost.
 
     If a day's first result was sent before that day began, release 2 did not move the seal for the day's
-    other results. Giving those a timestamp from the day before has the same effect.
+    other results. Giving those results a timestamp from the day before has the same effect.
     """
 
     def __init__(self) -> None:

@@ -1,7 +1,8 @@
-"""Two rules as release 2 had them. It rounded an uncertainty to `precision`, which could stop it falling.
+"""Glicko-2 and Weng-Lin as release 2 had them.
 
-An upgrade replays old records by these rules, so that published lists and sealed results come out as they
-were. It then rates the open results again by today's rules.
+Release 2 rounded a player's uncertainty to `precision`, which could stop the uncertainty from falling. An
+upgrade replays old records by these rules, so that published lists and sealed results come out as they were.
+It then rates the open results again by today's rules.
 """
 
 from gradewire.engine.processor import PoolProcessor

@@ -1,7 +1,8 @@
-"""Every use of a private name of Faust or aiokafka, each with its reason. Both versions are pinned for it.
+"""The worker's uses of private names in Faust and aiokafka, which are why both versions are pinned.
 
-Two other places change how aiokafka works, through names that it does not document. Check them too when a pin
-moves: `kafka/batches.py` replaces the reader of fetched bytes, and `transactions.py` wraps `client.send`.
+When a pin moves, also check three other places that rely on undocumented parts of aiokafka.
+`kafka/batches.py` replaces the reader of fetched bytes, `kafka/hanging.py` uses the transaction manager, and
+`worker/transactions.py` wraps `client.send`.
 """
 
 import asyncio
@@ -30,13 +31,14 @@ T = TypeVar("T")
 METADATA_SECONDS = 5  # How soon added partitions are noticed.
 _FOR_EVER_MS = 10**15
 
-# A producer waits this long when its last transaction is still closing, which under load is always.
-# aiokafka's 20 ms would double a game's wait, and it has no setting.
+# The producer backs off for this long when Kafka answers CONCURRENT_TRANSACTIONS, because the previous
+# transaction is still closing. Under load that happens every time. aiokafka's 20 ms would double a game's
+# latency, and there is no setting for it.
 sender.BACKOFF_OVERRIDE = 0.002
 
 
 async def discard(producer: AIOKafkaProducer) -> None:
-    """Close a producer at once. Its own `stop` first waits for ever to deliver what it holds."""
+    """Close a producer without flushing. Its own `stop` flushes first, and can wait for ever."""
     producer._message_accumulator.fail_all(errors.ProducerClosed())
     if task := producer._sender.sender_task:
         task.cancel()
@@ -45,9 +47,9 @@ async def discard(producer: AIOKafkaProducer) -> None:
 
 
 def fill(batch: BatchBuilder, records: Iterator[Outgoing], timestamp_ms: int) -> Outgoing | None:
-    """Append records until the batch is full, and return the one that did not fit.
+    """Append records until the batch is full. Returns the record that did not fit, or None if all did.
 
-    The batch's own `append` takes three times as long, and a game makes five records.
+    `BatchBuilder.append` takes three times as long, which matters because a game makes five records.
     """
     append, offset = batch._builder.append, batch._relative_offset
     try:
@@ -61,12 +63,15 @@ def fill(batch: BatchBuilder, records: Iterator[Outgoing], timestamp_ms: int) ->
 
 
 def add_to_transaction(producer: AIOKafkaProducer, partition: TopicPartition) -> None:
-    """Have Kafka write the transaction's marker to a partition that gets no record. No consumer sees it."""
+    """Have Kafka write the transaction's marker to a partition that gets no record.
+
+    Consumers never see a marker.
+    """
     producer._txn_manager.maybe_add_partition_to_txn(partition)
 
 
 class Undecoded(faust.Schema):  # type: ignore[type-arg]
-    """An agent's event is a feed's owner, and not bytes."""
+    """Passes each event's value through unchanged, because the value is a feed's owner and not bytes."""
 
     def loads_key(self, app: Any, message: Any, **_: Any) -> Any:
         return None
@@ -77,7 +82,7 @@ class Undecoded(faust.Schema):  # type: ignore[type-arg]
 
 class _NoTables(TableManager):
     async def on_start(self) -> None:
-        """As Faust's, without its second of waiting for tables to be declared."""
+        """Start as Faust does, but skip its one-second wait for tables to be declared."""
         await self._update_channels()
         await self.recovery.start()
 
@@ -107,18 +112,18 @@ class EmbeddedApp(faust.App):
 
     @property
     def is_settled(self) -> bool:
-        """Whether it is in the group, with no rebalance under way."""
+        """Whether the app has joined its consumer group, and no rebalance is under way."""
         return bool(self.rebalancing_count and not self.rebalancing)
 
     @property
     def failure(self) -> BaseException | None:
-        """Why it has stopped for good. An embedded app tells nobody."""
+        """The error that has stopped the app for good, if any. Faust does not raise it in an embedded app."""
         thread = self._consumer_thread
         return self.crash_reason or thread.crash_reason or thread.fatal_error
 
     @property
     def refusal(self) -> str | None:
-        """Why Kafka keeps it out of the group."""
+        """The error with which Kafka keeps the app out of its consumer group, if any."""
         return None if self.is_settled else self._consumer_thread.refusal
 
     async def owns(self, partition: TopicPartition) -> bool:
@@ -126,7 +131,7 @@ class EmbeddedApp(faust.App):
         return await thread.run(thread.owns(partition))
 
     async def commit_offsets(self, offsets: Mapping[TopicPartition, int]) -> None:
-        """Outside any transaction. Raises aiokafka's errors, as it does during a rebalance."""
+        """Commit offsets outside any transaction. Raises aiokafka's errors, for example in a rebalance."""
         thread = self._consumer_thread
         await thread.run(thread._consumer.commit(offsets))
 
@@ -137,10 +142,10 @@ class EmbeddedApp(faust.App):
         return thread
 
     def _create_directories(self) -> None:
-        """A worker keeps nothing on disk, and may have no right to."""
+        """Create none. A worker keeps nothing on disk, and its file system may be read-only."""
 
     def _new_consumer(self) -> Any:
-        """Faust has no setting for the class of its consumer."""
+        """Build our own consumer class, for which Faust has no setting."""
         return _Consumer(
             self.transport,
             callback=self.topics.on_message,
@@ -159,16 +164,17 @@ class _Consumer(driver.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def seek_to_committed(self) -> dict[TP, int]:
-        """A partition is read from its checkpoint, and not from the group's offset."""
+        """Do not seek. Each partition is read from its checkpoint, and not from the group's offset."""
         return {}
 
     async def verify_all_partitions_active(self) -> None:
-        """Faust's check only logs, and fails on a partition that has no position yet."""
+        """Skip Faust's check, which only logs, and fails on a partition that has no position yet."""
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Mapping[TP, list[Any]]:  # noqa: ASYNC109
-        """One event for each partition's fetch, because Faust makes four tasks for each event.
+        """Return one event for each partition's whole fetch, because Faust creates four tasks per event.
 
-        Each has offset 0, since Faust drops an event whose offset goes back, as it can after a takeover.
+        Every event has offset 0. Faust drops an event whose offset is lower than the previous one's, and real
+        offsets can go back after a takeover.
         """
         thread, feeds = self._thread, self.app.feeds
         due = await feeds.fill(lambda *wanted: thread.run(thread.poller.poll(*wanted)), thread.wake)
@@ -188,7 +194,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     fatal_error: BaseException | None = None
 
     def _create_worker_consumer(self, transport: Any) -> Any:
-        """Faust's own reads aborted records, waits 1.5 s in each fetch, and has no OAuth over plain TCP."""
+        """Build our own aiokafka consumer.
+
+        Faust's would read aborted records, and would let the broker hold each empty fetch for 1.5 seconds.
+        """
         settings = self.app.gradewire_settings
         session_ms = int(settings.session_timeout * 1000)
         consumer = new_consumer(
@@ -210,14 +219,17 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         self.add_future(self._follow_replaced_brokers())
 
     async def run(self, job: Coroutine[Any, Any, T]) -> T:
-        """Run a job in this thread, from the worker's."""
+        """Run a coroutine on the consumer's thread, and await its result from the worker's event loop."""
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(job, self.thread_loop))
 
     def wake(self) -> None:
         self.thread_loop.call_soon_threadsafe(self.poller.wake)
 
     async def owns(self, partition: TopicPartition) -> bool:
-        """Ask the coordinator, by a heartbeat. After a freeze, the consumer's assignment is out of date."""
+        """Return whether this consumer still owns a partition, confirmed by a heartbeat to the coordinator.
+
+        The consumer's own assignment is not enough: it is out of date after the process has been frozen.
+        """
         coordinator, subscription = self._consumer._coordinator, self._consumer._subscription
         generation = coordinator.generation
         if subscription.reassignment_in_progress or partition not in self._consumer.assignment():
@@ -231,7 +243,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         return bool(response.error_code == 0 and generation == coordinator.generation)
 
     async def _collect_group_errors(self) -> None:
-        """After an error aiokafka leaves the group alone until it is collected, and Faust never does that."""
+        """Collect the group coordinator's errors.
+
+        After an error, aiokafka stops coordinating until `check_errors` is called. Its `getmany` makes that
+        call, but a worker that is waiting, or has no partition, does not call `getmany`.
+        """
         while not self.should_stop:
             await asyncio.sleep(0.5)
             try:
@@ -249,7 +265,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         coordinator.request_rejoin()  # Nothing else starts the heartbeats again once they have failed.
 
     async def _follow_replaced_brokers(self) -> None:
-        """aiokafka uses the bootstrap address only once, so it is lost when every broker has changed."""
+        """Bootstrap again whenever no known broker answers.
+
+        aiokafka uses the bootstrap address only at the start, so it would not find a cluster whose brokers
+        have all been replaced.
+        """
         client = self._consumer._client
         while not self.should_stop:
             await asyncio.sleep(METADATA_SECONDS)

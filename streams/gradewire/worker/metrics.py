@@ -1,4 +1,4 @@
-"""What a worker tells Prometheus. Everything is counted once a batch, and no label names a player."""
+"""A worker's Prometheus metrics. Counters are updated once per batch, and no label names a player."""
 
 import time
 from collections import Counter as Tally

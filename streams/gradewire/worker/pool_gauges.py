@@ -1,4 +1,4 @@
-"""Gauges of each pool's health and of unfinished work, read from Redis, away from the batches."""
+"""Gauges of each pool's health and unfinished work. A separate task reads them from Redis."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from gradewire.store.reader import Reader
 
 log = logging.getLogger(__name__)
 
-MOST_POOLS = 1_000  # Each is several series in Prometheus.
+MOST_POOLS = 1_000  # Each pool adds several series to Prometheus.
 ROUND_SECONDS = 2.0
 CPU_SHARE = 0.02
 
@@ -36,7 +36,7 @@ _HEALTH_GAUGES = {
 class _PoolMeasures(NamedTuple):
     home: Home
     health: tuple[float | None, ...] = ()  # One for each health gauge.
-    oldest_unfinished: int | None = None  # The offset of a correction.
+    oldest_unfinished: int | None = None  # The input offset of the oldest unfinished correction.
     set_aside: str | None = None
 
 
@@ -48,14 +48,16 @@ class PoolGauges(Collector):
         self._homes: set[Home] = set()
         self._stale: dict[str, Home] = {}  # Longest waiting first.
         self._health: dict[str, _PoolMeasures] = {}  # Least recently changed first.
-        self._unfinished: dict[str, tuple[_PoolMeasures, float]] = {}  # With when it was first seen so.
+        # Each entry also has the time at which its correction or failure was first seen.
+        self._unfinished: dict[str, tuple[_PoolMeasures, float]] = {}
 
     def changed(self, home: Home, pools: Iterable[str]) -> None:
+        """Queue these pools to be measured again."""
         self._homes.add(home)
         self._stale.update(dict.fromkeys(pools, home))
 
     def drop(self, home: Home) -> None:
-        """The partition's new owner exports its pools from now on."""
+        """Forget a partition's pools, which its new owner exports from now on."""
         self._homes.discard(home)
         self._stale = {pool: its for pool, its in self._stale.items() if its != home}
         self._health = {pool: one for pool, one in self._health.items() if one.home != home}
@@ -105,7 +107,11 @@ class PoolGauges(Collector):
                 del self._health[next(iter(self._health))]
 
     def _note_unfinished(self, pool: str, now: _PoolMeasures) -> None:
-        """Under a stream of late results a pool is always correcting, but its oldest correction changes."""
+        """Track how long a pool's oldest correction has been unfinished, or the pool has been set aside.
+
+        Under a stream of late results a pool is always correcting. So the timer restarts whenever a different
+        correction becomes the oldest.
+        """
         before, _ = self._unfinished.get(pool, (_PoolMeasures(now.home), 0))
         if now.set_aside and now.set_aside != before.set_aside:
             log.error("Pool %s is set aside, because %s", pool, now.set_aside)
@@ -115,7 +121,7 @@ class PoolGauges(Collector):
             self._unfinished[pool] = (now, time.monotonic())
 
     def _measure(self, pool: str, home: Home) -> tuple[_PoolMeasures, float]:
-        """Also gives the processor time that it took."""
+        """Read a pool's measures from Redis. Returns them with the CPU seconds that this took."""
         started = time.thread_time()
         tables = self._reader.pool_at(pool, home)
         measures = _PoolMeasures(home)

@@ -1,4 +1,4 @@
-"""Serves /metrics, /healthz and /readyz, and ends a worker that has hung. Neither needs the event loop."""
+"""Serves /metrics, /healthz and /readyz, and exits if the event loop hangs. Both run in their own threads."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ EXIT_SECONDS = 120
 
 
 class ProbeState:
-    """The event loop writes this, and other threads read it."""
+    """The worker's health. The event loop writes it, and the probe threads read it."""
 
     def __init__(self) -> None:
         self.problems = ["the worker is starting"]
@@ -29,7 +29,11 @@ class ProbeState:
         self.silent_seconds = 0
 
     def watch(self) -> None:
-        """Counts its own seconds, not the clock's: a frozen process that wakes has not hung."""
+        """Exit the process if `beat` has not been called for `EXIT_SECONDS`.
+
+        This counts its own sleeps and ignores the clock, so that a suspended process is not taken to have
+        hung.
+        """
         while self.silent_seconds < EXIT_SECONDS:
             time.sleep(1)
             self.silent_seconds += 1
@@ -37,6 +41,7 @@ class ProbeState:
         os._exit(1)
 
     def faults(self) -> list[str]:
+        """Return the reasons for which /healthz fails."""
         hung = self.silent_seconds >= UNHEALTHY_SECONDS
         return [f"the worker has hung for {self.silent_seconds} seconds"] * hung
 
@@ -44,7 +49,7 @@ class ProbeState:
 def serve(
     settings: Settings, health: ProbeState, registry: CollectorRegistry, usual_port: int = DEFAULT_PORT
 ) -> str:
-    """Start both threads, and give the address."""
+    """Start the HTTP server and the watchdog, and return the server's address."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10

@@ -28,11 +28,11 @@ from gradewire.worker.resources import WorkerResources
 log = logging.getLogger(__name__)
 
 Commit = Callable[[list[Outgoing], Output], int]
-"""Sends changelog records and output in one transaction, and returns the offset of the last such record."""
+"""Sends changelog records and output in one transaction, and returns the last changelog offset written."""
 
 
 class Recovery:
-    """It blocks. The partition's last producer must have been fenced, so that the changelog stands still."""
+    """Every method blocks. Fence the partition's previous producer first, so the changelog stops growing."""
 
     def __init__(self, resources: WorkerResources, home: Home, tables: TableWriter) -> None:
         self._resources = resources
@@ -44,14 +44,21 @@ class Recovery:
         self.progress: RestoreProgress | None = None
 
     def changelog_end(self) -> int:
-        """Call it first. It also adds the changelog's partition, if an operator has added the input's."""
+        """Return the changelog's end offset. Call this before `run`.
+
+        If an operator has added input partitions, the matching changelog partitions are added first.
+        """
         inputs = self._kafka.partitions(input_partition(self._resources.settings, self._home).topic)
         ensure_partitions(self._kafka, self._changelog.topic, len(inputs))
         return self._kafka.end(self._changelog)
 
     def run(self, commit: Commit) -> Position:
+        """Make Redis a copy of the changelog, by catching up or by a full restore.
+
+        Returns Redis's position.
+        """
         position = self._tables.take_over()
-        # Only now, since another worker may have owned the partition while this one was frozen.
+        # Read the end after taking over Redis: another worker may have written while this one was frozen.
         self._end = self._kafka.end(self._changelog)
         self._check_homes()
         check_changelog_start(self._kafka, self._changelog)
@@ -73,7 +80,7 @@ class Recovery:
     def _start_changelog(self, position: Position, commit: Commit) -> Position | None:
         """Write the first checkpoint, after any rows that an earlier release left only in Redis or the input.
 
-        Returns the tables' position, unless they have yet to be restored from the changelog.
+        Returns Redis's position, or None if Redis still has to be restored from the changelog.
         """
         found: list[PackedRows] = []
         pieces: PieceCounts = {}
@@ -97,16 +104,17 @@ class Recovery:
         return position
 
     def _catch_up(self, position: Position) -> Position | None:
-        """Apply what was logged after Redis's checkpoint. Returns None if Kafka no longer has all of that."""
+        """Apply the changelog after Redis's checkpoint, or return None if a full restore is needed."""
         if position.offset is None:
             return None
         last = self._load(position.offset)
         return self._store(last) if self._has_missed_nothing(position, last) else None
 
     def _has_missed_nothing(self, start: Position, last: ChangelogRead) -> bool:
-        """Compaction removes old tombstones, so a copy that had missed one would bring a deleted row back.
+        """Return whether the read found every record that was written after Redis's checkpoint.
 
-        Each checkpoint counts the records before it, which shows whether any is gone.
+        Compaction removes old tombstones, and a Redis that missed one would keep a deleted row. Each
+        checkpoint counts the records before it, so comparing the counts shows whether any record is gone.
         """
         assert last.checkpoint is not None
         is_same_log = last.checkpoint_offset != start.offset or last.checkpoint == start.checkpoint
@@ -116,10 +124,13 @@ class Recovery:
         return self._store(self._load(None))
 
     def _load(self, start: int | None) -> ChangelogRead:
-        """Write all but the last read to Redis, and return the last. With no `start`, empty Redis first."""
+        """Copy the changelog to Redis from offset `start`, except for the last read, which is returned.
+
+        If `start` is None, empty the partition's tables and copy from the beginning.
+        """
         must_empty = start is None
         loading: Future[None] | None = None
-        with ThreadPoolExecutor(1) as writing:  # Redis takes one read while Kafka gives the next.
+        with ThreadPoolExecutor(1) as writing:  # Write each read to Redis while fetching the next.
             for read in read_changelog(self._kafka, self._home, start or 0):
                 if read.is_last and read.checkpoint is None:
                     raise self._lost("has no checkpoint")
@@ -135,6 +146,7 @@ class Recovery:
         return read
 
     def _store(self, last: ChangelogRead) -> Position:
+        """Write the last read and its checkpoint to Redis, and return the new position."""
         assert last.checkpoint is not None
         position = Position(last.checkpoint, last.checkpoint_offset)
         if self._tables.is_restoring:
@@ -144,13 +156,14 @@ class Recovery:
         return position
 
     def _report(self, done: int, total: int) -> None:
-        """Say how far the tables have come, and keep readers away from them until they are whole."""
+        """Record the progress. The first call also marks the tables as restoring, which keeps readers out."""
         if self.progress is None:
             log.info("Restoring %s into Redis", self._home)
             self._tables.begin_restore(claim.pool for claim in self._homes.pools_at(self._home))
         self.progress = RestoreProgress(self._home, done, max(done, total))
 
     def _check_homes(self) -> None:
+        """Raise `Halt` if Redis has a pool that the homes topic does not assign to this partition."""
         for pool in self._tables.pools:
             if (claim := self._homes.find(pool)) is None or claim.home != self._home:
                 raise Halt(

@@ -1,4 +1,4 @@
-"""Watches whether Kafka and Redis answer, and whether the topics are still fit to use."""
+"""Watches whether Kafka and Redis answer, and whether the topics still exist and keep their records."""
 
 import asyncio
 import logging
@@ -12,9 +12,9 @@ from gradewire.worker.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 1.0
+CHECK_SECONDS = 1.0
 ANSWER_SECONDS = 5.0
-LOOKS_UNTIL_GONE = 3
+MISSES_UNTIL_GONE = 3
 SETTINGS_SECONDS = 15.0
 LONGEST_HEARTBEAT_SECONDS = 3_600.0
 
@@ -22,24 +22,24 @@ _COMPACTION_TIMES = ("max.compaction.lag.ms", "segment.ms", "delete.retention.ms
 
 
 class ServerWatch:
-    """Each `ask` blocks, runs in a thread, and raises if its server is away."""
+    """Records which servers are down. Each `ping` runs in a thread, and raises if its server is down."""
 
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
         self.problems: dict[str, str] = {}
 
-    async def wait_for(self, server: str, ask: Callable[[], object]) -> None:
-        while not await self._answers(server, ask):  # noqa: ASYNC110
-            await asyncio.sleep(LOOK_SECONDS)
+    async def wait_for(self, server: str, ping: Callable[[], object]) -> None:
+        while not await self._answers(server, ping):  # noqa: ASYNC110
+            await asyncio.sleep(CHECK_SECONDS)
 
-    async def watch(self, server: str, ask: Callable[[], object]) -> None:
+    async def watch(self, server: str, ping: Callable[[], object]) -> None:
         while True:
-            await self._answers(server, ask)
-            await asyncio.sleep(LOOK_SECONDS)
+            await self._answers(server, ping)
+            await asyncio.sleep(CHECK_SECONDS)
 
-    async def _answers(self, server: str, ask: Callable[[], object]) -> bool:
+    async def _answers(self, server: str, ping: Callable[[], object]) -> bool:
         try:
-            await asyncio.to_thread(ask)
+            await asyncio.to_thread(ping)
         except (KafkaAway, RedisAway) as error:
             if server not in self.problems:
                 log.warning("%s. Waiting for it", str(error).rstrip("."))
@@ -63,13 +63,13 @@ class TopicWatch:
         self._settings_due_at = 0.0
         self._warned: set[tuple[str, str]] = set()
         self.heartbeat_seconds = LONGEST_HEARTBEAT_SECONDS
-        """How often a compacted topic needs an append, for its settings to take effect on time."""
+        """How often a compacted topic needs an append, so that Kafka compacts it on time."""
 
-    def look(self) -> None:
+    def check(self) -> None:
         found = self._kafka.partition_counts(self._topics)
         gone = [topic for topic, count in self._partition_counts.items() if found.get(topic, 0) < count]
         self._misses = self._misses + 1 if gone else 0  # One broker's view may be out of date.
-        if self._misses >= LOOKS_UNTIL_GONE:
+        if self._misses >= MISSES_UNTIL_GONE:
             raise Halt(
                 f"topic {gone[0]} was deleted or made anew under a running worker. Restore it, or start a "
                 "worker again to learn what has been lost"

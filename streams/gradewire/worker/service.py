@@ -48,7 +48,7 @@ OUT_OF_GROUP_SECONDS = 600.0
 
 
 def run(settings: Settings) -> None:
-    """Raises `Halt` when a person is needed."""
+    """Run a worker until it gets SIGTERM or SIGINT. Raises `Halt` if an operator must step in."""
     loop = tuned_loop()
     asyncio.set_event_loop(loop)
     loop.set_exception_handler(_on_unawaited_error)
@@ -56,7 +56,7 @@ def run(settings: Settings) -> None:
 
 
 def _on_unawaited_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """A producer that is thrown away leaves failed futures behind. Its takeover has logged the cause."""
+    """Ignore the failed futures that a discarded producer leaves. Its takeover has logged the cause."""
     if not isinstance(context.get("exception"), KafkaError | ServiceError):
         loop.default_exception_handler(context)
 
@@ -108,7 +108,7 @@ class Worker:
         await self._servers.wait_for("Kafka", prepare)
         watcher = KafkaCluster(settings, sends=False, timeout_seconds=ANSWER_SECONDS)
         topics = TopicWatch(watcher, partition_counts, self._metrics)
-        self._spawn(self._servers.watch("Kafka", topics.look))
+        self._spawn(self._servers.watch("Kafka", topics.check))
         resources = WorkerResources(
             settings=settings,
             kafka=kafka,
@@ -127,7 +127,11 @@ class Worker:
         await app.start()
 
     def _assign(self, assigned: set[Home], resources: WorkerResources, app: EmbeddedApp) -> None:
-        """A partition that stays is not disturbed. If another had it meanwhile, it finds itself fenced."""
+        """Start the partitions that a rebalance has added, and cancel those that it has removed.
+
+        A partition that stays keeps running. If another worker owned it in between, its producer has been
+        fenced, and its next transaction fails and starts a new takeover.
+        """
         if self._stopping.is_set():
             return
         for home in self._partitions.keys() - assigned:
@@ -141,7 +145,7 @@ class Worker:
         log.info("This worker has %d of the partitions", len(assigned))
 
     async def _report(self) -> None:
-        """Keeps the probes and gauges current, and gives up on a group that is lost for good."""
+        """Keep the probes and gauges current. Raises `Halt` if the worker cannot rejoin its group."""
         in_group_at = time.monotonic()
         while True:
             self._health.beat()
@@ -163,6 +167,7 @@ class Worker:
             await asyncio.sleep(REPORT_SECONDS)
 
     def _problems(self) -> list[str]:
+        """Return the reasons why the worker is not ready."""
         if self._stopping.is_set():
             return ["the worker is stopping"]
         if self._servers.problems:
@@ -179,7 +184,7 @@ class Worker:
         announce(self._redis, self._settings.prefix, self._presence)
 
     async def _stop(self) -> None:
-        """Finish the batches in hand, and leave the group so that the others need not wait for a timeout."""
+        """Finish the active batches, and leave the group so that the others need not wait for a timeout."""
         for partition, _ in self._partitions.values():
             partition.stop()
         if self._partitions:
@@ -195,6 +200,7 @@ class Worker:
         log.info("The worker has stopped")
 
     def _spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run a job as a task. If the job fails, the worker stops."""
         task = asyncio.create_task(job)
         self._tasks.add(task)
         task.add_done_callback(self._finished)

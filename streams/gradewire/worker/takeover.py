@@ -1,6 +1,7 @@
 """One period of owning a partition: taking it over, and the steps that the agent runs for each batch.
 
-Any exception ends it. Nothing of it is kept, and the next one starts from the changelog.
+Any exception ends the takeover. Its state in memory is dropped, and the next takeover starts from the
+changelog.
 """
 
 import asyncio
@@ -47,11 +48,11 @@ class RatedBatch:
     checkpoint: Checkpoint
     counts: BatchCounts
     started: float
-    seconds: float  # That the rating took.
+    seconds: float  # How long the rating took.
 
 
 class Takeover:
-    feed: Feed  # From `start` on.
+    feed: Feed  # Set by `start`.
 
     def __init__(self, resources: WorkerResources, home: Home) -> None:
         self._resources = resources
@@ -62,10 +63,10 @@ class Takeover:
         self._tables = TableWriter(resources.redis, resources.settings.prefix, home)
         self._engine = Engine(self._tables, home.kind, resources.cache_memory)
         self.recovery = Recovery(resources, home, self._tables)
-        # The engine, a write to Redis and the watch on Redis all block, and each runs in one of these.
+        # Rating, writing to Redis and checking Redis all block, so each needs a thread.
         self._threads = ThreadPoolExecutor(3, thread_name_prefix=str(home))
         self._loop = asyncio.get_running_loop()
-        self._batches_in_hand: set[asyncio.Timeout] = set()
+        self._active_batches: set[asyncio.Timeout] = set()
         self._failure: asyncio.Future[Exception | None] = self._loop.create_future()
         self._step_is_due = asyncio.Event()
         self._has_work = self._heartbeat_is_due = False
@@ -73,11 +74,13 @@ class Takeover:
         self.rating, self.publishing, self.storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self.publishing_since: float | None = None
         self.cursor = 0  # The offset of the first input record that is not in Redis.
-        self.lag_at_start: int | None = None  # By the group's offset. It is known even if Redis then fails.
+        # The lag by the group's committed offset, which is known even when Redis is down.
+        self.lag_at_start: int | None = None
 
     async def start(self) -> None:
+        """Fence the previous owner, bring Redis up to date, and start fetching from the cursor."""
         self.lag_at_start = await self._in_thread(self._group_lag)
-        await self._transactions.start()  # Fences the last owner, so the changelog stands still.
+        await self._transactions.start()  # Fences the previous owner, so the changelog stops growing.
         self._transactions.expect_changelog_at(await self._in_thread(self.recovery.changelog_end))
         end = await self._in_thread(self._recover)
         # An empty batch commits the group's offset, which Kafka may have lost, and starts unfinished work.
@@ -87,7 +90,10 @@ class Takeover:
         self.feed = self._resources.feeds.open(self._partition, self, self.cursor, end)
 
     async def run(self, stopping: asyncio.Event, process: Callable[["Takeover"], Awaitable[None]]) -> None:
-        """Raises what ends the takeover. If asked to stop, it first lets the batches in hand finish."""
+        """Schedule background work and check Redis, until `stopping` is set or an error ends the takeover.
+
+        Raises that error. On `stopping`, the active batches finish first.
+        """
         stopped, stepping = (
             asyncio.create_task(stopping.wait()),
             asyncio.create_task(self._run_steps(process)),
@@ -99,7 +105,7 @@ class Takeover:
             stopped.cancel()
             stepping.cancel()
         self._resources.feeds.close(self.feed)
-        while self._batches_in_hand or self._failure.done():
+        while self._active_batches or self._failure.done():
             await self._has_ended(self._failure, 0.01)
 
     def fail(self, error: Exception) -> None:
@@ -109,11 +115,12 @@ class Takeover:
     async def close(self) -> None:
         if hasattr(self, "feed"):
             self._resources.feeds.close(self.feed)
-        for batch in self._batches_in_hand:
-            batch.reschedule(0)  # Interrupts the agent that has it.
+        for batch in self._active_batches:
+            batch.reschedule(0)  # Cancels the agent that is running the batch.
         self._tables.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
-        # Faust's agents keep their last event, and that must keep neither the cache nor a failed batch.
+        # Each Faust agent holds on to its last event, which is this object. So drop the references to the
+        # engine's cache, and to any exception that holds a failed batch.
         del self._engine
         self._failure = self._loop.create_future()
         self._failure.set_result(None)
@@ -122,27 +129,30 @@ class Takeover:
 
     @property
     def lag(self) -> int:
-        """It counts the records that wait behind a sender's open transaction."""
+        """The input offsets that are not yet in Redis, including any behind a sender's open transaction."""
         return max(0, self.feed.end - self.cursor)
 
     # The steps of a batch
 
     @asynccontextmanager
     async def batch_in_hand(self) -> AsyncIterator[None]:
-        """An error in the block ends the takeover, and the end of the takeover interrupts the block."""
+        """Run one batch. An error in the block ends the takeover, and `close` cancels the block."""
         scope = asyncio.timeout(None)
         try:
             async with scope:
-                self._batches_in_hand.add(scope)
+                self._active_batches.add(scope)
                 with stray_cancellation_as_surprise():
                     yield
         except Exception as error:
             self.fail(error)
         finally:
-            self._batches_in_hand.discard(scope)
+            self._active_batches.discard(scope)
 
     async def take_fetch(self) -> Fetch | None:
-        """An empty fetch if there is only background work or a heartbeat to do, and None if not even that."""
+        """Return the next fetched records.
+
+        With no records, return an empty fetch if background work or a heartbeat is due, and otherwise None.
+        """
         if not (taken := self.feed.take()):
             cursor = self._log.checkpoint.cursor
             return Fetch(cursor, cursor, []) if self._wants_step() else None
@@ -167,7 +177,7 @@ class Takeover:
         return rated
 
     async def publish(self, rated: RatedBatch) -> int:
-        """Returns the offset of the batch's checkpoint."""
+        """Commit the batch's Kafka transaction, and return the changelog offset of its checkpoint."""
         started = self.publishing_since = time.monotonic()
         try:
             offset = await self._transactions.publish(rated.outbox, rated.checkpoint.cursor)
@@ -190,9 +200,9 @@ class Takeover:
     # Between fetches
 
     async def _run_steps(self, process: Callable[["Takeover"], Awaitable[None]]) -> None:
-        """Start a batch whenever there is background work, and no other batch is being rated or published.
+        """Start a batch of background work whenever no other batch is being rated or published.
 
-        So a live record waits for one step at most.
+        A live record therefore waits for at most one step of background work.
         """
         steps: set[asyncio.Future[None]] = set()
         while await self._step_is_due.wait():
@@ -206,9 +216,9 @@ class Takeover:
         return self.feed.is_open and (self._has_work or self._heartbeat_is_due)
 
     async def _watch(self) -> None:
-        await self._in_thread(self._tables.check)  # Notices a wiped Redis though no record comes.
+        await self._in_thread(self._tables.check)  # Detects a wiped Redis even while the input is idle.
         await self._in_thread(self._tables.clean_disk)
-        if not self._batches_in_hand:
+        if not self._active_batches:
             self._engine.cache.trim()  # A busier partition may need the memory.
         # Kafka compacts a segment only after an append has closed it, so an idle topic needs a heartbeat.
         if time.monotonic() - self._heartbeat_at > self._resources.topics.heartbeat_seconds:
@@ -216,7 +226,7 @@ class Takeover:
             self._heartbeat_is_due = True
         self._step_is_due.set()
 
-    # What runs in threads
+    # Blocking work, which runs in threads
 
     def _group_lag(self) -> int:
         kafka = self._resources.kafka
@@ -272,7 +282,10 @@ class Takeover:
         self._engine.stored(rated.batch)
 
     async def _has_ended(self, awaited: asyncio.Future[Any], seconds: float) -> bool:
-        """Wait a while for `awaited`, and raise the takeover's failure as soon as there is one."""
+        """Wait up to `seconds` for `awaited`, and return whether it is done.
+
+        Raises the takeover's failure as soon as there is one.
+        """
         await asyncio.wait([awaited, self._failure], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if self._failure.done() and (error := self._failure.result()):
             raise error

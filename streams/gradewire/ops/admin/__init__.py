@@ -1,1 +1,1 @@
-"""What an operator does to a running service: look at it, mend it, and rebuild it."""
+"""The operator's commands for a running service: status, repairs and rebuilding."""

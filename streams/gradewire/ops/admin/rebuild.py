@@ -1,7 +1,8 @@
 """Restores the tables from the changelogs, rates the open results again, and publishes what differs.
 
-The workers do all the writing. They restore an erased partition as they would after losing Redis, and
-`resend` events have them rate and publish, in order with everything else.
+The workers do all the writing. This command drops a partition's tables, and its worker restores them as after
+losing Redis. The command then sends `resend` events, so that the worker rates and publishes in order with the
+rest of the input.
 """
 
 import json
@@ -26,7 +27,7 @@ from gradewire.store.connection import Connection
 from gradewire.store.presence import GONE_SECONDS
 from gradewire.store.reader import Reader
 
-_PLAYERS_AN_EVENT = 500  # So many of the longest ids still fit in a record.
+_PLAYERS_AN_EVENT = 500  # This many ids of the greatest length still fit in one record.
 _REDIS_SECONDS = 60.0
 
 
@@ -86,7 +87,10 @@ class _Rebuild:
         return len(workers)
 
     def _check_changelog(self, home: Home) -> None:
-        """Otherwise the tables are the only copy of the pools. The demo's mock broker drops old rows too."""
+        """Raise `Halt` if the changelog has lost records, since Redis then has the only copy of the pools.
+
+        The demo's mock broker drops old records, and so can fail this check too.
+        """
         partition = changelog_partition(self._settings, home)
         if self._kafka.start(partition) or self._reader.checkpoint_offset(home) >= self._kafka.end(partition):
             raise Halt(

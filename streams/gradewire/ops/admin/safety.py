@@ -30,7 +30,7 @@ Finding = tuple[Subject, str]
 
 
 def grouped(findings: Mapping[str, list[Finding]]) -> list[Unsafe]:
-    """One entry for all the places that share a problem."""
+    """Merge the findings into one entry for each problem, with all the places that have it."""
     places = defaultdict(list)
     for place, own in findings.items():
         for finding in own:

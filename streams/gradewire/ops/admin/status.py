@@ -1,4 +1,4 @@
-"""How the service is doing. Each server is asked on its own, so that one being away hides nothing else."""
+"""Gathers the service's status. If Kafka or Redis is down, the other one is still reported."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -32,7 +32,7 @@ class WorkerLine(Struct):
     version: str
     http: str
     partitions: int
-    problems: list[str]  # Why it is not ready.
+    problems: list[str]  # Why the worker is not ready.
 
 
 class Lag(Struct):
@@ -147,7 +147,7 @@ def _notices(view: PoolView) -> Iterator[PoolNotice]:
 
 
 def _check_each_redis(settings: Settings, homes: list[Home]) -> list[Unsafe]:
-    """Under Cluster that is every node with a partition."""
+    """Check the settings of each Redis server. Under Cluster, check every node that holds a partition."""
     findings: dict[str, list[Finding]] = {}
     with closing(Connection(settings, _REDIS_SECONDS)) as redis:
         for key in [directory_key(settings.prefix), *(Keys(settings.prefix, home).state for home in homes)]:

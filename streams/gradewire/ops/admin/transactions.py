@@ -1,8 +1,8 @@
-"""Ends the workers' hanging transactions, in the way that loses nothing whichever marker Kafka lost.
+"""Ends the workers' hanging transactions so that nothing is lost, whether Kafka lost a commit or an abort.
 
-The rows in a changelog are committed only if Redis has them, which proves that the worker saw the commit
-succeed. Otherwise they are aborted, and the worker rates that batch again. The records in any other topic are
-committed: if the batch is rated again they are repeats, while to abort them could lose them.
+Rows in a changelog are committed only if Redis has them, which proves that the worker saw the commit succeed.
+Otherwise they are aborted, and the worker rates that batch again. Records in any other topic are always
+committed. If the batch is rated again they are only duplicates, whereas aborting could lose them.
 """
 
 import time
@@ -27,7 +27,7 @@ def describe_hanging(hanging: HangingTransaction) -> str:
 
 
 def end_hanging(settings: Settings) -> Iterator[str]:
-    """Yields a sentence for each transaction that it has ended. Raises `ServiceError` if any is left."""
+    """End the hanging transactions, and yield a sentence for each. Raises `KafkaAway` if any is left."""
     with KafkaCluster(settings, sends=False) as kafka, Reader(settings) as reader:
         endings: dict[tuple[Home, bool], list[HangingTransaction]] = defaultdict(list)
         for one in find_hanging(kafka):

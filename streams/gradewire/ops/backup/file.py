@@ -33,7 +33,7 @@ class RecordLine(Struct, tag="record", gc=False, omit_defaults=True):
     pool: str
     kind: Kind
     value: bytes
-    sent_ms: int = -1  # Kafka's mark for no timestamp.
+    sent_ms: int = -1  # Kafka uses -1 for no timestamp.
     sender: Sender | None = None
 
 

@@ -39,7 +39,10 @@ class BackupError(ValueError):
 
 
 def restore(settings: Settings, path: Path) -> BackupContents:
-    """Raises `BackupError`. The whole file is checked before anything is sent."""
+    """Restore a backup, and return what it held.
+
+    The whole file is checked before anything is sent. Raises `BackupError` if the file is not valid.
+    """
     contents, kinds = _check(path)
     with KafkaCluster(settings) as kafka, TokenTopic(settings) as tokens:
         check_unused(settings)
@@ -68,6 +71,7 @@ def restore(settings: Settings, path: Path) -> BackupContents:
 
 
 def check_unused(settings: Settings) -> None:
+    """Raise `ServiceError` if the prefix already has any events, tokens or tables."""
     with KafkaCluster(settings, sends=False) as kafka, TokenTopic(settings) as tokens:
         homes = Homes(kafka)
         if kafka.partition_counts([settings.topics.homes]):
@@ -113,7 +117,7 @@ def _opened(path: Path) -> Iterator[tuple[Header, Iterator[RowsLine | RecordLine
 
 
 def _check(path: Path) -> tuple[BackupContents, dict[str, Kind]]:
-    """What the file holds, and the kind of each pool that has rows."""
+    """Read the whole file. Returns a summary of its contents, and the kind of each pool that has rows."""
     kinds: dict[str, Kind] = {}
     with _opened(path) as (header, lines):
         contents, with_rows = BackupContents(header.tokens), set[str]()
@@ -133,8 +137,11 @@ def _check(path: Path) -> tuple[BackupContents, dict[str, Kind]]:
 
 
 def _send_rows(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> None:
-    """Each pool's status row goes last, so that a worker which starts meanwhile finds no half of a pool."""
-    sender, writer = _Sender(kafka), ChangelogWriter(Checkpoint(), {})
+    """Send the rows to the changelogs.
+
+    Each pool's status row goes last, so that a worker which starts meanwhile never opens half a pool.
+    """
+    sender, writer = _SendBuffer(kafka), ChangelogWriter(Checkpoint(), {})
     statuses: dict[str, StatusRow] = {}
 
     def send(line: RowsLine) -> None:
@@ -154,8 +161,11 @@ def _send_rows(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> Non
 
 
 def _send_records(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> None:
-    """As forwarded records, whose header keeps the first timestamp: Kafka may refuse an old one."""
-    sender, homes = _Sender(kafka), Homes(kafka)
+    """Send the unrated records to the input topics, marked as forwarded.
+
+    The forwarding header carries the original timestamp, because Kafka may refuse an old one on the record.
+    """
+    sender, homes = _SendBuffer(kafka), Homes(kafka)
     with _opened(path) as (_, lines):
         for line in lines:
             if isinstance(line, RecordLine):
@@ -169,7 +179,7 @@ def _send_records(kafka: KafkaCluster, home_of: dict[str, Home], path: Path) -> 
     sender.flush()
 
 
-class _Sender:
+class _SendBuffer:
     def __init__(self, kafka: KafkaCluster) -> None:
         self._kafka = kafka
         self._records: defaultdict[TopicPartition, list[Outgoing]] = defaultdict(list)

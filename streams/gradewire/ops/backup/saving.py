@@ -40,7 +40,7 @@ _TRANSACTION_SECONDS = 5.0
 def back_up(
     settings: Settings, path: Path, say: Callable[[str], None], from_redis: bool = False
 ) -> BackupContents:
-    """The file takes its name only once it is whole, and only its owner can read it."""
+    """Write a backup to `path`. The file appears only once it is complete, and only its owner can read it."""
     with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", delete=False) as file:
         try:
             with (
@@ -89,10 +89,12 @@ class _Backup:
                 if status := take_status(line.part, list(line.rows)):
                     self._statuses[line.pool] = status
                 yield line
-        # Only now, so that a record which one partition has forwarded is found in the other.
+        # Take the input's ends after reading all the rows. A record that one partition has forwarded is then
+        # within the range of the other.
         ranges = {home: self._unrated_range(home) for home in sorted(inputs)}
         self._homes.refresh()
-        for has_reached_home in True, False:  # A pool takes what is in its home before what is on its way.
+        # A pool takes the records at its home before those still to be forwarded.
+        for has_reached_home in True, False:
             for home, (start, end) in ranges.items():
                 for record in self._unrated(home, start, end, has_reached_home):
                     self.contents.events[record.pool] += 1
@@ -131,9 +133,10 @@ class _Backup:
         self._checkpoints[home] = checkpoint or Checkpoint()
 
     def _unrated(self, home: Home, start: int, end: int, has_reached_home: bool) -> Iterator[RecordLine]:
-        """A record that is forwarded comes once, and only if its pool's rows do not yet reflect it.
+        """Yield the unrated records: those at their pool's home, or those still to be forwarded.
 
-        A record that names no pool can never count, and is left out.
+        A forwarded record is yielded once, and only if its pool's rows do not yet reflect it. A record that
+        names no pool can never be rated, and is left out.
         """
         router = router_for(home, self._homes)
         for fetch in self._kafka.read(input_partition(self._settings, home), start, end):
@@ -149,7 +152,7 @@ class _Backup:
                     yield RecordLine(record.pool, kind, message.value, origin.timestamp_ms, record.sender)
 
     def _unrated_range(self, home: Home) -> tuple[int, int]:
-        """The offsets after a partition's checkpoint that can be read. Any others are noted as a gap."""
+        """Return the readable offsets after a partition's checkpoint, and note any others as a gap."""
         partition, checkpoint = input_partition(self._settings, home), self._checkpoints[home]
         start, end, cursor = self._kafka.start(partition), self._kafka.end(partition), checkpoint.cursor
         name, stable_end = name_of(partition), self._wait_for_transactions(partition, end)
@@ -165,7 +168,7 @@ class _Backup:
         return start, stable_end
 
     def _wait_for_transactions(self, partition: TopicPartition, end: int) -> int:
-        """How far towards `end` the partition can be read, after a wait for any that are open."""
+        """Wait briefly for open transactions, and return the last stable offset, up to `end`."""
         deadline = time.monotonic() + _TRANSACTION_SECONDS
         while (stable_end := self._kafka.stable_end(partition)) < end and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -173,7 +176,10 @@ class _Backup:
 
 
 def _latest(changes: Iterator[PackedRows]) -> Iterator[RowsLine]:
-    """Each row's last value, so that nothing erased or deleted is left. They wait in a temporary file."""
+    """Yield each row's last value, so that nothing erased or deleted remains.
+
+    The rows are gathered in a temporary SQLite file.
+    """
     with closing(sqlite3.connect("")) as spool:
         spool.execute("PRAGMA journal_mode = OFF")
         spool.execute("CREATE TABLE rows (pool, part, field, value, PRIMARY KEY (pool, part, field))")

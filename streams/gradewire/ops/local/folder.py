@@ -33,7 +33,10 @@ class Given:
 
 
 class Layout(BaseModel):
-    """A server with no port is the user's own. Its address is not kept, since it may hold a password."""
+    """The contents of up.json. A server with no port is one that the user runs.
+
+    That server's address is not saved, since it may hold a password.
+    """
 
     format: Literal[1] = 1
     kafka_port: _Port | None
@@ -63,14 +66,17 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def settle(folder: Path, given: Given, say: Say) -> Layout:
-    """Where everything goes: as given, or else as last time, or else on a free port. The folder keeps it."""
+    """Choose the ports, and save them in the folder.
+
+    Each is the one that the user gave, or else the one from the last start, or else a free port.
+    """
     last = _read(folder) or _first_layout(folder, given)
     kafka_url = given.kafka and f"//{given.kafka}"
     layout = Layout(
         kafka_port=_server_port("Kafka", last.kafka_port, kafka_url, say),
         redis_port=_server_port("Redis", last.redis_port, given.redis, say),
-        worker_port=_kept("The worker", last.worker_port, say),
-        http=given.http or _kept_address(last.http, say),
+        worker_port=_same_port_if_free("The worker", last.worker_port, say),
+        http=given.http or _same_address_if_free(last.http, say),
         prefix=given.prefix or last.prefix,
         kafka_version=last.kafka_version,
     )
@@ -116,7 +122,10 @@ def _first_layout(folder: Path, given: Given) -> Layout:
 
 
 def _first_port(url: str | None) -> int | None:
-    """A loopback address where nothing listens asks for a server there. Any other names one that exists."""
+    """Return the port on which to run a server, or None if `url` names a server that the user runs.
+
+    A loopback address where nothing listens is taken as a request to run the server there.
+    """
     if not url:
         return free_port()
     port = _loopback_port(url)
@@ -132,7 +141,7 @@ def _server_port(server: str, last: int | None, url: str | None, say: Say) -> in
             )
         return None
     if not url:
-        return _kept(server, last, say)
+        return _same_port_if_free(server, last, say)
     if port := _loopback_port(url):
         return port
     raise LocalError(
@@ -150,7 +159,7 @@ def _loopback_port(url: str) -> int | None:
         return None
 
 
-def _kept(name: str, port: int, say: Say) -> int:
+def _same_port_if_free(name: str, port: int, say: Say) -> int:
     if is_free(port):
         return port
     moved = free_port()
@@ -158,6 +167,6 @@ def _kept(name: str, port: int, say: Say) -> int:
     return moved
 
 
-def _kept_address(address: str, say: Say) -> str:
+def _same_address_if_free(address: str, say: Say) -> str:
     host, _, port = address.rpartition(":")
-    return f"{host}:{_kept('The API', int(port), say)}"
+    return f"{host}:{_same_port_if_free('The API', int(port), say)}"

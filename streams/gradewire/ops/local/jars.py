@@ -22,7 +22,10 @@ KAFKA_VERSION = "4.2.2"
 
 @cache
 def find_java() -> str | None:
-    """The `java` on PATH, if it is new enough for Kafka. macOS has one that only says that there is none."""
+    """Return the `java` on PATH if it is new enough for Kafka, and otherwise None.
+
+    macOS has a stub called `java` even when Java is not installed, so the command is run to check.
+    """
     java = shutil.which("java")
     if java is None:
         return None
@@ -32,7 +35,7 @@ def find_java() -> str | None:
 
 
 def why_no_kafka(version: str = KAFKA_VERSION) -> str | None:
-    """What this machine lacks to run Apache Kafka, if anything."""
+    """Return what this machine lacks to run Apache Kafka, or None if it lacks nothing."""
     if find_java() is None:
         return f"Apache Kafka needs Java {_OLDEST_JAVA} or later on PATH"
     if not _jars_folder(version).is_dir() and shutil.which("mvn") is None:
@@ -41,7 +44,7 @@ def why_no_kafka(version: str = KAFKA_VERSION) -> str | None:
 
 
 def kafka_jars(version: str = KAFKA_VERSION) -> Path:
-    """The folder of Kafka's jars, fetched on first use. It appears whole or not at all."""
+    """Return the folder of Kafka's jars, fetching them on first use. The folder appears atomically."""
     if reason := why_no_kafka(version):
         raise LocalError(f"{reason}.")
     jars = _jars_folder(version)

@@ -19,7 +19,7 @@ _QUICK_JAVA = ["-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLeve
 _STEADY_JAVA = ["-Xms256m", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
 _LOG_FENCING = "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info"
 _FENCE_SECONDS = 5
-_LOSES_MARKERS = ("4.4.0",)  # The versions with KAFKA-20734 on which a folder can have been made.
+_LOSES_MARKERS = ("4.4.0",)  # The versions with KAFKA-20734 that `gradewire up` has ever used.
 
 _CONFIG = {
     "process.roles": "broker,controller",
@@ -35,7 +35,7 @@ _CONFIG = {
     "group.min.session.timeout.ms": "1000",
     "log.cleaner.dedupe.buffer.size": str(16 << 20),
     "log.index.size.max.bytes": str(1 << 20),
-    # A killed node cannot come back until the controller has given up its last session.
+    # A killed node cannot register again until the controller has expired its last session.
     "broker.heartbeat.interval.ms": "500",
     "broker.session.timeout.ms": "6000",
 }
@@ -120,10 +120,10 @@ class Kafka(Process):
             raise tool.failure("could not format its folder")
 
     def _fence_crashed_broker(self) -> None:
-        """Run the controller alone, until it has given up the broker's last session.
+        """Run the controller alone, until it has expired the crashed broker's session.
 
-        Otherwise that happens just as the new broker finishes the transactions that the crash cut short.
-        Kafka 4.4.0 then drops their markers, and they hang for ever (KAFKA-20734).
+        Otherwise the session expires just as the new broker finishes the transactions that the crash
+        interrupted. Kafka 4.4.0 then drops their markers, and they hang for ever (KAFKA-20734).
         """
         broker_only = ("advertised.listeners", "inter.broker.listener.name")
         config = {name: value for name, value in self.config.items() if name not in broker_only} | {
@@ -144,7 +144,7 @@ class _Controller(Process):
     _active_since: float | None = None
 
     def is_ready(self) -> bool:
-        """Once it has fenced the broker, or has found none to fence."""
+        """Return whether the controller has fenced the broker, or has had time to and found none."""
         said = self.log.read_text(errors="replace")
         if self._active_since is None and "controller activation" in said:
             self._active_since = time.monotonic()
@@ -153,7 +153,10 @@ class _Controller(Process):
 
 
 def cluster(folder: Path, size: int = 3, config: Mapping[str, str] | None = None) -> list[Kafka]:
-    """Nodes that replicate every topic. None is ready without a majority, so launch all before waiting."""
+    """Return the nodes of a replicated cluster, not yet started.
+
+    No node is ready until a majority runs, so launch them all before waiting for any.
+    """
     controllers = {node: free_port() for node in range(1, size + 1)}
     majority = str(size // 2 + 1)
     shared = {
@@ -179,5 +182,5 @@ def _new_cluster_id() -> str:
 
 
 def _write_properties(path: Path, config: Mapping[str, str]) -> None:
-    """Java reads the file as Latin-1, with backslash escapes for UTF-16 units."""
+    """Write a Java properties file. Java reads it as Latin-1, so other characters are escaped."""
     path.write_text("".join(f"{name}={json.dumps(value)[1:-1]}\n" for name, value in config.items()))

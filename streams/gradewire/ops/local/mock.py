@@ -1,7 +1,8 @@
-"""The broker built into librdkafka, for a machine without Java.
+"""The mock broker that is built into librdkafka, for a machine without Java.
 
-It keeps a few megabytes of each partition in memory, forgets the offsets of transactions and shows aborted
-records. So it can carry a demo, but never keep data or test the guarantees.
+It keeps only a few megabytes of each partition, in memory. It forgets offsets that are committed in
+transactions, and shows aborted records. So it is good for a demo, but not for real data or for testing the
+guarantees.
 """
 
 from typing import Self

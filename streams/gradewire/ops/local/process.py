@@ -14,11 +14,11 @@ from typing import Self
 LOOPBACK = "127.0.0.1"
 PROGRESS_SECONDS = 5.0
 
-# The shell becomes the command, leaving behind a watcher that waits for the parent's end of a pipe to close
-# and then kills the process group. The system closes that pipe however the parent dies.
+# The shell execs the command, and leaves a watcher in the background. The watcher kills the process group
+# when the parent's end of a pipe closes, which happens however the parent dies.
 _TETHER = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-'
 
-# Below the ports that systems give to outgoing connections, one of which could take a restarting server's.
+# Below the ephemeral range, so that no outgoing connection takes the port of a restarting server.
 _PORTS = range(20_000, 32_000)
 _given_out: set[int] = set()
 
@@ -70,11 +70,11 @@ class Process:
         return self._child.pid if self._child else None
 
     def is_ready(self) -> bool:
-        """Whether it serves yet. Each kind of server has its own way to ask."""
+        """Return whether the process is serving yet. Each kind of server overrides this."""
         return True
 
     def launch(self) -> None:
-        """Starts it without waiting, so that several can start at once."""
+        """Start the process without waiting for it to be ready, so that several can start at once."""
         self.kill()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
@@ -88,11 +88,14 @@ class Process:
             )
 
     def progress(self) -> str:
-        """What it is doing while it is not ready, if it can say. New words mean that it is getting on."""
+        """Describe what the process is doing while it is not ready. A new description counts as progress."""
         return ""
 
     def wait_ready(self, timeout: float = 180, say: Callable[[str], None] = lambda _: None) -> None:
-        """Waits for as long as it makes progress, and says what that is every few seconds."""
+        """Wait until the process is ready, and report its progress every few seconds.
+
+        Raises `LocalError` if the process exits, or makes no progress for `timeout` seconds.
+        """
         seen = {""}
         looked_at = moved_at = time.monotonic()
         while self.running:
@@ -110,7 +113,7 @@ class Process:
         raise self.failure("stopped while starting")
 
     def start(self) -> None:
-        """Starts it, or starts it again on the same ports and data, and waits until it is ready."""
+        """Start the process, or restart it on the same ports and data, and wait until it is ready."""
         self.launch()
         try:
             self.wait_ready()
@@ -119,7 +122,7 @@ class Process:
             raise
 
     def wait(self) -> int:
-        """Waits for it to end by itself, and gives its exit status."""
+        """Wait for the process to exit, and return its exit status."""
         assert self._child is not None, "it was never launched"
         try:
             return self._child.wait()
@@ -131,7 +134,7 @@ class Process:
             self._child.send_signal(number)
 
     def stop(self, timeout: float = 30) -> None:
-        """Asks it to finish, and kills it if it has not in time."""
+        """Send SIGTERM, and kill the process if it has not exited after `timeout` seconds."""
         if self._child is None:
             return
         try:
@@ -142,7 +145,7 @@ class Process:
             self.kill()
 
     def kill(self) -> None:
-        """Ends it at once, as a crash would."""
+        """Kill the whole process group at once, as a crash would."""
         if self._child is None:
             return
         with suppress(ProcessLookupError, PermissionError):
@@ -157,8 +160,8 @@ class Process:
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - 16_384))
             text = log.read().decode(errors="replace")
-        telling = [line for line in text.splitlines() if not line.startswith("\tat ")]  # Java's stack frames
-        return "\n".join(f"  {line}" for line in telling[-lines:])
+        useful = [line for line in text.splitlines() if not line.startswith("\tat ")]  # Java's stack frames
+        return "\n".join(f"  {line}" for line in useful[-lines:])
 
     def __enter__(self) -> Self:
         self.start()
@@ -169,6 +172,6 @@ class Process:
 
 
 def require_free(port: int, name: str) -> None:
-    """Without this check, another program on the port could pass for the server that is starting."""
+    """Raise `LocalError` if a port is in use, since the other program could be mistaken for our server."""
     if not is_free(port):
         raise LocalError(f"{name} needs port {port}, which another program is using.")

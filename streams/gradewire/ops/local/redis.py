@@ -43,7 +43,7 @@ class Redis(Process):
         super().launch()
 
     def is_ready(self) -> bool:
-        """Asks without a client, since a demand for a password also shows that it serves."""
+        """Send PING on a plain socket. Any answer but LOADING means ready, even a demand for a password."""
         answer = self._ask(b"PING")
         return bool(answer) and not answer.startswith(b"-LOADING")
 

@@ -41,7 +41,7 @@ class Command(Process):
         return self._ask_readyz()[0]
 
     def progress(self) -> str:
-        """A worker's answer gives the offset that each replay has reached."""
+        """Return the body of /readyz, which for a worker shows how far each restore has come."""
         return self._ask_readyz()[1]
 
     def _ask_readyz(self) -> tuple[bool, str]:
@@ -55,7 +55,7 @@ class Command(Process):
 
 
 class Supervisor:
-    """Starts again whatever has died, and gives up on what keeps dying."""
+    """Restarts any process that has died. `check` raises `LocalError` if a process keeps dying."""
 
     def __init__(self, processes: Sequence[Process], say: Say) -> None:
         self._restarts = {process: deque[float](maxlen=_MOST_RESTARTS) for process in processes}

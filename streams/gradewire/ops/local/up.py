@@ -20,11 +20,11 @@ def run_up(folder: Path, given: Given, settings: Mapping[str, str], say: Say) ->
     """Runs until interrupted. `settings` are further variables for the worker and the API."""
     with locked(folder):
         layout = settle(folder, given, say)
-        servers, found_at = _servers(folder, layout, given, say)
-        env = {**os.environ, **settings, **found_at}
+        servers, addresses = _servers(folder, layout, given, say)
+        env = {**os.environ, **settings, **addresses}
         worker = Command("worker", f"{LOOPBACK}:{layout.worker_port}", folder, env)
         api = Command("api", layout.http, folder, env)
-        variables = found_at | {"GRADEWIRE_URL": api.url}
+        variables = addresses | {"GRADEWIRE_URL": api.url}
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
         env_file = folder / "gradewire.env"
         env_file.write_text(exports)
@@ -43,9 +43,9 @@ def run_up(folder: Path, given: Given, settings: Mapping[str, str], say: Say) ->
 
 
 def _servers(folder: Path, layout: Layout, given: Given, say: Say) -> tuple[list[Process], dict[str, str]]:
-    """The servers that the folder keeps, and the variables by which a command finds them."""
+    """Return the servers to run in the folder, and the environment variables that point to them."""
     servers: list[Process] = []
-    found_at = {}
+    addresses = {}
     if layout.kafka_port:
         kafka = Kafka(
             folder / "kafka",
@@ -55,13 +55,13 @@ def _servers(folder: Path, layout: Layout, given: Given, say: Say) -> tuple[list
             version=layout.kafka_version,
         )
         servers.append(kafka)
-        found_at["GRADEWIRE_KAFKA"] = kafka.address
+        addresses["GRADEWIRE_KAFKA"] = kafka.address
     else:
         say(f"Using your own Kafka at {given.kafka}.")
     if layout.redis_port:
         redis = Redis(folder / "redis", port=layout.redis_port, durable=True)
         servers.append(redis)
-        found_at["GRADEWIRE_REDIS"] = given.redis or redis.url
+        addresses["GRADEWIRE_REDIS"] = given.redis or redis.url
     else:
         say("Using your own Redis.")
-    return servers, {**found_at, "GRADEWIRE_PREFIX": layout.prefix}
+    return servers, {**addresses, "GRADEWIRE_PREFIX": layout.prefix}

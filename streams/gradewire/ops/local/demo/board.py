@@ -47,7 +47,7 @@ class Scoreboard:
         return sorted(current.values(), key=lambda grade: (-grade.grade, grade.player))
 
     def take(self, updates: Iterable[TopicRecord]) -> list[NewsLine]:
-        """Applies the updates, and tells of them: a line for each cause, and one for each milestone."""
+        """Apply the updates, and return a line of news for each cause and for each milestone."""
         by_cause: dict[tuple[str, str, str | None], dict[str, Grade]] = defaultdict(dict)
         milestones = []
         for update in updates:

@@ -27,7 +27,7 @@ class BridgeClub:
         self._random = random
         self._numbers = count(1)
         self.people = [Person(name, random.gauss(50, 6.5)) for name in islice(names(random), _REGULARS + 2)]
-        # Neighbours in this list are partners, and like tends to partner like.
+        # Neighbours in this list are partners, so partners tend to be of similar strength.
         self._regulars = sorted(self.people[:_REGULARS], key=lambda one: random.gauss(one.strength, 3))
         self.newcomers: Pair = (self.people[-2], self.people[-1])
 
@@ -44,7 +44,7 @@ class BridgeClub:
         ]
 
     def session(self, at: int, title: str, *, newcomers: bool) -> Iterator[Event]:
-        """One revision after each round. The last is final."""
+        """Yield a session's revisions, one after each round. The last is final."""
         id_ = f"s{next(self._numbers)}"
         pairs = self._pairs(newcomers)
         fields = {"NS": pairs[::2], "EW": pairs[1::2]}

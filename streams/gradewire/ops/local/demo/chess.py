@@ -46,7 +46,7 @@ class ChessSite:
         return [self.game(at, person) for at, person in sorted(seats, key=lambda seat: seat[0])]
 
     def anyone(self) -> Person:
-        """The next to ask for a game. Newcomers are the keenest."""
+        """Choose the next player to ask for a game. Newcomers play most often."""
         return self._random.choice(self.newcomers[:5] if self._random.random() < 0.3 else self.people[:-1])
 
     def game(self, at: int, person: Person) -> Event:

@@ -1,4 +1,4 @@
-"""Starts everything in a temporary folder, tells the story to it, and shows the grades that come back."""
+"""Starts the service in a temporary folder, sends it the demo's events, and shows the grades."""
 
 import math
 import os
@@ -64,7 +64,7 @@ def _broker(folder: Path, stack: ExitStack, say: Say) -> Kafka | MockKafka:
 
 
 def _rate_history(story: Story, wire: Wire, supervisor: Supervisor) -> Scoreboard:
-    """Returns when each pool's last result has come back as a grade, and the topics are quiet."""
+    """Send the past results. Returns once each pool's last one has been rated, and the topics are quiet."""
     board = Scoreboard(story.names)
     awaited = {event["pool"]: event["id"] for event in story.history}
     deadline = time.monotonic() + _HISTORY_TIMEOUT_S

@@ -29,7 +29,7 @@ _FRAME_LINES = 6
 
 
 class Screen:
-    """At the end it leaves the leaders on the terminal."""
+    """Shows the leaders and the news. On exit it prints the final leaders."""
 
     def __init__(self, board: Scoreboard, heading: Sequence[str], console: Console) -> None:
         self._board = board

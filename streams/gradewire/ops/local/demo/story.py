@@ -24,7 +24,7 @@ _FIRST_CORRECTION_BEAT = 42
 
 @dataclass
 class Beat:
-    """What happens `seconds` into the story. Each note is a pool, and words about it."""
+    """The events to send `seconds` after the start. Each note is a pool's name and a line of news."""
 
     seconds: float
     events: list[Event] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Story:
         ]
 
     def beats(self) -> Iterator[Beat]:
-        """Never ends. Within 15 seconds it holds a whole session, an exclusion and a corrected result."""
+        """Yield beats for ever. The first 15 seconds hold a whole session, an exclusion and a correction."""
         rounds: Iterator[Event] = iter(())
         for number in count():
             beat = Beat(number / _BEATS_A_SECOND)

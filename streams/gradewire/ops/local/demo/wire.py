@@ -1,4 +1,4 @@
-"""The demo's two ends of Kafka. They are ordinary clients, as a chess site's own would be."""
+"""The demo's producer and consumer. They are ordinary Kafka clients, as a chess site's own would be."""
 
 import json
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ class Wire:
         )
 
     def __enter__(self) -> Self:
-        """Reads every partition itself. A group would only add a wait."""
+        """Assign all partitions of the grade topics directly. Joining a group would only add a wait."""
         self._consumer.assign(
             [
                 TopicPartition(topic, partition, OFFSET_BEGINNING)
