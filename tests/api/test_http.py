@@ -88,7 +88,18 @@ def test_with_redis_away_it_answers_503_and_recovers_when_redis_returns(settings
             assert answer.json()["detail"] == "Redis is away: try again shortly"
         assert api.get("/healthz").status_code == 200
         redis.start()
-        assert api.get("/v1/pools").json() == {"items": [], "next": None, "replaying": False}
+        assert api.get("/readyz").status_code == api.get("/v1/pools").status_code == 200
+
+
+def test_a_wiped_redis_answers_503_before_any_worker_has_begun_to_restore_it(api, settings, small, tmp_path):
+    paths = f"{small.path}/players/a", small.path, "/v1/players/a", f"/pools/{small.name}"
+    assert [api.get(path).status_code for path in (*paths, "/v1/pools/unknown")] == [200] * 4 + [404]
+    assert api.get("/v1/pools").json()["replaying"] is False
+    with Redis(tmp_path) as empty, served(replace(settings, redis=empty.url)) as wiped:
+        for path in *paths, "/v1/pools/unknown":  # A 404 for unknown names would give hidden pools away.
+            answer = wiped.get(path)
+            assert (answer.status_code, "retry-after" in answer.headers) == (503, True)
+        assert wiped.get("/v1/pools").json() == {"items": [], "next": None, "replaying": True}
 
 
 def test_only_one_request_at_a_time_waits_for_a_frozen_redis(settings, tmp_path):

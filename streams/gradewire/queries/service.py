@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -34,8 +34,10 @@ _log = logging.getLogger(__name__)
 class QueryService:
     """Thread-safe. Raises `NotFound` for what a viewer may not see, and `ServiceError` if Redis fails."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, expected_partitions: Callable[[], Iterable[Home]] = tuple) -> None:
+        """`expected_partitions` lets the service tell a wiped Redis from one that has never had a pool."""
         self.reader = reader
+        self._expected_partitions = expected_partitions
         self._tables: dict[str, PoolTables] = {}
         self._redis_is_away = False
         self._probing = threading.Lock()
@@ -49,18 +51,27 @@ class QueryService:
             if remembered := self.remembered(name):
                 with suppress(NoSuchPool):  # The name may have been freed, and taken on another partition.
                     return read_tables(remembered, rights, work, unmade)
-            if tables := self.reader.pool(name):
-                if len(self._tables) >= _REMEMBERED_POOLS:
-                    self._tables.clear()
-                self._tables[name] = tables
-                with suppress(NoSuchPool):
-                    return read_tables(tables, rights, work, unmade)
-            raise Restoring if self.is_replaying() else NoSuchPool(name)
+            for is_last_try in False, True:  # A restore may end between the first try and the check for one.
+                if tables := self._look_up(name):
+                    with suppress(NoSuchPool):
+                        return read_tables(tables, rights, work, unmade)
+                if not is_last_try and self.is_restoring():
+                    raise Restoring
+            raise NoSuchPool(name)
 
-    def is_replaying(self) -> bool:
-        """Whether any partition is being restored into Redis. Its pools are then left out of lists."""
+    def _look_up(self, name: str) -> PoolTables | None:
+        if tables := self.reader.pool(name):
+            if len(self._tables) >= _REMEMBERED_POOLS:
+                self._tables.clear()
+            self._tables[name] = tables
+        return tables
+
+    def is_restoring(self) -> bool:
+        """Whether pools may be missing from Redis, because a partition is being restored or waits to be."""
         with self._failing_fast():
-            return bool(self.reader.replays())
+            return bool(self.reader.replays()) or any(
+                self.reader.checkpoint_offset(home) < 0 for home in self._expected_partitions()
+            )
 
     def remembered(self, name: str) -> PoolTables | None:
         """Where the pool was when it was last read. None while Redis is away, too."""
@@ -111,6 +122,8 @@ class QueryService:
                     # Only here, since the name of a hidden pool must not become a `next`.
                     if scanned < len(names) and (len(found) == limit or scanned >= limits.SCANNED_POOLS):
                         return Paged(found, name)
+        if not found and self.is_restoring():
+            raise Restoring
         return Paged(found)
 
     def version(self, pool: str, home: Home) -> int:

@@ -14,6 +14,7 @@ from gradewire.store.reader import Reader
 from gradewire.web import limits
 from gradewire.web.auth.gate import Gate
 from gradewire.web.health_reports import HealthReports
+from gradewire.web.known_partitions import KnownPartitions
 from gradewire.web.metrics import ApiMetrics
 from gradewire.web.stream.topics import GradeTopics
 from gradewire.web.writing import Writer
@@ -22,7 +23,9 @@ from gradewire.web.writing import Writer
 class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.queries = QueryService(Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS))
+        self._partitions = KnownPartitions(settings)
+        reader = Reader(settings, limits.REDIS_SECONDS, limits.PATIENCE_SECONDS)
+        self.queries = QueryService(reader, self._partitions.with_changelogs)
         self.gate = Gate(settings)
         self.batched_queries = BatchedQueries(self.queries)
         self.watched_redis = Connection(settings, limits.REDIS_SECONDS)
@@ -74,3 +77,7 @@ class Context:
     def end_streams(self) -> None:
         if self._topics:
             self._topics.stop()
+
+    def close(self) -> None:
+        for client in self.writer, self.gate, self._partitions, self.watched_redis, self.queries.reader:
+            client.close()

@@ -35,10 +35,7 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.context.end_streams()
         await super().shutdown(sockets)
-        self.context.writer.close()
-        self.context.gate.close()
-        self.context.watched_redis.close()
-        self.context.queries.reader.close()
+        self.context.close()
 
 
 def serve(settings: Settings) -> None:

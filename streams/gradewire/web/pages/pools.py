@@ -30,7 +30,7 @@ def pools(visit: Visit, after: str = "", deleted: PoolName | None = None) -> Res
         after=after,
         next=page.next,
         deleted=deleted,
-        replaying=queries.is_replaying(),
+        replaying=queries.is_restoring(),
     )
 
 

@@ -41,7 +41,7 @@ def pools(call: Call, limit: Limit = 50, after: str = "") -> PoolPage:
     """In order of name."""
     queries = call.context.queries
     page = call.page(queries.pools(call.rights, limit, after), "after")
-    return PoolPage(items=page.items, next=page.next, replaying=queries.is_replaying())
+    return PoolPage(items=page.items, next=page.next, replaying=queries.is_restoring())
 
 
 @router.get("/{pool}")
