@@ -9,6 +9,7 @@ import click
 import redis
 
 from benchmarks import (
+    api_limits,
     bounded_work,
     corrections,
     figures,
@@ -30,6 +31,7 @@ MEASURES = {
         *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
         *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids, large_lists.large_list),
         *(scale.growth, scale.memory, scale.workers, scale.systems, scale.sessions, reads.reads),
+        api_limits.api_limits,
     ]
 }
 
