@@ -82,7 +82,7 @@ def test_a_dash_reads_standard_input_even_when_packed(monkeypatch):
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=io.BytesIO(gzip.compress(GAMES_CSV.encode()))))
     (outcome,) = read_paths("-")
     assert outcome.events == clean(GAMES_CSV).events
-    assert outcome.reading.place(2) == "standard input:2"
+    assert outcome.reading.name == "standard input"
 
 
 def lock(monkeypatch, tries):

@@ -172,6 +172,28 @@ def test_a_bad_row_names_its_line_and_its_cause_and_the_others_go_in(row, cause)
     assert (len(outcome.games), outcome.reading.whole, outcome.incomplete) == (2, False, False)
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "date,white,black,result\n2026-01-12,A,B,1\n,C,D,0\n",
+        "date,1st,2nd,3rd\n2026-01-12,A,B,C\n,C,D,A\n",
+        "date,match id,player,place\n2026-01-12,m1,A,1\n,m1,B,2\n",
+    ],
+)
+def test_a_blank_date_meant_as_ditto_is_named_as_the_cause(sheet):
+    error = read(sheet).items[-1]
+    assert (error.line, error.needs) == (3, None)  # One date for the file would misdate such rows.
+    assert "a blank cell does not repeat the date above it" in error.text
+
+
+def test_a_blank_date_with_none_above_it_asks_for_the_files_date():
+    outcome = read("date,white,black,result\n,A,B,1\n,C,D,0\n")
+    assert outcome.faults == [
+        f"{line}: the date is missing: fill it in, or give the file a date" for line in (2, 3)
+    ]
+    assert outcome.items[-1].needs == "date"
+
+
 def test_line_numbers_hold_after_cells_with_several_lines_in_a_long_file():
     rows = '2026-01-13,A,B,1,"one\ntwo"\n' * 4000
     outcome = read(f"date,white,black,result,notes\n{rows}2026-01-13,A,B,oops,\n")

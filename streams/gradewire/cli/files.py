@@ -24,6 +24,7 @@ from gradewire.ingest.formats.content import text_encoding
 from gradewire.ingest.formats.items import Options, ReadOptions, TypedAnswer
 from gradewire.ingest.formats.mapping import Convention, parse_mapping
 from gradewire.ingest.formats.reading import (
+    JSON_FORMATS,
     STANDARD_INPUT,
     ParsedFile,
     files_in,
@@ -205,7 +206,7 @@ def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> 
     for file in report.files:
         _tell_file(file, everything, prefix)
         layout = tuple(file.reading.layout_lines())
-        if file.format not in ("json", "jsonl") or everything:
+        if file.format not in JSON_FORMATS or everything:
             lines = [*(() if layout in told_layouts else layout), *file.reading.content_lines()]
             for line in [" ".join(lines)] if len(report.files) > _FILES_TOLD_IN_FULL and lines else lines:
                 say(f"  {line}")

@@ -7,6 +7,8 @@ import httpx
 
 from gradewire.errors import ServiceError
 
+NOT_THE_API = "what answers at --url is not Gradewire's API"
+
 _TIMEOUT = httpx.Timeout(600, connect=10)
 _BYTES = {"Content-Type": "application/octet-stream"}
 
@@ -89,4 +91,4 @@ def _json_of(response: httpx.Response) -> Any:
     try:
         return _succeeded(response).json()
     except ValueError:
-        raise ServiceError("what answers at --url is not Gradewire's API") from None
+        raise ServiceError(NOT_THE_API) from None

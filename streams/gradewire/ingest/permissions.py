@@ -15,7 +15,7 @@ from gradewire.ingest.delivery.chunks import FileChunks
 from gradewire.ingest.delivery.destination import Destination
 from gradewire.ingest.delivery.options import SendOptions
 from gradewire.ingest.delivery.report import FileReport
-from gradewire.ingest.formats.reading import ParsedFile
+from gradewire.ingest.formats.reading import JSON_FORMATS, ParsedFile
 from gradewire.queries.sent import whose_starting_grade_changes
 from gradewire.queries.view import PoolView
 from gradewire.rights import Rights
@@ -122,7 +122,7 @@ def require_for_file(rights: Rights, file: ParsedFile, options: SendOptions, ser
     """Read the whole file, and check that the token may send it. Raises `Forbidden` and `ServiceError`."""
     if file.options.pool:  # Even a file with no event for this pool may set the pool's order of dates.
         rights.require("scorer", file.options.pool, "send results")
-    holds_results = file.kind is not None and file.format not in ("json", "jsonl")
+    holds_results = file.kind is not None and file.format not in JSON_FORMATS
     pools: set[str] = set()
     for chunk in FileChunks(file, FileReport(file.name)):
         records = [event.record for event in chunk]

@@ -22,7 +22,7 @@ from gradewire.ingest.delivery.pools import PoolSetup, UnsuitableSystemError
 from gradewire.ingest.delivery.report import FileReport, Receipt
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import FileError, UnreadableError
-from gradewire.ingest.formats.reading import ParsedFile
+from gradewire.ingest.formats.reading import JSON_FORMATS, ParsedFile
 from gradewire.systems import system_type
 
 
@@ -51,7 +51,7 @@ class Planner:
         """
         chunks = iter(FileChunks(file, report))
         first = list(islice(chunks, 2))
-        is_json = file.format in ("jsonl", "json")
+        is_json = file.format in JSON_FORMATS
         has_answer = file.options.add or file.options.replaces
         keys = (
             _overlap_keys(file, first)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import msgspec
 
 from gradewire.errors import ServiceError
-from gradewire.ingest.api_client import ApiClient, ApiUnreachable, problem_in
+from gradewire.ingest.api_client import NOT_THE_API, ApiClient, ApiUnreachable, problem_in
 from gradewire.ingest.delivery.report import DeliveryReport
 from gradewire.ingest.delivery.upload import UPLOAD_BYTES, Upload
+from gradewire.ingest.formats.content import GZIP_MAGIC
 
 _TRY_AGAIN = (408, 429, 502, 503, 504)
 _LONGEST_PAUSE_SECONDS = 30.0
 _COMPRESS_FROM_BYTES = 1_000_000
-_GZIP = b"\x1f\x8b"
 
 
 class UploadRefusedError(ServiceError):
@@ -27,7 +27,7 @@ def upload(api: ApiClient, data: bytes, asked: Upload, waiting: Callable[[str], 
     While the network or the service is down, it calls `waiting` with the reason and retries. Uploads are
     idempotent, so a retry is safe.
     """
-    if len(data) >= _COMPRESS_FROM_BYTES and not data.startswith(_GZIP):
+    if len(data) >= _COMPRESS_FROM_BYTES and not data.startswith(GZIP_MAGIC):
         data = gzip.compress(data, compresslevel=4)
     if len(data) > UPLOAD_BYTES:
         raise UploadRefusedError(
@@ -57,4 +57,4 @@ def _attempt(api: ApiClient, data: bytes, asked: Upload) -> DeliveryReport | str
     try:
         return msgspec.json.decode(response.content, type=DeliveryReport)
     except msgspec.DecodeError:
-        raise ServiceError("what answers at --url is not Gradewire's API") from None
+        raise ServiceError(NOT_THE_API) from None

@@ -10,6 +10,7 @@ from gradewire.events.results import Result, Session
 from gradewire.events.times import DAY, EARLIEST, LATEST, format_date, midnight, parse_time
 from gradewire.ingest.delivery.outgoing import OutgoingEvent, results_of
 from gradewire.ingest.delivery.report import FileReport, Receipt
+from gradewire.ingest.formats.summary import some_of
 from gradewire.queries.view import PoolView
 
 _NAMES_LISTED = 5
@@ -139,5 +140,4 @@ def counted_until(outgoing: OutgoingEvent) -> int | None:
 
 
 def _listed(ids: list[str], names: Mapping[str, str]) -> str:
-    more = f" and {len(ids) - _NAMES_LISTED:,} more" if len(ids) > _NAMES_LISTED else ""
-    return ", ".join(repr(names.get(id_, id_)[:60]) for id_ in ids[:_NAMES_LISTED]) + more
+    return some_of([repr(names.get(id_, id_)[:60]) for id_ in ids], _NAMES_LISTED)

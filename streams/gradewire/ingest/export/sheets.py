@@ -10,11 +10,11 @@ from itertools import chain
 import msgspec
 
 from gradewire.events.times import format_date, to_micros
+from gradewire.ingest.formats.values import FORMULA_STARTS
 
 Row = Sequence[object]
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def as_json(value: object) -> bytes:
@@ -69,4 +69,4 @@ def text_of(cell: object) -> str:
 
 def _escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula. Our readers remove it."""
-    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text

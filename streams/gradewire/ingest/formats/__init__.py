@@ -1,1 +1,1 @@
-"""Reads the files that scorers and arbiters have. `reading` is the way in, and `items` what comes out."""
+"""Reads files of results. `reading` is the entry point, and `items` defines what the readers yield."""

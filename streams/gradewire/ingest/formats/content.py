@@ -1,4 +1,4 @@
-"""A file's bytes as text, in bounded pieces, whatever its compression, encoding and line endings."""
+"""Reads a file as text in bounded pieces, handling its compression, encoding and line endings."""
 
 import codecs
 import gzip
@@ -12,7 +12,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.items import IncompleteError, UnreadableError
 
 CHUNK_BYTES = 1 << 16
-_GZIP = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _NOT_CHARACTER_SETS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode", "idna")
 _PADDING = re.compile("(?m)^\ufeff+|\x1a")  # Byte order marks of joined files, and the DOS end of file.
@@ -21,7 +21,7 @@ _GIVE_ENCODING = "name its encoding, such as cp1250, cp850 or mac-roman"
 
 
 class _CountingStream(io.RawIOBase):
-    """Counts the bytes that are read through it, to show progress by."""
+    """Counts the bytes that are read through it, for progress reports."""
 
     def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream = stream
@@ -44,17 +44,17 @@ class FileContent:
         self._chunks = self._unpacked()
         self._given_encoding = encoding
         self.encoding = encoding
-        """None for as long as the text has been plain ASCII."""
+        """None while all the text so far is ASCII."""
         self.first_bytes = self._read_start()
         self.unended_line = 0
-        """The number of a last line that has no line ending, from when it has been read."""
+        """The number of the last line if it has no line ending, once it has been read. Otherwise 0."""
 
     @property
     def position(self) -> int:
         return self._counted.count
 
     def head(self) -> str:
-        """The start of the text, to tell the format by. It does not use up the content."""
+        """Return the start of the text, for detecting the format. It does not consume the content."""
         return next(self.pieces())
 
     def whole_bytes(self, limit: int) -> bytes:
@@ -66,7 +66,7 @@ class FileContent:
         raise UnreadableError(f"the file is over the limit of {limit:,} bytes for its format")
 
     def pieces(self) -> Iterator[str]:
-        """The text, with every line ending as a line feed."""
+        """Yield the text in pieces, with every line ending converted to a line feed."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         for piece in self._decoded():
             text = newlines.decode(piece)
@@ -87,7 +87,10 @@ class FileContent:
         return chain.from_iterable(self.batches_of_lines())
 
     def batches_of_lines(self) -> Iterator[list[str]]:
-        """Lines without their endings. One that is over the limit is cut, but stays over it."""
+        """Yield lists of lines, without their endings.
+
+        An overlong line is truncated, but stays over the limit.
+        """
         rest, count = "", 0
         for piece in self.pieces():
             lines = (rest + piece).split("\n")
@@ -108,7 +111,7 @@ class FileContent:
         return start
 
     def _decoded(self) -> Iterator[str]:
-        """ASCII is the same in every encoding, so the first chunk that holds anything else decides."""
+        """Yield the decoded chunks. The encoding is detected from the first chunk that is not plain ASCII."""
         decoder, empty_lines = None, 0
         for chunk in chain([self.first_bytes], self._chunks):
             empty_lines += _surplus_line_ends(chunk)
@@ -128,7 +131,7 @@ class FileContent:
 
     def _unpacked(self) -> Iterator[bytes]:
         stream = io.BufferedReader(self._counted, CHUNK_BYTES)
-        if not stream.peek(2).startswith(_GZIP):
+        if not stream.peek(2).startswith(GZIP_MAGIC):
             yield from _chunks_of_lines(stream)
             return
         size = 0
@@ -144,7 +147,7 @@ class FileContent:
 
 
 def text_encoding(name: str) -> str:
-    """The name, if Python can read text in that encoding. Raises ValueError."""
+    """Return the name if it is a text encoding that Python knows. Otherwise raise ValueError."""
     try:
         if codecs.lookup(name).name in _NOT_CHARACTER_SETS:
             raise LookupError
@@ -160,13 +163,13 @@ def check_unpacked(size: int, packed_size: int) -> None:
 
 
 def _chunks_of_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    """Chunks that stop at a line's end where they can, and so not inside a character."""
+    """Yield chunks that end at a line ending where possible, so that no character is split."""
     while chunk := stream.read1(CHUNK_BYTES):
         yield chunk if chunk.endswith(b"\n") else chunk + stream.readline(CHUNK_BYTES)
 
 
 def _surplus_line_ends(chunk: bytes) -> int:
-    """At least this many of a chunk's lines are empty, for it has more lines than characters to fill them."""
+    """Return a lower bound on the chunk's empty lines: its line endings minus its content bytes."""
     line_ends = max(chunk.count(b"\n"), chunk.count(b"\r"))
     return max(0, line_ends - len(chunk.translate(None, _BYTES_OF_EMPTY_LINES)))
 
@@ -174,9 +177,11 @@ def _surplus_line_ends(chunk: bytes) -> int:
 def _encoding_of(chunk: bytes) -> str:
     from charset_normalizer import from_bytes  # Slow to import, and most files are ASCII.
 
-    sample = chunk[:CHUNK_BYTES] if b"\0" in chunk else chunk  # In UTF-16 a line's end is half a character.
+    # In UTF-16, a chunk that ends at a line feed byte may end in half a character.
+    sample = chunk[:CHUNK_BYTES] if b"\0" in chunk else chunk
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False)
-    # The library ranks by how much like prose a text is, and a table is no prose: valid UTF-8 comes first.
+    # The library ranks encodings by how much the text looks like prose, which misjudges tables. So prefer
+    # valid UTF-8.
     match = min(matches, key=lambda match: match.encoding != "utf_8" or b"\0" in chunk[:2], default=None)
     if match is None:
         raise UnreadableError(

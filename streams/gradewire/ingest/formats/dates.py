@@ -1,4 +1,4 @@
-"""Dates and times in the spellings that people and programs use, as ISO 8601."""
+"""Parses dates and times, in the spellings that people and programs use, into ISO 8601."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
@@ -30,12 +30,12 @@ _CLOCK = re.compile(
 _HOUR = re.compile(r"(\d{1,2})(?:[.h](\d\d))?\s*([ap]m)?|(\d\d)(\d\d)", re.IGNORECASE | re.ASCII)
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de|at)\b")
 _is_timestamp = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|\+00:00)?", re.ASCII).fullmatch
-SETTLED_CHARS = 20
-is_settled = re.compile(
+CANONICAL_TIME_CHARS = 20
+is_canonical_time = re.compile(
     r"[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?!00:00:00)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ",
     re.ASCII,
 ).fullmatch
-"""True of most times that `parse_date` would give back as they are, and of nothing else."""
+"""Matches most timestamps that `parse_date` would return unchanged, and nothing else."""
 _is_unknown = re.compile(r"[-?./ 0]*|(?:\d{0,3}\?+|0000)(?:[-./][\d?]+)*").fullmatch
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 _UNIX_EPOCH = datetime.fromisoformat("1970-01-01")
@@ -50,13 +50,16 @@ class AmbiguousDateError(MissingOptionError):
 
 
 def parse_date(text: str, day_first: bool | None = None) -> str | None:
-    """A date, with its time in UTC if it has one. None for a blank or an unknown year."""
+    """Return the date in ISO 8601, with its time in UTC if it has one.
+
+    Returns None for a blank or an unknown year. Raises ValueError for text that is not a date.
+    """
     try:
-        if _is_timestamp(text):  # A long file has a new one in every row, so they take the short way.
+        if _is_timestamp(text):  # A fast path, since a long file has a different timestamp in every row.
             datetime.fromisoformat(text)
             return f"{text[:10]}T{text[11:19]}Z".removesuffix(_MIDNIGHT)
         text = text.strip()
-        return None if _is_unknown(text) else _written(_moment(text, day_first))
+        return None if _is_unknown(text) else _canonical(_moment(text, day_first))
     except AmbiguousDateError:
         raise
     except (ValueError, OverflowError):
@@ -64,7 +67,7 @@ def parse_date(text: str, day_first: bool | None = None) -> str | None:
 
 
 def shows_day_first(text: str) -> bool | None:
-    """The order that a date proves, if it can be read one way only."""
+    """Return True or False if the date is valid only day first or only month first. Otherwise None."""
     readings = []
     for day_first in (True, False):
         try:
@@ -76,26 +79,26 @@ def shows_day_first(text: str) -> bool | None:
 
 
 def with_time(day: str | None, clock: str) -> str | None:
-    """A date with a time of day from another field. One that is not a time, like "evening", is left out."""
+    """Add a time of day from another field to a date. Text that is not a time, like "evening", is ignored."""
     clock = clock.strip()
     if match := _HOUR.fullmatch(clock):
         clock = f"{match[1] or match[4]}:{match[2] or match[5] or '00'}{match[3] or ''}"
     if day is None or not (match := _CLOCK.search(clock)):
         return day
     try:
-        return _written(datetime.combine(date.fromisoformat(day[:10]), _time(match)))
+        return _canonical(datetime.combine(date.fromisoformat(day[:10]), _time(match)))
     except (ValueError, OverflowError):
         return day
 
 
 def year_of(text: str) -> int | None:
-    """The year in a date of birth, however much of the rest is known."""
+    """Return the year in a date of birth, even if the month and the day are unknown."""
     match = re.search(r"(?<!\d)(1[6-9]\d\d|20\d\d)(?:\d{4})?(?!\d)", text, re.ASCII)
     return int(match[1]) if match else None
 
 
 def parse_born(text: str) -> int | None:
-    """The year from a sheet's column of birth years or dates."""
+    """Return the year of birth from a cell that holds a year or a date."""
     if is_blank(text) or not text.strip(" 0"):
         return None
     if year := year_of(text) or year_of(number_of(text) or ""):
@@ -106,8 +109,8 @@ def parse_born(text: str) -> int | None:
     return year - 100 if year > datetime.now(UTC).year else year
 
 
-def _written(moment: datetime) -> str:
-    """One spelling for each moment, since ids are made from it."""
+def _canonical(moment: datetime) -> str:
+    """Format a time in its one canonical spelling. Ids are derived from this spelling."""
     utc = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     return f"{utc.isoformat()}Z".removesuffix(_MIDNIGHT)
 
@@ -170,5 +173,5 @@ def _date(year: str, month: str = "1", day: str = "1") -> date:
 
 
 def _known(part: str) -> int:
-    """An unknown month or day counts as 01."""
+    """Return a month or a day as a number. An unknown one, "??" or "00", counts as 1."""
     return 1 if "?" in part else int(part) or 1

@@ -10,7 +10,7 @@ _PLAYERS_NAMED = 4
 
 
 def describe(result: Result, names: Mapping[str, str]) -> str:
-    """`names` has the names of players whose ids are numbers."""
+    """Return a sentence that describes the result. `names` maps player ids to the names to show."""
 
     def side(players: Sequence[str | None]) -> str:
         shown = [

@@ -1,4 +1,4 @@
-"""Tells a file's format from its content."""
+"""Detects a file's format from its content."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,15 +18,15 @@ SUFFIXES = (
     *(".xml", ".pbn", ".pgn", ".trf", ".trfx", ".tab", ".txt"),
 )
 
-_UNREAD = {
+_UNSUPPORTED = {
     b"%PDF": "a PDF: send the file that the scoring program exports",
     b"BZh9": "packed with bzip2: unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd: unpack it, or use gzip",
     b"\xfd7zXZ": "packed with xz: unpack it, or use gzip",
 }
 _LINE = r"(?im)^[ \t]*"
-# The first that is found in the start of the text decides.
-_SIGNS: list[tuple[str, FormatReader, re.Pattern[str]]] = [
+# The first pattern that matches the start of the text decides the format.
+_SIGNATURES: list[tuple[str, FormatReader, re.Pattern[str]]] = [
     ("usebio", usebio.read, re.compile(r"(?i)\A<(?:[?!]|(?:\w+:)?USEBIO|[a-z]+[^>,;]*>\s*<)")),
     ("pbn", pbn.read, re.compile(rf'{_LINE}(?:% *PBN|\[(?:Deal|Dealer|North|(?:Total)?ScoreTable) +")')),
     ("pgn", pgn.read, re.compile(rf'{_LINE}\[ ?(?:Event|White|Black|Site) *["“]')),
@@ -45,12 +45,13 @@ def detect(content: FileContent) -> tuple[str, FormatReader]:
         return ("ods", workbook.read_ods) if is_ods else ("xlsx", workbook.read_xlsx)
     if content.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
         return "xls", workbook.read_xls
-    for start, what in _UNREAD.items():
+    for start, what in _UNSUPPORTED.items():
         if content.first_bytes.startswith(start):
             raise UnreadableError(f"the file is {what}")
     head = content.head().lstrip().replace("\xa0", " ")
     if not head.strip("\0"):
         raise IncompleteError("the file is empty")
     return next(
-        ((name, reader) for name, reader, sign in _SIGNS if sign.search(head)), ("csv", delimited.read)
+        ((name, reader) for name, reader, signature in _SIGNATURES if signature.search(head)),
+        ("csv", delimited.read),
     )

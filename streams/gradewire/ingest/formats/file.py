@@ -1,4 +1,4 @@
-"""One file while it is read: what every format's reader is given."""
+"""The state of one file while it is being read. Every format's reader is given an `OpenFile`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,12 +37,12 @@ class OpenFile:
         return pool
 
     def event(self, line: int, type_: str, **fields: Any) -> ParsedEvent:
-        """An event of this file's pool, without the fields that are None."""
+        """Build an event, leaving out the fields that are None. Its pool defaults to this file's pool."""
         given = {name: value for name, value in fields.items() if value is not None}
         return ParsedEvent(line, {"type": type_, "pool": given.get("pool") or self.pool, **given})
 
     def fault(self, line: int, cause: str | Exception, *, cut_short: bool = False) -> FileError:
-        """The error for a record that cannot be read. Raises `UnreadableError` once there are too many."""
+        """Count an unreadable record and return its error. Raises `UnreadableError` if there are too many."""
         self.bad_lines += 1
         if self.bad_lines > limits.BAD_LINES:
             raise UnreadableError(

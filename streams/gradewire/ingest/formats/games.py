@@ -1,4 +1,4 @@
-"""What the readers of games share: players, ids, the file's source, and games that do not count."""
+"""Helpers for the readers of games: players, ids, the file's source, and unrated games."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,12 +20,12 @@ class Competitor(Struct, frozen=True, gc=False):
 
     player: str
     key: str
-    """What goes into a game's id. It is the same whatever the letter case and spacing."""
+    """The text that game ids are derived from. It ignores letter case and spacing."""
     name: str
     absent: str | None = None
-    """Why this is nobody to rate."""
+    """"bye" or "unknown player" if there is nobody to rate. Otherwise None."""
     members: tuple[str, ...] = ()
-    """The players of a team that is rated by its people."""
+    """The players of a team whose members are rated individually."""
 
     @property
     def players(self) -> list[str]:
@@ -48,7 +48,10 @@ class GameBuilder:
         self._warned_of_no_date = False
 
     def side(self, line: int, name: str, number: str, born: int | None = None) -> Competitor:
-        """A player who may have an id. Once they have shown one, their name alone means the same."""
+        """Return the competitor with this name and optional member id.
+
+        Once a name has appeared with an id, the name alone means the same player.
+        """
         named = self.named[name]
         if named.absent == "bye":
             return named
@@ -56,7 +59,7 @@ class GameBuilder:
         if number and (player := number_of(number)):
             side = Competitor(player, player, player if named.absent else named.name)
         elif number and (code := lettered_id_of(number)):
-            # Stored ids were made from such a player's name, so the key stays the name.
+            # Stored game ids were derived from such a player's name, so the key must stay the name.
             player = player_named(code, self.file.spellings)
             side = (
                 Competitor(player, fold(code), player)
@@ -65,8 +68,8 @@ class GameBuilder:
             )
         if side.player != named.player and not named.absent:
             self._numbered[named.key] = side
-        is_news = born or (side.player != named.player and not named.absent)
-        if is_news and not side.absent and (side.player, named.key) not in self._introduced:
+        has_new_details = born or (side.player != named.player and not named.absent)
+        if has_new_details and not side.absent and (side.player, named.key) not in self._introduced:
             self._introduced.add((side.player, named.key))
             known_as = None if named.absent else named.player
             event = self.file.event(line, "player", player=side.player, name=known_as, born=born)
@@ -74,7 +77,7 @@ class GameBuilder:
         return side
 
     def introduce(self) -> list[ParsedEvent]:
-        """Hand over the player events that are waiting."""
+        """Return the pending player events, and clear the list."""
         events, self.introductions = self.introductions, []
         return events
 
@@ -99,7 +102,7 @@ class GameBuilder:
 
 
 def team_of(members: Sequence[Competitor]) -> Competitor:
-    """The side that these players make. Empty cells are left out, as for singles in a sheet of doubles."""
+    """Combine players into one side. Empty cells are ignored, as for a singles game in a sheet of doubles."""
     present = [member for member in members if member.key not in ("", "-")] or members[:1]
     if len(present) == 1:
         return present[0]
@@ -116,7 +119,7 @@ def unpaired(line: int, a: Competitor, b: Competitor) -> NotGraded:
 
 
 def unrated(event: ParsedEvent, why: str, a: Competitor, b: Competitor) -> Iterator[FileItem]:
-    """A game that does not count is sent all the same, so that it can be looked up."""
+    """Yield the items for a game that does not count. The game is still sent, so that it can be looked up."""
     yield ParsedEvent(event.line, event.fields | {"rated": False, "reason": why})
     yield NotGraded(event.line, why, f"{a.name} v {b.name}: {why}", event.fields["id"])
     if why == PENALTY:

@@ -1,6 +1,7 @@
-"""Ids for files and results that carry none. They never depend on a score, a line number or a file's bytes.
+"""Generates ids for files and results that have none.
 
-They are stored for good: a change to how one is made would count every file that is sent again twice.
+An id never depends on a score, a line number or a file's bytes. Ids are stored permanently, so the way they
+are derived must not change: a file that was sent again would count twice.
 """
 
 import re
@@ -11,7 +12,7 @@ from pathlib import PurePath
 from gradewire.ingest.formats.file import OpenFile
 from gradewire.ingest.formats.players import fold
 
-_new_hasher = blake2b(digest_size=8).copy  # Faster than making one.
+_new_hasher = blake2b(digest_size=8).copy  # Copying a hasher is faster than creating one.
 _MADE_SOURCE = re.compile("file-[0-9a-f]{16}")
 
 
@@ -21,7 +22,10 @@ def digest(*parts: object) -> str:
 
 
 def stem(file: OpenFile) -> str:
-    """The file's name without its folder and endings: the last resort for telling files apart."""
+    """Return the file's name without its folder and extensions.
+
+    It is the last resort for telling files apart.
+    """
     return PurePath(PurePath(file.name).name.removesuffix(".gz")).stem
 
 
@@ -30,7 +34,7 @@ def session_id(date: str | None, *parts: object) -> str:
 
 
 def numbered(id_: str, place: int) -> str:
-    """For the sessions of one file that would share an id."""
+    """Add ".2", ".3" and so on to an id that several sessions of one file would otherwise share."""
     return id_ if place == 1 else f"{id_}.{place}"
 
 
@@ -39,31 +43,34 @@ def source_from(*parts: object) -> str:
 
 
 def name_source(file: OpenFile, *parts: object) -> str:
-    """Give a file of games its source, from what identifies it."""
+    """Set and return the file's source: the sender's --id, or else a hash of `parts`."""
     file.source = file.options.id or source_from(*parts)
     return file.source
 
 
 def game_key(scope: str, when: str, event_key: str, round_number: int, key_a: str, key_b: str) -> str:
-    """What names a game in a sheet. `when` is the file's source if the game has no date."""
+    """Return the text that a sheet game's id is derived from.
+
+    `when` is the file's source if there is no date.
+    """
     return f"{scope}\n{when}\n{event_key}\n{round_number}\n{key_a}\n{key_b}"
 
 
 def scope_of(file: OpenFile) -> str:
-    """What sets this file's games apart from all others: an --id that the sender made up."""
+    """Return the sender's own --id, which keeps this file's game ids apart from other files', or ""."""
     given = file.options.id or ""
     return "" if _MADE_SOURCE.fullmatch(given) else given
 
 
 def scoped_id(scope: str, own_id: str) -> str:
-    """The id of a result to which its sheet gives one."""
+    """Return the id for a result that has its own id in the sheet, prefixed by any scope."""
     return f"{scope}:{own_id}" if scope else own_id
 
 
 class GameIds:
-    """Makes a game's id from what names it, and numbers the rematches that would share one.
+    """Derives a game's id from its key, and numbers the rematches that would otherwise share an id.
 
-    Files mostly run in date order, so a day that has been left is packed into 8 bytes a game.
+    Most files are in date order. So to save memory, the ids of earlier days are packed into 8 bytes a game.
     """
 
     def __init__(self) -> None:

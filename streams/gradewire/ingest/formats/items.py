@@ -1,4 +1,4 @@
-"""The options that a file's reader is given, and the items that it yields. Line 0 is the file as a whole."""
+"""The options that a file's reader takes, and the items that it yields. Line 0 means the whole file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,11 +29,11 @@ class ReadOptions:
     mapping: ColumnMapping = field(default_factory=ColumnMapping)
     """--column, --value, --ignore and --read-as"""
     usual_mappings: Mapping[str, str] = field(default_factory=dict)
-    """The mappings that the pool remembers, as JSON, by `headings_key`. They serve if `mapping` is empty."""
+    """The pool's remembered mappings, as JSON, by `headings_key`. They are used if `mapping` is empty."""
     day_first: bool | None = None
     """--day-first or --month-first"""
     usual_day_first: bool | None = None
-    """The pool's usual order, for a sheet whose own dates do not show theirs."""
+    """The pool's remembered order of dates, used if a sheet's own dates are ambiguous."""
     date: str | None = None
     """--date: ISO 8601, for results that have none."""
     encoding: str | None = None
@@ -42,7 +42,7 @@ class ReadOptions:
     """--as-of: ISO 8601, the date from which the file's grades hold. Without one they are starting grades."""
     lock_seconds: float = limits.LOCK_SECONDS
     fallback_pool: str | None = None
-    """For a command that needs no --pool. Unlike it, this overrides nothing."""
+    """The pool to use if neither --pool nor the file names one. Unlike `pool`, it overrides nothing."""
 
     @property
     def default_pool(self) -> str | None:
@@ -60,7 +60,7 @@ class Answer(Struct):
 
 
 class Question(Struct):
-    """Something that only the sender can tell. Nothing is taken from the file until they answer."""
+    """A question that only the sender can answer. Nothing is taken from the file until they do."""
 
     text: str
     answers: list[Answer]
@@ -74,7 +74,7 @@ class ParsedEvent(Struct, gc=False):
     kind: Kind = "games"
     """Decides only what a missing `type` means."""
     has_exact_id: bool = False
-    """For a player from an export, whose id is no spelling of another."""
+    """True for a player from an export, whose id must not be matched to other spellings."""
     counted_until: str | None = None
     """For a grade: the time of the last result that it includes, if the file says."""
 
@@ -92,14 +92,14 @@ class NotGraded(Struct, gc=False):
 
     line: int
     why: str
-    """A word or two to count by, such as "bye" or "forfeit"."""
+    """A short label under which the report counts it, such as "bye" or "forfeit"."""
     text: str
     id: str | None = None
-    """Set when the result is sent all the same, with `rated` false."""
+    """The result's id, if the result is still sent, with `rated` false."""
 
 
 class RepeatedGame(Struct, gc=False):
-    """A game that its file has given already."""
+    """A game that has already appeared in the same file."""
 
     line: int
     text: str
@@ -122,7 +122,7 @@ class FileError(Struct, gc=False):
     text: str
     needs: str | None = None
     answers: Sequence[Answer] = ()
-    """Given if the text is a question."""
+    """The possible answers, if the text is a question."""
 
 
 class IncompleteFile(FileError, gc=False):

@@ -1,4 +1,4 @@
-"""Events as JSON: one a line, or an array of them. Grades as `export` writes them become starting grades."""
+"""Reads JSON events, one per line or in an array. Grades that `export` wrote become starting grades."""
 
 import json
 import re
@@ -11,12 +11,12 @@ from gradewire.ingest.formats.items import FileItem, IncompleteError, ParsedEven
 
 _needs_decoding = re.compile('"(?:pairs|sides|grade)"').search
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
-_OF_A_SITE = ("players", "white", "games")
+_SITE_RECORD_FIELDS = ("players", "white", "games")
 _GRADE_FIELDS = ("player", "name", "club", "born", "private", "grade", "played", "state", "effective_at")
 
 
 def read_lines(file: OpenFile) -> Iterator[FileItem]:
-    """Nearly every line is a game, which is passed on undecoded."""
+    """Yield the events of a JSON Lines file. For speed, ordinary games are passed on undecoded."""
     content, pool = file.content, file.options.default_pool
     opening = "" if pool is None else f'{{"pool":{json.dumps(pool)},'
     for line, text in enumerate(content.lines(), 1):
@@ -41,7 +41,7 @@ def _decoded(file: OpenFile, line: int, text: str) -> FileItem:
 
 
 def read_document(file: OpenFile) -> Iterator[FileItem]:
-    """An array, or objects that each spread over lines, decoded one at a time."""
+    """Yield the events of a JSON array, or of a series of multi-line objects, one at a time."""
     pieces, decode = file.content.pieces(), json.JSONDecoder().raw_decode
     text, at, line, open_arrays = "", 0, 1, 0
     while True:
@@ -81,7 +81,7 @@ def _event(file: OpenFile, line: int, value: Any) -> FileItem:
         return file.fault(line, "an event must be a JSON object")
     if (
         "player_a" not in value
-        and any(isinstance(value.get(key), dict | list) for key in _OF_A_SITE)
+        and any(isinstance(value.get(key), dict | list) for key in _SITE_RECORD_FIELDS)
         and "type" not in value
     ):
         raise UnreadableError(

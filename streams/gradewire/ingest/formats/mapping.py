@@ -1,4 +1,4 @@
-"""How to read a sheet, as a plain value that can be shown, edited, remembered and passed as flags."""
+"""Describes how to read a sheet. A mapping can be shown, edited, remembered, and passed as flags."""
 
 from hashlib import blake2b
 from typing import Annotated, Literal
@@ -17,18 +17,19 @@ Convention = Literal[
     "shared-places-are-ties", "shared-places-are-teams",
     "decimal-point", "decimal-comma",
 ]  # fmt: skip
-"""Something about a whole sheet that no one column says."""
+"""A fact about a whole sheet that no single column gives."""
 
 _Text = Annotated[str, Meta(max_length=200)]
 
 
 class ColumnMapping(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """A column is named by its heading, or as #3 by its place. Known headings fill in what is left out."""
+    """Says which columns hold which fields. Known headings supply the fields that it leaves out.
+
+    A column is named by its heading, or by its position, such as #3.
+    """
 
     columns: dict[_Text, _Text] = field(default_factory=dict)  # From a field to its column.
-    values: dict[_Text, dict[_Text, _Text]] = field(
-        default_factory=dict
-    )  # By field: a cell, and its meaning.
+    values: dict[_Text, dict[_Text, _Text]] = field(default_factory=dict)  # Field, then cell, to meaning.
     ignore: list[_Text] = field(default_factory=list)  # Columns that have no bearing on the results.
     read_as: list[Convention] = field(default_factory=list)
 
@@ -40,13 +41,13 @@ class ColumnMapping(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 def parse_mapping(text: str) -> ColumnMapping:
-    """Raises ValueError."""
+    """Decode a mapping from JSON. Raises ValueError if it is invalid or too long."""
     if len(text) > limits.MAPPING_CHARS:
         raise ValueError(f"the mapping is over the limit of {limits.MAPPING_CHARS:,} characters")
     return msgspec.json.decode(text or "{}", type=ColumnMapping)
 
 
 def headings_key(headings: list[str]) -> str:
-    """The key under which a pool remembers the mapping for these headings."""
+    """Return the key under which a pool remembers the mapping for these headings."""
     text = "\n".join(" ".join(heading.casefold().split()) for heading in headings).strip("\n")
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

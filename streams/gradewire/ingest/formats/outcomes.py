@@ -1,4 +1,4 @@
-"""What a game's result says, and whether the game counts. Every format is judged by these rules."""
+"""Parses a game's result, and decides whether the game counts. All formats share these rules."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from gradewire.ingest.formats.values import DASHES, is_blank, parse_number
 
 class GameOutcome(NamedTuple):
     score: float
-    """The first player's."""
+    """The first player's score."""
     unrated: str | None = None
     """Why the game does not count."""
     margin: float | None = None
@@ -16,7 +16,7 @@ class GameOutcome(NamedTuple):
 
 UNFINISHED = GameOutcome(0, "unfinished")
 PENALTY = "penalty"
-"""Why a game does not count when an arbiter's scores do not add up to 1, as in ½-0."""
+"""The reason given for not rating a game whose scores do not add up to 1, as in ½-0."""
 
 _OUTCOMES = {
     spelling: outcome
@@ -55,7 +55,7 @@ _RETIRED = re.compile(r"\b(?:ret|retd|rtd|retired)\b")
 
 
 def parse_outcome(text: str) -> GameOutcome:
-    """A result as a word, as the first player's score, as both players' scores, or as sets."""
+    """Parse a result given as a word, the first player's score, both players' scores, or sets."""
     if is_blank(text):
         return UNFINISHED
     lower = text[:200].lower().translate(DASHES)
@@ -97,12 +97,15 @@ def compare(one: float, other: float) -> GameOutcome:
 
 
 def is_forfeit(text: str) -> bool:
-    """Whether a remark on a game says that it was given away unplayed. A loss on time was played."""
+    """Whether a remark says that the game was forfeited without play. A loss on time is not a forfeit."""
     return bool(_FORFEIT.search(text)) and " won " not in text
 
 
 def why_status_is_unrated(status: str) -> str | None:
-    """From a word on how a game ended or what kind of game it was: a PGN's Termination, or a sheet's cell."""
+    """Return why a game with this status does not count, or None if it counts.
+
+    The status is a PGN's Termination tag, or a sheet's cell that says how the game ended or what kind it was.
+    """
     plain = status.strip().lower()
     if is_forfeit(plain):
         return "forfeit"
@@ -110,12 +113,12 @@ def why_status_is_unrated(status: str) -> str | None:
 
 
 def is_casual(event: str) -> bool:
-    """By the name that Lichess gives such a game's event. A plain "Casual game" over the board counts."""
+    """Whether the event has Lichess's name for a casual game. A plain "Casual game" does not match."""
     return bool(_LICHESS_CASUAL(event.lower()))
 
 
 def _from_losers_points(text: str) -> GameOutcome:
-    """Table tennis writes 11-9, 7-11, 11-5 as "9, -7, 5": a minus marks a game that the first player lost."""
+    """Parse table tennis shorthand, where "9, -7, 5" means 11-9, 7-11, 11-5."""
     was_won = [not sign for sign in re.findall(r"(-?)\d+", text)]
     won, lost = was_won.count(True), was_won.count(False)
     may_be_two_sets = (won, lost) == (4, 0)  # As in "4 6 3 6".
@@ -125,7 +128,10 @@ def _from_losers_points(text: str) -> GameOutcome:
 
 
 def _from_sets(text: str) -> GameOutcome | None:
-    """Such as "6-4 3-6 7-6(5)", "2-1 (1-0)" or "1-1 (4-3 pens)". What is in round brackets is an aside."""
+    """Parse "6-4 3-6 7-6(5)", "2-1 (1-0)" or "1-1 (4-3 pens)".
+
+    Text in round brackets is ignored, unless it is a shoot-out.
+    """
     if shoot_out := _SHOOT_OUT.search(text):
         return GameOutcome(compare(int(shoot_out[1]), int(shoot_out[2])).score)
     bare = _ASIDES.sub(" ", text)

@@ -1,4 +1,4 @@
-"""Who a player is: their number without leading zeros, or else their name as first spelled."""
+"""Derives a player's id: their number without leading zeros, or else their name as first spelled."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for spellings that differ only in letter case, spacing or the kind of apostrophe or dash."""
+    """Return a key that ignores letter case, spacing, and the kind of apostrophe or dash."""
     text = tidy(text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_MARKS)
@@ -33,27 +33,30 @@ def fold(text: str) -> str:
 
 
 def number_of(text: str) -> str | None:
-    """A membership number, even one that a spreadsheet took for an amount. Zero and free text are none."""
+    """Return a membership number's digits, even if a spreadsheet formatted it as an amount.
+
+    Returns None for zero and for free text.
+    """
     if match := _NUMBER.fullmatch(tidy(text)):
         return (match[1] or re.sub("[^0-9]", "", match[2])).lstrip("0") or None
     return None
 
 
 def lettered_id_of(text: str) -> str | None:
-    """A membership code such as 123456A or GB-0042: one word, with a digit and a letter in it."""
+    """Return the text if it is a membership code: one word with a digit and a letter, such as GB-0042."""
     text = tidy(text)
     is_code = _CODE.fullmatch(text) and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
     return text if is_code and not _SPREADSHEET_NUMBER.fullmatch(text) else None
 
 
 def spelling_key(name: str) -> str:
-    """The same for all spellings of one player, and for "Ann & Bob" and "Bob & Ann"."""
+    """Return a key that is equal for all spellings of a name, and for "Ann & Bob" and "Bob & Ann"."""
     key = fold(name)
     return " & ".join(sorted(split_team(key))) if _TEAM_JOINS.search(key) else key
 
 
 def split_team(text: str) -> list[str]:
-    """The names in "Ann & Bob", "Ann / Bob", "ann+bob" or "Ann and Bob"."""
+    """Split "Ann & Bob", "Ann / Bob", "ann+bob" or "Ann and Bob" into names."""
     return [name.strip() for name in _TEAM_JOINS.split(text)]
 
 
@@ -65,7 +68,7 @@ def without_accents(text: str) -> str:
 
 
 def loose_name(name: str) -> str:
-    """The same for names that differ only in accents, punctuation, word order or a seed: likely one."""
+    """Return a key that also ignores accents, punctuation, word order and a seeding such as "(3)"."""
     return " ".join(sorted(_words(_SEED.sub(" ", name))))
 
 

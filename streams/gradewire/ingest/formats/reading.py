@@ -1,6 +1,6 @@
-"""The way in: files, folders, standard input or bytes, each as a `ParsedFile`.
+"""The entry point for reading. It opens files, folders, standard input or bytes as `ParsedFile`s.
 
-Nothing here raises for a bad file. Whatever is wrong comes out among the items, as a `FileError`.
+A bad file raises no exception. Each problem is yielded among the items, as a `FileError`.
 """
 
 import errno
@@ -35,13 +35,14 @@ from gradewire.ingest.formats.players import Spellings
 from gradewire.ingest.formats.summary import ReadingSummary
 
 STANDARD_INPUT = "-"
+JSON_FORMATS = ("json", "jsonl")
 SHEET_FORMATS = ("csv", "xlsx", "xls", "ods")
 _ITEMS_BEFORE_AN_EVENT = 10_000
 _LOCK_POLL_SECONDS = 0.2
 
 
 class ParsedFile:
-    """One file. Iterate over it for its items: once, unless `is_kept`."""
+    """A file whose items are read by iterating over it. It can be iterated only once, unless `is_kept`."""
 
     def __init__(
         self, name: str, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
@@ -49,9 +50,9 @@ class ParsedFile:
         self.name = name
         self.options = options
         self.format: str | None = None
-        """jsonl, json, csv, xlsx, xls, ods, usebio, pbn, trf or pgn. None if it cannot be told."""
+        """jsonl, json, csv, xlsx, xls, ods, usebio, pbn, trf or pgn. None if the format is unknown."""
         self.size: int | None = None
-        """In bytes, as `position` counts them. None for a pipe."""
+        """The size in bytes, before any decompression. None for a pipe."""
         self._file: OpenFile | None = None
         self.is_kept = self._ended = False
         self._items = self._read(origin, options, spellings)
@@ -66,19 +67,19 @@ class ParsedFile:
     def __iter__(self) -> Iterator[FileItem]:
         if not self.is_kept:
             return chain(self._first, self._items)
-        # A delivery changes the fields of the events that it is given.
+        # Yield copies, because a delivery changes the fields of its events.
         return (
             replace(one, fields=dict(one.fields)) if type(one) is ParsedEvent else one for one in self._first
         )
 
     def keep(self) -> None:
-        """Hold the items, so that the file can be iterated over again, unless it has too many."""
+        """Keep the items in memory so that the file can be iterated again, unless it has too many."""
         self._first += islice(self._items, limits.KEPT_ITEMS)
         self.is_kept = len(self._first) < limits.KEPT_ITEMS
 
     @property
     def kind(self) -> Kind | None:
-        """None for JSON, whose events each say, and for a sheet of players."""
+        """The kind of results in the file. None for JSON, where each event has its own, and for players."""
         return self._file.kind if self._file else None
 
     @property
@@ -88,17 +89,17 @@ class ParsedFile:
 
     @property
     def system(self) -> str | None:
-        """What a sheet of grades says that they were rated by."""
+        """The rating system that a sheet of grades names, if any."""
         return self._file.system if self._file else None
 
     @property
     def lists_opponents(self) -> bool:
-        """Whether it tells games from one player's side, so that the opponent's file may have them too."""
+        """Whether games are listed from one player's side, so that the opponent's file may have them too."""
         return self._file is not None and self._file.lists_opponents
 
     @property
     def has_exact_ids(self) -> bool:
-        """Whether the format tells any two results apart, as TRF does by the tournament and the round."""
+        """Whether the format gives each result a unique id, as TRF does from the tournament and the round."""
         return self._file is not None and self._file.has_exact_ids
 
     @property
@@ -112,11 +113,8 @@ class ParsedFile:
 
     @property
     def whole(self) -> bool:
-        """Read to its end with no `FileError`. Only then is a result that it lacks really gone."""
+        """Whether the file was read to its end with no `FileError`."""
         return self._ended and self._file is not None and not self._file.bad_lines
-
-    def place(self, line: int) -> str:
-        return f"{self.name}:{line}" if line else self.name
 
     def _read(
         self, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
@@ -143,9 +141,9 @@ class ParsedFile:
 def read(
     paths: Iterable[str | Path], options: ReadOptions, own: Callable[[str], ReadOptions] | None = None
 ) -> Iterator[ParsedFile]:
-    """Each file in turn. "-" is standard input, and a folder gives `files_in` it.
+    """Yield a `ParsedFile` for each path. "-" is standard input, and a folder gives the files under it.
 
-    `own` gives the options for a file by its path, where those are not the same for all.
+    `own` returns the options for a file from its path, for when the files need different options.
     """
     spellings: Spellings = {}
     for path in paths:
@@ -162,7 +160,7 @@ def read_bytes(name: str, data: bytes, options: ReadOptions) -> ParsedFile:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The files under a folder that hold results, in order of name."""
+    """Return the files under a folder that hold results, sorted by path."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
@@ -175,7 +173,7 @@ def is_read_from_folders(name: str) -> bool:
 
 
 def _holds_results(path: Path) -> bool:
-    """By its ending. A file with no ending may as well be a README, so its content must show it."""
+    """Whether the file's extension is a known one. A file with no extension is judged by its content."""
     ending = Path(path.name.removesuffix(".gz")).suffix
     if any(map(str.isalpha, ending)) or path.name.startswith((".", "~$")):
         return is_read_from_folders(path.name)
@@ -195,7 +193,10 @@ def _has_known_format(path: Path, modified_at: int) -> bool:
 
 
 def open_when_free(path: Path, lock_seconds: float) -> io.BufferedReader:
-    """Raises `UnreadableError` and `OSError`."""
+    """Open a file, waiting up to `lock_seconds` for another program's lock.
+
+    Raises `UnreadableError` and `OSError`.
+    """
     if path.is_dir():
         raise UnreadableError(f"the folder has no files of results: they end in {', '.join(SUFFIXES)}")
     deadline = time.monotonic() + lock_seconds

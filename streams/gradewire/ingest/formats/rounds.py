@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from gradewire.ingest.formats.players import without_accents
 
 _QUALIFYING = -100
-_FINAL = 10_000  # A knockout round comes before it by the number of players who are left in.
+_FINAL = 10_000  # A knockout round's sequence is this, minus the number of players left.
 _LOSERS_FINAL = 20_000
 _LAST = 30_000
 
@@ -14,7 +14,7 @@ _SHORT_ROUND = re.compile(r"r ?(\d{1,4})")
 _PLAYERS_LEFT = re.compile(r"(?:round of|last|top|ro|l) ?(\d{1,4})\b")
 _MATCHES_LEFT = re.compile(r"\b1/(\d{1,3})\b")
 _QUALIFIER = re.compile(r"q ?\d|qual|prelim|vorrunde")
-_STAGES = (  # The first that fits decides, as a semi-final has "final" in it.
+_STAGES = (  # The first match decides, since "semi-final" contains "final".
     (re.compile(r"\bgrand final|\bgf\b|play.?off$|tie.?break|armageddon"), _LAST),
     (re.compile(r"achtel|huitieme|octavos|eighth.?final"), _FINAL - 16),
     (re.compile(r"\bqf|quart|viertel|cuartos|kwart"), _FINAL - 8),
@@ -25,13 +25,13 @@ _STAGES = (  # The first that fits decides, as a semi-final has "final" in it.
 
 
 def parse_round(text: str) -> int:
-    """The first number in "3", "3.1" or "Round 3", and 0 if there is none."""
+    """Return the first number in "3", "3.1" or "Round 3", or 0 if there is none."""
     match = re.search("[0-9]{1,9}", text)
     return int(match[0]) if match else 0
 
 
 def count_knockout_stages(names: Iterable[str]) -> int:
-    """How many different stages, such as a semi-final and a final, these rounds name."""
+    """Count the different knockout stages, such as a semi-final and a final, among these rounds."""
     sequences = map(RoundOrder().sequence, filter(lambda name: any(map(str.isalpha, name)), set(names)))
     return len({sequence for sequence in sequences if sequence > _FINAL // 2})
 
@@ -60,7 +60,7 @@ class RoundOrder:
         return parse_round(name) + (_QUALIFYING if _QUALIFIER.match(name) else 0)
 
     def _counts_players_left(self, number: int) -> bool:
-        """R16 is the round of 16, unless the file has R15 or R17 too."""
+        """Whether a name such as R16 means the round of 16. It does not if the file also has R15 or R17."""
         if number.bit_count() != 1 or {number - 1, number + 1} & self._short_rounds:
             return False
         return number >= 16 or (2 * number in self._short_rounds and self._counts_players_left(2 * number))

@@ -1,5 +1,6 @@
-"""How a file was read, for its sender to check. It travels in the file's report, as JSON too."""
+"""Describes how a file was read, for its sender to check. The summary is part of the file's report."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Self
 
@@ -39,7 +40,7 @@ class SheetView(Struct):
     headings_key: str
     columns: list[SheetColumn]
     mapping: ColumnMapping
-    origin: Literal["headings", "sender", "pool"]  # Of the mapping.
+    origin: Literal["headings", "sender", "pool"]  # Where the mapping came from.
 
 
 class SessionHeading(Struct, frozen=True):
@@ -50,13 +51,13 @@ class SessionHeading(Struct, frozen=True):
 
 
 class ReadingSummary(Struct):
-    """A reader yields one for each part that it knows, and the delivery adds them up."""
+    """Facts about how a file was read. A reader yields partial summaries, and `add` combines them."""
 
     columns: list[ColumnUse] = field(default_factory=list)
     unused_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # Sentences on choices that the reader made.
     encoding: str | None = None  # Only if it is not Unicode.
-    accented_names: list[str] = field(default_factory=list)  # A few, to check that encoding by.
+    accented_names: list[str] = field(default_factory=list)  # Examples for checking the encoding.
     day_first: bool | None = None  # Only for dates such as 03/04/2026.
     date_order_cause: str | None = None  # Such as "as line 5 shows".
     first_date: str | None = None
@@ -75,11 +76,11 @@ class ReadingSummary(Struct):
                 setattr(self, name, new)
 
     def lines(self) -> list[str]:
-        """All of it, in short sentences."""
+        """Return the whole summary as short sentences."""
         return self.layout_lines() + self.content_lines()
 
     def layout_lines(self) -> list[str]:
-        """The sentences that are the same for files of one layout."""
+        """Return the sentences about the layout, which are the same for all files of that layout."""
         lines = []
         if self.columns:
             uses = (use.field if use.field == use.heading else _use(use) for use in self.columns)
@@ -112,9 +113,15 @@ class ReadingSummary(Struct):
 
 
 def date_in_words(text: str) -> str:
-    """An ISO 8601 date or time as "2 March 2026"."""
+    """Format an ISO 8601 date or time as "2 March 2026"."""
     day = date.fromisoformat(text[:10])
     return f"{day.day} {day:%B} {day.year}"
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    """Join at most `most` names with commas, and count the rest, as in "Ann, Bob and 3 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def _use(use: ColumnUse) -> str:

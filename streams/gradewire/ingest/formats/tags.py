@@ -9,7 +9,7 @@ STARTS_A_TAG = re.compile(r'\[\s*(?:[A-Za-z]\w*\s*(?:["“]|$)|$)').match
 
 
 def split_tags(text: str) -> tuple[list[tuple[str, str]], str]:
-    """The tags that a line starts with, with their names in lower case, and the rest of it."""
+    """Return the tags at the start of a line, with their names in lower case, and the rest of the line."""
     tags, at = [], 0
     while match := _TAG.match(text, at):
         value = match[2].strip()

@@ -1,4 +1,4 @@
-"""Numbers, blanks, and yes or no, as people type them."""
+"""Parses numbers, blanks, and yes or no, as people type them."""
 
 import json
 import math
@@ -13,6 +13,7 @@ _LARGEST = 1e15
 _MEMO_ENTRIES = 200_000
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "null", "none", "nan", "unrated", "unr", "tbd"}
 DASHES = str.maketrans(dict.fromkeys("−–—\N{HYPHEN}\N{NON-BREAKING HYPHEN}", "-"))
+FORMULA_STARTS = tuple("=+-@\t\r")
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "✓", "wahr", "vrai", "verdadero", "ja", "oui", "si", "sí"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso", "nein", "nee", "nei", "non"}
 
@@ -21,7 +22,7 @@ is_grouped = re.compile(r"[-−+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*", re.ASCII
 
 
 class Memo(dict[str, T], Generic[T]):
-    """Parses each spelling once, at the speed of a dictionary."""
+    """A bounded cache of a parser's results: `memo[text]` parses each distinct text once."""
 
     def __init__(self, parse: Callable[[str], T]) -> None:
         self._parse = parse
@@ -38,7 +39,10 @@ def is_blank(text: str) -> bool:
 
 
 def parse_number(text: str, decimal_marks: str = ".,") -> float | None:
-    """None for a blank. In 1,200 the comma marks thousands, unless it is one of `decimal_marks`."""
+    """Parse a number, or return None for a blank.
+
+    In 1,200 the comma is a thousands separator, unless it is one of `decimal_marks`.
+    """
     if is_blank(text):
         return None
     if is_grouped(text := text.strip()) and (text[-4] not in decimal_marks or text.count(text[-4]) > 1):
@@ -61,7 +65,7 @@ def parse_number(text: str, decimal_marks: str = ".,") -> float | None:
 
 
 def parse_figure(text: str) -> float | None:
-    """A rating or a count, where 1,850 and 1.850 have a mark for thousands: neither is ever under 10."""
+    """Parse a rating or a count. Both 1,850 and 1.850 mean 1850, since 1.85 is not a plausible value."""
     try:
         if 10 <= (number := float(text)) < _LARGEST:
             return number
@@ -80,7 +84,7 @@ def parse_count(text: str) -> int | None:
 
 
 def parse_rating(text: str) -> float | None:
-    """A rating in a file of games, where 0 means none, and a mark for a provisional one is dropped."""
+    """Parse a rating in a file of games. 0 means no rating, and a provisional mark such as "?" is ignored."""
     return parse_figure(text.rstrip("?*PpEe ")) or None
 
 
@@ -94,7 +98,7 @@ def parse_flag(text: str) -> bool | None:
 
 
 def parse_rated(text: str) -> bool | None:
-    """Yes or no, or a site's own word for a game that counts or does not."""
+    """Parse whether a game is rated, from yes or no, or from a word such as "ranked" or "casual"."""
     word = text.strip().lower()
     if word in ("rated", "ranked", "r", "casual", "unrated", "unranked", "friendly", "u"):
         return word in ("rated", "ranked", "r")
@@ -114,5 +118,5 @@ def parse_object(text: str) -> dict[str, object] | None:
 
 
 def unguarded(text: str) -> str:
-    """Undo the apostrophe that keeps a spreadsheet from taking text for a formula."""
-    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(tuple("=+-@\t\r")) else text
+    """Remove the apostrophe that stops a spreadsheet from running text as a formula."""
+    return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_STARTS) else text

@@ -37,10 +37,10 @@ def read(file: OpenFile) -> Iterator[FileItem]:
     if not played:
         raise IncompleteError("the file has no results yet: it needs a TotalScoreTable or ScoreTables")
     for count, records in enumerate(played, 1):
-        session = _heading(file, records)
+        session = _session_header(file, records)
         if file.options.id:
             session.id = numbered(file.options.id, count)
-        remarks = list(_score(session, records))
+        remarks = list(_add_scored_pairs(session, records))
         if len(played) == 1 and records[-1].tables.keys() == {"totalscoretable"}:
             _check_pair_count(text, len(session.pairs))
         yield from session_items(file, session)
@@ -48,7 +48,7 @@ def read(file: OpenFile) -> Iterator[FileItem]:
 
 
 def _check_pair_count(text: str, pairs: int) -> None:
-    """Where a comment counts the pairs, it shows a file that stops between two rows of its totals."""
+    """Raise `IncompleteError` if the totals have fewer pairs than the file's PairCount comment states."""
     counts = {name: int(number) for name, number in _PAIR_COUNT.findall(text)}
     expected = counts.get("Pair", 0) - counts.get("Phantom", 0)
     if pairs < expected and not text.endswith("\n\n"):
@@ -56,10 +56,10 @@ def _check_pair_count(text: str, pairs: int) -> None:
 
 
 def _has_results(record: PbnRecord) -> bool:
-    return bool(record.tables or record.problem or _own_row(record))
+    return bool(record.tables or record.problem or _record_as_row(record))
 
 
-def _heading(file: OpenFile, records: list[PbnRecord]) -> ParsedSession:
+def _session_header(file: OpenFile, records: list[PbnRecord]) -> ParsedSession:
     tags, line = records[0].tags, records[0].line
     try:
         days = [parse_date(tags.get(name, ""), file.options.day_first) for name in ("date", "eventdate")]
@@ -73,20 +73,24 @@ def _heading(file: OpenFile, records: list[PbnRecord]) -> ParsedSession:
 
 
 def _scoring(records: list[PbnRecord]) -> str:
-    said = records[0].tags.get("scoring", "").lower()
+    declared = records[0].tags.get("scoring", "").lower()
     columns = " ".join(name for record in records for rows in record.tables.values() for name in rows[0][1])
-    if re.match(r"mp|match", said) or ("percentage" in columns and not re.search("imp|butler|cross", said)):
+    if re.match(r"mp|match", declared) or (
+        "percentage" in columns and not re.search("imp|butler|cross", declared)
+    ):
         return "matchpoints"
-    if "butler" in said + columns or "datum" in said:
+    if "butler" in declared + columns or "datum" in declared:
         return "butler"
-    return "cross-imps" if re.search("imp|cross|cavendish", said + columns) else "matchpoints"
+    return "cross-imps" if re.search("imp|cross|cavendish", declared + columns) else "matchpoints"
 
 
-def _score(session: ParsedSession, records: list[PbnRecord]) -> Iterator[FileWarning]:
+def _add_scored_pairs(session: ParsedSession, records: list[PbnRecord]) -> Iterator[FileWarning]:
     totals = next(filter(None, (record.tables.get("totalscoretable") for record in records[::-1])), [])
     totals = [row for row in totals if "teamid" not in row[1] or "pairid" in row[1]]
     rows = [
-        (record, row) for record in records for row in record.tables.get("scoretable") or _own_row(record)
+        (record, row)
+        for record in records
+        for row in record.tables.get("scoretable") or _record_as_row(record)
     ]
     if problem := next((record.problem for record in records if record.problem), None):
         if not totals:
@@ -98,7 +102,7 @@ def _score(session: ParsedSession, records: list[PbnRecord]) -> Iterator[FileWar
     points = travellers.points
     session.pairs = list(entries.pairs.values())
     for pair in session.pairs:
-        # A file may hold only some of its boards, and travellers know nothing of penalties.
+        # Compare with the travellers only if they cover all of the pair's boards and the pair has no penalty.
         complete = (
             pair in points and pair.boards in (None, len(points[pair])) and pair not in entries.penalised
         )
@@ -118,7 +122,7 @@ class _PbnPairs:
         self._scoring, self._has_totals = scoring, bool(totals)
         self.pairs: dict[tuple[str, str, str], ParsedPair] = {}
         self.penalised: set[ParsedPair] = set()
-        # Direction is only where a pair started, unless each direction counts its pairs from 1.
+        # A direction is only where a pair started, unless each direction numbers its pairs from 1.
         seats = Counter((cells.get("section"), cells["pairid"]) for _, cells in totals if cells.get("pairid"))
         if not totals:
             seats.update(
@@ -175,8 +179,8 @@ class _PbnPairs:
         return (self.pairs[key],) if key in self.pairs else ()
 
 
-def _own_row(record: PbnRecord) -> list[Row]:
-    """A record that is one table's result, as a row of a ScoreTable."""
+def _record_as_row(record: PbnRecord) -> list[Row]:
+    """If the record is one table's result, return it as the only row of a ScoreTable."""
     tags = record.tags
     cells = {"contract": tags.get("contract", "")}
     for tag, column in (("score", "score"), ("scoreimp", "imp"), ("scorepercentage", "percentage")):

@@ -1,4 +1,4 @@
-"""PBN's syntax: a record of tags for each board, some followed by a table."""
+"""Parses PBN syntax. Each board has a record of tags, and some tags are followed by a table."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class PbnRecord:
     tags: dict[str, str] = field(default_factory=dict)
     tables: dict[str, list[Row]] = field(default_factory=dict)
     problem: UnreadableError | None = None
-    """A row of its ScoreTable that cannot be read, which the totals may make up for."""
+    """The error from an unreadable row of the ScoreTable. The file can still be read if it has totals."""
 
 
 def read_records(text: str) -> list[PbnRecord]:
@@ -74,7 +74,7 @@ def _without_comments(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _columns(header: str) -> list[tuple[str, int]]:
-    """Each column's name and width, from the likes of "+Rank\\2R;Names\\40L"."""
+    """Return each column's name and width, from a header such as "+Rank\\2R;Names\\40L"."""
     matches = (re.match(r"\s*[+-]?(\w*)\W*(\d{0,4})", column) for column in header.lower().split(";"))
     return [(match[1], int(match[2] or 0)) for match in matches if match and match[1]]
 
@@ -95,7 +95,7 @@ def _cells(text: str, columns: list[tuple[str, int]], above: dict[str, str]) -> 
 
 
 def _with_bare_names(text: str, columns: list[tuple[str, int]]) -> list[str]:
-    """Some writers put names last and leave their quotes off. Then only their declared widths part them."""
+    """Split a row that ends in unquoted names, by using the columns' declared widths."""
     first = next((index for index, (name, _) in enumerate(columns) if name.startswith("names")), len(columns))
     *cells, rest = text.split(None, first)
     for _, width in columns[first:-1]:

@@ -1,4 +1,4 @@
-"""What the readers of bridge sessions share: from pairs and their players to events."""
+"""Turns a parsed bridge session into events. All the readers of sessions use it."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class PairMember:
     guest: bool = False
     exempt: bool = False
     code: str | None = None
-    """An id with letters in it. Only sheets give one, as scoring programs put free text in `number`."""
+    """A member id that contains letters. Only sheets set it: scoring programs put free text in `number`."""
 
 
 @dataclass(eq=False)
@@ -60,7 +60,7 @@ class ParsedSession:
     pairs: list[ParsedPair] = field(default_factory=list)
     sequence: int = 0
     unrated: tuple[str, str] | None = None
-    """Why it is not graded: in a word or two, and in full."""
+    """Why the session is not graded: a short label, and the full reason."""
     pool: str | None = None
     club: str | None = None
     terms: dict[str, Any] = field(default_factory=dict)
@@ -75,7 +75,7 @@ def direction_of(text: str) -> str | None:
 
 
 def split_partners(text: str) -> list[str]:
-    """The names in "Ann Lee & Bob Ray". A hyphen with no spaces parts them only if nothing else does."""
+    """Split "Ann Lee & Bob Ray" into names. A hyphen with no spaces is a separator only as a last resort."""
     names = _PARTNERS.split(text)
     if len(names) == 1 and text.count("-") == 1:
         names = text.split("-")
@@ -87,7 +87,7 @@ def field_named(*parts: str | None) -> str | None:
 
 
 def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
-    """The session's players, the session, and what is to be said of it."""
+    """Yield the session's player events, its summary, its own event, and any warnings."""
     file.kind, file.source = "sessions", file.source or session.id
     seated = [(pair, [_player_in(seat, file) for seat in pair.seats]) for pair in session.pairs]
     seats = [
@@ -133,7 +133,10 @@ def session_items(file: OpenFile, session: ParsedSession) -> Iterator[FileItem]:
 
 
 def assume_boards(session: ParsedSession) -> Iterator[FileWarning]:
-    """Give pairs whose boards the file does not count as many as the others played."""
+    """Give each pair that has a score but no count of boards the highest count in the session.
+
+    If no pair has a count, assume `USUAL_BOARDS` and yield a warning.
+    """
     lacking = [pair for pair in session.pairs if pair.boards is None]
     usual = max((pair.boards or 0 for pair in session.pairs), default=0)
     for pair in lacking:
@@ -170,11 +173,13 @@ def _pair_fields(pair: ParsedPair, players: list[str | None]) -> dict[str, Any]:
 
 
 def _guests(seated: list[tuple[ParsedPair, list[str | None]]]) -> Iterator[NotGraded]:
-    told: set[int] = set()
+    reported: set[int] = set()
     for pair, players in seated:
         for seat, player in zip(pair.seats, players, strict=True):
-            if player is None and id(seat) not in told:  # A Swiss pair keeps its seats from round to round.
-                told.add(id(seat))
+            if (
+                player is None and id(seat) not in reported
+            ):  # A Swiss pair keeps its seats from round to round.
+                reported.add(id(seat))
                 yield NotGraded(
                     pair.line, "guest", f"{_name_of(seat) or 'a player'} of pair {pair.label} is a guest"
                 )

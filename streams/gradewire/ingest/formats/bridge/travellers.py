@@ -33,14 +33,14 @@ class TravellerLine:
     ns: tuple[ParsedPair, ...]
     ew: tuple[ParsedPair, ...]
     score: str = ""
-    """North-South's, as written."""
+    """North-South's table score, as written."""
     points: tuple[float, float] | None = None
     """Each side's matchpoints or IMPs."""
     round: int = 0
 
 
 def _award(lines: list[TravellerLine], scoring: str) -> list[TravellerLine]:
-    """The lines that have a result, with their points as percentages or as IMPs for one comparison."""
+    """Return the lines that have a result, with points as percentages, or as IMPs per comparison."""
     boards: dict[str, list[TravellerLine]] = defaultdict(list)
     for line in lines:
         boards[line.board].append(line)
@@ -65,7 +65,7 @@ def total(points: list[float], scoring: str) -> float:
 
 
 class Travellers:
-    """A session's lines with their awards, and each pair's share of them."""
+    """A session's traveller lines, and the points that each pair scored on each board."""
 
     def __init__(self, lines: list[TravellerLine], scoring: str) -> None:
         self._scoring, self._as_written = scoring, points_by_pair(lines)
@@ -74,9 +74,10 @@ class Travellers:
         self._most_boards = max(map(len, self.points.values()), default=0)
 
     def reconcile(self, pair: ParsedPair) -> Iterator[FileWarning]:
-        """Set a pair's boards and score from its stated total and its travellers.
+        """Set a pair's boards and score from its stated total and its travellers. Warn if the two disagree.
 
-        A stated percentage stands. Stated IMPs may be scaled up for a sit-out, so the travellers stand.
+        For matchpoints the stated percentage is used. For IMPs the travellers are used, because a stated
+        total may have been scaled up for a sit-out.
         """
         stated, counted = pair.score, total(self.points[pair], self._scoring)
         pair.boards = boards = len(self.points[pair])
@@ -94,7 +95,10 @@ class Travellers:
 
 
 def by_match(lines: list[TravellerLine], scoring: str) -> list[ParsedPair]:
-    """A Swiss event's results: two for each match, in a field of their own."""
+    """Split a Swiss event into matches.
+
+    Returns a result for each pair in each match, which is its own field.
+    """
     matches: dict[tuple[int, ParsedPair, ParsedPair], list[TravellerLine]] = defaultdict(list)
     for line in lines:
         if line.ns and line.ew:
@@ -143,10 +147,10 @@ def _as_percentages(board: list[TravellerLine]) -> list[TravellerLine]:
 
 
 def _as_imps(boards: list[list[TravellerLine]], scoring: str) -> list[TravellerLine]:
-    worked = [_cross_imps(board) for board in boards]
-    summed = scoring == "cross-imps" and _are_summed(boards, worked)
+    computed = [_cross_imps(board) for board in boards]
+    summed = scoring == "cross-imps" and _are_summed(boards, computed)
     awarded = []
-    for board, imps in zip(boards, worked, strict=True):
+    for board, imps in zip(boards, computed, strict=True):
         comparisons = max(len(board) - 1, 1) if summed else 1
         for line, own in zip(board, imps, strict=True):
             if line.points:
@@ -161,10 +165,13 @@ def _as_imps(boards: list[list[TravellerLine]], scoring: str) -> list[TravellerL
     return awarded
 
 
-def _are_summed(boards: list[list[TravellerLine]], worked: list[list[float | None]]) -> bool:
-    """Some programs add up a board's comparisons where others average them. The table scores tell which."""
+def _are_summed(boards: list[list[TravellerLine]], computed: list[list[float | None]]) -> bool:
+    """Whether the file sums each board's cross-IMPs instead of averaging them.
+
+    The table scores show which.
+    """
     given = averaged = summed = 0.0
-    for board, imps in zip(boards, worked, strict=True):
+    for board, imps in zip(boards, computed, strict=True):
         for line, own in zip(board, imps, strict=True):
             if line.points and own is not None:
                 given += abs(line.points[0])

@@ -1,4 +1,4 @@
-"""USEBIO 1.0 to 1.4, the XML that bridge scoring programs write: its events and sessions."""
+"""Reads the events and sessions of USEBIO 1.0 to 1.4, the XML that bridge scoring programs write."""
 
 from collections.abc import Iterator
 
@@ -36,13 +36,13 @@ def read(file: OpenFile) -> Iterator[FileItem]:
         raise UnreadableError("the file has no EVENT", root.line)
     ids: set[str] = set()
     for count, (event, part, shared) in enumerate(sessions, 1):
-        session = _heading(file, club, event, part)
+        session = _session_header(file, club, event, part)
         if file.options.id or session.id in ids:
             session.id = numbered(file.options.id or session.id, count)
         ids.add(session.id)
         file.kind, file.source = "sessions", file.source or session.id
         try:
-            remarks = list(_score(session, event, part, shared))
+            remarks = list(_add_scored_pairs(session, event, part, shared))
         except UnreadableError as error:
             yield file.fault(error.line, str(error))
             continue
@@ -51,7 +51,7 @@ def read(file: OpenFile) -> Iterator[FileItem]:
         yield from remarks
 
 
-def _heading(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlElement) -> ParsedSession:
+def _session_header(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlElement) -> ParsedSession:
     try:
         day = parse_date(
             part.get("DATE") or event.get("DATE", "START_DATE"), file.options.day_first is not False
@@ -69,7 +69,7 @@ def _heading(file: OpenFile, club: XmlElement, event: XmlElement, part: XmlEleme
         section = next(part.all("SECTION"), part).get("SECTION_ID") or "A"
         name = f"{title}\n{section}\n{'' if title and date else stem(file)}"
     host = number_of(club.get("CLUB_ID_NUMBER")) or club.get("CLUB_NAME")
-    # A repeat has an id of its own, or it would replace the session that it repeats.
+    # A repeat needs its own id. Otherwise it would replace the session that it repeats.
     id_ = session_id(date, host, name, number, charge == _REPEAT)
     unrated = ("charge code", _UNGRADED_CHARGES[charge]) if charge in _UNGRADED_CHARGES else None
     sequence = max(parse_round(number) - 1, 0)
@@ -89,17 +89,17 @@ def _scoring(event: XmlElement, part: XmlElement) -> str:
     kind = event.get("EVENT_TYPE").upper()
     method = event.get("PAIRWISE_SCORING_METHOD") if "TEAM" in kind else event.get("BOARD_SCORING_METHOD")
     tags = {cell.tag for line in part.all("TRAVELLER_LINE") for cell in line.children if cell.text}
-    for said in (f"{kind} {method}".upper(), " ".join(tags), event.get("SCORING_METHOD").upper()):
-        if "BUTLER" in said:
+    for declared in (f"{kind} {method}".upper(), " ".join(tags), event.get("SCORING_METHOD").upper()):
+        if "BUTLER" in declared:
             return "butler"
-        if "IMP" in said or "TEAM" in said:
+        if "IMP" in declared or "TEAM" in declared:
             return "cross-imps"
-        if "MATCH_POINTS" in said or "MP_" in said:
+        if "MATCH_POINTS" in declared or "MP_" in declared:
             return "matchpoints"
     return "matchpoints"
 
 
-def _score(
+def _add_scored_pairs(
     session: ParsedSession, event: XmlElement, part: XmlElement, shared: bool
 ) -> Iterator[FileWarning | NotGraded]:
     entries = UsebioPairs(event, part, session.scoring, shared)
@@ -125,7 +125,7 @@ def _score(
         yield from (NotGraded(line, "bye", text) for line, text in entries.byes)
         return
     if is_swiss and "TEAM" not in kind and session.scoring != "matchpoints":
-        entries.drop_totals()  # They are victory points.
+        entries.drop_totals()  # The totals are victory points.
     for pair in entries.pairs:
         entries.remove_handicap(pair, points.get(pair))
         if pair in points:

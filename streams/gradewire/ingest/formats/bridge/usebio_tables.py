@@ -38,10 +38,14 @@ class UsebioPairs:
         if not self.pairs:
             self._add(event, event.all("PARTICIPANTS", outside=("SESSION",)), None, part)
             if shared:
-                self.drop_totals()  # They are over all the event's sessions.
+                self.drop_totals()  # The totals cover all the event's sessions.
 
     def find(self, section: XmlElement, label: str, side: str) -> tuple[ParsedPair, ...]:
-        """Sections may each count from 1, and so may the two directions."""
+        """Return the pair with this label, as a tuple of one, or an empty tuple if there is none.
+
+        Each section and each direction may number its pairs from 1, so a pair in `section` and `side` is
+        preferred.
+        """
         key = _key(label)
         found = self._labelled.get(key) or self._labelled.get(key + side) or self._labelled.get(side + key)
         if not found:
@@ -54,7 +58,11 @@ class UsebioPairs:
             pair.score = None
 
     def remove_handicap(self, pair: ParsedPair, points: list[float] | None) -> None:
-        """A percentage may hold half of HANDICAP, all of it or none: the travellers tell which."""
+        """Subtract the handicap from the pair's percentage.
+
+        The percentage may include half of HANDICAP, all of it or none. The value closest to the travellers'
+        mean is used, or half is subtracted if there are no travellers.
+        """
         if pair.score is not None and (handicap := self._handicaps.get(pair)):
             readings = [pair.score - handicap * share for share in (0.5, 1, 0, -0.5, -1)]
             pair.score = (
@@ -62,7 +70,7 @@ class UsebioPairs:
             )
 
     def settle_directions(self, lines: list[TravellerLine]) -> None:
-        """With two winners, a pair that has no DIRECTION is ranked in the one that it mostly sat in."""
+        """With two winners, rank each pair that has no DIRECTION in the direction where it mostly sat."""
         sat_ns = Counter(pair for line in lines for pair in line.ns)
         sat_ew = Counter(pair for line in lines for pair in line.ew)
         for pair in self._undirected:
@@ -134,7 +142,7 @@ def read_lines(part: XmlElement, entries: UsebioPairs, scoring: str) -> Iterator
                     entries,
                     scoring,
                 )
-        seen = set()  # A match between teams may be listed once for each.
+        seen = set()  # A match between teams may be listed once for each team.
         for line in _match_lines(index, section, entries, scoring):
             key = (line.board, line.ns, line.ew, line.round)
             if key not in seen or not (line.ns and line.ew):
@@ -179,7 +187,10 @@ def _line(
 
 
 def _seats_in(line: XmlElement, side: str) -> str:
-    """An individual that was scored as pairs names North and East only. South and West repeat them."""
+    """Return the letters of the side's seats that hold real players.
+
+    An individual event that was scored as pairs names only North and East. South and West repeat them.
+    """
     north, south, east, west = (line.get(f"{seat}_PLAYER_NUMBER") for seat in "NSEW")
     return side[0] if (south, west) == (f"{north}1", f"{east}2") else side
 

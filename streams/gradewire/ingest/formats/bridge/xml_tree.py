@@ -1,4 +1,4 @@
-"""XML as a small tree that knows its line numbers. Nothing is fetched, and no declared entity is expanded."""
+"""Parses XML into a small tree with line numbers. It fetches nothing, and expands no declared entity."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class XmlElement:
     children: list["XmlElement"] = field(default_factory=list)
 
     def get(self, *names: str) -> str:
-        """The first of these children or attributes that has any text."""
+        """Return the text of the first of these children or attributes that has any, or ""."""
         for name in names:
             for child in self.children:
                 if child.tag == name and child.text:
@@ -43,7 +43,7 @@ class XmlElement:
             raise UnreadableError(f"{at.tag if at else names[0]}: {error}", (at or self).line) from None
 
     def all(self, tag: str, outside: tuple[str, ...] = ()) -> Iterator["XmlElement"]:
-        """The outermost elements with this tag, at any depth, but not inside the `outside` tags."""
+        """Yield the outermost descendants with this tag, skipping those inside the `outside` tags."""
         for child in self.children:
             if child.tag == tag:
                 yield child
@@ -82,10 +82,11 @@ class _Builder:
 
 
 def parse_xml(text: str) -> XmlElement:
-    """The document, whose one child is the root element."""
+    """Parse the text, and return a document node whose only child is the root element."""
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
-    if declaration := re.match(r"<\?xml[^>]*>", body):  # The text is decoded, whatever this claims.
+    # The text is already decoded, so drop its declaration.
+    if declaration := re.match(r"<\?xml[^>]*>", body):
         body = body[declaration.end() :]
     body = _BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", _CONTROLS.sub("", body))
     builder, fed = _Builder(), False

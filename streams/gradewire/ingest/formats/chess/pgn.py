@@ -1,4 +1,4 @@
-"""PGN, one game at a time. The moves are passed over."""
+"""Reads PGN one game at a time. The moves are skipped."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -43,8 +43,9 @@ class _PgnGame:
     line: int
     tags: dict[str, str] = field(default_factory=dict)
     last_moves: str = ""
-    moves: list[str] = field(default_factory=list)  # Kept only with an EndTime, to make the id from.
-    broken_line: int = 0  # Of a tag that does not end, and that the game needs.
+    # Kept only if the game has an EndTime tag, to derive its id from.
+    moves: list[str] = field(default_factory=list)
+    broken_line: int = 0  # The line of an unterminated tag that the game needs.
     unneeded_broken_line: int = 0
     is_last: bool = False
 
@@ -76,7 +77,7 @@ def read(file: OpenFile) -> Iterator[FileItem]:
 
 
 def _games(lines: Iterator[str]) -> Iterator[_PgnGame]:
-    """A game ends at a tag that follows moves, or that it has already."""
+    """Split lines into games. A new game starts at a tag that follows moves, or that repeats a tag."""
     game: _PgnGame | None = None
     in_comment = False
     for line, text in enumerate(lines, 1):
@@ -113,13 +114,13 @@ def _games(lines: Iterator[str]) -> Iterator[_PgnGame]:
 
 
 def _may_be_needed(broken_tag: str) -> bool:
-    """A line that is cut inside a tag's name, or that runs on into another tag, may hide any of them."""
+    """Whether an unterminated tag could be one that we read, or could be hiding one."""
     name = _TAG_NAME.match(broken_tag)[1].lower()  # type: ignore[index]
     return name in _USED_TAGS or '"' not in broken_tag or "[" in broken_tag[1:]
 
 
 def _without_remark(text: str, in_comment: bool) -> str:
-    """A semicolon outside braces starts a remark that runs to the end of its line."""
+    """Remove a rest-of-line comment, which starts at a semicolon outside braces."""
     for mark in _MARKS.finditer(text):
         if mark[0] != ";":
             in_comment = mark[0] == "{"
@@ -156,7 +157,8 @@ class _GameReader:
         place = fold(f"{event}\n{tags.get('site', '')}")
         key = "\n".join([games.scope, when or source, place, round_, a.key, b.key])
         id_ = site_id or games.make_id(when[:10] if when else "", key)
-        if not site_id and tags.get("endtime"):  # Then no other game can take its id, in any download.
+        # The end time and the moves give an id that is unique across downloads.
+        if not site_id and tags.get("endtime"):
             moves = _NOT_MOVES.sub("", " ".join(game.moves))
             id_ = key = digest(key, tags["endtime"], moves)
             file.has_exact_ids = True
@@ -190,7 +192,11 @@ class _GameReader:
             yield FileWarning(line, text)
 
     def _first_line(self, game: _PgnGame, key: str) -> int:
-        """Where the file first gave this game. A short game may well be played twice, and a long one not."""
+        """Return the line on which this game first appears in the file.
+
+        A short game with no EndTime is never treated as a repeat, since the same few moves may be played
+        twice.
+        """
         if not game.tags.get("endtime") and not _is_past_the_opening(game.last_moves):
             return game.line
         if len(self._lines_by_game) == _REMEMBERED_GAMES:
@@ -223,7 +229,11 @@ def _site_id(tags: dict[str, str]) -> str | None:
 
 
 def _when(tags: dict[str, str], dates: Memo[str | None], online: bool) -> str | None:
-    """A broadcast's UTCDate is when its page was made, so off the board's own site Date comes first."""
+    """Return when the game was played.
+
+    A broadcast's UTCDate is the day that its page was created. So for a game that was not played online, Date
+    takes priority.
+    """
     local, utc = dates[tags.get("date", "")], dates[tags.get("utcdate", "")]
     if utc and (online or local in (None, utc)):
         return with_time(utc, tags.get("utctime", ""))
@@ -231,7 +241,7 @@ def _when(tags: dict[str, str], dates: Memo[str | None], online: bool) -> str | 
 
 
 def _leniently(parse: Callable[[str], T], text: str) -> T | None:
-    """For a tag that a game can do without."""
+    """Parse an optional tag. Returns None if its value is invalid."""
     try:
         return parse(text)
     except ValueError:

@@ -175,7 +175,7 @@ class _Tournament:
     def _totals(self) -> Iterator[FileWarning]:
         for entry in self._entries.values():
             won = sum(_POINTS.get(round_.result, 0) for round_ in entry.rounds if round_.opponent)
-            byes = sum(not round_.opponent for round_ in entry.rounds)  # Their worth varies.
+            byes = sum(not round_.opponent for round_ in entry.rounds)  # The points for a bye vary.
             if entry.points and not won <= entry.points <= won + byes:
                 yield FileWarning(
                     entry.line, f"{tidy(entry.name)} has {entry.points:g} points, but results worth {won:g}"
@@ -183,5 +183,5 @@ class _Tournament:
 
 
 def _is_first(entry: TrfPlayer, own: TrfRound, opponent: TrfPlayer, other: TrfRound) -> bool:
-    """White, or with no colours the lower starting rank."""
+    """Whether `entry` is the game's first player: White, or with no colours the lower starting rank."""
     return (own.colour != "w", entry.rank) < (other.colour != "w", opponent.rank)

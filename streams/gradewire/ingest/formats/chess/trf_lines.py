@@ -54,7 +54,10 @@ def parse_entry(line: int, text: str) -> TrfPlayer:
 
 
 def _aligned(text: str) -> str:
-    """Writers that pad a name by bytes, or let a long one run over, shift every column after it."""
+    """Move a player's columns back to their standard positions.
+
+    Some programs pad a name by bytes, or let a long name overflow. That shifts every later column.
+    """
     ends = [match.end() - _POINTS_END for match in _POINTS.finditer(text, 60, 120)]
     shift = min(ends, key=abs, default=0)
     end = _NAME_END + shift
@@ -74,7 +77,11 @@ def _round(number: int, cell: str) -> TrfRound:
 def event_dates(
     start: str, end: str, round_line: str, day_first: bool | None
 ) -> tuple[str | None, str | None]:
-    """The first and last days. Either may show the order of their parts, as may their span or line 132."""
+    """Return the event's first and last days.
+
+    Whether the day or the month comes first is inferred from the event's length, from either date, or from
+    the round dates on line 132.
+    """
     if day_first is None:
         readings = {(_leniently(start, order), _leniently(end, order)) for order in (True, False)}
         if _SHORT_DATE.fullmatch(start) and start != end:  # The year may come first, as on line 132.
@@ -88,8 +95,8 @@ def event_dates(
 
 
 def _order_by_rounds(start: str, round_line: str) -> bool | None:
-    """Whether the first day is day first, if only that way is it the day of round 1, as YY/MM/DD."""
-    if "." in start:  # Dots are day first.
+    """Return whether the start date is day first, if only one order makes it the date of round 1."""
+    if "." in start:  # A date with dots is always read day first.
         return None
     first_round = _in_order(re.findall("[0-9]+", round_line[_FIRST_ROUND:])[:3], (0, 1, 2))
     orders = [order for order in (True, False) if first_round and _leniently(start, order) == first_round]
@@ -103,7 +110,10 @@ def _is_usual_span(start: str | None, end: str | None) -> bool:
 
 
 def round_dates(text: str, start: str | None, end: str | None) -> list[str | None]:
-    """Line 132 should be YY/MM/DD, and comes in every order: take the first that fits the event's dates."""
+    """Return each round's date from line 132, or [] if the dates do not fit the event's.
+
+    The standard says YY/MM/DD, but real files use every order. The first order that fits is used.
+    """
     text = text.expandtabs()
     cells = [
         re.findall(r"[0-9]+", text[at : at + _ROUND_WIDTH])

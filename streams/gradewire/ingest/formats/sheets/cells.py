@@ -1,4 +1,4 @@
-"""What a column holds, to judge by its first cells."""
+"""Tests of what a column holds, judged by its first cells."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,10 @@ _VERDICTS = {"w", "win", "won", "l", "loss", "lost", "lose", "d", "draw", "t", "
 
 
 def holds(sheet: Sheet, index: int, fits: Callable[[str], object], tenths: int = 9) -> bool:
-    """Whether a column has cells, and so many in ten fit. A cell that raises ValueError does not."""
+    """Whether the column has values, and at least `tenths` in ten of them pass `fits`.
+
+    A value for which `fits` raises ValueError does not pass.
+    """
     values, fitting = sheet.values(index)[:200], 0
     for value in values:
         with suppress(ValueError):
@@ -23,7 +26,7 @@ def holds(sheet: Sheet, index: int, fits: Callable[[str], object], tenths: int =
 
 
 def is_date(text: str) -> bool:
-    """A bare number is a date only as 20260302 or a time since 1970, and a bare time of day is none."""
+    """Whether the text is a date. A bare number counts only as 20260302 or as a Unix time."""
     with suppress(ValueError):
         return len(text) >= 8 and bool(parse_date(text, day_first=True))
     return bool(parse_date(text, day_first=False))
@@ -56,7 +59,10 @@ def is_name(text: str) -> bool:
 
 
 def score_parser(sheet: Sheet, columns: list[int]) -> Callable[[str], float | None]:
-    """Reads 1,200 and 1.200 as these columns mean them. Raises `DoubtError` if their cells do not tell."""
+    """Return a parser for these columns' scores, which knows whether 1,200 and 1.200 have decimals.
+
+    Raises `DoubtError` if the cells leave that ambiguous.
+    """
     cells = [cell.strip() for index in columns for value in sheet.values(index) for cell in value.split("|")]
     grouped, others = [*filter(is_grouped, cells)], [cell for cell in cells if not is_grouped(cell)]
     marks = {match[1] for cell in others if (match := re.search(r"([.,])\d+$", cell))}

@@ -1,4 +1,4 @@
-"""Completes a layout with a date, a round, a match id or a weight that only the cells show."""
+"""Adds to a layout the date, round, match id or weight columns that can be recognised only by their cells."""
 
 import re
 from dataclasses import replace
@@ -18,7 +18,7 @@ _LARGEST_USUAL_WEIGHT = 10
 
 
 def _is_usual_weight(text: str) -> bool:
-    """A column headed "weight" may also hold kilograms, or a class such as "Heavyweight"."""
+    """Whether a cell is a plausible result weight, and not kilograms or a class such as "Heavyweight"."""
     return (parse_number(text) or 0) <= _LARGEST_USUAL_WEIGHT
 
 
@@ -44,7 +44,8 @@ def completed(sheet: Sheet) -> Sheet:
         if is_term and (holds(sheet, index, _TERMS[field], tenths=5) or not sheet.values(index)):
             columns.setdefault(field, index)
     if layout.kind == "placings" and {"time", "place"} <= columns.keys() and "time" not in mapped:
-        # Where each player has a row, a match's time comes on several rows. A runner's time does not.
+        # With a row for each player, a match's start time repeats across rows. If most times differ, they are
+        # finishing times.
         times = sheet.values(columns["time"])
         if 3 * len(set(times)) > 2 * len(times) >= len(sheet.sample):
             del columns["time"]
@@ -52,7 +53,7 @@ def completed(sheet: Sheet) -> Sheet:
 
 
 def _as_matches(sheet: Sheet) -> SheetLayout | None:
-    """An "id" that row after row repeats is a match's, and no player's."""
+    """Return a layout of placings if a sheet of players repeats its "id" as often as a match id would."""
     layout = sheet.layout
     ids = sheet.values(layout.columns["player"]) if layout.heading("player") == "id" else []
     if layout.kind != "players" or not ids or 3 * len(set(ids)) > 2 * len(ids):

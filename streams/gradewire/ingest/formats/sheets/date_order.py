@@ -23,26 +23,32 @@ class _WrittenDate:
     line: int
     text: str
     readings: dict[bool, str]
-    """The date that it is with the day first, and with the month first, where it is one."""
+    """The date in ISO 8601 when read day first (True) and month first (False), where each is valid."""
 
 
 def with_date_order(sheet: Sheet, field: str = "date") -> tuple[Sheet, Memo[str | None], list[FileItem]]:
-    """The sheet to go on with, as this looks ahead in its rows; its date parser; and what to say of it."""
+    """Decide whether the sheet's dates are day first, by looking ahead in its rows.
+
+    Returns the sheet to use from now on, its date parser, and the notes and warnings to yield.
+    """
     seen, written = (
         _look_ahead(sheet, sheet.layout.columns[field]) if field in sheet.layout.columns else ([], [])
     )
-    day_first, said = sheet.file.options.day_first, list[FileItem]()
+    day_first, notes = sheet.file.options.day_first, list[FileItem]()
     if written and day_first is None:
-        day_first, said = _settle(written, sheet.file.options.usual_day_first)
+        day_first, notes = _settle(written, sheet.file.options.usual_day_first)
     elif written:
-        said = [ReadingSummary(day_first=day_first, date_order_cause=AS_ASKED)]
+        notes = [ReadingSummary(day_first=day_first, date_order_cause=AS_ASKED)]
     dates = Memo(lambda text: None if len(text) < 10 and is_blank(text) else parse_date(text, day_first))
     sheet = replace(sheet, rest=chain(seen[len(sheet.first) :], sheet.rest))
-    return _in_order_of_play(sheet, dates) if field == "date" else sheet, dates, said
+    return _in_order_of_play(sheet, dates) if field == "date" else sheet, dates, notes
 
 
 def _in_order_of_play(sheet: Sheet, dates: Memo[str | None]) -> Sheet:
-    """A day's results are rated in the order of their rows, which matters to whoever played twice."""
+    """Reverse a sheet that is marked newest first, or raise `DoubtError` if it seems to be.
+
+    A day's results are rated in row order, which affects anyone who played twice that day.
+    """
     columns = sheet.layout.columns
     if sheet.says("newest-first"):
         rows = sheet.first + list(islice(sheet.rest, limits.GROUPED_ROWS))
@@ -79,7 +85,10 @@ def _in_order_of_play(sheet: Sheet, dates: Memo[str | None]) -> Sheet:
 
 
 def _look_ahead(sheet: Sheet, column: int) -> tuple[list[Row], list[_WrittenDate]]:
-    """Takes rows until two dates have shown their order, or it is plain that none needs to."""
+    """Read rows until two dates prove the order, or the sample has no dates that need one.
+
+    Returns the rows that were read, and the dates among them that have the year last.
+    """
     seen: list[Row] = []
     written: list[_WrittenDate] = []
     readings_of, proofs = Memo(lambda text: dict(_readings(text))), 0
@@ -100,7 +109,7 @@ def _readings(text: str) -> Iterator[tuple[bool, str]]:
             if day := parse_date(text, day_first):
                 yield day_first, day
         except ValueError:
-            continue  # If it is no date either way, its row reports that.
+            continue  # If the text is invalid both ways, its row reports the error later.
 
 
 def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | None, list[FileItem]]:
@@ -127,15 +136,15 @@ def _settle(written: list[_WrittenDate], usual: bool | None) -> tuple[bool | Non
         )
     is_alone = len(proofs) == 1 and bool(doubtful)
     cause = f"as line {first.line} {'alone ' * is_alone}shows"
-    said: list[FileItem] = [ReadingSummary(day_first=day_first, date_order_cause=cause)]
+    notes: list[FileItem] = [ReadingSummary(day_first=day_first, date_order_cause=cause)]
     if is_alone and _span(doubtful, not day_first) <= _span(doubtful, day_first) and len(doubtful) > 1:
         other = _NAMES[not day_first]
         text = (
             f"{first.text!r} alone makes the dates {_NAMES[day_first]} first, and {len(doubtful):,} others "
             f"could be {other} first: if it is mistyped, correct it and read the file {other} first"
         )
-        said.append(FileWarning(first.line, text, {"day_first": not day_first}))
-    return day_first, said
+        notes.append(FileWarning(first.line, text, {"day_first": not day_first}))
+    return day_first, notes
 
 
 def _span(written: list[_WrittenDate], day_first: bool) -> int:

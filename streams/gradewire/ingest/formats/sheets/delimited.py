@@ -33,14 +33,18 @@ def read(file: OpenFile) -> Iterator[FileItem]:
 
 
 def _rows(batches: Iterator[list[str]], separator: str, skip_spaces: bool = True) -> Iterator[Row]:
-    """The rows that are not empty lines."""
+    """Yield the rows, skipping empty lines."""
     return filter(itemgetter(1), chain.from_iterable(_batches_of_rows(batches, separator, skip_spaces)))
 
 
 def _batches_of_rows(
     batches: Iterator[list[str]], separator: str, skip_spaces: bool
 ) -> Iterator[Iterable[Row]]:
-    """The csv module would let a stray quote eat the file, so it stands only where each line is a row."""
+    """Parse each batch of lines into rows.
+
+    A stray quote would make the csv module read the rest of the file as one cell. So its result is used only
+    if each line gave one row. Other batches are parsed by `_next_row`.
+    """
     first = 1
     for lines in batches:
         try:
@@ -61,7 +65,10 @@ def _batches_of_rows(
 def _next_row(
     waiting: deque[str], more: Iterator[list[str]], separator: str, line: int
 ) -> tuple[list[str], int]:
-    """Take one row, and say how many lines it had. A quote that does not close soon is a stray one."""
+    """Consume one row, and return it with the number of lines that it took.
+
+    A quote that does not close within `limits.CELL_LINES` lines is treated as a stray character.
+    """
     cell = f'(?: *"(?:[^"]|"")*+" *|(?! *")[^{separator}\n]*+)'
     is_whole_row = re.compile(f"{cell}(?:[{separator}]{cell})*+").fullmatch
     joined = text = waiting.popleft()

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from gradewire.ingest.formats.dates import SETTLED_CHARS, is_settled, parse_date, with_time
+from gradewire.ingest.formats.dates import CANONICAL_TIME_CHARS, is_canonical_time, parse_date, with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder, unpaired, unrated
 from gradewire.ingest.formats.ids import game_key, scoped_id
-from gradewire.ingest.formats.items import FileItem, FileWarning, MissingOptionError, ParsedEvent
+from gradewire.ingest.formats.items import FileItem, FileWarning, ParsedEvent
 from gradewire.ingest.formats.outcomes import is_casual
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.rounds import RoundOrder, parse_round
@@ -38,7 +38,7 @@ _LONGEST_ROW_NUMBER = 4
 
 
 class _Section(NamedTuple):
-    """What a title such as "Round 2 on 2026/03/09" says of the rows under it."""
+    """The round and date that a title such as "Round 2 on 2026/03/09" gives to the rows under it."""
 
     round: str = ""
     date: str | None = None
@@ -47,14 +47,14 @@ class _Section(NamedTuple):
 def read_games(sheets: list[Sheet]) -> Iterator[FileItem]:
     games, days_of_ids = GameBuilder(sheets[0].file), dict[str, str]()
     for sheet in sheets:
-        sheet, dates, said = with_date_order(sheet)
-        yield from said
+        sheet, dates, notes = with_date_order(sheet)
+        yield from notes
         sheet.file.lists_opponents |= sheet.layout.lists_opponents
         yield from without_mirrored_rows(sheet, _GameRows(sheet, games, dates, days_of_ids).read())
 
 
 class _GameRows:
-    """Reads one sheet. A million rows pass through `read`, so its loop leaves what is rare to others."""
+    """Reads one sheet's rows. `read` is a hot loop, so rare cases are in separate methods."""
 
     def __init__(
         self,
@@ -72,10 +72,10 @@ class _GameRows:
             columns.get(field, ABSENT)
             for field in ("player_a", "player_b", "date", "time", "event", "round", "id")
         )
-        sides_of, said = side_reader(sheet, games)
+        sides_of, notes = side_reader(sheet, games)
         outcomes = SheetOutcomes(sheet)
         outcomes.check()
-        yield from said
+        yield from notes
         yield from outcomes.warnings()
         pool = self._file.options.default_pool if "pool" in columns else self._file.pool
         width, named, outcome_of, extras = (
@@ -106,8 +106,8 @@ class _GameRows:
                     continue
                 score, why_unrated, margin = outcome_of(row)
                 when: str | None = row[at_date]
-                if len(row[at_date]) != SETTLED_CHARS or not is_settled(row[at_date]):
-                    when = dates[row[at_date]] or section.date or self._given_date()
+                if len(row[at_date]) != CANONICAL_TIME_CHARS or not is_canonical_time(row[at_date]):
+                    when = dates[row[at_date]] or section.date or self._given_date(line)
                 details = extras(row) if extras else None
             except ValueError as error:
                 yield from sheet.errors(line, row[:-1] if len(row) == width + 1 else row, error)
@@ -150,13 +150,16 @@ class _GameRows:
             else:
                 yield result
 
-    def _given_date(self) -> str | None:
+    def _given_date(self, line: int) -> str | None:
         if self._file.options.date is None and "date" in self._columns:
-            raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
+            raise self._sheet.missing_date_error(line)
         return self._file.options.date
 
     def _own_id(self, id_: str, when: str | None) -> str:
-        """A small number that comes again on another day counts that day's games, and names another game."""
+        """Return the id for a row that has one.
+
+        A small number that recurs on another day gets that date appended.
+        """
         if len(id_) <= _LONGEST_ROW_NUMBER and id_.isdigit() and when:
             day = when[:10]
             id_ = id_ if self._days_of_ids.setdefault(id_, day) == day else f"{id_}@{day}"
@@ -176,7 +179,7 @@ class _GameRows:
         )
 
     def _section(self, row: list[str]) -> _Section | None:
-        """A row that holds only a round's title or a date, in a sheet with no column of dates."""
+        """Parse a row that holds only a round's title or a date, in a sheet with no column of dates."""
         filled = [cell.strip() for cell in row if cell.strip()]
         if len(filled) != 1 or "date" in self._columns:
             return None
@@ -209,8 +212,8 @@ class _GameRows:
 def _as_match(game: dict[str, Any], a: Competitor, b: Competitor) -> dict[str, Any]:
     places = {1: (1, 2), 0.5: (1, 1), 0: (2, 1)}[game["score"]]
     sides = [{"players": side.players, "place": place} for side, place in zip((a, b), places, strict=True)]
-    of_a_game = ("player_a", "player_b", "score", "margin")
-    return {field: value for field, value in game.items() if field not in of_a_game} | {
+    game_only_fields = ("player_a", "player_b", "score", "margin")
+    return {field: value for field, value in game.items() if field not in game_only_fields} | {
         "type": "match",
         "sides": sides,
     }

@@ -9,7 +9,7 @@ SheetKind = Literal["games", "placings", "sessions", "players"]
 NUMBER_WORDS = "fideid fide nationalid memberid ebunumber ebu id number no code ecfcode uscfid"
 RATING_WORDS = "rating elo grade rtg"
 POINTS_WORDS = "score goals sets setswon legs legswon frames frameswon gameswon points pts games"
-"""Best first: more points may lose to more sets."""
+"""In order of preference. Sets come before points, since the side with more points can lose on sets."""
 PLACE_WORDS = "place rank position pos placing placement finish"
 
 _A = "playera player1 playerone white whiteplayer homeplayer hometeam home team1 teama p1 a weiss"
@@ -20,7 +20,7 @@ _FIRST, _SECOND = f"{_A} 1 winner player {_MORE_A} red t1", f"{_B} 2 visitor los
 
 
 def joined(sides: str, words: str) -> str:
-    """Each side with each word, in both orders: "whiteelo elowhite"."""
+    """Return each side joined to each word, in both orders, such as "whiteelo elowhite"."""
     return " ".join(f"{side}{word} {word}{side}" for side in sides.split() for word in words.split())
 
 

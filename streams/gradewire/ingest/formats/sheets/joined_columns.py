@@ -1,4 +1,4 @@
-"""Makes one column of a date or a name that a sheet spreads over several."""
+"""Joins a date or a name that a sheet spreads over several columns into one column."""
 
 import re
 from calendar import month_abbr
@@ -17,12 +17,12 @@ _PART_OF_A_NAME = re.compile(r"(?P<first>(?:first|given|fore)[ _]?name)|(?:last|
 class Join(NamedTuple):
     heading: str
     columns: list[int]
-    """The whole takes the place of the first, and the others are left empty."""
+    """The columns of the parts. The joined value replaces the first, and the others become empty."""
     whole: Callable[..., str]
 
 
 def joins_for(headings: list[str], mapping: ColumnMapping) -> list[Join]:
-    """Those that a row of headings needs. A sheet that can be read as it stands has none."""
+    """Return the joins that these headings need. A sheet that can be read as it is needs none."""
     dates, names = _date_joins(headings), _name_joins(headings)
     if not (dates or names):
         return []
@@ -39,7 +39,10 @@ def joined_headings(headings: list[str], joins: list[Join]) -> list[str]:
 
 
 def joined_row(row: list[str], headings: list[str], joins: list[Join]) -> list[str]:
-    """`headings` are as written. A title, or a row too short to have all the parts, stays as it is."""
+    """Return the row with the joins applied. A title, or a row too short to have all the parts, is unchanged.
+
+    `headings` are the original headings, before joining.
+    """
     if row == headings:
         return joined_headings(row, joins)
     if sum(map(bool, row)) < 2 or any(max(join.columns) >= len(row) for join in joins):
@@ -63,18 +66,18 @@ def _date_joins(headings: list[str]) -> list[Join]:
 
 
 def _date(year: str, month: str, day: str) -> str:
-    """With the month's name, so that the order is never in doubt."""
+    """Join a date's parts. The month is written as a name, so that the order is unambiguous."""
     if not (year or month or day):
         return ""
     if month.isdecimal() and len(month) < 3 and 1 <= int(month) <= 12:
         month = month_abbr[int(month)]
     if year and day and month[:1].isalpha():
         return f"{day} {month} {year}"
-    return f"year {year}, month {month}, day {day}"  # No date, which its row reports.
+    return f"year {year}, month {month}, day {day}"  # Invalid, so that its row reports an error.
 
 
 def _name_joins(headings: list[str]) -> list[Join]:
-    """ "White first name" and "White last name" make "White"."""
+    """Return the joins of names: "White first name" and "White last name" become "White"."""
     firsts, lasts = (defaultdict[str, list[tuple[str, int]]](list) for _ in range(2))
     for index, heading in enumerate(headings):
         if part := _PART_OF_A_NAME.search(heading := heading[:100]):

@@ -1,4 +1,4 @@
-"""Gives each sheet of a file to the reader for its kind, once nothing about the sheet is in doubt."""
+"""Passes each sheet of a file to the reader for its kind, or asks the sender if a sheet is ambiguous."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -45,16 +45,18 @@ _MOST_TRIALS = 30
 
 
 def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
-    """A table of grades beside results is more likely their outcome than their start, and is left out."""
+    """Yield the items of a file's sheets. Only sheets of one kind are read.
+
+    A sheet of grades next to results is skipped, because it probably shows the grades after those results.
+    """
     if not sheets:
         raise UnknownFormatError(
             "the sheet has no headings: add a first row such as date, white, black, result"
         )
     sheets = list(map(completed, sheets))
     usable = [sheet for sheet in sheets if sheet.layout.is_complete]
-    if all(
-        sheet.layout.kind == "players" for sheet in usable
-    ):  # Another tab may be meant, and need a mapping.
+    if all(sheet.layout.kind == "players" for sheet in usable):
+        # The sender may mean another tab, which holds results but needs a mapping.
         likely = [
             sheet
             for sheet in sheets
@@ -77,7 +79,7 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
                 yield FileWarning(0, text, {"mapping": whole_mapping(changed).to_json()})
     try:
         yield from _READERS[kind](chosen)
-    except DoubtError as doubt:  # Only a later row showed it.
+    except DoubtError as doubt:  # A row after the sample raised it.
         raise _question(chosen[0], doubt) from None
     for sheet in sheets:
         if sheet.layout.is_complete and sheet.layout.kind != kind:
@@ -93,7 +95,10 @@ def read_sheets(sheets: list[Sheet]) -> Iterator[FileItem]:
 
 
 def _first_result(sheet: Sheet) -> str | None:
-    """Try the sheet's first rows, with no effect on its file. Raises `DoubtError`."""
+    """Read the sheet's first rows as a trial, and describe the first result. Raises `DoubtError`.
+
+    The trial has no effect on the file.
+    """
     check_complete(sheet)
     check_unused_columns(sheet)
     options = replace(
@@ -132,7 +137,10 @@ def _question(sheet: Sheet, doubt: DoubtError) -> UnreadableError:
 def _answers(
     sheet: Sheet, choices: Sequence[Choice], labels: list[str], trials: Iterator[int]
 ) -> Iterator[Answer]:
-    """Whole mappings that have been tried, and that leave no doubt. Each try uses up one of `trials`."""
+    """Yield an answer for each complete mapping that reads the sheet without a further question.
+
+    Each mapping that is tried consumes one item of `trials`, which bounds the search.
+    """
 
     def after(choice: Choice) -> Iterator[Answer]:
         if next(trials, None) is None or not (changed := with_choice(sheet, choice)):

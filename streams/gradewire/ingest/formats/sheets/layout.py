@@ -1,4 +1,4 @@
-"""Which kind of sheet a row of headings makes, and which column holds each field."""
+"""Works out from a row of headings what kind of sheet it is, and which column holds each field."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ from gradewire.ingest.formats.sheets.numbered_columns import (
 
 _RESULT_FIELDS = {"score", "score_a", "winner", "loser", "set_1", "set_a_1"}
 _FOR_SINGLES_ONLY = ("rating_a", "rating_b", "margin", "neutral", "event_start")
-_OF_A_PLAYERS_ROW = ("player", "number", "team", "place", "result", "points", "took_part")
+_PLAYER_ROW_FIELDS = ("player", "number", "team", "place", "result", "points", "took_part")
 _ROLES = {"a": "winner", "b": "loser"}
 _LOWEST_WINS = re.compile(
     r"strokes|penalty ?(?:points|pts)|faults|\b(?:gross|nett?|(?<!full )(?<!half )(?<!extra )time|seconds)\b"
@@ -42,14 +42,14 @@ class SheetLayout:
     headings: list[str]
     columns: Columns
     mapping: ColumnMapping
-    """As the sender gave it, or as the pool remembers it."""
+    """The mapping that the sender gave, or that the pool remembers."""
 
     def heading(self, field: str) -> str:
-        """The plain heading of a field's column, or "" if the sheet lacks it."""
+        """Return the `plain` heading of a field's column, or "" if the sheet lacks the field."""
         return plain(self.headings[self.columns[field]]) if field in self.columns else ""
 
     def label(self, index: int) -> str:
-        """How a mapping names a column: by its heading, or by its place if the heading would not do."""
+        """Return a column's name for a mapping: its heading if that is usable, or else a position like #3."""
         heading = " ".join(self.headings[index].split())
         is_usable = (
             0 < len(heading) <= 60 and heading.isprintable() and column_named(self.headings, heading) == index
@@ -57,12 +57,12 @@ class SheetLayout:
         return heading if is_usable else f"#{index + 1}"
 
     def numbered(self, prefix: str) -> list[int]:
-        """The columns of fields such as set_1 and set_2, in order."""
+        """Return the columns of numbered fields, such as set_1 and set_2, in order."""
         numbers = {field.removeprefix(prefix): index for field, index in self.columns.items()}
         return [numbers[number] for number in sorted(filter(str.isdigit, numbers), key=int)]
 
     def members(self, side: str) -> list[tuple[int | None, int | None]]:
-        """The columns of the name and the id of each player of side "a" or "b"."""
+        """Return the name column and the id column of each player of side "a" or "b"."""
         found = (re.fullmatch(rf"(?:players?|number)_{side}(\d*)", field) for field in self.columns)
         suffixes = sorted({match[1] for match in found if match}, key=lambda suffix: int(suffix or 1))
         at = self.columns.get
@@ -102,14 +102,14 @@ class SheetLayout:
 
     @property
     def lowest_wins(self) -> bool:
-        """Whether less is better, as the mapping says, or a heading such as strokes or time."""
+        """Whether the lowest score wins, according to the mapping or to a heading such as strokes or time."""
         says_so = _LOWEST_WINS.search(" ".join(re.findall("[a-z]+", self.score_heading.lower())))
         read_as = self.mapping.read_as
         return "lowest-wins" in read_as or (bool(says_so) and "highest-wins" not in read_as)
 
     @property
     def is_winner_first(self) -> bool:
-        """Whether side A always won, as the mapping says, or the sides' own headings."""
+        """Whether side A is always the winner, according to the mapping or to the sides' headings."""
         a, b = (
             self.heading(f"player_{s}") or self.heading(f"players_{s}") or self.heading(f"number_{s}")
             for s in "ab"
@@ -132,9 +132,9 @@ def column_named(row: list[str], name: str | None) -> int | None:
 
 
 def layout_of(row: list[str], mapping: ColumnMapping) -> SheetLayout | None:
-    """The layout that a row of headings gives. If it is of no kind, it is an incomplete sheet of games.
+    """Return the layout of a row of headings, or None if the row lacks a column that the mapping names.
 
-    None if the row lacks a column that the mapping names.
+    Headings that match no kind of sheet give an incomplete layout of games.
     """
     named = {name: column_named(row, name) for name in (*mapping.columns.values(), *mapping.ignore)}
     if None in named.values():
@@ -160,7 +160,7 @@ def layout_of(row: list[str], mapping: ColumnMapping) -> SheetLayout | None:
 
 
 def _places_of(row: list[str]) -> Columns:
-    """The first column with each plain heading. "Score (sets)" also answers to "score"."""
+    """Map each `plain` heading to its first column. "Score (sets)" is also listed under "score"."""
     places = {plain(re.sub(r"\([^%]*\)\s*$", "", cell[:100])): index for index, cell in enumerate(row)}
     return places | {plain(cell): index for index, cell in reversed(list(enumerate(row)))}
 
@@ -187,13 +187,13 @@ def _is_sessions(found: dict[SheetKind, Columns]) -> bool:
 def _placing_columns(
     found: dict[SheetKind, Columns], headings: list[str], has_sides: bool, mapped: Columns
 ) -> Columns:
-    """The columns of a sheet of placings in any of its three shapes, or none if it is no such sheet."""
+    """Return the columns of a sheet of placings, or {} if the headings are not those of placings."""
     columns = found["placings"]
-    of_a_side = ("sides", "places", *_OF_A_PLAYERS_ROW)
-    of_the_match = {field: index for field, index in columns.items() if field not in of_a_side}
+    side_fields = ("sides", "places", *_PLAYER_ROW_FIELDS)
+    match_columns = {field: index for field, index in columns.items() if field not in side_fields}
     if "sides" in columns and (ranked_by := [field for field in ("places", "points") if field in columns]):
-        return of_the_match | {field: columns[field] for field in ("sides", ranked_by[0])}
-    entrants = _with(entrant_columns(headings), of_the_match)
+        return match_columns | {field: columns[field] for field in ("sides", ranked_by[0])}
+    entrants = _with(entrant_columns(headings), match_columns)
     if (winner := found["games"].get("winner")) is not None and winner not in entrants.values():
         entrants["winner"] = winner
     is_ranked = entrants.keys() & {"place_1", "points_1"} or (
@@ -202,7 +202,7 @@ def _placing_columns(
     )
     if "finisher_2" in entrants or ("player_2" in entrants and is_ranked):
         return entrants
-    own = {field: columns[field] for field in _OF_A_PLAYERS_ROW if field in columns}
+    own = {field: columns[field] for field in _PLAYER_ROW_FIELDS if field in columns}
     if has_sides or not (
         own.keys() & {"player", "number", "team"} and own.keys() & {"place", "result", "points"}
     ):
@@ -222,7 +222,7 @@ def _placing_columns(
         own.pop("result", None)
     if not own.keys() & {"player", "number"}:
         own["player"] = own.pop("team")
-    return of_the_match | own if is_placings else {}
+    return match_columns | own if is_placings else {}
 
 
 def _game_columns(found: Columns, headings: list[str], places: Columns, mapped: Columns) -> Columns:
@@ -250,23 +250,23 @@ def _game_columns(found: Columns, headings: list[str], places: Columns, mapped: 
     if not columns.keys() & {"score", "score_a"}:
         whole_sets = {f"set_{number}": index for number, index in enumerate(series("set", headings), 1)}
         columns = _with(_with(set_score_columns(headings) or whole_sets, columns), sets)
-    idle = [f"player_{side}" for side in "ab" if f"players_{side}" in columns]
-    idle += (
+    ineffective = [f"player_{side}" for side in "ab" if f"players_{side}" in columns]
+    ineffective += (
         field
         for field in sets
         if field[4] in "ab" and not {f"set_{side}{field[5:]}" for side in "ab"} <= columns.keys()
     )
-    idle += _FOR_SINGLES_ONLY if SheetLayout("games", [], columns, ColumnMapping()).has_teams else ()
-    return {field: index for field, index in columns.items() if field not in idle}
+    ineffective += _FOR_SINGLES_ONLY if SheetLayout("games", [], columns, ColumnMapping()).has_teams else ()
+    return {field: index for field, index in columns.items() if field not in ineffective}
 
 
 def _with_headings_given_twice(found: Columns, headings: list[str]) -> Columns:
-    """In "White, Rtg, Result, Black, Rtg" the first of two like headings is side A's."""
+    """Assign repeated headings, as in "White, Rtg, Result, Black, Rtg". The first goes to side A."""
     columns = found
     for field, names in _HEADINGS_GIVEN_TWICE.items():
         has_result = "score" in columns and headings[columns["score"]] not in names.split()
         if f"{field}_b" in columns or (field == "score" and has_result):
-            continue  # Beside a result, a pairing list's points are those before the round.
+            continue  # Next to a result column, a pairing list's points are the totals before the round.
         for name in names.split():
             if len(twice := [index for index, heading in enumerate(headings) if heading == name]) == 2:
                 columns = _with(columns, {f"{field}_a": twice[0], f"{field}_b": twice[1]})
@@ -275,7 +275,10 @@ def _with_headings_given_twice(found: Columns, headings: list[str]) -> Columns:
 
 
 def _with_winner_in_place(found: Columns, headings: list[str], mapped: Columns) -> Columns:
-    """The winner and the loser are the two sides, unless the sheet has others. Then they only say who won."""
+    """Use the winner and loser columns as the two sides, unless other columns name the sides.
+
+    In that case the winner and loser columns only say who won.
+    """
 
     def is_of_the_winner(field: str) -> bool:
         heading = headings[columns[field]] if field in columns and field not in mapped else ""
@@ -302,5 +305,5 @@ def _says_winner(heading: str) -> bool:
 
 
 def _with(columns: Columns, taken: Columns) -> Columns:
-    """`taken` laid over the columns. A field whose column it takes is dropped."""
+    """Return `columns` updated with `taken`. A field whose column is taken by another field is dropped."""
     return {field: index for field, index in columns.items() if index not in taken.values()} | taken

@@ -1,4 +1,4 @@
-"""What the readers of placings share: a side's rank from its cell, and the event for a match."""
+"""Helpers for the readers of placings: they parse a side's rank, and build the event for a match."""
 
 import re
 from bisect import bisect_left
@@ -11,7 +11,7 @@ from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.dates import with_time
 from gradewire.ingest.formats.games import Competitor, GameBuilder
 from gradewire.ingest.formats.ids import game_key, scoped_id
-from gradewire.ingest.formats.items import FileItem, MissingOptionError, NotGraded, ParsedEvent
+from gradewire.ingest.formats.items import FileItem, NotGraded, ParsedEvent
 from gradewire.ingest.formats.outcomes import parse_outcome
 from gradewire.ingest.formats.players import fold, tidy
 from gradewire.ingest.formats.rounds import RoundOrder, parse_round
@@ -20,7 +20,7 @@ from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sh
 from gradewire.ingest.formats.sheets.terms import terms_reader
 from gradewire.ingest.formats.values import Memo, parse_flag, parse_number, unguarded
 
-OF_THE_MATCH = ("id", "date", "time", "event", "round", "table", "pool")
+MATCH_KEY_FIELDS = ("id", "date", "time", "event", "round", "table", "pool")
 """The fields that tell one match from another."""
 
 _PLACE_MARKS = re.compile(r"^(?:=|t-?|#)|(?:\.|st|nd|rd|th)? ?=?$")
@@ -29,15 +29,15 @@ DID_NOT_START = ("dns", "dnq", "dnpq", "dna", "dnp", "wd", "withdrawn", "absent"
 
 
 class MatchBuilder:
-    """For one sheet. Its rows must have the empty last cell."""
+    """Builds the match events of one sheet. Each row must end with the empty `ABSENT` cell."""
 
     def __init__(
         self, sheet: Sheet, games: GameBuilder, dates: Memo[str | None], own_ids: dict[str, object]
     ) -> None:
-        """`own_ids` has what the file's sheets have used each of their own ids for so far."""
-        self._games, self._dates, self._own_ids = games, dates, own_ids
+        """`own_ids` maps each match id seen in the file's sheets to its day, event, round and table."""
+        self._sheet, self._games, self._dates, self._own_ids = sheet, games, dates, own_ids
         self._columns = columns = sheet.layout.columns
-        self._at = [columns.get(field, ABSENT) for field in OF_THE_MATCH]
+        self._at = [columns.get(field, ABSENT) for field in MATCH_KEY_FIELDS]
         self._has_own_ids = sheet.layout.heading("id").endswith("id")
         self._is_named_by_event = bool(columns.keys() & {"player", "number"})
         order = RoundOrder(sheet.values(columns.get("round", ABSENT)))
@@ -49,7 +49,7 @@ class MatchBuilder:
         )
         self._lowest_wins = sheet.layout.lowest_wins
         self.ranks = Memo(self._rank)
-        """Lower is better. It is infinite for one who did not finish, and None for one who did not start."""
+        """Each cell's rank. Lower is better, infinity is "did not finish", and None is "did not start"."""
 
     def items(
         self,
@@ -59,18 +59,18 @@ class MatchBuilder:
         ranks: Sequence[float],
         **own_terms: object,
     ) -> Iterator[FileItem]:
-        """Raises ValueError."""
+        """Yield the items for one match. Raises ValueError if the match is invalid."""
+        games, file = self._games, self._games.file
+        label, day, time, event, round_, table, pool = map(row.__getitem__, self._at)
+        when = self._dates[day] or file.options.date
+        if when is None and "date" in self._columns:
+            raise self._sheet.missing_date_error(line)
         if len(sides) < 2:
             raise ValueError(
                 "the match has only one side: check its id and date, or add a column headed team"
             )
         if any(side.absent for side in sides):
             raise ValueError("a player is missing")
-        games, file = self._games, self._games.file
-        label, day, time, event, round_, table, pool = map(row.__getitem__, self._at)
-        when = self._dates[day] or file.options.date
-        if when is None and "date" in self._columns:
-            raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
         when, event = with_time(when, time) if time else when, self._events[event]
         source = file.source or games.begin(when, event, *sides)
         fields: dict[str, Any] = (
@@ -95,7 +95,7 @@ class MatchBuilder:
     def _id(
         self, label: str, when: str | None, event: str, round_: str, table: str, sides: Sequence[Competitor]
     ) -> str:
-        """The sheet's own id if that names one match, or else an id that does not depend on the places."""
+        """Return the sheet's own id if it identifies one match, or else an id that ignores the places."""
         games, day = self._games, (when or "")[:10]
         if label and self._has_own_ids:
             if len(self._own_ids) == limits.GROUPED_ROWS:
@@ -128,7 +128,7 @@ class MatchBuilder:
 
 
 def _result_fields(sides: Sequence[Competitor], ranks: Sequence[float]) -> dict[str, Any]:
-    """Those of a match, or of a game if it is one against one, which every system can rate."""
+    """Return the fields of a match. One against one becomes a game, which every system can rate."""
     if len(sides) == 2 and not (sides[0].members or sides[1].members):
         score = 0.5 if ranks[0] == ranks[1] else float(ranks[0] < ranks[1])
         players = {"player_a": sides[0].player, "player_b": sides[1].player}
@@ -142,7 +142,7 @@ def _result_fields(sides: Sequence[Competitor], ranks: Sequence[float]) -> dict[
 
 
 def _parse_place(text: str) -> float:
-    """Such as 3, 3rd, 3= or T3."""
+    """Parse a place such as 3, 3rd, 3= or T3."""
     with suppress(ValueError):
         if (place := parse_number(_PLACE_MARKS.sub("", text[:60]))) is not None and place > 0:
             return place
@@ -151,7 +151,7 @@ def _parse_place(text: str) -> float:
 
 
 def parse_result(text: str) -> float:
-    """One player's score: from win, loss or draw, or from yes or no under "won"."""
+    """Parse one player's score from win, loss or draw, or from yes or no in a column headed "won"."""
     try:
         outcome = parse_outcome(text)
     except ValueError:
@@ -162,9 +162,9 @@ def parse_result(text: str) -> float:
 
 
 def check_direction(sheet: Sheet, matches: Iterable[Sequence[tuple[bool, float]]]) -> None:
-    """Raises `DoubtError` if the named winners mostly have the fewest points, and more points place higher.
+    """Raise `DoubtError` if the named winners mostly have the worst points, so that fewer may be better.
 
-    Each match has, for each player, whether they won and their rank by points.
+    Each match lists, for each player, whether they won and their rank by points.
     """
     worst = [
         all(rank > other for won, rank in match if won for lost, other in match if not lost)

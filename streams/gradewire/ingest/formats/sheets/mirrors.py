@@ -19,7 +19,11 @@ _MOSTLY = 0.8
 
 
 def without_mirrored_rows(sheet: Sheet, items: Iterator[FileItem]) -> Iterator[FileItem]:
-    """A row that mirrors another is the same game, or else a return game. The whole sheet tells which."""
+    """Drop the second row of each game, if the sheet lists its games from both sides.
+
+    A row that mirrors another could also be a return game. The share of mirrored rows and the headings
+    decide. Raises `DoubtError` if they leave it ambiguous.
+    """
     layout = sheet.layout
     if layout.is_winner_first or sheet.says("listed-once"):
         return items

@@ -55,7 +55,7 @@ _ORDINAL = re.compile(
 
 
 def series(name: str, headings: list[str]) -> list[int]:
-    """The columns of "player 1", "player 2" and so on, in order, or of another of `_SERIES`."""
+    """Return the columns of one of the `_SERIES` in order, such as "player 1", "player 2" and so on."""
     found: dict[int, int] = {}
     for index, match in enumerate(map(_SERIES[name].fullmatch, headings)):
         if match:
@@ -65,7 +65,7 @@ def series(name: str, headings: list[str]) -> list[int]:
 
 
 def set_score_columns(headings: list[str]) -> Columns:
-    """set_a_1, set_b_1 and so on, for a sheet that gives each side's score in each set a column."""
+    """Return set_a_1, set_b_1 and so on, for a sheet with a column for each side's score in each set."""
     matches = (
         (index, pattern.fullmatch(heading))
         for pattern in _SET_SCORE_HEADINGS
@@ -80,7 +80,7 @@ def set_score_columns(headings: list[str]) -> Columns:
 
 
 def entrant_columns(headings: list[str]) -> Columns:
-    """The players of a match of three or more on one row: in finishing order, or each with any place."""
+    """Return the columns of three or more players in one row: in finishing order, or with places."""
     finishers = {
         int(match[1] or _ORDINAL_OF[match[2]]): index
         for index, match in enumerate(map(_ORDINAL.fullmatch, headings))
@@ -100,12 +100,13 @@ def entrant_columns(headings: list[str]) -> Columns:
 
 
 def team_columns(headings: list[str], found: Columns) -> Columns:
-    """player_a, player_a2, number_a2 and so on, if the headings name several players on each side.
+    """Return player_a, player_a2, number_a2 and so on, if the headings name several players on each side.
 
     `found` has the columns that a sheet of singles would use.
     """
     named = [_named_members(pattern, headings) for pattern in _MEMBER_HEADINGS]
-    # "Player 1a" may be of side 1 or of side A. A side's columns stand together.
+    # "Player 1a" may belong to side 1 or to side A. Prefer the reading that keeps each side's columns
+    # together.
     named.sort(key=lambda sides: not _stand_together(sides))
     sides = next((sides for sides in named if all(len(sides[side]) > 1 for side in "ab")), None)
     sides = sides or _with_partners(headings, found, named[0]) or _halves(headings)
@@ -158,7 +159,7 @@ def _is_second(headings: list[str], index: int) -> bool:
 
 
 def _halves(headings: list[str]) -> dict[str, list[_Member]]:
-    """Players 1 to 4 with one result are 1 and 2 against 3 and 4."""
+    """Split numbered players into two sides: of players 1 to 4, 1 and 2 play against 3 and 4."""
     columns = {field: series(field, headings) for field in ("player", "number")}
     count = max(map(len, columns.values()))
     if count < 4 or count % 2:

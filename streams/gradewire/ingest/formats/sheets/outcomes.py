@@ -1,4 +1,4 @@
-"""A game's outcome from a sheet's row. A named winner decides, then a result, then the two scores."""
+"""Reads a game's outcome from a sheet's row. A named winner has priority, then a result, then two scores."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -44,7 +44,7 @@ _DISQUALIFIED = -1  # As tournament sites write it.
 _WORDS_IN_A_STATUS = 3  # A longer remark may be about anything.
 _END_OF_CLAUSE = re.compile(r"[,;:(]|\s[-–]\s")
 _DEFEATED = ("def", "def.", "d", "d.")
-_CHESS_COM_RESULTS = {  # What became of White.
+_CHESS_COM_RESULTS = {  # The values of white_result, with White's score.
     **dict.fromkeys(("checkmated", "resigned", "timeout", "abandoned"), 0.0),
     **dict.fromkeys(("kingofthehill", "threecheck", "bughousepartnerlose"), 0.0),
     **dict.fromkeys(("agreed", "repetition", "stalemate", "50move"), 0.5),
@@ -53,11 +53,11 @@ _CHESS_COM_RESULTS = {  # What became of White.
 
 
 class _LevelScoresError(ValueError):
-    """Under a winner and a loser they may be a shoot-out, or a draw that had nowhere else to go."""
+    """A row names a winner and a loser but has level scores. It may be a shoot-out, or a draw."""
 
 
 class SheetOutcomes:
-    """Reads rows that have the empty last cell."""
+    """Reads the outcomes of one sheet's rows. Each row must end with the empty `ABSENT` cell."""
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet, self._layout = sheet, sheet.layout
@@ -134,7 +134,7 @@ class SheetOutcomes:
         check_result_words(sheet, field, strange)
 
     def warnings(self) -> Iterator[FileWarning]:
-        """A named winner with the worse of two scores may be a slip of the pen, or a handicap game."""
+        """Warn if a named winner has the worse score. That may be a typing error, or a handicap game."""
         if self._at["score_b"] == ABSENT or (
             self._at["winner"] == ABSENT and not self._layout.is_winner_first
         ):
@@ -154,7 +154,7 @@ class SheetOutcomes:
             return self._first_side_won
         at_winner, at_result = self._at["winner"], self._at["score"]
         winners = self._sheet.values(at_winner)
-        counts_from_zero = "0" in winners and set(winners) <= {"0", "1"}  # It could mean either side.
+        counts_from_zero = "0" in winners and set(winners) <= {"0", "1"}  # A 1 could then mean either side.
         has_scores = at_result != ABSENT or self._at["score_b"] != ABSENT
         if (at_winner != ABSENT and not (counts_from_zero and has_scores)) or self._at["loser"] != ABSENT:
             return self._from_winner
@@ -198,7 +198,8 @@ class SheetOutcomes:
             raise _LevelScoresError(
                 "the scores are level, though the row names a winner: write ½-½ for a draw"
             )
-        # Stored games have no margin under the heading "winner", and a file sent again must say the same.
+        # Games already stored from a column headed "winner" have no margin, and a file that is sent again
+        # must match them.
         return self._decided(1, scored, with_margin=self._layout.heading("player_a") != "winner")
 
     def _from_winner(self, row: list[str]) -> GameOutcome:
@@ -214,9 +215,9 @@ class SheetOutcomes:
         if (score := self._side_named(winner, row)) is not None:
             return self._decided(score, self._scores_if_legible(row))
         try:
-            if winner.strip() != "0":  # Some mean a draw by it, and some the second player.
-                said = self._results[winner]
-                return said if said.unrated else self._decided(said.score, self._scores_if_legible(row))
+            if winner.strip() != "0":  # "0" means a draw in some sheets, and the second player in others.
+                stated = self._results[winner]
+                return stated if stated.unrated else self._decided(stated.score, self._scores_if_legible(row))
         except ValueError:
             pass
         if (scored := self._scores_if_legible(row)).score == 0.5:
@@ -239,7 +240,7 @@ class SheetOutcomes:
         return False
 
     def _decided(self, score: float, scored: GameOutcome, with_margin: bool = True) -> GameOutcome:
-        """The outcome once the winner is known. The scores still tell a forfeit, and the margin."""
+        """Return the outcome for a known winner. `scored` still supplies any forfeit, and the margin."""
         if scored.unrated in ("forfeit", "penalty"):
             return GameOutcome(score, scored.unrated)
         has_margin = with_margin and (score == 0.5) == (scored.score == 0.5)
@@ -252,7 +253,10 @@ class SheetOutcomes:
             return UNFINISHED
 
     def _side_named(self, text: str, row: list[str]) -> int | None:
-        """Side A's score, if a cell names one side: by its players, its heading, or a part of its name."""
+        """Return 1 if a cell names side A, 0 if it names side B, and None if it does not name just one side.
+
+        A side can be named by one of its players, by its heading, or by a part of its name.
+        """
         name = fold(text)
         cells = [{fold(row[at]) for at in columns} for columns in self._side_columns]
         if (name in cells[0]) != (name in cells[1]):
@@ -271,14 +275,14 @@ class SheetOutcomes:
         return [at for at in (*members, self._layout.columns.get(f"team_{side}")) if at is not None]
 
     def _words_for(self, columns: list[int]) -> Iterator[str]:
-        """A side's headings, and their first words: "Red defence" is of the side called red."""
+        """Yield a side's headings and their first words. "Red defence" belongs to the side called red."""
         for heading in (self._layout.headings[at] for at in columns):
             yield plain(heading)
             if len(first_word := plain(re.split(r"[\W_]+", heading.strip())[0])) > 2:
                 yield first_word
 
     def _has_def_between_the_players(self) -> bool:
-        """In "Ann, def., Bob" on most rows it means defeated, and is no default or draw."""
+        """Whether most rows read like "Ann, def., Bob". Then "def." means defeated, not default or draw."""
         columns, at_result = self._layout.columns, self._at["score"]
         results = [result.lower() for result in self._sheet.values(at_result)]
         return (
@@ -288,14 +292,14 @@ class SheetOutcomes:
         )
 
     def _words_of_this_sheet(self) -> dict[str, float]:
-        """Side A's score for results that only their column as a whole explains."""
+        """Return side A's score for the result words that have a special meaning in this sheet."""
         if self._layout.heading("score") == "whiteresult":
             return _CHESS_COM_RESULTS
         results = {result.lower() for result in self._sheet.values(self._at["score"])}
         return {"2": 0} if "x" in results and not results & {"0", "3"} else {}
 
     def _has_negative_scores(self) -> bool:
-        """Whether -1 is a score like any other: the sheet has lower ones, or its scores add up to 0."""
+        """Whether -1 is an ordinary score here: there are lower scores, or each row's scores sum to 0."""
         pairs = []
         for row in self._sheet.sample:
             try:
@@ -305,7 +309,10 @@ class SheetOutcomes:
         return any(min(pair) < _DISQUALIFIED for pair in pairs) or not any(map(sum, pairs))
 
     def _from_scores(self, result: str, text_a: str, text_b: str) -> GameOutcome:
-        """A result beside the scores decides, as after a shoot-out, and they give its margin."""
+        """Return the outcome of a row with two scores.
+
+        A result, if any, decides the winner, as after a shoot-out.
+        """
         if not result.strip():
             return self._compare(text_a, text_b)
         outcome = self._results[result]
@@ -351,7 +358,7 @@ class SheetOutcomes:
 
 
 def sample_scores(sheet: Sheet) -> list[float | None]:
-    """Side A's score in each of the first rows: -1 if the game does not count, None if it is unreadable."""
+    """Return side A's score in each sample row: -1 if the game does not count, None if it is unreadable."""
     outcome_of, scores = SheetOutcomes(sheet).reader(), list[float | None]()
     for row in sheet.sample:
         try:
@@ -362,7 +369,10 @@ def sample_scores(sheet: Sheet) -> list[float | None]:
 
 
 def why_remark_is_unrated(remark: str) -> str | None:
-    """By its first clause, if that is short: "Walkover, Bob was ill"."""
+    """Return why a remark makes a game unrated, or None.
+
+    Only a short first clause counts, as in "Walkover, Bob was ill".
+    """
     clause = _END_OF_CLAUSE.split(remark, maxsplit=1)[0]
     is_short = len(remark.split()) <= _WORDS_IN_A_STATUS
     if not is_short and len(clause.split()) > _WORDS_IN_A_STATUS:
@@ -371,12 +381,12 @@ def why_remark_is_unrated(remark: str) -> str | None:
 
 
 def _is_yes(text: str) -> bool:
-    """A column headed "draw" may as well name a bracket or give odds, and then says nothing here."""
+    """Whether a cell under "draw" says yes. Such a column may instead hold a bracket or betting odds."""
     return text.strip().lower() in ("yes", "y", "true", "x")
 
 
 def _is_set(text: str) -> bool:
-    """A column headed "forfeit" holds yes or no, or else the name of whoever did."""
+    """Whether a cell under "forfeit" marks a forfeit: it says yes, or names the player who forfeited."""
     try:
         return bool(parse_flag(text))
     except ValueError:

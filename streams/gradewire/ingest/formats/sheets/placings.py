@@ -15,15 +15,15 @@ from gradewire.ingest.formats.summary import ReadingSummary
 from gradewire.ingest.formats.values import Memo, is_blank
 
 _SidesReader = Callable[[int, list[str]], tuple[list[Competitor], list[str]]]
-"""From a line number and a row, gives its sides and the text of each one's place or points."""
+"""Takes a line number and a row. Returns the row's sides, and the text of each side's place or points."""
 
 
 def read_placings(sheets: list[Sheet]) -> Iterator[FileItem]:
     games, own_ids = GameBuilder(sheets[0].file), dict[str, object]()
     for sheet in sheets:
-        sheet, dates, said = with_date_order(sheet)
+        sheet, dates, notes = with_date_order(sheet)
         matches = MatchBuilder(sheet, games, dates, own_ids)
-        yield from said
+        yield from notes
         if matches.is_by_points and not sheet.layout.lowest_wins:
             yield ReadingSummary(notes=["More points place higher."])
         if "winner" in sheet.layout.columns:
@@ -38,7 +38,7 @@ def _read_match_rows(sheet: Sheet, games: GameBuilder, matches: MatchBuilder) ->
     sides_of = reader(sheet, games)
 
     def placed(line: int, cells: list[str]) -> list[tuple[Competitor, bool, float]]:
-        """Each side that started, whether it is a named winner, and its rank."""
+        """Return each side that started, whether it is a named winner, and its rank."""
         sides, texts = sides_of(line, cells)
         winners = _winners(sides, cells[columns.get("winner", ABSENT)])
         if not winners and not any(texts):
@@ -49,7 +49,7 @@ def _read_match_rows(sheet: Sheet, games: GameBuilder, matches: MatchBuilder) ->
         ]
 
     if "winner" in columns and matches.is_by_points:
-        with suppress(ValueError):  # Its own row reports it.
+        with suppress(ValueError):  # The row reports this error when it is read below.
             check_direction(sheet, ([one[1:] for one in placed(0, row)] for row in sheet.sample))
     for line, row in sheet.rows():
         try:
@@ -64,7 +64,7 @@ def _read_match_rows(sheet: Sheet, games: GameBuilder, matches: MatchBuilder) ->
 
 
 def _winners(sides: list[Competitor], cell: str) -> list[Competitor]:
-    """The sides that a cell names: one, or several who share the win."""
+    """Return the sides that a winner cell names. Several sides may share the win."""
     if is_blank(cell) or fold(cell) in ("draw", "tie"):
         return sides if fold(cell) in ("draw", "tie") else []
     for names in ([cell], split_team(cell.replace(",", "&").replace(";", "&"))):
@@ -75,7 +75,7 @@ def _winners(sides: list[Competitor], cell: str) -> list[Competitor]:
 
 
 def _in_one_cell(sheet: Sheet, games: GameBuilder) -> _SidesReader:
-    """As "ann+bob|cy+di" beside "2|1"."""
+    """Return a reader for rows with all sides in one cell, such as "ann+bob|cy+di" next to "2|1"."""
     columns = sheet.layout.columns
     at_sides, at_ranks = columns["sides"], columns.get("places", columns.get("points", ABSENT))
     teams = Memo(lambda text: _team(games, text.split("+") if "+" in text else split_team(text)))
@@ -92,7 +92,7 @@ def _in_one_cell(sheet: Sheet, games: GameBuilder) -> _SidesReader:
 
 
 def _in_order(sheet: Sheet, games: GameBuilder) -> _SidesReader:
-    """Under "1st", "2nd" and so on."""
+    """Return a reader for rows with the players under "1st", "2nd" and so on."""
     finishers = sheet.layout.numbered("finisher_")
     teams = Memo(lambda text: _team(games, split_team(text)))
 
@@ -104,7 +104,7 @@ def _in_order(sheet: Sheet, games: GameBuilder) -> _SidesReader:
 
 
 def _in_columns(sheet: Sheet, games: GameBuilder) -> _SidesReader:
-    """Under "player 1", "player 2" and so on: each with a place or points, or with one of them the winner."""
+    """Return a reader for rows with "player 1", "player 2" and so on, and places, points or a winner."""
     layout = sheet.layout
     players = layout.numbered("player_")
     lacking = [ABSENT] * len(players)

@@ -13,7 +13,7 @@ from gradewire.ingest.formats.items import FileItem, UnreadableError
 from gradewire.ingest.formats.players import fold
 from gradewire.ingest.formats.sheets.matches import (
     DID_NOT_START,
-    OF_THE_MATCH,
+    MATCH_KEY_FIELDS,
     UNPLACED,
     MatchBuilder,
     check_direction,
@@ -36,7 +36,7 @@ class _Entrant(NamedTuple):
 
     @property
     def shared(self) -> float:
-        """What team-mates have in common."""
+        """The value that team-mates have in common: their result if there is one, or else their rank."""
         return self.rank if self.result is None else -self.result
 
 
@@ -73,7 +73,7 @@ def read_player_rows(sheet: Sheet, games: GameBuilder, builder: MatchBuilder) ->
 
 
 def _ranks(sides: list[list[_Entrant]], is_by_points: bool) -> list[float]:
-    """A win or a draw comes first, and points only order the sides that lost."""
+    """Return each side's rank. A win or a draw ranks first, and points only order the sides that lost."""
     if not any(one.result is not None or one.rank for side in sides for one in side) and not is_by_points:
         raise ValueError("the match has no result")
     has_own_points = is_by_points and any(len({one.rank for one in side}) > 1 for side in sides)
@@ -87,7 +87,7 @@ def _ranks(sides: list[list[_Entrant]], is_by_points: bool) -> list[float]:
 
 
 def _own_terms(entrants: list[_Entrant]) -> dict[str, Any]:
-    """Each player's weight, where those differ. Raises ValueError if the rows cannot be one match."""
+    """Return the players' weights, if they differ. Raises ValueError if the rows cannot be one match."""
     counts = Counter(one.competitor.name for one in entrants)
     if len({one.competitor.player for one in entrants}) < len(entrants):
         raise ValueError(
@@ -111,8 +111,8 @@ def _gather(
     at_player = columns.get("player", at_number)
     at_rank = columns.get("place", columns.get("points", ABSENT))
     at_result, at_took_part = columns.get("result", ABSENT), columns.get("took_part", ABSENT)
-    of_the_match = [columns[name] for name in OF_THE_MATCH if name in columns]
-    names_the_winner = _names_the_winner(sheet, of_the_match)
+    match_columns = [columns[name] for name in MATCH_KEY_FIELDS if name in columns]
+    names_the_winner = _names_the_winner(sheet, match_columns)
     if at_result != ABSENT and not names_the_winner:
         check_result_words(
             sheet, "result", {word for word in set(sheet.values(at_result)) if not _is_a_result(word)}
@@ -123,28 +123,28 @@ def _gather(
             raise UnreadableError(f"the sheet is over the limit of {limits.GROUPED_ROWS:,} rows", line)
         if sheet.is_filler(written):
             continue
-        row = written[:width] + [""] * (width + 1 - len(written[:width]))
+        row = sheet.padded(written)
         if not (row[at_id].strip() or row[at_date].strip()):  # People name a match on its first row only.
-            for at in of_the_match:
+            for at in match_columns:
                 row[at] = row[at] or above[at]
         above = row
-        key = tuple(row[at].strip() for at in of_the_match)
+        key = tuple(row[at].strip() for at in match_columns)
         match = matches.get(key) or matches.setdefault(key, _MatchRows(line, row))
         try:
             sheet.fit(line, written)
             competitor = games.side(line, row[at_player], row[at_number])
             if competitor.absent:
                 raise ValueError("the player is missing")
-            said = fold(row[at_result])
-            if parse_flag(row[at_took_part]) is False or said in DID_NOT_START:
+            result_text = fold(row[at_result])
+            if parse_flag(row[at_took_part]) is False or result_text in DID_NOT_START:
                 continue
-            if names_the_winner and not said:
+            if names_the_winner and not result_text:
                 raise ValueError("the winner is missing: name them, or write draw")
-            result, rank = None, inf if said in UNPLACED else None
+            result, rank = None, inf if result_text in UNPLACED else None
             if names_the_winner:
-                result = 0.5 if said in ("draw", "tie") else 2.0 - _rank_by_winner(sheet, row)
-            elif said and rank is None:  # Many sheets mark only the winner.
-                result = results[said]
+                result = 0.5 if result_text in ("draw", "tie") else 2.0 - _rank_by_winner(sheet, row)
+            elif result_text and rank is None:  # Many sheets mark only the winner.
+                result = results[result_text]
             if rank is None:
                 rank = 0 if at_result != ABSENT and is_blank(row[at_rank]) else builder.ranks[row[at_rank]]
             if rank is not None:
@@ -155,13 +155,13 @@ def _gather(
             yield from sheet.errors(line, written, error)
 
 
-def _names_the_winner(sheet: Sheet, of_the_match: list[int]) -> bool:
-    """Whether each of a match's rows repeats the team or player who won, in place of its own yes or no."""
+def _names_the_winner(sheet: Sheet, match_columns: list[int]) -> bool:
+    """Whether the result column repeats the winner's name on all of a match's rows, instead of yes or no."""
     if "result" not in sheet.layout.columns:
         return False
     matches = defaultdict(list)
     for row in sheet.sample:
-        matches[tuple(row[at] for at in of_the_match)].append(row)
+        matches[tuple(row[at] for at in match_columns)].append(row)
     at_result = sheet.layout.columns["result"]
     repeating = [rows for rows in matches.values() if len({fold(row[at_result]) for row in rows}) == 1]
     naming = sum({_rank_by_winner(sheet, row) for row in rows} == {1, 2} for rows in repeating)
@@ -181,7 +181,7 @@ def _is_a_result(word: str) -> bool:
 
 
 def _sides_by(sheet: Sheet, builder: MatchBuilder, matches: list[list[_Entrant]]) -> _SidesBy:
-    """What puts players on one side. Raises `DoubtError` where shared places suggest teams."""
+    """Decide how to group players into sides. Raises `DoubtError` if shared places suggest unnamed teams."""
     if "team" in sheet.layout.columns:
         places = [{(one.team, one.shared) for one in match if one.team} for match in matches]
         differing = sum(len(pairs) > len(dict(pairs)) for pairs in places)

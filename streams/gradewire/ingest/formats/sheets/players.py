@@ -45,7 +45,7 @@ _NEED_A_GRADE = ("played", "peak", "deviation", "volatility", "state")
 
 
 def is_export(layout: SheetLayout) -> bool:
-    """Whether `export` wrote the sheet. Then its ids are exact: "007" is not "7", nor "Ann" "ann"."""
+    """Whether `export` wrote the sheet. If so its ids are exact: "007" is not "7", and "Ann" is not "ann"."""
     return bool(layout.columns.keys() & {"state", "system"}) and layout.heading("player") == "player"
 
 
@@ -53,8 +53,8 @@ def read_players(sheets: list[Sheet]) -> Iterator[FileItem]:
     for sheet in sheets:
         if "pool" not in sheet.layout.columns:
             _ = sheet.file.pool  # Raises if the sender named none.
-        sheet, dates, said = with_date_order(sheet, "effective_at")
-        yield from said
+        sheet, dates, notes = with_date_order(sheet, "effective_at")
+        yield from notes
         yield from _grades_note(sheet)
         yield from _read_rows(sheet, dates)
 
@@ -118,7 +118,7 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
         details["effective_at"] = _parsed(cells, "effective_at", dates.__getitem__) or file.options.as_of
     event = file.event(line, "player", pool=pool, player=player, name=name or None, **details)
     event.has_exact_id = exact
-    with suppress(ValueError):  # It only serves to warn.
+    with suppress(ValueError):  # This date is used only for a warning.
         event.counted_until = dates[cells.get("last_played", "")]
     return event
 

@@ -1,4 +1,4 @@
-"""Guesses from the cells how to read a sheet whose headings are not enough. A guess is only ever proposed."""
+"""Guesses from its cells how to read a sheet with unclear headings. The sender must confirm each guess."""
 
 import re
 from collections import defaultdict
@@ -16,10 +16,10 @@ from gradewire.ingest.formats.sheets.sheet import Choice, DoubtError, Sheet
 from gradewire.ingest.formats.sheets.whole_mapping import listed
 from gradewire.ingest.formats.values import parse_number
 
-_OF_ANY_RESULT = ("id", "date", "time", "event", "round", "rated", "unrated", "pool")
+_COMMON_RESULT_FIELDS = ("id", "date", "time", "event", "round", "rated", "unrated", "pool")
 _WIN_LETTERS, _DRAW_LETTERS = "WGVSHA", "EURNXT"  # As in won, ganado, victoria, Sieg; empate, remis, nul.
 _ROUND = re.compile(r"(?:r|rd|rnd|round|runde|ronde)?\d\d?(?:rd|runde)?")
-_MOST_GUESSED = 60  # Columns. A wider sheet is guessed at by its first ones.
+_MOST_GUESSED = 60  # Only this many of a sheet's first columns are examined.
 
 
 def check_complete(sheet: Sheet) -> None:
@@ -61,7 +61,7 @@ def check_complete(sheet: Sheet) -> None:
 
 
 def proposals(sheet: Sheet) -> Iterator[Choice]:
-    """Whole readings, the likeliest first."""
+    """Yield complete ways to read the sheet, the likeliest first."""
     layout, columns = sheet.layout, dict(sheet.layout.columns)
     free = [index for index in layout.unused[:_MOST_GUESSED] if sheet.values(index)]
     if (
@@ -69,9 +69,8 @@ def proposals(sheet: Sheet) -> Iterator[Choice]:
         and holds(sheet, columns["score"], str.isdecimal)
         and max(map(len, sheet.values(columns["score"]))) > 1
     ):
-        free = sorted(
-            [*free, columns.pop("score")]
-        )  # One side's score, whose other half has no known heading.
+        # The column is one side's score, and the other side's column has no known heading.
+        free = sorted([*free, columns.pop("score")])
     dates = [index for index in free if holds(sheet, index, cells.is_date)]
     columns = _first("date", dates) | columns
     known = [at for side in "ab" for at, _ in layout.members(side) if at is not None]
@@ -132,7 +131,7 @@ def check_result_words(sheet: Sheet, field: str, unreadable: set[str]) -> None:
     if not (unreadable and 1 < len(words) <= 3 and all(word.isalnum() and len(word) < 12 for word in words)):
         return
     if len(unreadable) == 1 and len(min(unreadable)) != 1:
-        return  # A slip, which its own row reports.
+        return  # A typing error, which its own row reports.
     words.sort(key=lambda word: (word[0] in _DRAW_LETTERS and len(words) > 2, word[0] not in _WIN_LETTERS))
     orders = [words, [words[1], words[0], *words[2:]]]
     if all(map(str.isdigit, words)):  # Points for a win, a draw and a loss, or else the number of the side.
@@ -149,7 +148,7 @@ def check_result_words(sheet: Sheet, field: str, unreadable: set[str]) -> None:
 
 
 def name_columns(sheet: Sheet, among: list[int]) -> list[int]:
-    """Words that differ from row to row, and that are no results."""
+    """Return the columns that look like names: words that vary from row to row, and are not results."""
     not_names = (cells.is_verdict, cells.is_flag, cells.is_score_pair)
     return [
         index
@@ -160,7 +159,7 @@ def name_columns(sheet: Sheet, among: list[int]) -> list[int]:
 
 
 def winner_column(sheet: Sheet, names: list[int], players: list[int]) -> int | None:
-    """The column that most often repeats another of its row's names."""
+    """Return the column that most often repeats another name in its row, if it does so in half the rows."""
 
     def share(index: int) -> float:
         repeats = sum(
@@ -175,7 +174,7 @@ def winner_column(sheet: Sheet, names: list[int], players: list[int]) -> int | N
 
 
 def score_columns(sheet: Sheet, among: list[int], sides: list[list[int]]) -> list[int]:
-    """The two columns of numbers whose headings are most alike, in the order of the sides."""
+    """Return the two numeric columns whose headings are most alike, in the order of the sides."""
     headings = [plain(heading) for heading in sheet.layout.headings]
     a, b = (_stem(sheet, members[0]) for members in sides)
 
@@ -196,7 +195,7 @@ def _sides_among(sheet: Sheet, names: list[int], known: list[int]) -> list[list[
     if len(teams := [members for members in by_stem.values() if len(members) > 1]) >= 2:
         return teams[:2]
     values = {index: set(map(fold, sheet.values(index))) for index in names}
-    # The same players come in both sides' columns, and in no column of towns or remarks.
+    # The same players appear in both sides' columns, but not in a column of towns or remarks.
     shared = [one for one in names if any(values[one] & values[other] for other in names if other != one)]
     players = teams[0] if teams else shared if len(shared) > 1 else [*dict.fromkeys(known + names)][:2]
     half = 2 if len(players) == 4 else 1
@@ -207,14 +206,14 @@ def _alone(sheet: Sheet, players: list[int], columns: Columns | None = None) -> 
     kept = {
         field: at
         for field, at in (columns or sheet.layout.columns).items()
-        if field in (*_OF_ANY_RESULT, "winner")
+        if field in (*_COMMON_RESULT_FIELDS, "winner")
     }
     entrants = {f"player_{number}": index for number, index in enumerate(players, 1)}
     return Choice("Each plays alone", kept | entrants, is_whole=True)
 
 
 def _row_for_each_player(sheet: Sheet) -> Iterator[Choice]:
-    """One column of names, with placings, a bridge pair's percentage or a grade."""
+    """Yield the readings with one column of names: a bridge pair's percentage, placings, or grades."""
     everything = [
         index for index in range(min(len(sheet.layout.headings), _MOST_GUESSED)) if sheet.values(index)
     ]
@@ -230,7 +229,7 @@ def _row_for_each_player(sheet: Sheet) -> Iterator[Choice]:
             yield Choice(
                 "Each row is a bridge pair", when | {"players": player, "percentage": index}, is_whole=True
             )
-    # A match's rows stand together, so its id stays the same from the first row to the second.
+    # A match's rows are adjacent, so its id is the same in the first two rows.
     runs = [
         at for at in variety if at != player and len(set(sheet.values(at)[:2])) < min(2, len(sheet.sample))
     ]
@@ -251,7 +250,7 @@ def _first(field: str, indexes: list[int]) -> Columns:
 
 
 def _stem(sheet: Sheet, index: int) -> str:
-    """ "red" for "Red 1", and for "Red defence"."""
+    """Return the first word of a column's heading, such as "red" for "Red 1" or "Red defence"."""
     return next(iter(re.findall(r"[^\W\d_]+", sheet.layout.headings[index].casefold())), f"#{index}")
 
 

@@ -26,7 +26,7 @@ from gradewire.ingest.formats.players import fold, lettered_id_of, split_team, t
 from gradewire.ingest.formats.rounds import parse_round
 from gradewire.ingest.formats.sheets.date_order import with_date_order
 from gradewire.ingest.formats.sheets.headings import plain
-from gradewire.ingest.formats.sheets.sheet import Sheet
+from gradewire.ingest.formats.sheets.sheet import NO_DATE, Sheet
 from gradewire.ingest.formats.sheets.terms import terms_reader
 from gradewire.ingest.formats.values import (
     Memo,
@@ -45,8 +45,8 @@ _SEATS = {"n": "NS", "north": "NS", "e": "EW", "east": "EW"}
 def read_sessions(sheets: list[Sheet]) -> Iterator[FileItem]:
     file, sessions = sheets[0].file, dict[str, ParsedSession]()
     for sheet in sheets:
-        sheet, dates, said = with_date_order(sheet)
-        yield from said
+        sheet, dates, notes = with_date_order(sheet)
+        yield from notes
         yield from _gather(sheet, sessions, dates)
     if not sessions:
         return
@@ -101,7 +101,7 @@ def _gather(sheet: Sheet, sessions: dict[str, ParsedSession], dates: Memo[str | 
 
 
 def _preamble(sheet: Sheet) -> dict[str, str]:
-    """The fields that lines such as "#BoardCount,18" give above the headings, as in files from BBO."""
+    """Return the fields from lines such as "#BoardCount,18" above the headings, as in files from BBO."""
     rows = [row for row in sheet.titles if len(row) > 1 and row[0].startswith("#")]
     return {_PREAMBLE[plain(row[0])]: row[1].strip() for row in rows if plain(row[0]) in _PREAMBLE}
 
@@ -109,7 +109,7 @@ def _preamble(sheet: Sheet) -> dict[str, str]:
 def _session(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | None]) -> ParsedSession:
     date = _date(sheet, cells, dates)
     if date is None and "date" in sheet.layout.columns:
-        raise MissingOptionError("the date is missing: fill it in, or give the file a date", "date")
+        raise MissingOptionError(NO_DATE, "date")
     return ParsedSession(
         _session_id(sheet, cells, date),
         line,
@@ -127,7 +127,7 @@ def _date(sheet: Sheet, cells: dict[str, str], dates: Memo[str | None]) -> str |
 
 def _session_id(sheet: Sheet, cells: dict[str, str], date: str | None) -> str:
     scope, own_id = scope_of(sheet.file), cells.get("id", "")
-    # A plain number under "id" counts the rows or the pairs.
+    # A plain number under "id" is a row number or a pair number.
     if own_id and (sheet.layout.heading("id") == "sessionid" or not own_id.isdigit()):
         return scoped_id(scope, own_id)
     title, time = cells.get("event", ""), cells.get("time", "")
@@ -138,8 +138,10 @@ def _session_id(sheet: Sheet, cells: dict[str, str], date: str | None) -> str:
 
 
 def _scoring(sheet: Sheet, cells: dict[str, str]) -> str:
-    said = fold(cells.get("scoring", "")) or ("" if cells.get("percentage") else sheet.layout.heading("imps"))
-    return "butler" if "butler" in said else "cross-imps" if "imp" in said else "matchpoints"
+    declared = fold(cells.get("scoring", "")) or (
+        "" if cells.get("percentage") else sheet.layout.heading("imps")
+    )
+    return "butler" if "butler" in declared else "cross-imps" if "imp" in declared else "matchpoints"
 
 
 def _pair(line: int, cells: dict[str, str]) -> ParsedPair:
@@ -179,7 +181,7 @@ def _members(cells: dict[str, str]) -> list[PairMember]:
 
 
 def _restore_percentages(session: ParsedSession) -> None:
-    """A spreadsheet saves 55% as 0.55 once the cell loses its format. No real field scores that low."""
+    """Multiply the scores by 100 if all are from 0 to 1. A spreadsheet may save 55% as 0.55."""
     scores = [pair.score for pair in session.pairs if pair.score is not None]
     if session.scoring == "matchpoints" and all(0 <= score <= 1 for score in scores):
         for pair in session.pairs:
@@ -187,7 +189,7 @@ def _restore_percentages(session: ParsedSession) -> None:
 
 
 def _doubt_percentages(session: ParsedSession) -> Iterator[FileWarning]:
-    """A column headed only "score" may hold matchpoints or victory points. Percentages average about 50."""
+    """Warn if the scores do not average about 50. A column headed "score" may not hold percentages."""
     scores = [pair.score for pair in session.pairs if pair.score is not None]
     if session.scoring == "matchpoints" and len(scores) >= _PAIRS_FOR_A_MEAN:
         mean, (low, high) = fmean(scores), _USUAL_MEAN

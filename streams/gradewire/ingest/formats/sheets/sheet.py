@@ -1,4 +1,4 @@
-"""A sheet's rows, from its headings on, whatever file they came from."""
+"""A sheet's headings and rows, whether they came from a CSV file or from a workbook's tab."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gradewire.ingest.formats import limits
 from gradewire.ingest.formats.file import OpenFile
-from gradewire.ingest.formats.items import FileError, UnreadableError
+from gradewire.ingest.formats.items import FileError, MissingOptionError, UnreadableError
 from gradewire.ingest.formats.mapping import ColumnMapping, Convention, headings_key, parse_mapping
 from gradewire.ingest.formats.players import fold
 from gradewire.ingest.formats.sheets.headings import plain
@@ -20,7 +20,9 @@ Row = tuple[int, list[str]]
 """A line number and its cells."""
 
 ABSENT = -1
-"""A row is given an empty last cell, which stands for any column that the sheet lacks."""
+"""The index used for a column that the sheet lacks. Readers append an empty cell to each row for it."""
+
+NO_DATE = "the date is missing: fill it in, or give the file a date"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,32 +30,39 @@ class Sheet:
     file: OpenFile
     layout: SheetLayout
     first: list[Row]
-    """Its first rows under the headings, as they are written."""
+    """The first rows under the headings, as they are written."""
     rest: Iterator[Row]
     titles: list[list[str]]
     """The rows above the headings."""
     tab: str = ""
-    """Its name, in a workbook."""
+    """The tab's name, if the sheet is in a workbook."""
 
     def rows(self) -> Iterator[Row]:
-        """All the rows, with each cell's meaning in place of the cell. Only `first` can be read twice."""
+        """Yield all the rows, with the mapping's `values` applied.
+
+        Only the rows in `first` can be read twice.
+        """
         return self._translated(chain(((line, list(row)) for line, row in self.first), self.rest))
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        """Its first rows of data, each as wide as the headings and with the empty last cell."""
-        width = len(self.layout.headings)
+        """The first rows of data. Each is as wide as the headings, plus the empty `ABSENT` cell."""
         return [
-            row[:width] + [""] * (width + 1 - len(row[:width]))
+            self.padded(row)
             for _, row in self._translated((line, list(row)) for line, row in self.first)
             if sum(bool(cell.strip()) for cell in row) > 1 and not self.is_filler(row)
         ]
+
+    def padded(self, row: list[str]) -> list[str]:
+        """Return a copy of the row that is as wide as the headings, plus the empty `ABSENT` cell."""
+        width = len(self.layout.headings)
+        return row[:width] + [""] * (width + 1 - len(row[:width]))
 
     def cells(self, row: list[str]) -> dict[str, str]:
         return {field: row[index] for field, index in self.layout.columns.items() if index < len(row)}
 
     def values(self, column: int) -> list[str]:
-        """The cells of one column of the sample that are not blank. Do not change the list."""
+        """Return the cells of one column of the sample that are not blank. Do not change the list."""
         return self._columns[column]
 
     @cached_property
@@ -66,9 +75,13 @@ class Sheet:
         return any(convention in self.layout.mapping.read_as for convention in conventions)
 
     def fit(self, line: int, row: list[str]) -> None:
-        """Give a row as many cells as the headings. Raises ValueError if its cells have slipped."""
+        """Pad or trim a row to the width of the headings.
+
+        Raises ValueError if it has extra cells or is cut short.
+        """
         width = len(self.layout.headings)
-        if not self.tab and any(cell.strip() for cell in row[width:]):  # A workbook's cells cannot slip.
+        # Only in CSV can an unquoted separator shift the cells.
+        if not self.tab and any(cell.strip() for cell in row[width:]):
             raise ValueError(
                 f"the row has {len(row)} cells and the headings {width}: "
                 "put quotes round a cell that holds the separator"
@@ -78,7 +91,7 @@ class Sheet:
         row[:] = row[:width] + [""] * (width - len(row))
 
     def is_filler(self, row: list[str]) -> bool:
-        """An empty row, a comment, a row of totals or the headings again."""
+        """Whether the row is empty, a comment, a row of totals or a repeat of the headings."""
         filled = [cell.strip() for cell in row if cell.strip(" \t\xa0-=_")]
         if not filled or filled[0].startswith("# "):
             return True
@@ -92,11 +105,29 @@ class Sheet:
         return [plain(cell) for cell in self.layout.headings if cell.strip()]
 
     def errors(self, line: int, row: list[str], error: ValueError) -> Iterator[FileError]:
-        """The error for a row that could not be read, unless the row is only filler."""
+        """Yield the error for a row that could not be read, unless the row is only filler."""
         if not self.is_filler(row):
             error.args = (f"sheet {self.tab!r}: {error}",) if self.tab else error.args
             cut_short = line == self.file.content.unended_line and len(row) < len(self.layout.headings)
             yield self.file.fault(line, error, cut_short=cut_short)
+
+    def missing_date_error(self, line: int) -> ValueError:
+        """Return the error for a row whose date cell is blank.
+
+        Below a dated row, the blank probably means "ditto". Then the error does not suggest a date for the
+        whole file, because that would give every such row the same date.
+        """
+        if self._first_dated_line is not None and self._first_dated_line < line:
+            return ValueError(
+                "the date is missing, and a blank cell does not repeat the date above it: "
+                "fill in the date on every row"
+            )
+        return MissingOptionError(NO_DATE, "date")
+
+    @cached_property
+    def _first_dated_line(self) -> int | None:
+        dated = (line for line, row in self.first if not is_blank(self.cells(row).get("date", "")))
+        return min(dated, default=None)
 
     def _translated(self, rows: Iterable[Row]) -> Iterator[Row]:
         columns, given = self.layout.columns, self.layout.mapping.values
@@ -116,7 +147,7 @@ class Sheet:
 
 
 class Choice(NamedTuple):
-    """One way to settle a doubt, as a change to the sheet's mapping."""
+    """One possible answer to a `DoubtError`, as a change to the sheet's mapping."""
 
     label: str
     columns: Mapping[str, int] = {}
@@ -135,7 +166,7 @@ class DoubtError(UnreadableError):
 
 
 def find_headings(file: OpenFile, top: list[Row]) -> tuple[int, SheetLayout] | None:
-    """The place of the headings among a sheet's first rows, and their layout, which may be incomplete."""
+    """Return the index of the row of headings in `top`, and its layout, which may be incomplete."""
     candidates = []
     for place, (_, row) in enumerate(top):
         if 1 < len(row) <= limits.SHEET_COLUMNS and (layout := _layout_in(file, row)):
@@ -148,7 +179,7 @@ def find_headings(file: OpenFile, top: list[Row]) -> tuple[int, SheetLayout] | N
 
 
 def find_sheet(file: OpenFile, rows: Iterator[Row], tab: str = "") -> Sheet | None:
-    """Pass over titles and empty rows, up to the headings."""
+    """Skip any titles and empty rows, and return the sheet that starts at the headings, if there is one."""
     top = list(islice(rows, limits.TITLE_ROWS))
     found = find_headings(file, top)
     if not (found and found[1].mapping) and file.options.mapping:  # The mapping may be for another tab.
@@ -170,10 +201,10 @@ def _layout_in(file: OpenFile, row: list[str]) -> SheetLayout | None:
         return layout_of(
             headings, options.mapping or parse_mapping(options.usual_mappings.get(headings_key(headings), ""))
         )
-    except ValueError:  # Anyone who may set a pool up could have stored anything.
+    except ValueError:  # The remembered mapping is invalid. A pool event can store any text as one.
         return layout_of(headings, options.mapping)
 
 
 def _has_numbers(row: list[str]) -> bool:
-    """Then it is more likely a game between players called A and B than a row of headings."""
+    """Whether a row has a numeric cell. Such a row is probably a result, even if it looks like headings."""
     return any(cell.strip()[:1].isdigit() and not any(map(str.isalpha, cell)) for cell in row)

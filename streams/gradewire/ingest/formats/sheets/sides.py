@@ -10,18 +10,21 @@ from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sh
 from gradewire.ingest.formats.summary import ReadingSummary
 
 SideReader = Callable[[int, list[str]], list[Competitor]]
-"""Gives sides A and B from a line number and a row."""
+"""Takes a line number and a row, and returns sides A and B."""
 
 
 def side_reader(sheet: Sheet, games: GameBuilder) -> tuple[SideReader | None, list[ReadingSummary]]:
-    """How to read the sides, and what to say of that. None if each is simply the name in one column."""
+    """Return a function that reads a row's sides, and notes for the summary.
+
+    The function is None if each side is simply the name in one column.
+    """
     layout = sheet.layout
     members = [layout.members(side) for side in "ab"]
     splits = bool(layout.columns.keys() & {"players_a", "players_b"})
     has_commas = _lists_players_with_commas(sheet)
     if not splits and max(map(len, members)) == 1:
         _check_for_teams(sheet, has_commas)
-    said = [_teams_note(sheet)] if layout.has_teams else []
+    notes = [_teams_note(sheet)] if layout.has_teams else []
 
     def member(line: int, row: list[str], at_name: int | None, at_number: int | None) -> Competitor:
         number = row[ABSENT if at_number is None else at_number]
@@ -35,7 +38,7 @@ def side_reader(sheet: Sheet, games: GameBuilder) -> tuple[SideReader | None, li
         return [team_of([member(line, row, *columns) for columns in side]) for side in members]
 
     is_simple = not splits and all(len(side) == 1 and side[0][1] is None for side in members)
-    return None if is_simple else read, said
+    return None if is_simple else read, notes
 
 
 def _teams_note(sheet: Sheet) -> ReadingSummary:
@@ -47,7 +50,10 @@ def _teams_note(sheet: Sheet) -> ReadingSummary:
 
 
 def _lists_players_with_commas(sheet: Sheet) -> bool:
-    """Whether the sides are written "Ann, Bob". That is one person, unless the heading says a team."""
+    """Whether "Ann, Bob" means two players in this sheet.
+
+    It means one person unless the heading says a team.
+    """
     layout = sheet.layout
     fields = [
         field for field in ("player_a", "player_b", "players_a", "players_b") if field in layout.columns
@@ -62,7 +68,7 @@ def _lists_players_with_commas(sheet: Sheet) -> bool:
 
 
 def _check_for_teams(sheet: Sheet, has_commas: bool) -> None:
-    """Raises `DoubtError` if many sides are written like "Ann & Bob". A league has only a few."""
+    """Raise `DoubtError` if many sides look like "Ann & Bob". A league has only a few such team names."""
     columns = sheet.layout.columns
     if not {"player_a", "player_b"} <= columns.keys() or "number_a" in columns:
         return

@@ -1,4 +1,4 @@
-"""The columns that any sheet of results may have: whether a result counts, and on what terms."""
+"""Reads the optional columns of any sheet of results: rated, weight, advantage and attributes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +25,10 @@ _PARSERS: dict[str, Parser] = {
 
 
 def terms_reader(sheet: Sheet, **others: Parser) -> Callable[[Sequence[str]], dict[str, Any]] | None:
-    """Gives a row's fields, or raises ValueError. None if the sheet has no such column."""
+    """Return a function that parses a row's optional fields, or None if the sheet has no such column.
+
+    `others` adds parsers for more fields. The function raises ValueError for a bad cell.
+    """
     parsers = _PARSERS | others | {field: _attribute for field in sheet.layout.columns if "." in field}
     readers = [
         ("rated" if field == "unrated" else field, index, Memo(parsers[field]))
@@ -48,7 +51,7 @@ def terms_reader(sheet: Sheet, **others: Parser) -> Callable[[Sequence[str]], di
 
 
 def _attribute(text: str) -> object:
-    """A number, true or false where the cell is plainly one, and otherwise its text."""
+    """Parse an attribute as a number, true or false where possible, and otherwise as text."""
     if is_blank(text := text.strip()) or text.lower() in ("true", "false"):
         return None if is_blank(text) else text.lower() == "true"
     try:

@@ -1,7 +1,7 @@
-"""A heading that nobody knows must not change a grade in silence, so what unused columns hold is checked.
+"""Checks the columns that a sheet's reading does not use, in case ignoring one would give wrong grades.
 
-A column that contradicts the reading, or that names more players, is a doubt: nothing is read until the
-sender maps the column or ignores it. A column that would only add ids or ratings is a hint.
+A column that contradicts the reading, or that names more players, raises `DoubtError`. Nothing is read until
+the sender maps the column or ignores it. A column that would only add ids or ratings gives a warning.
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from gradewire.ingest.formats.players import fold
 from gradewire.ingest.formats.sheets.cells import flag_in, holds, is_flag, is_name, is_score_pair, is_verdict
 from gradewire.ingest.formats.sheets.headings import plain
-from gradewire.ingest.formats.sheets.matches import OF_THE_MATCH
+from gradewire.ingest.formats.sheets.matches import MATCH_KEY_FIELDS
 from gradewire.ingest.formats.sheets.outcomes import sample_scores, why_remark_is_unrated
 from gradewire.ingest.formats.sheets.proposals import score_columns
 from gradewire.ingest.formats.sheets.sheet import ABSENT, Choice, DoubtError, Sheet
@@ -41,11 +41,11 @@ _HINTS = {
 }
 
 _Doubts = Iterator[tuple[str, Choice | None]]
-"""What a column seems to be, and how to read it as that."""
+"""Each doubt has a phrase for what the column seems to hold, and the choice that reads it that way."""
 
 
 def check_unused_columns(sheet: Sheet) -> None:
-    """Raises `DoubtError`."""
+    """Raise `DoubtError` for the first unused column that could change the results."""
     layout = sheet.layout
     for index in layout.unused:
         column = _UnusedColumn(sheet, index)
@@ -58,7 +58,7 @@ def check_unused_columns(sheet: Sheet) -> None:
 
 
 def hints(sheet: Sheet) -> Iterator[tuple[str, Choice]]:
-    """For unused columns of ids, ratings or games played, where each of a row's players has one."""
+    """Yield a warning and a choice for unused columns that look like ids, ratings or games played."""
     layout = sheet.layout
     members = [member for member in ("a", "a2", "b", "b2") if f"player_{member}" in layout.columns]
     for field, (pattern, what) in _HINTS.items():
@@ -81,14 +81,18 @@ class _UnusedColumn:
     def doubts(self) -> _Doubts:
         kind = self.layout.kind
         if kind != "players":
-            yield from self._of_any_result()
-        by_kind = {"games": self._of_games, "placings": self._of_placings, "sessions": self._of_sessions}
-        yield from by_kind.get(kind, self._of_players)()
+            yield from self._doubts_in_any_results()
+        by_kind = {
+            "games": self._doubts_in_games,
+            "placings": self._doubts_in_placings,
+            "sessions": self._doubts_in_sessions,
+        }
+        yield from by_kind.get(kind, self._doubts_in_players)()
 
     def _as(self, field: str, label: str) -> Choice:
         return Choice(label.format(self.name), {field: self.index})
 
-    def _of_any_result(self) -> _Doubts:
+    def _doubts_in_any_results(self) -> _Doubts:
         if self._holds_more_players():
             yield "holds players", self._with_more_players()
         flags = set(map(flag_in, self.values)) if holds(self.sheet, self.index, is_flag) else set()
@@ -106,7 +110,7 @@ class _UnusedColumn:
         if is_golf and "score" in plain(self.layout.score_heading) and not is_settled:
             yield "suggests golf", Choice("The lowest score wins", read_as="lowest-wins")
 
-    def _of_games(self) -> _Doubts:
+    def _doubts_in_games(self) -> _Doubts:
         sheet, index, words = self.sheet, self.index, {value.lower() for value in self.values}
         if any(map(why_remark_is_unrated, words)):
             field = "remark" if "status" in self.fields else "status"
@@ -114,7 +118,7 @@ class _UnusedColumn:
                 "marks games that do not count", self._as(field, "They are not rated")
             )
         if self.layout.is_winner_first:
-            yield from self._of_level_scores()
+            yield from self._doubts_about_level_scores()
         if self.layout.is_winner_first or self.fields.keys() & {"winner", "loser"}:
             return
         is_verdicts = holds(sheet, index, is_verdict) and {"w", "l"} <= {word[0] for word in words}
@@ -137,11 +141,11 @@ class _UnusedColumn:
             yield "suggests that each row's players are partners. If so, put both sides on one row", None
 
     def _if_it_matters(self, text: str, choice: Choice) -> _Doubts:
-        """The doubt, if the choice can be read and changes some game's outcome."""
+        """Yield the doubt only if the choice gives a readable sheet, and changes some game's outcome."""
         changed = with_choice(self.sheet, choice)
         now, then = sample_scores(self.sheet), sample_scores(changed) if changed else []
         fewer, more = sorted((then.count(0), then.count(1)))
-        is_one_sided = more >= 15 and more > 9 * fewer  # As a column of hosts is, and no column of winners.
+        is_one_sided = more >= 15 and more > 9 * fewer  # Typical of a column of hosts, but not of winners.
         is_readable = then.count(None) <= max(now.count(None), len(then) // 2)
         # A yes or no for one side cannot tell a draw from a loss.
         differs = any(
@@ -152,7 +156,7 @@ class _UnusedColumn:
             yield text, choice
 
     def _meanings(self, words: set[str]) -> dict[str, str]:
-        """For cells that say yes or no, or won or lost, of one side. Others are read as a winner's are."""
+        """Map the cells that say yes, no, won or lost of one side to side A's "win" or "loss"."""
         is_turned = bool(_SECOND_SIDE.search(self.heading))
         if holds(self.sheet, self.index, is_flag):
             won = {word: flag_in(word) != ("los" in self.heading) for word in words}
@@ -162,8 +166,8 @@ class _UnusedColumn:
             }
         return {word: "win" if won[word] != is_turned else "loss" for word in sorted(won)}
 
-    def _of_level_scores(self) -> _Doubts:
-        """Under a winner and a loser, only scores can show a draw."""
+    def _doubts_about_level_scores(self) -> _Doubts:
+        """Yield a doubt if a sheet of winners and losers has unused scores, and some are level."""
         if self.fields.keys() & {"score", "score_a", "set_1", "set_a_1"} or len(self.players) != 2:
             return
         pair = score_columns(self.sheet, self.layout.unused[:60], [self.players[:1], self.players[1:]])
@@ -179,7 +183,7 @@ class _UnusedColumn:
                 Choice("They are the scores", {"score_a": pair[0], "score_b": pair[1]}),
             )
 
-    def _of_placings(self) -> _Doubts:
+    def _doubts_in_placings(self) -> _Doubts:
         index, fields, matches = self.index, self.fields, self._matches()
         firsts = [
             [row for row in rows if row[fields.get("place", ABSENT)].strip() == "1"] for rows in matches
@@ -216,14 +220,14 @@ class _UnusedColumn:
         ):
             yield "may say who won", self._as("result", "{} says who won")
 
-    def _of_sessions(self) -> _Doubts:
+    def _doubts_in_sessions(self) -> _Doubts:
         if re.search("scratch|gross", self.heading):
             yield "looks like scores before a handicap", self._as("percentage", "{} has the percentages")
         directions = {re.sub("[^a-z]", "", value.lower()) for value in self.values}
         if directions == {"ns", "ew"} and not self.fields.keys() & {"direction", "field"}:
             yield "gives directions", self._as("direction", "Each direction had its own winner")
 
-    def _of_players(self) -> _Doubts:
+    def _doubts_in_players(self) -> _Doubts:
         is_rating = holds(
             self.sheet, self.index, lambda text: not (grade := parse_figure(text)) or 500 <= grade <= 3500
         )
@@ -231,7 +235,7 @@ class _UnusedColumn:
             yield "looks like grades", self._as("grade", "{} has the grades")
 
     def _names_a_player(self, share: float = 0.5) -> bool:
-        """Whether more than a share of its cells repeat a name in their own row."""
+        """Whether more than `share` of the column's cells repeat a player's name from their own row."""
         rows = (row for row in self.sheet.sample if row[self.index].strip())
         naming = sum(fold(row[self.index]) in (fold(row[at]) for at in self.players) for row in rows)
         return naming > share * len(self.values) and holds(self.sheet, self.index, is_name)
@@ -269,5 +273,5 @@ class _UnusedColumn:
     def _matches(self) -> list[list[list[str]]]:
         matches = defaultdict(list)
         for row in self.sheet.sample:
-            matches[tuple(row[self.fields.get(field, ABSENT)] for field in OF_THE_MATCH)].append(row)
+            matches[tuple(row[self.fields.get(field, ABSENT)] for field in MATCH_KEY_FIELDS)].append(row)
         return list(matches.values())

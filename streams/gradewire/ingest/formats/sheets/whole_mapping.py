@@ -1,4 +1,4 @@
-"""A sheet's reading as one whole mapping: to show, to change, and to check for parts with no effect."""
+"""Expresses a sheet's reading as a complete mapping, and checks that each part of a mapping has an effect."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from gradewire.ingest.formats.mapping import ColumnMapping, headings_key
 from gradewire.ingest.formats.sheets.headings import FIELDS, KNOWN, is_field_of
 from gradewire.ingest.formats.sheets.layout import SheetLayout, column_named, layout_of
 from gradewire.ingest.formats.sheets.sheet import Choice, Sheet
-from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary, SheetColumn, SheetView
+from gradewire.ingest.formats.summary import ColumnUse, ReadingSummary, SheetColumn, SheetView, some_of
 
 _ROWS_SHOWN = 5
 _VALUES_KEPT = 12
@@ -25,7 +25,7 @@ _FIELDS_FOR = {  # A convention has an effect only on a sheet with one of these 
 
 
 def whole_mapping(sheet: Sheet) -> ColumnMapping:
-    """A mapping that gives this very layout, whatever the headings would give without it."""
+    """Return a mapping that names every column in use, and so reproduces exactly this layout."""
     layout, given = sheet.layout, sheet.layout.mapping
     by_place = sorted(layout.columns.items(), key=lambda column: column[1])
     read_as = list(given.read_as)
@@ -37,7 +37,7 @@ def whole_mapping(sheet: Sheet) -> ColumnMapping:
 
 
 def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
-    """The sheet as it is read after a choice. None if the choice does not suit the sheet."""
+    """Return the sheet as it is read after a choice, or None if the choice does not suit the sheet."""
     old, label = whole_mapping(sheet), sheet.layout.label
     old = ColumnMapping(ignore=old.ignore) if choice.is_whole else old
     named = {field: label(index) for field, index in choice.columns.items()}
@@ -52,12 +52,14 @@ def with_choice(sheet: Sheet, choice: Choice) -> Sheet | None:
     )
     layout = layout_of(sheet.layout.headings, mapping)
     return (
-        replace(sheet, layout=layout) if layout and layout.is_complete and not _idle_fields(layout) else None
+        replace(sheet, layout=layout)
+        if layout and layout.is_complete and not _ineffective_fields(layout)
+        else None
     )
 
 
 def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMapping:
-    """Ignore each column that a known heading would add to the mapping's."""
+    """Extend the mapping to ignore any further column that would be read because of its known heading."""
     while layout := layout_of(headings, mapping):
         named = {*mapping.columns.values(), *mapping.ignore}
         if not (extras := set(map(layout.label, layout.columns.values())) - named):
@@ -66,8 +68,8 @@ def _without_extras(headings: list[str], mapping: ColumnMapping) -> ColumnMappin
     return mapping
 
 
-def _idle_fields(layout: SheetLayout) -> list[str]:
-    """The fields that the layout's mapping gives a column, to no effect."""
+def _ineffective_fields(layout: SheetLayout) -> list[str]:
+    """Return the fields to which the mapping gives a column, but which the layout does not read from it."""
     found = layout.columns | {"winner": layout.columns.get("winner", layout.columns.get("player_a", -1))}
     found |= {"loser": found.get("loser", found.get("player_b", -1))}
     return [
@@ -83,30 +85,33 @@ def check_mapping(sheets: list[Sheet]) -> None:
     layout = next((sheet.layout for sheet in sheets if sheet.layout.mapping == mapping), sheets[0].layout)
     for name in (*mapping.columns.values(), *mapping.ignore):
         if column_named(layout.headings, name) is None:
-            raise _idle(f"there is no heading {name!r} among {listed(layout.headings)}")
+            raise _misfit_error(f"there is no heading {name!r} among {listed(layout.headings)}")
     for field in mapping.columns:
         if not any(is_field_of(kind, field) for kind in KNOWN):
-            raise _idle(f"{field!r} is not one of {', '.join(FIELDS)}, nor numbered like set_3 or player_a2")
-    for field in _idle_fields(layout) if layout.is_complete and mapping else ():
-        raise _idle(f"{field} would have no effect in a sheet with {', '.join(layout.columns)}")
+            raise _misfit_error(
+                f"{field!r} is not one of {', '.join(FIELDS)}, nor numbered like set_3 or player_a2"
+            )
+    for field in _ineffective_fields(layout) if layout.is_complete and mapping else ():
+        raise _misfit_error(f"{field} would have no effect in a sheet with {', '.join(layout.columns)}")
     for field in mapping.values.keys() - layout.columns.keys():
-        raise _idle(f"values are given for {field}, but no column holds that field")
+        raise _misfit_error(f"values are given for {field}, but no column holds that field")
     if any(field.startswith(("player", "name", "number", "finisher")) for field in mapping.values):
-        raise _idle(
+        raise _misfit_error(
             "players' names are not mapped, as an erasure could not reach them there: merge the players"
         )
     for convention in mapping.read_as if layout.is_complete else ():
         if not _has_effect(convention, layout.columns):
-            raise _idle(f"{convention} would have no effect in a sheet with {', '.join(layout.columns)}")
+            raise _misfit_error(
+                f"{convention} would have no effect in a sheet with {', '.join(layout.columns)}"
+            )
 
 
-def _idle(text: str) -> UnreadableError:
+def _misfit_error(text: str) -> UnreadableError:
     return UnreadableError(f"the mapping does not fit: {text}")
 
 
 def listed(headings: list[str]) -> str:
-    named = [repr(cell.strip()[:30]) for cell in headings if cell.strip()]
-    return ", ".join(named[:20]) + (f" and {len(named) - 20} more" if len(named) > 20 else "")
+    return some_of([repr(cell.strip()[:30]) for cell in headings if cell.strip()], most=20)
 
 
 def summary_of(sheet: Sheet) -> ReadingSummary:
@@ -141,11 +146,14 @@ def summary_of(sheet: Sheet) -> ReadingSummary:
 
 
 def fitting_part(mapping: ColumnMapping, sheet: SheetView) -> ColumnMapping:
-    """The part of a mapping, given for several files, that suits a sheet as it is read without any."""
+    """Return the part of a mapping that suits one sheet, when the mapping was given for several files.
+
+    `sheet` shows how the sheet is read with no mapping.
+    """
     headings = [column.heading for column in sheet.columns]
     columns = {field: name for field, name in mapping.columns.items() if _is_among(headings, name)}
     layout = layout_of(headings, ColumnMapping(mapping.columns))
-    if sheet.kind and not (layout and layout.is_complete and not _idle_fields(layout)):
+    if sheet.kind and not (layout and layout.is_complete and not _ineffective_fields(layout)):
         # The mapping is for another layout, at least in part, so it only fills this sheet's gaps.
         unused = [column.heading for column in sheet.columns if not column.field]
         columns = {

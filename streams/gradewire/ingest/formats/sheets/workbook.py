@@ -22,7 +22,7 @@ _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_xlsx(file: OpenFile) -> Iterator[FileItem]:
-    """By openpyxl, which streams a tab's rows and knows which cells are shown as percentages."""
+    """Read an .xlsx file with openpyxl, which streams rows and knows which cells are shown as percentages."""
     import openpyxl  # Slow to import. It parses with defusedxml, which is installed with it.
 
     data = file.content.whole_bytes(limits.WORKBOOK_BYTES)
@@ -68,12 +68,15 @@ def _checked_archive(data: bytes) -> zipfile.ZipFile:
 
 
 def _loaded_whole(part: zipfile.ZipInfo) -> int:
-    """Sheets are read row by row, and pictures not at all."""
+    """Return how many bytes of a part are loaded at once. Sheets are streamed, and pictures are skipped."""
     return 0 if part.filename.startswith(("xl/worksheets/", "xl/media/")) else part.file_size
 
 
 def _ods_cells(content: IO[bytes]) -> int:
-    """The size of the grids up to the last filled cells. A few bytes can repeat a cell a billion times."""
+    """Count the cells of all tabs up to their last filled ones.
+
+    A few bytes of ODS can declare a billion cells.
+    """
     total = rows = columns = last_row = last_column = 0
     for _, element in iterparse(content):
         tag = element.tag.removeprefix(_ODS_TABLE)
@@ -107,7 +110,7 @@ def _calamine_tabs(data: bytes) -> Iterator[tuple[str, Iterator[Row]]]:
 
 
 def _xlsx_rows(tab: Any) -> Iterator[Row]:
-    tab.reset_dimensions()  # The declared ones are often wrong.
+    tab.reset_dimensions()  # The declared dimensions are often wrong.
     rows = enumerate(tab.iter_rows(), 1)
     while True:
         with _as_damage():
@@ -138,7 +141,10 @@ def _as_text(value: object) -> str:
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
-    """The libraries raise whatever a damaged part causes, even a Rust panic, and warn of what they skip."""
+    """Report any failure in a workbook library, even a Rust panic, as a damaged file.
+
+    Warnings are silenced.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
