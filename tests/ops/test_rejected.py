@@ -1,10 +1,12 @@
 import asyncio
 import json
 import time
+from datetime import UTC, datetime
 
 import pytest
 
-from gradewire.kafka.rejected import newest_rejections
+from gradewire.kafka.rejected import Rejection, newest_rejections
+from gradewire.ops.admin.mending import as_lines
 from tests.ops.commands import gradewire, json_from
 from tests.ops.secured import make_topics
 
@@ -71,3 +73,11 @@ def test_the_newest_committed_rejections_come_first_from_all_partitions(service,
     assert newest(2_500) == list(range(4_999, 2_499, -1))
     assert newest(10, "rare") == [1, 0]
     producer.abort_transaction(60)
+
+
+@pytest.mark.parametrize("type_", [{}, {"type": "match"}])
+def test_a_rejected_match_is_written_as_a_match_with_the_time_that_it_was_sent(type_):
+    match = {"pool": "padel", "id": "m1", "sides": []} | type_
+    sent, value = datetime(2026, 1, 5, tzinfo=UTC), json.dumps(match).encode()
+    (line,) = as_lines([Rejection(sent, "", "gradewire.games:0:7", sent, None, value, False, "padel", "m1")])
+    assert json.loads(line) == match | {"type": "match", "played_at": "2026-01-05T00:00:00Z"}

@@ -1,4 +1,4 @@
-"""Tells which rejected records still need mending, and writes them as events that can be sent again."""
+"""Finds the rejected records that still need correcting, and formats them as events to send again."""
 
 import json
 from collections import defaultdict
@@ -11,8 +11,8 @@ from gradewire.store.reader import Reader
 
 
 def find_mended(reader: Reader, rejections: Sequence[Rejection]) -> list[bool]:
-    """For each, whether its pool has accepted an event with its id since it last refused one."""
-    names = [_name(rejection) for rejection in rejections]
+    """Return, for each rejection, whether its pool has since accepted an event with the same id."""
+    names = [_pool_and_id(rejection) for rejection in rejections]
     asked: defaultdict[str, set[str]] = defaultdict(set)
     for pool, id_ in filter(None, names):
         asked[pool].add(id_)
@@ -25,7 +25,7 @@ def find_mended(reader: Reader, rejections: Sequence[Rejection]) -> list[bool]:
 
 
 def as_lines(rejections: Sequence[Rejection]) -> Iterator[str]:
-    """Oldest first, and a record that was sent several times only once."""
+    """Yield a line for each distinct rejected record, oldest first."""
     seen = set()
     for rejection in reversed(rejections):
         if rejection.value and rejection.value not in seen:
@@ -33,20 +33,23 @@ def as_lines(rejections: Sequence[Rejection]) -> Iterator[str]:
             yield _line(rejection)
 
 
-def _name(rejection: Rejection) -> tuple[str, str] | None:
-    """A void's id is another event's."""
+def _pool_and_id(rejection: Rejection) -> tuple[str, str] | None:
+    """Return the event's pool and id. Returns None for a void, whose id belongs to another event."""
     if rejection.pool and rejection.id and (fields_of(rejection.value) or {}).get("type") != "void":
         return rejection.pool, rejection.id
     return None
 
 
 def _line(rejection: Rejection) -> str:
+    """Return a record as one printable line, with the type and time that it had left implicit."""
     fields = fields_of(rejection.value)
     if fields is None:
         return "".join(one if one.isprintable() else " " for one in rejection.text)
     if fields.get("type") is None:
-        fields["type"] = "session" if rejection.origin.partition(":")[0].endswith(".sessions") else "game"
-    if fields["type"] in ("game", "session") and fields.get("played_at") is None and rejection.sent_at:
+        by_topic = "session" if rejection.origin.partition(":")[0].endswith(".sessions") else "game"
+        fields["type"] = by_topic if fields.get("sides") is None else "match"
+    is_result = fields["type"] in ("game", "match", "session")
+    if is_result and fields.get("played_at") is None and rejection.sent_at:
         fields["played_at"] = format_time(to_micros(rejection.sent_at))
     text = json.dumps(fields, ensure_ascii=False)
     return "".join(one if one.isprintable() else json.dumps(one)[1:-1] for one in text)
