@@ -1,6 +1,6 @@
-"""Results that have not been played: what they would do to a grade, and the score that a goal needs.
+"""What results that have not been played would do to a grade, and the score that a target needs.
 
-The pool's own rule rates them, on copies of the players' states. Nothing is stored.
+The pool's own rule rates the results, on copies of the players' states. Nothing is stored.
 """
 
 from abc import ABC, abstractmethod
@@ -26,7 +26,8 @@ _NOISE = 1e-9
 class ProspectivePlayer(NamedTuple):
     id: str
     state: Any
-    stranger: bool = False  # Only a grade: each game is against another like them.
+    # True for an opponent who is given only as a grade. Each game is then against a new such opponent.
+    stranger: bool = False
 
 
 class Projection(NamedTuple):
@@ -51,15 +52,15 @@ class Prospect(ABC):
 
     @abstractmethod
     def outcome(self, scores: Sequence[float]) -> Projection:
-        """Raises ValueError for scores that cannot happen."""
+        """Return the grade that these scores would give. Raises ValueError for impossible scores."""
 
     @abstractmethod
     def outcomes(self) -> list[Projection]:
-        """From a poor score to a good one."""
+        """Return the projections for a range of scores, from poor to good."""
 
     @abstractmethod
     def needed(self, target: float) -> Projection:
-        """The least score that reaches a grade, or the highest score if none does."""
+        """Return the lowest score that reaches the target grade, or the highest score if none does."""
 
     @property
     def before(self) -> Reading:
@@ -74,12 +75,15 @@ class Prospect(ABC):
         return self.rule.read(person.state, self.at).grade
 
     def usual_target(self) -> float:
-        """The lowest rating for a player who seeks a first one, and otherwise the grade that they have."""
+        """Return the default target: the lowest rating for an unrated player, or else the current grade."""
         floor = self.rule.tuning.lowest_grade
         return float(floor) if self.seeks_a_rating and floor is not None else self.before.grade
 
     def reaches(self, outcome: Projection, target: float) -> bool:
-        """Games that do not count toward a first rating, such as a first event's zero, reach nothing."""
+        """Return whether an outcome reaches the target.
+
+        It cannot if none of the games counts toward a first rating, as with a zero in a first event.
+        """
         counted = self.rule.tuning.games_toward_first_rating(outcome.after.details)
         return counted != 0 and outcome.after.grade >= target - _NOISE
 
@@ -97,23 +101,25 @@ class GamesAhead(Prospect):
 
     opponents: Sequence[ProspectivePlayer]
     side: Ground | None = None
-    advantage: float = 0  # The player's, in each game.
+    advantage: float = 0  # The player's advantage in each game.
 
     def __post_init__(self) -> None:
         if not 0 < len(self.opponents) <= MOST_GAMES:
             raise ValueError(f"there must be from 1 to {MOST_GAMES} games")
-        _meet_others(self.player, self.opponents)
+        _check_not_among(self.player, self.opponents)
 
     @property
     def opposition(self) -> float:
         return fmean(map(self.grade_of, self.opponents))
 
     def outcome(self, scores: Sequence[float]) -> Projection:
-        """Give a score for each game, or one total."""
+        """Return the grade that these scores would give. Pass a score for each game, or one total."""
         own = _key(self.player, "player")
         states: dict[Subject, Any] = {own: self.player.state}
         games = []
-        for number, (opponent, score) in enumerate(zip(self.opponents, self._each(scores), strict=True)):
+        for number, (opponent, score) in enumerate(
+            zip(self.opponents, self._score_per_game(scores), strict=True)
+        ):
             other = _key(opponent, number)
             states[other] = opponent.state
             sides = (other, own, 1 - score) if self.side == "away" else (own, other, score)
@@ -123,8 +129,11 @@ class GamesAhead(Prospect):
             )
         return Projection(sum(scores), self._after(games, states))
 
-    def _each(self, scores: Sequence[float]) -> Sequence[float]:
-        """A total is spread as evenly as it can be, since a per-game system depends a little on the order."""
+    def _score_per_game(self, scores: Sequence[float]) -> Sequence[float]:
+        """Return a score for each game.
+
+        A total is spread as evenly as possible, because a per-game system depends a little on the order.
+        """
         games = len(self.opponents)
         if len(scores) not in (1, games):
             raise ValueError(f"give one total score, or one score for each of the {games} games")
@@ -157,8 +166,8 @@ class SessionAhead(Prospect):
     boards: int
 
     def __post_init__(self) -> None:
-        _meet_others(self.player, [self.partner, *self.field])
-        _meet_others(self.partner, self.field)
+        _check_not_among(self.player, [self.partner, *self.field])
+        _check_not_among(self.partner, self.field)
 
     @property
     def opposition(self) -> float:
@@ -185,21 +194,21 @@ class SessionAhead(Prospect):
         return [self.outcome([float(score)]) for score in range(35, 75, 5)]
 
     def needed(self, target: float) -> Projection:
-        """To a hundredth of one percent."""
+        """Return the lowest percentage that reaches the target grade, to two decimal places."""
         least = bisect_left(range(100_00), True, key=lambda n: self.reaches(self.outcome([n / 100]), target))
         return self.outcome([least / 100])
 
 
 def established(rule: AnySystem, grade: float) -> Start:
-    """What is assumed of someone who is only a grade."""
+    """Return the starting state that is assumed for an opponent who is given only as a grade."""
     return Start(grade, _ESTABLISHED_PLAYED, deviation=rule.tuning.established_deviation)
 
 
 def _key(person: ProspectivePlayer, place: object) -> str:
-    """The id that a rule sees, which no made-up player can share with a real one."""
+    """Return the id to give the rule. The prefixes keep made-up players apart from real ones."""
     return f"stranger {place}" if person.stranger else f"player {person.id}"
 
 
-def _meet_others(person: ProspectivePlayer, others: Sequence[ProspectivePlayer]) -> None:
+def _check_not_among(person: ProspectivePlayer, others: Sequence[ProspectivePlayer]) -> None:
     if not person.stranger and any(other.id == person.id and not other.stranger for other in others):
         raise ValueError(f"{person.id!r} cannot be in two seats")

@@ -35,7 +35,10 @@ class Contest:
 
 
 def movers(own: Sequence[Grade], other: Sequence[Grade]) -> list[Mover]:
-    """Those whose ranks differ most come first. Ranks compare even where the grades have different scales."""
+    """Return the players who are in both pools, with the largest change of rank first.
+
+    Ranks can be compared even when the pools' grades are on different scales.
+    """
     shared = {one.player for one in own} & {one.player for one in other}
     before, after = (
         _ranked({one.player: one.grade for one in pool if one.player in shared}) for pool in (own, other)
@@ -48,14 +51,17 @@ def movers(own: Sequence[Grade], other: Sequence[Grade]) -> list[Mover]:
 
 
 def _ranked(grades: dict[str, float]) -> dict[str, tuple[float, int]]:
-    """Equal grades share a rank."""
+    """Return each player's grade and rank. Equal grades share a rank."""
     ranks: dict[float, int] = {}
     in_order = enumerate(sorted(grades, key=lambda player: (-grades[player], player)), 1)
     return {player: (grades[player], ranks.setdefault(grades[player], place)) for place, player in in_order}
 
 
 def contest(history: PoolHistory, own: Rulebook, other: Rulebook, since: int | None) -> Contest:
-    """Rate one history under both rulebooks, and score the results from a time on, or else the later half."""
+    """Rate one history under both rulebooks, and score their predictions.
+
+    The results from `since` onward are scored, or the later half if `since` is None.
+    """
     kind = own.base.kind
     results = [
         result

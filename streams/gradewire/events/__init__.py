@@ -1,1 +1,1 @@
-"""What goes in and what comes out: the models, their limits and their parsing."""
+"""The input events and the published outputs: their models, limits and parsing."""

@@ -8,7 +8,7 @@ from gradewire import limits
 from gradewire.events.times import format_time, parse_time
 
 Kind = Literal["games", "sessions"]
-"""What a pool is rated by, and so the name of its input topic."""
+"""The kind of result that a pool rates, which is also the name of the pool's input topic."""
 
 POOL_NAME = "[a-z0-9][a-z0-9._-]{0,63}"
 

@@ -12,7 +12,7 @@ RESULT_TYPES = {"games": ("game", "match"), "sessions": ("session",)}
 
 
 class Untitled(GenerateJsonSchema):
-    """A field's title would only repeat its name."""
+    """Generates schemas without field titles, which would only repeat the fields' names."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -23,7 +23,7 @@ def instruction_types() -> list[str]:
 
 
 def definitions(place: str, *outputs: type[BaseModel]) -> dict[str, Any]:
-    """Every event's schema, and those of `outputs`, for a document that keeps them at `place`."""
+    """Return the schemas of every event and of `outputs`. Their references point under `place`."""
     _, schema = models_json_schema(
         [(model, "validation") for model in [*MODELS.values(), *outputs]],
         ref_template=f"#/{place}/{{model}}",

@@ -35,7 +35,7 @@ class _Result(_Model):
     id: Id
     pool: PoolName
     revision: Revision = 0
-    """The highest revision of an id stands."""
+    """Of several events with the same id, the one with the highest revision counts."""
     played_at: Time | None = None
     """Defaults to the record's timestamp."""
     sequence: Sequence = 0
@@ -48,7 +48,7 @@ class _Result(_Model):
     source: Id | None = None
     """The file that the result came from. It is not part of the result's content."""
     advantage: Advantage | None = None
-    """Points added to player A, or to a match's first side, inside the expectation of this result."""
+    """Points added to player A, or to a match's first side, when working out the expected score."""
     weight: Weight = None
     """How much the result counts: one number, or a map from player to number. Anyone not named has 1."""
     attributes: Attributes = None
@@ -69,7 +69,7 @@ class GameEvent(_Result):
     """Player A has no advantage in this game."""
     event_start: Time | None = None
     rating_a: Figure | None = None
-    """Player A's starting grade, if they have none and this is their earliest result."""
+    """Player A's starting grade, used if they have none and this is their earliest result."""
     rating_b: Figure | None = None
 
     @model_validator(mode="after")
@@ -86,7 +86,7 @@ class SideResult(_Model):
     place: Sequence | None = None
     """Lower is better, and equal places tie."""
     points: Figure | None = None
-    """More is better. They decide the order only if no side has a place."""
+    """More is better. Points decide the order only if no side has a place."""
 
 
 class MatchEvent(_Result):
@@ -125,9 +125,9 @@ class PairScore(_Model):
     score: Figure | None = None
     """A percentage, or a total of IMPs. It may be left out while the pair has no boards."""
     field: Text | None = None
-    """Pairs with the same field, or none, are compared."""
+    """A pair is compared with the pairs in the same field. Pairs with no field form one field."""
     boards: Boards | None = None
-    """Defaults to the session's."""
+    """The boards that the pair played. Defaults to the session's boards."""
     round: Sequence | None = None
 
 
@@ -203,12 +203,12 @@ class _Instruction(_Model):
 
 
 class PoolEvent(_Instruction):
-    """Sets a pool's system, settings and visibility. What it leaves out stays as it was."""
+    """Sets a pool's system, settings and visibility. A field that is left out keeps its value."""
 
     type: Literal["pool"] = "pool"
     system: Id | None = None
     settings: dict[str, JsonValue] | None = None
-    """Replaces the settings. With effective_at it changes only those that it names."""
+    """Replaces all the settings. With effective_at, only the named settings change."""
     effective_at: Time | None = None
     title: Text | None = None
     hidden: bool | None = None
@@ -217,9 +217,9 @@ class PoolEvent(_Instruction):
     keep_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
     """Seal the results that are more than this many days before the pool's date. 0 turns it off."""
     monthly_lists: bool | None = None
-    """Publish a list by itself a week after each month ends, or each period in a system that has its own."""
+    """Publish a list automatically a week after each month ends, or each period if the system has them."""
     day_first: bool | None = None
-    """How to read a date such as 03/04/2026 in a sheet that does not show its order."""
+    """Whether the day comes first in a date such as 03/04/2026, if a sheet's own dates do not show."""
     mappings: (
         Annotated[
             dict[Id, Annotated[str, Field(max_length=limits.MAPPING_CHARS)]],
@@ -233,7 +233,7 @@ class PoolEvent(_Instruction):
 
 
 class PlayerEvent(_Instruction):
-    """Changes the fields of a player that it names. A null drops a field."""
+    """Changes a player's details. Only the given fields change, and a null clears a field."""
 
     type: Literal["player"] = "player"
     player: Id
@@ -262,7 +262,7 @@ class PlayerEvent(_Instruction):
 
 
 class MergeEvent(_Instruction):
-    """Counts one id's results as another's."""
+    """Counts the results of `player` as those of `into`, for a person who has two ids."""
 
     type: Literal["merge"] = "merge"
     player: Id
@@ -270,7 +270,7 @@ class MergeEvent(_Instruction):
 
 
 class ExcludeEvent(_Instruction):
-    """Unrates a player's results since a date, or all of them."""
+    """Stops a player's results from being rated: those since a date, or all of them."""
 
     type: Literal["exclude"] = "exclude"
     player: Id
@@ -279,7 +279,7 @@ class ExcludeEvent(_Instruction):
 
 
 class AdjustEvent(_Instruction):
-    """Adds to a player's grade at a time. An earlier correction passes through it."""
+    """Adds points to a player's grade at a time. Correcting an earlier result still moves the grade."""
 
     type: Literal["adjust"] = "adjust"
     player: Id
@@ -287,7 +287,7 @@ class AdjustEvent(_Instruction):
     at: Time
     reason: Reason | None = None
     refund_of: Id | None = None
-    """The id of an exclusion that stands. Voiding that exclusion voids this adjustment too."""
+    """The id of an exclusion that is in force. Voiding that exclusion voids this adjustment too."""
 
 
 class SeasonEvent(_Instruction):
@@ -312,7 +312,7 @@ class WithdrawEvent(_Instruction):
     until: Time
     """The list's date."""
     since: Time | None = None
-    """Also withdraw the lists from this date up to that one."""
+    """Also withdraw every list from this date up to `until`."""
     reason: Reason | None = None
 
     def covers(self, date: int) -> bool:
@@ -320,14 +320,14 @@ class WithdrawEvent(_Instruction):
 
 
 class TickEvent(_Instruction):
-    """Moves a quiet pool's date on."""
+    """Advances a pool's date without a result, so that grades age and lists fall due."""
 
     type: Literal["tick"] = "tick"
     at: Time
 
 
 class ResendEvent(_Instruction):
-    """Publishes these players' grades again as they stand, with tombstones for those they lack."""
+    """Publishes these players' current grades again, with a tombstone for each grade that they lack."""
 
     type: Literal["resend"] = "resend"
     players: Annotated[list[Id], Field(max_length=limits.RESEND_PLAYERS)]
@@ -336,7 +336,7 @@ class ResendEvent(_Instruction):
 
 
 class EraseEvent(_Instruction):
-    """Replaces one id by a nameless one, and drops what describes the player. It cannot be undone."""
+    """Replaces a player's id by an anonymous one, and removes their details. It cannot be undone."""
 
     type: Literal["erase"] = "erase"
     player: Id

@@ -1,4 +1,4 @@
-"""Dates that are accepted, but are more often a mistyped year than meant."""
+"""Warnings about dates that are valid, but are probably a mistyped year."""
 
 from gradewire.events.times import DAY, SECOND, format_date, parse_time
 
@@ -16,7 +16,7 @@ _EFFECTS_AHEAD = {
 
 
 def date_warning(event: object, now: int) -> str | None:
-    """For a result, an event or an officer's change."""
+    """Return a warning if the date of a result, an event or an officer's change looks mistyped."""
     type_ = getattr(event, "type", "withdraw")
     times = (getattr(event, name, None) for name in ("at", "until", "effective_at"))
     at = next((time for time in times if time is not None), None)

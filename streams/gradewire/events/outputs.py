@@ -32,10 +32,10 @@ class Grade(_Output):
     at: datetime | None
     """When the grade holds from. Null for a starting grade."""
     version: int
-    """Only rises for a player, not always by one."""
+    """Rises with each update to a player, not always by one."""
     cause: Cause
     details: dict[str, Any]
-    """What is needed to check the change by hand. Under "provisional", why it is."""
+    """The figures needed to check the change by hand. The key "provisional" says why it is provisional."""
 
 
 class Difference(_Output):
@@ -53,10 +53,10 @@ class ListNotice(_Output):
     edition: int
     players: int
     changed: int
-    """How many rows differ from the edition before."""
+    """How many rows differ from the previous edition."""
     differences: list[Difference]
-    """The first 250 of them."""
+    """The first 250 rows that differ."""
     version: int
     cause: Cause
     withdrawn: bool = False
-    """True in a second notice for an edition, which says that it no longer stands."""
+    """True if the edition has been withdrawn. This notice then replaces the one that announced it."""

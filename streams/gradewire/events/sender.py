@@ -1,4 +1,4 @@
-"""Who sent a record, and as part of what. Gradewire's own senders say so in a Kafka header."""
+"""Who sent a record, and in which delivery. Gradewire's own senders put this in a Kafka header."""
 
 from typing import Annotated
 
@@ -13,11 +13,11 @@ _Text = Annotated[str, Meta(max_length=limits.TEXT_CHARS)]
 
 
 class Sender(Struct, array_like=True, frozen=True, gc=False):
-    """A delivery is the events of one file, command or request. The pool keeps what became of each."""
+    """A delivery is the events of one file, command or request. The pool records each event's outcome."""
 
     delivery: _Text
     index: Annotated[int, Meta(ge=0, le=limits.EVENTS)]  # Unique within the delivery.
-    token: _Text | None = None  # The token's name, and None for a sender who reaches Kafka directly.
+    token: _Text | None = None  # The token's name, or None for a sender that writes to Kafka directly.
     label: _Text | None = None  # The file's name, or the command.
 
     def to_header(self) -> bytes:
@@ -28,7 +28,7 @@ _decode = msgspec.json.Decoder(Sender).decode
 
 
 def sender_from_header(value: bytes | None) -> Sender | None:
-    """A header that is not in this form is someone else's, and means nothing."""
+    """Decode the header. Returns None if it is missing or in another form."""
     try:
         return _decode(value or b"")
     except (msgspec.DecodeError, ValueError):

@@ -1,4 +1,4 @@
-"""A shadow pool has another pool's results and players under rules of its own, and is hidden."""
+"""A shadow is a hidden pool that rates another pool's results under different rules."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,15 +10,15 @@ LINK_PREFIX = "shadowed-by-"
 
 
 def marker(pool: str, shadow: str) -> dict[str, Any]:
-    """The shadow's first event. Its id records whose shadow this is, and lets any sender repeat it."""
+    """Return a shadow's first event. Its id names the original pool, and makes it safe to repeat."""
     return {"type": "pool", "pool": shadow, "id": f"shadow-of-{pool}", "hidden": True}
 
 
 def link(pool: str, shadow: str) -> dict[str, Any]:
-    """An event that changes no setting of the pool. Its id lets an erasure find the shadow."""
+    """Return an event that changes no setting, and whose id lets an erasure find the pool's shadow."""
     return {"type": "pool", "pool": pool, "id": f"{LINK_PREFIX}{shadow}"}
 
 
 def for_shadow(event: Mapping[str, Any], shadow: str) -> dict[str, Any] | None:
-    """The event as the shadow takes it, or None if the shadow does not follow it."""
+    """Return a copy of the event for the shadow, or None if events of its type are not copied."""
     return None if event["type"] in _NOT_COPIED else {**event, "pool": shadow}

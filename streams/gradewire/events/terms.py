@@ -1,6 +1,6 @@
 """The terms on which a result was played: its `weight`, and the `attributes` that a site's own rule reads.
 
-Each check returns the value in the one form that is stored, so that two spellings of it compare equal.
+Each check returns the value in its canonical form, so that two spellings of the same value compare equal.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ StoredAttributes = dict[str, str | bool | int | float] | None
 
 
 def checked_weight(value: object) -> StoredWeight:
-    """None if the result has its full weight for everyone. Raises ValueError."""
+    """Return the weight to store, or None if everyone has the full weight. Raises ValueError."""
     if value is None:
         return None
     if not isinstance(value, Mapping):
@@ -33,7 +33,7 @@ def _one_weight(value: object) -> float:
 
 
 def checked_attributes(value: object) -> StoredAttributes:
-    """A null is the same as an attribute that is left out. Raises ValueError."""
+    """Return the attributes to store, without any that are null. Raises ValueError."""
     if value is None:
         return None
     if not isinstance(value, Mapping):
@@ -52,7 +52,7 @@ def checked_attributes(value: object) -> StoredAttributes:
 
 
 def _is_text(value: object, most_characters: int) -> bool:
-    """Half of a surrogate pair is not text, and could not be stored."""
+    """Return whether a value is short enough text, with no unpaired surrogate, which cannot be stored."""
     if type(value) is not str or len(value) > most_characters:
         return False
     return value.encode(errors="replace").decode() == value

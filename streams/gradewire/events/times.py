@@ -20,7 +20,7 @@ LATEST = (datetime(3000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
 def to_micros(moment: datetime) -> int:
-    """A time with no zone is taken as UTC."""
+    """Convert a datetime to microseconds. A time with no zone is taken as UTC."""
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
     return (moment - _EPOCH) // _MICROSECOND
@@ -46,7 +46,10 @@ def parse_time(value: object) -> int:
 
 
 def is_number_since_1970(value: object) -> bool:
-    """Text counts too, as in a flag or an address, unless its digits could be a date such as 20260105."""
+    """Return whether a value is a Unix timestamp.
+
+    A string of digits counts too, as in a flag or a URL, unless it could be a date such as 20260105.
+    """
     if type(value) is str:
         return value.isdecimal() and len(value) in _DIGITS_SINCE_1970
     return type(value) in (int, float)
@@ -66,7 +69,7 @@ def format_time(micros: int) -> str:
 
 
 def format_date(micros: int) -> str:
-    """The date alone at midnight, and otherwise the whole time."""
+    """Format a time as a bare date if it is midnight, and otherwise in full."""
     return format_time(micros).removesuffix("T00:00:00Z")
 
 
@@ -75,7 +78,7 @@ def midnight(micros: int) -> int:
 
 
 def month_of(micros: int) -> int:
-    """Months since January of the year 0."""
+    """Return the month of a time, counted from January of the year 0."""
     moment = to_datetime(micros)
     return moment.year * 12 + moment.month - 1
 

@@ -1,4 +1,4 @@
-"""Tells a site's own extra fields, which are allowed, from fields that were meant to be one of ours."""
+"""Separates a site's own extra fields, which are allowed, from misspellings of Gradewire's fields."""
 
 import re
 from collections.abc import Mapping
@@ -12,15 +12,14 @@ from gradewire.events.models import Instruction, PairScore, SideResult
 
 _PARTS: dict[str, type[BaseModel]] = {"sides": SideResult, "pairs": PairScore}
 _INSTRUCTIONS: tuple[type[BaseModel], ...] = get_args(Instruction)
-_SHORTEST_TO_MISTYPE = (
-    5  # One letter away from a shorter name is usually another word, as `time` is from `type`.
-)
+# A near miss of a shorter name is usually another word, such as `time` for `type`.
+_SHORTEST_TO_MISTYPE = 5
 
 
 def extra_fields(model: type[BaseModel], fields: Mapping[str, Any], place: str = "") -> tuple[str, ...]:
-    """The names of the fields that the model will ignore, apart from those that hold null or false.
+    """Return the names of the fields that the model will ignore, except those that are null or false.
 
-    Raises ValueError for a field that the sender surely meant to have an effect.
+    Raises ValueError for a field that the sender clearly meant to have an effect.
     """
     known, extra = _fields_of(model), list[str]()
     for name, value in fields.items():
@@ -37,7 +36,10 @@ def extra_fields(model: type[BaseModel], fields: Mapping[str, Any], place: str =
 
 
 def _refuse_if_meant(model: type[BaseModel], name: str, fields: Mapping[str, Any], place: str) -> None:
-    """Beside the real field, a similar name is the site's own, as `_id` is beside `id`."""
+    """Raise ValueError for a misspelt field, or for a field of another type of instruction.
+
+    If the real field is present too, a similar name is the site's own, such as `_id` beside `id`.
+    """
     for meant in _near_misses(model, name):
         if fields.get(meant) is None:
             raise ValueError(f"{place}{name} is not a field: did you mean {meant}?")
@@ -56,7 +58,7 @@ def _fields_of(model: type[BaseModel]) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _near_misses(model: type[BaseModel], name: str) -> list[str]:
-    """The model's fields that differ from the name only in case, punctuation, a leading "is", or one typo."""
+    """Return the fields that differ from `name` only in case, punctuation, a leading "is" or one typo."""
     given = re.sub(r"[\W_]", "", name.casefold())
     return [
         known
@@ -66,9 +68,9 @@ def _near_misses(model: type[BaseModel], name: str) -> list[str]:
 
 
 def _is_typo(given: str, known: str) -> bool:
-    """Whether one letter is missing, added, wrong or swapped.
+    """Return whether two names differ by one missing, added, wrong or swapped letter.
 
-    The first letter must be right, since `season` is no typo for `reason`. So must the side in a name such as
+    The first letter must match, since `season` is not a typo for `reason`. So must the side in a name such as
     `rating_a`, since `rating` and `player_c` are not typos either.
     """
     if len(known) < _SHORTEST_TO_MISTYPE or given[:1] != known[0]:

@@ -24,7 +24,7 @@ _BY_TYPE = {
 
 
 def in_plain_words(problem: Mapping[str, Any]) -> Mapping[str, Any]:
-    """One of pydantic's errors about an event, with its message replaced."""
+    """Return one of pydantic's errors about an event, with a plainer message if there is one."""
     if template := _BY_TYPE.get(problem["type"]):
         return {**problem, "msg": template.format_map(problem.get("ctx", {}))}
     return problem

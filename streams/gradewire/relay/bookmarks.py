@@ -1,7 +1,7 @@
-"""The relays topic, which remembers how far each relay has read.
+"""The relays topic, which records how far each relay has read.
 
-Kafka forgets a stopped group's offsets, by default after a week. A relay with no bookmark of its own could
-then not tell a first start from a return, and would pass over whatever retention had deleted meanwhile.
+Kafka expires a stopped group's offsets, by default after a week. Without a bookmark, a relay could not tell a
+restart from a first start, and would silently skip whatever retention had deleted in the meantime.
 """
 
 from collections.abc import Mapping
@@ -28,9 +28,10 @@ def relays_topic(settings: Settings) -> str:
 
 
 class Bookmarks:
-    """Those of one consumer group in one of the site's topics. Synchronous. Methods raise `KafkaAway`.
+    """The bookmarks of one consumer group in one of the site's topics. Methods block, and raise `KafkaAway`.
 
-    The key TOPIC holds the first id that the topic was seen with, and TOPIC/PARTITION/GROUP holds a bookmark.
+    The key TOPIC holds the id that the site's topic had when first seen. The key TOPIC/PARTITION/GROUP holds
+    a bookmark.
     """
 
     def __init__(self, kafka: KafkaCluster, topic: str, group: str) -> None:
@@ -41,12 +42,15 @@ class Bookmarks:
         self._topic_id = kafka.topic_id(topic)
 
     def id_suffix(self) -> str:
-        """What default ids end with. A topic that was made anew repeats its offsets, so its ids need more."""
+        """Return the suffix for default event ids, which is empty unless the site's topic was recreated.
+
+        A recreated topic repeats its offsets, so the ids that are made from them need the topic's id too.
+        """
         first = self._read().get(self._topic)
         return "" if first is None or first.topic_id == self._topic_id else f"-{self._topic_id}"
 
     def register(self) -> None:
-        """Make the relays topic if it is missing, and note the id of a site's topic that is new to it."""
+        """Create the relays topic if it is missing, and record the id of the site's topic if that is new."""
         try:
             if not self._exists():
                 create_topic(self._kafka, self._partition.topic, 1, _TOPIC_CONFIG)
@@ -60,7 +64,11 @@ class Bookmarks:
             ) from None
 
     def starting_offsets(self, partitions: set[TopicPartition]) -> dict[TopicPartition, int]:
-        """The group's offset comes first, so that an operator can move it. The bookmark stands in for it."""
+        """Return the offset at which to start reading each partition.
+
+        The group's committed offset takes precedence, so that an operator can move it. If it has expired, the
+        bookmark is used, and with no bookmark the partition's first offset.
+        """
         stored, offsets = self._read(), {}
         for partition in partitions:
             bookmark = stored.get(self._key(partition))

@@ -13,7 +13,8 @@ from gradewire.relay.records import SiteRecord, parse_json
 Node: TypeAlias = Any
 """A parsed expression, or a part of one: a dict with a `type`, a `value` and `children`."""
 
-_MISSING: list[Any] = []  # Recognised by identity. JMESPath takes it for false, as it does a null.
+# A sentinel, compared by identity. It is an empty list so that JMESPath treats it as false, like null.
+_MISSING: list[Any] = []
 
 
 class _RecordFunctions(Functions):
@@ -23,12 +24,12 @@ class _RecordFunctions(Functions):
 
     @signature({"types": []})
     def _func_from_json(self, text: Any) -> Any:
-        """Anything but text is already unpacked, so one mapping serves both of a converter's forms."""
+        """Parse text as JSON, and pass anything else through. So a field may hold either form."""
         return self._parse(text, "the text given to from_json") if isinstance(text, str) else text
 
     @signature({"types": ["array-array"]})
     def _func_from_items(self, pairs: list[list[Any]]) -> dict[str, Any]:
-        """A map whose keys come from the record, as those of a `weight` do."""
+        """Build a map from pairs, for a map whose keys come from the record, such as a `weight`."""
         if not all(len(pair) == 2 and type(pair[0]) in (str, int) for pair in pairs):
             raise ValueError("from_items takes pairs of an id and a value")
         return {str(key): value for key, value in pairs}
@@ -43,7 +44,7 @@ class _RecordFunctions(Functions):
 
 
 class _MissingAwareInterpreter(TreeInterpreter):
-    """Gives `_MISSING` wherever plain JMESPath would give a null that the record does not hold."""
+    """Returns `_MISSING` where plain JMESPath would return null for a field that the record lacks."""
 
     def visit_field(self, node: Node, value: Any) -> Any:
         return value.get(node["value"], _MISSING) if isinstance(value, dict) else _MISSING
@@ -72,12 +73,12 @@ class Evaluator:
             raise ValueError(str(error)) from None
 
     def is_missing(self, expression: Node) -> bool:
-        """For an expression that gave null: whether the record lacks the field, and does not hold a null."""
+        """Return whether an expression gave null because a field is absent, and not because it is null."""
         return _MissingAwareInterpreter(self._options).visit(expression, self._value) is _MISSING
 
 
 def compile_expression(text: str) -> Node:
-    """Raises ValueError."""
+    """Parse a JMESPath expression, or raise ValueError."""
     try:
         expression: Node = jmespath.compile(text).parsed
         _check_functions(expression)
@@ -88,7 +89,7 @@ def compile_expression(text: str) -> Node:
 
 
 def _check_functions(node: Node) -> None:
-    """JMESPath itself would report a misspelt function only later, once for every record."""
+    """Refuse an unknown function now. JMESPath would report it only later, once for every record."""
     if node["type"] == "function_expression" and node["value"] not in _RecordFunctions.FUNCTION_TABLE:
         raise ValueError(f"there is no function {node['value']}()")
     for child in node["children"]:

@@ -30,7 +30,10 @@ class MessageMapper(NamedTuple):
     id_suffix: str
 
     def apply(self, partition: TopicPartition, message: Message) -> MappedEvent | Unusable | None:
-        """None for a tombstone, and for a record that no filter lets through. Raises `RegistryAway`."""
+        """Map one record to an event. Raises `RegistryAway`.
+
+        Returns None for a tombstone, and for a record that matches no filter.
+        """
         if message.value is None:
             return None
         if isinstance(message.value, batches.OversizedBatch):
@@ -41,7 +44,7 @@ class MessageMapper(NamedTuple):
 
 
 class Forwarder:
-    """Synchronous. After `KafkaAway` or `RegistryAway`, the same batch may be given again."""
+    """Sends mapped records, and blocks. After `KafkaAway` or `RegistryAway`, a batch may be retried."""
 
     def __init__(self, kafka: KafkaCluster, mapper: MessageMapper) -> None:
         self._kafka = kafka
@@ -49,7 +52,10 @@ class Forwarder:
         self._mapper = mapper
 
     def forward(self, messages: Sequence[tuple[TopicPartition, Message]]) -> Counter[str]:
-        """On return Kafka has every event and rejection. Gives how many records had each of `OUTCOMES`."""
+        """Send a batch's events and rejections, and wait for Kafka.
+
+        Returns a count for each of `OUTCOMES`.
+        """
         events: defaultdict[str, list[MappedEvent]] = defaultdict(list)
         rejections: list[Outgoing] = []
         for partition, message in messages:
@@ -76,7 +82,11 @@ class Forwarder:
         return Counter(relayed=relayed, filtered=filtered, rejected=len(rejections))
 
     def _with_shadow(self, pool: str, payloads: list[bytes]) -> dict[str, list[bytes]]:
-        """The marker goes first in each batch, so that a shadow is hidden even if the relay makes it."""
+        """Return the payloads by pool, with copies for the pool's shadow if it has one.
+
+        The shadow's marker goes first in every batch, so that the shadow is hidden even if the relay creates
+        it.
+        """
         if (shadow := self._mapper.mapping.shadows.get(pool)) is None:
             return {pool: payloads}
         copies = filter(None, (for_shadow(json.loads(payload), shadow) for payload in payloads))

@@ -20,7 +20,7 @@ FILE_BYTES = 100_000
 
 _FIELDS = sorted({field for model in MODELS.values() for field in model.model_fields})
 _RESULT_TYPES = [name for name, model in MODELS.items() if issubclass(model, ResultEvent)]
-_NEVER_NULL = ("type", "id", "played_at")  # Their defaults would hide a record that lacks them.
+_NEVER_NULL = ("type", "id", "played_at")  # A default for one of these would hide that the record lacks it.
 _MAPS = ("attributes", "weight")  # The fields that may be written as a table of expressions.
 
 Expression = Callable[[Evaluator], Any]
@@ -49,7 +49,7 @@ class _Rule:
     fields: dict[str, Expression]
 
     def event_from(self, record: Evaluator) -> dict[str, Any]:
-        """Raises ValueError."""
+        """Return the event's fields for a record, or raise ValueError."""
         event = {}
         for field, expression in self.fields.items():
             if (value := _evaluate(field, expression, record)) is not None:
@@ -63,12 +63,12 @@ class RecordMapping:
     def __init__(self, rules: list[_Rule], shadows: dict[str, str]) -> None:
         self._rules = rules
         self.shadows = shadows
-        """For each pool that has one, the pool that takes a copy of its events."""
+        """Maps a pool to its shadow, which gets a copy of the pool's events."""
 
     def apply(
         self, source: SiteRecord, place: str, written_at: int, now: int
     ) -> MappedEvent | Unusable | None:
-        """None for a record that no filter lets through.
+        """Map a record to an event. Returns None if the record matches no filter.
 
         `place` is the default id and `written_at` the default time, so a record always gives the same event.
         """
@@ -96,7 +96,7 @@ class RecordMapping:
 
 
 def read_mapping(path: Path) -> RecordMapping:
-    """Raises `MappingError`, naming the file and the place in it."""
+    """Read a mapping file. Raises `MappingError`, which names the file and the place in it."""
     try:
         if path.stat().st_size > FILE_BYTES:
             raise MappingError(f"it is over the limit of {FILE_BYTES:,} bytes")
@@ -152,7 +152,10 @@ def _expression(given: object, place: str) -> Expression:
 
 
 def _look_up(table: dict[str, Any], place: str) -> Expression:
-    """A field that the record lacks is looked up as `missing`, so a renamed field is not taken for a null."""
+    """Compile a table that translates a field's values.
+
+    An absent field is looked up under the key `missing`, so that a renamed field is not mistaken for a null.
+    """
     if table.keys() != {"from", "values"} or not isinstance(values := table["values"], dict):
         raise MappingError(f"{place}: a table of values takes `from` and `values`")
     if not all(isinstance(value, str | int | float) for value in values.values()):

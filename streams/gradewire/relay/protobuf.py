@@ -21,7 +21,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 _Files = dict[str, FileDescriptorProto]
-"""By name. Each file comes after those that it imports."""
+"""Schema files by name. Each file comes after the files that it imports."""
 
 _ROOT = "gradewire-record.proto"
 _IMPORT = re.compile(r"""\bimport\s+(?:public\s+|weak\s+)?["']([^"']+)["']""")
@@ -60,7 +60,10 @@ class ProtobufDecoder:
 
 
 def _add_schema(files: _Files, name: str, schema: Schema, registry: SchemaRegistryClient) -> None:
-    """Confluent's registry serves a compiled descriptor in Base64. Others may serve the schema's text."""
+    """Add a schema and everything that it imports to `files`.
+
+    Confluent's registry serves a compiled descriptor in Base64. Other registries may serve the schema's text.
+    """
     for reference in schema.references or ():
         if reference.name not in files and not str(reference.name).startswith(_BUILT_IN):
             found = registry.get_version(
@@ -77,7 +80,7 @@ def _add_schema(files: _Files, name: str, schema: Schema, registry: SchemaRegist
 
 
 def _add_built_in(files: _Files, name: str) -> None:
-    """Importing confluent-kafka's deserialiser has loaded these files into the default pool."""
+    """Add a well-known file from the default pool, where importing confluent-kafka has loaded it."""
     if name not in files:
         file = FileDescriptorProto.FromString(descriptor_pool.Default().FindFileByName(name).serialized_pb)
         for imported in file.dependency:
@@ -98,9 +101,10 @@ def _compile(text: str, imports: _Files) -> FileDescriptorProto:
 
 
 def _message_as_json(message: Message) -> Any:
-    """Unlike Protobuf's own JSON, this keeps 64-bit numbers as numbers, and has every field of the schema.
+    """Convert a message to JSON values.
 
-    So a score of 0 is present, and a field that is unset is a null and not a missing field.
+    Unlike Protobuf's own JSON format, this keeps 64-bit integers as numbers, and includes every field of the
+    schema. So a score of 0 is present, and an unset field is null and not missing.
     """
     if message.DESCRIPTOR.file.package == "google.protobuf":  # Such as a Timestamp, a Struct or a wrapper.
         return MessageToDict(message)

@@ -13,7 +13,7 @@ FramedDecoder = Callable[[bytes], Any]
 
 
 class SiteRecord:
-    """Each part is decoded when it is first asked for, and raises ValueError if it cannot be."""
+    """One of the site's records. Each part is decoded on first use, and raises ValueError if invalid."""
 
     def __init__(
         self,
@@ -24,9 +24,8 @@ class SiteRecord:
     ) -> None:
         self.raw_value = bytes(value)
         self._key = key
-        self._headers = dict(
-            headers
-        )  # The last of several headers with one name wins, as in Kafka's clients.
+        # The last of several headers with one name wins, as in Kafka's clients.
+        self._headers = dict(headers)
         self._registry = registry
 
     @cached_property
@@ -55,7 +54,10 @@ class SiteRecord:
         return None if found is None else _text(found, f"header {name}")
 
     def _with_schema_id(self, data: bytes, header: str) -> bytes | None:
-        """Serialisers put the schema's id either before the data or in a header. None if it has neither."""
+        """Return the data with its schema id in front, or None if it has no schema id.
+
+        A serialiser puts the id either before the data or in a header.
+        """
         framed = bytes(self._headers.get(header) or b"") + data
         return framed if framed.startswith(FRAME_STARTS) else None
 

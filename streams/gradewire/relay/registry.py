@@ -29,11 +29,11 @@ _TIMEOUT_SECONDS = 10
 _NOT_REGISTERED = {40401, 40402, 40403}  # The registry's codes for an unknown subject, version and schema.
 # Validation could fetch any URL that a schema refers to, and the mapped event is checked anyway.
 _JSON_OPTIONS = {"validate": False, "subject.name.strategy.type": "RECORD"}
-_ID_BYTES, _GUID_BYTES = 5, 17  # With the byte that tells them apart.
+_ID_BYTES, _GUID_BYTES = 5, 17  # Each length includes the leading magic byte.
 
 
 class Registry:
-    """A `FramedDecoder`. It raises `RegistryAway` only for a schema that it has not yet fetched."""
+    """A `FramedDecoder` that caches schemas. It raises `RegistryAway` only when fetching a new one."""
 
     def __init__(self, settings: Settings) -> None:
         try:
@@ -74,7 +74,7 @@ class Registry:
 
 
 class _Client(SchemaRegistryClient):
-    """Tells a schema that is not registered, which rejects a record, from a registry that is away."""
+    """Raises ValueError for an unknown schema, and `RegistryAway` if the registry is down or refuses."""
 
     def get_schema(self, schema_id: int, *args: Any, **kwargs: Any) -> Schema:
         with _asking_for(f"schema {schema_id}"):
@@ -131,7 +131,7 @@ def _client_options(settings: Settings) -> dict[str, Any]:
         options |= {
             "bearer.auth.credentials.source": "STATIC_TOKEN",
             "bearer.auth.token": settings.registry_token,
-            "bearer.auth.logical.cluster": "default",  # The client insists on one.
+            "bearer.auth.logical.cluster": "default",  # The client requires a value here.
         }
     return options
 

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 9109
 _FETCH_RECORDS = 2_000
-_LOOK_SECONDS = 0.1
+_CHECK_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
 _BOOKMARK_SECONDS = 5.0
 _STOP_SECONDS = 10.0
@@ -46,7 +46,7 @@ _STOP_SECONDS = 10.0
 def run_relay(
     settings: Settings, topic: str, name: str, mapping: RecordMapping, registry: FramedDecoder | None
 ) -> None:
-    """Until it is told to stop. Raises `ServiceError` when a person is needed."""
+    """Run a relay until it gets SIGTERM or SIGINT. Raises `ServiceError` if an operator must step in."""
     loop = tuned_loop()
     asyncio.set_event_loop(loop)
 
@@ -105,8 +105,9 @@ class Relay:
             try:
                 await self._relay_what_is_fetched()
             except (KafkaAway, RegistryAway):
-                log.info("The relay is stopping, and will read the records that it waited with again")
-            except Exception as error:  # Faust would start the agent again, without the records in hand.
+                log.info("The relay is stopping. It will read the records that it could not send again")
+            # Faust would restart the agent, and the records already taken would be skipped.
+            except Exception as error:
                 self._fail(error)
 
     async def _relay_what_is_fetched(self) -> None:
@@ -120,7 +121,7 @@ class Relay:
             for source in sources:
                 source.request_next()
             if messages:
-                counts = await self._with_patience(partial(self._forward, messages))
+                counts = await self._retrying(partial(self._forward, messages))
                 for outcome, count in counts.items():
                     self._metrics.records[outcome].inc(count)
             await self._commit([source for source in sources if source.next_offset > source.relayed_until])
@@ -166,15 +167,17 @@ class Relay:
 
     async def _follow_group(self) -> None:
         try:
-            await self._with_patience(self._connect)
+            await self._retrying(self._connect)
             await self._app.start()
             while True:
                 if self._assigned != self._sources.keys():
                     await self._change_partitions(self._assigned)
-                    await self._relay_what_is_fetched()  # Some may have waited for a partition that has gone.
+                    # Records may have been held back for a partition that has now been revoked.
+                    await self._relay_what_is_fetched()
                 elif self._damage:
-                    await self._relay_what_is_fetched()  # No event says that it is time to fetch again.
-                await asyncio.sleep(_LOOK_SECONDS)
+                    # Faust sends no event when it is time to fetch a damaged batch again.
+                    await self._relay_what_is_fetched()
+                await asyncio.sleep(_CHECK_SECONDS)
         except Exception as error:
             self._fail(error)
 
@@ -186,8 +189,8 @@ class Relay:
         self._forwarder = Forwarder(self._kafka, mapper)
 
     async def _change_partitions(self, assigned: set[TopicPartition]) -> None:
-        """New partitions are opened together, so that none runs ahead of the others."""
-        ranges = await self._with_patience(partial(self._ranges_to_read, assigned - self._sources.keys()))
+        """Close revoked partitions, and open the new ones together so that none runs ahead in time."""
+        ranges = await self._retrying(partial(self._ranges_to_read, assigned - self._sources.keys()))
         for partition in self._sources.keys() - assigned:
             self._feeds.close(self._sources.pop(partition).feed)
         for partition, (start, end) in ranges.items():
@@ -238,10 +241,10 @@ class Relay:
             self._metrics.ready.set(not problem)
             if self._app.started and (crash := self._app.failure):
                 self._fail(Halt(f"the relay has lost group {self._app.group} ({crash!r}): start it again"))
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_CHECK_SECONDS)
 
-    async def _with_patience(self, ask: Callable[[], T]) -> T:
-        """Run a blocking call in a thread, and again for as long as Kafka or the registry is away."""
+    async def _retrying(self, ask: Callable[[], T]) -> T:
+        """Run a blocking call in a thread, and retry for as long as Kafka or the registry is down."""
         while True:
             try:
                 answer = await asyncio.to_thread(ask)

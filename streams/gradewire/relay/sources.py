@@ -1,6 +1,6 @@
-"""The relay's partitions of the site's topic, merged by time.
+"""The relay's partitions of the site's topic, merged by timestamp.
 
-A backlog that was read one partition after another would make nearly every game a late one.
+Reading a backlog one partition after another would make nearly every game a late result.
 """
 
 import heapq
@@ -21,7 +21,7 @@ _REFETCH_SECONDS = 1.0
 
 
 class SourcePartition:
-    """Holds one fetch at most. `end` is how far the partition could be read when it was assigned."""
+    """Buffers at most one fetch of a partition. `end` is its last stable offset when it was assigned."""
 
     def __init__(
         self, partition: TopicPartition, feeds: Feeds, start: int, end: int, fail: Callable[[Exception], None]
@@ -30,7 +30,7 @@ class SourcePartition:
         self.messages: deque[Message] = deque()
         self.relayed_until = start
         self.damage: str | None = None
-        """Set from a damaged fetch until a sound one comes."""
+        """Describes a damaged fetch, until a good one replaces it."""
         self._refetch_at = 0.0
         self._fetched_until, self._first_end, self._fail = start, end, fail
         self.feed = feeds.open(partition, self, start, end)
@@ -39,7 +39,7 @@ class SourcePartition:
         self._fail(error)
 
     def take_fetch(self) -> None:
-        """One that holds a damaged batch is dropped, and fetched again after a pause."""
+        """Buffer the feed's fetch. A fetch with a damaged batch is dropped, and repeated after a pause."""
         if not (taken := self.feed.take()):
             return
         fetch, (topic, number) = taken[0], self.partition
@@ -54,13 +54,16 @@ class SourcePartition:
             self.damage, self._fetched_until = None, fetch.end
 
     def request_next(self) -> None:
-        """Call it straight after `take_fetch` and the merge, before anything is awaited."""
+        """Ask for the next fetch if the buffer is empty.
+
+        Call this straight after `take_fetch` and the merge, before anything is awaited.
+        """
         if not self.messages and time.monotonic() >= self._refetch_at:
             self.feed.request_next()
 
     @property
     def next_offset(self) -> int:
-        """Of the first record that has not been merged."""
+        """The offset of the first record that has not been merged."""
         return self.messages[0].offset if self.messages else self._fetched_until
 
     @property
@@ -73,7 +76,7 @@ class SourcePartition:
 
 
 def merge_by_time(sources: Iterable[SourcePartition]) -> list[tuple[TopicPartition, Message]]:
-    """Take the records in hand, oldest first, until a partition's next fetch could hold an older one."""
+    """Take the buffered records, oldest first, until a partition's next fetch could hold an older one."""
     by_partition = {source.partition: source for source in sources}
     if any(source.has_more_to_fetch and not source.messages for source in by_partition.values()):
         return []

@@ -18,7 +18,7 @@ DEFAULT_SYSTEM: dict[Kind, str] = {"games": "elo", "sessions": "ngs"}
 
 
 def make_system(name: str, settings: Mapping[str, Any]) -> AnySystem:
-    """Raises ValueError, with the valid names, for a wrong system or setting."""
+    """Return a rule. Raises ValueError, which lists the valid names, for a wrong system or setting."""
     system = system_type(name)
     valid = system.settings_type.model_fields
     if unknown := [setting for setting in settings if setting not in valid]:
@@ -31,5 +31,5 @@ def make_system(name: str, settings: Mapping[str, Any]) -> AnySystem:
 
 @cache
 def display_of(name: str) -> Display:
-    """How a system is shown with its default settings. A pool's own is `rule.display`."""
+    """Return a system's display under its default settings. For a pool's own, use `rule.display`."""
     return make_system(name, {}).display if name in SYSTEMS else Display(name, None, 0.0)

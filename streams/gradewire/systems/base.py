@@ -30,7 +30,7 @@ Subject = str | tuple[str, str]
 """A player's id, or a partnership's two ids in order."""
 
 MATCH_SYSTEMS = ("elo", "weng-lin")
-"""The systems that rate matches, by name, so that the others can name them without loading them."""
+"""The names of the systems that rate matches, so that a message can list them without loading them."""
 
 PERCENT_FOR_AN_IMP = 6.48
 """The matchpoint percentage that one IMP a board is worth."""
@@ -40,7 +40,7 @@ _WEIGHT_SYSTEMS = "elo, glicko2, weng-lin, ngs, ngs-ebu and performance-grade"
 
 
 class Packed(Struct, array_like=True, frozen=True, gc=False):
-    """Stored by position: add fields at the end only, with defaults."""
+    """The base of states and entries. Fields are stored by position, so add new ones last, with defaults."""
 
 
 class SystemSettings(BaseModel):
@@ -60,9 +60,8 @@ class Start(Struct, frozen=True, omit_defaults=True, gc=False):
     peak: float | None = None
     deviation: float | None = None
     volatility: float | None = None
-    state: dict[str, Any] | None = (
-        None  # As `System.carry` writes it, but from a user, so it must be checked.
-    )
+    # In the form that `System.carry` returns. It comes from a user, so it must be checked.
+    state: dict[str, Any] | None = None
 
 
 class Reading(Struct, gc=False):
@@ -72,7 +71,7 @@ class Reading(Struct, gc=False):
     played: int
     official: bool  # In a list system: whether a list made on that day would hold it.
     details: dict[str, Any]  # JSON values. If not official, "provisional" says why.
-    since: int | None = None  # When the passing of time last changed it.
+    since: int | None = None  # When the grade last changed through time alone, with no result.
 
 
 class Forecast(Struct, gc=False):
@@ -80,8 +79,8 @@ class Forecast(Struct, gc=False):
 
     gap: float  # The first player's lead, with any advantage; for a pair, par less 50.
     score: float  # The first player's score; for a pair, its percentage.
-    level: float  # The mean grade of those concerned.
-    established: bool  # All of them had official grades.
+    level: float  # The mean grade of the players.
+    established: bool  # True if all the players had official grades.
 
 
 R = TypeVar("R", bound=Result)
@@ -92,7 +91,7 @@ E = TypeVar("E", bound=Packed)
 class System(ABC, Generic[R, S, E]):
     name: ClassVar[str]
     title: ClassVar[str] = ""
-    """As pages name it, if not by `name`."""
+    """The name that pages show. The default is `name`."""
     kind: ClassVar[Kind]
     settings_type: ClassVar[type[SystemSettings]]
     state_type: ClassVar[type[Packed]]
@@ -100,19 +99,19 @@ class System(ABC, Generic[R, S, E]):
     display_type: ClassVar[type[Display]] = Display
     tuning_type: ClassVar[type[Tuning]] = Tuning
     takes_advantage: ClassVar[bool] = False
-    """`rate` honours `result.advantage`. Otherwise a result that has one is refused."""
+    """True if `rate` honours `result.advantage`. If false, a result with an advantage is refused."""
     takes_weight: ClassVar[bool] = False
-    """`rate` honours `result.weight_of(player)`. Otherwise a result that has a weight is refused."""
+    """True if `rate` honours `result.weight_of(player)`. If false, a result with a weight is refused."""
     ages: bool = False
-    """Grades can change with the date alone: see `due`."""
+    """True if grades can change with the date alone: see `due`."""
     closes_together: ClassVar[bool] = False
-    """The end of a period needs everyone's state at once: see `close`."""
+    """True if the end of a period needs everyone's state at once: see `close`."""
     forecast_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that `forecast` reads, so that a change of them changes the forecast of a stored entry."""
+    """The settings that `forecast` reads. Changing one changes the forecasts of stored entries."""
     fingerprint: ClassVar[str | None] = None
     """A digest of a plug-in's code, which is set when the plug-in is loaded. A built-in system has none."""
     continues: ClassVar[tuple[str, ...]] = ()
-    """The fingerprints of a plug-in's earlier versions whose states this version carries on from."""
+    """The fingerprints of a plug-in's earlier versions whose stored states this version can use."""
     calendar: Calendar | None = None
     """Set by a list system, whose official grades are those of its published lists."""
 
@@ -129,15 +128,18 @@ class System(ABC, Generic[R, S, E]):
 
     @cached_property
     def starting_grade(self) -> float:
-        """What a newcomer counts as."""
+        """The grade of a player who has no results and no given grade."""
         return self.read(self.start(Start()), EARLIEST).grade
 
     def following(self, earlier: Self, at: int) -> Self:
-        """This rule, where its settings replace another rule's from a time. Neither may be changed."""
+        """Return the rule to use when these settings replace those of `earlier` at time `at`.
+
+        Rules are shared, so return a copy and change neither rule.
+        """
         return self
 
     def why_refused(self, result: Result) -> str | None:
-        """Why a pool with this system and these settings cannot take a result at all."""
+        """Return why a pool with this system and these settings must refuse a result, or None."""
         if result.advantage is not None and not self.takes_advantage:
             return f"{self.name} cannot count an advantage: the systems that can are {_ADVANTAGE_SYSTEMS}"
         if result.weight is not None and not self.takes_weight:
@@ -148,71 +150,86 @@ class System(ABC, Generic[R, S, E]):
         return f"{self.name} cannot rate a match: the systems that can are {' and '.join(MATCH_SYSTEMS)}"
 
     def subjects(self, result: R) -> Sequence[Subject]:
-        """Everyone in the result, once each, whether or not they move. Settings play no part in it."""
+        """Return everyone in the result once, even if their grade will not move. It must not use settings."""
         return result.players
 
     @abstractmethod
     def start(self, start: Start) -> S:
-        """The state before any result. Raises ValueError, with the cause, for a wrong `start.state`."""
+        """Return the state before any result.
+
+        Raises ValueError, with the cause, for a wrong `start.state`.
+        """
 
     @abstractmethod
     def rate(self, result: R, before: Sequence[S]) -> Sequence[E | None] | str:
-        """An entry for each subject, or None to leave no trace on one; or why the result is not rated."""
+        """Return an entry for each subject, or a string that says why the result is not rated.
+
+        An entry of None leaves that subject's state and history unchanged.
+        """
 
     @abstractmethod
     def add(self, state: S, entry: E) -> S: ...
 
     @abstractmethod
     def read(self, state: S, at: int) -> Reading:
-        """The grade at a time not before the state's last entry. Only the day of `at` may matter."""
+        """Return the grade at time `at`, which is never before the state's last entry.
+
+        The reading may depend on the day of `at`, but not on the time of day.
+        """
 
     @abstractmethod
     def reset(self, state: S, start: Start, at: int) -> S:
-        """The state once `start.grade` is set at a time. What `start` leaves out carries on."""
+        """Return the state with its grade set to `start.grade`. Whatever `start` leaves out is kept."""
 
     def adjust(self, state: S, by: float, at: int) -> S:
-        """The state once `by` is added to its grade at a time. All else carries on."""
+        """Return the state with `by` added to its grade. Everything else is kept."""
         return self.reset(state, Start(bounded(self.read(state, at).grade + by)), at)
 
     def new_season(self, state: S, keep: float, at: int) -> S:
-        """The state once its grade keeps only a share of its distance from the starting grade."""
+        """Return the state once its grade keeps the share `keep` of its distance from the start."""
         grade = self.read(state, at).grade
         return self.adjust(state, self.season_grade(grade, keep) - grade, at)
 
     def season_grade(self, grade: float, keep: float) -> float:
-        """Start + keep × (grade − start), rounded if the system rounds its grades."""
+        """Return start + keep × (grade − start), rounded if the system rounds its grades."""
         return self.rounded(self.starting_grade + keep * (grade - self.starting_grade))
 
     def rounded(self, grade: float) -> float:
-        """A grade as the system keeps it."""
+        """Round a grade to the precision that the system stores."""
         return grade
 
     def carry(self, state: S) -> dict[str, Any]:
-        """What `start` needs as `Start.state`, beside the grade and the count, to give this state again."""
+        """Return what an export needs, beside the grade and `played`, to recreate this state.
+
+        `start` gets it back as `Start.state`.
+        """
         return {}
 
     def due(self, state: S, at: int) -> int | None:
-        """The first midnight after `at` when `read` may give something else."""
+        """Return the first midnight after `at` when the reading may change with no result, or None."""
         return None
 
     def aged_details(self, state: S, at: int) -> dict[str, Any]:
-        """Details that change every day, as they stand at a time. They replace those that `read` gave.
+        """Return the details that change daily, as they are at `at`. They replace those from `read`.
 
-        They are worked out for each reader, as publishing every grade every day would drown the topics.
+        They are worked out for each request, because publishing every grade every day would flood the topics.
         """
         return {}
 
     def close(self, end: int, states: Mapping[str, S]) -> Mapping[str, E]:
-        """Entries for the end of a period, given everyone who played in it, in order of id."""
+        """Return the entries for the end of a period.
+
+        `states` has everyone who played in it, in order of id.
+        """
         return {}
 
     def forecast(self, entry: E) -> Forecast | None:
-        """The prediction behind an entry. Only one entry of a game, or of a pair, gives it."""
+        """Return the prediction behind an entry. Only one entry of each game or pair should return one."""
         return None
 
     @abstractmethod
     def predictions(self, result: R, before: Sequence[S]) -> Sequence[tuple[float, float]]:
-        """Each score that the states before a result expected of it, with the score that was made."""
+        """Return the expected and the actual score for each prediction that a result tests."""
 
 
 class GameSystem(System[Game, S, E]):
@@ -220,18 +237,18 @@ class GameSystem(System[Game, S, E]):
 
     @abstractmethod
     def expect(self, gap: float) -> float:
-        """The score expected of a player who leads by `gap`."""
+        """Return the expected score of a player who leads by `gap`."""
 
     @abstractmethod
     def gap(self, first: S, second: S, at: int, neutral: bool) -> float:
-        """The first player's lead in a game at that time, as `expect` and `Forecast` take it."""
+        """Return the first player's lead in a game at time `at`, on the scale of `expect` and `Forecast`."""
 
     def entering(self, state: S, at: int, advantage: float | None = None) -> S:
-        """A player's state as it counts in a prediction for that time, with the advantage of a result."""
+        """Return a player's state as a prediction at time `at` should see it, with any advantage added."""
         return self.adjust(state, advantage, at) if advantage else state
 
     def gap_in(self, game: Game, before: Sequence[S]) -> float:
-        """Player A's lead in this game. A rule whose expectation reads `game.attributes` overrides it."""
+        """Return player A's lead in this game. Override it if the expected score uses `game.attributes`."""
         first, second = self.entering(before[0], game.at, game.advantage), self.entering(before[1], game.at)
         return self.gap(first, second, game.at, game.neutral)
 
@@ -244,14 +261,14 @@ class SessionSystem(System[Session, S, E]):
     average: float = 50.0
     """The par of a pair that is as strong as its field."""
     fewest_pairs: int = 2
-    """A session with fewer is not graded."""
+    """A session with fewer pairs is not graded."""
 
     def par(self, grades: Sequence[float], field: float) -> float:
-        """The percentage expected of a pair with these grades, in a field of this strength."""
+        """Return the percentage expected of a pair with these grades, in a field of this strength."""
         return self.average + sum(grades) / len(grades) - field
 
     def predictions(self, result: Session, before: Sequence[S]) -> Sequence[tuple[float, float]]:
-        """The par and the percentage of each pair that has a field."""
+        """Return the par and the actual percentage of each pair that has others in its field."""
         grades = {
             subject: self.read(state, result.at).grade
             for subject, state in zip(self.subjects(result), before, strict=True)
@@ -267,7 +284,10 @@ class SessionSystem(System[Session, S, E]):
         return predictions
 
     def par_of(self, pair: Sequence[S | None], field: Sequence[Sequence[S | None]], at: int) -> float:
-        """The par of a pair against other pairs, or with none against an average field. None is a guest."""
+        """Return a pair's par against the pairs in `field`, or against an average field if that is empty.
+
+        A state of None is a guest.
+        """
 
         def grades(states: Sequence[S | None]) -> list[float]:
             return [self.read(state, at).grade if state else self.starting_grade for state in states]

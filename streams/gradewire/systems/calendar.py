@@ -12,10 +12,10 @@ class Calendar:
     months: int
     first_month: int = 1
     grace_days: int | None = None
-    """If set, a list is published by itself once the pool's date is this far past the period's end."""
+    """If set, a list is published automatically once the pool's date is this far past the period's end."""
 
     def period(self, at: int) -> int:
-        """The number of the period that holds a time. Neighbours differ by one."""
+        """Return the number of the period that contains a time. Periods are numbered consecutively."""
         return (month_of(at) - self.first_month + 1) // self.months
 
     def start(self, period: int) -> int:

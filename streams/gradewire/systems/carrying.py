@@ -14,7 +14,7 @@ M = TypeVar("M", bound=SystemSettings)
 
 
 def carried(model: type[M], start: Start) -> M:
-    """`start.state` as a model whose fields all have defaults. Raises ValueError with the cause."""
+    """Validate `start.state` against a model whose fields all have defaults. Raises ValueError."""
     try:
         return model.model_validate(start.state or {})
     except ValidationError as error:
@@ -23,7 +23,7 @@ def carried(model: type[M], start: Start) -> M:
 
 @cache
 def model_of(packed: type[Packed]) -> type[SystemSettings]:
-    """A model that holds a packed class's fields to the bounds in their annotations."""
+    """Return a pydantic model that checks a packed class's fields against their annotated bounds."""
     hints = get_type_hints(packed, include_extras=True)
     fields: dict[str, Any] = {
         field.name: (hints[field.name], ... if field.required else field.default)

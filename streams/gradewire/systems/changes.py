@@ -29,7 +29,7 @@ def apply_change(rule: AnySystem, state: Any, change: GradeChange, at: int) -> A
 
 
 def on_rule_scale(start: Start, scale: str | None, rule: AnySystem) -> Start:
-    """A given grade on the rule's scale. Raises ValueError if the rule cannot start from it."""
+    """Convert a given grade from `scale` to the rule's scale. Raises ValueError if the rule refuses it."""
     if scale is not None and start.grade is not None:
         start = structs.replace(start, grade=convert(scale, start.grade, rule.name))
     rule.start(start)
@@ -37,7 +37,10 @@ def on_rule_scale(start: Start, scale: str | None, rule: AnySystem) -> Start:
 
 
 def usable_start(start: Start, scale: str | None, rule: AnySystem) -> Start:
-    """As `on_rule_scale`, less what was written for a system that the pool has since left."""
+    """Convert as `on_rule_scale` does, but drop whatever the rule refuses.
+
+    The start may have been written for a system that the pool no longer uses.
+    """
     basic = Start(start.grade, start.played, start.born)
     if scale is None and start == basic:
         return start

@@ -13,7 +13,8 @@ class Conversion(NamedTuple):
     slope: float
     intercept: float
     caveat: str | None = None
-    backward: bool = False  # The line runs from the target to the source.
+    # True if the slope and intercept convert the target to the source, and must be inverted.
+    backward: bool = False
 
     @property
     def name(self) -> str:
@@ -58,7 +59,7 @@ _SCALES = {
 
 
 def conversion(scale: str, system: str | None = None) -> Conversion:
-    """By its whole name, or by its source alone where the system shows the target."""
+    """Find a conversion by its full name, or by its source scale if the system implies the target."""
     known = dict(CONVERSIONS)
     for target in _SCALES.get(system or "", ()):
         known |= {

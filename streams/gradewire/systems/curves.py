@@ -24,12 +24,12 @@ def logistic(gap: float) -> float:
 
 
 def normal(gap: float) -> float:
-    """Elo's own model: each player's form has a deviation of 200, so the gap's is 200√2."""
+    """Elo's own model: each player's performance has a deviation of 200, so the gap's is 200√2."""
     return erfc(-gap / (2 * _PLAYER_DEVIATION)) / 2
 
 
 def ratio(gap: float) -> float:
-    """From the weaker player's score as a fraction of the stronger's."""
+    """Return the expected score from a formula for the ratio of the weaker score to the stronger."""
     points = min(abs(gap), _RATIO_HOLDS_TO)
     fraction: float = (0.337046 - 0.0001063 * points) ** (points / 200)
     return (1 if gap >= 0 else fraction) / (1 + fraction)

@@ -24,7 +24,7 @@ _NEVER = LATEST // DAY
 
 class Decay(SystemSettings):
     after_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER]
-    """The idle days that cost nothing."""
+    """The idle days before decay begins."""
     per_week: Annotated[float, Field(ge=0.001, le=10_000), NUMBER]
     """The points that a player loses for each whole idle week after those days."""
     above: Figure | None = None
@@ -55,14 +55,14 @@ class DecayingSystem(GameSystem[S, E]):
 
     @abstractmethod
     def _stored_grade(self, state: S) -> float:
-        """The grade without the losses that the state has yet to take."""
+        """Return the grade in the state, before any losses that have since fallen due."""
 
     @abstractmethod
     def _with_grade(self, state: S, grade: float) -> S:
-        """The same state, moved to another grade with no rounding."""
+        """Return the same state with another grade, which is not rounded."""
 
     def following(self, earlier: Self, at: int) -> Self:
-        """Idle days count from the day on which decay is turned on, and not before."""
+        """Record when decay was turned on, because idle days before that do not count."""
         if not self._decay:
             return self
         rule = copy(self)
@@ -70,7 +70,7 @@ class DecayingSystem(GameSystem[S, E]):
         return rule
 
     def _first_loss_after(self, at: int) -> int | None:
-        """`decays_on` for a player whose last result is at this time."""
+        """Return `decays_on` for a player whose last result is at this time."""
         return at // DAY + self._decay.after_days + _WEEK if self._decay else None
 
     def _next_loss(self, state: Any) -> int:
@@ -81,7 +81,7 @@ class DecayingSystem(GameSystem[S, E]):
         return max(0, (at // DAY - self._next_loss(state)) // _WEEK + 1)
 
     def _decayed(self, state: S, at: int) -> S:
-        """The state once it has taken every loss that is due by a time."""
+        """Return the state after every loss that is due by time `at`."""
         if not self._decay or not (weeks := self._weeks_lost(state, at)):
             return state
         grade, decays_on = self._stored_grade(state), self._next_loss(state) + weeks * _WEEK
@@ -95,7 +95,7 @@ class DecayingSystem(GameSystem[S, E]):
         return self._with_grade(state, self._stored_grade(state) + advantage) if advantage else state
 
     def _with_decay(self, reading: Reading, state: S, at: int) -> Reading:
-        """A reading of the stored grade, less its losses."""
+        """Subtract the losses that are due from a reading of the stored grade."""
         grade = self._stored_grade(self._decayed(state, at))
         if self._decay and grade < reading.grade:
             weeks_to_the_lowest = ceil((reading.grade - self._lowest) / self._decay.per_week)
@@ -116,9 +116,9 @@ class DecayingSystem(GameSystem[S, E]):
     def _decays_on_once_set(
         self, state: Any, at: int | None, grade: float, carried: CarriedDecay | None
     ) -> Any:
-        """`decays_on` once a grade is given: from a time, or with None as a starting grade.
+        """Return `decays_on` for a grade that is set at time `at`, or for a starting grade if `at` is None.
 
-        An exported grade has already taken some of its losses, which must not be taken twice.
+        An exported grade already includes some losses, which must not be taken twice.
         """
         if not self._decay:
             return None

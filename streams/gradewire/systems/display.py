@@ -11,7 +11,7 @@ Details = Mapping[str, Any]
 
 
 class Display:
-    """Plain defaults. A system overrides those that do not suit it."""
+    """The default presentation. A system's subclass overrides whatever does not suit it."""
 
     about = ""
     """The rule in a sentence or two."""
@@ -23,11 +23,11 @@ class Display:
     least_range = 40.0
     """A chart spans at least this much, so that a small move looks small."""
     mark_heading: str | None = None
-    """The heading of what `mark` gives."""
+    """The column heading for the text that `mark` returns."""
     idle_cause = "the passing of time"
     """What changes a grade while its player does not play."""
     dormant_note: str | None = None
-    """Why a player is dormant, in a system where one can be: see `is_dormant`."""
+    """Says why a player is dormant, in a system that has dormant players: see `is_dormant`."""
 
     def __init__(self, title: str, settings: Any, starting_grade: float) -> None:
         self.title = title
@@ -38,25 +38,25 @@ class Display:
         return fixed(value, self.places)
 
     def mark(self, details: Details) -> str | None:
-        """What stands beside a grade, such as its band or its deviation."""
+        """Return the text to show beside a grade, such as its band or its deviation."""
         return None
 
     def is_dormant(self, details: Details) -> bool:
-        """Whether no result counts any more, so that the grade is only the starting grade."""
+        """Return whether none of the player's results counts any more, which leaves the starting grade."""
         return False
 
     def progress(self, grade: Grade) -> tuple[int, int] | None:
-        """The games or boards that a provisional grade has, and those that it needs to be official."""
+        """Return the games or boards that a provisional grade has, and how many it needs to be official."""
         if grade.status != "provisional" or (counts := self.toward_official(grade)) is None:
             return None
         return counts if counts[0] < counts[1] else None
 
     def toward_official(self, grade: Grade) -> tuple[int, int] | None:
-        """As `progress`, for any grade. None where it does not depend on a count."""
+        """Return the counts for `progress`, or None if being official does not depend on a count."""
         return None
 
     def explain(self, row: Grade, listed_until: int | None = None) -> list[str]:
-        """The working of one row of a history, in sentences that lead from its `previous` to its grade.
+        """Return sentences that show how one row of a history got from `previous` to its grade.
 
         `listed_until` is the date of the pool's newest published list.
         """
@@ -66,17 +66,17 @@ class Display:
         return sentences
 
     def explain_idle_change(self, before: float, after: float) -> list[str]:
-        """A sentence if a grade differs from one row to the next, or from the last row to today."""
+        """Return a sentence if a grade has changed with no result, between two rows or since the last."""
         if number(before) == number(after):
             return []
         return [f"With no result, {self.idle_cause} moved the grade: {addition(before, after - before)}."]
 
     def faded_days(self, state: Any, since: int, until: int) -> list[int]:
-        """The days of play, as midnights, whose results stopped counting in a state between two times."""
+        """Return the days, as midnights, whose results stopped counting between `since` and `until`."""
         return []
 
     def is_listed(self, row: Grade, listed_until: int | None) -> bool:
-        """Whether the list that this row was waiting for has since been published."""
+        """Return whether the list that this row was waiting for has since been published."""
         return False
 
     def _explain_change(self, row: Grade) -> list[str]:
@@ -94,7 +94,7 @@ class Display:
         return list(self.working(row)) or [f"The grade is {number(row.grade)}."]
 
     def working(self, row: Grade) -> Iterator[str]:
-        """The sentences for a result or the end of a period. By default they list the row's figures."""
+        """Yield the sentences for a result or the end of a period. By default they list the row's figures."""
         if row.previous is not None:
             yield f"From {number(row.previous)} to {number(row.grade)}."
         figures = [
@@ -107,7 +107,7 @@ class Display:
 
 
 def describe_advantage(details: Details) -> str:
-    """The end of a sentence about a result. It is empty if neither side had an advantage."""
+    """Return the end of a sentence about a result's advantage, or "" if there was none."""
     if not (advantage := details.get("advantage")):
         return ""
     return f", with {'an advantage' if advantage > 0 else 'a disadvantage'} of {number(abs(advantage))}"
@@ -118,7 +118,7 @@ def describe_weight(weight: float) -> str:
 
 
 def describe_game(details: Details, opponent: str) -> str:
-    """The first sentences for a game in a system that rates after each one."""
+    """Return the opening sentences for a game, in a system that rates after every game."""
     text = f"{outcome(details['score'])} an opponent rated {opponent}{describe_advantage(details)}"
     if "counted_as" in details:
         text += f", by a margin that counts as a score of {number(details['counted_as'], 3)}"

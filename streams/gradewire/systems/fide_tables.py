@@ -51,12 +51,12 @@ _LOWER = [half_up(1 - chance, 2) for chance in _HIGHER]
 
 
 def expectancy(gap: float, cap: float = inf) -> float:
-    """The score expected of a player who leads by `gap`, taken to the nearest point and at most `cap`."""
+    """Return the expected score for a lead of `gap`, which is rounded to a point and limited to `cap`."""
     row = bisect_left(_ROW_ENDS, half_away(min(abs(gap), cap)))
     return _HIGHER[row] if gap >= 0 else _LOWER[row]
 
 
 def dp(fraction: float) -> int:
-    """The lead that a score from 0 to 1 shows, with the score rounded half up to two places."""
+    """Return the rating difference for a score from 0 to 1, which is rounded half up to two places."""
     p = half_up(max(0, min(1, fraction)), 2)
     return _DP[p] if p >= 0.5 else -_DP[half_up(1 - p, 2)]

@@ -1,8 +1,8 @@
-"""Keeps a plug-in's mistakes inside its own pool.
+"""Confines a plug-in's errors to its own pool.
 
-The engine sets a pool aside when `rate`, `add` or `read` raises. A state that cannot be stored, or details
-that cannot be published, would fail later, where the whole partition's batch is packed. So a plug-in's
-class is wrapped in a subclass that tries each of those steps at once.
+The engine sets a pool aside when `rate`, `add` or `read` raises. But a state that cannot be stored, or
+details that cannot be published, would fail only later, when the whole partition's batch is packed. So each
+plug-in is wrapped in a subclass that tries to encode every such value at once.
 """
 
 from collections.abc import Sequence

@@ -12,7 +12,8 @@ from gradewire.systems.base import E, GameSystem, S
 
 T = TypeVar("T")
 
-_RIVALS_PREDICTED = 50  # For each side, so that scoring a large field's predictions takes linear time.
+# Each side is compared with at most this many others, so that a large field takes linear time.
+_RIVALS_PREDICTED = 50
 
 
 class MatchSystem(GameSystem[S, E]):
@@ -37,11 +38,11 @@ class MatchSystem(GameSystem[S, E]):
     def rate(self, result: Game | Match, before: Sequence[S]) -> Sequence[E]: ...
 
     def strengths(self, sides: Sequence[Sequence[S]]) -> list[float]:
-        """A figure for each side of a match. The difference of two is their gap, as `expect` takes it."""
+        """Return each side's strength. The difference of two strengths is a gap, as `expect` takes it."""
         return [fmean(self.read(player, EARLIEST).grade for player in side) for side in sides]
 
     def predictions(self, result: Game | Match, before: Sequence[S]) -> Sequence[tuple[float, float]]:
-        """One for each pair of sides, in a field of up to 51."""
+        """Return a prediction for each pair of sides. A field of over 51 sides gives only some pairs."""
         if isinstance(result, Game):
             return super().predictions(result, before)
         sides = [
@@ -54,7 +55,7 @@ class MatchSystem(GameSystem[S, E]):
             (self.expect(strengths[one] - strengths[other]), pair_score(places[one], places[other]))
             for position, one in enumerate(order, 1)
             for other in order[position : position + _RIVALS_PREDICTED]
-            if _is_telling(places, one, other)
+            if _is_informative(places, one, other)
         ]
 
 
@@ -62,7 +63,7 @@ AnyMatchSystem = MatchSystem[Any, Any]
 
 
 def by_side(match: Match, for_each_player: Sequence[T]) -> list[Sequence[T]]:
-    """Group values that are in the order of `match.players`."""
+    """Split values that are in the order of `match.players` into a list for each side."""
     sides, end = [], 0
     for side in match.sides:
         start, end = end, end + len(side.players)
@@ -71,28 +72,30 @@ def by_side(match: Match, for_each_player: Sequence[T]) -> list[Sequence[T]]:
 
 
 def weights_in(result: Game | Match) -> Iterable[float | None]:
-    """Each player's weight, in the order of `result.players`. All are None if the result has no weight."""
+    """Return each player's weight, in the order of `result.players`. All are None with no weight."""
     return repeat(None) if result.weight is None else map(result.weight_of, result.players)
 
 
 def pair_score(place: float, rivals_place: float) -> float:
-    """One side's score against another, as in a game."""
+    """Return one side's score against another, as in a game: 1, 0.5 or 0."""
     return 0.5 if place == rivals_place else float(place < rivals_place)
 
 
 def forecast_rivals(match: Match, places: Sequence[float]) -> dict[int, int]:
-    """The pairs of sides whose forecasts the pool's health counts: at most one for each side."""
+    """Choose at most one rival for each side, for the forecasts that the health report counts."""
     if len(places) == 2:
         return {0: 1}
-    return {one: other for one, other in pairwise(_order_of_ids(match)) if _is_telling(places, one, other)}
+    return {
+        one: other for one, other in pairwise(_order_of_ids(match)) if _is_informative(places, one, other)
+    }
 
 
 def _order_of_ids(match: Match) -> list[int]:
-    """The sides' numbers, in an order that has nothing to do with how they finished."""
+    """Return the sides' numbers in order of player id, which is independent of how they finished."""
     firsts = [side.players[0] for side in match.sides]
     return sorted(range(len(firsts)), key=firsts.__getitem__)
 
 
-def _is_telling(places: Sequence[float], one: int, other: int) -> bool:
-    """A draw between two sides is a result. A tie in a field is mostly between those who did not finish."""
+def _is_informative(places: Sequence[float], one: int, other: int) -> bool:
+    """Return False for a tie in a field of three or more, which usually means that neither finished."""
     return len(places) == 2 or places[one] != places[other]

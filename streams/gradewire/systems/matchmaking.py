@@ -11,9 +11,9 @@ Players = Sequence[Any]
 
 
 def chances(rule: AnyMatchSystem, sides: Sequence[Players]) -> list[float]:
-    """Each side's chance of finishing first. Between two sides it is the expected score, with a draw as half.
+    """Return each side's chance of finishing first. Raises ValueError for sides that the pool would refuse.
 
-    Raises ValueError for sides that the pool would refuse.
+    With two sides it is the expected score, in which a draw counts as half.
     """
     if why := rule.why_sizes_refused([len(side) for side in sides]):
         raise ValueError(why)
@@ -29,8 +29,10 @@ def chances(rule: AnyMatchSystem, sides: Sequence[Players]) -> list[float]:
 
 
 def fairest_split(rule: AnyMatchSystem, parties: Sequence[Players]) -> list[bool]:
-    """Whether each party is on the first side, when the sides are as near in size and then in strength as
-    whole parties allow. Raises ValueError if the pool would refuse sides of those sizes.
+    """Split parties into two sides, and return whether each party is on the first side.
+
+    Parties stay whole. The sides are as equal as possible in size, and then in strength. Raises ValueError if
+    the pool would refuse sides of those sizes.
     """
     players = [player for party in parties for player in party]
     alone = iter(rule.strengths([[player] for player in players]))
@@ -54,7 +56,7 @@ def fairest_split(rule: AnyMatchSystem, parties: Sequence[Players]) -> list[bool
         first, second = rule.strengths(sides)
         return first - second
 
-    # At one size the gap rises with the total, so the fairest way is next to where the gap passes 0.
+    # For a given size the gap rises with the total, so bisect for where the gap crosses 0.
     nearest = []
     for wanted in {size, len(players) - size}:
         in_order = [bits for _, _, bits in sorted(way for way in ways if way[0] == wanted)]

@@ -1,4 +1,4 @@
-"""What every list system shares: a calendar, a state that can be carried out and in, and dated readings."""
+"""What every list system shares: a calendar, a state that can be exported, and readings by list date."""
 
 import json
 from abc import abstractmethod
@@ -28,7 +28,7 @@ Games = Annotated[int, Field(ge=1, le=200), NUMBER]
 Points = Annotated[float, Field(ge=0, le=10_000), NUMBER]
 Age = Annotated[int, Field(ge=0, le=120), NUMBER]
 
-# For states. The bounds apply to one that is carried in, and are far outside what a pool can reach.
+# For states. The bounds check an imported state, and are far outside what a pool can reach.
 _SLACK = (LATEST - EARLIEST) // 100
 Moment = Annotated[int, Field(ge=EARLIEST - _SLACK, le=LATEST + _SLACK)]
 Count = Annotated[int, Field(ge=0, le=limits.PLAYED * 1000)]
@@ -55,7 +55,7 @@ class ListDisplay(Display):
     idle_cause = "the ageing of old games"
 
     def is_listed(self, row: Grade, listed_until: int | None) -> bool:
-        """The end of a period is dated on its list, and a game before it."""
+        """Return whether a published list covers the row. A period's close has the list's own date."""
         if listed_until is None or row.at is None:
             return False
         at = to_micros(row.at)
@@ -75,7 +75,7 @@ class ListSystem(GameSystem[S, E]):
 
     @abstractmethod
     def change_dates(self, state: S) -> Iterable[int]:
-        """The dates of the lists at which the reading changes, if the player plays no more."""
+        """Return the dates of the lists at which the reading changes, if the player plays no more."""
 
     def due(self, state: S, at: int) -> int | None:
         turn = min((turn for turn in self.change_dates(state) if turn > at), default=None)
@@ -85,15 +85,15 @@ class ListSystem(GameSystem[S, E]):
         return max((turn for turn in self.change_dates(state) if turn <= at), default=None)
 
     def list_before(self, at: int) -> int:
-        """The date of the list in force."""
+        """Return the date of the list that is in force at a time."""
         return _period_at(self.calendar, month_of(at))[0]
 
     def list_after(self, at: int) -> int:
-        """The date of the list that a game at this time counts for."""
+        """Return the date of the list that a game at this time counts for."""
         return _period_at(self.calendar, month_of(at))[1]
 
     def list_later(self, date: int, months: int) -> int:
-        """The first list that is at least so many months after a list's date."""
+        """Return the date of the first list that is at least `months` after the list of `date`."""
         return _period_at(self.calendar, month_of(date) + months - 1)[1]
 
     def carry(self, state: S) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _period_at(calendar: Calendar, month: int) -> tuple[int, int]:
 
 
 def carried_in(state_type: type[P], start: Start) -> P:
-    """The state in `start.state`, or a blank one, with the count and year of birth that `start` gives."""
+    """Return the state in `start.state`, or a blank one, with `played` and `born` from `start`."""
     fields = dict(carried(model_of(state_type), start)) if start.state else {}
     return with_particulars(state_type(**fields), start)
 
@@ -120,17 +120,17 @@ def with_particulars(state: P, start: Start) -> P:
 
 
 def same_grade(one: float, other: float) -> bool:
-    """Whether two figures agree as far as a spreadsheet keeps them."""
+    """Return whether two grades agree to the two decimal places that a spreadsheet keeps."""
     return abs(one - other) < 0.01
 
 
 def age(born: int | None, date: int) -> int | None:
-    """The birthday in the year of the period that ends at a date."""
+    """Return the age that a player reaches in the last year of the period that ends at `date`."""
     return None if born is None else (month_of(date) - 1) // 12 - born
 
 
 def describe_last_game(game: Details, opponent: float | None) -> str:
-    """The first sentence of a list system's working."""
+    """Return the first sentence of a list system's working."""
     whom = "an opponent with no rating" if opponent is None else f"an opponent rated {number(opponent)}"
     text = f"{outcome(game['score'])} {whom}"
     if "not_counted" in game:

@@ -6,13 +6,13 @@ _MINUS = "−"
 
 
 def fixed(value: float, places: int) -> str:
-    """With exactly this many decimal places."""
+    """Format a number with exactly this many decimal places."""
     rounded = half_up(value, places)
     return f"{_MINUS * (rounded < 0)}{abs(rounded):.{places}f}"
 
 
 def number(value: float, places: int = 2) -> str:
-    """With at most this many decimal places."""
+    """Format a number with at most this many decimal places."""
     text = fixed(value, places)
     return text.rstrip("0").rstrip(".") if places else text
 
@@ -23,17 +23,17 @@ def with_sign(value: float, places: int = 2) -> str:
 
 
 def plus(value: float, places: int = 2) -> str:
-    """A later term of a sum: "+ 3" or "− 3"."""
+    """Format a later term of a sum, such as "+ 3" or "− 3"."""
     return f"{_MINUS if value < 0 else '+'} {number(abs(value), places)}"
 
 
 def addition(first: float, second: float) -> str:
-    """Such as "1500 − 16 = 1484"."""
+    """Format a sum, such as "1500 − 16 = 1484"."""
     return f"{number(first)} {plus(second)} = {number(first + second)}"
 
 
 def rounding_to(exact: float, rounded: float) -> str:
-    """The end of a sentence whose result is rounded. It is empty if the two print alike."""
+    """Return ", which rounds to ...", or "" if the two numbers print alike."""
     return "" if number(exact) == number(rounded) else f", which rounds to {number(rounded)}"
 
 
@@ -42,7 +42,7 @@ def count(how_many: int, noun: str) -> str:
 
 
 def outcome(score: float) -> str:
-    """The verb for a game's score, to be followed by the opponent."""
+    """Return the verb for a game's score, to be followed by the opponent."""
     return ("Lost to", "Drew with", "Beat")[round(score * 2)]
 
 

@@ -48,7 +48,7 @@ SYSTEMS = _UsableSystems()
 
 
 def system_type(name: str) -> type[AnySystem]:
-    """Raises ValueError, with the cause, if the system is not installed or does not load."""
+    """Return a system's class. Raises ValueError if the system is not installed or does not load."""
     if name not in BUILT_IN and name not in _plug_ins():
         raise ValueError(
             f"there is no system {name!r}; the systems are {', '.join(SYSTEMS)}. "
@@ -60,7 +60,7 @@ def system_type(name: str) -> type[AnySystem]:
 
 
 def broken_plug_ins() -> list[str]:
-    """Why each plug-in that is installed but unusable does not load."""
+    """Return an error message for each installed plug-in that does not load."""
     return [found for found in map(_load, sorted(_plug_ins())) if isinstance(found, str)]
 
 
@@ -79,7 +79,7 @@ def _plug_ins() -> dict[str, set[str]]:
 
 @cache
 def _load(name: str) -> type[AnySystem] | str:
-    """A system's class, or why it cannot be used."""
+    """Return a system's class, or a message that says why it cannot be used."""
     target, *rivals = [BUILT_IN[name]] if name in BUILT_IN else sorted(_plug_ins()[name])
     if rivals:
         return f"both {target} and {rivals[0]} are installed as the system {name!r}: uninstall one"
@@ -108,9 +108,9 @@ def _checked(name: str, system: object) -> type[AnySystem]:
 
 
 def _fingerprint(system: type[AnySystem]) -> str:
-    """A digest of a plug-in's code: the top-level package, or lone module, of its class and each base class.
+    """Return a digest of the top-level packages or modules that define a plug-in's class and its bases.
 
-    Paths and line endings play no part, so that one version has one fingerprint on every machine.
+    Paths and line endings are ignored, so a version has the same fingerprint on every machine.
     """
     files: set[Path] = set()
     for base in system.__mro__:

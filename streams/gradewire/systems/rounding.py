@@ -1,10 +1,10 @@
-"""Rounding as the regulations mean it. Python's `round` takes halves to the even neighbour."""
+"""Rounding as the regulations define it. Python's `round` would take halves to the even neighbour."""
 
 from math import floor
 
 from gradewire import limits
 
-_NOISE = 1e-9  # A sum of hundredths that should be a half can fall a hair short of it.
+_NOISE = 1e-9  # Float error can leave a sum of hundredths just short of an exact half.
 
 
 def half_up(x: float, places: int = 0) -> float:
@@ -20,12 +20,12 @@ def half_away(x: float) -> int:
 
 
 def to_precision(x: float, precision: int | None) -> float:
-    """As a system's `precision` setting keeps a figure. None keeps it exactly."""
+    """Round to a system's `precision` setting. A precision of None leaves the number as it is."""
     return x if precision is None else half_up(x, precision)
 
 
 def bounded(grade: float) -> float:
-    """Held within the limit on grades."""
+    """Clamp a grade to the limit on grades."""
     return float(max(-limits.GRADE, min(limits.GRADE, grade)))
 
 

@@ -18,7 +18,10 @@ class Rulebook:
         settings: Mapping[str, Any],
         changes: Sequence[tuple[int, Mapping[str, Any]]] = (),
     ) -> None:
-        """`changes` are settings that hold from a time. Raises ValueError for any that the system refuses."""
+        """Each of `changes` is a time, and the settings that apply from then on.
+
+        Raises ValueError for any setting that the system refuses.
+        """
         self.base = _cached_system(system, json.dumps(settings))
         self.has_dates = bool(changes)
         self._dates: list[int] = []
@@ -35,7 +38,7 @@ class Rulebook:
 
     @classmethod
     def of(cls, rule: AnySystem) -> "Rulebook":
-        """One rule, for all time."""
+        """Return a rulebook that uses one rule at all times."""
         rulebook = cls.__new__(cls)
         rulebook.base, rulebook.has_dates, rulebook._dates, rulebook._rules = rule, False, [], [rule]
         return rulebook
@@ -54,19 +57,19 @@ class Rulebook:
         return next((date for date in self._dates if date > time), LATEST)
 
     def _pairs_with(self, other: "Rulebook") -> list[tuple[int, AnySystem, AnySystem]]:
-        """Each time at which either rulebook changes, with the rule of each from then on."""
+        """Return each time at which either rulebook changes, with both rules from then on."""
         times = sorted({EARLIEST, *self._dates, *other._dates})
         return [(time, self.at(time), other.at(time)) for time in times]
 
     def differs_from(self, other: "Rulebook") -> int | None:
-        """The first time at which two rulebooks rate differently."""
+        """Return the first time at which two rulebooks rate differently, or None if they never do."""
         for time, mine, theirs in self._pairs_with(other):
             if mine.name != theirs.name or mine.settings != theirs.settings:
                 return time
         return None
 
     def stores_rows_like(self, other: "Rulebook") -> bool:
-        """Whether states and entries that were made under this rulebook mean the same under another."""
+        """Return whether states and entries made under this rulebook mean the same under `other`."""
         return all(
             (mine.name, mine.calendar) == (theirs.name, theirs.calendar)
             and all(

@@ -1,4 +1,4 @@
-"""Made-up results for the conformance tests, and what a rule makes of them with no engine."""
+"""Made-up results for the conformance tests, and the rows that a rule gives for them without the engine."""
 
 import json
 import sys
@@ -60,7 +60,7 @@ def sample_events(rule: AnySystem, attributes: Sequence[Mapping[str, Any]], one_
 
 
 def starting_grades(rule: AnySystem) -> dict[str, float]:
-    """Half of the players have one, since a list system rates nobody until somebody has a rating."""
+    """Give half of the players a grade, because a list system can rate nobody until somebody is rated."""
     return {player: rule.starting_grade + number for number, player in enumerate(PLAYERS[::2])}
 
 
@@ -89,7 +89,7 @@ def _result(event: Event, rule: AnySystem) -> Result:
 
 
 def transcript(rule: AnySystem, events: Sequence[Event]) -> list[str]:
-    """Every entry, state and reading, as text that is equal only if they are."""
+    """Return every entry, state and reading as text, for comparing two runs exactly."""
     return [repr((row, rule.read(row.state, row.at))) for row in rows_of(rule, events)]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def setting_value(text: str) -> Any:
-    """JSON, or else text."""
+    """Parse text as JSON, or return the text itself if it is not JSON."""
     try:
         return json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):

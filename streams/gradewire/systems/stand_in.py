@@ -1,6 +1,7 @@
-"""What a pool has in place of its rule, in a process that lacks the plug-in that made its states.
+"""A placeholder for a pool's rule, in a process that lacks the pool's plug-in.
 
-With a stand-in, the pool's events and published grades can still be read. Whatever needs the rule raises.
+The pool's events and published grades can still be read. Anything that needs the rule raises
+`RuleUnavailable`.
 """
 
 from collections.abc import Mapping

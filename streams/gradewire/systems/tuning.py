@@ -7,48 +7,48 @@ from typing import Any, NamedTuple
 from gradewire.events.results import Game, Result
 from gradewire.systems.display import Details
 
-_WINNERS_FIRST = 0.8  # A file whose first players score more than this lists its winners first.
+_WINNERS_FIRST = 0.8  # If player A's mean score is over this, the file probably lists the winner first.
 
 
 class Knob(NamedTuple):
     """A number that the search for better settings moves in steps."""
 
     first: float
-    stride: float | None = None  # What a step adds. Without it, a step doubles.
+    stride: float | None = None  # The amount that a step adds. If it is None, a step doubles the value.
     whole: bool = False
 
     def at(self, steps: float) -> float:
-        """Its value so many steps from the first, to two or three significant digits."""
+        """Return the value `steps` steps from the first, rounded to two or three significant digits."""
         value = self.first * 2**steps if self.stride is None else self.first + steps * self.stride
         value = float(f"{value:.{2 if self.stride is None else 3}g}")
         return round(value) if self.whole or value == round(value) else value
 
 
 class Tuning:
-    """Plain defaults. A system overrides those that do not suit it."""
+    """The defaults for analysis. A system's subclass overrides whatever does not suit it."""
 
     always_searched = False
-    """The backtest searches this system's settings even for a pool that uses another."""
+    """True if the backtest searches this system's settings even for a pool that uses another system."""
     doubled: tuple[str, ...] = ()
     """The settings that the search doubles and halves."""
     junior_age = 18
     categories: tuple[str, ...] = ()
     """The names that a grade's `category` can have, the most reliable first."""
     advantage = 0.0
-    """Player A's, in a game that is not neutral."""
+    """Player A's advantage in a game that is not neutral."""
     lowest_grade: float | None = None
     whole_grades = False
     grade_per_gap = 1.0
     """The difference in grades that one point of a forecast's gap stands for."""
     established_deviation = 60.0
-    """The uncertainty that advice assumes of someone who is only a grade."""
+    """The uncertainty that advice assumes for an opponent who is given only as a grade."""
     why_no_regrade: str | None = None
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
 
     def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:
-        """What to vary for a pool with these results, starting from this system's settings."""
+        """Return the numbers to vary for a pool with these results, starting from the current settings."""
         fields = type(self.settings).model_fields
         return {
             name: Knob(value, whole=fields[name].annotation is int)
@@ -57,24 +57,27 @@ class Tuning:
         }
 
     def settings_for(self, values: Mapping[str, float]) -> dict[str, Any]:
-        """The settings that the knobs' values stand for."""
+        """Convert the knobs' values to settings."""
         return dict(values)
 
     def luck_variance(self, details: Details) -> float:
-        """The variance of a grade about the strength of a player who does not change."""
+        """Return the variance of a grade around the true strength of a player whose strength is constant."""
         return 0.0
 
     def is_reliable(self, details: Details) -> bool:
-        """Whether an official grade is good enough to take another pool's level from."""
+        """Return whether an official grade is reliable enough to set another pool's level in a regrade."""
         return True
 
     def games_toward_first_rating(self, details: Details) -> int | None:
-        """None unless the system has unrated players, and this is or has just been one."""
+        """Return the games that count toward a first rating.
+
+        Returns None unless the system has unrated players, and this player is one or has just been one.
+        """
         return None
 
 
 def game_knobs(results: Sequence[Result], advantage: float, margin_scale: float | None) -> dict[str, Knob]:
-    """`advantage` and `margin_scale`, each where the games can show what it should be."""
+    """Return knobs for `advantage` and `margin_scale`, each only if the games hold evidence for it."""
     games = [result for result in results if isinstance(result, Game)]
     knobs = {}
     scores = [game.score for game in games if not game.neutral]

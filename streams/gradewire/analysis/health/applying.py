@@ -1,4 +1,7 @@
-"""A regrade as ordinary events: one set grade for each player, under ids that share the regrade's name."""
+"""Applies and undoes a regrade as ordinary events: one set grade for each player.
+
+The events' ids all start with the regrade's name.
+"""
 
 import re
 from secrets import token_hex
@@ -14,7 +17,7 @@ _ID = re.compile(r"(regrade-[0-9a-f]{8})-\d+")
 
 
 def new_name() -> str:
-    """A void cancels an id for good, so the same regrade needs new ids to be applied again."""
+    """Return a random name. A void cancels an id for good, so applying a regrade again needs new ids."""
     return f"regrade-{token_hex(4)}"
 
 
@@ -27,7 +30,7 @@ def set_grades(pool: str, name: str, regrade: Regrade) -> list[dict[str, Any]]:
 
 
 def voids(view: PoolView, name: str) -> list[dict[str, Any]]:
-    """The events that undo a regrade, or as much of it as still stands."""
+    """Return the voids that undo whichever of a regrade's events are still in force."""
     standing: dict[str, list[str]] = {}
     for event in view.instructions():
         if isinstance(event, PlayerEvent) and (found := _ID.fullmatch(event.id or "")):

@@ -1,4 +1,7 @@
-"""Compares systems and settings on a pool's history. Every choice is made on its earlier part alone."""
+"""Compares systems and settings on a pool's history.
+
+Settings are chosen on the earlier part of the history alone, and then scored on the later part.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,11 +28,11 @@ from gradewire.systems.rulebook import Rulebook
 FEWEST_RESULTS = {"games": 50, "sessions": 5}
 
 _KEPT_SETTINGS = ("unequal_sides",)
-"""They decide which results count, so every system that has them is tried with the pool's own."""
+"""These settings decide which results count, so every system that has them uses the pool's values."""
 
 
 class Predictions(NamedTuple):
-    """For each game or pair of sides, from 0 to 1; or for each bridge pair, as percentages."""
+    """Expected and actual scores: from 0 to 1 for games and matches, and percentages for bridge pairs."""
 
     expected: Floats
     actual: Floats
@@ -40,7 +43,10 @@ class Predictions(NamedTuple):
 
 
 def predict(history: PoolHistory, rulebook: Rulebook, *cuts: int) -> list[Predictions]:
-    """What the grades before each result expected of it, for each part between two cuts."""
+    """Rate the history, and return the predictions for each part of it between two consecutive cuts.
+
+    A cut is a position in `history.results`. Each prediction uses only the grades before its result.
+    """
     steps = islice(history.replay(rulebook, cuts[-1]), cuts[0], None)
     return [_predictions(islice(steps, end - start)) for start, end in pairwise(cuts)]
 
@@ -53,7 +59,7 @@ def _predictions(steps: Iterable[ResultAndStates]) -> Predictions:
 
 
 def error_of(predictions: Predictions, kind: Kind) -> float:
-    """The Brier score for games, and the root mean square error of par for sessions."""
+    """Return the Brier score for games, or the root mean square error of par for sessions."""
     error = float(predictions.squared_errors.mean())
     return error if kind == "games" else sqrt(error)
 
@@ -66,7 +72,7 @@ def scores_of(predictions: Predictions, kind: Kind) -> Scores:
 
 
 def gain_interval(old: Predictions, new: Predictions) -> tuple[float, float]:
-    """The 95% interval of the fall in mean squared error, over the same results."""
+    """Return the 95% interval of the reduction in mean squared error from `old` to `new`."""
     gains = old.squared_errors - new.squared_errors
     margin = Z_95 * gains.std() / sqrt(len(gains))
     return float(gains.mean() - margin), float(gains.mean() + margin)
@@ -90,7 +96,8 @@ class Backtest:
     later_from: int
     baseline: Scores
     entrants: list[Entrant]  # Best on the earlier part first, so the first is the winner.
-    # The 95% interval of the winner's gain on the pool's own settings, in later mean squared error.
+    # The 95% interval of how much the winner lowers the mean squared error on the later part, compared with
+    # the pool's current settings.
     gain_low: float
     gain_high: float
 
@@ -125,7 +132,7 @@ class Backtester:
         return self._ranked(entrants)
 
     def _ranked(self, entrants: list[tuple[Entrant, Predictions]]) -> Backtest:
-        """The pool's own settings come in first, and so win a tie."""
+        """Rank the entrants by their error on the earlier part. The current settings win a tie."""
         current = entrants[0][1]
         entrants = sorted(entrants, key=lambda entrant: entrant[0].earlier_error)
         even = np.full(len(current.actual), 0.5 if self._kind == "games" else 50)
@@ -152,7 +159,7 @@ class Backtester:
         return next(filter(None, map(rule.why_refused, self._history.results)), None)
 
     def _suits(self, system: str) -> bool:
-        """Grades that were given to players tie the pool to systems on their scale."""
+        """Return whether a system can rate this history. If grades were given, it must be on their scale."""
         rule = make_system(system, self._defaults(system))
         if self._why_unsuited(rule):
             return False
@@ -164,7 +171,7 @@ class Backtester:
         return {name: own[name] for name in _KEPT_SETTINGS if name in own and name in known}
 
     def _rulebook(self, system: str, settings: Settings) -> Rulebook:
-        """A `pool` event keeps the dated changes of settings, unless it changes the system."""
+        """Return the rulebook that a `pool` event would give. Only a new system drops the dated changes."""
         return Rulebook(system, settings, self._config.changes if system == self._config.system else [])
 
     def _search(self, system: str, trials: int, progress: Progress) -> Settings:
@@ -182,7 +189,7 @@ class Backtester:
         return search(SearchSpace(system, given, self._history.results[: self._earlier]), error_with, trials)
 
     def _predict(self, system: str, settings: Settings, *later_cuts: int) -> list[Predictions]:
-        """The first half of the earlier part only warms the grades up."""
+        """Predict the history, except for the first half of the earlier part, which warms up the grades."""
         rulebook = self._rulebook(system, settings)
         return predict(self._history, rulebook, self._earlier // 2, self._earlier, *later_cuts)
 

@@ -1,4 +1,4 @@
-"""A system's expectation over arrays, and the scores of a prediction."""
+"""A system's expected-score curve over NumPy arrays, and the log loss of predictions."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,15 @@ Ints = NDArray[np.int64]
 
 _CLASS_SCORE = 0.76
 _BRIDGE_CLASS = 10.0
-_LEAST_CHANCE = 1e-4  # FIDE's table calls some results impossible, and one of them would be an infinite loss.
+# FIDE's table gives some results no chance, and one such result would make the log loss infinite.
+_LEAST_CHANCE = 1e-4
 
 
 def class_gap(rule: AnySystem) -> float:
-    """A yardstick for a scale: the lead that expects 76%. That is 200 in Elo and 26 at the ECF."""
+    """Return the size of a class, which is the lead that gives an expected score of 76%.
+
+    It is 200 in Elo and 26 at the ECF, and serves as a unit that works on every scale.
+    """
     if not isinstance(rule, GameSystem):
         return _BRIDGE_CLASS
     wanted = min(_CLASS_SCORE, rule.expect(2000))
@@ -22,7 +26,7 @@ def class_gap(rule: AnySystem) -> float:
 
 
 def class_width(rule: AnySystem) -> float:
-    """The same yardstick as a difference of grades. It differs where a system's gaps have their own scale."""
+    """Return a class as a difference of grades. It equals `class_gap` unless gaps have their own scale."""
     return class_gap(rule) * rule.tuning.grade_per_gap
 
 

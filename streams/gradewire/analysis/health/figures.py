@@ -1,4 +1,4 @@
-"""What the engine's tally of a pool's predictions shows."""
+"""Works out a pool's health figures from the prediction counters that the engine keeps."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -93,7 +93,7 @@ class Counters:
         return found
 
     def drift(self) -> Drift | None:
-        """The slope of a line through the recent months' mean grades, each weighted by its results."""
+        """Return the slope of the recent months' mean grades, with each month weighted by its results."""
         months = sorted(month for month in self._levels if month // 12 >= (self.since or 0))
         if len(months) < _FEWEST_MONTHS:
             return None
@@ -104,6 +104,6 @@ class Counters:
 
 
 def round_step(about: float) -> float:
-    """The nearest of 1, 2, 5, 10, 20 and so on, upward and downward."""
+    """Return the nearest number that is 1, 2 or 5 times a power of ten."""
     power = 10 ** np.floor(np.log10(about))
     return float(min((power * step for step in (1, 2, 5, 10)), key=lambda step: abs(np.log(step / about))))

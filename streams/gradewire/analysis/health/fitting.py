@@ -1,4 +1,4 @@
-"""Grades that fit many games at once: at them, each player's expected score is what they scored."""
+"""Fits grades to many games at once, so that each player's expected score equals their actual score."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +14,8 @@ from gradewire.systems.base import AnySystem
 Mask = NDArray[np.bool_]
 
 # Distances are in classes: see `class_gap`.
-_LOOSE = 10.0  # So wide a spread holds only what no game decides: a group's level, and a perfect score.
+# A prior so weak that it decides only what the games cannot: a group's level, and a perfect score.
+_LOOSE = 10.0
 _TIGHTEST = 0.1
 _SETTLED = 0.002
 _TAIL = 0.92  # A little less than the logistic curve's slope in a class, in log-odds.
@@ -55,14 +56,14 @@ class Crosstable:
         return grades[self.a] - grades[self.b] + self.advantage
 
     def company(self, grades: Floats) -> Floats:
-        """The mean grade of each player's opponents, and of theirs."""
+        """Return, for each player, the mean grade of their opponents and of their opponents' opponents."""
         links, counts = self.links(np.ones(len(self.a))), np.maximum(self.counts(), 1)
         opponents = (links @ grades + links.T @ grades) / counts
         return np.asarray((opponents + (links @ opponents + links.T @ opponents) / counts) / 2)
 
 
 class Fitter:
-    """Iterates by Newton's method, which settles in a few rounds where plain averaging takes thousands."""
+    """Fits by Newton's method, which converges in a few rounds where plain averaging takes thousands."""
 
     def __init__(self, rule: AnySystem) -> None:
         self._curve, self._class = ExpectationCurve(rule), class_gap(rule)
@@ -77,7 +78,7 @@ class Fitter:
         self._slopes = (wide[1] - wide[0]) / (self._class / 2)
 
     def fit(self, games: Crosstable, grades: Floats, free: Mask, spread: float = _LOOSE) -> Floats:
-        """Grade the free players. Each is presumed to be about `spread` classes from where they start."""
+        """Fit the `free` players' grades, with a prior of `spread` classes around each starting grade."""
         centres = grades
         for _ in range(_ROUNDS):
             step, _ = self._step(games, grades, free, centres, spread)
@@ -87,12 +88,14 @@ class Fitter:
         return grades
 
     def without_luck(self, games: Crosstable, grades: Floats, free: Mask) -> Floats:
-        """Fitted grades hold the luck of their games, which would show as stretch in later ones.
+        """Shrink fitted grades to remove the luck in their games, which later games would show as stretch.
 
-        So presume each player to be like the company they keep, to within a spread that the games reveal.
+        The prior for each player is centred on the grades of their opponents, and its spread is estimated
+        from the games.
         """
         company = games.company(grades)
-        # The best can only meet worse players. The second term takes out that pull to the middle.
+        # The best players can only meet worse ones, which pulls their prior to the middle. The second term
+        # corrects for that.
         centres = company + (company - games.company(company))
         spread = 1.0
         for _ in range(_ROUNDS):
@@ -107,7 +110,7 @@ class Fitter:
     def _step(
         self, games: Crosstable, grades: Floats, free: Mask, centres: Floats, spread: float
     ) -> tuple[Floats, Floats]:
-        """A step toward the fit, and the share of each grade that its games decide."""
+        """Return one Newton step, and the share of each grade that the games decide and not the prior."""
         gaps = games.gaps(grades)
         surplus = games.score - np.interp(gaps, self._gaps, self._expected)
         slopes = np.interp(gaps, self._gaps, self._slopes)

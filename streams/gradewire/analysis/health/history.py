@@ -1,4 +1,4 @@
-"""All that a pool's grades come from, ready to be rated again under any system."""
+"""Everything that a pool's grades depend on, ready to be rated again under any system."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ ResultAndStates = tuple[AnySystem, Result, Sequence[Any]]
 @dataclass(frozen=True)
 class PoolHistory:
     results: Sequence[Result]
-    """Those that count, in order, as merges and exclusions leave them."""
+    """The rated results in order, after merges and exclusions."""
     given: GivenGrades = field(default_factory=GivenGrades)
 
     @classmethod
@@ -32,20 +32,20 @@ class PoolHistory:
 
     @property
     def has_given_grades(self) -> bool:
-        """Such grades tie a pool to its scale."""
+        """Whether any grade was given or changed by an event, which ties the pool to its scale."""
         given = self.given
         grades = [*(start.grade for start, _ in given.starts.values()), *given.first_ratings.values()]
         return any(grade is not None for grade in grades) or any(change.player for change in given.changes)
 
     def replay(self, rulebook: Rulebook, count: int) -> Iterator[ResultAndStates]:
-        """Rate the first results again."""
+        """Rate the first `count` results again, and yield each with its rule and the states before it."""
         for rule, step, _, before, _ in RatingLoop(rulebook, self.given).run(self.results[:count]):
             if isinstance(step, Result):
                 yield rule, step, before
 
 
 def rated_results(view: PoolView) -> list[Result]:
-    """A history's `results` alone, which saves a pass over the journal."""
+    """Return only a history's `results`, which saves a pass over the journal."""
     return _rated(view, view.results_to_rate())
 
 

@@ -27,7 +27,7 @@ class Scores(_HealthModel):
     """How far the predictions were from the results. Lower is better."""
 
     results: int
-    """Games, or pairs' results."""
+    """The number of games, or of bridge pairs' results."""
     brier_score: float | None = None
     log_loss: float | None = None
     par_error: float | None = None
@@ -37,7 +37,7 @@ class Scores(_HealthModel):
 
 
 class GapBand(_HealthModel):
-    """How those with about the same lead did: as fractions for games, and percentages for pairs."""
+    """The scores of players with a similar lead: fractions for games, and percentages for bridge pairs."""
 
     low: float
     high: float
@@ -51,7 +51,7 @@ class Year(_HealthModel):
     scores: Scores
     stretch: Stretch
     mean_grade: float | None
-    """Of those who played, each counted once for each result."""
+    """The mean grade of the year's players, with each counted once for each result."""
 
 
 class Figures(_HealthModel):
@@ -62,9 +62,9 @@ class Figures(_HealthModel):
     recent: Scores
     all_time: Scores
     stretch: Stretch
-    """Over the recent years."""
+    """The stretch over the recent years."""
     established: bool
-    """The stretch and the calibration leave out provisional players, as there are enough results without."""
+    """True if there were enough results to leave provisional players out of the stretch and calibration."""
     drift: float | None
     """How far the mean grade of those who play has moved in a year, over the recent years."""
     drift_margin: float | None
@@ -83,13 +83,13 @@ class Deciles(_HealthModel):
     """ECF categories taken together, such as "ABC", or else "official" or "all"."""
     players: int
     grades: list[float]
-    """The grade that 10%, 20% and so on to 90% of them reach."""
+    """The grade that 10%, 20% and so on to 90% of these players reach."""
 
 
 class Group(_HealthModel):
     players: int
     names: list[str]
-    """A few of them, and none who is private."""
+    """The names of a few of the group's players. Private players are left out."""
 
 
 class Report(Figures):
@@ -101,14 +101,14 @@ class Report(Figures):
     findings: list[str]
     """The verdict in plain words, and then anything else worth knowing."""
     players: int
-    """Those in the histogram and the distribution."""
+    """The number of players in the histogram and the distribution."""
     players_sampled: bool
-    """The pool is large, and those players are an even sample of it."""
+    """True if the pool is large, and those players are an even sample of it."""
     calibration: list[GapBand]
     years: list[Year]
     histogram: list[Bar]
     distribution: list[Deciles]
     groups_apart: int | None
-    """How many groups no chain of results joins to the largest. Null if the pool is too large to look."""
+    """How many groups have no chain of results to the largest. Null if the pool is too large to check."""
     groups: list[Group]
-    """The 20 largest of those."""
+    """The 20 largest of those groups."""

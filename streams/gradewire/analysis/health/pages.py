@@ -20,7 +20,7 @@ STYLE = """
   text-align: right; white-space: nowrap; }
 .health tr > :first-child { text-align: left; white-space: normal; min-width: 6rem; }
 """
-"""For a page that holds the fragment."""
+"""The CSS that a page needs if it embeds `fragment`."""
 
 _PAGE_STYLE = """
 :root { color-scheme: light dark; }
@@ -30,7 +30,7 @@ h1 { overflow-wrap: anywhere; }
 
 
 def fragment(report: Report) -> str:
-    """Everything under a page's own title. It has no inline styles, so it suits a strict security policy."""
+    """Return the report's HTML without a title. It has no inline styles, to suit a strict security policy."""
     verdict, *others = map(escape, report.findings)
     figures = (plot(report) for plot in (plots.calibration, plots.stretch, plots.drift, plots.histogram))
     parts = [

@@ -1,4 +1,4 @@
-"""The ECF's regrade of one period: grade a core of busy adults all at once, and then everyone from them."""
+"""The ECF's regrade of one period: fit a core of active adults together, and then everyone else to them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class RegradePeriod:
         self.core = self._core()
 
     def crosstable(self, games: Sequence[Game]) -> Crosstable:
-        """The crosstable of those games whose players both have grades."""
+        """Return the crosstable of the games in which both players have grades."""
         a = np.array([self._number.get(game.a, -1) for game in games], dtype=np.int64)
         b = np.array([self._number.get(game.b, -1) for game in games], dtype=np.int64)
         scores = np.array([game.score for game in games], dtype=float)
@@ -66,7 +66,7 @@ class RegradePeriod:
         return Crosstable(len(self._number), a, b, scores, advantages).where((a >= 0) & (b >= 0))
 
     def _core(self) -> Mask:
-        """Drop juniors' games, and then players with too few games until none is left."""
+        """Return the core: the adults who each have at least `core_games` games within the core."""
         core, games = ~self.junior, self.games
         while True:
             games = games.among(core)
@@ -76,7 +76,11 @@ class RegradePeriod:
             core = busy
 
     def new_grades(self) -> Floats:
-        """Everyone's new grade. The core keeps its mean, and the rest start from its old-to-new line."""
+        """Return everyone's new grade.
+
+        The core keeps its mean grade. The other players start from the line that maps the core's old grades
+        to its new ones, and are then fitted to their games.
+        """
         fitter, core, games = Fitter(self.rule), self.core, self.games.among(self.core)
         new = fitter.fit(games, self.old, core)
         if not self._method.keep_luck:

@@ -29,7 +29,7 @@ class _Axis:
 
 class _Plot:
     def __init__(self, points: Sequence[Point], least_y_step: float) -> None:
-        """The axes take in the points."""
+        """Choose axes that cover the points."""
         self.x = _Axis((x for x, _ in points), _LEFT, _RIGHT, 1)
         self.y = _Axis((y for _, y in points), _BOTTOM, _TOP, least_y_step)
         self._marks: list[str] = []
@@ -94,7 +94,7 @@ def calibration(report: Report) -> str:
 
 
 def stretch(report: Report) -> str:
-    """Held between 0.5 and 2, so that one thin year does not flatten the rest."""
+    """Plot each year's stretch, clamped from 0.5 to 2 so that a year with few results cannot dominate."""
     years = [
         (year, [min(max(figure, 0.5), 2) for figure in (found.value, found.low, found.high)])
         for year in report.years[-30:]

@@ -1,4 +1,4 @@
-"""Who is in a pool: how their grades are spread, and who never meets whom."""
+"""A pool's players: how their grades are distributed, and which groups never meet the rest."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -31,13 +31,13 @@ class GradedPlayer(NamedTuple):
 
 
 def is_junior(rule: AnySystem, born: int | None, at: int) -> bool:
-    """By their birthday in the year in which the season ends, if the system has seasons."""
+    """Return whether a player is a junior, by the age that they reach in the year when the period ends."""
     years = age(born, rule.calendar.end_after(at) if rule.calendar else month_start(month_of(at) + 1))
     return years is not None and years < rule.tuning.junior_age
 
 
 def members_of(view: PoolView, most: int | None) -> list[GradedPlayer]:
-    """Those with a grade: their official one, if they have it."""
+    """Return the players who have a grade, using the official grade where there is one."""
     rule, date, found = view.rule, view.date, []
     for player in view.players(most=most):
         if grade := player.official or player.current:
@@ -69,7 +69,7 @@ def histogram(members: Sequence[GradedPlayer], class_width: float) -> list[Bar]:
 
 
 def distribution(members: Sequence[GradedPlayer], names: Sequence[str]) -> list[Deciles]:
-    """The deciles by category, if the system names any. Adults have their own rows if there are juniors."""
+    """Return the deciles for each category in `names`, with extra rows for adults if there are juniors."""
     if names:
         sets = {
             "".join(names[:count]): [m for m in members if m.details.get("category") in names[:count]]
@@ -92,7 +92,10 @@ def distribution(members: Sequence[GradedPlayer], names: Sequence[str]) -> list[
 
 
 def groups_apart(results: Iterable[Result]) -> list[list[str]]:
-    """Every group but the largest, by size. Two players are in one group if a chain of results joins them."""
+    """Return every group but the largest, in falling order of size.
+
+    Two players are in the same group if a chain of results joins them.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

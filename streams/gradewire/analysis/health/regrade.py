@@ -39,8 +39,8 @@ class Regrade:
     games: int
     changes: list[RegradedPlayer]  # Highest new grade first.
     unchanged: int  # Players with a grade but no new one.
-    apart: int  # Regraded players whom no chain of games joins to the largest group.
-    held: float | None  # None if the level comes from another pool.
+    apart: int  # Regraded players who have no chain of games to the largest group.
+    held: float | None  # The grade that stays the same on average. None if the level comes from another pool.
     adults: FittedLine | None
     juniors: FittedLine | None
     before: Stretch
@@ -48,7 +48,7 @@ class Regrade:
 
 
 class Regrader:
-    """Reads all that a regrade needs at once, so that the pool need not hold still for the arithmetic."""
+    """Reads all that a regrade needs at the start, so the pool may change during the long calculation."""
 
     def __init__(self, view: PoolView, method: RegradeMethod) -> None:
         games, self._method = _games_of(view), method
@@ -65,7 +65,7 @@ class Regrader:
         self._later = self._earlier.crosstable([game for game in games if cut <= game.at < until])
 
     def grades_to_match(self, other: PoolView) -> dict[str, float]:
-        """The grades in another pool of the adults who are established both there and here."""
+        """Return another pool's grades for the adults who are established in both pools."""
         period = self._period
         if other.kind != "games" or not same_scale(other.rule, period.rule):
             raise AnalysisError(f"pool {other.name} is on another scale, so it cannot be matched")
@@ -81,9 +81,9 @@ class Regrader:
         raise AnalysisError(f"no adult is established both here and in pool {other.name}")
 
     def regrade(self, match: dict[str, float] | None = None) -> Regrade:
-        """Work out the new grades. With `match`, they take their level from those grades."""
+        """Work out the new grades. With `match`, shift them to have the same mean as those grades."""
         period = self._period
-        # To set an unrated player's grade in a list system would make them rated.
+        # In a list system, setting an unrated player's grade would make them rated, so skip them.
         rated = np.array([standing.official or not period.rule.calendar for standing in period.standings])
         chosen = rated & (period.played > 0)
         adults, juniors = chosen & ~period.junior, chosen & period.junior
@@ -125,7 +125,11 @@ class Regrader:
         return sorted(changes, key=lambda change: (-change.new, change.player))
 
     def _trial(self) -> tuple[Stretch, Stretch]:
-        """Grades always fit their own games. So regrade without the latest ones, and measure on those."""
+        """Return the stretch of the old and the new grades on held-out games.
+
+        Grades always fit the games that they came from. So this regrades without the latest games, and
+        measures on those.
+        """
         earlier = self._earlier
         if earlier.core.sum() < _FEWEST_IN_CORE:
             return Stretch(), Stretch()

@@ -17,7 +17,11 @@ _GROUPS_SHOWN = 20
 
 
 def health_report(view: PoolView, tally: Mapping[str, int], whole: bool = False) -> Report:
-    """Unless `whole`, it shows no hidden grade, and samples a large pool without reading its results."""
+    """Return a pool's health report.
+
+    Unless `whole` is true, hidden grades are left out, a large pool's players are sampled, and a large pool's
+    results are not read.
+    """
     sampled = not whole and view.status.subjects > MOST_PLAYERS
     rule, members = view.rule, members_of(view, MOST_PLAYERS if sampled else None)
     counters = Counters(rule, tally)

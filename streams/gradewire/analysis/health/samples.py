@@ -1,6 +1,6 @@
-"""Predictions and results summed by gap, and what they show: scores, calibration and stretch.
+"""Predictions and results summed by gap, and the scores, calibration and stretch that they give.
 
-The stretch is 1 / b, where b is the factor on the gaps that makes the results likeliest.
+The stretch is 1 / b, where b is the maximum-likelihood factor on the gaps.
 """
 
 from abc import ABC, abstractmethod
@@ -63,7 +63,7 @@ class GameSample(Sample):
 
     @classmethod
     def of(cls, gaps: Floats, scores: Floats, curve: ExpectationCurve, step: float) -> "GameSample":
-        """From single games, with their gaps taken to the nearest step."""
+        """Build a sample from single games, rounding each gap to the nearest `step`."""
         return cls(SumsByGap.of(np.round(gaps / step) * step, np.ones(len(gaps)), scores, scores**2), curve)
 
     def scores(self) -> Scores:
@@ -82,9 +82,10 @@ class GameSample(Sample):
         return log_losses(self._curve(np.outer(factors, sums.gap)), sums.y / sums.n) @ sums.n
 
     def stretch(self) -> Stretch:
-        """The interval holds the factors that are nearly as likely as the best. Each pass zooms in on it.
+        """Find the stretch and its likelihood interval by a grid search, which narrows on each pass.
 
-        A search needs no slope, so it serves FIDE's stepped table and the ECF's capped line too.
+        A grid search needs no derivative, so it also works for FIDE's stepped table and the ECF's capped
+        line.
         """
         if self._sums.n[self._sums.gap != 0].sum() < _FEWEST_RESULTS:
             return Stretch(results=self.results)
@@ -98,20 +99,20 @@ class GameSample(Sample):
         return self._stretch(best, least, most)
 
     def _dispersion(self, factor: float) -> float:
-        """Draws make scores vary less than wins and losses would, and so narrow the interval."""
+        """Return the scores' variance relative to wins and losses alone. Draws lower it."""
         expected = possible(self._curve(factor * self._sums.gap))
         variance = self._sums.n @ (expected * (1 - expected))
         return float(np.clip(self._sums.squared_error(expected).sum() / variance, 0.1, 1))
 
     def calibration(self, step: float) -> list[GapBand]:
-        """From the side of the player who led."""
+        """Return the calibration bands, from the favourite's side."""
         sums, lead = self._sums, np.abs(self._sums.gap)
         won = np.where(sums.gap < 0, sums.n - sums.y, sums.y)
         return _bands(np.minimum(lead // step, 11), step, lead, sums.n, sums.n * self._curve(lead), won)
 
 
 class PairSample(Sample):
-    """x is par less 50, and y the score less 50."""
+    """The results of bridge pairs. x is the par minus 50, and y is the score minus 50."""
 
     def __init__(self, sums: SumsByGap, x: Floats, xx: float, xy: float) -> None:
         self._sums = sums
@@ -128,7 +129,7 @@ class PairSample(Sample):
         return Scores(results=self.results, par_error=error, baseline=baseline)
 
     def stretch(self) -> Stretch:
-        """With normal errors, the likeliest factor is that of least squares."""
+        """Find the stretch by least squares, which is maximum likelihood if the errors are normal."""
         if self.results < _FEWEST_RESULTS or self._xx <= 0:
             return Stretch(results=self.results)
         factor = self._xy / self._xx
@@ -144,7 +145,7 @@ class PairSample(Sample):
 def _bands(
     band: Floats, step: float, gap: Floats, n: Floats, expected: Floats, actual: Floats
 ) -> list[GapBand]:
-    """The outermost bands take in all that lies beyond them."""
+    """Sum the rows into bands. The outermost bands widen to cover every gap beyond them."""
     found = []
     for number in np.unique(band):
         rows = band == number

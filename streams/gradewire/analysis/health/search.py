@@ -27,7 +27,10 @@ class SearchSpace:
         self.knobs = self._tuning.knobs(results)
 
     def settings(self, point: Mapping[str, float]) -> Settings:
-        """Those that differ from the system's defaults, or from the defaults that other settings bring."""
+        """Return the settings at a point, leaving out each that has its default value.
+
+        A setting is kept if the other settings would give it a different default.
+        """
         values = {name: knob.at(point.get(name, 0)) for name, knob in self.knobs.items()}
         chosen = {**self._given, **self._tuning.settings_for(values)}
         return {

@@ -11,7 +11,7 @@ from gradewire.systems.base import AnySystem, GameSystem
 from gradewire.systems.phrases import number
 
 TOLERANCE = 1.1
-"""A stretch within this factor of what a healthy pool would show is no cause for alarm."""
+"""A stretch within this factor of a healthy pool's expected stretch counts as healthy."""
 
 _WIDEST_TELLING_INTERVAL = 1.35
 _MOST_FROM_NOISE = 1.5
@@ -71,7 +71,7 @@ def _judge_stretch(
 
 
 def _stretch_from_noise(rule: AnySystem, active: Sequence[GradedPlayer]) -> float:
-    """Luck widens the gaps of even a sound pool, as the part of a gap that is luck predicts nothing."""
+    """Return the stretch that luck alone would cause, since the luck in a gap predicts nothing."""
     spread = pvariance([member.grade for member in active])
     noise = fmean(rule.tuning.luck_variance(member.details) for member in active)
     return 1 / max(1 - noise / spread, 1 / _MOST_FROM_NOISE) if spread else 1

@@ -9,7 +9,7 @@ from gradewire.systems.rounding import half_up
 
 
 def working(period: PeriodTotals) -> dict[str, Any]:
-    """The sums of the latest period with a game."""
+    """Return the totals of the latest period in which the player had a game."""
     whole = total(period.events)
     details: dict[str, Any] = {
         "list": format_date(period.end),
@@ -45,7 +45,7 @@ def _event(event: EventTotals, k: float) -> dict[str, Any]:
 def progress(
     games: FirstRatingGames, enough: int, floor: float | None, rating: Callable[[FirstRatingGames], float]
 ) -> dict[str, Any]:
-    """An unrated player's games so far, and what a rating still needs."""
+    """Return an unrated player's totals so far, and what they still need for a first rating."""
     needed = max(enough - games.games, 0)
     details: dict[str, Any] = {"games": games.games, "score": games.score, "games_needed": needed}
     if games.games:
@@ -58,7 +58,7 @@ def progress(
 def _score_needed(
     games: FirstRatingGames, more: int, floor: float, rating: Callable[[FirstRatingGames], float]
 ) -> float | None:
-    """The least score that reaches the floor, in more games against opponents of the same average."""
+    """Return the lowest score that reaches the floor in `more` games against the same average opponent."""
     ahead = games._replace(games=games.games + more, opponents=games.average * (games.games + more))
     scores = (halves / 2 for halves in range(2 * more + 1))
     return next((s for s in scores if rating(ahead._replace(score=games.score + s)) >= floor), None)

@@ -46,7 +46,7 @@ class PeriodEloDisplay(ListDisplay):
         yield f"{addition(before, change)}."
 
     def first_rating(self, first: Details, details: Details) -> Iterator[str]:
-        """From the games in `first` to the figure that they give."""
+        """Yield the sentences that lead from the totals in `first` to a first rating."""
         raise NotImplementedError
 
     def _by_table(self, average: float, fraction: float) -> str:

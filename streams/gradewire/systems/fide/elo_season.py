@@ -1,4 +1,4 @@
-"""Elo by the season: ratings stand still, and each event is judged against its average opponent."""
+"""Elo by the season: ratings stay fixed, and each event is rated against its average opponent."""
 
 from typing import Any
 
@@ -90,7 +90,7 @@ class EloSeason(PeriodElo):
         return details | {"partial_rating": self.first_rating(games) if games.games else None}
 
     def lapse(self, player: PeriodEloState) -> int | None:
-        """A player who cannot make up enough games over three years is unrated."""
+        """A player becomes unrated once fewer than `rating_games` of their games are within `pool_months`."""
         if not self.settings.lapse:
             return None
         games = 0

@@ -1,7 +1,7 @@
-"""Elo by periods: ratings stand still from one list to the next, and a period's changes are added up.
+"""Elo by periods: ratings stay fixed from one list to the next, and a period's changes are added up.
 
-This is the bookkeeping that `elo-season`, `fide` and `fide-2001` share. Each of them supplies its regulation.
-Every game works out the next list at once, so the end of a period has nothing left to do.
+This is the bookkeeping that `elo-season`, `fide` and `fide-2001` share, and each supplies its own regulation.
+The next list's rating is updated after every game, so nothing is left to do when a period ends.
 """
 
 from abc import abstractmethod
@@ -57,24 +57,24 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
     entry_type = PeriodEloEntry
     settings: PeriodEloSettings
     unrated_as: float
-    """What stands in for a rating that a player lacks."""
+    """The rating that is assumed for an unrated player."""
     lists_months = 1
-    """How far back a game can reach for a list."""
+    """A game may use a list that is up to this many months old."""
 
     # What each regulation supplies.
 
     @abstractmethod
     def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
-        """K for a period with so many games that count."""
+        """Return K for a period in which `games` games count."""
 
     @abstractmethod
     def first_rating(self, games: FirstRatingGames) -> float:
-        """The rating that an unrated player's games would give, were they enough."""
+        """Return the rating that an unrated player's games would give, if there were enough of them."""
 
     def entry_for(
         self, game: Game, own: PeriodEloState, opponent: PeriodEloState, score: float
     ) -> PeriodEloEntry:
-        """One player's side of a game. Unless a regulation says otherwise, only rated opponents count."""
+        """Return one player's entry for a game. By default, only a game against a rated opponent counts."""
         theirs = opponent.rating(game.at)
         skipped = UNRATED_OPPONENT if theirs is None else None
         return PeriodEloEntry(
@@ -82,19 +82,19 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         )
 
     def expected_score(self, entry: PeriodEloEntry) -> float | None:
-        """One game's expected score. None where an event is judged against its average opponent instead."""
+        """Return one game's expected score, or None if each event is rated against its average opponent."""
         return None
 
     def counting(self, pooled: Sequence[PooledGames]) -> Sequence[PooledGames]:
-        """Those of an unrated player's games that count."""
+        """Return the games that count toward an unrated player's first rating."""
         return pooled
 
     def lapse(self, player: PeriodEloState) -> int | None:
-        """The list at which a rated player who plays no more becomes unrated."""
+        """Return the date of the list at which a rated player who plays no more becomes unrated, or None."""
         return None
 
     def progress(self, games: FirstRatingGames) -> dict[str, Any]:
-        """The details of an unrated player's progress toward a first rating."""
+        """Return the details of an unrated player's progress toward a first rating."""
         return period_details.progress(
             games, self.settings.rating_games, self.settings.floor, self.first_rating
         )
@@ -147,19 +147,20 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return self._with_change(state, period.end, period.before, change)
 
     def _start_period(self, state: PeriodEloState, at: int) -> tuple[PeriodEloState, PeriodTotals]:
-        """Start a period, and forget what it can no longer need."""
+        """Start a period, and drop the lists and games that are too old to matter."""
         end, rating = self.list_after(at), state.rating(at)
         pooled = self._still_pooled(state, end)
 
         recent = tuple(period for period in state.recent if self.expiry(period[0]) > end)
-        if rating is not None and not state.recent:  # A given rating stands for enough games to have one.
+        # Treat a given rating as having come from just enough games.
+        if rating is not None and not state.recent:
             recent = ((self.list_before(at), self.settings.rating_games),)
 
-        # Of the lists that no game can reach back to, the newest may still be in force.
+        # Drop the lists that are too old for any game to use, except the newest, which may still be in force.
         out_of_reach = sum(self.list_later(date, self.lists_months + 1) < end for date, _ in state.lists)
         lists = state.lists[max(out_of_reach - 1, 0) :]
 
-        # Each is cut to its limit, less the room that this period will need.
+        # Trim each sequence to its limit, leaving room for what this period will add.
         state = replace(
             state,
             peak=_highest(state.peak, rating),
@@ -172,7 +173,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
 
     # Regulations 8.3.4 (the change is rounded once a period) and 7.2.1 (under the floor is unrated).
     def _with_change(self, state: PeriodEloState, end: int, before: float, change: float) -> PeriodEloState:
-        """With the next list's rating: the one before the period, plus the change over its games."""
+        """Set the next list's rating to the rating before the period plus `change`."""
         rating = bounded(before + (half_away(change) if self.settings.rounding else change))
         if self._under_floor(rating):
             return self._with_listing(replace(state, fallen=rating), end, None)
@@ -203,11 +204,11 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return self.settings.floor is not None and rating < self.settings.floor
 
     def expiry(self, end: int) -> int:
-        """The first list that no longer pools a period's games."""
+        """Return the first list for which the games of the period that ends at `end` no longer count."""
         return self.list_later(end, self.settings.pool_months)
 
     def _still_pooled(self, state: PeriodEloState, date: int) -> tuple[PooledGames, ...]:
-        """Games leave the pool once they have given a rating, or have expired."""
+        """Return the games that can still give a first rating: none that has expired or already given one."""
         if state.period is not None and state.rating(state.period.end) is not None:
             return ()
         return tuple(batch for batch in state.pooled if self.expiry(batch.end) > date)
@@ -271,7 +272,10 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return self.reset(state, start, EARLIEST)
 
     def _gives_grade(self, state: PeriodEloState, grade: float) -> bool:
-        """Whether this is a grade that the state gives. If not, someone has set another since the export."""
+        """Return whether an imported state gives this grade.
+
+        If not, the grade was edited after the export.
+        """
         readings = [self.read(state, date) for date in list(self.change_dates(state)) or [EARLIEST]]
         if state.period is None and state.lists:
             readings.append(self.read(state, state.lists[-1][0]))
@@ -279,7 +283,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         return unrated or any(same_grade(reading.grade, grade) for reading in readings)
 
     def reset(self, state: PeriodEloState, start: Start, at: int) -> PeriodEloState:
-        """The set rating takes the place of the period's games so far."""
+        """Set the rating. The period's games so far no longer count toward the next list."""
         assert start.grade is not None
         rated = state.rating(at) is not None or (at == EARLIEST and bool(state.lists))
         peak = _highest(state.peak, state.rating(at)) if start.peak is None else start.peak
@@ -293,7 +297,7 @@ class PeriodElo(ListSystem[PeriodEloState, PeriodEloEntry]):
         )
 
     def adjust(self, state: PeriodEloState, by: float, at: int) -> PeriodEloState:
-        """Moves the rating in force and the next list's, so the period's games still count.
+        """Move both the rating in force and the next list's, so that the period's games still count.
 
         An unrated player has no rating to move.
         """

@@ -104,9 +104,10 @@ class Fide(PeriodElo):
     def entry_for(
         self, game: Game, own: PeriodEloState, opponent: PeriodEloState, score: float
     ) -> PeriodEloEntry:
-        """An event uses the list in force on its first day.
+        """An event uses the list that is in force on its first day.
 
-        A player who gets a first rating during it is rated from that, but is unrated for their opponents.
+        A player who gets a first rating during the event is rated from that rating, but still counts as
+        unrated for their opponents.
         """
         day = game.at
         if game.event_start is not None:
@@ -123,7 +124,7 @@ class Fide(PeriodElo):
         )
 
     def _mismatched(self, one: float, other: float, at: int) -> bool:
-        """Rapid and blitz, from December 2024: 600 points apart, with either player above 2600."""
+        """Rapid and blitz, from December 2024: a gap of 600 is not rated if a player is above 2600."""
         rules = self.settings
         return (
             rules.speed != "standard"
@@ -139,7 +140,10 @@ class Fide(PeriodElo):
 
     # Regulations 8.3.1 and 8.3.2.
     def expected_score(self, entry: PeriodEloEntry) -> float:
-        """Game by game. At standard, from October 2025, a player rated 2650 or more uses the real gap."""
+        """Each game has its own.
+
+        At standard, from October 2025, a player rated 2650 or more has no gap cap.
+        """
         rules, own = self.settings, self.or_stand_in(entry.own)
         gap = own - self.or_stand_in(entry.opponent)
         elite = rules.speed == "standard" and own >= rules.real_gap_rating
@@ -171,7 +175,7 @@ class Fide(PeriodElo):
 
     # Regulations 8.2.2 and 8.2.3.
     def first_rating(self, games: FirstRatingGames) -> float:
-        """With two draws against 1800 added: the opponents' average + dp, and at most 2200."""
+        """Add two draws against 1800, and return the opponents' average + dp, up to 2200."""
         rules = self.settings
         if not games.games:
             return self.unrated_as

@@ -64,7 +64,7 @@ class Fide2001(PeriodElo):
         return expectancy(gap, self.settings.gap_cap)
 
     def k(self, player: PeriodEloState, period: PeriodTotals, games: int) -> float:
-        """25 for 30 games, then 15, and 10 from 2400."""
+        """K is 25 for a player's first 30 games, then 15, and 10 once their rating has reached 2400."""
         rules = self.settings
         if period.before is None:
             return 0
@@ -73,7 +73,7 @@ class Fide2001(PeriodElo):
         return rules.k_top if player.peak is not None and player.peak >= rules.top_rating else rules.k
 
     def first_rating(self, games: FirstRatingGames) -> float:
-        """The opponents' average: + dp under 50%, and + 12.5 for each half point over it."""
+        """Return the opponents' average, plus dp for a score under 50%, or 12.5 for each half point over."""
         if not games.games:
             return self.unrated_as
         half_points_over = 2 * games.score - games.games

@@ -13,7 +13,7 @@ from gradewire.rules import Packed
 from gradewire.systems.periods import Count, Moment, Some, Sum
 
 OPEN_EVENTS = 20
-"""A period keeps this many events apart. Older ones are added together."""
+"""A period keeps separate totals for this many events. Older events are merged."""
 
 PAST_LISTS = 150
 
@@ -33,7 +33,7 @@ class PeriodEloEntry(Packed, frozen=True, omit_defaults=True):
     score: float
     first: bool = False  # This is player A's side.
     skipped: str | None = None  # Why the game does not count for this player.
-    unrated: bool = False  # It does not count in `played` either.
+    unrated: bool = False  # True if the game does not count in `played` either.
 
 
 class EventTotals(NamedTuple):
@@ -55,15 +55,15 @@ class LastGame(NamedTuple):
     opponent: Figure | None
     score: Sum
     skipped: Text | None
-    expected: Sum | None = None  # Where the regulation gives each game its own.
+    expected: Sum | None = None  # Only if the regulation has an expected score for each game.
 
 
 class PeriodTotals(NamedTuple):
     """The latest period with a game, worked out as if it ended after that game."""
 
     end: Moment
-    before: Figure | None  # The rating in force during it.
-    experience: Count | None  # At its start.
+    before: Figure | None  # The rating in force during the period.
+    experience: Count | None  # The games that had counted when the period began.
     events: Annotated[tuple[EventTotals, ...], Field(max_length=OPEN_EVENTS)] = ()
     k: Sum = 0.0
     last: LastGame | None = None
@@ -105,7 +105,7 @@ class FirstRatingGames(NamedTuple):
 class PeriodEloState(Packed, frozen=True):
     played: Count = 0
     born: Year | None = None
-    peak: Figure | None = None  # Over the lists in force so far.
+    peak: Figure | None = None  # The highest rating on any list that has been in force.
     experience: Count | None = 0  # Games that counted. None for an established player whose count is unknown.
     # Each change of rating, with the date that it holds from. The last may be still to come.
     lists: Annotated[tuple[tuple[Moment, Figure | None], ...], Field(max_length=PAST_LISTS + 2)] = ()
@@ -114,7 +114,7 @@ class PeriodEloState(Packed, frozen=True):
     recent: Annotated[tuple[tuple[Moment, Count], ...], Field(max_length=PAST_LISTS)] = ()
     pooled: Annotated[tuple[PooledGames, ...], Field(max_length=2 * PAST_LISTS)] = ()
     first_event: EventKey | None = None
-    fallen: Figure | None = None  # The figure under the floor that took the player off the list.
+    fallen: Figure | None = None  # The rating, under the floor, that took the player off the list.
 
     def rating(self, at: int) -> float | None:
         """The rating on the list in force."""
@@ -139,7 +139,10 @@ def add_up(pooled: Iterable[PooledGames]) -> FirstRatingGames:
 
 
 def pooled_with(pooled: Sequence[PooledGames], game: PooledGames) -> tuple[PooledGames, ...]:
-    """With one more game. Its `change` is its whole period's, so the period's other batch holds none."""
+    """Return the batches with one more game.
+
+    The game's `change` covers its whole period, so any other batch of that period gets a change of 0.
+    """
     same = add_up(batch for batch in (*pooled, game) if batch[:2] == game[:2])
     others = (b._replace(change=0.0) if b.end == game.end else b for b in pooled if b[:2] != game[:2])
     return (*others, game._replace(games=same.games, score=same.score, opponents=same.opponents))

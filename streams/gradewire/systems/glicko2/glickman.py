@@ -9,7 +9,7 @@ SCALE = POINTS_PER_LOG_ODDS
 
 _TOLERANCE = 1e-6
 _MOST_STEPS = 100
-_LEAST_INFORMATION = 1e-12  # A foregone result tells nothing, and its variance would be infinite.
+_LEAST_INFORMATION = 1e-12  # A certain result carries no information, which would make the variance infinite.
 
 
 def trust(deviation: float) -> float:
@@ -29,7 +29,7 @@ def rate_period(
     periods: float = 1,
     max_volatility: float = 1,
 ) -> tuple[float, float, float]:
-    """The change of rating, the new deviation and the new volatility.
+    """Return the change of rating, the new deviation and the new volatility.
 
     Each game is the player's lead, the opponent's deviation and the player's score.
     """

@@ -32,7 +32,7 @@ class Glicko2Inputs(Packed, frozen=True, omit_defaults=True):
     expected: Fraction
     half_points: HalfPoints
     advantage: TotalAdvantage = 0
-    counted: Fraction | None = None  # The score, as the margin made it count.
+    counted: Fraction | None = None  # The score after allowing for the margin.
     weight: Weight | None = None
     floored: bool = False
 
@@ -54,7 +54,8 @@ class Glicko2State(Packed, frozen=True, omit_defaults=True):
     deviation: float
     volatility: float
     played: int
-    at: int | None = None  # When the deviation held. One with no date does not grow.
+    # When the deviation was last updated. If this is None, the deviation does not grow.
+    at: int | None = None
     last: Glicko2Inputs | None = None
     decays_on: int | None = None
 
@@ -89,7 +90,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
         return logistic(gap)
 
     def gap(self, first: Glicko2State, second: Glicko2State, at: int, neutral: bool) -> float:
-        """The lead, less the share that the two deviations leave in doubt."""
+        """Return the first player's lead, scaled down by Glickman's g of the two deviations combined."""
         lead = first.grade - second.grade + (0 if neutral else self.settings.advantage)
         return lead * trust(hypot(self._deviation_at(first, at), self._deviation_at(second, at)))
 
@@ -216,7 +217,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
         return Reading(state.grade, state.played, "provisional" not in details, details)
 
     def aged_details(self, state: Glicko2State, at: int) -> dict[str, Any]:
-        """The deviation after the whole days that the player has been idle."""
+        """Return the deviation after the whole days that the player has been idle."""
         if state.at is None or at - state.at < DAY:
             return {}
         return {"deviation": self._rounded_deviation(self._deviation_at(state, at - (at - state.at) % DAY))}
@@ -228,7 +229,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
         return lapses if decays is None else min(lapses, decays)
 
     def _lapses(self, state: Glicko2State) -> int | None:
-        """The first midnight when an official rating's deviation has grown too large."""
+        """Return the first midnight when idle time makes an official rating provisional, or None."""
         settings, limit = self.settings, self.settings.official_deviation
         if state.at is None or not state.deviation < limit <= settings.max_deviation:
             return None
@@ -275,7 +276,7 @@ class Glicko2(DecayingSystem[Glicko2State, Glicko2Entry]):
         return structs.replace(state, grade=bounded(self.rounded(state.grade + by)), last=None)
 
     def new_season(self, state: Glicko2State, keep: float, at: int) -> Glicko2State:
-        """The deviation moves toward a newcomer's by the same share, unless it is wider already."""
+        """Also move the deviation toward a newcomer's by the same share, unless it is already larger."""
         state = self._decayed(state, at)
         now, newcomers = self._deviation_at(state, at), self.settings.deviation
         widened = self._rounded_deviation(max(now, newcomers + keep * (now - newcomers)))

@@ -26,11 +26,11 @@ class Glicko2Tuning(Tuning):
         return super().knobs(results) | game_knobs(results, settings.advantage, settings.margin_scale)
 
     def settings_for(self, values: Mapping[str, float]) -> dict[str, Any]:
-        """A newcomer's deviation takes the highest deviation up with it."""
+        """Raise `max_deviation` too, if a newcomer's deviation would exceed it."""
         if values["deviation"] > self.settings.max_deviation:
             return {**values, "max_deviation": values["deviation"]}
         return dict(values)
 
     def luck_variance(self, details: Details) -> float:
-        """Half of the deviation's square. The other half allows for a change of strength."""
+        """Return half of the deviation squared. The other half is put down to real changes of strength."""
         return float(details["deviation"] ** 2 / 2)

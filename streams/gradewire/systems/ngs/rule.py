@@ -113,7 +113,7 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         return [entries.get(subject) for subject in grades]
 
     def predictions(self, result: Session, before: Sequence[NgsState]) -> list[tuple[float, float]]:
-        """The par and the percentage of each pair that has a field."""
+        """Return the par and the actual percentage of each pair that has others in its field."""
         return SessionGrader(result, self._grades_before(result, before), self.settings).pars()
 
     def _grades_before(self, result: Session, before: Sequence[NgsState]) -> dict[Subject, WindowGrade]:
@@ -148,7 +148,7 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         return self._window.fading_dates(state.sessions, at)[1]
 
     def band(self, grade: float) -> str:
-        """A boundary belongs to the higher band."""
+        """Return the name of a grade's band. A boundary belongs to the higher band."""
         steps = int((grade - self.settings.band_start) // self.settings.band_step) + 1
         return BANDS[max(0, min(steps, len(BANDS) - 1))]
 
@@ -169,7 +169,11 @@ class Ngs(SessionSystem[NgsState, NgsEntry]):
         return self._set(start, state.played, self._window.grade_at(state.sessions, at).boards, at // DAY)
 
     def _set(self, start: Start, played: int, boards: int, day: int | None) -> NgsState:
-        """The grade always holds: carried sessions that do not give it yield to one that does."""
+        """Return a state that has `start.grade`.
+
+        Imported sessions are used if they give that grade. Otherwise they are replaced by one session that
+        does.
+        """
         if start.state:
             exported = carried(_NgsExport, start)
             brought = tuple(

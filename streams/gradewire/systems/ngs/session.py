@@ -1,4 +1,4 @@
-"""From a session and the grades before it to each subject's par and session value."""
+"""Works out each subject's par and session value, from a session and the grades before it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ Boards = Annotated[int, Field(ge=1, le=limits.PAIRS * limits.BOARDS * 2)]
 
 
 class NgsEntry(Packed, frozen=True, omit_defaults=True):
-    """Over several rounds, each figure is the mean by boards."""
+    """One subject's session. Over several rounds, each figure is a mean weighted by boards."""
 
     day: Annotated[int, Field(ge=-(10**6), le=10**6)]
     boards: Boards
@@ -60,7 +60,7 @@ def par(settings: NgsSettings, grades: Sequence[float], field: float) -> float:
 
 
 def why_not_graded(session: Session, settings: NgsSettings) -> str | None:
-    """Why the whole session is not graded."""
+    """Return why the whole session is not graded, or None if it is."""
     seats = [(player, pair.round) for pair in session.pairs if pair.boards for player in pair.players]
     if not seats:
         return "no pair has played a board"
@@ -93,14 +93,14 @@ class SessionGrader:
         return {subject: self._entry(subject, rounds) for subject, rounds in self._rounds.items()}
 
     def pars(self) -> list[tuple[float, float]]:
-        """Each pair's par and percentage, whether or not its players move."""
+        """Return each pair's par and percentage, whether or not its players' grades move."""
         return [
             (par(self._settings, self._grades(pair), field), self._percentage(pair))
             for pair, field in self._pairs_and_field_strengths()
         ]
 
     def _pairs_and_field_strengths(self) -> Iterator[tuple[Pair, float]]:
-        """Field strength is the mean grade of the other pairs. A pair that is alone has none."""
+        """Yield each pair with the mean grade of the other pairs in its field. A lone pair is skipped."""
         for pairs in self._session.fields:
             weights = [pair.boards if self._settings.weigh_field else 1 for pair in pairs]
             parts = [
@@ -136,7 +136,7 @@ class SessionGrader:
                 _RoundFigures(pair.boards, value, score, pair_par, field, partner, level)
             )
         if moving:
-            official = all(self._has(player, settings.official_boards) for player in pair.players)
+            official = all(self._has_boards(player, settings.official_boards) for player in pair.players)
             self._forecasters.setdefault(min(player for _, player in moving), official)
 
     def _moves(self, pair: Pair, seat: int) -> bool:
@@ -148,10 +148,10 @@ class SessionGrader:
         partner = pair.players[1 - seat]
         if partner is None and not settings.grade_with_guest:
             return False
-        mature = settings.mature_boards is not None and self._has(player, settings.mature_boards)
-        return not (mature and settings.novice_boards) or self._has(partner, settings.novice_boards)
+        mature = settings.mature_boards is not None and self._has_boards(player, settings.mature_boards)
+        return not (mature and settings.novice_boards) or self._has_boards(partner, settings.novice_boards)
 
-    def _has(self, player: str | None, boards: int) -> bool:
+    def _has_boards(self, player: str | None, boards: int) -> bool:
         return player is not None and self._before[player].boards >= min(boards, self._settings.window)
 
     def _grade_partnership(self, pair: Pair, score: float, field: float) -> None:

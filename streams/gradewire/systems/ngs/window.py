@@ -1,4 +1,4 @@
-"""From a subject's session values to their grade: weights, shrinkage and fading."""
+"""Works out a subject's grade from their session values, with weights, shrinkage and fading."""
 
 from bisect import bisect_right
 from calendar import isleap
@@ -14,16 +14,16 @@ from gradewire.systems.rounding import to_precision
 
 
 class SessionValue(NamedTuple):
-    """Like a `Packed` class, it is stored by position."""
+    """One session in the window. Like a `Packed` class, it is stored by position."""
 
-    day: int | None  # Since 1970. A starting grade has none until a session follows it.
+    day: int | None  # Days since 1970. A starting grade has no day until a session follows it.
     value: float
     boards: int
-    weight: int | float = 1  # The result's, which multiplies the weight of each board.
+    weight: int | float = 1  # The result's weight, which multiplies the weight of each board.
 
 
 SessionValues = tuple[SessionValue, ...]
-"""Oldest first."""
+"""A subject's sessions, oldest first."""
 
 PLACES = 11  # Drops float noise, so that a grade set to 51 is 51 and falls in the right band.
 
@@ -35,8 +35,8 @@ _boards_of = itemgetter(2)
 class WindowGrade(NamedTuple):
     grade: float
     raw: float
-    boards: int  # In the window.
-    weight: float = 0  # Of all those boards.
+    boards: int  # The boards in the window.
+    weight: float = 0  # The total weight of those boards.
 
 
 class BoardWindow:
@@ -49,7 +49,10 @@ class BoardWindow:
         self._fade_years = settings.fade_years
 
     def weight(self, boards: int) -> int:
-        """A board with k later boards weighs max(0, window − k). This is the sum for the newest boards."""
+        """Return the total weight of the newest boards.
+
+        A board with k later ones weighs max(0, window − k).
+        """
         counted = min(boards, self._size)
         return counted * (2 * self._size - counted + 1) // 2
 
@@ -58,11 +61,11 @@ class BoardWindow:
         return self._grade_from(*sums)
 
     def _sums(self, sessions: SessionValues) -> Iterator[tuple[float, int, float]]:
-        """The weighted total, boards and weight of no session, the newest, the newest two, and so on."""
+        """Yield the running weighted total, boards and weight, from no session back to the oldest."""
         total, later, all_weight, size = 0.0, 0, 0.0, self._size
         yield total, later, all_weight
         for _, value, boards, factor in reversed(sessions):
-            if later + boards <= size:  # As below, and several times quicker.
+            if later + boards <= size:  # The same as the general case below, but several times faster.
                 weight = factor * (boards * (2 * (size - later) - boards + 1) // 2)
             else:
                 weight = factor * (self.weight(later + boards) - self.weight(later))
@@ -80,25 +83,25 @@ class BoardWindow:
         return WindowGrade(to_precision(grade, self._precision), raw, boards, weight)
 
     def kept(self, boards: int, weight: float) -> float:
-        """The share of the raw grade's distance from the start that a grade keeps."""
+        """Return the share of the raw grade's distance from the starting grade that survives shrinkage."""
         used = weight / self.filled(boards, weight) if self._fill else 1
         return used * boards / (boards + self._shrinkage)
 
     def filled(self, boards: int, weight: float) -> float:
-        """The weight of some boards, with that of the window's empty places."""
+        """Return the boards' weight plus the weight of the window's empty places."""
         return weight + self.weight(self._size) - self.weight(boards)
 
     def extended(
         self, sessions: SessionValues, day: int, value: float, boards: int, weight: float
     ) -> SessionValues:
-        """With one more session, and without those that it leaves no weight."""
+        """Return the sessions with one more, and without any that it pushes out of the window."""
         if weight < LEAST_WEIGHT:
             return sessions
         if sessions:
             if (newest := sessions[-1].day) is None:
                 sessions = (sessions[-1]._replace(day=day),)
             else:
-                day = max(day, newest)  # A state that moved in may be ahead of its new pool.
+                day = max(day, newest)  # An imported state may have sessions that are later than this one.
         first, total = 0, boards + sum(map(_boards_of, sessions))
         while first < len(sessions) and total - sessions[first][2] >= self._size:
             total -= sessions[first][2]
@@ -106,13 +109,16 @@ class BoardWindow:
         return (*sessions[first:], SessionValue(day, value, boards, weight))
 
     def one_session(self, grade: float, boards: int, day: int | None) -> SessionValues:
-        """The old session that gives a grade. It needs a board to have any weight."""
+        """Return a single made-up session that gives this grade.
+
+        It gets at least one board, to have weight.
+        """
         boards = min(max(boards, 1), self._size)
         kept = self.kept(boards, self.weight(boards))
         return (SessionValue(day, self._start + (grade - self._start) / kept, boards),)
 
     def shifted(self, sessions: SessionValues, by: float, at: int) -> SessionValues:
-        """With every value moved so that the grade moves by `by`. The move fades as the sessions do."""
+        """Shift every session's value so that the grade moves by `by`. The shift fades as the sessions do."""
         _, _, boards, weight = self.grade_at(sessions, at)
         if not boards:
             return self.one_session(self._start + by, 0, at // DAY)
@@ -120,13 +126,13 @@ class BoardWindow:
         return tuple(session._replace(value=session.value + shift) for session in sessions)
 
     def newest_giving(self, sessions: SessionValues, grade: float) -> SessionValues | None:
-        """As many of the newest sessions as give this grade, if any do. The others had faded."""
+        """Return the longest run of newest sessions that gives this grade, or None. The rest had faded."""
         grades = [self._grade_from(*sums).grade for sums in self._sums(sessions)]
         counts = [count for count, found in enumerate(grades) if abs(found - grade) < 1e-9]
         return sessions[len(sessions) - counts[-1] :] if counts else None
 
     def fading_dates(self, sessions: SessionValues, at: int) -> tuple[int | None, int | None]:
-        """When a session last dropped out, if none was played since, and when the next one will."""
+        """Return when a session last faded, unless one has been played since, and when the next will fade."""
         faded = self._count_faded(sessions, at)
         last = self._fades_at(sessions[faded - 1]) if faded else None
         if last is not None and last <= (sessions[-1][0] or 0) * DAY:
@@ -149,7 +155,7 @@ class BoardWindow:
 
 @lru_cache(maxsize=4096)
 def _day_after(day: int, years: int) -> int:
-    """The midnight from which a day is more than so many years ago."""
+    """Return the first midnight at which a day is more than `years` years ago."""
     date = to_datetime(day * DAY)
     if (date.month, date.day) == (2, 29) and not isleap(date.year + years):
         date = date.replace(day=28)

@@ -10,17 +10,18 @@ from functools import lru_cache
 
 from gradewire.systems.matches import pair_score
 
-_EXACT_TIE = 8  # A larger tie's terms are taken in blocks, each about this fraction of those before it.
+# Ties of under twice this size are summed term by term. Larger ones use blocks, to bound the cost.
+_EXACT_TIE = 8
 
 
 def surprises(odds: Sequence[float], places: Sequence[int]) -> list[tuple[float, float]]:
-    """Each side's surprise and information. Tied sides get the mean over the orders they might have had."""
+    """Return each side's surprise and information. Tied sides get the mean over their possible orders."""
     if len(odds) == 2:  # As below, in closed form.
         chance = odds[0] / (odds[0] + odds[1])
         surprise, information = pair_score(places[0], places[1]) - chance, chance * (1 - chance)
         return [(surprise, information), (-surprise, information)]
 
-    # Each place, last first: its sides, their odds, and the odds of all who were placed worse.
+    # For each place, from last to first: its sides, their total odds, and the total odds of all below it.
     sharing: dict[int, list[int]] = {}
     for side, place in enumerate(places):
         sharing.setdefault(place, []).append(side)
@@ -57,10 +58,10 @@ def surprises(odds: Sequence[float], places: Sequence[int]) -> list[tuple[float,
 
 
 def _within_a_place(own: float, total: float, tied: int, worse: float) -> tuple[float, float]:
-    """A side's Σp and Σp² over the places that it shares with so many tied sides, itself included.
+    """Return one side's Σp and Σp² over the places that `tied` sides share, itself included.
 
-    When n of them are left, it is among them n times in `tied`, and the others count at their mean odds.
-    That is exact for two, and for any number of equals.
+    When n of those sides are left, this side is among them with a chance of n / `tied`, and the others count
+    at their mean odds. That is exact for two sides, and for any number of equally strong sides.
     """
     rival, chances, chances_squared = (total - own) / (tied - 1), 0.0, 0.0
     for still_left, terms in _blocks(tied):
@@ -73,7 +74,7 @@ def _within_a_place(own: float, total: float, tied: int, worse: float) -> tuple[
 
 @lru_cache(maxsize=256)
 def _blocks(tied: int) -> tuple[tuple[float, int], ...]:
-    """The numbers from 1 to `tied` in ever longer runs, each as its middle and its length."""
+    """Split the numbers from 1 to `tied` into growing runs, and return each run's middle and length."""
 
     def runs() -> Iterator[tuple[float, int]]:
         first = 1

@@ -23,9 +23,10 @@ from gradewire.systems.weng_lin.tuning import WengLinTuning
 
 # Gaps are on Elo's scale, as the health report counts them in whole points.
 _GAP_PER_LOG_ODDS = 400 / log(10)
-_LEAST_LOG_ODDS = -300.0  # Against the strongest side. The square of any less would not fit a float.
+# The lowest log-odds against the strongest side. Below it, the squared odds would underflow.
+_LEAST_LOG_ODDS = -300.0
 _LEAST_SIGMA = 1e-8
-_MOST = float(limits.GRADE)  # Of a mu or a sigma.
+_MOST = float(limits.GRADE)  # The largest mu or sigma.
 _GRADE_PLACES = 10  # Drops float noise, so that a grade set to 30 is 30.
 _PLACES_IN_A_GAME = {1.0: (1, 2), 0.5: (1, 1), 0.0: (2, 1)}
 
@@ -114,7 +115,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
         return [mu / c * _GAP_PER_LOG_ODDS for mu in mus]
 
     def _totals(self, sides: Sides) -> tuple[list[float], list[float], float]:
-        """Each side's sum of mu and of variance, with tau² added to each player's; and the match's c."""
+        """Return each side's total mu, each side's total variance with tau² per player, and the match's c."""
         mus, variances, tau_squared = [], [], self._tau_squared
         for side in sides:
             mu = variance = 0.0
@@ -162,7 +163,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
                     mu = player.mu + weight * variance * step
                     sigma = max(player.sigma + weight * (sigma - player.sigma), player.sigma * sqrt(kappa))
                 if not (is_exact and abs(mu) <= _MOST and _LEAST_SIGMA <= sigma <= _MOST):
-                    mu, sigma = self._kept(mu, sigma)
+                    mu, sigma = self._rounded_and_bounded(mu, sigma)
                 if lowest is not None and self._grade(mu, sigma) < lowest:
                     mu, inputs = self._mu_giving(lowest, sigma), structs.replace(inputs, floored=True)
                 gap, halves, level, established = forecast
@@ -173,7 +174,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
     def _forecasts(
         self, sides: Sides, places: Sequence[int], rivals: dict[int, int], mus: Sequence[float], c: float
     ) -> list[_EntryForecast]:
-        """For each side, the forecast in its first player's entry."""
+        """Return, for each side, the forecast to put in its first player's entry."""
         forecasts = [_NO_FORECAST] * len(sides)
         sigmas, official_games, gap_per_mu = self._sigmas, self._official_games, _GAP_PER_LOG_ODDS / c
         for one, other in rivals.items():
@@ -187,8 +188,8 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
             forecasts[one] = gap, half_points, total / len(players) * self._scale + self._offset, established
         return forecasts
 
-    def _kept(self, mu: float, sigma: float) -> tuple[float, float]:
-        """Rounded to the precision, and within the limits. A sigma never rounds to nothing."""
+    def _rounded_and_bounded(self, mu: float, sigma: float) -> tuple[float, float]:
+        """Round mu and sigma to the precision, and clamp them to the limits. Sigma never rounds to 0."""
         if (places := self.sigma_places) is not None:
             mu, sigma = to_precision(mu, self.mu_places), max(half_up(sigma, places), 10.0**-places)
         return bounded(mu), max(bounded(sigma), _LEAST_SIGMA)
@@ -243,7 +244,7 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
         return self._set(self._decayed(state, at), start, at)
 
     def _set(self, state: WengLinState, start: Start, at: int | None) -> WengLinState:
-        """`start.deviation` is a sigma. A grade that is given decides mu."""
+        """Apply `start` to a state. `start.deviation` sets sigma, and `start.grade` then determines mu."""
         exported = carried(_WengLinExport, start) if start.state else _NO_EXPORT
         sigma = max(start.deviation or exported.sigma or state.sigma, _LEAST_SIGMA)
         mu, last = state.mu if exported.mu is None else exported.mu, exported.last
@@ -260,13 +261,16 @@ class WengLin(DecayingSystem[WengLinState, WengLinEntry], MatchSystem[WengLinSta
         return WengLinState(mu, state.sigma, state.played, None, state.decays_on)
 
     def new_season(self, state: WengLinState, keep: float, at: int) -> WengLinState:
-        """Sigma moves toward a newcomer's by the same share, unless it is wider already."""
+        """Also move sigma toward a newcomer's by the same share, unless it is already larger."""
         state, newcomers = self._decayed(state, at), self.settings.sigma
         widened = max(state.sigma, newcomers + keep * (state.sigma - newcomers))
         sigma = to_precision(widened, self.sigma_places)
         grade = self.season_grade(self._grade(state.mu, state.sigma), keep)
         return WengLinState(
-            *self._kept(self._mu_giving(grade, sigma), sigma), state.played, None, state.decays_on
+            *self._rounded_and_bounded(self._mu_giving(grade, sigma), sigma),
+            state.played,
+            None,
+            state.decays_on,
         )
 
     def carry(self, state: WengLinState) -> dict[str, Any]:

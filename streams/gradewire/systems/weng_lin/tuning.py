@@ -22,9 +22,9 @@ class WengLinTuning(Tuning):
         self.established_deviation = settings.sigma / 4
 
     def knobs(self, results: Sequence[Result]) -> dict[str, Knob]:
-        """The usual tau is so small that doubling it shows nothing, so its steps are added."""
+        """Step tau by adding, because the usual tau is so small that doubling it has no effect."""
         return {"tau": Knob(self.settings.tau, stride=self.settings.sigma / 16)} | super().knobs(results)
 
     def luck_variance(self, details: Details) -> float:
-        """Half of sigma's square. The other half allows for a change of strength."""
+        """Return half of sigma squared. The other half is put down to real changes of strength."""
         return float((details["sigma"] * self.settings.scale) ** 2 / 2)
