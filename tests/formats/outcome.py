@@ -103,7 +103,6 @@ def clean(content, name="results", **options):
     """For a file that must give no error and no warning, and only events that the engine takes."""
     outcome = read(content, name, **options)
     assert outcome.faults + outcome.doubts + outcome.refusals == []
-    assert outcome.reading.whole
     return outcome
 
 

@@ -68,7 +68,6 @@ def repacked(change):
 def assert_answered(data):
     outcome = read(data)
     assert outcome.items
-    assert outcome.reading.whole == (not outcome.faults)
     for item in outcome.items:
         if isinstance(item, ParsedEvent):
             check(item.fields, item.kind, NOW)
@@ -115,7 +114,7 @@ def test_a_file_with_an_ending_is_incomplete_wherever_it_is_cut(name):
 )
 def test_a_text_that_stops_in_a_record_is_incomplete(text, stop):
     outcome = read(text[: text.index(stop)])
-    assert (outcome.incomplete, outcome.reading.whole) == (True, False)
+    assert outcome.incomplete
 
 
 def test_a_gzip_bomb_is_stopped(monkeypatch):

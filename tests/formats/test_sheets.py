@@ -169,7 +169,7 @@ def test_a_bad_row_names_its_line_and_its_cause_and_the_others_go_in(row, cause)
     outcome = read(f"date,white,black,result\n2026-01-12,A,B,1\n{row}\n2026-01-14,A,B,0")
     assert outcome.fault.startswith("3: ")
     assert cause in outcome.fault
-    assert (len(outcome.games), outcome.reading.whole, outcome.incomplete) == (2, False, False)
+    assert (len(outcome.games), outcome.incomplete) == (2, False)
 
 
 @pytest.mark.parametrize(

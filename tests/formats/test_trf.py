@@ -102,7 +102,7 @@ def test_columns_that_have_slipped_are_found(text):
 def test_results_that_disagree_name_both_lines_and_the_other_games_go_in():
     outcome = read(TRF.replace("1 b 0", "1 b 1"))
     assert outcome.fault == "5: round 1: the result '1' disagrees with '1' on line 7"
-    assert (len(outcome.games), outcome.reading.whole) == (3, False)
+    assert len(outcome.games) == 3
 
 
 def test_a_bad_line_costs_only_its_own_games():

@@ -235,7 +235,7 @@ def test_a_bad_session_names_its_line_and_the_others_of_its_file_go_in():
     text = usebio(*parts)
     outcome, at = read(text), text.splitlines().index("<PERCENTAGE>lots</PERCENTAGE>") + 1
     assert outcome.fault == f"{at}: PERCENTAGE: 'lots' is not a number"
-    assert (len(outcome.sessions), outcome.reading.whole) == (1, False)
+    assert len(outcome.sessions) == 1
 
 
 def test_careless_markup_in_a_name_is_forgiven():

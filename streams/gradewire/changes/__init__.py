@@ -1,4 +1,4 @@
-"""A grading officer's changes, for the commands, the API and the pages alike.
+"""A grading officer's changes, shared by the commands, the API and the pages.
 
-A request looks at its pool and plans events. The plan is then previewed in memory, or sent.
+Each change reads its pool and plans the events to send. The plan is then previewed in memory, or sent.
 """

@@ -22,7 +22,7 @@ from gradewire.queries.view import PoolView
 
 MOST_VOIDS = 100_000
 
-# A file's results take their revisions from `send`, which may use the clock. This is above them all.
+# `send` may take a file's revisions from the clock. This revision is higher than any of those.
 _ABOVE_ANY_FILE = 2**52
 _DESCRIBED = 20
 
@@ -62,7 +62,7 @@ def _unknown_id(view: PoolView, id_: str) -> ChangeError:
 
 
 def seal_notes(affected: Affected) -> list[str]:
-    """For an exclusion or a merge that the seal cuts short."""
+    """Return a note if an exclusion or a merge cannot reach the player's sealed results."""
     if affected.reached_back_to is None:
         return []
     return [
@@ -72,7 +72,7 @@ def seal_notes(affected: Affected) -> list[str]:
 
 
 class AdjustChange(BaseChange):
-    """Adds to a player's grade. An earlier correction passes through it."""
+    """Adds to a player's grade. The amount stays the same if an earlier result is corrected."""
 
     type: Literal["adjust"] = "adjust"
     player: PlayerRef

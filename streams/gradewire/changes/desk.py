@@ -45,9 +45,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CORRECTIONS = ("void", "exclude", "merge")
-_EVENTS_TOLD = 100
+_CORRECTIONS_REPORTED = 100
 _SETTING_TYPES = ("pool", "player", "exclude", "publish", "tick")
-"""The types of event that are accepted even when the pool is already as they ask."""
+"""The types of event that are accepted even when they change nothing."""
 
 
 class SentEvent(BaseModel):
@@ -76,9 +76,10 @@ class ChangeReport(BaseModel):
 
 
 class Desk:
-    """Its methods raise `Forbidden`, `NoSuchPool`, `ChangeError` and `ServiceError`.
+    """Plans, previews and sends changes with one token's rights.
 
-    `connect` opens a delivery to the service, and is called only when Kafka is needed.
+    Its methods raise `Forbidden`, `NoSuchPool`, `ChangeError` and `ServiceError`. `connect` opens a delivery
+    to the service, and is called only when Kafka is needed.
     """
 
     def __init__(self, queries: QueryService, connect: Callable[[], "LiveService"], rights: Rights) -> None:
@@ -115,7 +116,10 @@ class Desk:
         return plan._replace(notes=[*filter(None, [date_warning(change, now())]), *plan.notes])
 
     def preview(self, pool: str, plan: ChangePlan) -> ChangeReport:
-        """Run the engine over the live tables in memory. Nothing is sent."""
+        """Return what the plan would do, by running the engine in memory on the live tables.
+
+        Nothing is sent.
+        """
         reader = self._queries.reader
         tables = reader.pool(pool)
 
@@ -144,9 +148,9 @@ class Desk:
         notes, affected = [*plan.notes, *report.caveats], dict[str, Affected]()
         corrections = [one.id for one in events if one.id and one.type in _CORRECTIONS]
         refunded = [event["refund_of"] for event in plan.events if "refund_of" in event]
-        if ids := list(dict.fromkeys([*corrections, *refunded]))[:_EVENTS_TOLD]:
-            with suppress(NoSuchPool, ServiceError):  # The change is made, whatever becomes of this read.
-                affected, more = self._queries.read(pool, self._rights, partial(_aftermath, ids))
+        if ids := list(dict.fromkeys([*corrections, *refunded]))[:_CORRECTIONS_REPORTED]:
+            with suppress(NoSuchPool, ServiceError):  # The change succeeded even if this read fails.
+                affected, more = self._queries.read(pool, self._rights, partial(_effects_of, ids))
                 notes += more
         return ChangeReport(summary=plan.summary, notes=notes, events=events, affected=affected)
 
@@ -154,22 +158,23 @@ class Desk:
         return self._read(pool, lambda view: event_detail(view, id_))
 
     def setup(self, pool: str, player: str | None = None) -> dict[str, Any]:
-        """How a pool is set up, or one of its players."""
+        """Return the set-up of a pool, or of one of its players."""
         if player is None:
             return self._read(pool, pool_setup)
         return self._read(pool, lambda view: player_setup(find_player(view, player)))
 
     def standing_changes(self, pool: str) -> list[StandingChange]:
-        """Without the details that files brought, which would crowd out the rest."""
+        """Return the changes in force, without the player events from files, which would swamp the rest."""
         return self._read(pool, lambda view: standing_changes(view, FROM_FILES))
 
     def log(self, pool: str, limit: int, before: int | None = None) -> Paged[LogEntry]:
         return self._read(pool, lambda view: log_for(view, self._rights, limit, before))
 
     def pools_with(self, player: str) -> list[str]:
-        """The pools that know this id, among those of which the token is an officer.
+        """Return the pools that have this player id, among the pools in which the token is an officer.
 
-        A shadow of an earlier pool in the list is left out, because an erasure in that pool reaches it.
+        A shadow of an earlier pool in the list is left out, because an erasure in that pool also erases in
+        its shadows.
         """
         self._rights.require("officer", None, "look for a player in every pool")
 
@@ -192,7 +197,9 @@ class Desk:
         return plan._replace(events=[*plan.events, *copies], notes=[*notes, *plan.notes])
 
     def _known_in_shadows(self, pool: str, players: list[str]) -> dict[str, list[str]]:
-        """Which of these ids each shadow of a pool knows, if it knows any. A shadow's shadows count too.
+        """Return the ids that each of the pool's shadows has, for the shadows that have any.
+
+        Shadows of shadows are included.
 
         A shadow holds the pool's own data, so the token needs no right in the shadow.
         """
@@ -224,7 +231,7 @@ class Desk:
 def _changes_nothing(
     plan: ChangePlan, receipts: list[Receipt], before: PoolView | None, after: PoolView
 ) -> bool:
-    """For a rehearsal that moved no grade."""
+    """Whether a dry run that moved no grade also left everything else as it was."""
     if all(receipt.status in ("duplicate", "voided") for receipt in receipts):
         return True
     events = [event for event in plan.events if event.get("by") != 0]
@@ -236,13 +243,16 @@ def _changes_nothing(
 
 
 def _setup_of(view: PoolView, players: list[str]) -> list[object]:
-    """All that the `_SETTING_TYPES` can change, without the references to the events themselves."""
+    """Return everything that `_SETTING_TYPES` can change, without the references to the events themselves."""
     profiles = [structs.replace(player.profile, events=[]) for player in view.players(players)]
     return [structs.replace(view.config, events=[]), view.status.date, view.editions(), profiles]
 
 
-def _aftermath(ids: list[str], visible: VisiblePool) -> tuple[dict[str, Affected], list[str]]:
-    """Whom some corrections touched, and a note if a voided tick has left lists that are now premature."""
+def _effects_of(ids: list[str], visible: VisiblePool) -> tuple[dict[str, Affected], list[str]]:
+    """Return the players whom each correction affected, and a note if a list is now dated after the pool.
+
+    That can happen when a tick is voided.
+    """
     view = visible.view
     has_tick = any(event and event.type == "tick" for event, _ in view.lookup(ids))
     remedy = withdrawing_lists_after(view, view.status.date or EARLIEST) if has_tick else None

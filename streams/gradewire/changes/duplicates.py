@@ -14,7 +14,7 @@ MOST_PAIRS = 200
 
 _MOST_COMPARISONS = 300_000
 _MOST_CANDIDATES = 2_000
-_LARGEST_GROUP = 300  # A word that more names share says nothing about them.
+_LARGEST_GROUP = 300  # A word that is in more names than this is too common to be evidence.
 _SPELT_ALIKE = 0.88
 _REASONS = ("the same name", "the same number", "one name is short for the other", "nearly the same spelling")
 
@@ -22,12 +22,12 @@ _REASONS = ("the same name", "the same number", "one name is short for the other
 class LikelyDuplicate(NamedTuple):
     duplicate: Player
     keep: Player
-    """The one who has played more."""
+    """Whichever of the two has played more."""
     reason: str
 
 
 def likely_duplicates(view: PoolView) -> list[LikelyDuplicate]:
-    """The likeliest first. Two who share a result are two people, and are left out."""
+    """Return the likely duplicates, likeliest first. Two players who share a result are never listed."""
     players = {one.id: one for one in view.players() if not one.merged_into}
     names = {id_: loose_name(one.profile.name or id_) for id_, one in players.items()}
     reasons = {
@@ -45,7 +45,11 @@ def likely_duplicates(view: PoolView) -> list[LikelyDuplicate]:
 
 
 def _comparable(names: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """The pairs of ids whose names share a word, or the start or the end of their only word."""
+    """Yield the pairs of ids worth comparing.
+
+    A pair shares a name, a number or a word. One-word names may share their first or last three letters
+    instead.
+    """
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for id_, name in sorted(names.items()):
         words = [word for word in name.split() if len(word) > 1 and not word.isdigit()]

@@ -1,4 +1,4 @@
-"""Excluding a player, and refunding the victims whose points rating again cannot give back."""
+"""Excludes a player, and refunds the opponents whose lost points re-rating cannot restore."""
 
 from typing import Literal, NamedTuple
 
@@ -31,16 +31,16 @@ class _Exclusion(NamedTuple):
     id: str
     since: int
     affected: Affected
-    refunds_so_far: int = 0  # Voided ones too, so that a new refund has a new id.
+    refunds_so_far: int = 0  # Includes voided refunds, so that a new refund gets a new id.
 
     @property
     def unpaid(self) -> list[AffectedPlayer]:
-        """The victims who have had no refund. A player who gained by the results keeps the gain."""
+        """The victims who are still owed a refund. A player who gained from the results keeps the gain."""
         return [one for one in self.affected.players if one.stuck < -_LEAST_REFUND and not one.refund]
 
 
 class ExcludeChange(BaseChange):
-    """Unrates a player's results, also those that arrive later."""
+    """Unrates a player's results, including any that arrive later."""
 
     type: Literal["exclude"] = "exclude"
     player: PlayerRef
@@ -74,7 +74,7 @@ class ExcludeChange(BaseChange):
                 )
             return ChangePlan(events, summary, notes)
         if any(one.since <= since for one in earlier):
-            events, summary = [], []  # A second exclusion would outlast the undoing of the first.
+            events, summary = [], []  # A second exclusion would remain if the first were undone.
         elif new.unpaid:
             event["id"] = new.id
         if refunds:
@@ -99,7 +99,11 @@ def _standing_exclusions(view: PoolView, player: Player) -> list[_Exclusion]:
 
 
 def _refunds(view: PoolView, exclusion: _Exclusion) -> list[EventFields]:
-    """Each is dated after the pool's latest result, and not before the set grade that would undo it."""
+    """Return an `adjust` event for each unpaid victim.
+
+    Each is dated after the pool's latest result, and no earlier than the victim's last set grade, which would
+    overwrite it.
+    """
     return [
         {
             "type": "adjust",

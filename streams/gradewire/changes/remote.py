@@ -14,11 +14,11 @@ from gradewire.queries.change_log import LogEntry
 from gradewire.queries.events import EventDetail
 from gradewire.queries.setup import StandingChange
 
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class RemoteDesk:
-    """As `Desk`. Whatever the API refuses is raised as a `ServiceError` with its reason."""
+    """The methods of `Desk`, over the API. A refusal by the API raises `ServiceError` with its reason."""
 
     def __init__(self, api: ApiClient) -> None:
         self._api = api
@@ -55,9 +55,9 @@ class RemoteDesk:
         return list(self._api.get(f"/players/{path_segment(player)}/pools")["items"])
 
     def _watch(self, pool: str, answered: threading.Event, progress: Progress) -> None:
-        """Report how far the correction has come, while the API holds its answer back."""
+        """Report the correction's progress until the API answers."""
         with suppress(ServiceError):
-            while not answered.wait(_LOOK_SECONDS):
+            while not answered.wait(_POLL_SECONDS):
                 correcting = self._api.get(f"/pools/{pool}").get("correcting")
                 if correcting and not answered.is_set():
                     progress(f"correcting {pool}", round(correcting["progress"] * 1000), 1000)

@@ -17,18 +17,18 @@ class OutdatedError(ChangeError):
 
 
 class AlreadyUploadedError(ChangeError):
-    """A file has brought a result that could be the one being typed in."""
+    """An uploaded file has a result that could be the one being typed in."""
 
 
 class RecordResult(BaseChange):
-    """Adds one result. Its id makes a second request a duplicate."""
+    """Adds one result. The event has an id, so a repeated request is dropped as a duplicate."""
 
     is_for_scorers: ClassVar[bool] = True
 
     type: Literal["typed in"] = "typed in"
     event: dict[str, Any]
     is_another: bool = False
-    """The scorer says that this is not the like result which a file brought."""
+    """The scorer has confirmed that this is a different result from the similar one in a file."""
 
     def plan(self, view: PoolView) -> ChangePlan:
         result = check(self.event, view.kind, now()).item
@@ -62,7 +62,7 @@ class CorrectResult(BaseChange):
 
 
 def standing_result(view: PoolView, id_: str) -> Result:
-    """Raises `ChangeError`."""
+    """Return the result with this id. Raises `ChangeError` if there is none, or if it is voided."""
     ((stored, _),) = view.lookup([id_])
     if not isinstance(stored, Result):
         raise ChangeError(f"pool {view.name} has no result {id_!r} that can be corrected")

@@ -35,7 +35,7 @@ class WithdrawChange(BaseChange):
     type: Literal["withdraw"] = "withdraw"
     until: Time = Field(title="The list's date")
     since: Time | None = Field(None, title="And all since")
-    """Also withdraw the lists from this date up to that one."""
+    """Also withdraw the lists from this date up to the list's date."""
     reason: Reason | None = None
 
     def plan(self, view: PoolView) -> ChangePlan:

@@ -19,14 +19,14 @@ _Days = Annotated[int, Field(ge=0, le=limits.KEEP_DAYS)]
 
 
 class PoolChange(BaseChange):
-    """Makes or changes a pool. What it leaves out stays as it was."""
+    """Creates or changes a pool. Any field that is left out keeps its value."""
 
     type: Literal["pool"] = "pool"
     title: Text | None = None
     system: Id | None = None
     """A new system rates the whole pool again, and starts from its default settings."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    """Only those that are to change."""
+    """The settings to change. The other settings keep their values."""
     unset: list[str] = Field(default_factory=list)
     """Settings that get their defaults again."""
     effective_at: Time | None = Field(None, title="From")
@@ -74,7 +74,10 @@ class PoolChange(BaseChange):
         return [f"results over {self.keep_days:,} days old are sealed for good, and cannot be corrected"]
 
     def _without_dated_values(self, view: PoolView) -> tuple[list[EventFields], list[str]]:
-        """Events and notes that drop the dated values which would override a setting given for all time."""
+        """Return the events and notes that remove any dated values of the settings being changed.
+
+        A dated value would otherwise override a setting that is given with no date.
+        """
         names = {*self.settings, *self.unset} if self.effective_at is None else set()
         events, notes = list[EventFields](), []
         for id_, old in dated_settings_events(view):
@@ -88,7 +91,11 @@ class PoolChange(BaseChange):
         return events, notes
 
     def _event(self, pool: str, settings: dict[str, JsonValue], dated: Container[str] = ()) -> EventFields:
-        """An event with no date replaces the pool's `settings` whole. `dated` names the dated settings."""
+        """Build the pool event. With no date it replaces all of the pool's `settings`, so it repeats the kept
+        ones.
+
+        `dated` names the settings that have dated values.
+        """
         if unknown := [name for name in self.unset if name not in settings and name not in dated]:
             raise ChangeError(f"pool {pool} does not set {unknown[0]}")
         event = self.model_dump(mode="json", exclude_none=True, exclude={"settings", "unset"})

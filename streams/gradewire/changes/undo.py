@@ -1,4 +1,4 @@
-"""Taking back one event by its id, or all that an entry of the pool's log did."""
+"""Undoes one event by its id, or everything that an entry of the pool's log did."""
 
 import json
 from collections.abc import Iterable
@@ -33,7 +33,8 @@ from gradewire.systems.phrases import count
 _IRREVERSIBLE = ("publish", "withdraw", "resend")
 _RESULT_TYPES = ("game", "match", "session")
 _SAMPLED = 200
-_LATER_EVENTS_SEARCHED = 100_000  # An older upload keeps all of its names when it is undone.
+# If more events than this follow an upload, undoing it keeps all of its players' details.
+_LATER_EVENTS_SEARCHED = 100_000
 
 
 class UndoChange(BaseChange):
@@ -103,7 +104,7 @@ class UndoEntryChange(BaseChange):
         notes += _hiding_notes(one.now for one in logged if one.step is None)
         needed = _details_still_needed(view, entry, logged)
         undone = (one for one in reversed(logged) if one.now.id is not None and one.now.id not in needed)
-        events = [event for one in undone if (event := _opposite(view, one))]
+        events = [event for one in undone if (event := _inverse_event(view, one))]
         if not events:
             raise ChangeError(notes[0] if notes else f"nothing that entry {self.entry} did still stands")
         if needed:
@@ -118,12 +119,12 @@ class UndoEntryChange(BaseChange):
 
 
 def log_for(view: PoolView, rights: Rights, limit: int, before: int | None = None) -> Paged[LogEntry]:
-    """A page of the pool's log, which says of each entry whether this token can undo it."""
+    """Return a page of the pool's log. Each entry says whether this token can undo it."""
     return log_page(view, limit, before, partial(_can_undo, view, rights))
 
 
 def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
-    """A large entry is judged by a sample of its events, so that a page of the log stays cheap."""
+    """Whether the token can undo an entry. For speed, a large entry is judged by a sample of its events."""
     if not rights.has("scorer", view.name):
         return False
     logged = [one for one in logged_events(view, entry, _SAMPLED) if not _is_incidental(entry, one.now)]
@@ -132,7 +133,7 @@ def _can_undo(view: PoolView, rights: Rights, entry: StoredLogEntry) -> bool:
     if not (rights.has("officer", view.name) or all(isinstance(one.now, Result) for one in logged)):
         return False
     try:
-        return any(_opposite(view, one) for one in logged if one.now.id is not None)
+        return any(_inverse_event(view, one) for one in logged if one.now.id is not None)
     except ChangeError:  # A later change is in the way, and the preview will name it.
         return True
 
@@ -146,9 +147,9 @@ def _hiding_notes(events: Iterable[StoredEvent]) -> list[str]:
 
 
 def _is_incidental(entry: StoredLogEntry, event: StoredEvent) -> bool:
-    """Whether an event is a player's details that came along with a file of results.
+    """Whether an event holds a player's details that came with a file of results.
 
-    A scorer's upload may bring such events, so any scorer's undo may take them back.
+    A scorer's upload may send such events, so a scorer may also undo them.
     """
     if not isinstance(event, StoredInstruction):
         return False
@@ -158,9 +159,9 @@ def _is_incidental(entry: StoredLogEntry, event: StoredEvent) -> bool:
 
 
 def _details_still_needed(view: PoolView, entry: StoredLogEntry, logged: list[LoggedEvent]) -> set[str]:
-    """The ids of the details that an upload brought for players who are in a later result.
+    """Return the ids of an upload's player events whose players also appear in a later result.
 
-    A later file does not repeat a name that the pool has, so it relies on the first file's event.
+    A later file does not resend a name that the pool already has, so it depends on the first file's event.
     """
     details = {
         json.loads(one.now.body).get("player"): one.now.id or ""
@@ -177,8 +178,8 @@ def _details_still_needed(view: PoolView, entry: StoredLogEntry, logged: list[Lo
     return {id_ for player, id_ in details.items() if player not in unseen}
 
 
-def _opposite(view: PoolView, logged: LoggedEvent) -> EventFields | None:
-    """The event that puts an id back as it was before a log's entry. None if there is nothing to do."""
+def _inverse_event(view: PoolView, logged: LoggedEvent) -> EventFields | None:
+    """Return the event that restores an id to its state before a log entry, or None if none is needed."""
     _, now, record, step = logged
     if now.type in _IRREVERSIBLE:
         return None
@@ -208,7 +209,7 @@ def _opposite(view: PoolView, logged: LoggedEvent) -> EventFields | None:
 
 
 def _revision(now: Result, record: IdRecord, number: int | None) -> Result | None:
-    """A result as it was at a revision, if that is still kept."""
+    """Return a result as it was at a revision, or None if that revision is no longer stored."""
     return next((one for one in (*record.earlier, now) if one.revision == number), None)
 
 

@@ -1,4 +1,4 @@
-"""The pool that `report`, `backtest` and `regrade` examine: one in the files, or else in the service."""
+"""Opens the pool that `report`, `backtest` and `regrade` examine, from files or from the service."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -35,7 +35,7 @@ class AnalysedPool:
             self.name = files.options.pool
 
     def read(self, work: Callable[[PoolView], T], pool: str | None = None) -> T:
-        """With `pool`, another pool from the same place."""
+        """Call `work` with a view of the pool, or of another `pool` from the same files or service."""
         if self._offline is None:
             return read_pool(self._settings, pool or self.name, work)
         view = self._offline.view(pool or self.name)
@@ -53,7 +53,7 @@ class AnalysedPool:
 
 @contextmanager
 def analysing(files: Files, settings: Settings) -> Iterator[AnalysedPool]:
-    """If the files had a refused record, the command exits 1 after the rest is done."""
+    """Yield the pool to analyse. If the files had a refused record, exit with status 1 afterwards."""
     try:
         with collector_paused():
             yield (analysed := AnalysedPool(files, settings))

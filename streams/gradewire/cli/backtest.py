@@ -76,7 +76,11 @@ def _assignments(settings: dict[str, Any]) -> list[str]:
 
 
 def _command(pool: str, config: Config, winner: Entrant) -> str:
-    """The command keeps the settings that it does not name, so it names those that go back to defaults."""
+    """Return the `gradewire pool` command that applies the winner's settings.
+
+    That command keeps any setting that it does not name, so the settings that return to their defaults are
+    named too.
+    """
     own = config.settings if winner.system == config.system else {}
     defaults = make_system(winner.system, winner.settings).settings.model_dump(mode="json", include=set(own))
     flags = [part for one in _assignments(defaults | winner.settings) for part in ("--set", one)]
@@ -101,7 +105,7 @@ def _rows(found: Backtest) -> Iterator[Row]:
 def _lines(found: Backtest, command: str) -> Iterator[str]:
     yield f"Chosen on the {found.earlier:,} earlier results, and listed in that order."
     yield f"Scored on the {found.later:,} later ones, from {format_date(found.later_from)}. Lower is better."
-    # The error that a choice was made on flatters it, so the table leaves it out.
+    # The error on the earlier results is biased, since the choice was made on them. The table omits it.
     rows = [(*row[:2], None, *row[3:]) for row in _rows(found)]
     yield from ("", *as_table(_COLUMNS, rows, places=4), "")
     if found.entrants[0].origin == "current":

@@ -1,4 +1,4 @@
-"""What the grading officer's commands share: a desk to work at, and the printing of what a change did."""
+"""Helpers for the grading officer's commands: they open a `Desk`, and print what a change did."""
 
 import functools
 from collections.abc import Callable
@@ -25,7 +25,7 @@ from gradewire.systems.phrases import count, with_sign
 if TYPE_CHECKING:
     from gradewire.changes.remote import RemoteDesk
 
-_AFFECTED_TOLD = 5
+_AFFECTED_SHOWN = 5
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing.")
 
@@ -40,7 +40,7 @@ class PoolCommand:
     dry_run: bool
 
     def make(self, kind: type[BaseChange], **fields: object) -> None:
-        """Make a change from these fields, or rehearse it, and print what it did."""
+        """Build a change from these fields, send it or preview it, and print what it did."""
         try:
             change = kind.model_validate(fields)
         except ValidationError as error:
@@ -55,26 +55,30 @@ class PoolCommand:
             show_models(self.format, PlayerMove, report.moves)
         for line in *(f"Note: {note}" for note in report.notes), *report.lists:
             say(line)
-        for id_, affected in list(report.affected.items())[:_AFFECTED_TOLD]:
+        for id_, affected in list(report.affected.items())[:_AFFECTED_SHOWN]:
             if affected.players:
-                say(_in_a_line(self.pool, id_, affected))
+                say(_describe_affected(self.pool, id_, affected))
         if self.dry_run:
             say(f"This was a dry run: {count(len(report.moves), 'player')} would move, and nothing was sent.")
 
 
-def _in_a_line(pool: str, id_: str, affected: Affected) -> str:
+def _describe_affected(pool: str, id_: str, affected: Affected) -> str:
     players = "at least " * (not affected.complete) + count(len(affected.players), "player")
     moves = {one.player: one.moved for one in affected.players if one.moved}
     refunds = {one.player: one.refund for one in affected.players if one.refund}
-    moved = f"the grade{'s' * (len(moves) > 1)} of {_some_of(moves)}" if moves else "none of their grades"
-    refunded = f" It refunded {_some_of(refunds)}." if refunds else ""
+    moved = (
+        f"the grade{'s' * (len(moves) > 1)} of {_describe_amounts(moves)}"
+        if moves
+        else "none of their grades"
+    )
+    refunded = f" It refunded {_describe_amounts(refunds)}." if refunds else ""
     details = f"See `gradewire event {pool} {id_}`."
     return f"It touched results of {players}, and rating again moved {moved}.{refunded} {details}"
 
 
-def _some_of(amounts: dict[str, float]) -> str:
-    """Such as "2 players: ann +16, bob −3", with the largest gains first."""
-    largest = sorted(amounts, key=lambda player: -amounts[player])[:_AFFECTED_TOLD]
+def _describe_amounts(amounts: dict[str, float]) -> str:
+    """Return a phrase such as "2 players: ann +16, bob −3", with the largest gains first."""
+    largest = sorted(amounts, key=lambda player: -amounts[player])[:_AFFECTED_SHOWN]
     listed = ", ".join(f"{player} {with_sign(amounts[player])}" for player in largest)
     return f"{count(len(amounts), 'player')}: {listed}{' and others' * (len(amounts) > len(largest))}"
 
@@ -95,5 +99,5 @@ def reads_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def changes_a_pool(command: Callable[..., Any]) -> Callable[..., Any]:
-    """As `reads_a_pool`, with --dry-run."""
+    """Do what `reads_a_pool` does, and add --dry-run."""
     return reads_a_pool(dry_run_option(command))

@@ -12,5 +12,5 @@ def is_at_a_terminal() -> bool:
 
 
 def confirm_date(warning: str) -> None:
-    """Ends the command unless they say yes."""
+    """Ask whether to send despite the warning, and abort the command unless the answer is yes."""
     click.confirm(printable(f"Warning: {warning}. Send it?"), abort=True, err=True)

@@ -35,7 +35,7 @@ def void(command: PoolCommand, ids: tuple[str, ...], reason: str | None, for_goo
 @_reason
 @click.option("--refund", is_flag=True, help="Adjust the grades of victims whom rating again cannot repay.")
 def exclude(command: PoolCommand, player: str, since: str | None, reason: str | None, refund: bool) -> None:
-    """Unrate a player's results, also those that arrive later."""
+    """Unrate a player's results, including any that arrive later."""
     command.make(ExcludeChange, player=player, since=since, reason=reason, refund=refund)
 
 
@@ -85,7 +85,7 @@ def undo(command: PoolCommand, id_: str | None, entry: int | None) -> None:
 @click.command()
 @reads_a_pool
 @click.option("--limit", type=click.IntRange(1, PAGE_ROWS), default=20, help="How many entries. Default: 20.")
-@click.option("--before", type=click.IntRange(1), metavar="ENTRY", help="Only those before this one.")
+@click.option("--before", type=click.IntRange(1), metavar="ENTRY", help="Only the entries before this one.")
 def log(command: PoolCommand, limit: int, before: int | None) -> None:
     """Show who changed a pool, when and how, newest first."""
     show_models(command.format, LogEntry, command.desk.log(command.pool, limit, before).items)

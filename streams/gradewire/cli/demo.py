@@ -15,7 +15,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def running_locally() -> Iterator[None]:
-    """Ends quietly when interrupted, and with a plain message when this machine cannot run the servers."""
+    """Exit quietly on an interrupt, and with a plain message if this machine cannot run the servers."""
     if os.name != "posix":
         raise click.ClickException(
             "This command needs Linux or macOS. On Windows, use WSL or Docker Compose."
@@ -28,7 +28,7 @@ def running_locally() -> Iterator[None]:
         with until_interrupted():
             yield
     except BrokenPipeError:
-        raise  # Click ends quietly when the reader of a pipe has had enough.
+        raise  # Click exits quietly when the reader closes the pipe.
     except (LocalError, SettingsError, OSError) as error:
         raise click.ClickException(str(error)) from None
 

@@ -1,4 +1,4 @@
-"""How a command that runs a Faust agent ends."""
+"""Runs a command's Faust agent, and exits the process when it stops."""
 
 import logging
 import os
@@ -18,5 +18,6 @@ def run_and_exit(run: Callable[[], None], log: logging.Logger) -> NoReturn:
         log.critical("Stopped: %s", error)
     except Exception:
         log.critical("Stopped by a fault", exc_info=True)
-    # Python would wait for a thread in the middle of a re-rate, or for Faust's on a dead broker.
+    # A normal exit would wait for a thread that is re-rating, or for a Faust thread that is stuck on a dead
+    # broker.
     os._exit(status)

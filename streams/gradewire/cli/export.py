@@ -58,7 +58,7 @@ def export(
 
 @contextmanager
 def exported_events(settings: Settings, pool: str) -> Iterator[Iterable[bytes]]:
-    """A line of JSON for each of a pool's events."""
+    """Yield the pool's events as an iterable of JSON lines."""
     from gradewire.kafka.cluster import KafkaCluster
     from gradewire.kafka.homes import Homes
     from gradewire.ops.event_export import export_events  # Kafka's client is slow to import.
@@ -67,7 +67,7 @@ def exported_events(settings: Settings, pool: str) -> Iterator[Iterable[bytes]]:
         homes = Homes(kafka)
 
         def write(visible: VisiblePool) -> set[str]:
-            """It runs again if a correction lands meanwhile, so nothing is shown until it has ended."""
+            """Write the events to the file. A concurrent correction reruns this, so it prints nothing."""
             view, notes = visible.view, set[str]()
             if (claim := homes.find(pool)) is None:
                 raise ServiceError(f"Kafka at {settings.kafka} does not hold pool {pool}: check --kafka")

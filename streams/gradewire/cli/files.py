@@ -1,4 +1,4 @@
-"""The flags of every command that reads files, and what such a command says of them."""
+"""The flags shared by all commands that read files, and the printing of their reports."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 import click
 
-from gradewire.cli.mapping_flags import mapping_from, shared_out
+from gradewire.cli.mapping_flags import mapping_from, mappings_by_file
 from gradewire.cli.output import printable, say
 from gradewire.cli.questions import answer_to, remedy_of, tell_question
 from gradewire.cli.values import POOL, SYSTEM, TEXT, TIME, settings_of
@@ -39,7 +39,7 @@ Command = Callable[..., Any]
 
 DEFAULT_POOL = "default"
 _REMARKS_SHOWN = 10
-_FILES_TOLD_IN_FULL = 5
+_FILES_SHOWN_IN_FULL = 5
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _LOG_SECONDS = 10.0
@@ -51,9 +51,9 @@ class Files:
     options: ReadOptions
     send_options: SendOptions
     data: bytes | None = None
-    """The content of the one path, if it has been read already."""
+    """The content of the only path, if it has been read already."""
     own: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By path, the options that a file has in place of the shared ones."""
+    """The options that override the shared ones for particular files, by path."""
 
     def options_for(self, path: str) -> ReadOptions:
         return replace(self.options, **self.own.get(path, {}))
@@ -70,7 +70,7 @@ class Files:
         return read(self.paths, self.options, self.options_for)
 
     def bytes_of(self, path: str) -> tuple[str, bytes]:
-        """A file's name and content. Raises `UnreadableError` and `OSError`."""
+        """Return a file's name and content. Raises `UnreadableError` and `OSError`."""
         if path == STANDARD_INPUT:
             return "standard input", sys.stdin.buffer.read()
         if self.data is not None:
@@ -79,14 +79,14 @@ class Files:
             return printable(path), stream.read()
 
     def each(self) -> list[str]:
-        """The paths, with each folder's files in its place."""
+        """Return the paths, with each folder replaced by the files under it."""
         inside = (files_in(Path(path)) if os.path.isdir(path) else [] for path in self.paths)
         return [
             str(file) for path, files in zip(self.paths, inside, strict=True) for file in files or (path,)
         ]
 
     def rate(self, grades_only: bool = False) -> tuple[OfflineService, DeliveryReport]:
-        """Rate them in memory, and say on standard error what became of them."""
+        """Rate the files in memory, and print their report on standard error."""
         offline, paths = OfflineService(), self.each()
         files = replace(self, paths=paths, options=replace(self.options, fallback_pool=DEFAULT_POOL))
         with progress_line() as progress:
@@ -118,9 +118,7 @@ _OPTIONS = (
     click.option("--pool", type=POOL, help="The pool, for files that don't say."),
     click.option("--system", type=SYSTEM, help="The pool's system."),
     click.option("--set", "set_", multiple=True, metavar="NAME=VALUE", help="A setting of that system."),
-    click.option(
-        "--id", "id_", type=TEXT, help="Names the file's session or games, in place of its content."
-    ),
+    click.option("--id", "id_", type=TEXT, help="An id for the file. Default: derived from its content."),
     click.option("--column", multiple=True, metavar="FIELD=HEADING", help="Which column holds a field."),
     click.option(
         "--value", multiple=True, metavar="FIELD:CELL=MEANING", help="What a cell of a field means."
@@ -133,11 +131,11 @@ _OPTIONS = (
         multiple=True,
         type=click.Choice(get_args(Convention)),
         metavar="CONVENTION",
-        help="Something about a whole sheet, such as lowest-wins.",
+        help="A rule for the whole sheet, such as lowest-wins.",
     ),
     click.option("--add", is_flag=True, help="The results are all new, even if they look like earlier ones."),
     click.option(
-        "--replaces", type=TEXT, metavar="NAME", help="The file replaces the latest earlier one so named."
+        "--replaces", type=TEXT, metavar="NAME", help="Replace the latest earlier file with this name."
     ),
     click.option(
         "--typed",
@@ -175,7 +173,7 @@ def with_files(command: Command) -> Command:
         send_options = SendOptions(given.pop("system"), settings_of(given.pop("set_")), pool=options.pool)
         files = Files(paths, options, send_options)
         if is_several and options.mapping:
-            files = replace(files, own=shared_out(options, files.each()))
+            files = replace(files, own=mappings_by_file(options, files.each()))
         if is_several and options.replaces:  # The files before the last may be the ones that it replaces.
             last = files.answered(files.each()[-1], {"replaces": options.replaces})
             files = replace(last, options=replace(options, replaces=None))
@@ -190,7 +188,7 @@ def with_files(command: Command) -> Command:
 
 
 def _check_apart(output: str, paths: Sequence[str]) -> None:
-    """The output must not replace results, nor be read as starting grades the next time."""
+    """Refuse an output path that would overwrite an input, or be read as an input the next time."""
     target = Path(output).resolve()
     for path in paths:
         source = Path(path).resolve()
@@ -201,16 +199,16 @@ def _check_apart(output: str, paths: Sequence[str]) -> None:
 
 
 def tell(report: DeliveryReport, everything: bool = False, prefix: str = "") -> None:
-    """Each cause of a refusal or a warning, a few other remarks, the counts, and how each file was read."""
-    told_layouts: set[tuple[str, ...]] = set()
+    """Print a report on standard error: refusals, warnings, a few remarks, counts and reading summaries."""
+    shown_layouts: set[tuple[str, ...]] = set()
     for file in report.files:
         _tell_file(file, everything, prefix)
         layout = tuple(file.reading.layout_lines())
         if file.format not in JSON_FORMATS or everything:
-            lines = [*(() if layout in told_layouts else layout), *file.reading.content_lines()]
-            for line in [" ".join(lines)] if len(report.files) > _FILES_TOLD_IN_FULL and lines else lines:
+            lines = [*(() if layout in shown_layouts else layout), *file.reading.content_lines()]
+            for line in [" ".join(lines)] if len(report.files) > _FILES_SHOWN_IN_FULL and lines else lines:
                 say(f"  {line}")
-        told_layouts.add(layout)
+        shown_layouts.add(layout)
         if file.question:
             tell_question(file)
     if len(report.files) > 1:
@@ -242,7 +240,10 @@ def _tell_file(file: FileReport, everything: bool, prefix: str) -> None:
 
 @contextmanager
 def progress_line() -> Iterator[Progress]:
-    """Nothing for short work. Then one line that is redrawn in a terminal, or else a line now and then."""
+    """Yield a progress callback that prints nothing for the first second.
+
+    After that it redraws one line in a terminal, or otherwise prints a line every ten seconds.
+    """
     terminal, due, drawn = sys.stderr.isatty(), time.monotonic() + _QUIET_SECONDS, 0
 
     def progress(doing: str, done: int, total: int | None) -> None:

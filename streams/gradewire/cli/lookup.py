@@ -90,7 +90,7 @@ def _move(grade: Grade) -> Row:
 
 
 def _describe_row(row: HistoryRow, names: Mapping[str, str]) -> str:
-    """The result from this player's side."""
+    """Describe a history row from its player's point of view."""
     part = row.result
     if part is None:
         return _OTHER_ROWS.get(row.cause.type, "grade set")
@@ -107,7 +107,7 @@ def _describe_row(row: HistoryRow, names: Mapping[str, str]) -> str:
 
 
 def _describe_result(event: Mapping[str, Any]) -> str:
-    """Takes a result as an event, in which a private player is null."""
+    """Describe a result that is given as an event. In that event, a private player is null."""
     if event["type"] == "game":
         score = ("0-1", "1/2-1/2", "1-0")[round(event["score"] * 2)]
         what = f"{event['player_a'] or _PRIVATE} {score} {event['player_b'] or _PRIVATE}"

@@ -51,7 +51,10 @@ COMMANDS = {
     "restore": "backup",
     "copy": "backup",
 }
-"""Each command's module in this package, in the order of the help page. The function has its name."""
+"""Maps each command to its module in this package, in the order of the help page.
+
+The module has a function with the command's name.
+"""
 
 
 class _Commands(click.Group):
@@ -68,9 +71,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:  # Click ends quietly on this one.
+        except BrokenPipeError:  # Click exits quietly on a broken pipe.
             raise
-        except (OSError, BadQuery) as error:  # The first may be a full disk under standard output.
+        except (OSError, BadQuery) as error:  # An OSError may be a full disk under standard output.
             raise click.ClickException(str(error)) from None
 
 

@@ -44,9 +44,9 @@ def flags_of(mapping: ColumnMapping) -> list[tuple[str, str]]:
     ]
 
 
-def shared_out(options: ReadOptions, paths: list[str]) -> dict[str, dict[str, Any]]:
-    """Each file's part of a command's mapping. A flag that suits none of the files is an error."""
-    # A look would use a pipe up, so a pipe gets the whole mapping.
+def mappings_by_file(options: ReadOptions, paths: list[str]) -> dict[str, dict[str, Any]]:
+    """Return the part of the command's mapping that suits each file. A flag that suits none is an error."""
+    # A pipe can be read only once, so it gets the whole mapping unchecked.
     parts = {path: part_for(options, path) if Path(path).is_file() else options.mapping for path in paths}
     used = {flag for part in parts.values() for flag in flags_of(part)}
     for flag, value in flags_of(options.mapping):
@@ -56,7 +56,7 @@ def shared_out(options: ReadOptions, paths: list[str]) -> dict[str, dict[str, An
 
 
 def part_for(options: ReadOptions, path: str, data: bytes | None = None) -> ColumnMapping:
-    """The part of the options' mapping that suits a file, to judge by its headings."""
+    """Return the part of the options' mapping that suits a file, judged by its headings."""
     if not options.mapping:
         return options.mapping
     bare = replace(options, mapping=ColumnMapping(), fallback_pool="any")

@@ -1,4 +1,7 @@
-"""What commands print: data on standard output, and all else on standard error. Users' text stays text."""
+"""Prints commands' output: data on standard output, and messages on standard error.
+
+Control characters in users' text are escaped.
+"""
 
 import re
 import sys
@@ -14,11 +17,11 @@ from gradewire.ingest.export.sheets import Row, as_csv, as_json, text_of
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-__all__ = ["Row", "as_csv", "as_json"]  # Commands reach these through this module too.
+__all__ = ["Row"]  # Commands import this type from here.
 
 FORMATS = ("table", "csv", "json")
 
-# Controls can drive a terminal, and the marks of direction can reorder the line around them.
+# Control characters can send commands to a terminal, and bidirectional marks can reorder a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 format_option = click.option(
@@ -27,7 +30,7 @@ format_option = click.option(
 
 
 def show(format_: str, columns: Sequence[str], rows: Iterable[Row], places: int = 2) -> None:
-    """Print rows. A table rounds floats to `places`; CSV and JSON keep them whole."""
+    """Print rows. A table rounds floats to `places`, while CSV and JSON keep full precision."""
     if format_ == "json":
         show_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif format_ == "csv":
@@ -43,7 +46,7 @@ def show_models(format_: str, model: "type[BaseModel]", items: "Iterable[BaseMod
 
 
 def show_fields(format_: str, fields: Mapping[str, object]) -> None:
-    """Print one thing. A table has a line for each field that has a value."""
+    """Print one record. As a table, it has a line for each field that has a value."""
     if format_ == "json":
         show_json(fields)
     elif format_ == "csv":
@@ -69,12 +72,12 @@ def show_text(lines: Iterable[str]) -> None:
 
 
 def say(line: str) -> None:
-    """One line on standard error."""
+    """Print one line on standard error."""
     _write_text(sys.stderr, f"{printable(line)}\n")
 
 
 def save(path: str | None, data: bytes | Iterable[bytes]) -> None:
-    """To a file, or with none to standard output."""
+    """Write bytes to a file, or to standard output if `path` is None."""
     pieces = [data] if isinstance(data, bytes) else data
     if path is None:
         sys.stdout.flush()
@@ -93,7 +96,7 @@ def printable(text: str) -> str:
 
 
 def as_table(columns: Sequence[str], rows: Iterable[Row], places: int = 2) -> list[str]:
-    """Columns that are empty throughout are left out, and those of numbers stand to the right."""
+    """Format rows as lines of a table. Empty columns are left out, and numbers are aligned right."""
     rows = list(rows)
     shown = []
     for index, heading in enumerate(columns):

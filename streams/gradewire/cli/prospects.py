@@ -1,4 +1,7 @@
-"""What `needed` and `what-if` share: who plays whom, in a live pool, in files or as bare grades."""
+"""The flags shared by `needed` and `what-if`.
+
+Players come from a live pool, from files, or as bare grades.
+"""
 
 import functools
 import re
@@ -73,12 +76,18 @@ class AdviceQuestion:
     deviation: int | None
 
     def answer(self, work: Callable[[Prospect], T], tell: Callable[[T], None]) -> None:
-        """`work` may run more than once on a live pool, so it prints nothing."""
+        """Call `work` on the prospect, pass its result to `tell`, and exit.
+
+        `work` may run more than once on a live pool, so it must not print.
+        """
         pool, send_options, failed = self.files.options.pool, self.files.send_options, False
         try:
             if self.files.paths:
                 offline, report = self.files.rate()
-                found, failed = work(self._in(offline.view(_one_of(report.pools, pool)))), report.failed
+                found, failed = (
+                    work(self._prospect_in(offline.view(_one_of(report.pools, pool)))),
+                    report.failed,
+                )
             elif pool is None:
                 rule = make_system(
                     send_options.system or DEFAULT_SYSTEM["games"], send_options.settings or {}
@@ -87,13 +96,13 @@ class AdviceQuestion:
             elif send_options.system or send_options.settings:
                 raise click.UsageError("a live pool has its own system: leave out --system and --set")
             else:
-                found = read_pool(self.settings, pool, lambda view: work(self._in(view)))
+                found = read_pool(self.settings, pool, lambda view: work(self._prospect_in(view)))
         except ValueError as error:
             raise click.ClickException(str(error)) from None
         tell(found)
         sys.exit(int(failed))
 
-    def _in(self, view: PoolView | None) -> Prospect:
+    def _prospect_in(self, view: PoolView | None) -> Prospect:
         if view is None:
             raise ValueError("the files hold nothing to rate")
         date = view.date
@@ -116,7 +125,7 @@ class AdviceQuestion:
             player = _person(self.player, rule, view, **known)
         others = [_person(who, rule, view) for who in self.against]
         if isinstance(rule, SessionSystem):
-            partner = _person(self.partner, rule, view) if self.partner else _like(player, rule, at)
+            partner = _person(self.partner, rule, view) if self.partner else _partner_like(player, rule, at)
             return SessionAhead(rule, at, player, partner, others, self.boards or _USUAL_BOARDS)
         if not others or len(others) > (self.games or len(others)):
             raise ValueError("give --against, once for each opponent, and no fewer --games than opponents")
@@ -141,7 +150,7 @@ def with_question(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def describe(prospect: Prospect) -> str:
-    """Such as "ann (1600), in 9 games against an average of 2253"."""
+    """Return a phrase such as "ann (1600), in 9 games against an average of 2253"."""
     player = prospect.player
     who = player.id if player.stranger else f"{player.id} ({figure(prospect.before.grade)})"
     if isinstance(prospect, SessionAhead):
@@ -182,7 +191,7 @@ def _person(who: str, rule: AnySystem, view: PoolView | None, **known: Any) -> P
     return ProspectivePlayer(view.identity(player.id), view.state(player.id))
 
 
-def _like(player: ProspectivePlayer, rule: AnySystem, at: int) -> ProspectivePlayer:
+def _partner_like(player: ProspectivePlayer, rule: AnySystem, at: int) -> ProspectivePlayer:
     start = established(rule, rule.read(player.state, at).grade)
     return ProspectivePlayer("a partner", rule.start(start), stranger=True)
 

@@ -1,4 +1,4 @@
-"""Puts a file's question to a person at a terminal, and shows its answers and remedies as flags."""
+"""Asks a file's question at a terminal, and shows answers and remedies as command-line flags."""
 
 import shlex
 from pathlib import Path
@@ -28,7 +28,7 @@ def as_flags(options: Options) -> str:
 
 
 def remedy_of(receipt: Receipt) -> str:
-    """To follow the receipt's reason. It may be empty."""
+    """Return the advice to append to a receipt's reason, or "" if there is none."""
     if receipt.command:
         return f". To do so, run: {receipt.command}"
     if receipt.retry_with:
@@ -46,7 +46,10 @@ def tell_question(file: FileReport) -> None:
 
 
 def answer_to(file: FileReport) -> Options | None:
-    """None if nobody is there to ask, if they choose no answer, or if the file cannot be read again."""
+    """Ask the file's question, and return the chosen answer's options.
+
+    Returns None if there is no terminal, if no answer is chosen, or if the file cannot be read again.
+    """
     if file.question is None or not (confirming.is_at_a_terminal() and Path(file.name).is_file()):
         return None
     answers = file.question.answers

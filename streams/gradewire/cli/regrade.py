@@ -14,11 +14,12 @@ from gradewire.analysis.health.regrade import Regrade, Regrader
 from gradewire.cli.analysed import analysing
 from gradewire.cli.files import Files, tell, with_files
 from gradewire.cli.options import with_settings
-from gradewire.cli.output import Row, as_json, format_option, save, say, show, show_json, show_text
+from gradewire.cli.output import Row, format_option, save, say, show, show_json, show_text
 from gradewire.cli.service import connected
 from gradewire.cli.values import POOL, TIME
 from gradewire.events.times import format_date, parse_time
 from gradewire.ingest.delivery.deliver import deliver_events
+from gradewire.ingest.export.sheets import as_json
 from gradewire.settings import Settings
 
 _COLUMNS = ("player", "name", "old", "new", "change", "games", "core", "junior")
@@ -27,9 +28,9 @@ _COLUMNS = ("player", "name", "old", "new", "change", "games", "core", "junior")
 @click.command()
 @with_files
 @click.option("--until", type=TIME, help="When the new grades start. Default: just after the last game.")
-@click.option("--years", type=click.IntRange(1, 200), default=4, help="Of games to use. Default: 4.")
+@click.option("--years", type=click.IntRange(1, 200), default=4, help="Years of games to use. Default: 4.")
 @click.option(
-    "--core-games", type=click.IntRange(1), default=25, help="The core's fewest games. Default: 25."
+    "--core-games", type=click.IntRange(1), default=25, help="Games needed to be in the core. Default: 25."
 )
 @click.option(
     "--hold", type=float, metavar="GRADE", help="The level to hold still. Default: the core's mean."

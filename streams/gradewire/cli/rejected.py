@@ -18,7 +18,7 @@ _COLUMNS = ("at", "pool", "id", "mended", "reason", "origin", "record")
 
 
 @click.command()
-@click.option("--pool", type=POOL, help="Only this pool's.")
+@click.option("--pool", type=POOL, help="Only this pool's records.")
 @click.option(
     "--limit",
     type=click.IntRange(1, MOST_REJECTIONS),

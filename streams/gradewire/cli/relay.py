@@ -24,7 +24,7 @@ _SAMPLED_OFFSETS = 20  # In each partition.
 _SUMMARY = "Dry run: {relayed:,} would be relayed, {filtered:,} filtered out and {rejected:,} rejected."
 
 Samples = Iterator[tuple[str, MappedEvent | Unusable | None]]
-"""Where each record is, and what it maps to."""
+"""Each record's location, and what the mapping makes of it."""
 
 
 def _topic_name(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:

@@ -27,7 +27,10 @@ _RECEIPT_COLUMNS = ("line", "status", "reason", "pool", "type", "id")
     "--watch", "folder", type=click.Path(exists=True, file_okay=False), help="Send as files change."
 )
 @click.option(
-    "--wait", type=click.FloatRange(0), default=WAIT_SECONDS, help="Seconds to wait on a still worker."
+    "--wait",
+    type=click.FloatRange(0),
+    default=WAIT_SECONDS,
+    help="Seconds to wait for a worker that makes no progress.",
 )
 @click.option("-v", "--verbose", is_flag=True, help="Name every event, with what became of it.")
 @format_option
@@ -72,8 +75,8 @@ def send(
 
 
 def _confirm_odd_dates(files: Files) -> None:
-    """Only each file's first events are looked at, so that a large one is not read twice."""
-    paths = [path for path in files.paths if not Path(path).is_fifo()]  # A look would use a pipe up.
+    """Ask before sending a date that looks mistyped. Only each file's first chunk is checked, for speed."""
+    paths = [path for path in files.paths if not Path(path).is_fifo()]  # A pipe can be read only once.
     for file in replace(files, paths=paths).read():
         for outgoing, warning in odd_dates_in(next(iter(FileChunks(file, FileReport(file.name))), [])):
             return confirming.confirm_date(f"{file.name}:{outgoing.line}: {warning}")

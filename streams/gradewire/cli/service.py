@@ -1,4 +1,4 @@
-"""How commands reach the running service: a pool to read, a player in it, and a line to send on."""
+"""Helpers for commands that use Redis and Kafka directly, to read a pool, find a player or send events."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ import click
 
 from gradewire.changes import base
 from gradewire.cli.output import printable, say
+from gradewire.ingest.formats.summary import some_of
 from gradewire.queries.answers import PoolSummary
 from gradewire.queries.errors import BadQuery, NoSuchPool, NotFound
 from gradewire.queries.pool import VisiblePool
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 
 def read_pool(settings: Settings, pool: str, work: Callable[[PoolView], T]) -> T:
-    """One look at a pool that no correction tears. `work` may run more than once."""
+    """Call `work` with a consistent view of a pool. A concurrent correction may make it run again."""
     return query_pool(settings, pool, lambda visible: work(visible.view))
 
 
@@ -34,7 +35,7 @@ def query_pool(
     work: Callable[[VisiblePool], T],
     is_worth_a_note: Callable[[T], bool] = lambda _: True,
 ) -> T:
-    """As `read_pool`, with ranks and the rest of what the API can ask. Nothing is hidden."""
+    """Like `read_pool`, but `work` gets a `VisiblePool` with an administrator's rights."""
 
     def with_caveat(visible: VisiblePool) -> tuple[T, str | None]:
         return work(visible), caveat(visible.summary())
@@ -52,7 +53,7 @@ def query_pool(
 
 
 def caveat(pool: PoolSummary) -> str | None:
-    """Why a pool's grades are not yet what its events give."""
+    """Return why the pool's grades are not up to date with its events, or None if they are."""
     if reason := pool.set_aside:
         return f"pool {pool.pool} is not being rated: {printable(reason)}"
     if correcting := pool.correcting:
@@ -64,12 +65,12 @@ def caveat(pool: PoolSummary) -> str | None:
 
 def no_such_pool(reader: Reader, pool: str) -> click.ClickException:
     others = [name for name in reader.pools() if name != pool]
-    there_are = f"there are {base.some_of(others)}" if others else "the service has none yet"
+    there_are = f"there are {some_of(others, base.NAMES_LISTED)}" if others else "the service has none yet"
     return click.ClickException(f"there is no pool {pool}; {there_are}")
 
 
 def find_player(view: PoolView, text: str) -> Player:
-    """By id, or else by a name that only one player has."""
+    """Find a player by id, or else by a name that only one player has."""
     try:
         return base.find_player(view, text)
     except base.ChangeError as error:
@@ -78,10 +79,12 @@ def find_player(view: PoolView, text: str) -> Player:
 
 @contextmanager
 def connected(settings: Settings) -> Iterator[Callable[..., "LiveService"]]:
-    """Gives a maker of destinations, one for each delivery. It takes the seconds to wait."""
-    from gradewire.ingest.delivery.kafka_client import (
-        KafkaClient,  # Kafka's client is slow to import, and readers need none.
-    )
+    """Yield a function that makes a `LiveService` for one delivery.
+
+    It takes the seconds to wait, optionally.
+    """
+    # Kafka's client is slow to import, and commands that only read do not need it.
+    from gradewire.ingest.delivery.kafka_client import KafkaClient
     from gradewire.ingest.delivery.live import LiveService
 
     with KafkaClient(settings) as client, Reader(settings) as reader:

@@ -20,7 +20,11 @@ from gradewire.cli.values import SYSTEM, TEXT, TIME, settings_of
 @click.option("--from", "effective_at", type=TIME, help="Change the settings only from this date.")
 @click.option("--title", type=TEXT, help="The name that pages show.")
 @click.option("--hidden/--shown", default=None, help="Whether it takes a token to see it over HTTP.")
-@click.option("--hide-provisional/--show-provisional", default=None, help="The same, for provisional grades.")
+@click.option(
+    "--hide-provisional/--show-provisional",
+    default=None,
+    help="Whether it takes a token to see provisional grades.",
+)
 @click.option("--monthly-lists/--no-monthly-lists", default=None, help="Publish a list after each month.")
 @click.option(
     "--day-first/--month-first", default=None, help="How its sheets write a date such as 03/04/2026."

@@ -51,7 +51,7 @@ def shadow(
     Run it again, with no flags, to copy what POOL has taken since.
     """
     config, kind = read_pool(settings, pool, lambda view: (view.config, view.kind))
-    setup = _setup(pool, new, config, kind, _shadows_config(settings, pool, new), system, settings_of(set_))
+    setup = _setup(pool, new, config, kind, _config_of_shadow(settings, pool, new), system, settings_of(set_))
     outcomes, reasons = Counter[str](), Counter[str]()
     with exported_events(settings, pool) as lines, connected(settings) as live, progress_line() as progress:
         for receipt in deliver_events([*setup, link(pool, new)], live(), "shadow").files[0].receipts:
@@ -72,8 +72,8 @@ def shadow(
     click.get_current_context().exit(int(bool(reasons)))
 
 
-def _shadows_config(settings: Settings, pool: str, new: str) -> Config | None:
-    """None if there is no pool of that name yet."""
+def _config_of_shadow(settings: Settings, pool: str, new: str) -> Config | None:
+    """Return the shadow's configuration, or None if the shadow has not been set up yet."""
     with Reader(settings) as reader:
         view = PoolView.open(reader, new)
         if view is None or not view.status.exists:
@@ -94,7 +94,7 @@ def _setup(
     system: str | None,
     given: dict[str, Any],
 ) -> list[Event]:
-    """The `pool` events that make the shadow. It is not sealed, so its rules can change freely."""
+    """Return the `pool` events that create the shadow. It is not sealed, so its rules can change freely."""
     if existing:
         if system or given:
             raise click.ClickException(
@@ -110,7 +110,7 @@ def _setup(
         raise click.ClickException(str(error)) from None
     shown = {name: getattr(config, name) for name in ("hide_provisional", "inactive_days", "day_first")}
     events: list[Event] = [{"system": system, "settings": inherited | given, **shown}]
-    for at, change in dated:  # A setting that is given for the shadow holds for all time.
+    for at, change in dated:  # A setting given for the shadow overrides its dated values.
         if kept := {name: value for name, value in change.items() if name not in given}:
             events.append({"settings": kept, "effective_at": format_time(at)})
     return [marker(pool, new), *({"type": "pool", "pool": new} | event for event in events)]
@@ -125,7 +125,10 @@ def _copies(events: Iterable[Event], new: str, is_same_system: bool) -> Iterator
 
 
 def _without_repeated_instructions(events: list[Event], shadow: PoolView) -> list[Event]:
-    """An erasure rewrites the instructions that name the player, so a second copy would be a conflict."""
+    """Return the events without the instructions that the shadow already has.
+
+    An erasure rewrites the instructions that name the player, so copying one again would be a conflict.
+    """
     ids = [one["id"] for one in events if "id" in one and one["type"] not in ("game", "match", "session")]
     held = {
         (id_, stored.type, stored.revision)

@@ -38,7 +38,10 @@ def status(settings: Settings, format_: str) -> None:
 
 
 def _report(found: Status) -> Iterator[str]:
-    """With a problem, an empty section is left out: its server may not have answered."""
+    """Yield the report's lines.
+
+    If there is a problem, omit empty sections: their server may not have answered.
+    """
     sections = [
         (found.workers, _workers),
         (found.partitions, _lag),

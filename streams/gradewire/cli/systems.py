@@ -30,7 +30,7 @@ def systems(names: tuple[str, ...], format_: str) -> None:
 
 def _row(name: str, setting: str, default: object, format_: str) -> Row:
     meaning, text = system_type(name).settings_type.model_fields[setting].description or "", _as_set(default)
-    if format_ == "table" and len(text) > 20:  # It goes last, where it widens no column.
+    if format_ == "table" and len(text) > 20:  # Put a long default last, where it widens no column.
         return name, setting, "", f"{meaning} Default: {text}"
     return name, setting, default if format_ == "json" else text, meaning
 
@@ -52,7 +52,7 @@ def _defaults(name: str) -> dict[str, object]:
 
 
 def _plain(value: object) -> object:
-    """Without the fractions of whole numbers, and the fields that a band leaves out."""
+    """Simplify a default for display: whole floats become ints, and fields that are None are dropped."""
     if isinstance(value, dict):
         return {name: _plain(inner) for name, inner in value.items() if inner is not None}
     if isinstance(value, list):
@@ -61,5 +61,5 @@ def _plain(value: object) -> object:
 
 
 def _as_set(value: object) -> str:
-    """As --set takes it."""
+    """Format a value as --set takes it."""
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

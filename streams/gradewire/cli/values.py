@@ -41,7 +41,7 @@ class _Text(click.ParamType):
 
 
 class _System(click.ParamType):
-    """Unlike `click.Choice`, it loads no plug-in that the command does not name."""
+    """A rating system's name. Unlike `click.Choice`, it loads only the plug-in that is named."""
 
     name, choices = "name", SYSTEMS
 
@@ -56,7 +56,7 @@ SYSTEM = _System()
 TEXT = _Text()
 POOL = _Pool()
 TIME = _Time()
-"""ISO 8601 text."""
+"""A date or time, converted to ISO 8601 text."""
 
 
 def assignments(given: Iterable[str], flag: str) -> dict[str, str]:
@@ -70,5 +70,5 @@ def assignments(given: Iterable[str], flag: str) -> dict[str, str]:
 
 
 def settings_of(given: Iterable[str]) -> dict[str, Any]:
-    """The values of --set: JSON, or else text."""
+    """Parse the values of --set. Each is read as JSON if possible, and otherwise as text."""
     return {name: setting_value(value) for name, value in assignments(given, "--set").items()}

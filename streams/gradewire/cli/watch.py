@@ -39,13 +39,13 @@ class FolderSender:
         self._troubles: dict[Path, str] = {}
 
     def send(self, path: Path, final: bool) -> bool:
-        """False if it should be tried again though it does not change."""
+        """Send one file. Returns False if it should be retried even if it does not change."""
         try:
             data = path.read_bytes()
         except OSError as error:  # On Windows, the scoring program's lock.
             self._wait(path, f"cannot be read ({error.strerror})")
             return False
-        # Checked and sent from one copy, since the program may write again at any moment.
+        # Check and send the same copy, since the program may rewrite the file at any moment.
         options = replace(self._files.options, mapping=part_for(self._files.options, str(path), data))
         for item in read_bytes(str(path), data, options):
             if isinstance(item, IncompleteFile):

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from gradewire.queries.verification import Verification
     from gradewire.rights import Rights
 
-Sender = Callable[["Files"], "DeliveryReport"]
+SendFiles = Callable[["Files"], "DeliveryReport"]
 
 
 class Connection(Protocol):
     def history(self, pool: str, player: str, limit: int) -> "PlayerHistory":
-        """The latest rows, explained. `player` is an id, or a name that only one player has."""
+        """Return a player's latest rows, with explanations. `player` is an id, or a unique name."""
 
     def result(self, pool: str, id_: str) -> "ResultDetail": ...
 
@@ -39,21 +39,21 @@ class Connection(Protocol):
     def grades(self, pool: str, choice: "GradeChoice", with_state: bool) -> "list[GradeLine]": ...
 
     def editions(self, pool: str) -> "list[ListEdition]":
-        """The pool's published lists, oldest first."""
+        """Return the pool's published lists, oldest first."""
 
-    def sender(self, dry_run: bool, wait: float, every_event: bool) -> AbstractContextManager[Sender]: ...
+    def sender(self, dry_run: bool, wait: float, every_event: bool) -> AbstractContextManager[SendFiles]: ...
 
     def desk(self, pool: str) -> "AbstractContextManager[Desk | RemoteDesk]": ...
 
     def tokens(self) -> list[dict[str, Any]]: ...
 
     def add_token(self, rights: "Rights") -> str:
-        """Returns the token's secret."""
+        """Create a token, and return its secret."""
 
     def revoke_token(self, name: str) -> None: ...
 
     def servers(self, needed_by: str) -> Settings:
-        """For work that the API cannot do. Through the API, this ends the command with an explanation."""
+        """Return the servers' settings, for work that the API cannot do. With --url, fail and explain why."""
 
 
 def with_connection(*servers: Group) -> Callable[[Command], Command]:
@@ -72,9 +72,11 @@ def with_connection(*servers: Group) -> Callable[[Command], Command]:
 
 
 def _connect(url: str | None, token: str | None, settings: Settings) -> Connection:
-    """A typed --url always wins. GRADEWIRE_URL gives way to servers that are named beside it.
+    """Choose between the API and the servers.
 
-    Each way is imported only once it is chosen, because httpx and Kafka's clients are slow to import.
+    --url on the command line always wins. GRADEWIRE_URL is used only if no flag or variable names Kafka,
+    Redis or the prefix. Each implementation is imported only when chosen, because httpx and Kafka's clients
+    are slow to import.
     """
     is_a_server_named = any(
         _was_typed(name) or os.environ.get(f"GRADEWIRE_{name.upper()}")

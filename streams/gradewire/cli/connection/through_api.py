@@ -1,4 +1,4 @@
-"""The `Connection` of someone who has only the API's address. Without a token, they see what is public."""
+"""The `Connection` that works through the API. Without a token, it sees only public data."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import click
 
 from gradewire.changes.remote import RemoteDesk
-from gradewire.cli.connection import Sender
+from gradewire.cli.connection import SendFiles
 from gradewire.cli.files import Files
 from gradewire.cli.output import say
 from gradewire.cli.service import caveat
@@ -58,7 +58,7 @@ class ThroughApi:
         return [ListEdition.model_validate(item) for page in pages for item in page["items"]][::-1]
 
     @contextmanager
-    def sender(self, dry_run: bool, wait: float, every_event: bool) -> Iterator[Sender]:
+    def sender(self, dry_run: bool, wait: float, every_event: bool) -> Iterator[SendFiles]:
         send_file = partial(_send_file, self._with_token(), dry_run)
 
         def send_files(files: Files) -> DeliveryReport:
@@ -115,7 +115,10 @@ class ThroughApi:
         return history
 
     def _pages(self, path: str, **query: Any) -> Iterator[Any]:
-        """Only the query of a `next` link is used, so the token never goes to another address."""
+        """Yield each page.
+
+        Only the query of a `next` link is used, so the token never goes to another address.
+        """
         yield (page := self._api.get(path, **query))
         while page["next"]:
             yield (page := self._api.get(path, **dict(parse_qsl(urlsplit(page["next"]).query))))

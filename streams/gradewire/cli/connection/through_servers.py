@@ -1,4 +1,4 @@
-"""The `Connection` of someone who can reach Kafka and Redis. Nothing is hidden from them."""
+"""The `Connection` that works directly with Kafka and Redis. It sees hidden and private data too."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +9,7 @@ import click
 
 from gradewire.changes.base import ChangeError
 from gradewire.changes.desk import Desk
-from gradewire.cli.connection import Sender
+from gradewire.cli.connection import SendFiles
 from gradewire.cli.files import Files, progress_line
 from gradewire.cli.output import printable
 from gradewire.cli.service import connected, find_player, no_such_pool, query_pool, read_pool
@@ -58,7 +58,7 @@ class ThroughServers:
         return query_pool(self._settings, pool, lambda visible: visible.lists.editions())[::-1]
 
     @contextmanager
-    def sender(self, dry_run: bool, wait: float, every_event: bool) -> Iterator[Sender]:
+    def sender(self, dry_run: bool, wait: float, every_event: bool) -> Iterator[SendFiles]:
         with connected(self._settings) as live:
 
             def send_files(files: Files) -> DeliveryReport:

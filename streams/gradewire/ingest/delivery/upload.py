@@ -34,7 +34,7 @@ class Upload(BaseModel):
     settings: str | None = None
     """Settings of that system, as a JSON object."""
     id: Id | None = None
-    """Names the file's session or games, in place of its content."""
+    """An id for the file, in place of the id that is derived from its content."""
     columns: str | None = None
     """A JSON object from fields to the headings that hold them."""
     mapping: str | None = None

@@ -54,7 +54,7 @@ class ParsedFile:
         self.size: int | None = None
         """The size in bytes, before any decompression. None for a pipe."""
         self._file: OpenFile | None = None
-        self.is_kept = self._ended = False
+        self.is_kept = False
         self._items = self._read(origin, options, spellings)
         self._first: list[FileItem] = []
         for item in self._items:
@@ -111,11 +111,6 @@ class ParsedFile:
     def position(self) -> int:
         return self._file.content.position if self._file else 0
 
-    @property
-    def whole(self) -> bool:
-        """Whether the file was read to its end with no `FileError`."""
-        return self._ended and self._file is not None and not self._file.bad_lines
-
     def _read(
         self, origin: Path | io.BufferedIOBase, options: ReadOptions, spellings: Spellings
     ) -> Iterator[FileItem]:
@@ -128,7 +123,6 @@ class ParsedFile:
             if options.mapping and self.format not in SHEET_FORMATS:
                 raise UnreadableError(f"a mapping has no effect on this file, which is {self.format.upper()}")
             yield from reader(file)
-            self._ended = True
         except UnreadableError as error:
             yield error.as_item()
         except OSError as error:
