@@ -51,7 +51,7 @@ class SessionHeading(Struct, frozen=True):
 
 
 class ReadingSummary(Struct):
-    """Facts about how a file was read. A reader yields partial summaries, and `add` combines them."""
+    """Facts about how a file was read, for its sender to check."""
 
     columns: list[ColumnUse] = field(default_factory=list)
     unused_columns: list[str] = field(default_factory=list)
@@ -67,6 +67,7 @@ class ReadingSummary(Struct):
     sheet: SheetView | None = None  # Of the first tab that was read.
 
     def add(self, part: Self) -> None:
+        """Merge in one of the partial summaries that a reader yields."""
         for name in self.__struct_fields__:
             own, new = getattr(self, name), getattr(part, name)
             if isinstance(own, list):
