@@ -36,7 +36,7 @@ class Club(League):
         assert self.refusals == []
 
     def games(self, count, since="2020-06-01", days=360, reach=None, advantage=0):
-        """With `reach`, opponents are within so many places of each other."""
+        """Return simulated games. With `reach`, opponents are at most that many places apart."""
         players, start = len(self.strength), parse_time(since)
         first = self.random.integers(players, size=count)
         ahead = self.random.integers(1, reach or players, size=count)
@@ -71,7 +71,7 @@ class Club(League):
 
 
 class Arena(Club):
-    """Matches among pairs, who finish as the Plackett-Luce model has it at their true Elo strengths."""
+    """Matches among pairs, whose finishing order is drawn from the Plackett-Luce model of their strengths."""
 
     def __init__(self, system, **settings):
         super().__init__(system, players=24, stretch=None, settings=settings)

@@ -31,7 +31,7 @@ def new_grades(found):
 
 
 def stretch_in_the_long_run(club, found, reach):
-    """Over endless later games, in which each player scores what their true strength expects."""
+    """Return the stretch that endless games would show, if each went as the true strengths expect."""
     new, curve = new_grades(found), ExpectationCurve(club.view.rule)
     grades = np.array([new[f"p{number}"] for number in range(len(new))])
     a, b = np.triu_indices(len(grades), 1)

@@ -1,4 +1,4 @@
-"""Runs commands in this process, which spares each the start of Python."""
+"""Runs commands in this process, to save starting Python for each."""
 
 import json
 import os
@@ -15,12 +15,12 @@ def _invoke(env, arguments):
 
 
 def wait_for_a_ready_worker(env):
-    """`status` hears of it up to a second after its probe does."""
+    """Wait until `status` shows a ready worker, which can be a second after its probe does."""
     eventually(lambda: _invoke(env, ["status"]).exit_code == 0, lambda: _invoke(env, ["status"]).output)
 
 
 def gradewire(env, *arguments, status=0):
-    """With a `status` of None, any will do."""
+    """Run a command and check its exit status. A `status` of None accepts any."""
     run = _invoke(env, arguments)
     assert status in (None, run.exit_code), run.output
     return run

@@ -12,7 +12,7 @@ def redis(tmp_path):
 
 @pytest.fixture
 def service(kafka, redis, prefix, tmp_path):
-    """With a Redis of its own, and no worker yet."""
+    """A service with its own Redis, and no worker yet."""
     with Service(kafka.address, redis.url, prefix, tmp_path, partitions=2) as service:
         yield service
 

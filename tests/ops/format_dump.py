@@ -52,13 +52,13 @@ def load(path):
 
 
 def answers(service):
-    """What each pool says of its players, their history and its lists, less what describes delivery."""
+    """Return each pool's players, histories and lists, without the fields that describe delivery."""
 
     def brief(grades):
         return [[grade.player, grade.status, round(grade.grade, 6), grade.played] for grade in grades]
 
     def own_history(view, player):
-        """A merged id answers with its survivor's."""
+        """Return a player's history, except for a merged id, which would give the surviving id's."""
         return view.history(player) if view.identity(player) == player else []
 
     return {
@@ -84,7 +84,7 @@ def restore_tables(dump, url, prefix):
 
 
 def restore_topics(dump, service):
-    """Into topics that exist and are empty. Each input record gets its old offset."""
+    """Write the dump's records into empty topics. Each input record gets its old offset."""
     producer, prefix = service.producer(), service.settings.prefix
     inputs = (service.topics.games, service.topics.sessions)
     for name, records in dump.topics.items():
@@ -124,7 +124,7 @@ def _transactional_producer(service):
 
 
 def _history(author):
-    """Every kind of event, and so every kind of row. Each calendar refuses some of the lists' dates."""
+    """Return every kind of event, which makes every kind of row. Each calendar refuses some list dates."""
     author.players, author.stride = list("abcdefghij" if author.kind == "games" else "abcdefghijklmn"), 20
     events = [{"type": "pool", "system": author.system, "settings": CHOICES[author.system][0][0]}]
     for player in "abcdefg":

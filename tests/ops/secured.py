@@ -98,7 +98,7 @@ class SecuredKafka(Kafka):
             finish(self.admin.alter_user_scram_credentials(users))
 
     def grant(self, prefix, leave_out=None):
-        """The manual's rights. `leave_out` is a kind of resource."""
+        """Grant the rights that the manual lists, except those on the kind of resource `leave_out`."""
         rights = [
             _right(ROLES[who], operation, resource, name.replace("gradewire", prefix))
             for who, operations, resource, names in table_rows("operations.md", "Who")
@@ -109,14 +109,14 @@ class SecuredKafka(Kafka):
         finish(self.admin.create_acls([*rights, _right("site", "Read", "Group", "tests")]))
 
     def allow_tokens(self, prefix):
-        """What the manual asks of an administrator, once named tokens are wanted."""
+        """Do what the manual asks of an administrator who wants named tokens."""
         topic = f"{prefix}.tokens"
         finish(self.admin.create_topics([kafka_admin.NewTopic(topic, 1, config={"retention.ms": "-1"})]))
         finish(self.admin.create_acls([_right("commands", "Write", "Topic", topic)]))
 
 
 def unsigned_token(user):
-    """Kafka's built-in validator for tests takes these."""
+    """Return an unsigned token, which Kafka's built-in test validator accepts."""
     parts = {"alg": "none"}, {"sub": user, "iat": int(time.time()), "exp": int(time.time()) + 3_600}
     return "".join(urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") + "." for part in parts)
 

@@ -126,7 +126,7 @@ def test_a_backup_that_is_taken_under_load_restores_each_pool_as_it_was_at_some_
     assert min(counts.values()) >= 500
     assert file.stat().st_mode & 0o077 == 0
 
-    second.start_worker()  # As when one restores into `gradewire up`.
+    second.start_worker()  # This is the case when restoring into `gradewire up`.
     gradewire(second.env(), "restore", file)
     second.drain()
     taken = [one for pool in counts for one in [one for one in games if one["pool"] == pool][: counts[pool]]]
@@ -193,7 +193,7 @@ def test_after_a_restore_a_newer_pools_versions_rise_and_an_export_has_what_was_
     service.drain()
 
     grades_after_restoring(second, file)
-    second.send(games + newer)  # As one does to make up for the time since the backup.
+    second.send(games + newer)  # An operator resends events like this, to cover the time since the backup.
     second.drain()
     before, after = service.published_grades(), second.published_grades()
     assert all(after[key]["version"] > before[key]["version"] for key in before)

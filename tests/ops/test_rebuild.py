@@ -110,7 +110,7 @@ def test_a_rebuild_replaces_grades_that_something_else_put_on_the_topics(service
     assert producer.flush(60) == 0
     assert (
         json_from(service.env(), "rebuild")[0]["changed"] == len(right) + 1 > 500
-    )  # More than one event holds.
+    )  # More players than fit in one `resend` event.
     assert_grades_are_those_of(service, games)
 
 

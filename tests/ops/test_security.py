@@ -71,7 +71,7 @@ def new_worker(env, folder):
 
 
 def use_every_command(env, games, folder):
-    """Gives all that they printed."""
+    """Run every command, and return all of their output."""
     conflict = games[0] | {"player_a": "someone else"}
     for name, events in {"games": games, "conflict": [conflict]}.items():
         (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, events)))

@@ -1,4 +1,4 @@
-"""This release must read, and go on from, what each earlier one stored."""
+"""This release must read what each earlier release stored, and continue rating from it."""
 
 import pytest
 import redis as redis_py
@@ -17,7 +17,7 @@ from tests.support.service import made_up_games
     params=[format_dump.FOLDER / f"{n}.json.gz" for n in range(1, FORMAT + 1)], ids=lambda path: path.name
 )
 def dump(request, service):
-    """With its tables already in the service's Redis."""
+    """A dump whose tables have been loaded into the service's Redis."""
     dump = format_dump.load(request.param)
     format_dump.restore_tables(dump, service.settings.redis, service.settings.prefix)
     return dump

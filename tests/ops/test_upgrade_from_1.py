@@ -20,7 +20,7 @@ SMALL_BATCH_LIMIT = "set kafka.batches.BATCH_UNPACKED_BYTES 5000"
 
 
 def new_in_release_2(tag):
-    """Each is refused by release 1."""
+    """Return events that release 1 refuses and release 2 accepts."""
     sides = [{"players": ["p1", "p2"], "place": 1}, {"players": ["p3", "p4"], "place": 2}]
     return [
         {
@@ -38,7 +38,7 @@ def new_in_release_2(tag):
 
 
 def send_both_ways(service, tag):
-    """Straight to the pool's home, and by way of the other partition."""
+    """Send events both straight to the pool's home, and through the other partition."""
     home = murmur2(b"blitz", 2)
     service.send(new_in_release_2(f"{tag}-home"), partition=home)
     service.send(new_in_release_2(f"{tag}-away"), partition=1 - home)

@@ -28,7 +28,7 @@ def send_at(service, time, *events):
 
 
 def history(pool, system, seed):
-    """Without `precision`, under which two rules have been corrected."""
+    """Return a made-up history without `precision`, under which two rules now rate differently."""
     events = made_up_history(pool, system, seed)
     for event in events:
         if "settings" in event:
@@ -57,7 +57,7 @@ def fill(service):
 
 
 def figures(service):
-    """Less the histories of the sealed pool, which shrink once its seal has moved."""
+    """Return every pool's answers, except the sealed pool's histories, which shrink as its seal moves."""
     answers = format_dump.answers(service)
     del answers["sealed"]["history"]
     return answers

@@ -28,7 +28,7 @@ class SiteTopic:
         self.service.admin.create_topics([NewTopic(self.name, 1)])[self.name].result()
 
     def write(self, *values, **record):
-        """Bytes and tombstones go as they are, and anything else as JSON."""
+        """Write records to the topic. Bytes and tombstones are sent unchanged, and anything else as JSON."""
         producer = self.service.producer()
         for value in values:
             producer.produce(
@@ -47,7 +47,7 @@ class SiteTopic:
         return self.service.start_worker(command, wait=False)
 
     def wait_for(self, relay, records):
-        """Until a relay has dealt with this many records, and the worker has rated them."""
+        """Wait until a relay has processed this many records, and the worker has rated them."""
 
         def has_read_them():
             return relay.is_ready() and relay.metric("gradewire_relay_records_total") == records

@@ -34,7 +34,8 @@ def test_a_relay_goes_on_without_its_groups_offsets_and_stops_at_a_gap(topic, se
         done(service.admin.delete_records([TopicPartition(topic.name, 0, retained_from)]))
 
     topic.write(game, game, game)
-    done(service.admin.delete_records([TopicPartition(topic.name, 0, 1)]))  # A first start is no gap.
+    # Records that were deleted before the first start are not a gap.
+    done(service.admin.delete_records([TopicPartition(topic.name, 0, 1)]))
     topic.wait_for(first := topic.start_relay(), 2)
     stop_for_a_week(first, retained_from=2)
     topic.wait_for(second := topic.start_relay(), 2)

@@ -86,7 +86,7 @@ def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_u
         eventually(lambda: second.metric("gradewire_relay_lag") == 0, service.logs)
         service.drain()
 
-        assert len(service.read(service.topics.games)) > len(games)  # A batch went twice.
+        assert len(service.read(service.topics.games)) > len(games)  # One batch was sent twice.
         assert_each_update_came_once(service, games)  # And in order, though it came from three partitions.
         assert 0 < second.metric("gradewire_relay_records_total", outcome="relayed") < len(games)
         assert second.metric("gradewire_relay_records_total", outcome="filtered") == 2
@@ -97,7 +97,7 @@ def test_a_killed_relay_neither_loses_a_game_nor_counts_one_twice(kafka, redis_u
         second.stop()
         assert "The relay has stopped" in second.log.read_text()
 
-        # It does not pass in silence over records that were deleted before it came back.
+        # The relay must not silently skip records that were deleted while it was stopped.
         for _ in range(2):
             write({"kind": "chat"})
         assert producer.flush(60) == 0

@@ -1,4 +1,4 @@
-"""Every system on a real worker, Kafka and Redis, up to a figure that its source gives.
+"""Runs every system on a real worker, Kafka and Redis, and checks a figure from the system's source.
 
 Each pool gets its last result wrongly, then its results again, a correction and a list.
 """

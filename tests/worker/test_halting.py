@@ -1,4 +1,4 @@
-"""What a worker will not go on from."""
+"""The damage that makes a worker halt."""
 
 import signal
 import time

@@ -16,7 +16,7 @@ from aiokafka import TopicPartition
 
 from gradewire.errors import KafkaRefused, ServiceError
 from gradewire.kafka.cluster import KafkaCluster
-from gradewire.kafka.topics import create_topic
+from gradewire.kafka.topics import KEEP_FOR_EVER, create_topic
 from gradewire.rights import Rights, Role, TokenError, check_new_token
 from gradewire.settings import Settings
 
@@ -24,7 +24,6 @@ TOKEN_PREFIX = "gw_"
 MOST_TOKENS = 10_000
 
 _SECRET_BYTES = 32
-_TOPIC_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 
 
 class Token(msgspec.Struct, frozen=True, tag="added"):
@@ -135,7 +134,7 @@ class TokenTopic:
     def _create_topic(self) -> None:
         with self._needing_right_to("make"), KafkaCluster(self._settings, sends=False) as kafka:
             if kafka.metadata(self._topic).topics[self._topic].error:
-                create_topic(kafka, self._topic, 1, _TOPIC_CONFIG)
+                create_topic(kafka, self._topic, 1, KEEP_FOR_EVER)
 
     def _write(self, *records: Token | _Revocation) -> None:
         with self._needing_right_to("write"), KafkaCluster(self._settings) as kafka:

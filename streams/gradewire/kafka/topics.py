@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
-_KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 RETENTION_SETTINGS = ("retention.ms", "retention.bytes")
 _ESSENTIAL = ("cleanup.policy", *RETENTION_SETTINGS)
 _REPLICAS = 3
@@ -55,13 +55,13 @@ class Loss(NamedTuple):
 
 def topic_configs(topics: Topics) -> dict[str, dict[str, str]]:
     return {
-        topics.games: _KEEP_FOR_EVER,
-        topics.sessions: _KEEP_FOR_EVER,
+        topics.games: KEEP_FOR_EVER,
+        topics.sessions: KEEP_FOR_EVER,
         topics.provisional: _UPDATES,
         topics.official: _UPDATES,
         topics.lists: _UPDATES,
         topics.rejected: {"cleanup.policy": "delete", "retention.ms": str(30 * _DAY_MS)},
-        topics.homes: _KEEP_FOR_EVER,
+        topics.homes: KEEP_FOR_EVER,
         topics.games_changelog: _CHANGELOG,
         topics.sessions_changelog: _CHANGELOG,
     }

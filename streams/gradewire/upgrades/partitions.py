@@ -25,6 +25,7 @@ from gradewire.events.outputs import ListNotice
 from gradewire.kafka.cluster import KafkaCluster
 from gradewire.kafka.fetching import fingerprint
 from gradewire.kafka.homes import Claim, FormatStart, Homes, input_partition
+from gradewire.kafka.log_checks import name_of
 from gradewire.kafka.published import read_published
 from gradewire.kafka.scanning import scan
 from gradewire.settings import Home
@@ -127,7 +128,7 @@ class PartitionUpgrade:
         start, end = self._kafka.start(self._input), self._kafka.end(self._input)
         if start > self.cursor or end < max(self.cursor, published_until):
             raise Halt(
-                f"partition {self._input.partition} of {self._input.topic} holds offsets {start} to {end}, "
+                f"{name_of(self._input)} holds offsets {start} to {end}, "
                 f"but the upgrade needs it from {self.cursor}. Restore the topic, or a newer copy of Redis"
             )
 

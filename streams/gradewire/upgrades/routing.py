@@ -16,6 +16,7 @@ from gradewire.events.times import DAY, midnight
 from gradewire.kafka import batches
 from gradewire.kafka.fetching import Message
 from gradewire.kafka.homes import Claim, FormatStart, Homes
+from gradewire.kafka.rejected import fields_of
 from gradewire.kafka.routing import FORWARDED, Router, Routes, kind_meant_for
 from gradewire.settings import Home
 from gradewire.systems import DEFAULT_SYSTEM
@@ -142,11 +143,7 @@ class SealKeeper:
 def _fields_of(message: Message) -> dict[str, Any] | None:
     if not message.value or type(message.value) is not bytes or len(message.value) > limits.RECORD_BYTES:
         return None
-    try:
-        fields = json.loads(message.value.decode("utf-8-sig"))
-    except (ValueError, RecursionError):
-        return None
-    return fields if isinstance(fields, dict) else None
+    return fields_of(message.value)
 
 
 def _changed(message: Message, **changes: Any) -> Message:

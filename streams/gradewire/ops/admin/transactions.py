@@ -13,6 +13,7 @@ from gradewire.errors import KafkaAway
 from gradewire.kafka.changelog import changelog_partition
 from gradewire.kafka.cluster import REQUEST_SECONDS, KafkaCluster
 from gradewire.kafka.hanging import HangingTransaction, find_hanging, write_markers
+from gradewire.kafka.log_checks import name_of
 from gradewire.settings import Home, Settings
 from gradewire.store.reader import Reader
 
@@ -47,5 +48,4 @@ def end_hanging(settings: Settings) -> Iterator[str]:
 
 
 def _place(hanging: HangingTransaction) -> str:
-    topic, number = hanging.partition
-    return f"partition {number} of {topic} at offset {hanging.offset}"
+    return f"{name_of(hanging.partition)} at offset {hanging.offset}"
