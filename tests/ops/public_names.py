@@ -24,13 +24,17 @@ from gradewire.worker.pool_gauges import PoolGauges
 
 LIST = Path(__file__).with_suffix(".txt")
 
+NOT_PROMISED = ("route POST /v1/files answers files.reading.sheet",)
+"""The starts of names that serve only Gradewire's own forms. The manual says that they may change."""
+
 
 def listed():
     return set(LIST.read_text(encoding="utf-8").splitlines()) if LIST.exists() else set()
 
 
 def offered():
-    return {*_commands(main), *_status(), *_python(), *_routes(), *_topics(), *_metrics(), *_systems()}
+    names = {*_commands(main), *_status(), *_python(), *_routes(), *_topics(), *_metrics(), *_systems()}
+    return {name for name in names if not name.startswith(NOT_PROMISED)}
 
 
 def _commands(group, parent=""):
