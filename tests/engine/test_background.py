@@ -1,13 +1,13 @@
 """A correction that is too large for its batch."""
 
 import math
-from itertools import islice
+from itertools import count, islice
 
 import pytest
 from msgspec import structs
 
-from gradewire.engine import list_draft
-from gradewire.engine.jobs import scheduler
+from gradewire.engine import list_draft, lists
+from gradewire.engine.jobs import closing, scheduler
 from gradewire.engine.jobs.scheduler import Budget
 from gradewire.queries.progress import has_finished
 from gradewire.queries.verify import verify
@@ -127,29 +127,102 @@ def test_a_list_sees_the_corrections_before_it_and_none_after_it(rig):
     assert listed == plain
 
 
-@pytest.mark.parametrize("system", ["elo", "elo-season"])
-def test_a_large_list_is_gathered_and_published_in_steps_that_survive_restarts(monkeypatch, system):
-    rig = Rig(pausing=True)
+PLAYERS = 40
+PUBLISH = {"type": "publish", "until": "2021-06-01"}
+
+
+@pytest.fixture
+def small_pages(monkeypatch):
+    monkeypatch.setattr(list_draft, "PAGE", 8)
+    monkeypatch.setattr(lists, "PAGE", 4)
+    monkeypatch.setattr(closing, "PLAYERS_A_STEP", 4)
+
+
+def listing_pool(system, **options):
+    """A pool in which each player has a game, and most players share their grade with many others."""
+    rig = Rig(pausing=True, **options)
     settings = {"official_games": 1} if system == "elo" else {}
-    starts = [{"type": "player", "player": f"a{number}", "grade": 1500} for number in range(200)]
-    rig.send({"type": "pool", "system": system, "settings": settings}, *starts, *league("a", 200, 400))
+    grade = 150 if system == "ecf" else 1500
+    starts = [{"type": "player", "player": f"p{n}", "grade": grade, "played": 30} for n in range(4, PLAYERS)]
+    games = [game(f"g{n}", f"p{n}", f"p{n + 1}", day="2021-01-01") for n in range(0, PLAYERS, 2)]
+    rig.send({"type": "pool", "system": system, "settings": settings}, *starts, *games)
     rig.finish()
-    publish = {"type": "publish", "until": "2021-01-01"}
-    plain = all_at_once(rig)
-    plain.send(publish)
-    monkeypatch.setattr(list_draft, "PAGE", 16)
-    rig.send(publish)
-    assert rig.view.editions() == []
-    while rig.has_work:
+    return rig
+
+
+def outcome(rig):
+    """The grades, the notices, and every stored page of a list."""
+    pages = {field: row for field, row in rig.table.rows["p", "pool"].items() if field.startswith(b"list/")}
+    notices = {(one["until"], one["edition"]): one["differences"] for one in rig.notices}
+    return rig.grades, rig.topics["official"].keys(), notices, pages
+
+
+@pytest.mark.usefixtures("small_pages")
+@pytest.mark.parametrize(
+    ("system", "events"),
+    [
+        ("elo", [PUBLISH]),
+        ("ecf", [PUBLISH, void("g4"), PUBLISH]),
+        ("elo", [PUBLISH, void("g4"), PUBLISH, {"type": "erase", "player": "p5"}]),
+        ("elo", [PUBLISH, {"type": "erase", "player": "p8"}]),
+    ],
+)
+def test_a_list_or_a_close_is_exact_after_a_crash_at_any_step(system, events):
+    plain = all_at_once(listing_pool(system))
+    plain.send(*events)
+    for steps_before_crash in count():
+        rig = listing_pool(system)
+        rig.send(*events)
+        for _ in range(steps_before_crash):
+            rig.step()
+        if not rig.has_work:
+            break
         rig.restart()
+        rig.finish()
+        assert outcome(rig) == outcome(plain)
+    assert steps_before_crash >= 3
+    rows = [(-row.grade, row.player) for row in rig.view.list_rows(rig.view.editions()[-1])]
+    assert (len(rows) > 30, rows, verify(rig.view).differences) == (True, sorted(rows), [])
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_each_step_of_a_close_and_its_list_is_small_and_the_cache_keeps_their_progress():
+    rig = listing_pool("ecf", cache_bytes=0)
+    rig.send(PUBLISH)
+    for _ in range(200):
+        read_before = rig.table.fields_read
+        changes = rig.step().changes.get("p")
+        assert rig.table.fields_read - read_before < PLAYERS or rig.view.status.scans
+        assert not changes or sum(field.startswith(b"list/") for field in changes.rows["pool"]) <= 3
+    assert (rig.has_work, len(rig.notices)) == (False, 1)
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_a_close_lets_only_new_results_of_later_seasons_pass():
+    rig = listing_pool("ecf")
+    rig.send({"type": "tick", "at": "2021-06-01"})
+    live, late = game("live", "p0", "p9", day="2021-06-01"), game("late", "p0", "p9", day="2021-05-31")
+    assert rig.send(live, late).outcomes == ["rated", "waiting"]
+    rig.finish()
+    assert (rig.grades, verify(rig.view).differences) == (all_at_once(rig).grades, [])
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_a_draft_leaves_no_page_when_its_list_is_withdrawn_from_a_pool_that_is_set_aside(monkeypatch):
+    rig = listing_pool("elo")
+    rig.send(PUBLISH)
+    while not outcome(rig)[-1]:
         rig.step()
-        assert len(rig.updates) <= 2 * scheduler.BUSY_ROWS
-    rows, plain_rows = (view.list_rows(*view.editions()) for view in (rig.view, plain.view))
-    assert len(rows) > 150
-    assert [(row.player, row.grade) for row in rows] == [(row.player, row.grade) for row in plain_rows]
-    assert rig.topics["official"].keys() == plain.topics["official"].keys()
-    assert rig.grades == plain.grades
-    assert not rig.view.pool_state.rows.get("pool", b"list-draft/0")
+    with monkeypatch.context() as patch:
+        patch.setattr(Elo, "read", lambda *_: 1 / 0)
+        patch.setattr(scheduler, "BUSY_ROWS", 0)
+        patch.setattr(scheduler, "ROWS_FOR_A_RECORD", 0)
+        rig.send(game("live", "p0", "p9", day="2021-07-01"))
+    assert (rig.view.status.set_aside is None, rig.notices) == (False, [])
+    rig.restart()
+    rig.send({"type": "withdraw", "until": PUBLISH["until"]})
+    rig.finish()
+    assert (rig.view.status.set_aside, rig.notices, outcome(rig)[-1]) == (None, [], {})
 
 
 def test_a_result_that_is_just_late_is_corrected_before_the_rest_of_its_batch(rig):
@@ -170,6 +243,12 @@ def test_a_change_of_system_holds_only_its_own_pool_back(rig):
     rig.finish()
     assert rig.current["a0"]["system"] == "glicko2"
     assert rig.grades == all_at_once(rig).grades
+
+
+def test_a_new_system_may_come_in_the_step_that_ends_a_correction(rig):
+    rig.send(void("a0"), {"type": "publish", "until": "2020-02-01"}, {"type": "pool", "system": "glicko2"})
+    rig.engine.run([], Budget.unlimited())
+    assert rig.engine.cache.take("p").pool.meta.set_aside is None
 
 
 def test_in_whole_numbers_a_correction_dies_out():

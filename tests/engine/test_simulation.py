@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
-from gradewire.engine import list_draft
-from gradewire.engine.jobs import scheduler
+from gradewire.engine import list_draft, lists
+from gradewire.engine.jobs import closing, scheduler
 from gradewire.engine.seasons import PLACE_CHARS, final_standing
 from gradewire.engine.state import journal, timeline_pages, worklist
 from gradewire.engine.state.prediction_stats import PredictionStats
@@ -31,6 +31,8 @@ def small_pages(monkeypatch):
     monkeypatch.setattr(worklist, "_MARKS_A_READ", 5)
     monkeypatch.setattr(journal, "PAGE", 4)
     monkeypatch.setattr(list_draft, "PAGE", 3)
+    monkeypatch.setattr(lists, "PAGE", 2)
+    monkeypatch.setattr(closing, "PLAYERS_A_STEP", 2)
     for name in "ROWS_AT_ONCE", "BUSY_ROWS", "ROWS_FOR_A_RECORD":
         monkeypatch.setattr(
             scheduler, name, getattr(scheduler, name)

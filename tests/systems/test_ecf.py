@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from gradewire.systems.ecf.estimate import EstimateGames, estimate
+from gradewire.systems.ecf.estimate import EstimateGames, Estimates
 from tests.support.league import League, against
 
 
@@ -111,30 +111,40 @@ def test_a_group_with_no_graded_player_is_anchored_and_reported():
     assert listed["ann"].details["unanchored"] == {"players": 2, "anchor": 120}
 
 
+def estimate(links, anchor, rounds):
+    estimates = Estimates(len(links))
+    for player, own in enumerate(links):
+        estimates.add(player, own)
+    list(estimates.solve(anchor, rounds))
+    return [estimates[player] for player in range(len(links))]
+
+
 def chain(length):
     """Each player has beaten the one before, and the first has drawn with a player graded 100."""
-    links = {
-        str(n): [EstimateGames(str(n - 1), 1, 50) if n else EstimateGames(None, 1, 100)]
-        for n in range(length)
-    }
+    links = [[EstimateGames(n - 1, 1, 50) if n else EstimateGames(None, 1, 100)] for n in range(length)]
     for n in range(length - 1):
-        links[str(n)].append(EstimateGames(str(n + 1), 1, -50))
+        links[n].append(EstimateGames(n + 1, 1, -50))
     return links
 
 
 def test_the_iteration_settles_on_a_chain_and_says_when_it_has_not():
     found = estimate(chain(12), 0, 5000)
-    assert [one.grade for one in found.values()] == approx([100 + 50 * n for n in range(12)], abs=1e-3)
-    assert all(one.settled for one in found.values())
-    assert not any(one.settled for one in estimate(chain(12), 0, 3).values())
+    assert [one.grade for one in found] == approx([100 + 50 * n for n in range(12)], abs=1e-3)
+    assert all(one.settled for one in found)
+    assert not any(one.settled for one in estimate(chain(12), 0, 3))
+
+
+def test_the_estimates_do_not_depend_on_where_the_steps_end(monkeypatch):
+    whole = estimate(chain(12), 0, 20)
+    monkeypatch.setattr("gradewire.systems.ecf.estimate._LINKS_A_STEP", 5)
+    monkeypatch.setattr("gradewire.systems.ecf.estimate._PLAYERS_A_STEP", 5)
+    assert estimate(chain(12), 0, 20) == whole
 
 
 def test_one_graded_game_anchors_a_large_group():
-    links = {
-        str(n): [EstimateGames(str(other), 4, 0) for other in range(60) if other != n] for n in range(60)
-    }
-    links["0"].append(EstimateGames(None, 1, 180))
-    assert set(estimate(links, 100, 50).values()) == {(180, 0, True)}
+    links = [[EstimateGames(other, 4, 0) for other in range(60) if other != n] for n in range(60)]
+    links[0].append(EstimateGames(None, 1, 180))
+    assert set(estimate(links, 100, 50)) == {(180, 0, True)}
 
 
 def test_a_negative_grade_is_published_as_0():

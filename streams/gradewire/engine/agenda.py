@@ -21,16 +21,18 @@ class Agenda:
             self._pool.players.changed[head.subject] = head
             self._added.setdefault(due, []).append(str(head.subject))
 
-    def take_due(self, horizon: int, most_pages: int | None = None) -> list[str]:
-        """The players whose day has come, or those on the last pages of them."""
+    def take_due(self, horizon: int) -> list[str]:
+        """Remove and return some of the players whose day has come: at most a page's worth."""
         meta, rows, players = self._pool.meta, self._pool.rows, self._pool.players
         if meta.next_due is None or meta.next_due > horizon:
             return []
         self.flush()
         days = self._days()
-        come = [(day, page) for day in days if day <= horizon for page in range(-(-days[day] // _PAGE))]
-        come = come[-most_pages:] if most_pages else come
-        days |= {day: page * _PAGE for day, page in reversed(come)}
+        come, room = [], _PAGE
+        for day in sorted(day for day in days if day <= horizon):
+            while days[day] and (size := (days[day] - 1) % _PAGE + 1) <= room:  # The day's last page.
+                days[day], room = days[day] - size, room - size
+                come.append((day, days[day] // _PAGE))
         days = {day: count for day, count in days.items() if count}
         fields = [_field(day, page) for day, page in come]
         rows.fetch("pool", fields)
@@ -43,7 +45,7 @@ class Agenda:
         due = [
             player
             for player in listed
-            if (day := players.find_or_blank(player).due) is not None and day <= horizon
+            if (own_day := players.find_or_blank(player).due) is not None and own_day <= horizon
         ]
         for player in due:
             players.for_update(player).due = None

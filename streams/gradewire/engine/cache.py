@@ -47,10 +47,11 @@ class Cache:
         limit = self._allowance.limit_for(self, self._used_bytes)
         if self._used_bytes <= limit:
             return
-        while self._pools and (excess := self._used_bytes - limit * 7 / 8) > 0:
-            name, processor = next(iter(self._pools.items()))
+        for name, processor in list(self._pools.items()):
+            if (excess := self._used_bytes - limit * 7 / 8) <= 0:
+                break
             players = processor.pool.players
-            if excess >= len(players.heads) * players.head_bytes:
+            if excess >= len(players.heads) * players.head_bytes and not processor.has_progress_in_memory:
                 self.take(name)
             else:
                 self._used_bytes -= _weight(processor)

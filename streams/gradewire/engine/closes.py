@@ -1,10 +1,17 @@
 """The ends of periods, in a system that closes them for everyone at once."""
 
+from gradewire.engine import steps
 from gradewire.engine.participants import participants_of
+from gradewire.engine.state.journal import is_standing_result
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead
+from gradewire.engine.steps import Steps
 from gradewire.events.times import EARLIEST
 from gradewire.systems.calendar import Calendar
+
+_JOURNAL_PAGES_A_STEP = 16
+_RESULTS_A_ROW = 4
+_SUBJECTS_A_STEP = 128
 
 
 def closing_calendar(pool: PoolState) -> Calendar | None:
@@ -33,13 +40,20 @@ def ends_between(pool: PoolState, was: int, now: int) -> list[int]:
     return [end for end in ends if was < end <= now]
 
 
-def players_closing_at(pool: PoolState, end: int) -> list[str]:
+def players_closing_at(pool: PoolState, end: int) -> Steps[list[str]]:
     """Everyone who played in the period that ends at a time, in order of id. Nobody while it is open."""
     calendar = closing_calendar(pool)
     if calendar is None or end != closed_end_after(pool, end - 1):
         return []
-    results = pool.journal.results_between(calendar.start(calendar.period(end - 1)), end)
-    players = {subject for result in results for subject in participants_of(pool, result).subjects}
-    if end in pool.meta.carried_ends:
-        players |= {head.subject for head in pool.players.everyone() if carried_end(pool, head) == end}
-    return sorted(map(str, players))
+    start, players = calendar.start(calendar.period(end - 1)), set[str]()
+    for pages in steps.chunks(pool.journal.pages_between(start, end), _JOURNAL_PAGES_A_STEP):
+        events = [event for _, event in pool.journal.events_in(number for number, _ in pages)]
+        for event in events:
+            if is_standing_result(event) and start <= event.at < end:
+                players.update(map(str, participants_of(pool, event).subjects))
+        yield len(events) // _RESULTS_A_ROW
+    for first in range(0, pool.meta.subjects, _SUBJECTS_A_STEP) if end in pool.meta.carried_ends else ():
+        heads = pool.players.listed(first, _SUBJECTS_A_STEP)
+        players.update(str(head.subject) for head in heads if carried_end(pool, head) == end)
+        yield len(heads)
+    return (yield from steps.sort(players))

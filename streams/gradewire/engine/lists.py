@@ -1,51 +1,50 @@
 """Published lists. An edition is a snapshot, and only an erased player's id ever changes in it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
 
 from msgspec import Raw, Struct, structs
 
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import decoder, encode
-from gradewire.engine.state.schema import AnyHead, Edition, EventRef, Standing, WithdrawnEdition
+from gradewire.engine.state.schema import AnyHead, Edition, Standing, WithdrawnEdition
+from gradewire.engine.steps import Steps, chunks
 from gradewire.events.models import WithdrawEvent
 from gradewire.events.times import to_datetime
 
+PAGE = 256
+"""How many standings are stored together. The stored editions depend on this number."""
+
 _INDEX = b"lists"
 _WITHDRAWN = b"withdrawn-lists"
-_PAGE = 256
+_PAGES_A_READ = 8
 
-_Row = TypeVar("_Row")
+# What the work on a list costs, in timeline rows.
+_READ_STANDINGS_A_ROW = 8
+_STORED_BYTES_A_ROW = 50  # Storing is quick in the engine, but the whole batch waits for Kafka and Redis.
 
 Difference = tuple[str, float | None, float | None]
 """A player, and their grades in the edition before and in this one."""
 
+PackedRow = tuple[float, str, bytes]
+"""A negated grade, a player, and their encoded `Standing`. It is small, and sorts in a list's order."""
 
-class PackedStanding(Struct, array_like=True, gc=False):
-    """A `Standing` whose details are not decoded, so that a whole list is quick to read and small."""
+
+class _StandingStart(Struct, array_like=True, gc=False):
+    """The first fields of a `Standing`, which are decoded without the rest."""
 
     player: str
     grade: float
-    played: int
-    at: int | None
-    official: bool
-    details: Raw
 
 
 class OfficialGrades(Mapping[str, Standing]):
     """In a list system: the newest list's latest edition, by player, unless another system made it."""
 
-    def __init__(self, pool: PoolState) -> None:
-        self._rows = {
-            row.player: row
-            for edition in editions(pool)[-1:]
-            if edition.system == pool.config.system
-            for row in _read_rows(pool, edition, PackedStanding, 0, edition.players)
-        }
+    def __init__(self, rows: dict[str, bytes]) -> None:
+        self._rows = rows
 
     def __getitem__(self, player: str) -> Standing:
-        return _unpacked([self._rows[player]])[0]
+        return _unpacked(self._rows[player])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._rows)
@@ -54,14 +53,24 @@ class OfficialGrades(Mapping[str, Standing]):
         return len(self._rows)
 
 
-def packed(standings: list[Standing]) -> list[PackedStanding]:
-    rows: list[PackedStanding] = decoder(list[PackedStanding]).decode(encode(standings))
-    return rows
+def official_grades(pool: PoolState) -> Steps[OfficialGrades]:
+    rows: dict[str, bytes] = {}
+    for edition in editions(pool)[-1:]:
+        for page in pages_of(pool, edition) if edition.system == pool.config.system else ():
+            rows.update((player, standing) for _, player, standing in page)
+            yield len(page) // _READ_STANDINGS_A_ROW
+    return OfficialGrades(rows)
+
+
+def packed(standing: Standing) -> PackedRow:
+    return -standing.grade, standing.player, encode(standing)
 
 
 def standings_at(pool: PoolState, until: int) -> list[Standing]:
     """Every player's grade over the results played before a time, highest first."""
-    return sorted(standings_of(pool, pool.players.everyone(), until), key=_highest_first)
+    return sorted(
+        standings_of(pool, pool.players.everyone(), until), key=lambda one: (-one.grade, one.player)
+    )
 
 
 def standings_of(pool: PoolState, subjects: Iterable[AnyHead], until: int) -> Iterator[Standing]:
@@ -87,49 +96,93 @@ def list_dates(pool: PoolState) -> list[int]:
 
 def rows_of(pool: PoolState, edition: Edition, start: int = 0, end: int | None = None) -> list[Standing]:
     end = edition.players if end is None else min(end, edition.players)
-    return _read_rows(pool, edition, Standing, start, end)
+    fields = [_field(edition, number) for number in range(start // PAGE, -(-end // PAGE))]
+    pool.rows.fetch("pool", fields)
+    rows: list[Standing] = []
+    for field in fields:
+        rows += pool.rows.load("pool", field, list[Standing], [])
+    return rows[start % PAGE :][: max(0, end - start)]
 
 
-def differences(before: list[Standing], after: list[Standing]) -> list[Difference]:
-    old, new = ({row.player: row for row in rows} for rows in (before, after))
-    return [
-        (player, old[player].grade if player in old else None, new[player].grade if player in new else None)
-        for player in new | old
-        if old.get(player) != new.get(player)
-    ]
+def pages_of(pool: PoolState, edition: Edition) -> Iterator[list[PackedRow]]:
+    """The pages are read as they are reached."""
+    numbers = _page_numbers(edition)
+    for number in numbers:
+        if not pool.rows.has("pool", _field(edition, number)):
+            pool.rows.fetch("pool", (_field(edition, ahead) for ahead in numbers[number:][:_PAGES_A_READ]))
+        yield _page(pool, edition, number)
 
 
-def freeze(
-    pool: PoolState, until: int, rows: list[PackedStanding], version: int, cause: EventRef
-) -> tuple[Edition, list[Difference]] | None:
-    """Store a new edition of the list for a date. Returns None if its latest edition says the same."""
-    rows.sort(key=_highest_first)
-    index = editions(pool)
-    last = next((edition for edition in reversed(index) if edition.until == until), None)
-    changes = differences(rows_of(pool, last), _unpacked(rows)) if last else []
-    if last and not changes and last.system == pool.config.system:
-        return None
-    earlier = [*index, *(one.edition for one in withdrawn_editions(pool))]
-    number = 1 + max((one.edition for one in earlier if one.until == until), default=0)
-    edition = Edition(until, number, pool.config.system, len(rows), len(changes), version, cause)
-    _save_rows(pool, edition, rows)
-    pool.rows.save("pool", _INDEX, sorted([*index, edition], key=lambda one: (one.until, one.edition)))
-    return edition, changes
+def save_page(pool: PoolState, edition: Edition, number: int, page: Sequence[PackedRow]) -> int:
+    """Returns the cost in rows."""
+    value = encode([Raw(standing) for _, _, standing in page])
+    pool.rows.put("pool", _field(edition, number), value)
+    return len(value) // _STORED_BYTES_A_ROW
 
 
-def changes_in(pool: PoolState, edition: Edition) -> list[Difference]:
+def remove_pages(pool: PoolState, edition: Edition) -> None:
+    for number in _page_numbers(edition):
+        pool.rows.put("pool", _field(edition, number), None)
+
+
+def add_edition(pool: PoolState, edition: Edition) -> None:
+    index = sorted([*editions(pool), edition], key=lambda one: (one.until, one.edition))
+    pool.rows.save("pool", _INDEX, index)
+
+
+def differences(
+    before: Iterable[list[PackedRow]], after: Iterable[list[PackedRow]]
+) -> Steps[list[Difference]]:
+    """Compare two editions' pages. The order is the later edition's, and those who have left it come last."""
+    old: dict[str, bytes] = {}
+    for page in before:
+        old.update((player, standing) for _, player, standing in page)
+        yield len(page) // _READ_STANDINGS_A_ROW
+    changes: list[Difference] = []
+    for page in after:
+        for negated_grade, player, standing in page:
+            if (was := old.pop(player, None)) is None:
+                changes.append((player, None, -negated_grade))
+            elif was != standing and (old_standing := _unpacked(was)) != _unpacked(standing):
+                changes.append((player, old_standing.grade, -negated_grade))
+        yield len(page) // 2
+    for gone in chunks(old.values(), PAGE):
+        changes += ((one.player, one.grade, None) for one in map(_unpacked, gone))
+        yield len(gone) // 2
+    return changes
+
+
+def changes_in(pool: PoolState, edition: Edition) -> Steps[list[Difference]]:
     """How an edition differs from the one before it."""
-    if not edition.changed:
-        return []
     earlier = [one for one in editions(pool) if one.until == edition.until and one.edition < edition.edition]
-    return differences(rows_of(pool, earlier[-1]), rows_of(pool, edition)) if earlier else []
+    if not (edition.changed and earlier):
+        return []
+    return (yield from differences(pages_of(pool, earlier[-1]), pages_of(pool, edition)))
 
 
-def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> None:
-    rows = rows_of(pool, edition)
-    if any(row.player == old for row in rows):
-        renamed = (structs.replace(row, player=new) if row.player == old else row for row in rows)
-        _save_rows(pool, edition, sorted(renamed, key=_highest_first))
+def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> Steps[None]:
+    """Equal grades are in order of id, so the renamed row may have to move, and it moves a page at a time.
+
+    Every step leaves each player listed once. A new start finds the row under either id, and moves it on.
+    """
+    for number, page in enumerate(pages_of(pool, edition)):  # noqa: B007
+        if found := next((row for row in page if row[1] in (old, new)), None):
+            break
+        yield len(page) // _READ_STANDINGS_A_ROW
+    else:
+        return
+    row = packed(structs.replace(_unpacked(found[2]), player=new))
+    page = sorted(row if one is found else one for one in page)
+    yield save_page(pool, edition, number, page)
+    for direction in 1, -1:
+        while number + direction in _page_numbers(edition):
+            first, neighbour = min(number, number + direction), _page(pool, edition, number + direction)
+            rows = page + neighbour if direction == 1 else neighbour + page
+            if (in_order := sorted(rows)) == rows:
+                break
+            halves = in_order[:PAGE], in_order[PAGE:]
+            number, page = (first, halves[0]) if row in halves[0] else (first + 1, halves[1])
+            yield save_page(pool, edition, first, halves[0]) + save_page(pool, edition, first + 1, halves[1])
 
 
 def withdrawn_editions(pool: PoolState) -> list[WithdrawnEdition]:
@@ -138,7 +191,7 @@ def withdrawn_editions(pool: PoolState) -> list[WithdrawnEdition]:
 
 
 def drop_reasons(pool: PoolState, must_go: Callable[[str | None], bool]) -> None:
-    """Of withdrawals."""
+    """Remove the reasons that must go from the records of withdrawals."""
     if records := withdrawn_editions(pool):
         kept = [structs.replace(one, reason=None) if must_go(one.reason) else one for one in records]
         pool.rows.save("pool", _WITHDRAWN, kept)
@@ -149,8 +202,7 @@ def withdraw(pool: PoolState, event: WithdrawEvent) -> list[Edition]:
     index = editions(pool)
     covered = [edition for edition in index if event.covers(edition.until)]
     for edition in covered:
-        for page in range(-(-edition.players // _PAGE)):
-            pool.rows.put("pool", _field(edition, page), None)
+        remove_pages(pool, edition)
     records = [WithdrawnEdition(edition, event.id, event.reason) for edition in covered]
     pool.rows.save("pool", _WITHDRAWN, withdrawn_editions(pool) + records)
     pool.rows.save("pool", _INDEX, [edition for edition in index if not event.covers(edition.until)])
@@ -172,27 +224,20 @@ def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, 
     }
 
 
-def _unpacked(rows: list[PackedStanding]) -> list[Standing]:
-    standings: list[Standing] = decoder(list[Standing]).decode(encode(rows))
-    return standings
+def _unpacked(standing: bytes) -> Standing:
+    unpacked: Standing = decoder(Standing).decode(standing)
+    return unpacked
 
 
-def _read_rows(pool: PoolState, edition: Edition, shape: type[_Row], start: int, end: int) -> list[_Row]:
-    fields = [_field(edition, page) for page in range(start // _PAGE, -(-end // _PAGE))]
-    pool.rows.fetch("pool", fields)
-    rows: list[_Row] = []
-    for field in fields:
-        rows += pool.rows.load("pool", field, list[shape], [])  # type: ignore[valid-type]
-    return rows[start % _PAGE :][: max(0, end - start)]
+def _page(pool: PoolState, edition: Edition, number: int) -> list[PackedRow]:
+    field = _field(edition, number)
+    starts: list[_StandingStart] = pool.rows.load("pool", field, list[_StandingStart], [])
+    standings: list[Raw] = pool.rows.load("pool", field, list[Raw], [])
+    return [(-one.grade, one.player, bytes(raw)) for one, raw in zip(starts, standings, strict=True)]
 
 
-def _highest_first(standing: Standing | PackedStanding) -> tuple[float, str]:
-    return -standing.grade, standing.player
-
-
-def _save_rows(pool: PoolState, edition: Edition, rows: Sequence[Standing | PackedStanding]) -> None:
-    for page, start in enumerate(range(0, len(rows), _PAGE)):
-        pool.rows.save("pool", _field(edition, page), rows[start : start + _PAGE])
+def _page_numbers(edition: Edition) -> range:
+    return range(-(-edition.players // PAGE))
 
 
 def _field(edition: Edition, page: int) -> bytes:

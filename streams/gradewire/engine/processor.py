@@ -91,6 +91,10 @@ class PoolProcessor:
     def has_work(self) -> bool:
         return self._has_unsaved_status or self._jobs.has_work()
 
+    @property
+    def has_progress_in_memory(self) -> bool:
+        return self._jobs.has_progress_in_memory()
+
     def run_jobs(self, budget: float) -> int:
         """Run background jobs until `budget` rows are processed. Returns the number processed."""
         rows = 0

@@ -21,7 +21,7 @@ from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
 from gradewire.engine.running import RunningSessions
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
-from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Scan, Standing
+from gradewire.engine.state.schema import AnyHead, Correction, Edition, EventRef, Standing
 from gradewire.engine.tables import Board, Output, Update
 from gradewire.events.times import format_time, to_datetime
 from gradewire.systems.base import Subject
@@ -54,8 +54,7 @@ class Updates:
         self._moved: dict[Subject, EventRef] = {}
         self._corrected: dict[Subject, EventRef] = {}
         self._rewritten: list[_Rewrite] = []
-        self._has_new_list = False
-        self._kept_list: tuple[Scan, lists.OfficialGrades] | None = None
+        self._new_list: lists.OfficialGrades | None = None
         self._last_time: tuple[int | None, datetime | None] = None, None  # A result's players share it.
 
     def next_version(self) -> int:
@@ -78,11 +77,17 @@ class Updates:
             correction = Correction(unfinished.sent, cause.type, 0.0, head.last)
             self._rewritten.append(_Rewrite(head.subject, old_state, head.state, correction))
 
-    def follow_newest_list(self, subjects: Iterable[Subject], cause: EventRef) -> None:
+    def forget_rewritten_states(self) -> None:
+        """Settings are coming in that cannot read them."""
+        self._rewritten = []
+
+    def follow_newest_list(
+        self, subjects: Iterable[Subject], grades: lists.OfficialGrades, cause: EventRef
+    ) -> None:
         """In a list system: these subjects' official grades become those of the newest list."""
         for subject in subjects:
             self._moved.setdefault(subject, cause)
-        self._has_new_list = True
+        self._new_list = grades
 
     def take_pending(self) -> dict[Subject, EventRef]:
         """Hand over everyone who is still to be published."""
@@ -107,7 +112,7 @@ class Updates:
         if pool.meta.running:
             affected = self._running.affected_by(causes)
             causes = {other: causes[one] for other, one in affected.items()} | causes
-        official_list = self._take_new_list() if self._has_new_list else None
+        official_list, self._new_list = self._new_list, None
         horizon, head_of = pool.horizon(), pool.players.find_or_add
         if len(causes) > 2:
             pool.players.fetch(causes)
@@ -170,14 +175,6 @@ class Updates:
     def announce_withdrawal(self, editions: Iterable[Edition], cause: EventRef) -> None:
         for edition in editions:
             self.announce_again(edition, [], cause, withdrawn=True)
-
-    def _take_new_list(self) -> lists.OfficialGrades:
-        """A scan publishes a new list in many steps, so the list is kept while that scan lasts."""
-        scan = next((scan for scan in self._pool.meta.scans if scan.action == "relist"), None)
-        kept = self._kept_list
-        official_list = kept[1] if kept and kept[0] is scan else lists.OfficialGrades(self._pool)
-        self._kept_list, self._has_new_list = (scan, official_list) if scan else None, False
-        return official_list
 
     # One player
 

@@ -30,6 +30,7 @@ from gradewire.engine.state.schema import AnyHead, EventRef, Profile, StoredInst
 from gradewire.engine.state.search import search_entries
 from gradewire.engine.state.timeline_pages import page_numbers
 from gradewire.engine.state.timelines import applied
+from gradewire.engine.steps import at_once
 from gradewire.engine.tables import Board, Output, Request, Source
 from gradewire.engine.updates import Updates
 from gradewire.events.models import ExcludeEvent, MergeEvent, PlayerEvent
@@ -240,8 +241,8 @@ def _sealed_states(stored: PoolState) -> Iterator[tuple[AnyHead, Any, int | None
 
 def _publish(fresh: PoolState) -> None:
     updates = Updates(fresh, Agenda(fresh), running := RunningSessions(fresh), Output())
-    everyone = [*fresh.players.heads, *running.players(), *lists.OfficialGrades(fresh)]
-    updates.follow_newest_list(everyone, _CAUSE)
+    official = at_once(lists.official_grades(fresh))
+    updates.follow_newest_list([*fresh.players.heads, *running.players(), *official], official, _CAUSE)
     updates.publish_pending()
 
 

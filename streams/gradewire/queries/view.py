@@ -29,6 +29,7 @@ from gradewire.engine.state.schema import (
     StoredEvent,
     StoredInstruction,
 )
+from gradewire.engine.steps import at_once
 from gradewire.engine.tables import Source
 from gradewire.events.fields import Kind
 from gradewire.events.models import Instruction
@@ -405,7 +406,7 @@ class PoolView:
 
     def notice(self, edition: Edition) -> ListNotice:
         """With all of its differences from the edition before."""
-        changes = lists.changes_in(self.pool_state, edition)
+        changes = at_once(lists.changes_in(self.pool_state, edition))
         return ListNotice.model_validate(lists.notice(self.name, edition, changes))
 
     def _grades(self, rows: list[tuple[AnyHead, timeline.TimelineRow]]) -> list[Grade]:

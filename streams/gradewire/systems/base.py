@@ -10,7 +10,7 @@ Beside the rule, a system has a `Display`, which explains and shows it, and a `T
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -88,6 +88,21 @@ S = TypeVar("S", bound=Packed)
 E = TypeVar("E", bound=Packed)
 
 
+class Closing(Generic[S, E]):
+    """The end of one period. Its work is in small calls, so that a large pool holds up no other."""
+
+    def add(self, player: str, state: S) -> None:
+        """Called first, for everyone who played in the period, in order of id."""
+
+    def solve(self) -> Iterator[int]:
+        """Work out what depends on everyone, in short steps. Each yields about how many games it covered."""
+        return iter(())
+
+    def entry(self, player: str, state: S) -> E | None:
+        """Called last, with the state that `add` was given."""
+        return None
+
+
 class System(ABC, Generic[R, S, E]):
     name: ClassVar[str]
     title: ClassVar[str] = ""
@@ -105,7 +120,7 @@ class System(ABC, Generic[R, S, E]):
     ages: bool = False
     """True if grades can change with the date alone: see `due`."""
     closes_together: ClassVar[bool] = False
-    """True if the end of a period needs everyone's state at once: see `close`."""
+    """True if the end of a period needs everyone's state at once: see `closing`."""
     forecast_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that `forecast` reads. Changing one changes the forecasts of stored entries."""
     fingerprint: ClassVar[str | None] = None
@@ -216,12 +231,18 @@ class System(ABC, Generic[R, S, E]):
         """
         return {}
 
-    def close(self, end: int, states: Mapping[str, S]) -> Mapping[str, E]:
-        """Return the entries for the end of a period.
+    def closing(self, end: int) -> Closing[S, E]:
+        return Closing()
 
-        `states` has everyone who played in it, in order of id.
-        """
-        return {}
+    def close(self, end: int, states: Mapping[str, S]) -> Mapping[str, E]:
+        """Run a whole `closing` at once, given everyone who played in the period, in order of id."""
+        closing = self.closing(end)
+        for player, state in states.items():
+            closing.add(player, state)
+        for _ in closing.solve():
+            pass
+        entries = {player: closing.entry(player, state) for player, state in states.items()}
+        return {player: entry for player, entry in entries.items() if entry is not None}
 
     def forecast(self, entry: E) -> Forecast | None:
         """Return the prediction behind an entry. Only one entry of each game or pair should return one."""

@@ -10,6 +10,7 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import EventRef, Head, InputPlace, Unfinished
 from gradewire.engine.state.search import search_entries
+from gradewire.engine.steps import at_once
 from gradewire.engine.tables import Output, PoolChanges, Store
 from gradewire.events.times import LATEST, to_datetime
 from gradewire.kafka.homes import Claim
@@ -111,7 +112,8 @@ def agree_with_topics(
     )
     for edition in lists.editions(context.pool):
         if (claim.pool, to_datetime(edition.until), edition.edition) not in announced:
-            context.updates.announce_again(edition, lists.changes_in(context.pool, edition), edition.cause)
+            changes = at_once(lists.changes_in(context.pool, edition))
+            context.updates.announce_again(edition, changes, edition.cause)
     yield _changes_of(context), output
 
 

@@ -7,7 +7,6 @@ To add a type of instruction, write its handler and add it to `INSTRUCTION_HANDL
 from collections.abc import Callable
 from typing import Any
 
-from gradewire.engine import list_draft
 from gradewire.engine.admission import Admitted, Change
 from gradewire.engine.affected import note_affected
 from gradewire.engine.context import Context
@@ -67,7 +66,6 @@ def _correct(context: Context, change: Change, cause: EventRef) -> Decision:
     pool, old, new = context.pool, change.old, change.new
     if pool.meta.set_aside:  # This event may be the cure, so try again.
         pool.meta.set_aside = None
-        list_draft.discard(pool)
         context.scans.start("show", cause)
     note_affected(pool, change.arrival, old, new)
     if old is not None and is_standing_result(old):

@@ -8,7 +8,7 @@ where it comes out the same, the trail ends. So an empty worklist means that the
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from gradewire.engine.closes import carried_end, closed_end_after, players_closing_at
+from gradewire.engine.closes import closed_end_after
 from gradewire.engine.participants import participants_of
 from gradewire.engine.profiles import dated_change
 from gradewire.engine.rating import (
@@ -87,9 +87,11 @@ class Corrections:
                 worklist.end_pass()
                 self._pool.timelines.forget_bookmarks()
                 return rows + 1
+            if keys.is_close(key):  # `jobs.closing` takes over.
+                break
             if key not in fetched:
                 fetched = self._read_ahead(fetched, min(_MARKS_READ_AHEAD, budget - rows))
-            rows += self._correct(key, worklist.take(one_subject=keys.is_change(key)))
+            rows += self.correct(key, worklist.take(one_subject=keys.is_change(key)))
         return rows
 
     def _read_ahead(self, fetched: Collection[bytes], count: float) -> Collection[bytes]:
@@ -114,11 +116,16 @@ class Corrections:
         """Also if that season has been voided, or has moved."""
         return keys.is_change(key) and self._pool.journal[keys.unpack(key)[1] or 0].type == "season"
 
-    def _correct(self, key: bytes, marks: list[Mark]) -> int:
+    def correct(
+        self, key: bytes, marks: list[Mark], rows: Iterable[tuple[Place, NewRow]] | None = None
+    ) -> int:
+        """Rate a key again, and return the number of rows. A close gives its own `rows`, some at a time."""
         at = keys.unpack(key)[0]
         rule, cause = self._pool.rulebook.at(at), EventRef(marks[0].cause_type, marks[0].cause_id)
         try:
-            rewrites = self._plan(key, at, rule, _trails_of(marks))
+            trails = _trails_of(marks)
+            rows = self._rows_at(key, at, rule, trails) if rows is None else rows
+            rewrites = self._plan(key, at, rule, rows, trails)
             for place, row, _ in rewrites if self._is_season(key) else ():
                 keep_final_standing(self._pool, place, row and row[1])
         except NOT_THE_RULES_FAULT:
@@ -135,10 +142,17 @@ class Corrections:
             self._worklist.add(keys.first_at(end), cause)
         return max(1, len(rewrites))
 
-    def _plan(self, key: bytes, at: int, rule: AnySystem, trails: dict[Subject, Any]) -> list[Rewrite]:
+    def _plan(
+        self,
+        key: bytes,
+        at: int,
+        rule: AnySystem,
+        rows: Iterable[tuple[Place, NewRow]],
+        trails: dict[Subject, Any],
+    ) -> list[Rewrite]:
         """Everything that asks the rule is done here, before anything is changed."""
         rewrites: list[Rewrite] = []
-        for place, row in self._rows_at(key, at, rule, trails):
+        for place, row in rows:
             trail = _trail_after(place, at, rule, row, trails.pop(place.head.subject, NO_TRAIL))
             rewrites.append((place, row, trail))
         for place in self._places(trails, key) if trails else ():  # Marked subjects who have no row here.
@@ -183,8 +197,7 @@ class Corrections:
         self, key: bytes, at: int, rule: AnySystem, marked: Mapping[Subject, Any]
     ) -> Iterable[tuple[Place, NewRow]]:
         arrival = keys.unpack(key)[1]
-        if arrival is None:
-            return self._close_rows(key, at, rule)
+        assert arrival is not None
         event = self._pool.journal[arrival]
         if isinstance(event, StoredInstruction):
             is_here = event.at == at and not event.voided and keys.is_change(key)
@@ -217,24 +230,6 @@ class Corrections:
             return [(place, rate_change(rule, at, place.head, state, change))]
         states = [(one, pool.graded_state(one.head, one.state, at)) for one in self._places(marked, key)]
         return [(one, rate_change(rule, at, one.head, state, change)) for one, state in states if state]
-
-    def _close_rows(self, key: bytes, end: int, rule: AnySystem) -> Iterable[tuple[Place, NewRow]]:
-        pool = self._pool
-        players = players_closing_at(pool, end)
-        pool.players.fetch(players)
-        pool.timelines.fetch((pool.players.find_or_add(player), key) for player in players)
-        places = dict(zip(players, self._places(players, key), strict=True))
-        states = {}
-        for player, place in places.items():
-            if place.state or carried_end(pool, place.head) is not None:
-                states[player] = place.state or pool.start_of(place.head, pool.rulebook.base)
-        entries = pool.rulebook.at(end - 1).close(end, states) if states else {}
-        return [
-            (place, (place.head, states[player], entry, rule.add(states[player], entry)))
-            if (entry := entries.get(player)) is not None
-            else (place, (place.head, None, None, None))
-            for player, place in places.items()
-        ]
 
     def _places(self, subjects: Iterable[Subject], key: bytes) -> list[Place]:
         place, head_of = self._pool.timelines.place, self._pool.players.find_or_add

@@ -30,6 +30,7 @@ from gradewire.engine.state.players import partnerships_of
 from gradewire.engine.state.pool import PoolState, sealed_field
 from gradewire.engine.state.schema import AnyHead, Erasure, EventRef, StoredInstruction
 from gradewire.engine.state.search import search_entries
+from gradewire.engine.steps import Steps, Task
 from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
@@ -96,6 +97,7 @@ class ErasureJob:
         self._running = context.running
         self._corrections = context.corrections
         self._updates = context.updates
+        self.task = Task()
 
     def has_work(self) -> bool:
         return self._pool.meta.erasure is not None
@@ -110,9 +112,13 @@ class ErasureJob:
         return not ids.isdisjoint((erasure.player, erasure.nameless))
 
     def step(self, budget: float) -> int:
+        return self.task.step(self._erase)
+
+    def _erase(self) -> Steps[None]:
+        """Each finished part of a stage is counted in `Erasure.steps_left`, so a crash repeats one part."""
         erasure = self._pool.meta.erasure
         assert erasure is not None
-        stages: list[Callable[[Erasure, int], int]] = [
+        stages: list[Callable[[Erasure, int], Steps[None] | None]] = [
             self._clean_journal,
             self._clean_refusals,
             self._clean_outcomes,
@@ -120,19 +126,20 @@ class ErasureJob:
             self._replace_notice,
             self._clean_log,
         ]
-        for index, steps_left in enumerate(erasure.steps_left):
-            if steps_left:
+        for index, stage in enumerate(stages[: len(erasure.steps_left)]):
+            while parts_left := erasure.steps_left[index]:
+                long_part = stage(erasure, parts_left - 1)
+                yield from long_part or ()
                 erasure.steps_left[index] -= 1
-                return stages[index](erasure, steps_left - 1)
+                yield 1 if long_part else _ROWS_A_STEP
         self._hand_over(erasure)
         self._pool.meta.erasure = None
-        return _ROWS_A_STEP
 
-    # The stages. Each takes the number of a step, and returns the number of rows processed.
+    # The stages. Each takes the number of one of its parts. A part of a list's size returns its steps.
 
-    def _clean_journal(self, erasure: Erasure, step: int) -> int:
+    def _clean_journal(self, erasure: Erasure, part: int) -> None:
         pool, running = self._pool, set(self._pool.meta.running)
-        events = list(pool.journal.events_in(range(step * _PAGES_A_STEP, (step + 1) * _PAGES_A_STEP)))
+        events = list(pool.journal.events_in(range(part * _PAGES_A_STEP, (part + 1) * _PAGES_A_STEP)))
         for arrival, event in events:
             if isinstance(event, StoredInstruction):
                 self._clean_instruction(erasure, arrival, event)
@@ -140,37 +147,32 @@ class ErasureJob:
                 self._clean_result(erasure, arrival, event)
         affected.rename_player(pool, events, erasure.player, erasure.nameless)
         self._clean_ids(erasure, [event.id for _, event in events if event.id is not None])
-        return _ROWS_A_STEP
 
-    def _clean_refusals(self, erasure: Erasure, step: int) -> int:
-        numbers = range(step * _REFUSALS_A_STEP, (step + 1) * _REFUSALS_A_STEP)
+    def _clean_refusals(self, erasure: Erasure, part: int) -> None:
+        numbers = range(part * _REFUSALS_A_STEP, (part + 1) * _REFUSALS_A_STEP)
         self._clean_ids(erasure, self._pool.ids.refused_ids(numbers))
-        return _ROWS_A_STEP
 
-    def _clean_outcomes(self, erasure: Erasure, step: int) -> int:
-        numbers = range(step * _PAGES_A_STEP, (step + 1) * _PAGES_A_STEP)
+    def _clean_outcomes(self, erasure: Erasure, part: int) -> None:
+        numbers = range(part * _PAGES_A_STEP, (part + 1) * _PAGES_A_STEP)
         self._pool.outcomes.reword(numbers, lambda text: ERASED_REASON if mentions(erasure, text) else text)
-        return _ROWS_A_STEP
 
-    def _clean_edition(self, erasure: Erasure, step: int) -> int:
-        edition = lists.editions(self._pool)[step]
-        lists.rename_player(self._pool, edition, erasure.player, erasure.nameless)
-        return 1 + edition.players // 16
+    def _clean_edition(self, erasure: Erasure, part: int) -> Steps[None]:
+        self._context.scans.forget_list()
+        edition = lists.editions(self._pool)[part]
+        return lists.rename_player(self._pool, edition, erasure.player, erasure.nameless)
 
-    def _replace_notice(self, erasure: Erasure, step: int) -> int:
+    def _replace_notice(self, erasure: Erasure, part: int) -> Steps[None]:
         """A new notice with the same key makes compaction remove the one that named the player."""
-        edition = lists.editions(self._pool)[step]
-        changes = lists.changes_in(self._pool, edition)
+        edition = lists.editions(self._pool)[part]
+        changes = yield from lists.changes_in(self._pool, edition)
         if any(player == erasure.nameless for player, _, _ in changes):
             self._updates.announce_again(edition, changes, erasure.cause)
-        return 1 + (edition.players // 16 if edition.changed else 0)
 
-    def _clean_log(self, erasure: Erasure, step: int) -> int:
-        places = range(step * _LOG_ENTRIES_A_STEP, (step + 1) * _LOG_ENTRIES_A_STEP)
+    def _clean_log(self, erasure: Erasure, part: int) -> None:
+        places = range(part * _LOG_ENTRIES_A_STEP, (part + 1) * _LOG_ENTRIES_A_STEP)
         self._pool.log.relabel(
             places, lambda label: ERASED_FILE_NAME if _names_file(erasure, label) else label
         )
-        return _ROWS_A_STEP
 
     def _clean_result(self, erasure: Erasure, arrival: int, result: Result) -> None:
         if (erased := erase_from_result(erasure, result)) is not result:

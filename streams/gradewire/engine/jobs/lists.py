@@ -1,66 +1,60 @@
-"""Freezes each list that is due, as soon as the corrections before its date are finished."""
+"""Publishes each list that is due, as soon as the corrections before its date are finished."""
 
 from gradewire.engine import list_draft, lists
 from gradewire.engine.context import Context
-from gradewire.engine.rating import NOT_THE_RULES_FAULT, RuleFailed
 from gradewire.engine.state import keys
-from gradewire.engine.state.schema import DueList, EventRef
+from gradewire.engine.state.schema import EventRef
+from gradewire.engine.steps import Steps, Task
 from gradewire.events.parse import Item
 from gradewire.events.results import Result
-
-_PLAYERS_A_ROW = 4
 
 
 class ListJob:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._pool = context.pool
+        self.task = Task()
 
     def has_work(self) -> bool:
         return bool(self._pool.meta.due_lists or self._pool.meta.unannounced_editions)
 
     def blocks(self, item: Item) -> bool:
-        """A list must not see what was sent after it, so only new results from after its date pass."""
-        meta = self._pool.meta
-        if meta.set_aside and not meta.unannounced_editions:  # The record may be the cure.
-            return False
+        """A list must not see what was sent after it, so only new results from after its date pass.
+
+        In a pool that is set aside any record may be the cure, so all pass once the draft has been discarded.
+        """
+        pool, meta = self._pool, self._pool.meta
+        if meta.set_aside and not meta.unannounced_editions:
+            return self.task.is_under_way or list_draft.exists(pool)
         is_later = isinstance(item, Result) and all(item.at >= due.until for due in meta.due_lists)
-        return not (is_later and self._pool.ids.find(item.id or "") is None)
+        return not (is_later and pool.ids.find(item.id or "") is None)
 
     def step(self, budget: float) -> int:
         meta = self._pool.meta
         if meta.unannounced_editions:
-            return self._announce_restored_edition()
-        due = meta.due_lists[0]
-        if meta.set_aside or not self._context.is_exact_before(keys.before_results_at(due.until)):
-            list_draft.discard(self._pool)
-            return 0
-        try:
-            rows = list_draft.extend(self._pool, due.until)
-        except NOT_THE_RULES_FAULT:
-            raise
-        except Exception as error:
-            raise RuleFailed("the list", due.until, error) from error
-        if rows is None:
-            return 1 + list_draft.PAGE // _PLAYERS_A_ROW
-        self._freeze(due, rows)
-        return 1 + meta.subjects // _PLAYERS_A_ROW
+            return self.task.step(self._announce_restored_edition)
+        cut = keys.before_results_at(meta.due_lists[0].until)
+        is_ready = not meta.set_aside and self._context.is_exact_before(cut)
+        if not is_ready and self.task.abandon():
+            return 1
+        if not self.task.is_under_way and list_draft.discard(self._pool):  # Abandoned, or left by a crash.
+            return 1
+        return self.task.step(self._publish_next_list) if is_ready else 0
 
-    def _freeze(self, due: DueList, rows: list[lists.PackedStanding]) -> None:
-        pool, updates = self._pool, self._context.updates
+    def _publish_next_list(self) -> Steps[None]:
+        pool, updates, due = self._pool, self._context.updates, self._pool.meta.due_lists[0]
+        written = yield from list_draft.write(pool, due)
         del pool.meta.due_lists[0]
-        if frozen := lists.freeze(pool, due.until, rows, updates.next_version(), due.cause):
-            updates.announce(*frozen)
+        if written:
+            draft, changes = written
+            updates.announce(list_draft.publish(pool, draft, updates.next_version()), changes)
             if due.is_newest and pool.rulebook.base.calendar:
                 self._context.scans.start("relist", due.cause)
 
-    def _announce_restored_edition(self) -> int:
+    def _announce_restored_edition(self) -> Steps[None]:
         pool = self._pool
         left = lists.editions(pool)[-pool.meta.unannounced_editions :]
+        if left:
+            changes = yield from lists.changes_in(pool, left[0])
+            self._context.updates.announce_again(left[0], changes, EventRef("resend", None))
         pool.meta.unannounced_editions = max(0, len(left) - 1)
-        if not left:
-            return 1
-        edition = left[0]
-        changes = lists.changes_in(pool, edition)
-        self._context.updates.announce_again(edition, changes, EventRef("resend", None))
-        return 1 + edition.players // _PLAYERS_A_ROW

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from gradewire.engine.context import Context
 from gradewire.engine.jobs.base import Job
+from gradewire.engine.jobs.closing import ClosingJob
 from gradewire.engine.jobs.deletion import DeletionJob
 from gradewire.engine.jobs.erasure import ErasureJob
 from gradewire.engine.jobs.lists import ListJob
@@ -28,14 +29,21 @@ class PoolJobs:
         self._take_waiting = take_waiting
         self._sealing = SealingJob(context)
         self._rows_since_sealing = 0
+        erasure, lists, closing = ErasureJob(context), ListJob(context), ClosingJob(context)
+        self._tasks = erasure.task, lists.task, context.scans.task, closing.task
         self._jobs: tuple[Job, ...] = (
             DeletionJob(context, reopen),
-            ErasureJob(context),
-            ListJob(context),
+            erasure,
+            lists,
             context.scans,
+            closing,
             context.corrections,
             self._sealing,
         )
+
+    def has_progress_in_memory(self) -> bool:
+        """Whether a job would have to start again if the pool left the cache."""
+        return any(task.is_under_way for task in self._tasks) or self._context.scans.holds_a_list
 
     def has_work(self) -> bool:
         meta = self._context.pool.meta

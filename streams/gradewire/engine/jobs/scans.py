@@ -13,18 +13,20 @@ The first three run before the worklist does. The others wait for what was marke
 
 from collections.abc import Callable
 
+from gradewire.engine import lists
 from gradewire.engine.agenda import Agenda
 from gradewire.engine.closes import carried_end
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead, Config, EventRef, Scan, ScanAction
 from gradewire.engine.state.worklist import WHOLE_TRAIL, Worklist
+from gradewire.engine.steps import Steps, Task
 from gradewire.engine.updates import Updates
 from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Item
 
 _SUBJECTS_A_STEP = 256
-_AGENDA_PAGES_A_STEP = 2
+_ROWS_TO_PUBLISH_A_PLAYER = 4
 _PUBLISHING = ("show", "relist", "due", "repeat")
 
 
@@ -35,10 +37,24 @@ class Scans:
         self._worklist = worklist
         self._updates = updates
         self.on_new_system: Callable[[EventRef], None] = lambda cause: None
+        self.task = Task()
+        """Reads the newest list, before a "relist" scan visits anyone."""
+        self._official: lists.OfficialGrades | None = None
+
+    @property
+    def holds_a_list(self) -> bool:
+        return self._official is not None
+
+    def forget_list(self) -> None:
+        """The newest list has changed, so a "relist" scan must read it again."""
+        self.task.abandon()
+        self._official = None
 
     def start(self, action: ScanAction, cause: EventRef, key: bytes = keys.BEGINNING) -> None:
         """The new scan replaces any with the same action and key."""
         meta = self._pool.meta
+        if action == "relist":
+            self.forget_list()
         if meta.subjects or action == "clear":
             from_pass = meta.worklist.pass_number + 2 if action in _PUBLISHING else 0
             others = [scan for scan in meta.scans if (scan.action, scan.key) != (action, key)]
@@ -66,10 +82,11 @@ class Scans:
             self._worklist.add(keys.first_at(end), cause)
 
     def publish_due(self, cause: EventRef) -> None:
-        """With `inactive_days` the agenda lists everyone who plays, so most of them are left to a scan."""
-        self._take_due(_AGENDA_PAGES_A_STEP if self._pool.config.inactive_days else None, cause)
-        if self._is_anyone_due():
-            self.start("due", cause)
+        """Publish a few of the players whose day has come, and leave any others to a scan."""
+        if self._is_anyone_due() and not any(scan.action == "due" for scan in self._pool.meta.scans):
+            self._take_due(cause)
+            if self._is_anyone_due():
+                self.start("due", cause)
 
     def earliest_key(self) -> bytes | None:
         """The first key that a scan may yet change."""
@@ -96,21 +113,27 @@ class Scans:
         scan = next(ready, None)
         if scan is None or (meta.set_aside and scan.action not in ("clear", "repeat")):
             return 0
+        if scan.action == "relist" and self._official is None:
+            return self.task.step(self._read_newest_list)
         rows = 1
         if scan.action == "due":
-            rows += self._take_due(_AGENDA_PAGES_A_STEP, scan.cause)
+            rows += _ROWS_TO_PUBLISH_A_PLAYER * self._take_due(scan.cause)
             if not self._is_anyone_due():
                 meta.scans = [other for other in meta.scans if other is not scan]
             return rows
-        for head in self._pool.players.listed(scan.visited, int(min(budget, _SUBJECTS_A_STEP)) or 1):
+        cost = _ROWS_TO_PUBLISH_A_PLAYER if scan.action in _PUBLISHING else 1
+        for head in self._pool.players.listed(scan.visited, int(min(budget / cost, _SUBJECTS_A_STEP)) or 1):
             scan.visited += 1
-            rows += 1 + self._visit(scan, head)
+            rows += cost + self._visit(scan, head)
             if rows >= budget:
                 break
         if scan.visited >= meta.subjects:
             meta.scans = [other for other in meta.scans if other is not scan]
+            if scan.action == "relist":
+                self.forget_list()
             if scan.action == "clear" and meta.next_config:
                 config, meta.next_config = meta.next_config, None
+                self._updates.forget_rewritten_states()
                 self._bring_in(config, scan.key, scan.cause)
                 self.on_new_system(scan.cause)
         return rows
@@ -133,13 +156,17 @@ class Scans:
             case "show":
                 self._updates.corrected(head.subject, scan.cause)
             case "relist":
-                self._updates.follow_newest_list([head.subject], scan.cause)
+                assert self._official is not None
+                self._updates.follow_newest_list([head.subject], self._official, scan.cause)
             case "repeat":
                 self._updates.repeat(head, scan.cause)
         return 0
 
-    def _take_due(self, most_pages: int | None, cause: EventRef) -> int:
-        players = self._agenda.take_due(self._pool.horizon(), most_pages)
+    def _read_newest_list(self) -> Steps[None]:
+        self._official = yield from lists.official_grades(self._pool)
+
+    def _take_due(self, cause: EventRef) -> int:
+        players = self._agenda.take_due(self._pool.horizon())
         for player in players:
             self._updates.moved(player, cause)
         return len(players)
@@ -151,4 +178,5 @@ class Scans:
     def _bring_in(self, config: Config, key: bytes, cause: EventRef) -> None:
         is_new_system = config.system != self._pool.config.system
         self._pool.configure(config)
+        self.forget_list()  # A list is official only under the system that made it.
         self.rate_again(key, cause, relist=is_new_system and self._pool.rulebook.base.calendar is not None)

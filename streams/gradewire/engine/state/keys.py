@@ -48,6 +48,10 @@ def unpack(key: bytes) -> tuple[int, int | None]:
     return time - _TIME_BIAS, None if rank == _CLOSE else arrival
 
 
+def is_close(key: bytes) -> bool:
+    return bool(_LAYOUT.unpack(key)[1] == _CLOSE)
+
+
 def is_change(key: bytes) -> bool:
     return bool(_LAYOUT.unpack(key)[1] == _CHANGE)
 

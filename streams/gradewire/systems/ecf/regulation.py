@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from gradewire.events.times import format_date, month_of, month_start
-from gradewire.systems.ecf.settings import EcfCategory, EcfSettings
+from gradewire.systems.ecf.settings import EcfSettings
 from gradewire.systems.ecf.state import EcfState, GamesAgainst, GradedSeason, OpenSeason
 from gradewire.systems.periods import age
 from gradewire.systems.rounding import bounded, half_up
@@ -83,31 +83,29 @@ class EcfRegulation:
 
     def category(self, state: EcfState, date: int) -> str | None:
         """The first category with enough games in its months, and enough of them in the last 12."""
-        for category in self._categories(state, date):
-            if not self._lacking(state, date, category):
-                return category.name
-        return None
+        return self._category_or_games_needed(state, date)[0]
 
     def category_details(self, state: EcfState, date: int) -> dict[str, Any]:
-        details: dict[str, Any] = {
-            "category": self.category(state, date),
-            "junior": self.is_junior(state.born, date),
-        }
-        if details["category"] is None:
-            details["games_needed"] = min(
-                self._lacking(state, date, c) for c in self._categories(state, date)
-            )
+        category, games_needed = self._category_or_games_needed(state, date)
+        details: dict[str, Any] = {"category": category, "junior": self.is_junior(state.born, date)}
+        if category is None:
+            details["games_needed"] = games_needed
         return details
 
-    def _categories(self, state: EcfState, date: int) -> tuple[EcfCategory, ...]:
-        if self.rules.junior_categories and self.is_junior(state.born, date):
-            return self.rules.junior_categories
-        return self.rules.categories
+    def _category_or_games_needed(self, state: EcfState, date: int) -> tuple[str | None, int]:
+        rules = self.rules
+        has_own_table = rules.junior_categories and self.is_junior(state.born, date)
+        recent, needed = _games_within(state, date, rules.recent_months), []
+        for category in (has_own_table and rules.junior_categories) or rules.categories:
+            games = _games_within(state, date, category.months)
+            needed.append(max(category.games - games, category.recent_games - recent))
+            if needed[-1] <= 0:
+                return category.name, 0
+        return None, min(needed)
 
-    def _lacking(self, state: EcfState, date: int, category: EcfCategory) -> int:
-        games = sum(season.games for season in _within(state, date, category.months))
-        recent = sum(season.games for season in _within(state, date, self.rules.recent_months))
-        return max(category.games - games, category.recent_games - recent, 0)
+    def is_new(self, born: int | None, grade: float | None, end: int) -> bool:
+        """Whether a season's end estimates a starting grade. Juniors count as new players each season."""
+        return grade is None or self.is_junior(born, end)
 
     def is_junior(self, born: int | None, date: int) -> bool:
         years = age(born, date)
@@ -130,9 +128,20 @@ def _within(state: EcfState, date: int, months: int) -> list[GradedSeason]:
     return [season for season in state.seasons if since < season.end <= date]
 
 
+def _games_within(state: EcfState, date: int, months: int) -> int:
+    since, games = _months_before(date, months), 0
+    for season in state.seasons:  # Each reading asks this many times, and a loop is quicker than `sum`.
+        if since < season.end <= date:
+            games += season.games
+    return games
+
+
+_list_name = lru_cache(maxsize=256)(format_date)
+
+
 def _working(season: GradedSeason, used: int) -> dict[str, Any]:
     return {
-        "list": format_date(season.end),
+        "list": _list_name(season.end),
         "games": season.games,
         "points": half_up(season.points, 4),
         "games_used": used,

@@ -1,14 +1,14 @@
 """The English Chess Federation's three-digit grade, as it stood in 2009, for standardplay and rapidplay."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from gradewire.events.times import format_date
 from gradewire.rules import Forecast, Game, Reading, Start
+from gradewire.systems.ecf.closing import SeasonClosing
 from gradewire.systems.ecf.display import EcfDisplay
-from gradewire.systems.ecf.estimate import EstimateGames, estimate
 from gradewire.systems.ecf.regulation import EcfRegulation
 from gradewire.systems.ecf.settings import EcfSettings
 from gradewire.systems.ecf.state import (
@@ -52,6 +52,7 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
         self.regulation = EcfRegulation(settings)
         tables = (*settings.categories, *(settings.junior_categories or ()))
         self._memory_months = max(settings.fill_months, settings.recent_months, *(c.months for c in tables))
+        self._remembering_lists: dict[int, list[int]] = {}
 
     # Rating a game.
 
@@ -59,14 +60,10 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
         at, end = result.at, self.list_after(result.at)
         a, b = (self._grade_in_force(state, at) for state in before)
         id_a, id_b = (
-            player if self._is_new(state, grade, end) else None
+            player if self.regulation.is_new(state.born, grade, end) else None
             for player, state, grade in zip((result.a, result.b), before, (a, b), strict=True)
         )
         return EcfEntry(at, a, b, result.score, id_b, first=True), EcfEntry(at, b, a, 1 - result.score, id_a)
-
-    def _is_new(self, state: EcfState, grade: float | None, end: int) -> bool:
-        """Juniors count as new players each season."""
-        return grade is None or self.regulation.is_junior(state.born, end)
 
     def add(self, state: EcfState, entry: EcfEntry) -> EcfState:
         if entry.season:
@@ -84,42 +81,8 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
 
     # The end of a season.
 
-    def close(self, end: int, states: Mapping[str, EcfState]) -> dict[str, EcfEntry]:
-        """Estimate starting grades for new players, then grade everyone's games."""
-        seasons = {
-            player: state.open for player, state in states.items() if state.open and state.open.end == end
-        }
-        new = {
-            p for p, season in seasons.items() if season.met and self._is_new(states[p], season.grade, end)
-        }
-        known = {player: season.grade for player, season in seasons.items()}
-        links = {
-            p: [self._for_estimate(met, new, known) for met in s.met] for p, s in seasons.items() if p in new
-        }
-        estimates = estimate(links, self.settings.anchor, self.settings.iterations)
-        known |= {player: found.grade for player, found in estimates.items()}
-        entries = {}
-        for player, season in seasons.items():
-            against = [(self._grade_of(met, known), met) for met in season.met]
-            graded = self.regulation.season(season, known[player], against)
-            if found := estimates.get(player):
-                graded = graded._replace(
-                    starting=found.grade, unanchored=found.unanchored, settled=found.settled
-                )
-            entries[player] = EcfEntry(end, season=graded)
-        return entries
-
-    def _for_estimate(
-        self, met: GamesAgainst, new: set[str], known: Mapping[str, float | None]
-    ) -> EstimateGames:
-        if met.opponent in new:
-            return EstimateGames(met.opponent, met.games, self.regulation.points(0, met))
-        return EstimateGames(None, met.games, self.regulation.points(self._grade_of(met, known), met))
-
-    def _grade_of(self, met: GamesAgainst, known: Mapping[str, float | None]) -> float:
-        """An ungraded opponent who was left behind when a player moved in counts at the anchor."""
-        grades = (None if met.opponent is None else known.get(met.opponent), met.grade, self.settings.anchor)
-        return next(grade for grade in grades if grade is not None)
+    def closing(self, end: int) -> SeasonClosing:
+        return SeasonClosing(self.regulation, end)
 
     def _with_season(self, state: EcfState, season: GradedSeason) -> EcfState:
         kept = [s for s in state.seasons if s.end < season.end < self.list_later(s.end, self._memory_months)]
@@ -131,7 +94,7 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
         against = [
             (grade, met) for met in season.met if (grade := self._between_lists(met.grade)) is not None
         ]
-        if not against or not self._is_new(state, season.grade, season.end):
+        if not against or not self.regulation.is_new(state.born, season.grade, season.end):
             return self.regulation.season(season, season.grade, against)
         points = sum(self.regulation.points(grade, met) for grade, met in against)
         starting = round(bounded(points / sum(met.games for _, met in against)), 4)
@@ -212,12 +175,18 @@ class Ecf(ListSystem[EcfState, EcfEntry]):
         given = state.given
         ends = [season.end for season in (*state.seasons[-1:], state.open) if season]
         if ends:
-            date, last = max(ends), self.list_later(max(ends), self._memory_months)
-            while date <= last:
-                yield date
-                date = self.list_after(date)
+            yield from self._lists_that_remember(max(ends))
         if given and given.until is not None and all(given.until > end for end in ends):
             yield given.until
+
+    def _lists_that_remember(self, end: int) -> list[int]:
+        """A season's own list, and each later one up to the first that no longer counts its games."""
+        if end not in self._remembering_lists:
+            dates, last = [end], self.list_later(end, self._memory_months)
+            while (date := self.list_after(dates[-1])) <= last:
+                dates.append(date)
+            self._remembering_lists[end] = dates
+        return self._remembering_lists[end]
 
     def expect(self, gap: float) -> float:
         """The expected percentage is 50 + the difference in grades."""
