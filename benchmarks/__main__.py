@@ -29,7 +29,8 @@ MEASURES = {
     for measure in [
         *(race.race, lone_game.lone_game, files.elote, recovery.refill, recovery.refill_sealed),
         *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
-        *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids, large_lists.large_list),
+        *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids),
+        *(large_lists.large_list, large_lists.large_close),
         *(scale.growth, scale.memory, scale.workers, scale.systems, scale.sessions, reads.reads),
         api_limits.api_limits,
     ]
