@@ -13,6 +13,7 @@ from gradewire.rights import ADMIN, PUBLIC
 from gradewire.store.connection import Connection
 from gradewire.store.reader import Reader
 from tests.api.served import player
+from tests.support.rig import game, void
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +100,16 @@ def test_a_search_of_a_list_gives_its_rows_with_their_ranks(queries, pool):
     rows = queries.read(pool.name, PUBLIC, lambda it: it.lists.rows().items)
     assert found == [rows[1], rows[9]]
     assert [json.loads(row)["rank"] for row in found] == [2, 10]
+
+
+def test_a_page_of_results_is_cut_short_by_the_players_that_it_has_to_read(pool, monkeypatch):
+    monkeypatch.setattr("gradewire.queries.limits.RESULTS_PAGE_PLAYERS", 6)
+    pool.send(*(game(f"g{number}", "a", "b") for number in range(5)))
+    pool.send(game("g4", "a", "c", revision=1), game("g4", "a", "d", revision=2))
+
+    def pages():
+        return [[item["id"] for item in page] for page in pool.pages("/results")]
+
+    assert pages() == [["g4", "g3", "g2"], ["g1", "g0"]]
+    pool.send(void("g4", revision=2))  # The void's reason is stored with the game's earlier revisions.
+    assert pages() == [["g4"], ["g3", "g2", "g1"], ["g0"]]

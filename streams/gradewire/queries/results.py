@@ -13,7 +13,7 @@ from gradewire.queries.answers import (
 from gradewire.queries.errors import NotFound
 from gradewire.queries.participation import as_rated
 from gradewire.queries.privacy import Privacy
-from gradewire.queries.result_status import ResultStatus
+from gradewire.queries.result_status import ResultStatus, brief_status_of
 from gradewire.queries.view import PoolView
 
 
@@ -29,21 +29,29 @@ class Results:
         """
         end = self._view.status.arrivals if before is None else min(before, self._view.status.arrivals)
         reached = max(0, end - limits.SCANNED_ROWS)
-        results: list[Result] = []
+        results: dict[int, Result] = {}  # By arrival number.
         players = 0
         for arrival, event in self._view.slots(end, reached, read_ahead=False):
             if isinstance(event, Result):
-                players += len(event.players)
+                players += self._players_to_read(event)
                 if len(results) == limit or (results and players > limits.RESULTS_PAGE_PLAYERS):
                     reached = arrival + 1
                     break
-                results.append(event)
-        if not results and self._view.pool_state.meta.removed_until is not None:
+                results[arrival] = event
+        pool = self._view.pool_state
+        if not results and pool.meta.removed_until is not None:
             reached = 0
-        self._view.lookup([result.id for result in results])
-        self._view.fetch_players({player for result in results for player in result.players})
-        statuses = filter(None, (self._view.result_status(result.id) for result in results))
+        self._view.lookup([result.id for result in results.values() if result.voided])
+        self._view.fetch_players({player for result in results.values() for player in result.players})
+        statuses = (brief_status_of(pool, result, arrival) for arrival, result in results.items())
         return Paged(list(map(self._summary, statuses)), reached or None)
+
+    def _players_to_read(self, result: Result) -> int:
+        """A measure of what it costs to list a result. A void's reason is stored with earlier revisions."""
+        if not (result.voided and result.revision):
+            return len(result.players)
+        ((_, record),) = self._view.lookup([result.id])
+        return sum(len(revision.players) for revision in (result, *record.earlier))
 
     def detail(self, id_: str) -> ResultDetail:
         stored_id = self._privacy.ids.stored(id_)
