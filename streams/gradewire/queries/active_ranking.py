@@ -22,7 +22,7 @@ class ActiveRanking:
     def page(self, limit: int, offset: int = 0) -> Paged[Ranked]:
         dormant = self.dormant
         passed = 0
-        for place in dormant:  # Each one at or before the page's start moves that start down by one.
+        for place in dormant:  # Each dormant player at or before the page's start moves the start by one.
             passed += place <= offset + passed
         active: list[Ranked] = []
         window = self._ranking.page("all", limit, offset + passed)
@@ -37,7 +37,7 @@ class ActiveRanking:
         return Paged(self.reranked(rows[:limit]), end if end < total else None, total, offset)
 
     def reranked(self, rows: list[Ranked]) -> list[Ranked]:
-        """Takes rows from `Ranking`. Those of the official leaderboard stay as they are."""
+        """Renumber rows from `Ranking` to leave dormant players out. Official ranks do not change."""
         return [row.model_copy(update={"rank": self._rank(row)}) for row in rows]
 
     @property
@@ -47,7 +47,7 @@ class ActiveRanking:
 
     @cached_property
     def dormant(self) -> dict[int, Ranked]:
-        """By their places on the whole leaderboard, from 0. They all have the starting grade."""
+        """The dormant players, by their index on the whole leaderboard. All have the starting grade."""
         found: dict[int, Ranked] = {}
         start = self._display.starting_grade
         for offset in range(0, limits.SCANNED_ROWS if self._display.dormant_note else 0, limits.PAGE_ROWS):

@@ -45,7 +45,7 @@ class Affected(Answer):
 
 
 def affected_by(view: PoolView, ids: list[str]) -> dict[str, Affected]:
-    """By id, for the voided results, exclusions and merges among some events."""
+    """Whom each voided result, exclusion or merge among these ids affected, by id."""
     arrivals = {
         id_: record.arrival
         for id_, (event, record) in zip(ids, view.lookup(ids), strict=True)
@@ -66,7 +66,7 @@ def foreseen(view: PoolView, player: str, since: int | None, most: int = MOST_FO
 
 
 def refunds_of(view: PoolView, exclusion: int) -> tuple[list[AdjustEvent], int]:
-    """The refunds of an exclusion that stand, and how many it has ever had."""
+    """An exclusion's refunds that are still in force, and how many refunds it has ever had."""
     pool = view.pool_state
     return list(standing_refunds(pool, exclusion).values()), len(noted_refunds(pool, exclusion))
 

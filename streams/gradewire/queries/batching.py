@@ -25,7 +25,7 @@ T = TypeVar("T")
 ROWS_A_QUERY = 100
 """A larger query belongs in a thread, where it holds up neither the loop nor other requests' trips."""
 
-_QUERIES_A_TRIP = 8  # Few, so that under load Redis works on one trip while the loop answers the last.
+_QUERIES_A_TRIP = 8  # Few, so that Redis can serve one batch while the loop answers the previous one.
 
 _Replies = tuple[StoredProgress, list[Any]]
 
@@ -49,7 +49,7 @@ class BatchedQueries:
         self._senders: set[asyncio.Task[None]] = set()
 
     async def read(self, name: str, rights: Rights, work: Callable[[VisiblePool], T]) -> T:
-        """As `QueryService.read`, to which it hands any query that needs more than one trip."""
+        """Like `QueryService.read`, which it falls back on for a query that needs a second round trip."""
         if tables := self._queries.remembered(name):
             try:
                 return read_tables(tables, rights, work, trip=_not_yet)
@@ -71,7 +71,7 @@ class BatchedQueries:
         return query.replies
 
     async def _send_all(self, tables: PoolTables) -> None:
-        """Queries that come while a trip is out go on the next. They fail with it, so none waits twice."""
+        """Send the waiting queries in batches. If a trip fails, they all fail, so none waits twice."""
         waiting = self._waiting[tables]
         try:
             while waiting:

@@ -79,7 +79,7 @@ class LoggedEvent(NamedTuple):
 def log_page(
     view: PoolView, limit: int, before: int | None, can_undo: Callable[[StoredLogEntry], bool]
 ) -> Paged[LogEntry]:
-    """The newest first."""
+    """A page of the log, the newest entry first."""
     stored = ChangeLog(view.pool_state.rows).entries(limit + 1, before)
     entries = [
         LogEntry(
@@ -136,7 +136,7 @@ def summarise(view: PoolView, entry: StoredLogEntry) -> str:
 
 
 def _describe_as_left(view: PoolView, logged: LoggedEvent, is_undo: bool) -> str:
-    """As the entry left it, where that revision is known and kept. Otherwise it says that this is today's."""
+    """Describe an event as the entry left it. If that revision is lost, describe today's and say so."""
     _, now, record, step = logged
     left: StoredEvent | None
     if step is None:
@@ -149,7 +149,7 @@ def _describe_as_left(view: PoolView, logged: LoggedEvent, is_undo: bool) -> str
 
 
 def _as_added(revisions: list[Result], is_undo: bool) -> Result | None:
-    """The log does not say which revision it added, so this is None unless all that it could be agree."""
+    """The event as the entry added it. The log omits the revision, so None if the candidates differ."""
     if is_undo:
         revisions = [later for earlier, later in pairwise(revisions) if earlier.voided] or revisions
     return revisions[0] if all(same_content(revisions[0], one) for one in revisions) else None

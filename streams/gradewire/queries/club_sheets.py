@@ -44,7 +44,7 @@ def most_improved(
 
 
 def handicaps(view: PoolView) -> list[Handicap]:
-    """Every graded player's, in order of name. A pair's handicap is the mean of its two players'."""
+    """Every graded player's handicap, by name. A pair's handicap is the mean of its two players'."""
     if not isinstance(view.rule, SessionSystem):
         raise BadQuery(f"pool {view.name} is rated by games, and only bridge grades give handicaps")
     rows = [

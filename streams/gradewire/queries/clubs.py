@@ -14,7 +14,7 @@ _kept: WeakKeyDictionary[PoolTables, dict[bool, tuple[float, list[str]]]] = Weak
 
 
 def clubs_of(pool: VisiblePool) -> list[str]:
-    """Those of the leading players whom the viewer may see, in alphabetical order, each in one spelling."""
+    """The clubs of the leading players that the viewer may see, sorted, with one spelling of each."""
     kept = _kept.setdefault(pool.snapshot.tables, {})
     until, clubs = kept.get(pool.privacy.sees_all, (0.0, []))
     if time.monotonic() >= until:

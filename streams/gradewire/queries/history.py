@@ -58,10 +58,6 @@ class Histories:
         self._view = view
         self._privacy = privacy
 
-    def page(self, player: str, limit: int = 50, before: int | None = None) -> Paged[HistoryRow]:
-        """Newest first. Where provisional grades are hidden a page may be short."""
-        return self._page(player, self._grades(player, limit + 1, before), limit)
-
     def filtered(self, player: str, limit: int, before: int | None, wanted: HistoryFilter) -> FilteredHistory:
         """A page of the rows that a filter keeps, newest first. A page may be short."""
         self._privacy.require_player(player)
@@ -91,7 +87,8 @@ class Histories:
         self, player: str, limit: int = 50, before: int | None = None
     ) -> Paged[ExplainedRow | UngradedResult]:
         """Newest first, with each row's working. A result whose grade is hidden comes without its figures."""
-        grades = self._grades(player, limit + 1, before)
+        self._privacy.require_player(player)
+        grades = self._view.history(player, limit + 1, before)
         rows = self._with_results(player, grades[:limit])
         visible = [row for row in rows if self._privacy.sees_status(row.status)]
         explained = {one.row.version: one for one in self.explain(visible)}
@@ -115,7 +112,7 @@ class Histories:
         return explained
 
     def uncounted(self, player: str, page: Paged[Any], before: int | None) -> list[UncountedResult]:
-        """Those that fall among the rows of a page of the player's history, newest first."""
+        """The voided and unrated results that fall within a page of the player's history, newest first."""
         view, own = self._view, self._view.aliases(player)
         head = view.pool_state.players.find_or_blank(view.identity(player))
         oldest = None if page.next is None else int(page.next)
@@ -142,7 +139,7 @@ class Histories:
         return rows
 
     def partnerships(self, player: str, limit: int = 50, offset: int = 0) -> Paged[Partnership]:
-        """Highest first."""
+        """A player's partnerships, the highest grade first."""
         self._privacy.require_player(player)
         found = self._view.partnerships(player)
         hidden = self._privacy.hidden(one for pair, _ in found for one in pair)
@@ -154,12 +151,8 @@ class Histories:
         page = Paged.of(rows, limit, offset)
         return page.with_items(self._privacy.ids.in_grades(page.items))
 
-    def _grades(self, player: str, limit: int, before: int | None) -> list[Grade]:
-        self._privacy.require_player(player)
-        return self._view.history(player, limit, before)
-
     def _page(self, player: str, grades: list[Grade], limit: int) -> Paged[HistoryRow]:
-        """`grades` has a row more than the limit, unless the history ends there."""
+        """`grades` must have `limit + 1` rows, unless the history ends sooner."""
         rows = self._with_results(player, self._privacy.visible(grades[:limit]))
         return Paged(rows, _next_before(grades, limit))
 

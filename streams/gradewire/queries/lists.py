@@ -15,7 +15,7 @@ from gradewire.queries.snapshot import Snapshot
 
 
 class Lists:
-    """`until` of None is the newest list, and `edition` of None is its latest edition."""
+    """A pool's published lists. `until=None` means the newest list, and `edition=None` its last edition."""
 
     def __init__(self, snapshot: Snapshot, privacy: Privacy) -> None:
         self._snapshot = snapshot
@@ -23,7 +23,7 @@ class Lists:
         self._privacy = privacy
 
     def editions(self) -> list[ListEdition]:
-        """Newest first."""
+        """Every edition of every list, newest first."""
         return [self._described(edition) for edition in reversed(self._view.editions())]
 
     def withdrawn(self) -> list[WithdrawnList]:
@@ -43,7 +43,7 @@ class Lists:
     def rows(
         self, until: int | None = None, edition: int | None = None, limit: int = 50, offset: int = 0
     ) -> Paged[RankedJson]:
-        """A page is short by the private players in it."""
+        """A page of an edition. Private players are left out, so the page may be short."""
         found, end = self._find(until, edition), offset + limit
         rows = self._privacy.grades(self._view.list_rows(found, offset, end))
         players = {player.id: player for player in self._view.players(row.player for row in rows)}
@@ -59,7 +59,7 @@ class Lists:
         return Paged(items, end if end < found.players else None, found.players, offset)
 
     def search(self, text: str, until: int | None, edition: int | None, limit: int) -> list[RankedJson]:
-        """The first rows of those players that `search.find` gives."""
+        """The highest rows of an edition whose players match the text. See `search.find`."""
         found = self._find(until, edition)
         matches = self._privacy.players([player.id for player in search.find(self._snapshot, text)])
         players, hidden = {player.id: player for player in matches}, self._privacy.hidden_players()
@@ -78,7 +78,7 @@ class Lists:
         )
 
     def differences(self, until: int | None = None, edition: int | None = None) -> list[Difference]:
-        """From the edition before."""
+        """How an edition differs from the previous edition of the same list."""
         changes = self._view.notice(self._find(until, edition)).differences
         hidden = self._privacy.hidden(change.player for change in changes)
         return [change for change in changes if change.player not in hidden]

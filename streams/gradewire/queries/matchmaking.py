@@ -33,7 +33,7 @@ class Contender(NamedTuple):
 
 
 def contenders(view: PoolView, privacy: Privacy, ids: Iterable[str]) -> dict[str, Contender]:
-    """A prediction gives a grade away, so a player whose grade is hidden counts as an unknown id does."""
+    """A prediction would reveal a hidden grade, so a player with a hidden grade is treated as unknown."""
     wanted = set(ids)
     identities = {player.id: view.identity(player.id) for player in privacy.players(wanted)}
     graded = {player.id for player in privacy.players(set(identities.values())) if privacy.grade_json(player)}

@@ -1,4 +1,4 @@
-"""What has put a pool ahead of the clock, and how to take it back."""
+"""Finds dates and lists that are in the future, probably by mistake, and says how to undo them."""
 
 from gradewire.engine.state.id_index import id_of
 from gradewire.engine.state.journal import date_of
@@ -10,7 +10,7 @@ _PAGES_SEARCHED = 64
 
 
 def ahead_of_the_clock(view: PoolView, now: int) -> list[str]:
-    """A sentence for the pool's date and one for its lists, if they are. Each follows "pool NAME"."""
+    """Warnings if the pool's date or latest list is in the future. Each continues from "pool NAME"."""
     found, journal, since = [], view.pool_state.journal, now + CLOCK_SLACK
     if view.status.date is not None and view.status.date > since:
         pages = [number for number, _ in journal.pages_between(view.status.date, LATEST)[:_PAGES_SEARCHED]]
@@ -28,7 +28,7 @@ def ahead_of_the_clock(view: PoolView, now: int) -> list[str]:
 
 
 def withdrawing_lists_after(view: PoolView, time: int) -> str | None:
-    """The command that withdraws them, in a sentence. None if there are none."""
+    """A sentence with the command that withdraws the lists after a time. None if there are no such lists."""
     dates = [format_date(date) for date in sorted({one.until for one in view.editions() if one.until > time})]
     if len(dates) < 2:
         return f"`gradewire withdraw {view.name} {dates[0]}` withdraws it" if dates else None

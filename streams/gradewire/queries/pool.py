@@ -29,7 +29,7 @@ _SET_ASIDE = "its rating system failed, or is not installed"  # The cause itself
 
 
 class VisiblePool:
-    """It remembers what it has read, so it serves one request."""
+    """A pool without what its viewer may not see. It caches what it reads, so use it for one request."""
 
     def __init__(self, snapshot: Snapshot, rights: Rights) -> None:
         self.name = snapshot.name
@@ -86,7 +86,7 @@ class VisiblePool:
         )
 
     def names(self, ids: Iterable[str | None]) -> dict[str, str]:
-        """The name, or else the id, of each that the viewer may see."""
+        """The display name of each player that the viewer may see, by id. The id stands in for no name."""
         wanted = list(dict.fromkeys(id_ for id_ in ids if id_ is not None))
         hidden = self.privacy.hidden(wanted)
         named = {player.id: player.profile.name for player in self.view.players(wanted)}
@@ -105,7 +105,7 @@ class VisiblePool:
         return Prediction(player_a=player_a, player_b=player_b, expected=rule.expect(gap), gap=gap)
 
     def pars(self, pairs: Sequence[Seats]) -> list[Par]:
-        """Each pair's par against the others, or that of one alone against an average field."""
+        """Each pair's par against the other pairs. A single pair's par is against an average field."""
         rule, at = self.view.rule, self.view.date
         if not isinstance(rule, SessionSystem):
             raise BadQuery(f"pool {self.name} is rated by games: ask for /predict")

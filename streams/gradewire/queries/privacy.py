@@ -39,11 +39,11 @@ class Privacy:
         return status == "official" or self.sees_provisional
 
     def among(self, wanted: Among) -> Among:
-        """The leaderboard that the viewer gets, when they ask for this one."""
+        """The leaderboard to show to a viewer who asks for `wanted`."""
         return wanted if self.sees_provisional else "official"
 
     def boards(self, among: Among) -> list[Board]:
-        """The sorted sets that together hold a leaderboard's players, less those who are hidden."""
+        """The sorted sets that together hold the players whom the viewer may see on a leaderboard."""
         both: list[Board] = (
             ["official", "official.private"] if among == "official" else ["all", "all.private"]
         )
@@ -61,13 +61,14 @@ class Privacy:
         }
 
     def hidden(self, ids: Iterable[str]) -> set[str]:
-        """Those of the ids that the viewer may not see."""
+        """The given ids that the viewer may not see."""
         return set() if self.sees_all else self._snapshot.view.private(ids)
 
     def hidden_updates(self, updates: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
-        """Among players and versions from the grade topics, those of a deleted pool or an erased id.
+        """The updates, as (player, version), to withhold because of a deletion or an erasure.
 
-        Only the tombstones of an erased player who was public are seen, so that a copy can drop them.
+        The tombstones of an erased player who was public are not withheld, so that a client's copy can drop
+        the player.
         """
         if self.sees_all:
             return set()
@@ -103,11 +104,11 @@ class Privacy:
         return list(zip(seen, self.ids.in_json(list(seen.values())), strict=True))
 
     def grades(self, grades: list[Grade]) -> list[Grade]:
-        """Those that the viewer may see, with the ids that they may see."""
+        """The grades that the viewer may see, with any withheld event id replaced by its stand-in."""
         return self.ids.in_grades(self.visible(grades))
 
     def visible(self, grades: list[Grade]) -> list[Grade]:
-        """As `grades`, for a caller that still needs the stored ids, and withholds them itself."""
+        """Like `grades`, but with the stored event ids. The caller must replace any that are withheld."""
         hidden = self.hidden(grade.player for grade in grades)
         return [grade for grade in grades if grade.player not in hidden and self.sees_status(grade.status)]
 
@@ -119,7 +120,7 @@ class Privacy:
         (event["id"],) = self.ids.shown([result.id])
         event.pop("reason", None)
         event.pop("source", None)
-        if "attributes" in event and self._snapshot.view.status.has_private_players:  # Text could name one.
+        if "attributes" in event and self._snapshot.view.status.has_private_players:  # Text could name them.
             figures = {name: one for name, one in event["attributes"].items() if not isinstance(one, str)}
             event["attributes"] = figures
         if not (hidden := self.hidden(result.players)):
@@ -138,7 +139,7 @@ class Privacy:
         return event
 
     def typed(self, text: str | None) -> str | None:
-        """Text that a sender typed, or that quotes a record. It could name anyone, so it needs a token."""
+        """Withhold a sender's free text from the public, because such text could name a private player."""
         return text if text is None or self.sees_all else WITHHELD
 
     def reason(self, found: ResultStatus) -> str | None:

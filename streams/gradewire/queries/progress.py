@@ -46,7 +46,7 @@ def correcting(meta: Meta) -> Correcting | None:
 
 
 def has_finished(status: PoolStatus, offset: int) -> bool:
-    """Whether a record that the pool has read has had its whole effect."""
+    """Whether the record at this offset, which the worker has read, has had its whole effect."""
     return status.unfinished is None or status.unfinished.offset > offset
 
 

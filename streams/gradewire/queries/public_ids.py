@@ -34,12 +34,12 @@ class PublicIds:
         self._sees_all = sees_all
 
     def shown(self, ids: Sequence[str]) -> list[str]:
-        """Each stored id, or its stand-in."""
+        """The ids as the viewer may see them: each is the stored id, or a stand-in for it."""
         stand_ins = self._stand_ins(ids)
         return [stand_ins.get(id_, id_) for id_ in ids]
 
     def stored(self, shown: str) -> str | None:
-        """The stored id that a viewer means. None for a withheld id, which must seem to be unknown."""
+        """The stored id behind an id that a viewer gave. None for a withheld id, so that it seems unknown."""
         view = self._snapshot.view
         if (stand_in := _is_stand_in(shown)) and int(stand_in[1]) < view.status.arrivals:
             (event,) = view.events_at([int(stand_in[1])])

@@ -31,7 +31,7 @@ _SCORES_A_TRIP = 5_000
 
 @dataclass(frozen=True)
 class Filters:
-    """They choose rows. A rank stays the player's place in the whole pool."""
+    """Which rows of a leaderboard to show. A rank is still the player's place in the whole pool."""
 
     min_grade: float | None = None
     max_grade: float | None = None
@@ -74,7 +74,7 @@ class Ranking:
     def page(
         self, among: Among = "official", limit: int = 50, offset: int = 0, filters: Filters = NO_FILTERS
     ) -> Paged[RankedJson]:
-        """Filters that need a scan give no `total`, and may give a short page with a `next`."""
+        """With a filter that needs a scan, the page has no `total`, and may be short but have a `next`."""
         if filters.club is not None and (members := self._club_members(among, filters.club)) is not None:
             return self._club_page(among, members, limit, offset, filters)
         if not filters.need_a_scan:
@@ -109,7 +109,10 @@ class Ranking:
         return self._club_page(among, members, limit, start, NO_FILTERS)
 
     def players(self, ids: Collection[str], among: Among | None = None) -> list[RankedJson]:
-        """Those with a grade. By default it is the current one, ranked on the leaderboard of its status."""
+        """Rows for the given players who have a grade.
+
+        By default each row has the player's current grade, ranked on the leaderboard for that grade's status.
+        """
         ids = list(dict.fromkeys(ids))
         keys = [self._heads_key, *self._keys("all"), *self._keys("official")]
         (replies,) = self._snapshot.run([("EVAL_RO", _RANKS_SCRIPT, len(keys), *keys, _FIELD_PREFIX, *ids)])
@@ -158,14 +161,17 @@ class Ranking:
         return Paged(list(players.values()), window.next, window.total)
 
     def scan(self, position: bytes) -> tuple[bytes | None, list[str]]:
-        """Where to go on from, and some ids, private ones too. From "0" it meets everyone at least once."""
+        """One step of a scan of all players, private ones too: the next position, and some ids.
+
+        Start from b"0". The next position is None at the end. An id may come more than once.
+        """
         command = "HSCAN", self._heads_key, position, "MATCH", _FIELD_PREFIX + b"*", "COUNT", limits.PAGE_ROWS
         ((following, flat),) = self._snapshot.run([command])
         players = self._snapshot.view.players_from(_ids_of(flat[::2]), flat[1::2])
         return None if following == b"0" else following, [player.id for player in players]
 
     def _club_members(self, among: Among, club: str) -> dict[str, float] | None:
-        """The grade of each of a club's players on a leaderboard, highest first. None past the limit."""
+        """A club's players on a leaderboard, with their grades, highest first. None for too large a club."""
         ids = search.club_members(self._snapshot, club, limits.CLUB_MEMBERS + 1)
         if not club or len(ids) > limits.CLUB_MEMBERS:  # The players who have no club are not indexed.
             return None
@@ -178,9 +184,8 @@ class Ranking:
                     for id_, score in zip(some, scores, strict=True)
                     if score is not None
                 ]
-        return {
-            id_: grade for grade, _, id_ in sorted(rows, reverse=True)
-        }  # Ties as on the whole leaderboard.
+        rows.sort(reverse=True)  # Equal grades come in the same order as on the whole leaderboard.
+        return {id_: grade for grade, _, id_ in rows}
 
     def _club_page(
         self, among: Among, members: dict[str, float], limit: int, offset: int, filters: Filters
@@ -217,10 +222,8 @@ class Ranking:
 
     def _as_rows(self, among: Among, window: Paged[tuple[int, Player]]) -> Paged[RankedJson]:
         among = self._privacy.among(among)
-        view, grade_of = (
-            self._snapshot.view,
-            attrgetter("current_json" if among == "all" else "official_json"),
-        )
+        view = self._snapshot.view
+        grade_of = attrgetter("current_json" if among == "all" else "official_json")
         rows = [(grade_of(player), rank, player) for rank, player in window.items]
         if view.rule.ages:
             rows = [(view.aged(player, grade), rank, player) for grade, rank, player in rows]

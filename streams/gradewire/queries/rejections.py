@@ -50,7 +50,7 @@ def _as_shown(rejection: Rejection, view: PoolView, topics: Topics, home: Home) 
 
 
 def _names_only_present_players(rejection: Rejection, view: PoolView) -> bool:
-    """An erased id is not kept, so a record is shown only if it can be seen to concern other players."""
+    """Whether a record provably names no erased player. Erased ids are not kept for comparison."""
     fields = fields_of(rejection.value) or {}
     players = set(players_in(fields))
     has_free_text = any(isinstance(fields[name], str | list | dict) for name in fields.keys() - _NO_FREE_TEXT)

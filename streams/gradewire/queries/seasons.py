@@ -49,7 +49,7 @@ class FinalGrade(Answer):
 
 
 def seasons_of(view: PoolView) -> list[Season]:
-    """Newest first."""
+    """A pool's seasons, newest first."""
     starts = [keys.unpack(key) for key in view.status.seasons]
     ends = [*(to_datetime(at) for at, _ in starts), None]
     found = [Season(season=1, id=None, start=None, end=ends[0], keep=None)]
@@ -62,13 +62,13 @@ def seasons_of(view: PoolView) -> list[Season]:
 
 
 def whole_final_table(view: PoolView, season: int) -> list[Grade]:
-    """Highest first. It needs no sorted set, so it also serves tables in memory."""
+    """A season's final table, highest first. It uses no sorted set, so it also works on tables in memory."""
     standings = _standings(view, _end_of(view, season), [player.id for player in view.players()])
     return view.grades_of(sorted(standings, key=lambda one: (-one.grade, one.player)), "season")
 
 
 class FinalTable:
-    """Ranks are among the players whom the viewer may see, and a page is short by the others."""
+    """A season's final table. Ranks count only visible players, and a page omits the hidden ones."""
 
     def __init__(self, snapshot: Snapshot, privacy: Privacy, season: int) -> None:
         self._snapshot = snapshot

@@ -21,15 +21,15 @@ from gradewire.queries.view import PoolView
 
 
 def open_for_ids(source: Source, pool: str, ids: Sequence[str]) -> PoolView | None:
-    """A view in which these ids can be looked up, though a worker may be storing their events now."""
+    """Open a view in which these ids can be looked up safely while a worker stores their events."""
     rows = Rows(pool, source)
-    rows.fetch("ids", map(str.encode, ids))  # First, so that the journal's length covers what they name.
+    rows.fetch("ids", map(str.encode, ids))  # Before `Meta`, so that `arrivals` covers their events.
     rows.fetch("pool", [META, CONFIG])
     return None if rows.get("pool", META) is None else PoolView(PoolState(rows, "games"))
 
 
 def outcomes_of(view: PoolView, delivery: str, indexes: list[int]) -> dict[int, tuple[Outcome, str | None]]:
-    """What the engine made of a delivery's events, with any reason. One that it has not met is left out."""
+    """The outcome and reason of each of a delivery's events. Events not yet processed are left out."""
     return view.pool_state.outcomes.of(delivery, indexes)
 
 

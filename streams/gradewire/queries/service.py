@@ -1,4 +1,4 @@
-"""Opens pools by name, for a viewer."""
+"""Opens pools by name, with a viewer's rights."""
 
 import asyncio
 import logging
@@ -43,9 +43,9 @@ class QueryService:
         self._probing = threading.Lock()
 
     def read(self, name: str, rights: Rights, work: Callable[[VisiblePool], T], unmade: bool = False) -> T:
-        """Run `work` on a pool, and again if a correction lands under it.
+        """Run `work` on a pool, and run it again if a correction is stored meanwhile.
 
-        `unmade` admits a name that has had only voids and refused records.
+        With `unmade`, a name that has had only voids and refused records counts as a pool.
         """
         with self._failing_fast():
             if remembered := self.remembered(name):
@@ -74,7 +74,7 @@ class QueryService:
             )
 
     def remembered(self, name: str) -> PoolTables | None:
-        """Where the pool was when it was last read. None while Redis is away, too."""
+        """The pool's tables as they were last found. None if the pool is not cached, or Redis is away."""
         return None if self._redis_is_away else self._tables.get(name)
 
     def trip(self, tables: PoolTables, commands: Sequence[Command]) -> tuple[StoredProgress, list[Any]]:
@@ -99,7 +99,9 @@ class QueryService:
                 tables = self.reader.pool_at(name, home)
                 with suppress(NoSuchPool, Restoring):
                     if len(found) == limit:
-                        read_tables(tables, rights, lambda _: None)  # The viewer sees one more.
+                        read_tables(
+                            tables, rights, lambda _: None
+                        )  # Raises unless the viewer sees this pool.
                         return Paged(list(found.values()), max(found))
                     found[name] = read_tables(tables, rights, work)
         return Paged(list(found.values()))
@@ -119,7 +121,7 @@ class QueryService:
                 with suppress(NoSuchPool):
                     tables = self.reader.pool_at(name, homes[name])
                     found += read_tables(tables, rights, lambda pool: pool.ranking.players([player]))
-                    # Only here, since the name of a hidden pool must not become a `next`.
+                    # Stop only at a visible pool, so that `next` never names a hidden pool.
                     if scanned < len(names) and (len(found) == limit or scanned >= limits.SCANNED_POOLS):
                         return Paged(found, name)
         if not found and self.is_restoring():
@@ -132,11 +134,11 @@ class QueryService:
         return view.pool_state.meta.version if view else 0
 
     async def reaches(self, cursors: Mapping[Home, int], seconds: float) -> bool:
-        """As `Reader.wait_for`, but it holds no thread while it waits."""
+        """Like `Reader.wait_for`, but without holding a thread while it waits."""
         return await self.comes_true(lambda: self.reader.wait_for(cursors, 0), seconds)
 
     async def comes_true(self, condition: Callable[[], bool], seconds: float) -> bool:
-        """Whether a condition on Redis comes true in time."""
+        """Poll a condition that reads Redis. Returns False if it is still false after `seconds`."""
 
         def look() -> bool:
             with self._failing_fast():
@@ -155,7 +157,7 @@ class QueryService:
 
     @contextmanager
     def _failing_fast(self) -> Iterator[None]:
-        """While Redis is away, one request at a time looks for it and the rest fail at once."""
+        """While Redis is away, let one request at a time probe it, and fail the other requests at once."""
         try:
             if self._redis_is_away:
                 self._probe()

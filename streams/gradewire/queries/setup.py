@@ -75,7 +75,7 @@ def player_setup(player: Player) -> dict[str, Any]:
 
 
 def standing_changes(view: PoolView, skipped_ids: tuple[str, ...]) -> list[StandingChange]:
-    """The latest whose id starts with none of `skipped_ids`."""
+    """The latest changes still in force, except those whose id starts with one of `skipped_ids`."""
     naming = {"type", "id", "pool", "revision"}
     changes = (
         StandingChange(

@@ -1,7 +1,7 @@
-"""Reads of one pool in Redis that agree with each other.
+"""Consistent reads of one pool in Redis, across several round trips.
 
-Every round trip also fetches the pool's own rows. So opening a pool costs no trip of its own, and each trip
-shows whether a correction has landed since the first.
+Every round trip also fetches the pool's `Meta` and `Config` rows. So opening a pool costs no extra trip, and
+each trip shows whether a correction has been stored since the first trip.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,10 +26,12 @@ class _Torn(Exception):
 
 
 class Snapshot:
-    """One reading of a pool, and a source for its view. Results that arrive on time may be added under it.
+    """One consistent reading of a pool, and the `Source` of the pool's view.
 
-    So may background work that had already begun: such a pool would never hold still, and says so itself.
-    The first round trip raises `NoSuchPool` unless `admits` passes the pool.
+    New results may be stored during the reading, since they do not change the past. So may background work
+    that had already begun: the reading could otherwise never finish, and the pool's summary reports that
+    work. Any other change restarts the reading. The first round trip raises `NoSuchPool` unless `admits`
+    accepts the pool.
     """
 
     def __init__(self, tables: PoolTables, admits: Callable[[PoolView], bool], trip: RoundTrip) -> None:
@@ -59,7 +61,7 @@ class Snapshot:
         return self._first
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        """Raw replies to read commands on the pool's keys, from one instant and one round trip."""
+        """Run read commands on the pool's keys atomically, in one round trip, and return the raw replies."""
         own_rows = ("HMGET", self.tables.table_key("pool"), META, CONFIG)
         progress, ((meta, config), *replies) = self._trip([own_rows, *commands])
         if self._view is None or self._first is None:
@@ -89,7 +91,7 @@ def read_snapshot(
     work: Callable[[Snapshot], T],
     trip: RoundTrip | None = None,
 ) -> T:
-    """Run `work`, and again for as long as a correction lands between its round trips."""
+    """Run `work`, and run it again whenever a correction is stored between its round trips."""
     for _ in tables.attempts():
         snapshot = Snapshot(tables, admits, trip or tables.run_with_progress)
         try:
@@ -99,18 +101,18 @@ def read_snapshot(
         except (RedisAway, NotFound, BadQuery):
             raise
         except Exception:
-            if not snapshot.has_moved:  # Otherwise rows from two instants may be the cause.
+            if not snapshot.has_moved:  # If the pool moved, mismatched rows may be the cause, so retry.
                 raise
     raise Busy(f"pool {tables.name} kept changing while it was read: try again when it is quieter")
 
 
 def consistently(tables: PoolTables, work: Callable[[], T]) -> T:
-    """As `read_snapshot`, for work that reads the pool through a source of its own."""
+    """Like `read_snapshot`, for work that reads the pool through a source of its own."""
 
     def between_two_looks(snapshot: Snapshot) -> T:
         try:
             snapshot.run([])
-        except NoSuchPool:  # It has no past that could change.
+        except NoSuchPool:  # A pool that does not exist has no past that could change.
             return work()
         try:
             return work()

@@ -61,7 +61,7 @@ def _fields(stored: StoredInstruction) -> Event:
 
 
 def _settings(pool: PoolState) -> Iterator[Event]:
-    """They come first, so that the players' states are read by the pool's own system."""
+    """The pool's settings. They come first, so that players' states are read by the right system."""
     for stored in map(pool.journal.instruction, pool.config.events):
         if not stored.voided:
             yield {name: value for name, value in _fields(stored).items() if name not in _LAST_SETTINGS}

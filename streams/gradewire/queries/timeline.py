@@ -24,7 +24,7 @@ class TimelineRow(NamedTuple):
 
     number: int  # Its place in the timeline, from 1.
     at: int
-    arrival: int | None  # Its event's place in the journal. None for the close of a period.
+    arrival: int | None  # Its event's arrival number. None for the close of a period.
     before: Any
     after: Any
 
@@ -77,7 +77,7 @@ def rows_of_result(
 
 
 def shared_arrivals(pool_state: PoolState, one: AnyHead, other: AnyHead) -> list[int]:
-    """The journal's places of the results that count for both subjects, newest first."""
+    """The arrival numbers of the results that count for both subjects, newest first."""
     mine, theirs = (
         {key for key, entry in pool_state.timelines.rows(head) if entry is not None} for head in (one, other)
     )
@@ -119,7 +119,7 @@ def fetch_newest_pages(pool_state: PoolState, head: AnyHead, rows: int) -> None:
 
 class SharedRows(NamedTuple):
     numbers: dict[int, int]
-    """Each shared result's place in the journal, by its row's number in the first timeline. Newest first."""
+    """Each shared result's arrival number, by its row's number in the first timeline. Newest first."""
     next: int | None
     """The `before` with which to go on, if the search stopped at its limit."""
 
@@ -165,7 +165,7 @@ def _counted_keys(pool_state: PoolState, head: AnyHead, start: int, end: int) ->
 
 
 def last_arrival(head: AnyHead) -> int | None:
-    """The journal's place of the event behind a subject's last row. None for the close of a period."""
+    """The arrival number of the event behind a subject's last row. None for the close of a period."""
     return keys.unpack(head.last)[1]
 
 

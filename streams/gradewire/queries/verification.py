@@ -24,7 +24,7 @@ class Verification(Answer):
 
 
 def verify_pool(pool: VisiblePool) -> Verification:
-    """Rankings and counters cover the whole pool, so they are compared only if the pool held still."""
+    """Rankings and counters cover the whole pool, so they are compared only if the pool stays unchanged."""
     view, tables = pool.view, pool.snapshot.tables
     if view.status.set_aside:
         raise BadQuery(
@@ -36,7 +36,7 @@ def verify_pool(pool: VisiblePool) -> Verification:
     tally, now = tables.tally(), PoolView.open(tables, view.name)
     held_still = now is not None and now.status == view.status
     verdict = recomputing.verify(view)
-    pool.snapshot.run([])  # Starts again if a correction landed while the rankings were read.
+    pool.snapshot.run([])  # Restarts the verification if a correction was stored meanwhile.
     if held_still:
         verdict.differences += _compare(
             rankings, tally if verdict.has_counters else verdict.expected.tally, verdict.expected

@@ -302,11 +302,11 @@ def _compare_grades(status: str, stored: Mapping[str, Any], right: Mapping[str, 
 
 
 def _content(value: bytes | None) -> dict[str, Any]:
-    """A grade, less the fields that describe its delivery."""
+    """A grade without the fields that describe its delivery."""
     grade = structs.asdict(from_json(value)) if value else {}
     return {name: item for name, item in grade.items() if name not in ("version", "previous", "cause")}
 
 
 def _details(head: AnyHead) -> tuple[object, ...]:
-    """Without `private`, which outlasts the event that set it."""
+    """A player's details without `private`, which outlasts the event that set it."""
     return structs.replace(head.profile or Profile(), events=[], private=False), head.into, set(head.merged)

@@ -1,4 +1,4 @@
-"""One pool, for reading. A view remembers what it has read, so open a new one for each question."""
+"""One pool, for reading. A view caches the rows that it reads, so open a new view for each query."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ _NO_PROFILE = Profile()
 
 @dataclass(slots=True)
 class Player:
-    """All that a pool holds on a player, short of their history."""
+    """All that a pool stores about a player, except their history."""
 
     id: str
     profile: Profile
@@ -58,7 +58,7 @@ class Player:
 
     @property
     def official_json(self) -> bytes | None:
-        """Exactly as published."""
+        """The official grade, exactly as it was published."""
         return self._head.official
 
     @property
@@ -110,7 +110,7 @@ class PoolView:
 
     @classmethod
     def open(cls, source: Source, pool: str) -> "PoolView | None":
-        """`status.exists` is false in a pool that has seen only voids and refused records."""
+        """None if the pool has no rows. If it has had only voids and refusals, `status.exists` is false."""
         ((meta, config),) = source.read([(pool, "pool", [META, CONFIG])])
         return cls.from_rows(source, pool, meta, config)
 
@@ -130,7 +130,7 @@ class PoolView:
 
     @property
     def latest_time(self) -> int:
-        """No row of any history is later than this."""
+        """An upper bound on the time of every row in every player's history."""
         return max(self.date, self.status.date or EARLIEST)
 
     @property
@@ -140,7 +140,7 @@ class PoolView:
 
     @property
     def settled_kind(self) -> Kind | None:
-        """None once the pool has been deleted, until it is made anew."""
+        """The pool's kind, or None if the pool has been deleted and not yet created again."""
         is_free = self.pool_state.meta.deletion or (self.status.deleted_at and not self.status.exists)
         return None if is_free else self.kind
 
@@ -155,7 +155,7 @@ class PoolView:
 
     @property
     def season_start(self) -> int:
-        """Of the current season."""
+        """When the current season began."""
         return keys.unpack(self.status.seasons[-1])[0] if self.status.seasons else EARLIEST
 
     def rule_at(self, time: int) -> AnySystem:
@@ -164,9 +164,9 @@ class PoolView:
     # Players
 
     def players(self, ids: Iterable[str] | None = None, most: int | None = None) -> list[Player]:
-        """The ids that the pool knows, in their order; or everyone, or an even sample of about `most`.
+        """The given players that the pool knows, in the order given. Some may have no grade.
 
-        Some may have no grade.
+        With no `ids` it returns every player, or an even sample of about `most` players.
         """
         players = self.pool_state.players
         if ids is None:
@@ -178,7 +178,7 @@ class PoolView:
         return _players(self.pool_state, heads)
 
     def players_from(self, ids: Sequence[str], rows: Sequence[bytes | None]) -> list[Player]:
-        """As `players`, for a caller that has read their rows. Those replace any that were read before."""
+        """Like `players`, for a caller that has read the players' rows. These rows replace cached ones."""
         decode = decoder(Head[self.pool_state.rulebook.base.state_type]).decode  # type: ignore[name-defined]
         found = {id_: decode(row) for id_, row in zip(ids, rows, strict=True) if row}
         self.pool_state.players.heads.update(found)
@@ -187,7 +187,7 @@ class PoolView:
         return _players(self.pool_state, found.values())
 
     def fetch_players(self, ids: Iterable[str]) -> None:
-        """Read these players in one round trip, ahead of questions about each."""
+        """Prefetch these players in one round trip."""
         self.pool_state.players.fetch(set(ids))
 
     def player(self, id_: str) -> Player | None:
@@ -198,12 +198,12 @@ class PoolView:
         return self.pool_state.players.survivor(player)
 
     def enrolled(self, ids: Collection[str]) -> set[str]:
-        """Those that the pool has a row for. Unlike `players`, it has one whose results were all voided."""
+        """The ids that have a row in the pool. Unlike `players`, it keeps those with only voided results."""
         self.fetch_players(ids)
         return {id_ for id_ in ids if self.pool_state.players.find(id_)}
 
     def aged(self, player: Player, grade: bytes) -> bytes:
-        """One of a player's grades. If it is their current one, its details are as of the pool's date."""
+        """Update a current grade's details to the pool's date. Any other grade is returned unchanged."""
         rule, state = self.rule, player._head.state
         details = rule.aged_details(state, self.date) if rule.ages and state else None
         if not details or grade != player.current_json:
@@ -217,7 +217,7 @@ class PoolView:
         return {str(one.subject) for one in self.pool_state.players.with_merged(head)} if head else {player}
 
     def private(self, ids: Iterable[str]) -> set[str]:
-        """Those of the ids whose person is private."""
+        """The given ids that belong to private players."""
         ids, players = set(ids), self.pool_state.players
         players.fetch(ids)
         return set(filter(players.is_private, ids))
@@ -253,7 +253,7 @@ class PoolView:
         return self.grades_of(self.standings_at(until), "export")
 
     def grades_of(self, standings: Iterable[Standing], cause_type: str) -> list[Grade]:
-        """For standings that were never published, and so have no version."""
+        """Turn standings that were never published into grades. Their version is 0."""
         return [self._grade(self._unlisted(one), None, 0, EventRef(cause_type, None)) for one in standings]
 
     def standings_at(self, until: int) -> list[Standing]:
@@ -262,7 +262,7 @@ class PoolView:
         return lists.standings_at(self.pool_state, until)
 
     def require_unsealed(self, time: int) -> None:
-        """Raises `BadQuery` if grades can no longer be worked out as of this time."""
+        """Raise `BadQuery` if this time is before the seal, where grades can no longer be calculated."""
         sealed = self.status.sealed_until
         if sealed is not None and time < sealed:
             raise BadQuery(
@@ -293,9 +293,8 @@ class PoolView:
         kept = self.pool_state.sealed_history(self.pool_state.players.find_or_blank(player))
         if not official_only:
             return kept.points
-        since = (
-            None if self.rule.calendar else kept.official_since
-        )  # Only a list makes those grades official.
+        # Under a rule with a calendar, only a published list makes a grade official.
+        since = None if self.rule.calendar else kept.official_since
         return [point for point in kept.points if since is not None and point[0] >= since]
 
     def changes(self, id_: str) -> list[Grade]:
@@ -323,7 +322,7 @@ class PoolView:
     # Events
 
     def lookup(self, ids: list[str]) -> list[tuple[StoredEvent | None, IdRecord]]:
-        """Each id's highest revision, if any arrived, and its record. Two round trips for them all."""
+        """Each id's highest revision, if any arrived, and its record. It takes two round trips in all."""
         index = self.pool_state.ids
         index.fetch(ids)
         return [(index.current(record), record) for record in map(index.record, ids)]
@@ -371,7 +370,7 @@ class PoolView:
         return given_grades(self.pool_state), self.results_to_rate()
 
     def results_to_rate(self) -> list[Result]:
-        """Those that are not sealed, in order, as merges and exclusions leave them."""
+        """The unsealed results in rating order, with merges and exclusions applied."""
         return list(counted_results(self.pool_state, in_memory=True))
 
     def instructions(self) -> Iterator[Instruction]:
@@ -394,18 +393,18 @@ class PoolView:
     # Lists
 
     def editions(self) -> list[Edition]:
-        """In order of date, then of edition."""
+        """Every edition of every list, ordered by date and then by edition."""
         return lists.editions(self.pool_state)
 
     def list_rows(self, edition: Edition, start: int = 0, end: int | None = None) -> list[Grade]:
-        """Highest first."""
+        """An edition's rows from `start` up to `end`, the highest grade first."""
         return [self.listed(edition, row) for row in lists.rows_of(self.pool_state, edition, start, end)]
 
     def listed(self, edition: Edition, row: Standing) -> Grade:
         return self._grade(row, None, edition.version, edition.cause, edition.system)
 
     def notice(self, edition: Edition) -> ListNotice:
-        """With all of its differences from the edition before."""
+        """An edition's notice, with all of its differences from the previous edition."""
         changes = at_once(lists.changes_in(self.pool_state, edition))
         return ListNotice.model_validate(lists.notice(self.name, edition, changes))
 

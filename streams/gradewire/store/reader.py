@@ -1,4 +1,4 @@
-"""The tables as commands and the API read them. Synchronous and thread-safe."""
+"""Reads the tables in Redis for the commands and the API. Synchronous and thread-safe."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,11 +17,11 @@ from gradewire.store.presence import Presence, RestoreProgress, read_presence
 T = TypeVar("T")
 
 SCAN_ROWS = 2_000
-MEMORY_SAMPLES = 200  # Rows of each table.
+MEMORY_SAMPLES = 200  # How many rows of each table Redis samples to estimate its size.
 
 
 class Busy(ServiceError):
-    """A pool did not hold still for long enough to be read."""
+    """A pool cannot be read now, for example because it keeps changing. Trying again may work."""
 
 
 class Restoring(Busy):
@@ -39,7 +39,7 @@ class StoredProgress(NamedTuple):
 
 
 class Reader:
-    """Every method raises `RedisAway` at once if Redis is away, and `Halt` for a newer format."""
+    """Every method raises `RedisAway` at once if Redis is away, and `Halt` for a newer storage format."""
 
     def __init__(self, settings: Settings, timeout_seconds: float = 5.0, patience_seconds: float = 60.0):
         self._redis = Connection(settings, timeout_seconds)
@@ -59,7 +59,7 @@ class Reader:
         self._redis.call(directory_key(self._prefix), "PING")
 
     def pools(self) -> dict[str, Home]:
-        """Every name with rows, in order. One that has had only voids or refusals is not yet a pool."""
+        """Each pool's home, sorted by name. It includes names that have had only voids or refused records."""
         key = directory_key(self._prefix)
         flat = [text.decode() for text in self._redis.call(key, "HGETALL", key)]
         return {pool: Home.parse(home) for pool, home in sorted(_pairs(flat))}
@@ -77,7 +77,7 @@ class Reader:
         return PoolTables(self._redis, Keys(self._prefix, home), pool, home, self._patience_seconds)
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
-        """A source for any pools. An unknown pool reads as empty. `pool` saves a round trip."""
+        """Read rows of any pools. An unknown pool reads as empty. For one pool, `pool` is quicker."""
         rows: dict[int, Sequence[bytes | None]] = {}
         for name in {request[0] for request in requests}:
             own = {index: request for index, request in enumerate(requests) if request[0] == name}
@@ -94,7 +94,7 @@ class Reader:
         return tables.some_fields(pool, part, count) if tables else []
 
     def checkpoint_offset(self, home: Home) -> int:
-        """How far into its changelog a partition's tables have come, or -1 while they are not whole."""
+        """The changelog offset that a partition's tables have reached, or -1 if they are incomplete."""
         key = Keys(self._prefix, home).state
         restoring, offset = self._redis.call(key, "HMGET", key, "restoring", "checkpoint_offset")
         return -1 if restoring or offset is None else int(offset)
@@ -107,7 +107,10 @@ class Reader:
         return 0 if restoring else int(cursor or 0)
 
     def wait_for(self, cursors: Mapping[Home, int], timeout_seconds: float) -> bool:
-        """Whether each cursor got this far in time. To wait for a record, give its offset plus one."""
+        """Wait until each cursor reaches its offset, and return False on a timeout.
+
+        To wait for a record, give the record's offset plus one.
+        """
         behind = dict(cursors)
         for _ in _attempts(timeout_seconds):
             behind = {home: offset for home, offset in behind.items() if self.cursor(home) < offset}
@@ -119,12 +122,12 @@ class Reader:
         return read_presence(self._redis, self._prefix)
 
     def replays(self) -> list[RestoreProgress]:
-        """The partitions that workers are restoring, as of a second ago. Their pools may be missing."""
+        """The partitions that workers were restoring a second ago. Their pools may be missing from Redis."""
         return sorted(replay for worker in self.workers() for replay in worker.replays)
 
 
 class PoolTables:
-    """One pool's tables, and a source for the engine. Reads wait while a staged change is applied."""
+    """One pool's tables, usable as the engine's `Source`. Reads wait while a staged change is applied."""
 
     def __init__(self, redis: Connection, keys: Keys, name: str, home: Home, patience_seconds: float):
         self._redis = redis
@@ -145,7 +148,7 @@ class PoolTables:
         return fields_in(part, self.run([self._keys.read_some_fields(pool, part, count)])[0])
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        """Raw replies to read commands on this pool's keys, from one instant and one round trip."""
+        """Run read commands on this pool's keys atomically, in one round trip, and return the raw replies."""
         return self.run_with_progress(commands)[1]
 
     def table_key(self, table: Table) -> str:
@@ -155,7 +158,7 @@ class PoolTables:
         return self._keys.part(self.name, board)
 
     def client(self) -> AbstractContextManager[redis.Redis]:
-        """The server with this pool's boards. It does not wait for a staged change."""
+        """A client of the Redis node that holds this pool. Its reads do not wait for a staged change."""
         return self._redis.node(self._keys.state)
 
     def tally(self) -> dict[str, int]:
@@ -174,7 +177,7 @@ class PoolTables:
                 return rows
 
     def memory_bytes(self) -> int | None:
-        """Redis's estimate for the pool's keys, or None if it will not say."""
+        """Redis's estimate of the pool's size, or None if Redis refuses the MEMORY command."""
         keys = self._keys.of_pool(self.name)
         try:
             sizes = self.run([("MEMORY", "USAGE", key, "SAMPLES", MEMORY_SAMPLES) for key in keys])
@@ -212,7 +215,8 @@ class PoolTables:
         except RedisAway as error:
             if not isinstance(error.__cause__, redis.exceptions.OutOfMemoryError):
                 raise
-            # A full Redis refuses a transaction even of reads. It refuses writes too, so nothing moves.
+            # A full Redis refuses any transaction, even one of reads. So read one by one, and use the
+            # stamp to check that nothing was written meanwhile.
             stamp = ("HGET", key, "stamp")
             one_by_one: list[Any] = [stamp, *commands, stamp]
             before, *replies, after = [self._redis.call(key, *command) for command in one_by_one]

@@ -33,7 +33,7 @@ class Context:
         self.metrics.streams.set_function(lambda: self._streams)
         self.health_reports = HealthReports()
         self.writer = Writer(settings, self.queries)
-        # Each kind of write has threads of its own, so that none holds up the others, or reading.
+        # Each kind of write has its own threads, so that it cannot hold up other writes or any reads.
         self.sending, self.waiting, self.uploading = map(CapacityLimiter, (32, 64, 4))
         self.scanning = CapacityLimiter(2)  # For reads that go through a whole pool.
         self._topics: GradeTopics | None = None
@@ -42,9 +42,10 @@ class Context:
 
     @contextmanager
     def waiting_place(self, body_bytes: int) -> Iterator[None]:
-        """Room for a body that is sent with wait=true. Its answer needs far more memory than the body.
+        """Reserve memory for a body sent with wait=true, whose answer needs far more than the body does.
 
-        A body that is over the whole allowance is admitted when it would be the only one.
+        Raises a 503 if there is no room. A body over the whole limit is admitted if no other large body is
+        waiting.
         """
         counted = body_bytes if body_bytes > limits.SMALL_BODY_BYTES else 0
         if counted and self._waiting_bytes and self._waiting_bytes + counted > limits.WAITING_BYTES:

@@ -1,4 +1,4 @@
-"""Health reports take a while, so one is made at a time, and each is kept while it is fresh."""
+"""Health reports are slow to make, so they are made one at a time, and cached."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from gradewire.queries.pool import VisiblePool
 from gradewire.store.reader import Busy
 
 FRESH_SECONDS = 30.0
-MOST_WAITING = 8  # Each holds one of the threads that all reading shares.
+MOST_WAITING = 8  # Each waiting request holds one of the threads that all reads share.
 MOST_KEPT = 256
 CROWD = 20  # The spread of fewer players' grades would give the grades away.
 
@@ -47,7 +47,7 @@ class HealthReports:
             self._places.release()
 
     def _make(self, pool: VisiblePool, cursor: int) -> Report:
-        """The dearer a report is, the longer it stays fresh."""
+        """A report is cached for ten times the CPU time that it took, up to `FRESH_SECONDS`."""
         from gradewire.analysis.health.report import health_report
 
         started = time.thread_time()
@@ -61,7 +61,7 @@ class HealthReports:
 
 
 def _for_the_public(report: Report) -> Report:
-    """It names nobody, since a player may have become private after the report was made."""
+    """A report without names, since a player may have become private after the report was made."""
     public = {
         "groups": [group.model_copy(update={"names": []}) for group in report.groups],
         "distribution": [row for row in report.distribution if row.players >= CROWD],

@@ -21,7 +21,7 @@ class EncodedPaths:
 
 
 def _encoded(raw: bytes) -> str:
-    """In one spelling. Dots alone are encoded too, since a client would resolve them in a `next` link."""
+    """A segment in canonical form. "." and ".." are encoded too, or a client would resolve them in a link."""
     if raw.isalnum():
         return raw.decode()
     segment = unquote_to_bytes(raw)
@@ -56,7 +56,7 @@ class ETags:
 
 
 def _tag(start: Message, body: bytes, asked: Headers) -> bool:
-    """Whether the client already has this body."""
+    """Add the ETag to a response. If the client already has the body, make it a 304 and return True."""
     headers = MutableHeaders(scope=start)
     tag = headers["ETag"] = f'"{sha256(body).hexdigest()[:24]}"'
     headers["Cache-Control"] = "private, no-cache" if "authorization" in asked else "no-cache"

@@ -56,7 +56,7 @@ def status_of(error: NotFound | BadQuery | Forbidden) -> int:
 
 
 def in_public(error: ServiceError) -> str:
-    """A server's address is for the log, and not for whoever asked."""
+    """The error's message for a client. It leaves out server addresses, which belong only in the log."""
     if isinstance(error, RedisAway | KafkaAway):
         return f"{'Redis' if isinstance(error, RedisAway) else 'Kafka'} is away: try again shortly"
     return str(error)

@@ -1,4 +1,4 @@
-"""Events from HTTP on their way to Kafka. Synchronous and thread-safe."""
+"""Checks the events that arrive over HTTP, and sends them to Kafka. Synchronous and thread-safe."""
 
 from codecs import BOM_UTF8
 from collections import defaultdict
@@ -105,7 +105,7 @@ class Writer:
         return LiveService(self._client, self._queries.reader, limits.WAIT_SECONDS, rights.name)
 
     def catch_up(self, pools: Iterable[str]) -> None:
-        """Wait until the tables hold all that has been sent to these pools, for as long as workers move."""
+        """Wait until the tables hold all that was sent to these pools, or the workers stop advancing."""
         live = self.live(ADMIN)
         for pool in pools:
             if kind := live.kind(pool):
@@ -164,7 +164,7 @@ class Writer:
         return Accepted(accepted=len(events)).model_copy(update=remarks)
 
     def _kinds(self, records: list[Record]) -> dict[str, Kind]:
-        """Each pool's kind. Refuses the request if an event is for the other."""
+        """Each pool's kind. Raises `Invalid` if a game is for a pool of sessions, or the reverse."""
         needs = [(record.pool, kind_of(record.item)) for record in records]
         first_needs = {pool: kind for pool, kind in reversed(needs) if kind}
         kinds = {pool: self._kind(pool, first_needs.get(pool)) for pool in dict(needs)}
@@ -233,7 +233,7 @@ class Writer:
 
 
 class _RoutedService(LiveService):
-    """Takes each pool for the kind that has been chosen already."""
+    """A `LiveService` that uses the kinds which `Writer._kinds` has already chosen for the pools."""
 
     def __init__(
         self, client: KafkaClient, queries: QueryService, kinds: dict[str, Kind], token: str | None
@@ -266,7 +266,7 @@ def _checked(fields: Any) -> _CheckedEvent:
 
 
 def _flaw(item: Item) -> str | None:
-    """What is wrong with an event, whatever its pool holds."""
+    """Why an event is invalid in any pool, or None."""
     if isinstance(item, PoolEvent) and item.system is not None:
         try:
             make_system(item.system, item.settings or {} if item.effective_at is None else {})

@@ -32,7 +32,7 @@ class Caller(NamedTuple):
     token_hash: str | None = None
     """None for the API's own token."""
     ticket: str | None = None
-    """Names the sign-in, if they came by one."""
+    """Identifies the browser's sign-in. None for a bearer token."""
 
 
 class Gate:
@@ -56,7 +56,7 @@ class Gate:
         self.tickets.close()
 
     def signer(self, purpose: str) -> URLSafeSerializer:
-        """Signs what a browser carries for us. Changing the API's own token voids all that it signed."""
+        """Signs cookies and form fields. Changing the API's own token invalidates every signature."""
         assert self._signing_key, "nobody can sign in to an API that has no token"
         return URLSafeSerializer(self._signing_key, purpose, signer_kwargs={"digest_method": sha256})
 
@@ -65,12 +65,12 @@ class Gate:
         is_own = hmac.compare_digest(hash_token(secret), hash_token(self._own_token or "")) and bool(secret)
         is_named = secret.startswith(TOKEN_PREFIX) and not is_own
         if is_named and (caller := await self._named(hash_token(secret))):
-            return caller  # It is too long to guess, so it need not wait behind those who try.
+            return caller  # A named token is too long to guess, so it skips the limit on guesses.
         address = request.client.host if request.client else ""
         await self._guesses.wait_turn(address)
         caller = Caller(ADMIN) if is_own else None
         if is_named:
-            caller = await self._named(hash_token(secret), max_age=0)  # It may be a moment old.
+            caller = await self._named(hash_token(secret), max_age=0)  # The token may have just been made.
         if caller:
             self._guesses.forgive(address)
         return caller

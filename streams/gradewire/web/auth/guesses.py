@@ -40,7 +40,7 @@ class GuessLimiter:
             await asyncio.sleep(wait)
 
     def forgive(self, address: str) -> None:
-        """The try was right."""
+        """Take back the last try from this address, because its token was right."""
         if (network := _network(address)) in self._paid_off_at:
             self._paid_off_at[network] -= SECONDS_A_GUESS
 

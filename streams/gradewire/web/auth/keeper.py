@@ -36,7 +36,7 @@ class TokenKeeper:
         self._rights = rights
 
     def tokens(self) -> list[Token]:
-        """Those that it may revoke."""
+        """The tokens that the calling token may revoke."""
         return [token for token in self._topic.read() if self._rights.manages(token.rights)]
 
     def add(self, rights: Rights) -> str:

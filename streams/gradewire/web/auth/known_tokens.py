@@ -29,7 +29,10 @@ class KnownTokens:
         self._thread = CapacityLimiter(1)
 
     async def find(self, token_hash: str, max_age: float = REFRESH_SECONDS) -> Token | None:
-        """By a copy no older than `max_age` seconds, if Kafka answers. Raises `ServiceError`."""
+        """Look a token up in a copy at most `max_age` seconds old, or an older one if Kafka is away.
+
+        Raises `ServiceError` once Kafka has been away for `TRUSTED_SECONDS`.
+        """
         asked_at = time.monotonic()
         can_do_without = max_age > 0 and self._reading.locked() and asked_at - self._read_at < TRUSTED_SECONDS
         if asked_at - self._tried_at > max_age and not can_do_without:

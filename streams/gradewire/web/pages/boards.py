@@ -38,11 +38,11 @@ class BoardChoice(BaseModel):
         return self.filters != NO_FILTERS
 
     def query(self, **changes: object) -> Values:
-        """For a link to other rows of the same choice."""
+        """The query parameters for a link to other rows with the same filters."""
         return self.model_dump(exclude_defaults=True, exclude={"around", "offset"}) | changes
 
     def clubs_meant(self, clubs: list[str]) -> list[str]:
-        """The club of that very name, or else those with the words that were typed."""
+        """The club with exactly the typed name, or else the clubs whose names have the typed words."""
         if self.club is None:
             return []
         exact = [club for club in clubs if club.casefold() == self.club.casefold()]

@@ -15,5 +15,5 @@ class Move(NamedTuple):
 
 
 def largest_first(moves: Iterable[Move]) -> list[Move]:
-    """Arrivals and departures lead, since one may be a misspelling."""
+    """Players who appear or disappear come first, since either may show a misspelled name."""
     return sorted(moves, key=lambda move: (-move.size, move.player))

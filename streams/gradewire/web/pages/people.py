@@ -7,6 +7,6 @@ from gradewire.web.pages.request import Values
 
 
 def people(pool: VisiblePool, ids: Iterable[str | None]) -> Values:
-    """`names` has those whom the viewer may see, and `linked` those of them who have a page."""
+    """`names` has the players that the viewer may see, and `linked` has those of them who have a page."""
     names = pool.names(ids)
     return {"names": names, "linked": pool.view.enrolled(names)}

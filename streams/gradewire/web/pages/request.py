@@ -1,4 +1,4 @@
-"""One request for a page: who asks, and the page that they get."""
+"""One request for a page: who is asking, and how their page is rendered."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -34,9 +34,9 @@ class PageRequest:
         self.request = request
         self.context: Context = request.app.state.context
         self.caller = caller
-        """None unless they have signed in."""
+        """None unless the visitor has signed in."""
         self.sign_in_error = sign_in_error
-        """Why their sign-in could not be checked. They are then shown what the public is."""
+        """Why the sign-in could not be checked. The visitor then sees the public pages."""
         self.may_be_framed = False
 
     @property
@@ -45,11 +45,11 @@ class PageRequest:
 
     @property
     def form_key(self) -> str | None:
-        """Goes in each form. Another site can neither read it nor work it out."""
+        """The CSRF token that goes in each form. Another site can neither read it nor derive it."""
         return self.context.gate.signer("form").dumps(self.caller.ticket) if self.caller else None
 
     def require_sign_in(self) -> None:
-        """Send anyone who has not signed in to do so, and back here afterwards."""
+        """Redirect a visitor who has not signed in to the sign-in page, which then returns here."""
         if self.sign_in_error:
             raise self.sign_in_error
         if self.caller is None:
@@ -62,12 +62,12 @@ class PageRequest:
             raise HTTPException(303, "sign in first", {"Location": address})
 
     def for_the_public(self) -> None:
-        """For a page that others will read, even in the browser of someone who has signed in."""
+        """Render as the public sees it, even when signed in. It is for walls and embedded pages."""
         self.caller = None
         self.may_be_framed = True
 
     def start_sending(self) -> None:
-        """From now on, an error's page cannot promise that nothing was sent."""
+        """Note that sending has begun, so that an error page does not claim that nothing was sent."""
         self.request.state.may_have_sent = True
 
     def form_page(self, template: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
@@ -93,7 +93,7 @@ class PageRequest:
         return HTMLResponse(html.encode(errors="replace"), status_code, headers)
 
     def read(self, name: str, work: Callable[[VisiblePool], Values]) -> Values:
-        """What `work` finds in one look at a pool, and what every page of a pool needs."""
+        """The values from `work`, and those that every pool's page needs, from one snapshot of the pool."""
         return self.context.queries.read(name, self.rights, lambda pool: pool_values(pool) | work(pool))
 
 

@@ -20,7 +20,7 @@ def url(path: str, **query: object) -> str:
 
 
 def pool_url(pool: str, page: str = "", **query: object) -> str:
-    """Ids go in the query, since a browser rewrites a path that holds one such as ".."."""
+    """The address of a pool's page. Ids go in the query, since a browser rewrites ".." in a path."""
     return url(f"/pools/{pool}/{page}".removesuffix("/"), **query)
 
 

@@ -55,7 +55,7 @@ class ApiRequest:
         return self.context.queries.read(pool, self.rights, work, unmade)
 
     async def read_soon(self, pool: str, work: Callable[[VisiblePool], T], rows: int = 1) -> T:
-        """`read`, for a route that runs on the event loop. `rows` is the most that `work` may look at."""
+        """Like `read`, for a route on the event loop. `rows` is the most rows that `work` may read."""
         if rows > ROWS_A_QUERY:
             return await to_thread.run_sync(self.read, pool, work)
         return await self.context.batched_queries.read(pool, self.rights, work)

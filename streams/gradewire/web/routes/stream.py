@@ -22,7 +22,7 @@ router = APIRouter()
 
 
 class EventStream(StreamingResponse):
-    """Gives its place back however it ends, and drops a reader who takes nothing."""
+    """Frees the stream's place however it ends, and disconnects a client that has stopped reading."""
 
     media_type = "text/event-stream"
 
@@ -69,7 +69,7 @@ async def stream(
 
 
 async def _until(events: AsyncIterator[bytes], end: Callable[[], Awaitable[None]]) -> AsyncIterator[bytes]:
-    """The events, until `end` returns. It need not wait for the next one."""
+    """Yield the events until `end` returns, and then stop at once, without waiting for another event."""
     ending = asyncio.ensure_future(end())
     coming = asyncio.ensure_future(anext(events, None))
     try:

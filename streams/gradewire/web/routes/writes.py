@@ -1,4 +1,4 @@
-"""The routes that need the token. They read a body only once it has been shown."""
+"""The routes that write. They check the token before they read the body."""
 
 import asyncio
 from contextlib import nullcontext

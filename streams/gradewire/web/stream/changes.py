@@ -1,4 +1,4 @@
-"""Updates as one kind of viewer may see them."""
+"""Filters the grade topics' updates down to those that a viewer may see."""
 
 import heapq
 from collections import defaultdict
@@ -55,13 +55,14 @@ async def visible_changes(
     rights: Rights,
     updates: Sequence[GradeRecord],
 ) -> list[StreamedGrade]:
-    """Roughly in order of version, and exactly in order within a partition.
+    """The updates that a viewer may see: in order within a partition, and roughly by version overall.
 
-    Redis trails the topics, so this waits for it: the batch that gave a grade may also have hidden it.
+    Redis trails the topics, so this waits for Redis to catch up. The batch that published a grade may also
+    have made its player private.
     """
     partitions = defaultdict(list)
     for record in updates:
-        with suppress(ValueError, KeyError, DecodeError):  # No worker wrote it.
+        with suppress(ValueError, KeyError, DecodeError):  # Skip a record that no worker wrote.
             partitions[record.partition].append(_change(topics, pool, record))
     changes = list(heapq.merge(*partitions.values(), key=attrgetter("version")))
     if not changes:

@@ -1,4 +1,4 @@
-"""A stream's position, which is its events' id. Any process can resume from it."""
+"""A stream's position, which is sent as each event's id. Any API process can resume from it."""
 
 import time
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class StreamPosition:
 
     @classmethod
     def parse(cls, text: str) -> "StreamPosition | None":
-        """None for one that is not a position, or is too old."""
+        """None if the text is not a position, or the position is too old."""
         try:
             day, floor, *offsets = (int(part, 16) for part in text.split("."))
         except ValueError:

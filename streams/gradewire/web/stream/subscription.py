@@ -1,4 +1,4 @@
-"""One open stream. It holds a position and no queue, so a slow reader costs nothing but its place."""
+"""One open stream. It holds a position and no queue, so a slow client needs no extra memory."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ HEARTBEAT_SECONDS = 15
 RETRY_SECONDS = 1
 CHUNK_EVENTS = 32
 
-_UNFINISHED = b"snapshot"  # The id of a snapshot's rows. Resuming from it starts again.
+_UNFINISHED = b"snapshot"  # The event id of a snapshot's rows. Resuming from it restarts the snapshot.
 
 
 class Subscription:
@@ -43,14 +43,14 @@ class Subscription:
     ) -> None:
         self._topics, self._queries = topics, queries
         self._pool, self._home, self._rights, self._players = pool, home, rights, set(players)
-        # Once the position reaches the targets, the shared fetches from this number on are what follows.
+        # The stream reads the backlog up to `_targets`, and then the shared fetches from `_number` on.
         self._number, self._targets = topics.position()
         self._position = StreamPosition(0, list(topics.offsets))
         self._opened_at = time.monotonic()
         self._ahead: dict[tuple[str, str], int] = {}  # The snapshot's rows that are newer than its floor.
 
     async def resume(self, last_id: str) -> bool:
-        """Whether the stream can go on from an id."""
+        """Move to the position in a `Last-Event-ID`. Returns False if the stream cannot resume from there."""
         position = StreamPosition.parse(last_id)
         if position is None or len(position.offsets) != len(self._targets) or self._is_far_behind(position):
             return False
@@ -62,7 +62,7 @@ class Subscription:
         return True
 
     def _kafka_has(self, position: StreamPosition) -> bool:
-        """Whether each of its offsets is still within its partition."""
+        """Whether Kafka still has each of the position's offsets."""
         kafka, partitions = self._topics.kafka, self._topics.partitions
         for partition, offset, target in zip(partitions, position.offsets, self._targets, strict=True):
             if offset > target and offset > kafka.end(partition):
@@ -87,7 +87,7 @@ class Subscription:
         self._position.floor = await to_thread.run_sync(self._queries.version, self._pool, self._home)
 
     async def events(self, reset: bool, snapshot: bool) -> AsyncIterator[bytes]:
-        """It ends when it cannot go on with no gap. The client then connects again."""
+        """The stream's bytes. They end if going on would leave a gap, and the client then reconnects."""
         try:
             if reset:
                 data = removal(self._pool, None, None, self._position.floor)
@@ -103,7 +103,7 @@ class Subscription:
 
     async def _snapshot(self) -> AsyncIterator[bytes]:
         cursor: bytes | None = b"0"
-        held: list[bytes] = []  # The last row alone may carry the position.
+        held: list[bytes] = []  # Held back, because only the snapshot's last row may carry the position.
         while cursor is not None:
             cursor, grades = await to_thread.run_sync(self._read_some, cursor)
             for one in grades:
@@ -145,7 +145,7 @@ class Subscription:
                 last_sent = time.monotonic()
 
     async def _step(self, patience_seconds: float) -> Iterable[bytes]:
-        """The next fetch's events. After an error the position is as it was."""
+        """The events of the next fetch. If it raises, the position is unchanged."""
         topics, offsets = self._topics, self._position.offsets
         if self._needs_backlog():
             older = await topics.reread(offsets, self._targets, self._opened_at)
@@ -161,7 +161,7 @@ class Subscription:
         return self._advance(changes, shared.ends)
 
     def _advance(self, changes: list[StreamedGrade], ends: Sequence[int]) -> Iterator[bytes]:
-        """Moves the position on as the events are taken."""
+        """Yield the new events, and advance the position past each one as it is yielded."""
         position = self._position
         for change in changes:
             if change.offset >= position.offsets[change.partition]:
@@ -171,7 +171,7 @@ class Subscription:
         position.offsets = list(map(max, position.offsets, ends))
 
     async def _visible(self, fetched: FetchedGrades) -> list[StreamedGrade]:
-        """One stream works it out for all the others with the same pool and the same rights in it."""
+        """The updates in a fetch that this stream may see. Streams with the same rights share the work."""
         if not (updates := fetched.pools.get(self._pool.encode())):
             return []
         key = self._pool, self._rights.sees(self._pool)
@@ -195,7 +195,7 @@ class Subscription:
         return self._number < self._topics.count or self._needs_backlog()
 
     def _is_far_behind(self, position: StreamPosition) -> bool:
-        """Then a new snapshot is quicker."""
+        """Whether a new snapshot would be quicker than catching up."""
         return sum(self._topics.offsets) - sum(position.offsets) > limits.STREAM_REPLAY
 
 
@@ -204,7 +204,7 @@ def _event(data: bytes, id_: bytes) -> bytes:
 
 
 def _chunks(events: Iterable[bytes]) -> Iterator[bytes]:
-    """Each stream has its own copy of what it is sending, so that is kept small."""
+    """Join events into small chunks, since each stream holds its own copy of what it is sending."""
     events = iter(events)
     while chunk := b"".join(islice(events, CHUNK_EVENTS)):
         yield chunk

@@ -1,4 +1,4 @@
-"""One process's reader of the grade topics. It runs while there are streams, and never waits for one."""
+"""The API's one consumer of the grade topics. It runs while streams are open, and never waits for them."""
 
 import asyncio
 import logging
@@ -26,12 +26,12 @@ _log = logging.getLogger(__name__)
 
 
 class TopicsPosition(NamedTuple):
-    number: int  # Of the next fetch.
+    number: int  # The next fetch's number.
     offsets: Sequence[int]  # Where that fetch starts.
 
 
 class GradeTopics:
-    """Keeps its latest fetches for all streams to share. A stream that is further behind calls `reread`."""
+    """Keeps the latest fetches for all streams to share. A stream that is further behind calls `reread`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -39,7 +39,7 @@ class GradeTopics:
         self.backlog = Backlog(self.kafka)
         self.partitions: list[TopicPartition] = []
         self.offsets: list[int] = []
-        self.count = 0  # Of the fetches so far.
+        self.count = 0  # How many fetches there have been.
         self.streams = 0
         self.stopped = False
         self._fetches: deque[FetchedGrades] = deque()
@@ -58,7 +58,7 @@ class GradeTopics:
             self._wake(list(self._waiters), self.position())
 
     def fetched(self, number: int) -> FetchedGrades | None:
-        """None for one that is no longer kept."""
+        """The fetch with this number, or None if it is no longer kept."""
         index = number - self.count + len(self._fetches)
         return self._fetches[index] if index >= 0 else None
 
@@ -66,7 +66,10 @@ class GradeTopics:
         return TopicsPosition(self.count, tuple(self.offsets))
 
     async def wait(self, pool: str, seconds: float) -> TopicsPosition:
-        """Wait for a fetch with something for the pool. Gives a position before which none had anything."""
+        """Wait for a fetch with an update for the pool, or a timeout.
+
+        Returns a position to skip to: no fetch between the call and that position has an update for the pool.
+        """
         news: asyncio.Future[TopicsPosition] = asyncio.get_running_loop().create_future()
         waiters = self._waiters[pool.encode()]
         waiters.add(news)
@@ -77,7 +80,7 @@ class GradeTopics:
         return news.result() if news.done() else self.position()
 
     async def reread(self, offsets: Sequence[int], targets: Sequence[int], opened_at: float) -> FetchedGrades:
-        """Some of what lies between two positions, from Kafka. Raises `OutOfRange` if it is gone."""
+        """Read the next block between two positions from Kafka. Raises `OutOfRange` if it has expired."""
         index = next(index for index, target in enumerate(targets) if offsets[index] < target)
         return await self.backlog.block(
             self.partitions, index, offsets[index], self.offsets[index], opened_at
@@ -116,7 +119,10 @@ class GradeTopics:
         return brokers, [partition for topic in topics for partition in self.kafka.partitions(topic)]
 
     async def _follow(self, consumer: AIOKafkaConsumer, first_brokers: set[str]) -> None:
-        """It ends if partitions are added, or if every broker is replaced, which aiokafka cannot follow."""
+        """Consume until no stream is open, partitions are added or every broker has been replaced.
+
+        aiokafka cannot follow the last two changes, so the next stream starts a new consumer.
+        """
         indexes = {place: index for index, place in enumerate(self.partitions)}
         used = looked = time.monotonic()
         while time.monotonic() - used < LINGER_SECONDS:

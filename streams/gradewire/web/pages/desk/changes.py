@@ -73,7 +73,7 @@ async def confirm_change(visit: SignedIn, name: str, action: str) -> Response:
 
 @router.get("/sent")
 def sent_but_unanswered(visit: Visit, pool: PoolName | None = None, unfinished: bool = False) -> Response:
-    """It needs no sign-in, because a sign-in cannot be checked while Redis is away."""
+    """This page needs no sign-in, because a sign-in cannot be checked while Redis is away."""
     return visit.page("desk/sent", name=pool, unfinished=unfinished)
 
 
@@ -122,7 +122,7 @@ def _form_page(
 
 
 def _form_values(form: ChangeForm, given: Given, fault: _Fault | None, pool: VisiblePool) -> Values:
-    """After a fault the form keeps what was typed, blanks too."""
+    """After an error the form keeps what was typed, including fields that were left blank."""
     fields = [
         field
         if field.input == "fixed"
@@ -158,7 +158,7 @@ class _Preview:
 
     @property
     def fingerprint(self) -> str:
-        """Other people's results may alter the figures of the moves, so the moves are left out."""
+        """A hash of what the preview promises. It omits the grades' moves, which new results can alter."""
         promises = self._report.model_dump(exclude={"moves"})
         return sha256(
             json.dumps([self._pool, self._existing, self._plan.events, promises]).encode()

@@ -32,7 +32,7 @@ class Rehearsal(NamedTuple):
 
 
 def issue_confirmation(visit: PageRequest, fingerprint: str) -> str:
-    """For the preview's form. `fingerprint` stands for all that the preview says will be sent."""
+    """A signed value for the preview's form. `fingerprint` identifies what the preview will send."""
     expires = int(time.time()) + CONFIRM_MINUTES * 60
     return visit.context.gate.signer("confirmation").dumps([secrets.token_hex(8), expires, fingerprint])
 

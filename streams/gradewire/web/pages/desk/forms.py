@@ -39,7 +39,7 @@ async def read_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> FormDat
 
 
 async def read_signed_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> FormData:
-    """As `read_form`, for one that was made for this sign-in."""
+    """Like `read_form`, and also checks that the form's CSRF token belongs to this sign-in."""
     form = await read_form(visit, most_bytes)
     given = text_of(form, "key").encode(errors="replace")
     if not visit.form_key or not hmac.compare_digest(given, visit.form_key.encode()):
@@ -49,7 +49,7 @@ async def read_signed_form(visit: PageRequest, most_bytes: int = FORM_BYTES) -> 
 
 
 async def in_a_thread(visit: PageRequest, work: Callable[[], Response]) -> Response:
-    """For a form that rehearses or sends a change, which may take seconds."""
+    """Run the preview or sending of a change in a thread, as it may take seconds."""
     return await to_thread.run_sync(work, limiter=visit.context.uploading, abandon_on_cancel=True)
 
 
@@ -69,7 +69,7 @@ def filled_fields(form: FormData, leave_out: tuple[str, ...] = ()) -> dict[str, 
 
 
 def _is_cross_site(request: Request) -> bool:
-    """Browsers say where a form came from. Over plain HTTP they give only its origin."""
+    """Browsers send Sec-Fetch-Site over HTTPS. Over plain HTTP they send only Origin."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")

@@ -28,7 +28,7 @@ router = APIRouter()
 
 
 class Question(NamedTuple):
-    """About a typed name that is not exactly one player's."""
+    """A question to the scorer about a typed name that does not match exactly one player."""
 
     text: str
     field: str
@@ -52,7 +52,7 @@ def suggestions(visit: SignedIn, name: str, q: Annotated[Text, Query()]) -> Resp
 
 
 def matching_players(pool: VisiblePool, text: str) -> list[Player]:
-    """Those with every word that was typed. Exact matches lead, and a merged id gives its survivor."""
+    """The players who match every typed word, exact matches first. A merged id gives its survivor."""
     found = search.find(pool.snapshot, text)
     found.sort(key=lambda one: (fold(text) not in spellings(one), fold(one.profile.name or one.id)))
     return pool.view.players(dict.fromkeys(pool.view.identity(one.id) for one in found))
@@ -87,7 +87,7 @@ def identify(
 
 
 def _spelled_alike(pool: VisiblePool, text: str) -> list[Player]:
-    """Those whom a mistyped name may mean, the likeliest first. One word must start correctly."""
+    """The players whom a mistyped name may mean, likeliest first. One word must start correctly."""
 
     def likeness(player: Player) -> float:
         return SequenceMatcher(None, loose_name(text), loose_name(player.profile.name or player.id)).ratio()

@@ -50,7 +50,7 @@ def pool_fields(view: PoolView, given: Given) -> list[FormField]:
 
 
 def pool_request(view: PoolView, given: Given, edited: Given) -> dict[str, Any]:
-    """Only what the officer edited, so that a form opened earlier leaves other people's changes alone."""
+    """A request with only the edited fields, so that an old form does not undo other people's changes."""
     request: dict[str, Any] = {}
     for field in pool_fields(view, given):
         if field.name in edited and not field.group:
@@ -125,7 +125,7 @@ def _as_setting(field: FormField, name: str, default: Any) -> FormField:
 
 
 def _typed_setting(name: str, given: Given, edited: Given) -> Any:
-    """None stands for the default."""
+    """The value that the form gives a setting, or None for the default."""
     own = _SETTING + name
     paths = {field: field.split(".")[2:] for field in given if field.startswith(f"{own}.")}
     if edited.get(own):

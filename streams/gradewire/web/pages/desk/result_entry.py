@@ -138,7 +138,7 @@ def _with_rows(layout: Layout, given: Given) -> Layout:
 
 
 def _id_for(event: Event, given: Given) -> str:
-    """The content is part of the id, so a form that Back brought up again can take another result."""
+    """The id covers the content, so a form that the Back button restored can send a different result."""
     said = [given.get("form") or secrets.token_hex(8), event | {"played_at": given.get("date")}]
     return f"{TYPED_PREFIX}{blake2b(json.dumps(said).encode(), digest_size=8).hexdigest()}"
 
@@ -171,7 +171,7 @@ def _players_of(pool: VisiblePool, form: _Form) -> tuple[dict[str, str], list[Qu
 
 
 def _send(visit: PageRequest, name: str, change: BaseChange) -> bool:
-    """Whether the service has answered. The change is rehearsed first, so that a refusal leaves no trace."""
+    """Preview the change, so that a refusal leaves no trace, and send it. True if a worker answered."""
     desk = visit.context.writer.desk(visit.rights)
     plan = desk.plan(name, change)
     if not plan.events:

@@ -53,7 +53,7 @@ _SESSION = Layout("Session", "session", 6, 2, ("score", "field", "boards"))
 
 
 def layouts_for(view: PoolView) -> dict[str, Layout]:
-    """Those whose results the pool's system can rate, by their name in the page's address."""
+    """The layouts whose results the pool's system can rate, by their name in the page's address."""
     if view.kind == "sessions":
         return {"session": _SESSION}
     match = Match("", view.date, (MatchSide(("a",), 1), MatchSide(("b",), 2)))
@@ -135,7 +135,7 @@ def as_event(result: Result, pool: str) -> Event:
 
 
 def _typed_rows(given: Given, layout: Layout, ids: Mapping[str, str]) -> dict[int, Event]:
-    """By the row's number. A blank row is left out, and in a session a blank seat is a guest."""
+    """The typed rows, by number. A blank row is left out, and a blank seat in a session is a guest."""
     rows, seated = dict[int, Event](), set[tuple[str, str | None]]()
     for number in range(1, layout.rows + 1):
         names = [given.get(field) for field in layout.players(number)]

@@ -49,5 +49,5 @@ async def sign_out(visit: Visit) -> Response:
 
 
 def _is_https(request: Request) -> bool:
-    """True also behind a proxy that ends TLS."""
+    """Whether the browser uses HTTPS, directly or through a proxy that terminates TLS."""
     return request.url.scheme == "https" or request.headers.get("origin", "").startswith("https://")

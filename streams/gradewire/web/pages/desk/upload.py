@@ -211,7 +211,7 @@ def _preview_page(
 
 
 def _signed_summary(visit: PageRequest, report: DeliveryReport) -> str:
-    """Enough for the page after the redirect, which can then be reloaded without sending anything."""
+    """What the page after the redirect shows. Reloading that page then sends nothing again."""
     summary = {
         "name": report.files[0].name[-200:],
         "counts": report.counts,
