@@ -32,20 +32,18 @@ def status_of(pool_state: PoolState, id_: str) -> ResultStatus | None:
         if record.voided_through >= 0:
             return ResultStatus(id_, "voided", record.void_reason, refusal=record.refusal, record=record)
         return ResultStatus(id_, "refused", record.refusal, record=record) if record.refusal else None
-    status, reason = (
-        ("voided", record.void_reason) if result.voided else _if_standing(pool_state, result, record.arrival)
-    )
+    status, reason = _status_and_reason(pool_state, result, record.arrival)
     return ResultStatus(id_, status, reason, result, record.earlier, record.refusal, record)
 
 
 def brief_status_of(pool_state: PoolState, result: Result, arrival: int) -> ResultStatus:
-    """For a list of results. Only a voided result's record is read, as a record holds earlier revisions."""
+    """For a list of results. It avoids reading the id's record, which holds the earlier revisions."""
+    return ResultStatus(result.id, *_status_and_reason(pool_state, result, arrival), result)
+
+
+def _status_and_reason(pool_state: PoolState, result: Result, arrival: int) -> tuple[Status, str | None]:
     if result.voided:
-        return ResultStatus(result.id, "voided", pool_state.ids.record(result.id).void_reason, result)
-    return ResultStatus(result.id, *_if_standing(pool_state, result, arrival), result)
-
-
-def _if_standing(pool_state: PoolState, result: Result, arrival: int) -> tuple[Status, str | None]:
+        return "voided", pool_state.ids.record(result.id).void_reason
     if not result.final:
         return "running", None
     reason = why_unrated(pool_state, result, arrival)
