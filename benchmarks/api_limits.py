@@ -149,7 +149,7 @@ def _large_results(service):
     ]
     with _Api(service) as api:
         service.clear([site.event("pool", system="weng-lin"), matches[0]])
-        one = min(_page_cpu(api, site.pool) for _ in range(2))
+        one = _page_cpu(api, site.pool)
         service.clear(matches[1:])
         many = _page_cpu(api, site.pool)
     name = f"CPU for a page of {LARGE_RESULTS} results at the size limits, against a page of one"
@@ -157,11 +157,14 @@ def _large_results(service):
 
 
 def _page_cpu(api, pool):
-    before = api.cpu_seconds()
-    items = api.http.get(f"/v1/pools/{pool}/results").raise_for_status().json()["items"]
-    if {item["status"] for item in items} != {"rated"}:
-        raise AssertionError(f"the large matches of {pool} were not all rated")
-    return api.cpu_seconds() - before
+    """The mean over at least a second of CPU time, because Linux counts it in hundredths of a second."""
+    before, pages = api.cpu_seconds(), 0
+    while (spent := api.cpu_seconds() - before) < 1:
+        items = api.http.get(f"/v1/pools/{pool}/results").raise_for_status().json()["items"]
+        if {item["status"] for item in items} != {"rated"}:
+            raise AssertionError(f"the large matches of {pool} were not all rated")
+        pages += 1
+    return spent / pages
 
 
 def _waited_bodies(service):

@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import sys
 from contextlib import suppress
 
 import uvicorn
@@ -15,6 +16,8 @@ from gradewire.web.context import Context
 
 DEFAULT_PORT = 8000
 STOP_SECONDS = 5
+# While a thread computes, a small request waits this long for the interpreter after each of its socket calls.
+THREAD_SWITCH_SECONDS = 0.0005  # Python's default is ten times as long.
 
 
 class Server(uvicorn.Server):
@@ -57,6 +60,7 @@ def serve(settings: Settings) -> None:
     writes = "Writes need the token" if settings.token else "Writes are off, as there is no token"
     logging.getLogger(__name__).info("Serving http://%s:%d. %s", address, listener.getsockname()[1], writes)
     _allow_many_files()
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     gc.freeze()  # What has been imported lives for ever, so collections need not walk it.
     with listener, suppress(KeyboardInterrupt):
         server.run([listener])

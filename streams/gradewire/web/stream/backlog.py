@@ -1,12 +1,13 @@
 """Older updates, read again from Kafka for the streams that have fallen behind.
 
-Anyone may open such a stream, so all of a process's streams share one reader, its blocks, and one turn at the
-event loop. However many streams are behind, they hold up other requests no more than one stream does.
+Anyone may open such a stream, so all of a process's streams share one reader, its blocks, and a fixed part of
+the processor's time. However many streams are behind, they hold up other requests no more than one does.
 """
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from aiokafka import TopicPartition
@@ -17,6 +18,8 @@ from gradewire.web.stream.fetches import FetchedGrades, GradeRecord
 
 BLOCK_OFFSETS = 2_000
 KEPT_BLOCKS = 16
+REST_RATIO = 2  # The rest after a piece of work, as a multiple of the CPU time that the work took.
+LONGEST_REST_SECONDS = 1
 
 
 class _Block(NamedTuple):
@@ -24,11 +27,26 @@ class _Block(NamedTuple):
     read_at: float
 
 
+class Pacer:
+    """Runs pieces of work one at a time, and rests after each, so that other requests get the interpreter."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._lock:
+            started = time.process_time()
+            yield
+            await asyncio.sleep(min(REST_RATIO * (time.process_time() - started), LONGEST_REST_SECONDS))
+
+
 class Backlog:
     def __init__(self, kafka: KafkaCluster) -> None:
         self._kafka = kafka
         self._blocks: dict[tuple[int, int], _Block] = {}  # By partition and first offset, the oldest first.
-        self._reading = asyncio.Lock()
+        self._reading = Pacer()
+        self.filtering = Pacer()  # Its own, so that a block is not filtered after every waiting read.
         self._sending = asyncio.Lock()
 
     async def block(
@@ -51,18 +69,13 @@ class Backlog:
 
         if grades := kept():
             return grades
-        async with self._reading:
+        async with self._reading.turn():
             if grades := kept():
                 return grades
             began, end = time.monotonic(), min(end, start + BLOCK_OFFSETS)
-            messages, busy_seconds = await asyncio.to_thread(
-                self._read, partitions[index], start, offset, end
-            )
+            messages = await asyncio.to_thread(self._read, partitions[index], start, offset, end)
             ends = [end if other == index else 0 for other in range(len(partitions))]
             grades = FetchedGrades.of(ends, (GradeRecord(index, message) for message in messages))
-            await asyncio.sleep(
-                2 * busy_seconds
-            )  # Decoding holds the interpreter, so give it a third at most.
             self._blocks.pop((index, start), None)
             self._blocks[index, start] = _Block(grades, began)
             if len(self._blocks) > KEPT_BLOCKS:
@@ -74,12 +87,9 @@ class Backlog:
         async with self._sending:
             await asyncio.sleep(0)
 
-    def _read(
-        self, partition: TopicPartition, start: int, needed: int, end: int
-    ) -> tuple[list[Message], float]:
-        """The records, and the processor time that reading them took."""
-        began, oldest = time.thread_time(), self._kafka.start(partition)
+    def _read(self, partition: TopicPartition, start: int, needed: int, end: int) -> list[Message]:
+        oldest = self._kafka.start(partition)
         if oldest > needed:
             raise OutOfRange(f"partition {partition.partition} of {partition.topic} has no offset {needed}")
         fetches = self._kafka.read(partition, max(start, oldest), end)
-        return [message for fetched in fetches for message in fetched.messages], time.thread_time() - began
+        return [message for fetched in fetches for message in fetched.messages]

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from itertools import islice
 from operator import lt
@@ -149,14 +150,14 @@ class Subscription:
         topics, offsets = self._topics, self._position.offsets
         if self._needs_backlog():
             older = await topics.reread(offsets, self._targets, self._opened_at)
-            return self._advance(await self._visible(older), older.ends)
+            return self._advance(await self._visible(older, topics.backlog.filtering.turn), older.ends)
         if self._number == topics.count:
             self._number, passed = await topics.wait(self._pool, patience_seconds)
             return self._advance([], passed)
         if (shared := topics.fetched(self._number)) is None:
             self._number, self._targets = topics.position()
             return ()
-        changes = await self._visible(shared)
+        changes = await self._visible(shared, nullcontext)
         self._number += 1
         return self._advance(changes, shared.ends)
 
@@ -170,15 +171,23 @@ class Subscription:
                     yield _event(change.data, bytes(position))
         position.offsets = list(map(max, position.offsets, ends))
 
-    async def _visible(self, fetched: FetchedGrades) -> list[StreamedGrade]:
+    async def _visible(
+        self, fetched: FetchedGrades, pacing: Callable[[], AbstractAsyncContextManager[None]]
+    ) -> list[StreamedGrade]:
         """The updates in a fetch that this stream may see. Streams with the same rights share the work."""
         if not (updates := fetched.pools.get(self._pool.encode())):
             return []
+
+        async def work() -> list[StreamedGrade]:
+            async with pacing():
+                return await visible_changes(
+                    self._topics, self._queries, self._pool, self._home, self._rights, updates
+                )
+
         key = self._pool, self._rights.sees(self._pool)
         task = fetched.visible.get(key)
         if task is None or (task.done() and task.exception()):
-            work = visible_changes(self._topics, self._queries, self._pool, self._home, self._rights, updates)
-            task = fetched.visible[key] = asyncio.create_task(work)
+            task = fetched.visible[key] = asyncio.create_task(work())
             task.add_done_callback(lambda done: done.cancelled() or done.exception())
         changes: list[StreamedGrade] = await asyncio.shield(task)
         return changes
