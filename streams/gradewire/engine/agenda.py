@@ -1,4 +1,7 @@
-"""The days on which grades or ranks may change with no result, and whose they are."""
+"""The agenda: for each day, the players whose grade or rank may change on that day with no result.
+
+A grade that fades is an example. Each day's players are stored in pages.
+"""
 
 from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import AnyHead
@@ -13,7 +16,10 @@ class Agenda:
         self._added: dict[int, list[str]] = {}
 
     def add(self, head: AnyHead, due: int | None) -> None:
-        # An entry that comes too soon costs one needless look, and is then made anew.
+        """List a player under a day, unless they are already listed under an earlier one.
+
+        An entry that is too early is harmless: the grade is read for nothing, and the player is listed again.
+        """
         if due is not None and (head.due is None or due < head.due):
             meta = self._pool.meta
             head.due = due
@@ -77,7 +83,7 @@ class Agenda:
         self._added.clear()
 
     def _days(self) -> dict[int, int]:
-        """How many players are listed under each day."""
+        """The number of players who are listed under each day."""
         return self._pool.rows.load("pool", _DAYS, dict[int, int], {})
 
     def _players(self, field: bytes) -> list[str]:

@@ -1,4 +1,4 @@
-"""The ends of periods, in a system that closes them for everyone at once."""
+"""When periods close and who takes part, in a system such as `ecf` that closes them for everyone at once."""
 
 from gradewire.engine import steps
 from gradewire.engine.participants import participants_of
@@ -34,14 +34,17 @@ def carried_end(pool: PoolState, head: AnyHead) -> int | None:
 
 
 def ends_between(pool: PoolState, was: int, now: int) -> list[int]:
-    """The periods to close as the horizon moves on. No result is later than it, so the others are empty."""
+    """The ends of the periods that close when the horizon moves from `was` to `now`.
+
+    No result is later than the horizon, so the periods after the one that holds `was` need no close.
+    """
     calendar = closing_calendar(pool)
     ends = [calendar.end_after(was), *pool.meta.carried_ends] if calendar else []
     return [end for end in ends if was < end <= now]
 
 
 def players_closing_at(pool: PoolState, end: int) -> Steps[list[str]]:
-    """Everyone who played in the period that ends at a time, in order of id. Nobody while it is open."""
+    """Everyone who played in the period that ends at a time, in order of id. An open period has nobody."""
     calendar = closing_calendar(pool)
     if calendar is None or end != closed_end_after(pool, end - 1):
         return []

@@ -22,7 +22,7 @@ class PoolDate:
         self._updates = updates
 
     def reach(self, date: int, cause: EventRef) -> None:
-        """Move the date on, if this one is later."""
+        """Move the pool's date forward to `date`. An earlier date changes nothing."""
         meta = self._pool.meta
         if meta.date is None or date > meta.date:
             if (
@@ -42,7 +42,7 @@ class PoolDate:
         self._follow_horizon(was, cause)
 
     def withdraw_lists(self, event: WithdrawEvent, cause: EventRef) -> None:
-        """The pool goes on as if those lists had never been published."""
+        """Withdraw the lists that the event covers. The pool goes on as if they had never been published."""
         pool, meta, was = self._pool, self._pool.meta, self._pool.horizon()
         self._updates.announce_withdrawal(lists.withdraw(pool, event), cause)
         meta.due_lists = [due for due in meta.due_lists if not event.covers(due.until)]
@@ -55,7 +55,10 @@ class PoolDate:
         self._follow_horizon(was, cause)
 
     def forget_first_result(self, at: int, cause: EventRef) -> None:
-        """A result at this time has gone or moved. A mistyped one must not start the calendar's lists."""
+        """Find the pool's earliest result again, because a result at this time was voided or moved.
+
+        The calendar's lists start from the earliest result, and a mistyped year must not leave them there.
+        """
         pool, meta = self._pool, self._pool.meta
         has_listed_or_sealed = meta.auto_listed_until is not None or meta.sealed_until is not None
         if at == meta.earliest and not has_listed_or_sealed and list_calendar(pool):
@@ -72,11 +75,11 @@ class PoolDate:
         meta.due_lists.append(DueList(until, is_newest, cause))
 
     def request_calendar_lists(self, cause: EventRef) -> None:
-        """In a pool that publishes by itself: the lists that its date has passed."""
+        """In a pool that publishes lists by itself, request each list whose grace period has ended."""
         meta, calendar = self._pool.meta, list_calendar(self._pool)
         if not calendar or calendar.grace_days is None or meta.date is None or meta.earliest is None:
             return
-        if meta.next_config:  # This is asked again once the new system is in force.
+        if meta.next_config:  # This method is called again once the new system is in force.
             return
         first = calendar.period(meta.earliest if meta.auto_listed_until is None else meta.auto_listed_until)
         open_period = calendar.period(meta.date - calendar.grace_days * DAY)
@@ -88,7 +91,7 @@ class PoolDate:
                 self.request_list(meta.auto_listed_until, cause)
 
     def _rewind_calendar(self) -> None:
-        """A list that was withdrawn before its time is published again when that comes."""
+        """Let the calendar publish a list again when it is due, if it came too early and was withdrawn."""
         meta, calendar = self._pool.meta, list_calendar(self._pool)
         if not calendar or calendar.grace_days is None or meta.auto_listed_until is None:
             return
@@ -107,6 +110,7 @@ class PoolDate:
             )
 
     def _follow_horizon(self, was: int, cause: EventRef) -> None:
+        """Start the work that follows from the horizon having moved from `was`, forward or back."""
         pool, now = self._pool, self._pool.horizon()
         has_new_settings = pool.rulebook.at(was) is not pool.rulebook.at(now)
         if has_new_settings or ((pool.rulebook.ages or pool.config.inactive_days) and now < midnight(was)):

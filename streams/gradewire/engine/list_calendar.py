@@ -10,9 +10,9 @@ _MONTHLY = Calendar(months=1, grace_days=_GRACE_DAYS)
 
 
 def list_calendar(pool: PoolState) -> Calendar | None:
-    """The system's own calendar if that publishes, or else the one that `monthly_lists` asks for.
+    """The system's own calendar if `auto_publish` is on, or else the calendar that `monthly_lists` asks for.
 
-    In a system with periods a list ends one, so its lists keep to those.
+    In a system with periods, a list ends a period. There `monthly_lists` follows the periods, not the months.
     """
     own = pool.rulebook.base.calendar
     if own and own.grace_days is not None:

@@ -13,8 +13,8 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.schema import DueList, Edition
 from gradewire.engine.steps import Steps
 
-PAGE = 64
-"""How many subjects' standings are gathered in one step."""
+PAGE = 256
+"""How many subjects' standings are gathered in one step. Each step costs a few round trips to the store."""
 
 _ROWS_TO_READ_A_STANDING = 2
 _DRAFT = b"draft-edition"

@@ -85,12 +85,12 @@ def standings_of(pool: PoolState, subjects: Iterable[AnyHead], until: int) -> It
 
 
 def editions(pool: PoolState) -> list[Edition]:
-    """In order of date, then of edition."""
+    """The published editions, in order of date and then of edition number."""
     return pool.rows.load("pool", _INDEX, list[Edition], [])
 
 
 def list_dates(pool: PoolState) -> list[int]:
-    """Of the lists that are published or due."""
+    """The dates of the lists that are published or due."""
     return [one.until for one in editions(pool)] + [due.until for due in pool.meta.due_lists]
 
 
@@ -186,7 +186,7 @@ def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> Step
 
 
 def withdrawn_editions(pool: PoolState) -> list[WithdrawnEdition]:
-    """In the order that they were withdrawn."""
+    """The withdrawn editions, in the order in which they were withdrawn."""
     return pool.rows.load("pool", _WITHDRAWN, list[WithdrawnEdition], [])
 
 

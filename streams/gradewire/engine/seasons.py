@@ -1,8 +1,8 @@
 """Each season's final table: the grades, just before the next season starts, of those who played in it.
 
-A player's entry is written whenever their row for the next season's start is, so it follows corrections.
-It is kept apart from the timeline, so it outlasts sealing. A season is known here by its `end`: the key of
-the event that starts the next.
+A player's final standing is written whenever their timeline's row for the next season's start is written, so
+the table follows corrections. The table is stored apart from the timelines, so sealing does not remove it.
+This module identifies a season by its `end`, which is the key of the event that starts the next season.
 """
 
 from bisect import bisect_left
@@ -39,7 +39,11 @@ def final_standing(pool: PoolState, end: bytes, player: str) -> Standing | None:
 
 
 def keep_final_standing(pool: PoolState, place: Place, state: Any) -> None:
-    """`place` is at a season's key, and `state` is the one that the season acts on, or None for no row."""
+    """Store or remove a player's final standing.
+
+    `place` is at a season's key. `state` is the player's state just before that key, or None if the player
+    has no row there.
+    """
     end, player, standing = place.key, place.head.subject, None
     if not isinstance(player, str):
         return

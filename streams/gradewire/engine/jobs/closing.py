@@ -28,7 +28,7 @@ from gradewire.events.parse import Item
 from gradewire.events.results import Result
 from gradewire.systems.base import Closing
 
-PLAYERS_A_STEP = 32
+PLAYERS_A_STEP = 128
 
 _ROWS_TO_READ_A_PLAYER = 2
 _ROWS_TO_WRITE_A_PLAYER = 8  # This includes publishing the player's grade.

@@ -1,7 +1,7 @@
 """Deletes a pool: first a tombstone for each of its grades, and then each of its rows.
 
-The changelog has no way to remove a range of keys, so the rows go one by one. Records that come meanwhile
-wait, and belong to the next pool of the same name, which goes on from the old pool's versions.
+The changelog cannot remove a range of keys, so the rows are removed one by one. Records that arrive meanwhile
+wait. They belong to the next pool of the same name, whose versions continue from the old pool's.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from gradewire.events.parse import Item
 
 _SUBJECTS_A_STEP = 256
 _FIELDS_A_READ = 10_000
-# A pool cannot be opened without the first two, so they are replaced last. The others pass to the next pool.
+# META and CONFIG are needed to open the pool, so they are replaced last. The next pool inherits the others.
 _SPARED_ROWS = {META, CONFIG, *inherited_privacy.FIELDS}
 
 
@@ -29,7 +29,10 @@ class DeletionJob:
         self._context = context
         self._pool = context.pool
         self._reopen = reopen
-        self._found: tuple[Part, list[Any]] = "pool", []  # Fields that are known to be left.
+        self._found: tuple[Part, list[Any]] = (
+            "pool",
+            [],
+        )  # Fields that were found, and are still to be removed.
 
     def has_work(self) -> bool:
         return self._pool.meta.deletion is not None
@@ -72,7 +75,7 @@ class DeletionJob:
         return "pool", []
 
     def _finish(self, deletion: Deletion) -> int:
-        """Leave only the records that wait, and the answer for the deletion's sender."""
+        """Replace the pool with an empty one, which keeps the waiting records and the deletion's outcome."""
         pool, old = self._pool, self._pool.meta
         meta = Meta(old.kind, epoch=old.epoch + 1, deletion_id=deletion.id, removed_at=old.removed_at)
         meta.version = meta.deleted_at = old.version + 1
@@ -94,7 +97,7 @@ class DeletionJob:
 
 
 def start_deletion(context: Context, deletion: Deletion) -> None:
-    """Readers find no pool from now on. Its lists are withdrawn, which takes their players off the topic."""
+    """Hide the pool from readers, and withdraw its lists so that no notice on the topic names a player."""
     pool, meta = context.pool, context.pool.meta
     context.updates.take_pending()
     context.updates.announce_withdrawal(lists.editions(pool), EventRef("delete", deletion.id))

@@ -1,8 +1,8 @@
-"""Erases a player: their id becomes a nameless one in every row, and what described them is dropped.
+"""Erases a player: a nameless id replaces their id in every row, and their details are dropped.
 
-Voided results and replaced revisions are in no timeline, so it goes through the whole journal, in steps. The
-player's own rows change hands last, in one step. It starts only when no correction is unfinished, and none
-runs until it ends, so no rating meets a half-renamed player.
+Voided results and replaced revisions are in no timeline, so the job goes through the whole journal in steps.
+The player's own head and timeline move to the nameless id in the last step. An erasure starts only when no
+correction is unfinished, and no correction runs until it ends, so no rating meets a half-renamed player.
 """
 
 import json
@@ -42,7 +42,7 @@ ERASED_REASON = "the reason concerned a player who has been erased"
 ERASED_FILE_NAME = "a file that was named after an erased player"
 
 _PAGES_A_STEP = 16
-_ROWS_A_STEP = 100  # The work of so many pages, measured in timeline rows.
+_ROWS_A_STEP = 100  # The cost of one part of a stage, in timeline rows.
 _REFUSALS_A_STEP = 256
 _LOG_ENTRIES_A_STEP = 256
 _FORMER_NAMES = 20
@@ -143,7 +143,7 @@ class ErasureJob:
         for arrival, event in events:
             if isinstance(event, StoredInstruction):
                 self._clean_instruction(erasure, arrival, event)
-            elif arrival not in running:  # Those are rated again at any time, so they change hands last.
+            elif arrival not in running:  # A running session may be rated at any time, so it is renamed last.
                 self._clean_result(erasure, arrival, event)
         affected.rename_player(pool, events, erasure.player, erasure.nameless)
         self._clean_ids(erasure, [event.id for _, event in events if event.id is not None])
@@ -179,7 +179,7 @@ class ErasureJob:
             self._pool.journal.replace(arrival, erased)
 
     def _clean_instruction(self, erasure: Erasure, arrival: int, stored: StoredInstruction) -> None:
-        """Its digest stays, so that a repeat is still told, and does not bring the name back."""
+        """The digest is kept, so a repeat of the event is a duplicate and cannot bring the name back."""
         fields = json.loads(stored.body)
         if (erased := erase_from_fields(erasure, fields)) == fields:
             return
@@ -255,7 +255,7 @@ class ErasureJob:
             other.partners = tuple(with_nameless_id(erasure, list(other.partners)))
 
     def _rename_subjects(self, erasure: Erasure, head: AnyHead) -> None:
-        """The player and their partnerships, each with their timeline."""
+        """Move the heads and timelines of the player and of their partnerships to the nameless id."""
         pool, partnerships = self._pool, partnerships_of(structs.replace(head, subject=erasure.nameless))
         subjects: dict[Subject, Subject] = {erasure.player: erasure.nameless}
         subjects.update(zip(partnerships_of(head), partnerships, strict=True))
@@ -272,7 +272,7 @@ class ErasureJob:
 
 
 def _names_file(erasure: Erasure, label: str) -> bool:
-    """The labels of the changes that undo are not files' names, and the log is read by them."""
+    """The labels in `UNDOING` are not names of files, and the log's readers rely on them."""
     return label not in UNDOING and mentions(erasure, label)
 
 

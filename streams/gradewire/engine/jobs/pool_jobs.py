@@ -14,7 +14,7 @@ from gradewire.events.models import DeleteEvent
 from gradewire.events.parse import Item, Record
 
 _ROWS_FOR_A_WAITING_RECORD = 2
-_SEALING_SHARE = 4  # Sealing gets a row for this many of the other jobs', so they cannot starve it.
+_SEALING_SHARE = 4  # Sealing gets one row for this many of the other jobs' rows, so it cannot starve.
 
 
 class PoolJobs:
@@ -50,7 +50,7 @@ class PoolJobs:
         return (meta.has_corrections() or self._sealing.has_work()) and not meta.awaits_rule
 
     def blocks(self, item: Item) -> bool:
-        """Whether a new record must wait. Records keep their order, so it waits behind any that do."""
+        """Whether a new record must wait. Records keep their order, so a waiting one blocks the rest."""
         if self._context.pool.meta.awaits_rule:
             return type(item) is not DeleteEvent
         return bool(self._context.waiting) or self._any_blocks(item)
@@ -87,7 +87,7 @@ class PoolJobs:
         return _ROWS_FOR_A_WAITING_RECORD
 
     def _track_progress(self, step: Callable[[], int]) -> int:
-        """Run a step, and keep `Meta.unfinished` true, since senders read it to learn when they are done."""
+        """Run a step, and update `Meta.unfinished`, from which senders learn that their records are done."""
         meta = self._context.pool.meta
         unfinished, pass_number = meta.unfinished, meta.worklist.pass_number
         if unfinished is None:

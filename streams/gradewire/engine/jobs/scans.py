@@ -1,14 +1,15 @@
-"""Jobs that visit every subject of a pool, some at a time.
+"""Scans are jobs that visit every subject of a pool, a few in each step. A scan has one of these actions:
 
-    clear    Empties the rows that new settings could not read, and then brings those settings in
-    reopen   Marks every timeline from a key on
-    season   Marks a season's key for everyone
-    show     Publishes every grade that has changed with the date or the settings alone
-    relist   As show, and makes the official grades those of the newest list
-    due      As show, for only those whose day on the agenda has come
-    repeat   Publishes every grade again as it stands, after a restore
+    clear    Empties the rows that new settings could not read, and then brings those settings in.
+    reopen   Marks every timeline from a key onwards.
+    season   Marks a season's key in every timeline.
+    show     Publishes each grade that has changed only because the date or the settings did.
+    relist   Does what "show" does, and also takes the official grades from the newest list.
+    due      Does what "show" does, but only for the players whose day on the agenda has come.
+    repeat   Publishes every grade again, unchanged, after a restore.
 
-The first three run before the worklist does. The others wait for what was marked before them.
+The first three run before the corrections do. The others publish grades, so they wait until the corrections
+that were marked before them are finished.
 """
 
 from collections.abc import Callable
@@ -51,7 +52,7 @@ class Scans:
         self._official = None
 
     def start(self, action: ScanAction, cause: EventRef, key: bytes = keys.BEGINNING) -> None:
-        """The new scan replaces any with the same action and key."""
+        """Start a scan. It replaces any unfinished scan that has the same action and key."""
         meta = self._pool.meta
         if action == "relist":
             self.forget_list()
@@ -103,7 +104,7 @@ class Scans:
         return meta.next_config is not None or (type(item) is EraseEvent and not meta.set_aside)
 
     def step(self, budget: float) -> int:
-        """Go on with the first scan that is ready."""
+        """Continue the first scan that is ready."""
         meta = self._pool.meta
         ready = (
             scan
@@ -139,7 +140,7 @@ class Scans:
         return rows
 
     def _visit(self, scan: Scan, head: AnyHead) -> int:
-        """Returns the number of rows processed, beside the head."""
+        """Returns the number of timeline rows processed."""
         match scan.action:
             case "clear":
                 return self._pool.timelines.clear(head, scan.key)
