@@ -19,7 +19,11 @@ class Agenda:
         """List a player under a day, unless they are already listed under an earlier one.
 
         An entry that is too early is harmless: the grade is read for nothing, and the player is listed again.
+        The caller is publishing the player's grade, so an entry whose day has come has now done its job.
         """
+        if head.due is not None and head.due <= self._pool.horizon():
+            head.due = None
+            self._pool.players.changed[head.subject] = head
         if due is not None and (head.due is None or due < head.due):
             meta = self._pool.meta
             head.due = due
