@@ -26,7 +26,7 @@ from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Record
 from gradewire.events.results import Result
 from gradewire.systems.base import Subject
-from gradewire.systems.loop import RatingLoop, Step
+from gradewire.systems.loop import RatingLoop
 
 LastMoves = tuple[dict[Subject, EventRef], dict[Subject, Any]]
 """The event that last moved each subject, and their state before it."""
@@ -139,17 +139,18 @@ class _Loader(PoolProcessor):
         """Leave only each player's last state. Nothing can follow but reading grades and lists."""
         pool = self.pool
         loop = RatingLoop(pool.rulebook, given_grades(pool))
-        last_steps: dict[Subject, Step] = {}
-        for step in loop.run(counted_results(pool, in_memory=True), pool.horizon()):
-            if type(step[4]) is not str:
-                for subject, entry in zip(step[2], step[4], strict=False):
+        last_moves: dict[Subject, tuple[Any, Any]] = {}  # The event, and the subject's state before it.
+        steps = loop.run(counted_results(pool, in_memory=True), pool.horizon())
+        for _, event, subjects, before, entries in steps:
+            if type(entries) is not str:
+                for index, entry in enumerate(entries):
                     if entry is not None:
-                        last_steps[subject] = step
+                        last_moves[subjects[index]] = event, before[index]
         causes, states = self.context.updates.take_pending(), {}
-        for subject, (_, event, subjects, before, _) in last_steps.items():
+        for subject, (event, state_before) in last_moves.items():
             head = pool.players.for_update(subject)
             head.state, head.at = loop.states[subject], event.at
-            causes[subject], states[subject] = EventRef(event.type, event.id), before[subjects.index(subject)]
+            causes[subject], states[subject] = EventRef(event.type, event.id), state_before
         everyone = {head.subject: EventRef("pool", None) for head in pool.players.everyone()}
         self.context.worklist.discard()
         pool.meta.scans, pool.meta.unfinished, pool.stores_events = [], None, False

@@ -12,6 +12,8 @@ ESTABLISHED is 0 or 1, and MONTH is as `times.month_of` gives it. A counter may 
 
 from collections import defaultdict
 
+from msgspec import Struct
+
 from gradewire import limits
 from gradewire.engine.state.schema import LEVEL_SCALE, PAIR_SCALE
 from gradewire.events.times import DAY, month_of
@@ -20,49 +22,69 @@ from gradewire.systems.base import Forecast
 WIDEST_GAME_GAP = 2_000
 WIDEST_PAIR_GAP = 200
 
+_GAPS = 2 * WIDEST_GAME_GAP + 1
+
+
+class _Day(Struct, gc=False):
+    """One day's counts during a batch."""
+
+    year: int
+    games: dict[int, int]  # The year's, by HALVES, ESTABLISHED and GAP as one number, which is quick to find.
+    results: int = 0
+    levels: int = 0
+
 
 class PredictionStats:
     def __init__(self, kind: str) -> None:
         self.use(kind)
-        self._cells: defaultdict[tuple[int, bool, int, float | str], int] = defaultdict(int)
-        self._days: dict[int, list[int]] = {}  # The day's year, results and levels.
+        self._days: dict[int, _Day] = {}
+        self._games_by_year: defaultdict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        self._pairs: defaultdict[tuple[int, bool, int, str], int] = defaultdict(int)
 
     def use(self, kind: str) -> None:
-        self._games = kind == "games"
+        self._counts_games = kind == "games"
 
     def count(self, forecast: Forecast, at: int, sign: int) -> None:
-        day = self._days.get(at // DAY) or self._days.setdefault(at // DAY, [month_of(at) // 12, 0, 0])
+        """Count a forecast if `sign` is 1, or take it back if `sign` is -1."""
+        day = self._days.get(at // DAY) or self._add_day(at)
         level, gap = forecast.level, forecast.gap
-        if -limits.GRADE <= level <= limits.GRADE:
-            day[1] += sign
-            day[2] += sign * int(level * LEVEL_SCALE)
-        if not self._games:
-            self._count_pair(forecast, day[0], sign)
+        if abs(level) <= limits.GRADE:
+            day.results += sign
+            day.levels += sign * int(level * LEVEL_SCALE)
+        if not self._counts_games:
+            self._count_pair(forecast, day.year, sign)
             return
-        if not -WIDEST_GAME_GAP <= gap <= WIDEST_GAME_GAP:
+        if not abs(gap) <= WIDEST_GAME_GAP:
             gap = _within(gap, WIDEST_GAME_GAP)
-        self._cells[day[0], forecast.established, round(gap), forecast.score] += sign
+        outcome = 2 * int(forecast.score * 2) + forecast.established
+        day.games[outcome * _GAPS + round(gap) + WIDEST_GAME_GAP] += sign
+
+    def _add_day(self, at: int) -> _Day:
+        year = month_of(at) // 12
+        day = self._days[at // DAY] = _Day(year, self._games_by_year[year])
+        return day
 
     def _count_pair(self, forecast: Forecast, year: int, sign: int) -> None:
         x, y = _within(forecast.gap, WIDEST_PAIR_GAP), _within(forecast.score - 50, WIDEST_PAIR_GAP)
-        self._cells[year, forecast.established, round(x), "n"] += sign
+        self._pairs[year, forecast.established, round(x), "n"] += sign
         for name, amount in ("x", x), ("y", y), ("xx", x * x), ("xy", x * y), ("yy", y * y):
-            self._cells[year, forecast.established, round(x), name] += sign * round(amount * PAIR_SCALE)
+            self._pairs[year, forecast.established, round(x), name] += sign * round(amount * PAIR_SCALE)
 
     def flush(self) -> dict[str, int]:
-        """The amounts to add for this batch."""
+        """Return the amount that this batch adds to each counter, and start the next batch."""
         amounts: defaultdict[str, int] = defaultdict(int)
-        for (year, established, gap, what), amount in self._cells.items():
-            if isinstance(what, str):
-                amounts[f"pair/{year}/{established:d}/{gap}/{what}"] = amount
-            else:
-                amounts[f"game/{year}/{established:d}/{gap}/{int(what * 2)}"] = amount
-        for day, (_, results, levels) in self._days.items():
-            month = month_of(day * DAY)
-            amounts[f"level/{month}/n"] += results
-            amounts[f"level/{month}/sum"] += levels
-        self._cells.clear()
-        self._days.clear()
+        for year, games in self._games_by_year.items():
+            for cell, amount in games.items():
+                outcome, gap = divmod(cell, _GAPS)
+                amounts[f"game/{year}/{outcome % 2}/{gap - WIDEST_GAME_GAP}/{outcome // 2}"] = amount
+        for (year, established, gap, name), amount in self._pairs.items():
+            amounts[f"pair/{year}/{established:d}/{gap}/{name}"] = amount
+        for number, day in self._days.items():
+            month = month_of(number * DAY)
+            amounts[f"level/{month}/n"] += day.results
+            amounts[f"level/{month}/sum"] += day.levels
+        for counts in self._games_by_year, self._pairs, self._days:
+            counts.clear()
         return {name: amount for name, amount in amounts.items() if amount}
 
 
