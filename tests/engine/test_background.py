@@ -9,6 +9,8 @@ from msgspec import structs
 from gradewire.engine import list_draft, lists
 from gradewire.engine.jobs import closing, scheduler
 from gradewire.engine.jobs.scheduler import Budget
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
 from gradewire.queries.progress import has_finished
 from gradewire.queries.verify import verify
 from gradewire.systems.elo.rule import Elo
@@ -85,9 +87,9 @@ def test_a_batch_does_bounded_work_however_many_pools_are_being_corrected(rig):
 def test_a_large_step_ends_once_a_record_is_waiting(rig, monkeypatch):
     monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_LOOKS", 100)
     rig.send(void("a0"))
-    rig.engine.run([], Budget.while_idle(has_input=lambda: True))
+    rig.engine.run([], Budget.until_input(has_input=lambda: True))
     assert rig.has_work
-    rig.engine.run([], Budget.while_idle(has_input=lambda: False))
+    rig.engine.run([], Budget.until_input(has_input=lambda: False))
     assert not rig.has_work
 
 
@@ -301,3 +303,17 @@ def test_a_cure_that_waits_behind_a_list_reaches_a_pool_that_is_set_aside(rig, m
     rig.finish()
     assert (rig.view.status.set_aside, rig.view.correcting, len(rig.notices)) == (None, None, 1)
     assert rig.grades == all_at_once(rig).grades
+
+
+def test_an_idle_step_goes_further_on_pages_that_it_has_opened(rig, monkeypatch):
+    monkeypatch.setattr(scheduler, "IDLE_ROWS", 100)
+    monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_LOOKS", 20)
+    rig.send(void("a0"))
+    done = [PoolState(Rows("p", rig.table), "games").meta.corrected_rows]
+    for is_idle in False, True:
+        batch = rig.engine.run([], Budget.until_input(lambda: False, is_idle))
+        rig.table.write(batch.changes)
+        rig.engine.stored(batch)
+        done.append(PoolState(Rows("p", rig.table), "games").meta.corrected_rows)
+    assert done[1] - done[0] <= 102
+    assert done[2] - done[1] > 200

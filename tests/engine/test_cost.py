@@ -6,7 +6,10 @@ from datetime import date, timedelta
 import pytest
 
 from gradewire.engine.cache import Allowance
+from gradewire.engine.jobs import scheduler
 from gradewire.engine.partition import Engine
+from gradewire.engine.state.pool import PoolState
+from gradewire.engine.state.rows import Rows
 from gradewire.queries.verify import verify
 from tests.support.rig import Rig, game, void
 
@@ -60,6 +63,17 @@ def test_jitter_between_unrelated_games_reads_no_history():
     history = list(league("a", 50, 2000))
     on_time, early = (game("new", "x", "y", day=day) for day in ("2030-01-01", "2020-01-02"))
     assert cost(history, early)[:2] == cost(history, on_time)[:2]
+
+
+def test_a_batch_of_voids_shares_its_reads_and_leaves_its_corrections_to_the_background(monkeypatch):
+    monkeypatch.setattr(scheduler, "ROWS_AT_ONCE", 10)
+    rig = Rig(pausing=True)
+    rig.send(*league("a", 50, 2000))
+    rig.restart()
+    rig.table.round_trips = 0
+    rig.send(*(void(f"a{number}") for number in range(0, 2000, 10)))
+    assert rig.table.round_trips < 20
+    assert PoolState(Rows("p", rig.table), "games").meta.corrected_rows < 20
 
 
 def test_a_batch_for_many_pools_takes_three_round_trips():

@@ -21,6 +21,8 @@ from gradewire.events.models import ExcludeEvent, MergeEvent
 from gradewire.events.results import Result
 from gradewire.events.times import EARLIEST
 
+_MOST_ROWS_READ_AHEAD = 20_000
+
 _RowKey = tuple[str, bytes, str]
 """A player, and a result's key and id."""
 
@@ -39,6 +41,17 @@ def note_affected(pool: PoolState, arrival: int, old: StoredEvent | None, new: S
         assert isinstance(event, ExcludeEvent | MergeEvent)
         since = event.since if isinstance(event, ExcludeEvent) else None
         pool.rows.save("pool", affected_field(arrival), affected_through(pool, event.player, since))
+
+
+def fetch_for_voids(pool: PoolState, ids: list[str]) -> None:
+    """Read the results with these ids, and the rows that `note_affected` will need, in few round trips."""
+    pool.ids.fetch(ids)
+    arrivals = (arrival for id_ in ids if (arrival := pool.ids.record(id_).arrival) is not None)
+    results = ((one, arrival) for arrival in arrivals if is_standing_result(one := pool.journal[arrival]))
+    rows = ((player, keys.of_result(one, arrival)) for one, arrival in results for player in one.players)
+    wanted = list(islice(rows, _MOST_ROWS_READ_AHEAD))
+    pool.players.fetch({player for player, _ in wanted})
+    pool.timelines.fetch((head, key) for player, key in wanted if (head := pool.players.find(player)))
 
 
 def affected_through(

@@ -12,6 +12,7 @@ from gradewire.engine.state.rows import Rows, Unstored
 from gradewire.engine.tables import Batch, Request, Store
 from gradewire.events.fields import Kind
 from gradewire.events.parse import Record
+from gradewire.events.results import Result
 
 _POOLS_A_READ = 1_000
 
@@ -55,18 +56,22 @@ class Engine:
         budget = budget or self._scheduler.usual_budget()
         active = self._open(list(shares))
         self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
+        for name in shares:
+            active[name].read_ahead()
         batch.outcomes = [
             active[record.pool].take(record, budget) if record.pool else refuse_without_pool(record, batch)
             for record in records
         ]
-        for name in shares:
+        results: dict[str, int] = {}  # How many the batch has for each pool with background work.
+        for name, share in shares.items():
             if active[name].has_work:
                 self._scheduler.add(name)
+                results[name] = sum(isinstance(record.item, Result) for record in share)
 
         def processor_of(name: str) -> PoolProcessor:
             return active.get(name) or active.setdefault(name, self._open([name])[name])
 
-        self._scheduler.run(processor_of, budget, {name: len(share) for name, share in shares.items()})
+        self._scheduler.run(processor_of, budget, results)
         self._read(active, [one for processor in active.values() for one in processor.pool.tally_requests()])
         for name, processor in active.items():
             processor.end_batch(batch)

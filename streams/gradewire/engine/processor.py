@@ -10,6 +10,7 @@ lists do not, because a job blocks each record that could tell the difference.
 """
 
 from gradewire.engine.admission import Admitted, admit
+from gradewire.engine.affected import fetch_for_voids
 from gradewire.engine.checks import Refused, RefusedAsSealed
 from gradewire.engine.context import Context
 from gradewire.engine.handlers import Decision, handle
@@ -39,6 +40,7 @@ class PoolProcessor:
     def __init__(self, pool: PoolState, store: Store) -> None:
         self._store = store
         self._output = Output()
+        self._voided_ids: list[str] = []
         self._open(pool)
 
     def _open(self, pool: PoolState) -> None:
@@ -50,6 +52,7 @@ class PoolProcessor:
     def requests_for(self, records: list[Record]) -> list[Request]:
         """What these records are sure to read, so that one round trip can serve many pools."""
         pool, items = self.pool, [record.item for record in records]
+        self._voided_ids = [item.id for item in items if type(item) is VoidEvent]
         subjects: set[Subject] = set()
         if not pool.players.is_all_cached():
             subjects_of = pool.rulebook.base.subjects
@@ -58,8 +61,15 @@ class PoolProcessor:
                     subjects.update(subjects_of(item) if item.kind == pool.kind else ())
                 elif player := getattr(item, "player", None):
                     subjects.add(player)
-        ids = pool.ids.requests_for(item.id for item in items if item.id is not None)
-        return ids + pool.players.requests_for(subjects) + pool.journal.requests_for_append()
+        requests = pool.ids.requests_for(item.id for item in items if item.id is not None)
+        requests += pool.players.requests_for(subjects) + pool.journal.requests_for_append()
+        return requests + (pool.log.requests_for_add() if self._voided_ids else [])
+
+    def read_ahead(self) -> None:
+        """Read what the answers to `requests_for` lead to, so that many voids share their round trips."""
+        voided_ids, self._voided_ids = self._voided_ids, []
+        if len(voided_ids) > 1 and not (self.pool.missing_rule or self.pool.meta.deletion):
+            fetch_for_voids(self.pool, voided_ids)
 
     def take(self, record: Record, budget: Budget) -> Outcome:
         """`budget` pays for finishing the jobs that block the record, so that it need not wait."""
@@ -94,6 +104,10 @@ class PoolProcessor:
     @property
     def has_progress_in_memory(self) -> bool:
         return self._jobs.has_progress_in_memory()
+
+    @property
+    def rows_on_open_pages(self) -> int:
+        return self.pool.timelines.rows_on_open_pages
 
     def run_jobs(self, budget: float) -> int:
         """Run background jobs until `budget` rows are processed. Returns the number processed."""

@@ -36,7 +36,9 @@ from gradewire.worker.transactions import Outbox, Transactions
 T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
-IDLE_SECONDS = 2.0  # A partition with no records for this long takes large steps of background work.
+# The longer a partition has had no records, the larger its steps of background work.
+QUIET_SECONDS = 0.05
+IDLE_SECONDS = 2.0
 
 
 @dataclass
@@ -165,11 +167,11 @@ class Takeover:
 
     async def rate(self, fetch: Fetch) -> RatedBatch:
         now, budget = time.monotonic(), None
-        if fetch.messages:
-            self._records_at = now
-        elif now - self._records_at > IDLE_SECONDS and hasattr(self, "feed"):
-            budget = Budget.while_idle(self._resources.feeds.has_input)
+        if not fetch.messages and self._is_quiet_for(QUIET_SECONDS) and hasattr(self, "feed"):
+            budget = Budget.until_input(self._resources.feeds.has_input, self._is_quiet_for(IDLE_SECONDS))
         rated = await self._in_thread(self._rate, fetch, budget, now)
+        if fetch.messages:
+            self._records_at = time.monotonic()
         if self._heartbeat_is_due:
             self._heartbeat_is_due, self._heartbeat_at = False, now
             if self.home == Home("games", 0):
@@ -179,12 +181,15 @@ class Takeover:
     async def publish(self, rated: RatedBatch) -> int:
         """Commit the batch's Kafka transaction, and return the changelog offset of its checkpoint."""
         started = self.publishing_since = time.monotonic()
+        if not rated.counts.records:
+            self._step_is_due.set()
         try:
             offset = await self._transactions.publish(rated.outbox, rated.checkpoint.cursor)
         finally:
             self.publishing_since = None
             seconds = time.monotonic() - started
-            self._resources.feeds.batch_size.adapt(rated.counts.records, seconds, rated.seconds)
+            rating_seconds = rated.seconds if rated.counts.records else 0.0
+            self._resources.feeds.batch_size.adapt(rated.counts.records, seconds, rating_seconds)
         self._resources.metrics.published(rated.counts, seconds)
         self._step_is_due.set()
         return offset
@@ -202,15 +207,20 @@ class Takeover:
     async def _run_steps(self, process: Callable[["Takeover"], Awaitable[None]]) -> None:
         """Start a batch of background work whenever no other batch is being rated or published.
 
-        A live record therefore waits for at most one step of background work.
+        A live record therefore waits for at most one step. In a quiet partition, a step also starts while the
+        last one is being published, since it ends early if a record arrives.
         """
         steps: set[asyncio.Future[None]] = set()
         while await self._step_is_due.wait():
             self._step_is_due.clear()
             await asyncio.sleep(0)  # Lets the batch that woke this loop free its lock.
-            if self._wants_step() and not self.rating.locked() and self.publishing_since is None:
+            may_start = self.publishing_since is None or self._is_quiet_for(QUIET_SECONDS)
+            if may_start and self._wants_step() and not self.rating.locked():
                 steps.add(step := asyncio.ensure_future(process(self)))
                 step.add_done_callback(steps.discard)
+
+    def _is_quiet_for(self, seconds: float) -> bool:
+        return time.monotonic() - self._records_at > seconds
 
     def _wants_step(self) -> bool:
         return self.feed.is_open and (self._has_work or self._heartbeat_is_due)

@@ -9,21 +9,28 @@ ROWS_AT_ONCE = 1_000
 """For a batch that finds no work left over. A small correction then ends in the batch that brings it."""
 BUSY_ROWS = 160
 """For any other batch. A live record waits for this many rows, which take a few milliseconds."""
+QUIET_ROWS = 2_000
+"""For a step in a pause between records. The next record waits while the rows done so far are stored."""
 IDLE_ROWS = 40_000
-"""For a step while no records are arriving. Each changed page is stored once a step, so large steps pay."""
+"""For a step once records have stopped. A step stores each changed page once, so large steps are cheaper."""
 ROWS_FOR_A_RECORD = 6
-"""A pool earns this many more rows for each of its records, so that its jobs keep pace with a backlog."""
+"""A pool earns this many more rows for each of its results, so that its jobs keep pace with a backlog."""
 ROWS_FOR_A_LATE_RESULT = 32
 """Spent straight after a late result. One that is seconds late is then corrected before the rest of its batch
 is rated from stale grades, which would spread the correction through the batch."""
 
 _FEWEST_ROWS_A_TURN = 50
-_ROWS_BETWEEN_LOOKS = 1_000
+_ROWS_BETWEEN_LOOKS = 500
+_OPEN_PAGE_ROW_COST = 1 / 8  # In an idle step. Such a row adds nothing to what the step holds and stores.
 
 
 class HasJobs(Protocol):
     @property
     def has_work(self) -> bool: ...
+
+    @property
+    def rows_on_open_pages(self) -> int:
+        """A running count of the corrected rows whose pages their batch had already opened."""
 
     def run_jobs(self, budget: float) -> int: ...
 
@@ -35,17 +42,18 @@ class Budget:
     rows: float
     is_interrupted: Callable[[], bool] | None = None
     rows_for_a_late_result: int = 0
+    is_idle: bool = False
 
     @classmethod
     def unlimited(cls) -> Self:
         return cls(inf)
 
     @classmethod
-    def while_idle(cls, has_input: Callable[[], bool]) -> Self:
+    def until_input(cls, has_input: Callable[[], bool], is_idle: bool = True) -> Self:
         """A large budget, which ends early once a record is waiting."""
-        return cls(IDLE_ROWS, has_input)
+        return cls(IDLE_ROWS if is_idle else min(QUIET_ROWS, IDLE_ROWS), has_input, is_idle=is_idle)
 
-    def spend(self, rows: int) -> None:
+    def spend(self, rows: float) -> None:
         self.rows = 0 if self.is_interrupted and self.is_interrupted() else self.rows - rows
 
     def share(self, pools: int) -> float:
@@ -71,15 +79,16 @@ class Scheduler:
         rows = BUSY_ROWS if self._turns else ROWS_AT_ONCE
         return Budget(rows, rows_for_a_late_result=min(rows, ROWS_FOR_A_LATE_RESULT))
 
-    def run(self, open_pool: Callable[[str], HasJobs], budget: Budget, records: Mapping[str, int]) -> None:
-        """Spend the budget, and the rows that each pool has earned by its number of `records`."""
-        earned = {pool: ROWS_FOR_A_RECORD * count for pool, count in records.items() if pool in self._turns}
+    def run(self, open_pool: Callable[[str], HasJobs], budget: Budget, results: Mapping[str, int]) -> None:
+        """Spend the budget, and the rows that each pool has earned by its number of `results`."""
+        earned = {pool: ROWS_FOR_A_RECORD * count for pool, count in results.items() if count}
         while self._turns and (budget.rows > 0 or earned):
             pool = next(iter(self._turns if budget.rows > 0 else earned))
             jobs, share = open_pool(pool), budget.share(len(self._turns))
-            own = earned.pop(pool, 0)
+            own, on_open_pages = earned.pop(pool, 0), jobs.rows_on_open_pages
             rows = jobs.run_jobs(share + own)
-            budget.spend(max(1, rows - own))
+            cheap = jobs.rows_on_open_pages - on_open_pages if budget.is_idle else 0
+            budget.spend(max(1, rows - own - cheap * (1 - _OPEN_PAGE_ROW_COST)))
             del self._turns[pool]
             if rows and jobs.has_work:  # A pool that is set aside has work that it cannot do.
                 self._turns[pool] = None

@@ -16,6 +16,7 @@ from gradewire.engine.state.schema import (
     StoredInstruction,
     StoredLogEntry,
 )
+from gradewire.engine.tables import Request
 from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record, Refusal
 from gradewire.events.results import Result
@@ -46,6 +47,9 @@ class ChangeLog:
         self._rows = rows
         self._index: _LogIndex | None = None
         self._changed: dict[int, StoredLogEntry] = {}
+
+    def requests_for_add(self) -> list[Request]:
+        return [] if self._index else self._rows.request("pool", [_INDEX])
 
     def add(self, record: Record, arrival: int | None, old: StoredEvent | None) -> None:
         """Log a record that has changed the pool. `old` stood under its id until now.

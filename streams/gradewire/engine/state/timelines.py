@@ -73,6 +73,7 @@ class Timelines:
         self._stats = stats
         # Where a correction goes on in each timeline. They only save searching and folding.
         self._bookmarks: dict[Subject, Place] = {}
+        self.rows_on_open_pages = 0
         self.use(rulebook)
 
     def use(self, rulebook: Rulebook) -> None:
@@ -89,6 +90,8 @@ class Timelines:
         if place is not None and place.key == key:
             if place.flushes != pages.flushes or place.page.field is None:
                 place.head, place.page, place.flushes = head, pages.get(head, place.slot), pages.flushes
+            else:
+                self.rows_on_open_pages += 1
             place.entry = self._decode_entry(place.page.entries[place.row])
             return place
         if key > head.last:

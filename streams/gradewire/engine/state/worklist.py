@@ -86,15 +86,17 @@ class Worklist:
 
     def take(self, one_subject: bool) -> list[Mark]:
         """Remove the marks at the next key, or only those of its first subject."""
-        start, taken = self._heap[0][:_KEY_END], list[Mark]()
-        first: bytes | None = self._heap[0]
+        heap, stored = self._heap, self._stored
+        taken: list[Mark] = []
+        start = heap[0][:_KEY_END]
+        first: bytes | None = heap[0]
         while first and first.startswith(start):
             mark: Mark = _decode(first[_KEY_END:])
             if one_subject and taken and mark.subject != taken[0].subject:
                 break
             taken.append(mark)
-            if heappop(self._heap) in self._stored:
-                self._stored.remove(first)
+            if heappop(heap) in stored:
+                stored.remove(first)
                 self._rows.changes.marks[first] = None
             first = self._first()
         position = self._position
