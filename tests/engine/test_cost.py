@@ -50,7 +50,7 @@ def test_a_hundred_voids_in_one_batch_cost_about_one():
     history = list(league("a", 100, 4000))
     one = cost(history, void("a0"))[0]
     hundred, _, rig = cost(history, *(void(f"a{number * 7}") for number in range(100)))
-    assert hundred <= one + 110
+    assert hundred < 1.2 * one
     assert len(rig.updates) == 100
     assert verify(rig.view).differences == []
 

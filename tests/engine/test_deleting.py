@@ -153,7 +153,7 @@ def test_a_deletion_leaves_one_row_and_its_repeat_spares_the_next_pool():
 
 
 def test_each_step_of_a_large_deletion_withdraws_a_bounded_number_of_grades():
-    scheduler.ROWS_AT_ONCE = scheduler.BUSY_ROWS = 94
+    scheduler.ROWS_AT_ONCE = scheduler.BUSY_ROWS = 100
     rig = Rig(pausing=True)
     rig.send(*(game(f"g{n}", f"a{n}", f"b{n}") for n in range(500)))
     rig.send(DELETE)
