@@ -59,6 +59,15 @@ def test_a_shadow_is_copied_fed_compared_and_switched_to(service, topic):
     assert run.grades("export", "blitz") == tried
 
 
+def test_the_relay_does_not_make_a_shadow_that_an_erasure_would_miss(service, topic):
+    topic.mapping.write_text(f'{MAPPING}\n[shadows]\nblitz = "unmade"')
+    topic.write(*games(1000, 1001))
+    relay = topic.start_relay()
+    assert relay.wait_exit() == 1
+    assert "run `gradewire shadow blitz unmade` first" in relay.log.read_text()
+    assert "unmade" in Runner(service.env()).error("pool", "unmade")
+
+
 def test_an_erasure_reaches_the_pools_shadows_and_no_other_pool(service, tmp_path):
     run, file = Runner(service.env()), tmp_path / "games.csv"
     file.write_text("id,date,white,black,result\ng1,2026-01-05,ann,bob,1-0\ng2,2026-01-06,cy,bob,1-0\n")

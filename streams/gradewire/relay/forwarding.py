@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from confluent_kafka import murmur2
 
 from gradewire.engine.kinds import kind_of
+from gradewire.errors import Halt
 from gradewire.events.fields import Kind
 from gradewire.events.shadows import for_shadow, marker
 from gradewire.ingest.delivery.outgoing import now
@@ -51,6 +52,20 @@ class Forwarder:
         self._homes = Homes(kafka)
         self._mapper = mapper
 
+    def require_shadows(self) -> None:
+        """Raise `Halt` if the mapping names a shadow that has never had an event.
+
+        An erasure finds a shadow by the `link` event that `gradewire shadow` adds to the original pool. The
+        relay cannot send that event, because it would create the pool even where auto-creation is off.
+        """
+        for pool, shadow in self._mapper.mapping.shadows.items():
+            if self._homes.find(shadow) is None:
+                raise Halt(
+                    f"the mapping's shadow {shadow} has not been made: run "
+                    f"`gradewire shadow {pool} {shadow}` first, so that a player who is erased from {pool} "
+                    "is erased from the shadow too"
+                )
+
     def forward(self, messages: Sequence[tuple[TopicPartition, Message]]) -> Counter[str]:
         """Send a batch's events and rejections, and wait for Kafka.
 
@@ -84,8 +99,8 @@ class Forwarder:
     def _with_shadow(self, pool: str, payloads: list[bytes]) -> dict[str, list[bytes]]:
         """Return the payloads by pool, with copies for the pool's shadow if it has one.
 
-        The shadow's marker goes first in every batch, so that the shadow is hidden even if the relay creates
-        it.
+        The shadow's marker goes first in every batch, so that a shadow that was deleted while the mapping
+        still names it comes back hidden, and within the reach of an erasure.
         """
         if (shadow := self._mapper.mapping.shadows.get(pool)) is None:
             return {pool: payloads}

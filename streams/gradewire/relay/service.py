@@ -187,6 +187,7 @@ class Relay:
         self._bookmarks.register()
         mapper = MessageMapper(self._mapping, self._registry, self._bookmarks.id_suffix())
         self._forwarder = Forwarder(self._kafka, mapper)
+        self._forwarder.require_shadows()
 
     async def _change_partitions(self, assigned: set[TopicPartition]) -> None:
         """Close revoked partitions, and open the new ones together so that none runs ahead in time."""
