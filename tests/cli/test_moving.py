@@ -29,7 +29,7 @@ def test_an_export_sent_to_a_new_pool_carries_on_from_the_same_state(live, pool,
         second = games("20 A =B 0-1", "21 C A 1-0", name="2.csv")
     live("send", first, "--pool", pool, "--system", system)
     live("export", pool, "-o", f"grades.{ending}")
-    live("send", f"grades.{ending}", "--pool", f"{pool}-new", "--system", system)
+    live("send", f"grades.{ending}", "--pool", f"{pool}-new")
     for name in pool, f"{pool}-new":
         live("send", second, "--pool", name)
     assert figures(live, f"{pool}-new") == figures(live, pool)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -131,6 +132,23 @@ main(["rate", "{games("1 A B 1-0")}"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (done.returncode, "1516" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("ending", ["csv", "json", "jsonl"])
+def test_an_export_gives_a_new_pool_its_system(offline, ending):
+    offline("rate", games("1 A B 1-0"), "--system", "glicko2", "-o", "grades.json")
+    offline("rate", "games.csv", "--system", "glicko2", "-o", "grades.csv")
+    events(*json.loads(Path("grades.json").read_text()), name="grades.jsonl")
+    moved = offline.json("rate", f"grades.{ending}", "--pool", "new")
+    assert [(one["pool"], one["system"], one["played"]) for one in moved] == [("new", "glicko2", 1)] * 2
+
+
+def test_an_exported_grade_chooses_the_system_of_its_own_pool_only_and_the_flag_overrules_it(offline):
+    grade = {"pool": "moved", "player": "A", "grade": 1600, "system": "glicko2"}
+    file = events(grade, game("1", "B", "C") | {"pool": "other"})
+    for pool, system in ("moved", "glicko2"), ("other", "elo"):
+        assert {one["system"] for one in offline.json("rate", file) if one["pool"] == pool} == {system}
+    assert offline.json("rate", events(grade), "--system", "elo")[0]["system"] == "elo"
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "json"])

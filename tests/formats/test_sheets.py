@@ -5,6 +5,7 @@ import io
 import openpyxl
 import pytest
 
+from gradewire.ingest.formats.items import FileWarning
 from tests.formats.making import GAMES_CSV, GRADES_CSV, SESSIONS_CSV, workbook
 from tests.formats.outcome import clean, read
 
@@ -184,6 +185,27 @@ def test_a_blank_date_meant_as_ditto_is_named_as_the_cause(sheet):
     error = read(sheet).items[-1]
     assert (error.line, error.needs) == (3, None)  # One date for the file would misdate such rows.
     assert "a blank cell does not repeat the date above it" in error.text
+
+
+@pytest.mark.parametrize(
+    ("sheet", "line"),
+    [
+        ("date,white,black,result\n,A,B,1\n2026-01-12,A,B,1\n,C,D,0\n,A,D,0\n", 4),
+        ("date,1st,2nd,3rd\n,A,B,C\n2026-01-12,A,B,C\n,C,D,B\n,A,D,B\n", 4),
+        (
+            "date,match id,player,place\n,m1,A,1\n,m1,B,2\n2026-01-12,m2,A,1\n,,B,2\n"
+            ",m3,C,1\n,m3,D,2\n,m4,A,1\n,m4,D,2\n",
+            6,
+        ),
+    ],
+)
+def test_the_files_date_fills_a_blank_below_a_date_with_one_warning(sheet, line):
+    outcome = read(sheet, date="2026-02-01")
+    days = [event["played_at"][5:] for event in outcome.events if "played_at" in event]
+    assert days == ["02-01", "01-12", "02-01", "02-01"]
+    (warning,) = (item for item in outcome.items if isinstance(item, FileWarning))
+    assert warning.line == line
+    assert "a blank cell does not repeat the date above it" in warning.text
 
 
 def test_a_blank_date_with_none_above_it_asks_for_the_files_date():

@@ -101,7 +101,7 @@ class Planner:
             for pool, plan, chunk in held:
                 if pool not in prepared:
                     prepared.add(pool)
-                    yield self.pools.prepare(pool, report, file.system)
+                    yield self.pools.prepare(pool, report)
                 yield self.pools.admit(plan.take(chunk))
             held.clear()
 

@@ -27,7 +27,7 @@ class PoolSetup:
     """Sets up each pool before its first events are sent.
 
     A new pool's first event fixes its kind permanently. So events that suit either kind are held back until
-    the kind is known.
+    the kind is known. Unless the sender names a system, a new pool takes the system of its exported grades.
     """
 
     def __init__(self, destination: Destination, options: SendOptions) -> None:
@@ -43,15 +43,12 @@ class PoolSetup:
             return chunk
         return [admitted for outgoing in chunk for admitted in self._admit(outgoing)]
 
-    def prepare(self, pool: str, report: FileReport, system: str | None) -> list[OutgoingEvent]:
+    def prepare(self, pool: str, report: FileReport) -> list[OutgoingEvent]:
         """Return the event, if any, that gives an existing pool the sender's system and settings.
 
-        It is sent even if the file holds nothing new. For a new pool, remember the file's `system`, which is
-        used unless the sender names one.
+        It is sent even if the file holds nothing new.
         """
         kind = self.destination.kind(pool) if pool and pool not in self.kinds else None
-        if kind is None and system and system in SYSTEMS and self.options.system is None:
-            self._systems.setdefault(pool, system)
         return list(self._open(pool, kind, report)) if kind else []
 
     def release(self) -> list[OutgoingEvent]:
@@ -72,6 +69,9 @@ class PoolSetup:
             outgoing.close("refused", item.reason)
             return
         self._held[pool].append(outgoing)
+        exported_from = outgoing.parsed.system if outgoing.parsed else None
+        if kind is None and self.options.system is None and exported_from and exported_from in SYSTEMS:
+            self._systems[pool] = exported_from
         system = self._systems.get(pool, self.options.system)
         kind = kind or kind_of(item) or (system_type(system).kind if system else None)
         if kind or len(self._held[pool]) == MOST_HELD:

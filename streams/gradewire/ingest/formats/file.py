@@ -25,7 +25,6 @@ class OpenFile:
     # What the reader has found out so far. `ParsedFile` says what each means.
     kind: Kind | None = None
     source: str | None = None
-    system: str | None = None
     lists_opponents: bool = False
     has_exact_ids: bool = False
     bad_lines: int = 0

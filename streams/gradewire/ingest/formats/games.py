@@ -45,7 +45,7 @@ class GameBuilder:
         """Player events that have yet to be yielded."""
         self._numbered: dict[str, Competitor] = {}
         self._introduced: set[tuple[str, str]] = set()
-        self._warned_of_no_date = False
+        self._warned_of_no_date = self._warned_of_ditto = False
 
     def side(self, line: int, name: str, number: str, born: int | None = None) -> Competitor:
         """Return the competitor with this name and optional member id.
@@ -91,6 +91,16 @@ class GameBuilder:
             self._warned_of_no_date = True
             text = "games with no date count as played when they are sent, unless the file is given a date"
             yield FileWarning(line, text, needs="date")
+
+    def possible_ditto(self, line: int) -> Iterator[FileWarning]:
+        """Warn, once for the file, that a blank date below a dated row has taken the file's date."""
+        if not self._warned_of_ditto:
+            self._warned_of_ditto = True
+            yield FileWarning(
+                line,
+                "a blank cell does not repeat the date above it, so this row and any others with no date "
+                "take the date given for the file: if they were played on other days, fill in their dates",
+            )
 
     def _named(self, name: str) -> Competitor:
         key = fold(name)

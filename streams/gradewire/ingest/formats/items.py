@@ -77,6 +77,8 @@ class ParsedEvent(Struct, gc=False):
     """True for a player from an export, whose id must not be matched to other spellings."""
     counted_until: str | None = None
     """For a grade: the time of the last result that it includes, if the file says."""
+    system: str | None = None
+    """For a grade: the rating system that it comes from, if the file says. A new pool takes that system."""
 
 
 class RawEvent(Struct, gc=False):

@@ -98,6 +98,7 @@ def _event(file: OpenFile, line: int, value: Any) -> FileItem:
             line,
             {"type": "player", "pool": file.options.pool or value.get("pool") or pool, **given},
             counted_until=value["at"] if isinstance(value.get("at"), str) else None,
+            system=value["system"] if isinstance(value.get("system"), str) else None,
         )
     if pool is not None and value.get("pool") is None:
         value["pool"] = pool

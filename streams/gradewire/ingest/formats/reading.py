@@ -88,11 +88,6 @@ class ParsedFile:
         return self._file.source if self._file else None
 
     @property
-    def system(self) -> str | None:
-        """The rating system that a sheet of grades names, if any."""
-        return self._file.system if self._file else None
-
-    @property
     def lists_opponents(self) -> bool:
         """Whether games are listed from one player's side, so that the opponent's file may have them too."""
         return self._file is not None and self._file.lists_opponents

@@ -107,7 +107,11 @@ class _GameRows:
                 score, why_unrated, margin = outcome_of(row)
                 when: str | None = row[at_date]
                 if len(row[at_date]) != CANONICAL_TIME_CHARS or not is_canonical_time(row[at_date]):
-                    when = dates[row[at_date]] or section.date or self._given_date(line)
+                    when = dates[row[at_date]] or section.date
+                    if not when:
+                        when = self._given_date(line)
+                        if sheet.has_a_date_above(line):
+                            yield from games.possible_ditto(line)
                 details = extras(row) if extras else None
             except ValueError as error:
                 yield from sheet.errors(line, row[:-1] if len(row) == width + 1 else row, error)

@@ -65,6 +65,8 @@ class MatchBuilder:
         when = self._dates[day] or file.options.date
         if when is None and "date" in self._columns:
             raise self._sheet.missing_date_error(line)
+        if not self._dates[day] and self._sheet.has_a_date_above(line):
+            yield from games.possible_ditto(line)
         if len(sides) < 2:
             raise ValueError(
                 "the match has only one side: check its id and date, or add a column headed team"

@@ -110,14 +110,13 @@ def _player(sheet: Sheet, line: int, cells: dict[str, str], dates: Memo[str | No
     pool = file.options.pool or cells.get("pool", "").strip() or file.options.fallback_pool
     if not pool:
         raise MissingOptionError("the pool is missing: fill it in, or choose a pool", "pool")
-    file.system = file.system or cells.get("system", "").strip() or None
     details = {field: _parsed(cells, field, parse) for field, parse in _PARSERS.items() if field in cells}
     if details.get("grade") == 0 and not exact:  # Pairing programs write 0 for a player with no rating.
         del details["grade"]
     if details.get("grade") is not None:
         details["effective_at"] = _parsed(cells, "effective_at", dates.__getitem__) or file.options.as_of
     event = file.event(line, "player", pool=pool, player=player, name=name or None, **details)
-    event.has_exact_id = exact
+    event.has_exact_id, event.system = exact, cells.get("system", "").strip() or None
     with suppress(ValueError):  # This date is used only for a warning.
         event.counted_until = dates[cells.get("last_played", "")]
     return event

@@ -117,12 +117,15 @@ class Sheet:
         Below a dated row, the blank probably means "ditto". Then the error does not suggest a date for the
         whole file, because that would give every such row the same date.
         """
-        if self._first_dated_line is not None and self._first_dated_line < line:
+        if self.has_a_date_above(line):
             return ValueError(
                 "the date is missing, and a blank cell does not repeat the date above it: "
                 "fill in the date on every row"
             )
         return MissingOptionError(NO_DATE, "date")
+
+    def has_a_date_above(self, line: int) -> bool:
+        return self._first_dated_line is not None and self._first_dated_line < line
 
     @cached_property
     def _first_dated_line(self) -> int | None:
