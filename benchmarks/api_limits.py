@@ -153,7 +153,8 @@ def _large_results(service):
         service.clear(matches[1:])
         many = _page_cpu(api, site.pool)
     name = f"CPU for a page of {LARGE_RESULTS} results at the size limits, against a page of one"
-    yield Figure(name, "s", [many], [one], at_most=2)
+    # The journal stores 32 events in a row, and the API decodes a whole row to list any of them.
+    yield Figure(name, "s", [many], [one], at_most=4)
 
 
 def _page_cpu(api, pool):
