@@ -6,7 +6,7 @@ checkpoint               the `Checkpoint` that ends a transaction, as JSON
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import cast
@@ -48,16 +48,19 @@ class ChangelogWriter:
         self._pieces = {key: count for key, count in pieces.items() if count}
         self._changed_pieces: PieceCounts = {}
 
-    def records_for(self, rows: PackedRows) -> list[Outgoing]:
-        records: list[Outgoing] = []
+    def records_for(self, rows: PackedRows) -> Iterator[Outgoing]:
+        """Count the rows' records at once, and build each record only as it is asked for."""
+        parts: list[Iterable[Outgoing]] = []
         for (pool, part), changed in rows.items():
             keys = map(f"{pool}:{part}\0".encode().__add__, changed)
             if self._pieces or max(map(len, filter(None, changed.values())), default=0) > PIECE_BYTES:
-                records += chain.from_iterable(map(self._in_pieces, keys, changed.values()))
+                records = list(chain.from_iterable(map(self._in_pieces, keys, changed.values())))
+                parts.append(records)
+                self._records += len(records)
             else:
-                records += zip(keys, changed.values(), repeat(_NO_HEADERS))
-        self._records += len(records)
-        return records
+                parts.append(zip(keys, changed.values(), repeat(_NO_HEADERS)))
+                self._records += len(changed)
+        return chain.from_iterable(parts)
 
     def next_checkpoint(self, cursor: int, last: Fingerprint | None, removals: int = 0) -> Outgoing:
         """The record that ends a transaction. `removals` counts those that the transaction finishes."""

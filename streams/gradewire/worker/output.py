@@ -59,12 +59,17 @@ class Packer:
 
     def _add_grades(self, outbox: Outbox, topic: str, updates: list[Update]) -> None:
         count = self._partition_counts[topic]
-        by_partition: list[list[Outgoing]] = [[] for _ in range(count)]
-        for key, grade, version in updates:
-            headers: Headers = _NO_HEADERS if grade else [("version", b"%d" % version)]
-            by_partition[murmur2(key, count)].append((key, grade, headers))
-        for number, records in enumerate(by_partition):
-            if records:
+        by_partition: list[list[Update]] = [updates]
+        if count > 1:
+            by_partition = [[] for _ in range(count)]
+            for update in updates:
+                by_partition[murmur2(update[0], count)].append(update)
+        for number, some in enumerate(by_partition):
+            if some:
+                records = (
+                    (key, grade, _NO_HEADERS if grade else [("version", b"%d" % version)])
+                    for key, grade, version in some
+                )
                 outbox.add(TopicPartition(topic, number), records)
 
     def _forward(self, outbox: Outbox, forward: Forward) -> str | None:

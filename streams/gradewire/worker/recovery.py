@@ -94,7 +94,7 @@ class Recovery:
         upgrade = upgrades.PartitionUpgrade(self._kafka, self._homes, self._home, self._tables, self._report)
         writer = ChangelogWriter(Checkpoint(), pieces)
         for rows, output in upgrade.run(position.checkpoint, tombstones=found):
-            commit(writer.records_for(rows), output)
+            commit(list(writer.records_for(rows)), output)
         record = writer.next_checkpoint(upgrade.cursor, upgrade.last, removals=upgrade.has_old_pools)
         position = Position(writer.checkpoint, commit([record], Output()))
         if any(found) and not upgrade.has_old_pools:  # `gradewire restore` has written rows.

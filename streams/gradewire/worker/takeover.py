@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 
 from gradewire import upgrades
@@ -256,7 +257,8 @@ class Takeover:
     def _commit_from_thread(self, changelog: list[Outgoing], output: Output) -> int:
         outbox = self._transactions.new_outbox()
         self._resources.packer.add_output(outbox, output)
-        outbox.add_to_changelog(changelog)
+        if changelog:
+            outbox.add_to_changelog(changelog)
         return asyncio.run_coroutine_threadsafe(self._transactions.publish(outbox), self._loop).result()
 
     def _rate(self, fetch: Fetch, budget: Budget | None, started: float) -> RatedBatch:
@@ -272,9 +274,8 @@ class Takeover:
         batch.official, batch.provisional = [], []  # They may be large, and they are packed.
         rows, log = pack(batch.changes), self._log
         last = fingerprint(fetch.messages[-1]) if fetch.messages else log.checkpoint.last
-        outbox.add_to_changelog(
-            [*log.records_for(rows), log.next_checkpoint(fetch.end, last, batch.removals)]
-        )
+        changed_rows = log.records_for(rows)
+        outbox.add_to_changelog(chain(changed_rows, [log.next_checkpoint(fetch.end, last, batch.removals)]))
         return RatedBatch(
             batch,
             outbox,

@@ -41,9 +41,8 @@ class Outbox:
             batches.append(self._create_batch())
             left_over = fill(batches[-1], chain([left_over], rest), self._now_ms)
 
-    def add_to_changelog(self, records: Sequence[Outgoing]) -> None:
-        if records:
-            self.add(self._changelog, records)
+    def add_to_changelog(self, records: Iterable[Outgoing]) -> None:
+        self.add(self._changelog, records)
 
 
 class Transactions:
