@@ -11,7 +11,7 @@ from benchmarks.workload import Site
 
 GAMES = 1_000_000
 PER_SECOND = 39
-LATE_SECONDS = 600
+LATE_SECONDS = 180
 HOUR = 3_600
 
 
