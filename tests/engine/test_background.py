@@ -85,7 +85,7 @@ def test_a_batch_does_bounded_work_however_many_pools_are_being_corrected(rig):
 
 
 def test_a_large_step_ends_once_a_record_is_waiting(rig, monkeypatch):
-    monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_LOOKS", 100)
+    monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_INPUT_CHECKS", 100)
     rig.send(void("a0"))
     rig.engine.run([], Budget.until_input(has_input=lambda: True))
     assert rig.has_work
@@ -307,7 +307,7 @@ def test_a_cure_that_waits_behind_a_list_reaches_a_pool_that_is_set_aside(rig, m
 
 def test_an_idle_step_goes_further_on_pages_that_it_has_opened(rig, monkeypatch):
     monkeypatch.setattr(scheduler, "IDLE_ROWS", 100)
-    monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_LOOKS", 20)
+    monkeypatch.setattr(scheduler, "_ROWS_BETWEEN_INPUT_CHECKS", 20)
     rig.send(void("a0"))
     done = [PoolState(Rows("p", rig.table), "games").meta.corrected_rows]
     for is_idle in False, True:

@@ -1,4 +1,4 @@
-"""When a player last played, and so from when `inactive_days` takes them off the leaderboards."""
+"""Finds when a player last played, and when `inactive_days` takes the player off the leaderboards."""
 
 from gradewire.engine.state import keys
 from gradewire.engine.state.pool import PoolState
@@ -8,7 +8,7 @@ from gradewire.events.times import DAY, midnight
 
 
 def last_played(pool: PoolState, head: AnyHead, before: bytes | None = None) -> int | None:
-    """The time of a subject's latest final result, rated or not; with `before`, among those before a key."""
+    """Return the time of a subject's latest final result, rated or not. `before` is a key to stop at."""
     if before is None and head.last and keys.is_result(head.last):
         return keys.unpack(head.last)[0]
     pages = pool.timelines.pages
@@ -21,9 +21,10 @@ def last_played(pool: PoolState, head: AnyHead, before: bytes | None = None) -> 
 
 
 def inactive_from(pool: PoolState, head: AnyHead) -> int | None:
-    """The first midnight that is `inactive_days` after the player's latest result, or else the pool's first.
+    """Return the time from which a player is inactive, or None if they never become inactive.
 
-    It is a midnight because the agenda has one entry for each day.
+    The `inactive_days` count from the player's latest result, or from the pool's first result if the player
+    has none. The time is rounded up to a midnight, because the agenda has one entry for each day.
     """
     if not pool.config.inactive_days:
         return None

@@ -21,7 +21,10 @@ from gradewire.events.results import Result, same_content
 
 
 class Change(Struct, gc=False):
-    """The event that stands at an arrival number has changed. None means that none stood, or stands."""
+    """A change of the event that stands at an arrival number.
+
+    `old` is None if no event stood there, and `new` is None for a void.
+    """
 
     arrival: int
     old: StoredEvent | None
@@ -29,13 +32,14 @@ class Change(Struct, gc=False):
 
 
 Admitted = Change | Outcome | DeleteEvent | EraseEvent
-"""The last two stay out of the journal, since nothing of them is to be kept."""
+"""What admission returns. A deletion or an erasure stays out of the journal, so that it leaves no trace."""
 
 
 def admit(pool: PoolState, record: Record) -> Admitted:
-    """Gives an outcome for a record that leaves the standing events as they were.
+    """Enter a record's event in the journal, and return the `Change` that its handler must apply.
 
-    Raises `Refused` before anything has changed.
+    Returns an `Outcome` if the standing events stay as they were, and the event itself for a deletion or an
+    erasure. Raises `Refused` before anything has changed.
     """
     item = record.item
     event: StoredEvent
@@ -51,7 +55,8 @@ def admit(pool: PoolState, record: Record) -> Admitted:
     elif isinstance(item, DeleteEvent):
         return "duplicate" if item.id is not None and item.id == pool.meta.deletion_id else item
     elif isinstance(item, EraseEvent):
-        if nameless := is_nameless(item.player):  # An export ends so, to say that such ids are nameless.
+        # An export ends with such an event, to reserve the nameless ids that it uses.
+        if nameless := is_nameless(item.player):
             pool.meta.erased = max(pool.meta.erased, int(nameless[1]))
             return "duplicate"
         checks.check_erasure(pool, item)
@@ -138,14 +143,17 @@ def _is_higher_revision(new: StoredEvent, old: StoredEvent) -> bool:
 
 
 def _say_the_same(one: StoredEvent, other: StoredEvent) -> bool:
-    """The two are of one type."""
+    """Whether two events of the same type have the same content."""
     if isinstance(one, StoredInstruction) or isinstance(other, StoredInstruction):
         return getattr(one, "digest", None) == getattr(other, "digest", None)
     return same_content(one, other)
 
 
 def _cancelled(event: StoredEvent) -> StoredEvent:
-    """An event that never stood is kept to tell its repeats by. An instruction's digest is enough."""
+    """Return the form in which an event is stored if a void had already cancelled it.
+
+    The event is kept only to recognise its repeats, so an instruction keeps its digest and loses its body.
+    """
     if isinstance(event, StoredInstruction):
         return structs.replace(event, voided=True, body=b"{}")
     return structs.replace(event, voided=True)

@@ -1,6 +1,6 @@
-"""Notes whose results a void, an exclusion or a merge touches directly, and what those had done to them.
+"""Records the results that a void, an exclusion or a merge touches, and how each had changed the grades.
 
-It is done as the event arrives, since the correction that follows rewrites the rows that say so.
+This is done as the event arrives, because the correction that follows rewrites those timeline rows.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,10 @@ _RowKey = tuple[str, bytes, str]
 
 
 def note_affected(pool: PoolState, arrival: int, old: StoredEvent | None, new: StoredEvent | None) -> None:
-    """Call it before `new` takes the place of `old`. `new` is None for a void."""
+    """Record the results that an event affects.
+
+    Call this before the handler runs. `new` is None for a void.
+    """
     if new is None and old is not None and is_standing_result(old):
         key = keys.of_result(old, arrival)
         pool.players.fetch(old.players)
@@ -57,7 +60,7 @@ def fetch_for_voids(pool: PoolState, ids: list[str]) -> None:
 def affected_through(
     pool: PoolState, player: str, since: int | None, most: int | None = None
 ) -> AffectedRows:
-    """What a player's results from a time on have done to everyone else in them, in at most `most` rows."""
+    """Return how a player's results from `since` on changed the others' grades, in up to `most` rows."""
     head = pool.players.find_or_blank(pool.players.survivor(player))
     since, most = EARLIEST if since is None else since, most or limits.AFFECTED_ROWS
     affected = _changes(pool, _others_rows(pool, head, since, most), most)
@@ -69,7 +72,7 @@ def affected_through(
 
 
 def grade_after(pool: PoolState, head: AnyHead, key: bytes) -> float:
-    """A player's grade once every row up to a key has counted, as of that key's time."""
+    """Return a player's grade after all rows up to and including a key, as of that key's time."""
     place, at = pool.timelines.place(head, key), keys.unpack(key)[0]
     rule = pool.rulebook.at(at)
     state = place.state or head.origin or pool.start_of(head, rule)
@@ -79,7 +82,7 @@ def grade_after(pool: PoolState, head: AnyHead, key: bytes) -> float:
 
 
 def rename_player(pool: PoolState, events: list[tuple[int, StoredEvent]], old: str, new: str) -> None:
-    """In what is noted for these events, which come with their arrival numbers."""
+    """Rename a player in the `AffectedRows` of these events, which are given with their arrival numbers."""
     fields = [
         affected_field(arrival)
         for arrival, event in events
@@ -101,7 +104,7 @@ def _rows_of(pool: PoolState, result: Result, key: bytes) -> Iterator[_RowKey]:
 
 
 def _others_rows(pool: PoolState, head: AnyHead, since: int, most: int) -> Iterator[_RowKey]:
-    """Those of everyone else in a player's results, newest first."""
+    """Yield a row key for each other player in a player's results, newest result first."""
     found = list(islice(_result_keys(pool, head, pool.first_open_key(since)), most + 1))
     for start in range(0, len(found), 128):  # A few large sessions may be all that there is room for.
         arrivals = {key: keys.unpack(key)[1] or 0 for key in found[start : start + 128]}

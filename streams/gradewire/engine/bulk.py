@@ -1,7 +1,7 @@
-"""Rates many results in any order of date, as files are rated with no servers.
+"""Rates many results that come in any order of date. This is how files are rated with no servers.
 
-It is the service's processor with two changes. New results are put off, and then rated in order of date, so
-that results out of order cost one pass. And each player is published once, at the end.
+The loader is the service's processor with two changes. New results are deferred and then rated in order of
+date, so results that are out of order need no corrections. Each player is published once, at the end.
 """
 
 from collections.abc import Iterable
@@ -33,7 +33,10 @@ LastMoves = tuple[dict[Subject, EventRef], dict[Subject, Any]]
 
 
 def load(store: Store, records: Iterable[Record], last: bool) -> Batch:
-    """`last` promises that only grades and lists will be read afterwards, so history may be left out."""
+    """Rate the records, finish all background work, and return the output and changes as one batch.
+
+    `last` promises that only grades and lists will be read afterwards, so the history may be left out.
+    """
     batch, budget, loaders = Batch(), Budget.unlimited(), dict[str, _Loader]()
     for record in records:
         if not record.pool:
@@ -53,12 +56,12 @@ def load(store: Store, records: Iterable[Record], last: bool) -> Batch:
 class _Loader(PoolProcessor):
     def __init__(self, pool: PoolState, store: Store) -> None:
         super().__init__(pool, store)
-        self._put_off: list[int] = []  # Arrival numbers.
+        self._deferred: list[int] = []  # Arrival numbers.
 
     def take(self, record: Record, budget: Budget) -> Outcome:
         item = record.item
         if not isinstance(item, Result) and (type(item) is EraseEvent or self.pool.meta.sealed_until):
-            self.run_jobs(inf)  # These are judged by the players' timelines.
+            self.run_jobs(inf)  # Admission of these records depends on the players' timelines.
         return super().take(record, budget)
 
     def run_jobs(self, budget: float) -> int:
@@ -85,7 +88,7 @@ class _Loader(PoolProcessor):
             self._set_aside(failure)
 
     def _publish(self) -> None:
-        """Nobody reads the grades between two records."""
+        """Publish nothing, because nobody reads the grades between two records."""
 
     def _handle(self, record: Record, admitted: Admitted) -> Decision:
         pool = self.pool
@@ -93,7 +96,7 @@ class _Loader(PoolProcessor):
             return super()._handle(record, admitted)
         if (result := admitted.new) is None or not is_standing_result(result):
             return super()._handle(record, admitted)
-        self._put_off.append(admitted.arrival)
+        self._deferred.append(admitted.arrival)
         cause = EventRef(result.type, result.id)
         results.note_time(self.context, result.at, cause)
         self.context.date.request_calendar_lists(cause)
@@ -103,7 +106,7 @@ class _Loader(PoolProcessor):
         return "unrated" if unrated else "rated", unrated
 
     def _rate_in_order(self) -> None:
-        arrivals, self._put_off = set(self._put_off), []
+        arrivals, self._deferred = set(self._deferred), []
         events = ((arrival, self.pool.journal[arrival]) for arrival in sorted(arrivals))
         placed = sorted(
             (one.at, one.sequence, arrival, one) for arrival, one in events if is_standing_result(one)
@@ -112,7 +115,7 @@ class _Loader(PoolProcessor):
             results.add(self.context, result, arrival, EventRef(result.type, result.id))
 
     def _last_moves(self, causes: dict[Subject, EventRef]) -> LastMoves:
-        """What was put off is no correction, so a grade's cause is the event that last moved it."""
+        """Give each grade the event that last moved it as its cause, as if the results had come in order."""
         pool, states = self.pool, {}
         for subject in causes:
             head = pool.players.find_or_blank(subject)
@@ -127,16 +130,19 @@ class _Loader(PoolProcessor):
         return causes, states
 
     def _can_skip_history(self) -> bool:
-        """Whether the pool has no rows yet, and its grades need none."""
+        """Whether the pool has no timeline rows yet, and its grades can be computed without any."""
         pool, meta = self.pool, self.pool.meta
         needs_rows = pool.kind != "games" or meta.sealed_until is not None or pool.rulebook.base.calendar
         has_jobs = meta.due_lists or meta.next_config or meta.deletion or meta.erasure
-        if needs_rows or has_jobs or pool.config.inactive_days or not self._put_off:
+        if needs_rows or has_jobs or pool.config.inactive_days or not self._deferred:
             return False
         return not any(head.count for head in pool.players.everyone())
 
     def _rate_without_history(self) -> LastMoves:
-        """Leave only each player's last state. Nothing can follow but reading grades and lists."""
+        """Rate with the fast loop, and store only each player's last state.
+
+        The pool can take no more events.
+        """
         pool = self.pool
         loop = RatingLoop(pool.rulebook, given_grades(pool))
         last_moves: dict[Subject, tuple[Any, Any]] = {}  # The event, and the subject's state before it.

@@ -6,11 +6,14 @@ from weakref import WeakKeyDictionary
 
 from gradewire.engine.processor import PoolProcessor
 
-_BYTES_A_POOL = 20_000  # Beside its heads.
+_BYTES_A_POOL = 20_000  # Not counting the pool's heads.
 
 
 class Allowance:
-    """Caches that want little get it, and the others share the rest equally."""
+    """The memory that a process's caches share.
+
+    A small cache gets all that it uses, and the larger caches share the rest equally.
+    """
 
     def __init__(self, size_bytes: float = inf) -> None:
         self._size_bytes = size_bytes
@@ -43,7 +46,7 @@ class Cache:
         self._used_bytes += _weight(processor)
 
     def trim(self) -> None:
-        """Once it is full, free an eighth of it, from the pools that were used longest ago."""
+        """If the cache is over its limit, shrink it to 7/8 of the limit, least recently used pool first."""
         limit = self._allowance.limit_for(self, self._used_bytes)
         if self._used_bytes <= limit:
             return

@@ -1,4 +1,4 @@
-"""Whether a pool, as it stands, can take an event. Nothing here changes anything."""
+"""Checks whether a pool can accept an event. The checks change nothing."""
 
 from collections.abc import Iterable
 
@@ -40,7 +40,10 @@ class Refused(Exception):
 
 
 class RefusedAsSealed(Refused):
-    """Nothing is stored under its id, so that repeats of sealed results take no room."""
+    """The event would change sealed history.
+
+    The refusal is not stored under the event's id, so that repeats of sealed results take no room.
+    """
 
     def __init__(self, what: str, sealed_until: int, advice: str = SEND_AN_ADJUST) -> None:
         super().__init__(
@@ -49,7 +52,7 @@ class RefusedAsSealed(Refused):
 
 
 def repeats_the_last(pool: PoolState, event: Instruction, stored: StoredInstruction) -> bool:
-    """Whether an event with no id says what the last of its kind said."""
+    """Whether an event with no id repeats the latest such event for the same player or pool."""
     if isinstance(event, MergeEvent):
         return pool.players.find_or_blank(event.player).into == event.into
     if isinstance(event, PoolEvent):
@@ -64,7 +67,7 @@ def repeats_the_last(pool: PoolState, event: Instruction, stored: StoredInstruct
 
 
 def check(pool: PoolState, event: StoredEvent, arrival: int | None) -> None:
-    """Raises `Refused`. `arrival` is the place of the event that this one revises."""
+    """Raise `Refused` if the pool cannot accept the event. `arrival` is given if the event is a revision."""
     if isinstance(event, StoredInstruction):
         try:
             _check_instruction(pool, to_instruction(event), arrival)
@@ -85,7 +88,7 @@ def check_void(pool: PoolState, cancelled: StoredEvent, arrival: int) -> None:
 
 
 def check_erasure(pool: PoolState, event: EraseEvent) -> None:
-    """No reason names the player, since a reason is stored."""
+    """Raise `Refused` if the player cannot be erased. A reason is stored, so it must not name the player."""
     if pool.players.find(event.player) is None:
         raise Refused("the pool has no player with this id: they may have been erased already")
     if pool.meta.set_aside:
@@ -93,7 +96,10 @@ def check_erasure(pool: PoolState, event: EraseEvent) -> None:
 
 
 def check_not_far_ahead(pool: PoolState, record: Record) -> None:
-    """A list never changes and ends every period before it, so a mistyped year is costly to mend."""
+    """Refuse a list, or a tick that would cause lists, that is dated far in the future.
+
+    A list never changes and ends every period before it, so a mistyped year is costly to mend.
+    """
     event = record.item
     if isinstance(event, PublishEvent):
         name, date = "until", event.until
@@ -150,7 +156,10 @@ def _check_rules_keep_seal(pool: PoolState, config: Config) -> None:
 
 
 def _only_hides(event: PlayerEvent) -> bool:
-    """A player can always be hidden, or have their name dropped."""
+    """Whether the event only hides a player or drops their name.
+
+    Such an event is allowed beyond the limit.
+    """
     named = event.model_fields_set - {"type", "pool", "id", "revision", "player"}
     return named <= {"name", "private"} and event.name is None and event.private is not False
 
@@ -177,7 +186,7 @@ def _check_merge(pool: PoolState, event: MergeEvent, arrival: int | None) -> Non
     freed = undone.player if isinstance(undone, MergeEvent) else None
 
     def chain(player: str) -> list[str]:
-        """As it would be without the merge that this one revises."""
+        """Return the player's merge chain as it would be without the merge that this event revises."""
         ids = list(players.merge_chain(player))
         return ids[: ids.index(freed) + 1] if freed in ids else ids
 

@@ -20,13 +20,13 @@ def closing_calendar(pool: PoolState) -> Calendar | None:
 
 
 def closed_end_after(pool: PoolState, at: int) -> int | None:
-    """The end of the period that holds a time, if that period has closed."""
+    """Return the end of the period that contains a time, or None if that period has not closed."""
     calendar = closing_calendar(pool)
     return end if calendar and (end := calendar.end_after(at)) <= pool.horizon() else None
 
 
 def carried_end(pool: PoolState, head: AnyHead) -> int | None:
-    """The end of the period that a player was part-way through when they moved in from another pool."""
+    """Return the end of the period that a player was part-way through when moving in from another pool."""
     if head.profile is None or not head.profile.start.state or head.into or not closing_calendar(pool):
         return None
     rule = pool.rulebook.base
@@ -34,7 +34,7 @@ def carried_end(pool: PoolState, head: AnyHead) -> int | None:
 
 
 def ends_between(pool: PoolState, was: int, now: int) -> list[int]:
-    """The ends of the periods that close when the horizon moves from `was` to `now`.
+    """Return the ends of the periods that close when the horizon moves from `was` to `now`.
 
     No result is later than the horizon, so the periods after the one that holds `was` need no close.
     """
@@ -44,7 +44,7 @@ def ends_between(pool: PoolState, was: int, now: int) -> list[int]:
 
 
 def players_closing_at(pool: PoolState, end: int) -> Steps[list[str]]:
-    """Everyone who played in the period that ends at a time, in order of id. An open period has nobody."""
+    """Return the sorted ids of the players of the period that ends at `end`, or [] if it is still open."""
     calendar = closing_calendar(pool)
     if calendar is None or end != closed_end_after(pool, end - 1):
         return []

@@ -1,4 +1,4 @@
-"""A pool's configuration, as its `pool` events leave it."""
+"""Computes a pool's configuration from its `pool` events."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from gradewire.events.fields import Kind
 from gradewire.events.models import PoolEvent
 from gradewire.systems import DEFAULT_SYSTEM, system_type
 
-# Each is simply the latest given.
+# Each of these fields takes the latest value that an event gave.
 _PLAIN_FIELDS = {
     "title",
     "hidden",
@@ -24,7 +24,7 @@ _PLAIN_FIELDS = {
 
 
 def standing_pool_events(pool: PoolState) -> dict[int, PoolEvent]:
-    """By arrival number."""
+    """Return the `pool` events that are not voided, by arrival number."""
     pool.journal.fetch(pool.config.events)
     stored = {arrival: pool.journal.instruction(arrival) for arrival in pool.config.events}
     events = {arrival: to_instruction(one) for arrival, one in stored.items() if not one.voided}
@@ -32,9 +32,9 @@ def standing_pool_events(pool: PoolState) -> dict[int, PoolEvent]:
 
 
 def fold_config(kind: Kind, events: Iterable[PoolEvent], checking: PoolEvent | None = None) -> Config:
-    """Apply `pool` events in order. One that a void has left invalid is passed over.
+    """Apply `pool` events in order, and return the configuration.
 
-    Raises ValueError if the event being checked is invalid.
+    An event that a void has made invalid is skipped. If `checking` is invalid, ValueError is raised.
     """
     config = Config(DEFAULT_SYSTEM[kind])
     for event in events:

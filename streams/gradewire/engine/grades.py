@@ -1,4 +1,4 @@
-"""A grade as it is published. `events.outputs.Grade` describes the same JSON, and a test holds them alike."""
+"""A grade as it is published. `events.outputs.Grade` describes the same JSON, and a test compares the two."""
 
 from datetime import datetime
 from typing import Any
@@ -50,6 +50,6 @@ def published(
 
 
 def as_provisional(standing: Standing, why: str) -> Standing:
-    """A reason that the rule gave is kept."""
+    """Return the standing as a provisional one. `why` is the reason, unless the rule already gave one."""
     details = {"provisional": why} | standing.details
     return Standing(standing.player, standing.grade, standing.played, standing.at, False, details)

@@ -1,6 +1,6 @@
-"""What is hidden from the public stays hidden until an event says outright to show it.
+"""A pool or a player that is hidden from the public stays hidden until an event explicitly shows it.
 
-So voiding or revising the event that hid a pool or a player exposes nothing, and nor does a merge.
+So nothing is exposed by a merge, or by voiding or revising the event that hid the pool or the player.
 """
 
 from gradewire.engine.context import Context
@@ -9,7 +9,8 @@ from gradewire.events.models import Instruction, PlayerEvent
 
 def stays_hidden(was_hidden: bool, field: str, new: Instruction | None) -> bool:
     """Whether a flag such as `private` is still set after an event, whatever the standing events now say."""
-    if isinstance(new, PlayerEvent) and field in new.model_fields_set:  # There, a null drops the flag.
+    # In a player event, a null clears the flag.
+    if isinstance(new, PlayerEvent) and field in new.model_fields_set:
         return was_hidden and bool(new.private)
     return was_hidden and getattr(new, field, None) is not False
 

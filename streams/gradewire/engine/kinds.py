@@ -8,7 +8,7 @@ from gradewire.systems import SYSTEMS, system_type
 
 
 def kind_of(item: Item) -> Kind | None:
-    """The kind of pool that an item needs, or None if either will do."""
+    """Return the kind of pool that an item needs, or None if either kind will do."""
     if isinstance(item, Result):
         return item.kind
     if isinstance(item, PoolEvent) and item.system and item.system in SYSTEMS:

@@ -10,7 +10,9 @@ _MONTHLY = Calendar(months=1, grace_days=_GRACE_DAYS)
 
 
 def list_calendar(pool: PoolState) -> Calendar | None:
-    """The system's own calendar if `auto_publish` is on, or else the calendar that `monthly_lists` asks for.
+    """Return the calendar by which the pool publishes lists, or None if it has none.
+
+    The system's own calendar is used if `auto_publish` is on. Otherwise `monthly_lists` asks for one.
 
     In a system with periods, a list ends a period. There `monthly_lists` follows the periods, not the months.
     """

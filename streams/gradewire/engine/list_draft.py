@@ -21,7 +21,10 @@ _DRAFT = b"draft-edition"
 
 
 def write(pool: PoolState, due: DueList) -> Steps[tuple[Edition, list[Difference]] | None]:
-    """Store the pages of a new edition. Returns None if the list's latest edition says the same."""
+    """Store a new edition's pages, and return the draft and its differences from the latest edition.
+
+    Returns None, and stores nothing, if the list's latest edition is the same.
+    """
     rows: list[PackedRow] = yield from steps.sort((yield from _gather(pool, due.until)))
     pages = list(steps.chunks(rows, lists.PAGE))
     index = lists.editions(pool)
@@ -59,7 +62,10 @@ def discard(pool: PoolState) -> bool:
 
 
 def _gather(pool: PoolState, until: int) -> Steps[list[PackedRow]]:
-    """The official standings. A subject who is added meanwhile has only later results, and so has none."""
+    """Return the official standings at `until`, unsorted.
+
+    A subject who is added between steps has only later results, and so has no standing to miss.
+    """
     rows: list[PackedRow] = []
     for start in range(0, pool.meta.subjects, PAGE):
         heads = pool.players.listed(start, PAGE)

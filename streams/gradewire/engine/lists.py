@@ -38,7 +38,10 @@ class _StandingStart(Struct, array_like=True, gc=False):
 
 
 class OfficialGrades(Mapping[str, Standing]):
-    """In a list system: the newest list's latest edition, by player, unless another system made it."""
+    """A list system's official grades, by player: the latest edition of the newest list.
+
+    The mapping is empty if another system made that edition.
+    """
 
     def __init__(self, rows: dict[str, bytes]) -> None:
         self._rows = rows
@@ -67,14 +70,14 @@ def packed(standing: Standing) -> PackedRow:
 
 
 def standings_at(pool: PoolState, until: int) -> list[Standing]:
-    """Every player's grade over the results played before a time, highest first."""
+    """Return every player's standing over the results played before a time, highest grade first."""
     return sorted(
         standings_of(pool, pool.players.everyone(), until), key=lambda one: (-one.grade, one.player)
     )
 
 
 def standings_of(pool: PoolState, subjects: Iterable[AnyHead], until: int) -> Iterator[Standing]:
-    """Partnerships, and players who had no grade at that time, are left out."""
+    """Yield the subjects' standings at a time. Partnerships, and players with no grade then, are left out."""
     cut = keys.before_results_at(until)
     heads = [head for head in subjects if isinstance(head.subject, str)]
     pool.timelines.fetch((head, cut) for head in heads)
@@ -105,7 +108,7 @@ def rows_of(pool: PoolState, edition: Edition, start: int = 0, end: int | None =
 
 
 def pages_of(pool: PoolState, edition: Edition) -> Iterator[list[PackedRow]]:
-    """The pages are read as they are reached."""
+    """Yield an edition's pages, reading a few at a time."""
     numbers = _page_numbers(edition)
     for number in numbers:
         if not pool.rows.has("pool", _field(edition, number)):
@@ -114,7 +117,7 @@ def pages_of(pool: PoolState, edition: Edition) -> Iterator[list[PackedRow]]:
 
 
 def save_page(pool: PoolState, edition: Edition, number: int, page: Sequence[PackedRow]) -> int:
-    """Returns the cost in rows."""
+    """Store one page of an edition, and return the cost in timeline rows."""
     value = encode([Raw(standing) for _, _, standing in page])
     pool.rows.put("pool", _field(edition, number), value)
     return len(value) // _STORED_BYTES_A_ROW
@@ -133,7 +136,10 @@ def add_edition(pool: PoolState, edition: Edition) -> None:
 def differences(
     before: Iterable[list[PackedRow]], after: Iterable[list[PackedRow]]
 ) -> Steps[list[Difference]]:
-    """Compare two editions' pages. The order is the later edition's, and those who have left it come last."""
+    """Compare two editions' pages.
+
+    Differences come in the later edition's order, then the removed players.
+    """
     old: dict[str, bytes] = {}
     for page in before:
         old.update((player, standing) for _, player, standing in page)
@@ -153,7 +159,7 @@ def differences(
 
 
 def changes_in(pool: PoolState, edition: Edition) -> Steps[list[Difference]]:
-    """How an edition differs from the one before it."""
+    """Return the differences between an edition and the previous edition of the same list."""
     earlier = [one for one in editions(pool) if one.until == edition.until and one.edition < edition.edition]
     if not (edition.changed and earlier):
         return []
@@ -161,9 +167,10 @@ def changes_in(pool: PoolState, edition: Edition) -> Steps[list[Difference]]:
 
 
 def rename_player(pool: PoolState, edition: Edition, old: str, new: str) -> Steps[None]:
-    """Equal grades are in order of id, so the renamed row may have to move, and it moves a page at a time.
+    """Replace a player's id in an edition.
 
-    Every step leaves each player listed once. A new start finds the row under either id, and moves it on.
+    Equal grades are in order of id, so the renamed row may have to move, which it does one page at a time.
+    Every step leaves each player listed once. After a crash, the row is found under either id and moved on.
     """
     for number, page in enumerate(pages_of(pool, edition)):  # noqa: B007
         if found := next((row for row in page if row[1] in (old, new)), None):
@@ -191,7 +198,7 @@ def withdrawn_editions(pool: PoolState) -> list[WithdrawnEdition]:
 
 
 def drop_reasons(pool: PoolState, must_go: Callable[[str | None], bool]) -> None:
-    """Remove the reasons that must go from the records of withdrawals."""
+    """Remove from the records of withdrawals each reason for which `must_go` returns True."""
     if records := withdrawn_editions(pool):
         kept = [structs.replace(one, reason=None) if must_go(one.reason) else one for one in records]
         pool.rows.save("pool", _WITHDRAWN, kept)
@@ -210,7 +217,7 @@ def withdraw(pool: PoolState, event: WithdrawEvent) -> list[Edition]:
 
 
 def notice(pool: str, edition: Edition, changes: list[Difference]) -> dict[str, object]:
-    """The fields of `events.outputs.ListNotice`."""
+    """Return the fields of an `events.outputs.ListNotice`."""
     return {
         "pool": pool,
         "system": edition.system,

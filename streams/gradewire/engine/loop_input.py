@@ -1,4 +1,4 @@
-"""A pool's standing events as the fast loop takes them, for whatever rates a whole pool in memory."""
+"""Reads a pool's standing events in the form that the fast loop, `systems.loop`, takes."""
 
 from collections.abc import Iterator
 from math import inf
@@ -18,11 +18,11 @@ _PAGES_A_ROUND = 1024
 _MOST_RESULTS_HELD = 200_000
 
 Placed = tuple[int, int, int, Result]
-"""A result after its time, sequence and arrival number, which sort it into rating order."""
+"""A result's time, sequence and arrival number, and then the result. These tuples sort in rating order."""
 
 
 def given_grades(pool: PoolState) -> GivenGrades:
-    """Changes that are sealed are left out."""
+    """Return the pool's starting grades and dated changes of grade. Sealed changes are left out."""
     since = EARLIEST if pool.meta.sealed_until is None else pool.meta.sealed_until
     starts = {
         head.subject: (head.profile.start, head.profile.scale)
@@ -36,7 +36,7 @@ def given_grades(pool: PoolState) -> GivenGrades:
 
 
 def counted_results(pool: PoolState, in_memory: bool = False) -> Iterator[Result]:
-    """In rating order, as merges and exclusions leave them."""
+    """Iterate over the results that count, in rating order, with merges and exclusions applied."""
     results = results_in_order(pool, inf if in_memory else _MOST_RESULTS_HELD)
     if not pool.meta.has_identities:
         return (placed[3] for placed in results)
@@ -45,10 +45,10 @@ def counted_results(pool: PoolState, in_memory: bool = False) -> Iterator[Result
 
 
 def results_in_order(pool: PoolState, most_held: float = _MOST_RESULTS_HELD) -> Iterator[Placed]:
-    """The standing, final results that are not sealed.
+    """Yield the standing, final results that are not sealed, in rating order.
 
-    Pages are read in order of their earliest dates, and a result is given once no page can precede it. A
-    journal far out of order would hold too many back, so the latest of those are left for another round.
+    Pages are read in order of their earliest dates, and a result is held until no unread page can precede it.
+    If more than `most_held` results are held, the latest are dropped and read again in another round.
     """
     start: tuple[int, ...] = (EARLIEST if pool.meta.sealed_until is None else pool.meta.sealed_until,)
     while start[0] < LATEST:

@@ -1,4 +1,4 @@
-"""What erasing a player does to one event, in the tables and in an export alike. Nothing here is stored."""
+"""Removes an erased player from one event. The erasure job and exports both use these pure functions."""
 
 import re
 from collections.abc import Mapping
@@ -31,12 +31,19 @@ def mentions(erasure: Erasure, text: str | None) -> bool:
 
 
 def reason_left(erasure: Erasure, reason: str | None, is_theirs: bool) -> str | None:
-    """A typed reason in one of the player's own results is dropped, whatever it says."""
+    """Return the reason, or None if the erasure must drop it.
+
+    A reason is dropped if it mentions the player. In the player's own results (`is_theirs`), every reason
+    that a person typed is dropped.
+    """
     return None if mentions(erasure, reason) or (is_theirs and reason not in OWN_REASONS) else reason
 
 
 def erase_from_result(erasure: Erasure, result: AnyResult) -> AnyResult:
-    """Returns the very same object, if it says nothing of the player."""
+    """Return the result with the player erased.
+
+    A result that needs no change is returned as the same object.
+    """
     if is_theirs := erasure.player in result.players:
         result = _with_ids(result, {erasure.player: erasure.nameless})
         kept = {name: one for name, one in result.attributes.items() if not _is_named_in(erasure, one)}
@@ -50,7 +57,7 @@ def _is_named_in(erasure: Erasure, attribute: object) -> bool:
 
 
 def erase_from_fields(erasure: Erasure, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """For an event that is not a result."""
+    """Return the fields of an event other than a result, with the player erased."""
     erased = dict(fields)
     if fields.get("player") == erasure.player:
         for personal in ("name", "club", "reason") + (() if erasure.keeps_born else ("born",)):
@@ -63,7 +70,7 @@ def erase_from_fields(erasure: Erasure, fields: Mapping[str, Any]) -> dict[str, 
 
 
 def with_nameless_id(erasure: Erasure, value: Any) -> Any:
-    """An id, or any JSON that may hold ids, as an exported state holds a season's opponents."""
+    """Replace the player's id anywhere in a JSON value, such as among the opponents in an exported state."""
     if isinstance(value, dict):
         return {name: with_nameless_id(erasure, inner) for name, inner in value.items()}
     if isinstance(value, list):
@@ -72,9 +79,10 @@ def with_nameless_id(erasure: Erasure, value: Any) -> Any:
 
 
 def keep_nameless(stored: Result, again: AnyResult) -> AnyResult:
-    """A repeat or a revision of a result, with its erased players still nameless.
+    """Return a repeat or a revision of a stored result, with its erased players still nameless.
 
-    No old id is kept to compare with, so whoever newly stands in a nameless player's place is taken for them.
+    The erased id is not kept, so an id that newly takes a nameless player's place is assumed to be that
+    player.
     """
     gone = [player for player in stored.players if is_nameless(player) and player not in again.players]
     if not gone:
@@ -110,7 +118,11 @@ def _with_ids(result: AnyResult, ids: Mapping[str, str]) -> AnyResult:
 
 @lru_cache(maxsize=16_384)
 def _any_word_of(*names: str) -> re.Pattern[str]:
-    """A long word also counts inside another, as in ZeldaQuixote.csv. Initials count only if they are all."""
+    """Return a pattern that matches any word of these names.
+
+    A long word also matches inside another word, as in ZeldaQuixote.csv. Single letters match only if the
+    names have no longer word.
+    """
     words = {word for name in names for word in plain_words(name)}
     words = {word for word in words if len(word) > 1} or words
     either = (word if len(word) >= _LONG_WORD or not word.isascii() else rf"\b{word}\b" for word in words)

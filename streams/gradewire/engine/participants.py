@@ -1,4 +1,4 @@
-"""Whose result it is, once merges and exclusions are taken into account."""
+"""Finds whom a result counts for, once merges and exclusions are applied."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -43,9 +43,9 @@ def participants_of(pool: PoolState, result: Result) -> Participants:
 
 
 def first_rating(pool: PoolState, head: AnyHead, result: Result | None, key: bytes) -> float | None:
-    """The rating in a player's earliest standing result, whether or not that one counted.
+    """Return the rating given in a player's earliest standing result, whether or not that result counted.
 
-    `result` is the one with this key, as the rule sees it, and stands in if no row comes before it.
+    `result` is the result at `key`, as the rule sees it. It is used if the player has no earlier result.
     """
     if (sealed := pool.sealed_history(head)).has_result:
         return sealed.first_rating
@@ -58,7 +58,7 @@ def first_rating(pool: PoolState, head: AnyHead, result: Result | None, key: byt
 
 
 def rating_given_for(pool: PoolState, subject: Subject, result: Result | StoredInstruction) -> float | None:
-    """The rating that a result gives for a player, under any of their ids."""
+    """Return the rating that a result gives for a player, under any of the player's ids."""
     if isinstance(result, StoredInstruction):
         return None
     ids = (player for player in result.players if pool.players.survivor(player) == subject)

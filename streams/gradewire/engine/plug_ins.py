@@ -1,4 +1,4 @@
-"""What a worker does on opening a pool whose plug-in it lacks, has regained, or has in another version."""
+"""Handles a pool whose plug-in is missing, has been installed again, or is installed in another version."""
 
 from gradewire import limits
 from gradewire.engine.context import Context
@@ -40,15 +40,15 @@ def follow_installed_rule(context: Context) -> bool:
 
 
 def _clear_old_states(context: Context) -> None:
-    """As for a change of system. Only the old version could take its forecasts out of the health counters
-    one by one, so those counters are dropped whole.
+    """Start to clear the states that another version of the plug-in made, as for a change of system.
+
+    Only the old version could subtract its forecasts from the health counters, so the counters are removed.
     """
     pool, meta = context.pool, context.pool.meta
     counters = fields_left(context.store, pool.name, "tally", limits.EVENTS, pool.rows.changes.of("tally"))
     for counter in counters:
         pool.rows.put("tally", counter, None)
     meta.fingerprint, meta.next_config = NO_STATES, meta.next_config or pool.config
-    meta.scans = [
-        scan for scan in meta.scans if scan.action != "clear"
-    ]  # One from a later date would end too soon.
+    # An unfinished "clear" scan may start from a later date, and would bring in the settings too soon.
+    meta.scans = [scan for scan in meta.scans if scan.action != "clear"]
     context.scans.start("clear", _NEW_VERSION, pool.first_open_key())

@@ -23,9 +23,9 @@ def given_grade(event: PlayerEvent) -> Start:
 
 
 def dated_change(pool: PoolState, stored: StoredInstruction) -> DatedChange | None:
-    """The change of grade that a standing event makes, if any.
+    """Return the change of grade that a standing event makes, or None if it makes none.
 
-    A merged id's set grades are set aside, and its adjustments go to the id that it is merged into.
+    A grade that is set for a merged id is ignored. An adjustment of a merged id goes to the surviving id.
     """
     if stored.at is None:
         return None
@@ -40,9 +40,9 @@ def dated_change(pool: PoolState, stored: StoredInstruction) -> DatedChange | No
 
 
 def moves_in(pool: PoolState, head: AnyHead, arrival: int | None, is_first_row: bool) -> bool:
-    """Whether a row brings a player's grade from elsewhere, so that it is not a change from any grade here.
+    """Whether a row imports a player's grade from elsewhere, so that the grade has no previous value here.
 
-    It does if it sets the first grade that the player has, or if it sets their count of games as well.
+    A row does so if it sets the player's first grade, or if it also sets the player's count of games.
     """
     stored = None if arrival is None else pool.journal[arrival]
     if not isinstance(stored, StoredInstruction) or not isinstance(
@@ -79,7 +79,10 @@ def with_event(profile: Profile, event: Instruction) -> Profile:
 
 
 def fold_profile(pool: PoolState, arrivals: list[int]) -> Profile:
-    """A profile from its events. A dropped name is cut from the events before the drop."""
+    """Build a profile from its events.
+
+    If an event drops the name, cut the name from the earlier events too.
+    """
     pool.journal.fetch(arrivals)
     profile = Profile(events=arrivals)
     last_drop = 0
@@ -101,7 +104,7 @@ def drops_name(event: Instruction) -> bool:
 
 
 def update_exclusion(players: Players, player: str) -> None:
-    """An exclusion of any of a person's ids covers them all."""
+    """Set the surviving id's `excluded_since` to the earliest exclusion among all of the person's ids."""
     survivor = players.for_update(players.survivor(player))
     dates = (member.profile.excluded_since for member in players.with_merged(survivor) if member.profile)
     survivor.excluded_since = min((date for date in dates if date is not None), default=None)

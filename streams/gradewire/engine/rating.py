@@ -1,4 +1,4 @@
-"""The general step: the rows that an event gives its subjects, from their states before it.
+"""Computes the timeline rows that an event gives its subjects, from their states before the event.
 
 Results on time, corrections and running sessions are all rated here. Nothing here changes a timeline.
 """
@@ -19,7 +19,7 @@ from gradewire.systems.loop import entries_for
 NewRow = tuple[AnyHead, Any, Any, Any]
 """A subject, their state before the row, its entry, and their state after it.
 
-The state before is a starting state if they had none. A row that does not count has None for the other two.
+A subject with no state yet has a starting state. A row that does not count has no entry and no state after.
 """
 
 NOT_THE_RULES_FAULT = ServiceError, MemoryError
@@ -40,7 +40,7 @@ def rate_result(
     heads: Sequence[AnyHead],
     states: list[Any],
 ) -> list[NewRow]:
-    """`heads` and `states` are those of `participants.subjects`."""
+    """Return a new row for each of `participants.subjects`. `heads` and `states` are in the same order."""
     if not heads:
         return []
     if not all(states):

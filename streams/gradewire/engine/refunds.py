@@ -8,7 +8,7 @@ from gradewire.events.models import AdjustEvent, ExcludeEvent, VoidEvent
 
 
 def exclusion_refunded_by(pool: PoolState, event: AdjustEvent) -> int | None:
-    """The arrival number of the exclusion that an adjustment names, if that exclusion stands."""
+    """Return the arrival number of the exclusion that an adjustment names, if that exclusion stands."""
     record = pool.ids.record(event.refund_of) if event.refund_of else None
     exclusion = record and pool.ids.current(record)
     return (
@@ -24,12 +24,12 @@ def note_refund(pool: PoolState, event: AdjustEvent, arrival: int) -> None:
 
 
 def noted_refunds(pool: PoolState, exclusion: int) -> list[int]:
-    """The arrival number of every refund that an exclusion has had, voided ones too."""
+    """Return the arrival numbers of all of an exclusion's refunds, including the voided refunds."""
     return pool.rows.load("pool", _field(exclusion), list[int], [])
 
 
 def standing_refunds(pool: PoolState, exclusion: int) -> dict[int, AdjustEvent]:
-    """By arrival number."""
+    """Return an exclusion's refunds that are not voided, by arrival number."""
     pool.journal.fetch(arrivals := noted_refunds(pool, exclusion))
     stored = {arrival: pool.journal.instruction(arrival) for arrival in arrivals}
     events = {arrival: to_instruction(one) for arrival, one in stored.items() if not one.voided}
@@ -40,7 +40,7 @@ def standing_refunds(pool: PoolState, exclusion: int) -> dict[int, AdjustEvent]:
 def void_refunds(
     pool: PoolState, arrival: int, old: StoredEvent | None, new: StoredEvent | None
 ) -> dict[int, StoredInstruction]:
-    """Void an exclusion's refunds, if it is voided or now covers other results. Returns those that stood.
+    """Void an exclusion's refunds if it is voided or now covers other results. Returns the voided refunds.
 
     A refund that is sealed cannot be voided, and stays.
     """

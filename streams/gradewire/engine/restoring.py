@@ -28,13 +28,13 @@ class StatusRow:
 
 
 def count_events(pool: str, part: Part, rows: list[Row]) -> dict[str, int]:
-    """How many events the pool has had, if its status is among these rows and it has not been deleted."""
+    """Return {pool: its number of events} if the rows hold the status of a pool that exists, or {}."""
     status = take_status(part, list(rows))
     return {pool: status.meta.arrivals} if status and status.meta.exists else {}
 
 
 def take_status(part: Part, rows: list[Row]) -> StatusRow | None:
-    """Remove the pool's status from some rows, if it is among them."""
+    """Remove the pool's status row from `rows` and return it, or return None if it is not there."""
     for row in rows if part == "pool" else ():
         if row[0] == META:
             rows.remove(row)
@@ -43,9 +43,10 @@ def take_status(part: Part, rows: list[Row]) -> StatusRow | None:
 
 
 def status_row(status: StatusRow, now: int) -> Row:
-    """The status under a new prefix, whose topics are empty and whose offsets start again.
+    """Return the status row to restore under a new prefix, whose topics are empty and whose offsets restart.
 
-    The backup may be old, so versions go on from the clock, which is above any that the pool has published.
+    The backup may be old, so versions continue from the clock, which is above any version that the pool has
+    published.
     """
     meta = status.meta
     meta.version, meta.has_restored_events = max(meta.version, now), bool(meta.arrivals)
@@ -61,5 +62,5 @@ def status_row(status: StatusRow, now: int) -> Row:
 
 
 def new_pool_status(kind: Kind) -> Row:
-    """For a pool whose events are still to come, and may make it even where results cannot make pools."""
+    """Return an empty pool's status row. The pool then takes results even where they cannot create pools."""
     return META, encode(Meta(kind, exists=True))

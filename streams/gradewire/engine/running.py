@@ -1,4 +1,7 @@
-"""Sessions that are not final. Each is rated over the final states, and enters no timeline."""
+"""Bridge sessions that are not final.
+
+Each is rated from the players' stored states, and enters no timeline.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,14 +22,17 @@ class RunningSessions:
         self._entries: dict[int, dict[Subject, Any]] = {}
 
     def forget(self) -> None:
-        """The sessions, or the identities of their players, have changed."""
+        """Drop the index of sessions by player.
+
+        Call this when the sessions or their players' identities change.
+        """
         self._by_player = None
 
     def players(self) -> Iterable[Subject]:
         return self._sessions_by_player().keys()
 
     def affected_by(self, changed: Iterable[Subject]) -> dict[Subject, Subject]:
-        """Everyone who shares a session with a subject whose state has changed, and with whom."""
+        """Map everyone in a running session with one of the `changed` subjects to that subject."""
         self._entries.clear()
         sessions = self._sessions_by_player()
         shared = {arrival: subject for subject in changed for arrival in sessions.get(subject, ())}
@@ -35,7 +41,7 @@ class RunningSessions:
         }
 
     def state_so_far(self, head: AnyHead) -> tuple[Any, Result] | None:
-        """A player's state if their running sessions were final, and the last of those sessions."""
+        """Return a player's state as if their running sessions were final, and the last of those sessions."""
         state, last = head.state, None
         for arrival in self._sessions_by_player().get(head.subject, ()):
             if (entry := self._entries_of(arrival)[head.subject]) is not None:

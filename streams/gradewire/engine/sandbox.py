@@ -25,9 +25,9 @@ _FIELDS_A_QUERY = 500
 
 
 class Sandbox:
-    """One engine serves pools of both kinds here, so each must be opened before its first record.
+    """Runs the engine with no servers. Call `open_pool` before a pool's first record, to give it its kind.
 
-    Over live tables it keeps its changes in a temporary file, so that a correction of any size takes bounded
+    Over live tables, the changes are kept in a temporary file, so a correction of any size takes bounded
     memory.
     """
 
@@ -45,8 +45,9 @@ class Sandbox:
         return self._engine.pools_with_work
 
     def open_pool(self, pool: str, kind: Kind) -> None:
-        """Give a new pool its kind, as its partition would. Raises `RuleUnavailable` for a live pool whose
-        plug-in this process lacks.
+        """Give a new pool its kind, as its partition would.
+
+        Raises `RuleUnavailable` for a live pool whose plug-in this process lacks.
         """
         rows = Rows(pool, self.source)
         meta = rows.load("pool", META, Meta, None)
@@ -57,7 +58,7 @@ class Sandbox:
             raise RuleUnavailable(reason)
 
     def run(self, records: Sequence[Record], budget: Budget | None = None) -> Batch:
-        """As `Engine.run`, with the batch's changes stored at once."""
+        """Run one batch as `Engine.run` does, and store its changes at once."""
         batch = self._engine.run(records, budget)
         self.source.write(batch.changes)
         self._engine.stored(batch)
@@ -125,7 +126,10 @@ class _Overlay:
         return sorted(added.union(kept))[:count]
 
     def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
-        """Only a deletion asks. No changelog needs tombstones here, so the whole part is dropped at once."""
+        """Drop the whole part and return no fields.
+
+        Only a deletion calls this, and no tombstones are needed.
+        """
         self._dropped.add((pool, part))
         self._db.execute("DELETE FROM rows WHERE pool = ? AND tab = ?", (pool, part))
         self._db.execute("DELETE FROM marks WHERE pool = ? AND ? = 'worklist'", (pool, part))

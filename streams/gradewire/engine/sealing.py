@@ -20,7 +20,11 @@ _ADJUST_UNLESS_A_REPEAT = f"a repeat is already counted; otherwise {SEND_AN_ADJU
 
 
 def advance_seal(pool: PoolState, sent: int) -> None:
-    """After a record with this timestamp. No date in an event can move the seal past the timestamps."""
+    """Advance the seal after a record whose timestamp is `sent`.
+
+    The seal stays `keep_days` behind the timestamp as well as the pool's date, so a mistyped date cannot seal
+    recent results.
+    """
     meta, keep_days = pool.meta, pool.config.keep_days
     if not keep_days or meta.date is None or meta.earliest is None or sent >= LATEST:
         return
@@ -42,7 +46,7 @@ def free_sealed_id(pool: PoolState, id_: str) -> None:
 
 
 def check_not_sealed(pool: PoolState, old: StoredEvent | None, new: StoredEvent | None) -> None:
-    """Raises unless `new` may take the place of `old` under an id. `new` is None for a void."""
+    """Raise `RefusedAsSealed` unless `new` may replace `old` under an id. `new` is None for a void."""
     until = pool.meta.sealed_until
     assert until is not None
     if old is SEALED or (old is not None and is_sealed(old, until)):

@@ -25,7 +25,7 @@ _SIGN_BIT = 1 << 63
 
 
 def board_member(end: bytes, standing: Standing) -> str:
-    """Members sort by season, then by falling grade, then by player."""
+    """Return a standing's member of the "seasons" board. Members sort by season, falling grade and player."""
     bits = int.from_bytes(pack(">d", standing.grade + 0.0))
     return f"{end.hex()}{bits if bits >= _SIGN_BIT else _SIGN_BIT - 1 - bits:016x}{standing.player}"
 

@@ -65,7 +65,7 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def sort(items: Iterable[Any]) -> Steps[list[Any]]:
-    """A merge sort."""
+    """Sort in bounded steps, with a merge sort."""
     runs, merged = [], []
     for run in chunks(items, _ITEMS_A_SORT):
         runs.append(sorted(run))

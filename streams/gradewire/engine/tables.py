@@ -1,4 +1,4 @@
-"""What the engine reads from a store, and what it hands back. A store keeps every row as opaque bytes."""
+"""The engine's interface to a store, and the types of its output. A store keeps each row as opaque bytes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, Protocol, cast, get_args
 
 Table = Literal["pool", "heads", "pages", "journal", "ids", "waiting", "tally"]
-"""Each pool has these tables, each from a field to a value."""
+"""Each pool has these tables. A table maps fields to values."""
 
 Board = Literal[
     "all", "official", "all.private", "official.private", "names", "seasons", "inactive", "inactive.private"
@@ -29,17 +29,17 @@ Request = tuple[str, Table, Sequence[bytes]]
 
 class Source(Protocol):
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
-        """The value of each field of each request, or None where there is none."""
+        """Return the value of each field of each request, or None for a missing field."""
 
 
 class Store(Source, Protocol):
-    """What the engine itself reads from."""
+    """A source that can also read worklists and list fields, as background jobs need."""
 
     def marks_after(self, pool: str, after: bytes, count: int) -> list[bytes]:
-        """The first members of a pool's worklist, a set sorted by its bytes, that come after `after`."""
+        """Return the first `count` marks after `after` in a pool's worklist, which is sorted by bytes."""
 
     def some_fields(self, pool: str, part: Part, count: int) -> list[Any]:
-        """Any `count` of a part's fields, or all of them if it has fewer. A board's members are text."""
+        """Return any `count` of a part's fields, or all if it has fewer. A board's members are text."""
 
 
 @dataclass
@@ -51,7 +51,7 @@ class PoolChanges:
     marks: dict[bytes, Literal[True] | None] = field(default_factory=dict)
 
     def of(self, part: Part) -> dict[Any, Any]:
-        """The changes to one part. Asking adds no key, since another thread may be reading the changes."""
+        """Return the changes to one part. This adds no key, since another thread may be reading the dicts."""
         if part == "worklist":
             return self.marks
         return cast(dict[str, dict[Any, Any]], self.boards if part in BOARDS else self.rows).get(part, {})
@@ -101,7 +101,7 @@ class Output:
 
 @dataclass
 class Batch(Output):
-    """Everything that one run of the engine gives."""
+    """The output and the changed rows from one run of the engine."""
 
     outcomes: list[Outcome] = field(default_factory=list)  # One for each record, in order.
     changes: dict[str, PoolChanges] = field(default_factory=dict)

@@ -64,7 +64,7 @@ def handle(context: Context, record: Record, admitted: Admitted) -> Decision:
 def _correct(context: Context, change: Change, cause: EventRef) -> Decision:
     """Handle anything but a new, final result."""
     pool, old, new = context.pool, change.old, change.new
-    if pool.meta.set_aside:  # This event may be the cure, so try again.
+    if pool.meta.set_aside:  # This event may remove the cause of the failure, so try again.
         pool.meta.set_aside = None
         context.scans.start("show", cause)
     note_affected(pool, change.arrival, old, new)

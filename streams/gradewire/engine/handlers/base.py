@@ -10,7 +10,7 @@ from gradewire.events.models import Instruction
 E = TypeVar("E", bound=Instruction)
 
 Decision = tuple[Outcome, str | None]
-"""What became of a record, and why if it was refused, is unrated, or waits in a pool that is set aside."""
+"""A record's outcome, and the reason if it was refused, is unrated, or waits in a pool that is set aside."""
 
 
 @dataclass
@@ -30,5 +30,5 @@ class InstructionChange(Generic[E]):
         return event
 
     def undone_and_done(self) -> list[tuple[E, bool]]:
-        """The old revision and then the new one, each with whether it stands now."""
+        """Return the old revision and then the new one, each with whether it stands now."""
         return [(event, stands) for event, stands in ((self.old, False), (self.new, True)) if event]

@@ -106,7 +106,7 @@ def _set_profile(context: Context, head: AnyHead, was: Profile, now: Profile, ca
 
 
 def _restart(context: Context, head: AnyHead, cause: EventRef) -> None:
-    """The state that a player starts from has changed."""
+    """Rate a player again from their first open row, because their starting state has changed."""
     key = context.pool.first_open_key()
     context.scans.close_carried_period(head, cause)
     context.corrections.mark_seasons(head.subject, key, cause)
@@ -117,7 +117,7 @@ def _restart(context: Context, head: AnyHead, cause: EventRef) -> None:
 
 
 def _before_identity_changes(context: Context, player: str, since: int, cause: EventRef) -> None:
-    """A merge or an exclusion is about to change whom a player's results count for."""
+    """Mark a player's timelines, before a merge or an exclusion changes whom their results count for."""
     players = context.pool.players
     context.pool.meta.has_identities = True
     _show_running_players(context, cause)
@@ -125,7 +125,7 @@ def _before_identity_changes(context: Context, player: str, since: int, cause: E
 
 
 def _show_running_players(context: Context, cause: EventRef) -> None:
-    """Called before and after identities change, to publish both the old players and the new."""
+    """Queue the players of running sessions for publishing. Call it before and after identities change."""
     context.running.forget()
     for player in context.running.players():
         context.updates.corrected(player, cause)

@@ -40,7 +40,7 @@ def start_season(context: Context, change: InstructionChange[SeasonEvent]) -> No
 
 
 def tick(context: Context, change: InstructionChange[TickEvent]) -> None:
-    """A tick only moves the pool's date, which is done for every event that has a date."""
+    """Do nothing. A tick only moves the pool's date, and `handle` does that for every event with a date."""
 
 
 def resend(context: Context, change: InstructionChange[ResendEvent]) -> None:

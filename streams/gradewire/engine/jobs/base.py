@@ -1,4 +1,4 @@
-"""What every background job offers. A job keeps its progress in the pool's rows, so a crash loses none."""
+"""The interface of a background job. A job can always continue from the pool's rows after a crash."""
 
 from typing import Protocol
 

@@ -46,7 +46,7 @@ class ClosingJob:
         return self._pool.meta.worklist.has_marks
 
     def blocks(self, item: Item) -> bool:
-        """The states that the close has read must not change, so only new results of later periods pass."""
+        """Block all but new results of later periods, so that the states already read stay valid."""
         if not self.task.is_under_way:
             return False
         key = self._worklist.next_key()
@@ -120,7 +120,7 @@ class ClosingJob:
                 yield place, (place.head, state, entry, rule.add(state, entry))
 
     def _states(self, key: bytes, players: list[str]) -> Iterator[tuple[str, Place, Any]]:
-        """Each player, the close's place in their timeline, and their state there if they have one."""
+        """Yield each player, the close's place in their timeline, and their state there or None."""
         pool = self._pool
         pool.players.fetch(players)
         heads = list(map(pool.players.find_or_add, players))

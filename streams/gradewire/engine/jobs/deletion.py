@@ -29,10 +29,8 @@ class DeletionJob:
         self._context = context
         self._pool = context.pool
         self._reopen = reopen
-        self._found: tuple[Part, list[Any]] = (
-            "pool",
-            [],
-        )  # Fields that were found, and are still to be removed.
+        # Fields that were found, and are still to be removed.
+        self._found: tuple[Part, list[Any]] = ("pool", [])
 
     def has_work(self) -> bool:
         return self._pool.meta.deletion is not None

@@ -103,7 +103,7 @@ class ErasureJob:
         return self._pool.meta.erasure is not None
 
     def blocks(self, item: Item) -> bool:
-        """Only other players' new results can be taken during an erasure."""
+        """Block every record except other players' new, final results."""
         pool, erasure = self._pool, self._pool.meta.erasure
         assert erasure is not None
         if not isinstance(item, Result) or not item.final or pool.ids.find(item.id):
@@ -115,7 +115,7 @@ class ErasureJob:
         return self.task.step(self._erase)
 
     def _erase(self) -> Steps[None]:
-        """Each finished part of a stage is counted in `Erasure.steps_left`, so a crash repeats one part."""
+        """Run the remaining stages. `Erasure.steps_left` stores the progress, so a crash repeats one part."""
         erasure = self._pool.meta.erasure
         assert erasure is not None
         stages: list[Callable[[Erasure, int], Steps[None] | None]] = [
@@ -132,10 +132,10 @@ class ErasureJob:
                 yield from long_part or ()
                 erasure.steps_left[index] -= 1
                 yield 1 if long_part else _ROWS_A_STEP
-        self._hand_over(erasure)
+        self._move_to_nameless_id(erasure)
         self._pool.meta.erasure = None
 
-    # The stages. Each takes the number of one of its parts. A part of a list's size returns its steps.
+    # The stages. Each call does one numbered part. A part that covers a whole edition returns `Steps`.
 
     def _clean_journal(self, erasure: Erasure, part: int) -> None:
         pool, running = self._pool, set(self._pool.meta.running)
@@ -162,7 +162,7 @@ class ErasureJob:
         return lists.rename_player(self._pool, edition, erasure.player, erasure.nameless)
 
     def _replace_notice(self, erasure: Erasure, part: int) -> Steps[None]:
-        """A new notice with the same key makes compaction remove the one that named the player."""
+        """Publish a notice again if it named the player, so that compaction removes the old one."""
         edition = lists.editions(self._pool)[part]
         changes = yield from lists.changes_in(self._pool, edition)
         if any(player == erasure.nameless for player, _, _ in changes):
@@ -179,7 +179,10 @@ class ErasureJob:
             self._pool.journal.replace(arrival, erased)
 
     def _clean_instruction(self, erasure: Erasure, arrival: int, stored: StoredInstruction) -> None:
-        """The digest is kept, so a repeat of the event is a duplicate and cannot bring the name back."""
+        """Erase the player from an instruction.
+
+        The digest is kept, so a repeat of the event is a duplicate and cannot bring the name back.
+        """
         fields = json.loads(stored.body)
         if (erased := erase_from_fields(erasure, fields)) == fields:
             return
@@ -208,7 +211,7 @@ class ErasureJob:
 
     # The last step
 
-    def _hand_over(self, erasure: Erasure) -> None:
+    def _move_to_nameless_id(self, erasure: Erasure) -> None:
         pool, old, new = self._pool, erasure.player, erasure.nameless
         self._updates.publish_pending()  # While the old id still names a player.
         for arrival in pool.meta.running:
@@ -272,7 +275,7 @@ class ErasureJob:
 
 
 def _names_file(erasure: Erasure, label: str) -> bool:
-    """The labels in `UNDOING` are not names of files, and the log's readers rely on them."""
+    """Whether a log label is a file name that mentions the player. Labels in `UNDOING` must not change."""
     return label not in UNDOING and mentions(erasure, label)
 
 

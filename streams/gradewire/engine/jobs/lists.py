@@ -19,9 +19,10 @@ class ListJob:
         return bool(self._pool.meta.due_lists or self._pool.meta.unannounced_editions)
 
     def blocks(self, item: Item) -> bool:
-        """A list must not see what was sent after it, so only new results from after its date pass.
+        """Block all but new results from the list's date on, because a list must not see what was sent later.
 
-        In a pool that is set aside any record may be the cure, so all pass once the draft has been discarded.
+        In a pool that is set aside, any record may remove the cause. So nothing is blocked once the draft has
+        been discarded.
         """
         pool, meta = self._pool, self._pool.meta
         if meta.set_aside and not meta.unannounced_editions:

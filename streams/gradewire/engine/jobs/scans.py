@@ -76,7 +76,7 @@ class Scans:
         self.start("relist" if relist else "show", cause)
 
     def close_carried_period(self, head: AnyHead, cause: EventRef) -> None:
-        """A player who moved in part-way through a period takes part in its close."""
+        """Mark the close of the period that a player was part-way through when they moved in."""
         end, meta = carried_end(self._pool, head), self._pool.meta
         if end is not None and keys.first_at(end) > self._pool.first_open_key():
             meta.carried_ends = sorted({*meta.carried_ends, end})
@@ -90,7 +90,7 @@ class Scans:
                 self.start("due", cause)
 
     def earliest_key(self) -> bytes | None:
-        """The first key that a scan may yet change."""
+        """Return the earliest key that an unfinished scan may still change."""
         return min(
             (scan.key for scan in self._pool.meta.scans if scan.action not in _PUBLISHING), default=None
         )
@@ -99,7 +99,10 @@ class Scans:
         return bool(self._pool.meta.scans)
 
     def blocks(self, item: Item) -> bool:
-        """Nothing can be rated while the rows are being cleared for settings that could not read them."""
+        """Block every record while rows are being cleared for new settings.
+
+        Otherwise block only an erasure.
+        """
         meta = self._pool.meta
         return meta.next_config is not None or (type(item) is EraseEvent and not meta.set_aside)
 
@@ -140,7 +143,7 @@ class Scans:
         return rows
 
     def _visit(self, scan: Scan, head: AnyHead) -> int:
-        """Returns the number of timeline rows processed."""
+        """Apply the scan's action to one subject. Returns the number of timeline rows processed."""
         match scan.action:
             case "clear":
                 return self._pool.timelines.clear(head, scan.key)

@@ -6,22 +6,32 @@ from math import inf
 from typing import Protocol, Self
 
 ROWS_AT_ONCE = 1_000
-"""For a batch that finds no work left over. A small correction then ends in the batch that brings it."""
+"""The budget of a batch that starts with no work left over. A small correction ends in its own batch."""
 BUSY_ROWS = 160
-"""For any other batch. A live record waits for this many rows, which take a few milliseconds."""
+"""The budget of any other batch. A live record waits for this many rows, which take a few milliseconds."""
 QUIET_ROWS = 2_000
-"""For a step in a pause between records. The next record waits while the rows done so far are stored."""
+"""The budget of a step in a short pause between records.
+
+The next record ends the step, and waits while the rows done so far are stored.
+"""
 IDLE_ROWS = 40_000
-"""For a step once records have stopped. A step stores each changed page once, so large steps are cheaper."""
+"""The budget of a step once records have stopped.
+
+A step stores each changed page once, so large steps are cheaper.
+"""
 ROWS_FOR_A_RECORD = 6
 """A pool earns this many more rows for each of its results, so that its jobs keep pace with a backlog."""
 ROWS_FOR_A_LATE_RESULT = 32
-"""Spent straight after a late result. One that is seconds late is then corrected before the rest of its batch
-is rated from stale grades, which would spread the correction through the batch."""
+"""The rows of correction that are done straight after a late result.
+
+A result that is seconds late is then corrected before the rest of its batch is rated. Otherwise those results
+would be rated from stale grades, and would need correcting too.
+"""
 
 _FEWEST_ROWS_A_TURN = 50
-_ROWS_BETWEEN_LOOKS = 500
-_OPEN_PAGE_ROW_COST = 1 / 8  # In an idle step. Such a row adds nothing to what the step holds and stores.
+_ROWS_BETWEEN_INPUT_CHECKS = 500
+# In an idle step, a row on an already open page costs less, because it adds nothing to what is stored.
+_OPEN_PAGE_ROW_COST = 1 / 8
 
 
 class HasJobs(Protocol):
@@ -50,16 +60,16 @@ class Budget:
 
     @classmethod
     def until_input(cls, has_input: Callable[[], bool], is_idle: bool = True) -> Self:
-        """A large budget, which ends early once a record is waiting."""
+        """Return a large budget, which ends early once a record is waiting."""
         return cls(IDLE_ROWS if is_idle else min(QUIET_ROWS, IDLE_ROWS), has_input, is_idle=is_idle)
 
     def spend(self, rows: float) -> None:
         self.rows = 0 if self.is_interrupted and self.is_interrupted() else self.rows - rows
 
     def share(self, pools: int) -> float:
-        """The rows for one turn, when this many pools have work."""
+        """Return the rows for one pool's turn, when this many pools have work."""
         rows = max(0, min(self.rows, max(self.rows / pools, _FEWEST_ROWS_A_TURN)))
-        return min(rows, _ROWS_BETWEEN_LOOKS) if self.is_interrupted else rows
+        return min(rows, _ROWS_BETWEEN_INPUT_CHECKS) if self.is_interrupted else rows
 
 
 class Scheduler:

@@ -1,4 +1,4 @@
-"""Removes the rows behind a pool's seal, and keeps only what they came to: a state and points for a chart."""
+"""Removes the rows behind a pool's seal. Each subject keeps the state after them, and points for a chart."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -30,7 +30,10 @@ class SealingJob:
         return self._pool.meta.sealed_until != self._pool.meta.removed_until
 
     def blocks(self, item: Item) -> bool:
-        """An instruction acts only on what is open, so the states at the seal must be final before it."""
+        """Block instructions and voids until the states at the seal are final.
+
+        They act only on the open rows, so they must not reach a correction that is still behind the seal.
+        """
         return not (isinstance(item, Result) or self._pool.meta.set_aside or self._is_final_behind_seal())
 
     def step(self, budget: float) -> int:
@@ -141,5 +144,9 @@ def _quarter_of(at: int) -> tuple[int, ...]:
 
 
 def _week_of(at: int) -> tuple[int, ...]:
-    """Weeks start on Monday. A week that spans two quarters counts as two, so each quarter keeps its end."""
+    """Identify the week of a time.
+
+    Weeks start on Monday. A week that spans two quarters counts as two, so that each quarter keeps its last
+    point.
+    """
     return *_quarter_of(at), (at + _MONDAY_TO_THURSDAY) // (7 * DAY)

@@ -1,6 +1,6 @@
-"""A pool's log: who changed it, when and how, with enough to take each change back.
+"""A pool's log of changes: who changed the pool, when and how, with enough detail to undo each change.
 
-It points into the journal by arrival number, and so names no player.
+An entry refers to events by their arrival numbers in the journal, so the log holds no player's id.
 """
 
 import json
@@ -24,12 +24,12 @@ from gradewire.events.times import DAY
 
 MOST_ENTRIES = 10_000
 MOST_STEPS = 10_000
-"""For one entry. A run of new events that arrived together is one step."""
+"""The most steps that one entry records. A run of new events that arrived together is one step."""
 
 PERSONAL_FIELDS = ("player", "players", "into", "name", "club", "born", "private", "reason")
 
 UNDOING = ("undo", "undo-entry")
-"""The labels of the changes that add only what had been voided."""
+"""The labels of the deliveries that undo an earlier change. They are not names of files."""
 
 _INDEX = b"log"
 _OPEN_ENTRIES = 32
@@ -41,7 +41,7 @@ class _LogIndex(Struct, array_like=True, gc=False):
 
 
 class ChangeLog:
-    """Entries are numbered from 1, and each takes the row of the one `MOST_ENTRIES` before it."""
+    """A ring buffer. Entries are numbered from 1, and each overwrites the entry `MOST_ENTRIES` before it."""
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
@@ -52,7 +52,7 @@ class ChangeLog:
         return [] if self._index else self._rows.request("pool", [_INDEX])
 
     def add(self, record: Record, arrival: int | None, old: StoredEvent | None) -> None:
-        """Log a record that has changed the pool. `old` stood under its id until now.
+        """Log a record that has changed the pool. `old` is the event that stood under its id until now.
 
         `arrival` is None for an erasure, and for a void of an id that has not arrived.
         """
@@ -62,9 +62,8 @@ class ChangeLog:
         is_stream = old is None and isinstance(item, Result) and not (sender and sender.label)
         if is_stream and sender is None:
             return
-        if (
-            is_stream and sender
-        ):  # A program's new results would crowd out the rest, so a day's share an entry.
+        if is_stream and sender:
+            # A program's new results would crowd out the other entries, so each day's results share one.
             entry = self._entry(f"results {record.sent // DAY} {sender.token}", record)
             entry.is_whole = False
         else:
@@ -77,7 +76,7 @@ class ChangeLog:
             _add_step(entry, arrival, old, None if isinstance(item, VoidEvent) else item.revision)
 
     def entries(self, limit: int, before: int | None = None) -> list[StoredLogEntry]:
-        """The newest first. With `before`, those with lower numbers."""
+        """Return up to `limit` entries, newest first. With `before`, only entries with lower numbers."""
         count = self._rows.load("pool", _INDEX, _LogIndex, _LogIndex()).entries
         newest = count if before is None else min(count, before - 1)
         numbers = range(newest, max(newest - limit, count - MOST_ENTRIES, 0), -1)
@@ -85,11 +84,11 @@ class ChangeLog:
         return [entry for entry in map(self._stored, numbers) if entry]
 
     def size(self) -> int:
-        """How many entries are kept."""
+        """Return the number of entries that the log still holds."""
         return min(self._loaded_index().entries, MOST_ENTRIES)
 
     def relabel(self, places: range, new_label: Callable[[str], str]) -> None:
-        """Change the labels of some entries. The places from 0 up to `size` cover them all."""
+        """Change the labels of the entries at some places of the ring buffer, which run from 0 to `size`."""
         self._rows.fetch("pool", (_field(place + 1) for place in places))
         newest = self._loaded_index().entries
         for place in places:
@@ -110,7 +109,10 @@ class ChangeLog:
         self._changed = {}
 
     def _entry(self, delivery: str | None, record: Record) -> StoredLogEntry:
-        """The delivery's entry, which is opened if need be. None stands for a delivery of one record."""
+        """Return the delivery's entry, and open one if needed.
+
+        A `delivery` of None always gets a new entry.
+        """
         index = self._loaded_index()
         number = next((number for name, number in reversed(index.open) if name == delivery), None)
         entry = None
@@ -131,7 +133,7 @@ class ChangeLog:
 
 
 def _add_step(entry: StoredLogEntry, arrival: int, old: StoredEvent | None, new_revision: int | None) -> None:
-    """`new_revision` is None for a void."""
+    """Record in the entry what an undo needs to reverse one event. `new_revision` is None for a void."""
     if old is not None:
         step = Replacement(arrival, old.revision, new_revision)
         if isinstance(old, StoredInstruction) and new_revision is not None:

@@ -41,7 +41,7 @@ class DateIndex:
     def pages_between(
         self, start: int, end: int, level: int = _DEPTH - 1, number: int = 0
     ) -> Iterator[tuple[int, int]]:
-        """The number and the earliest date of each page that may hold dates in a period."""
+        """Yield the number and the earliest date of each page that may hold dates from `start` to `end`."""
         for place, span in enumerate(self._node(level, number)):
             if span and span[0] < end and span[1] >= start:
                 child = number * _FANOUT + place

@@ -1,4 +1,4 @@
-"""What each event id has been: its highest revision stands, unless a void covers it."""
+"""The index of event ids. An id's highest revision stands, unless a void covers that revision."""
 
 from collections.abc import Iterable
 
@@ -45,21 +45,21 @@ class IdIndex:
         return IdRecord(found) if isinstance(found, int) else found
 
     def record(self, id_: str) -> IdRecord:
-        """A blank one for an unknown id."""
+        """Return the id's record, or a blank record if the id is unknown."""
         return self.find(id_) or IdRecord()
 
     def current(self, record: IdRecord) -> StoredEvent | None:
         return None if record.arrival is None else self._journal[record.arrival]
 
     def enter_new(self, event: StoredEvent) -> int:
-        """Add an event whose id is unknown, or that has none, to the journal. Gives its arrival number."""
+        """Append an event with an unknown id, or with no id, to the journal. Returns its arrival number."""
         arrival = self._journal.append(event)
         if event.id is not None:
             self._new[event.id] = arrival
         return arrival
 
     def enter(self, record: IdRecord, event: StoredEvent) -> int:
-        """Put an event in its id's place in the journal, or in a new one. Gives the arrival number."""
+        """Store an event under a known id, in place of any earlier revision. Returns the arrival number."""
         old = self.current(record)
         if record.arrival is None:
             record.arrival = self._journal.append(event)
@@ -80,13 +80,13 @@ class IdIndex:
         self.save(event.id, record)
 
     def with_a_past(self, ids: list[str]) -> list[tuple[str, IdRecord]]:
-        """Those of the ids that have been revised, voided or refused."""
+        """Return the ids among `ids` that have been revised, voided or refused, each with its record."""
         self._rows.fetch("ids", map(str.encode, ids))
         records = ((id_, self.record(id_)) for id_ in ids)
         return [(id_, record) for id_, record in records if record != IdRecord(record.arrival)]
 
     def refused_ids(self, numbers: range) -> list[str]:
-        """Some of the ids whose first record was refused, which the journal does not lead to."""
+        """Return part of the list of ids whose first record was refused. The journal may lack these ids."""
         fields = [_refused_field(number) for number in numbers if number < self._meta.refused_ids]
         self._rows.fetch("pool", fields)
         return [self._rows.load("pool", field, str, "") for field in fields]
@@ -126,24 +126,25 @@ class IdIndex:
 
 
 def id_of(event: StoredEvent, arrival: int) -> str:
-    """An event that came with no id is named by its place in the journal, which takes no room to store."""
+    """Return an event's id. An event sent with no id gets one that is derived from its arrival number."""
     return f"{_UNNAMED}{event.type}-{arrival}" if event.id is None else event.id
 
 
 def last_revision_of(void: VoidEvent) -> int:
-    """The highest revision that a void covers."""
+    """Return the highest revision that a void covers."""
     return FOR_GOOD if void.revision is None else void.revision
 
 
 def cancelled_by(void: VoidEvent, event: StoredEvent | None) -> StoredEvent | None:
-    """The event, if it stands and the void covers it."""
+    """Return the event if it stands and the void covers it, or else None."""
     return event if event and not event.voided and event.revision <= last_revision_of(void) else None
 
 
 def _within_limit(revisions: list[Result]) -> list[Result]:
-    """Drops the oldest revision that its own sender replaced, but never the first.
+    """Drop one earlier revision if there are too many. The first revision is always kept.
 
-    So one token cannot push out the revision that an officer would restore by sending many of its own.
+    The oldest revision that its own sender replaced is dropped first. So a token that sends many revisions
+    cannot push out another sender's revision, which an officer may want to restore.
     """
     if len(revisions) > limits.EARLIER_REVISIONS:
         places = range(1, len(revisions) - 1)

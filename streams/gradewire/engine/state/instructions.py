@@ -1,4 +1,4 @@
-"""Events other than results and voids, to and from the form that the journal keeps."""
+"""Converts instructions to and from the form in which the journal stores them."""
 
 import json
 from hashlib import blake2b
@@ -11,7 +11,7 @@ from gradewire.events.models import MODELS, AdjustEvent, Instruction, PlayerEven
 
 
 def to_stored(event: Instruction) -> StoredInstruction:
-    # In a player event a null drops the field. Elsewhere it says no more than leaving the field out.
+    # In a player event, a null clears the field. In other events, a null is the same as a missing field.
     content = event.model_dump(
         mode="json",
         exclude={"type", "id", "revision"},
@@ -24,7 +24,8 @@ def to_stored(event: Instruction) -> StoredInstruction:
     if isinstance(event, PlayerEvent):
         at = event.effective_at
     id_ = event.id
-    if id_ is None and isinstance(event, AdjustEvent | SeasonEvent):  # Or a repeat would count twice.
+    # Without an id, a repeat of the event would count twice.
+    if id_ is None and isinstance(event, AdjustEvent | SeasonEvent):
         id_ = f"{event.type}-{digest.hex()}"
     return StoredInstruction(id_, event.type, body, digest, event.revision, at)
 

@@ -20,14 +20,17 @@ SEALED = StoredInstruction(None, "sealed", b"{}", b"", voided=True)
 
 
 def date_of(event: StoredEvent) -> int | None:
-    """The time that an event gives the pool's date. Only ticks and final results that stand give one."""
+    """Return the time to which an event advances the pool's date.
+
+    Only standing ticks and final results do.
+    """
     if isinstance(event, StoredInstruction):
         return event.at if event.type == "tick" and not event.voided else None
     return event.at if event.final and not event.voided else None
 
 
 def is_standing_result(event: StoredEvent) -> TypeGuard[Result]:
-    """Whether it is a final result that has not been voided."""
+    """Whether the event is a final result that has not been voided."""
     return not isinstance(event, StoredInstruction) and event.final and not event.voided
 
 
@@ -56,7 +59,7 @@ class Journal:
         return event
 
     def append(self, event: StoredEvent) -> int:
-        """Gives its arrival number."""
+        """Append an event, and return its arrival number."""
         arrival = self._meta.arrivals
         number = arrival // PAGE
         (self._changed.get(number) or self._for_update(number)).append(event)
@@ -77,14 +80,14 @@ class Journal:
         return self._rows.request("journal", [_field(number)]) if filled and number not in self._pages else []
 
     def latest(self) -> int | None:
-        """The latest date that any event gives, sealed ones too."""
+        """Return the latest time among the standing results and ticks, including the sealed results."""
         self._index_full_pages()
         tail = self._span(self._meta.arrivals // PAGE)
         dates = self._dates.latest(), tail and tail[1], self._meta.latest_removed
         return max((date for date in dates if date is not None), default=None)
 
     def pages_between(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The pages that may hold dates in a period, in order: each one's number, and its earliest date."""
+        """Return the number and earliest date of each page that may hold dates in a period, in order."""
         indexed = dict(self._dates.pages_between(start, end))
         for number in *self._unindexed, self._meta.arrivals // PAGE:
             span = self._span(number)
@@ -95,7 +98,7 @@ class Journal:
         return sorted(indexed.items())
 
     def events_in(self, numbers: Iterable[int]) -> Iterator[tuple[int, StoredEvent]]:
-        """The events of some pages, with their arrival numbers. Few pages are held at a time."""
+        """Yield the events of these pages, with their arrival numbers. Pages are read a few at a time."""
         numbers = iter(numbers)
         while some := list(islice(numbers, _MOST_READ_AHEAD)):
             self._fetch(some)
@@ -103,13 +106,13 @@ class Journal:
             yield from chain.from_iterable(map(enumerate, pages, (number * PAGE for number in some)))
 
     def events(self, first: int = 0) -> Iterator[tuple[int, StoredEvent]]:
-        """Every event from an arrival number on, voided and sealed ones too."""
+        """Iterate over every event from an arrival number on, including the voided and sealed events."""
         return islice(
             self.events_in(range(first // PAGE, -(-self._meta.arrivals // PAGE))), first % PAGE, None
         )
 
     def results_between(self, start: int, end: int) -> Iterator[Result]:
-        """The standing, final results of a period."""
+        """Iterate over the standing, final results from `start` up to `end`, in order of arrival."""
         events = self.events_in(number for number, _ in self.pages_between(start, end))
         return (event for _, event in events if is_standing_result(event) and start <= event.at < end)
 
@@ -180,11 +183,12 @@ class Journal:
             if not self._rows.has("journal", _field(number)):
                 self._read_on_from(number)
             self._pages[number] = self._load(number)
-            self._rows.forget("journal", _field(number))  # Or a pass over the journal would hold it all.
+            # Otherwise a pass over the journal would keep every page in memory.
+            self._rows.forget("journal", _field(number))
         return self._pages[number]
 
     def _read_on_from(self, number: int) -> None:
-        """Read further ahead for as long as the pages asked for follow one another."""
+        """Fetch a page and some of the next. The read-ahead doubles while pages are requested in sequence."""
         following = 0 <= number - self._read_up_to < self._read_ahead * 2
         self._read_ahead = min(self._read_ahead * 2, _MOST_READ_AHEAD) if following else 1
         self._read_up_to = number + self._read_ahead

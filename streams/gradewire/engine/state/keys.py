@@ -25,12 +25,12 @@ def of_result(result: Result, arrival: int) -> bytes:
 
 
 def of_change(at: int, arrival: int) -> bytes:
-    """The key of a set grade, an adjustment or a new season."""
+    """Return the key of a set grade, an adjustment or a new season."""
     return _pack(at + _TIME_BIAS, _CHANGE, arrival)
 
 
 def first_at(at: int) -> bytes:
-    """The lowest key at a time, which is also the key of a period's close."""
+    """Return the lowest key at a time, which is also the key of a period's close."""
     return _pack(at + _TIME_BIAS, _CLOSE, 0)
 
 
@@ -43,7 +43,7 @@ def before_results_at(at: int) -> bytes:
 
 
 def unpack(key: bytes) -> tuple[int, int | None]:
-    """A key's time, and its event's arrival number or None for a close."""
+    """Return a key's time and its event's arrival number. A close has None for the arrival number."""
     time, rank, arrival = _LAYOUT.unpack(key)
     return time - _TIME_BIAS, None if rank == _CLOSE else arrival
 

@@ -1,4 +1,4 @@
-"""What became of each event of the latest deliveries, kept for their senders to read."""
+"""The outcome of each event in the latest deliveries, which is kept for the senders to read."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,7 +16,7 @@ OutcomePage = dict[int, tuple[Outcome, str | None]]
 
 
 class Outcomes:
-    """Pages are listed in a queue as they are made, and the oldest go once it is full."""
+    """Stores outcomes in pages. A queue lists the pages, and the oldest is removed once the queue is full."""
 
     def __init__(self, rows: Rows, meta: Meta) -> None:
         self._rows = rows
@@ -27,7 +27,7 @@ class Outcomes:
         self._new[_field(sender.delivery, sender.index)][sender.index] = outcome, reason
 
     def of(self, delivery: str, indexes: list[int]) -> OutcomePage:
-        """Those of the indexes that the pool has an answer for."""
+        """Return the outcomes of a delivery's events at these indexes. An unknown outcome is left out."""
         fields = {_field(delivery, index) for index in indexes}
         self._rows.fetch("pool", fields)
         found = {index: answer for field in fields for index, answer in self._page(field).items()}

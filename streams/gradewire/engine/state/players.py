@@ -1,4 +1,4 @@
-"""A pool's players and partnerships: a cache of their heads, and the list of all that there are."""
+"""A pool's subjects, which are players and partnerships: a cache of their heads, and a list of them all."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -48,19 +48,19 @@ class Players:
         return head
 
     def find_or_blank(self, subject: Subject) -> AnyHead:
-        """For a reader: an unknown subject has a blank head, which is not kept."""
+        """Return the subject's head. An unknown subject gets a blank head, which is not added to the pool."""
         return self.find(subject) or self._blank(subject)
 
     def find_or_add(self, subject: Subject) -> AnyHead:
         return self.heads.get(subject) or self.find(subject) or self._add(subject)
 
     def for_update(self, subject: Subject) -> AnyHead:
-        """As `find_or_add`, and the head will be stored."""
+        """Return the head as `find_or_add` does, and mark it as changed so that it is stored."""
         head = self.changed[subject] = self.find_or_add(subject)
         return head
 
     def merge_chain(self, player: str) -> Iterator[str]:
-        """A player's id, the one that it is merged into, and so on."""
+        """Yield a player's id, then the id that it is merged into, and so on."""
         at: str | None = player
         while at is not None:
             yield at
@@ -68,13 +68,13 @@ class Players:
             at = head.into if head else None
 
     def survivor(self, player: str) -> str:
-        """The id that holds a player's results: their own, unless it is merged into another."""
+        """Return the id that holds a player's results: the last id in the player's `merge_chain`."""
         while (head := self.find(player)) and head.into is not None:
             player = head.into
         return player
 
     def with_merged(self, head: AnyHead) -> list[AnyHead]:
-        """A head, and all that are merged into it at any remove."""
+        """Return a head, and the heads of all the ids that are merged into it, directly or indirectly."""
         found = [head]
         for member in found:
             if member.merged:
@@ -92,7 +92,7 @@ class Players:
         )
 
     def is_all_cached(self) -> bool:
-        """If so, a subject who is not in `heads` is new."""
+        """Whether every head is in the cache. If so, a subject who is not in `heads` is new."""
         return self._writing and len(self.heads) >= self._meta.subjects
 
     def requests_for(self, subjects: set[Subject]) -> list[Request]:
@@ -104,19 +104,19 @@ class Players:
             self._rows.fetch("heads", (field_of(one) for one in subjects if one not in self.heads))
 
     def everyone(self, most: int | None = None) -> Iterator[AnyHead]:
-        """With `most`, an even sample of about that many."""
+        """Iterate over every subject's head, or with `most` over an even sample of about that many."""
         count = self._meta.subjects
         numbers = range(0, -(-count // _PAGE), max(1, -(-count // most)) if most else 1)
         return self._heads_of(self._listed_in(numbers))
 
     def listed(self, start: int, count: int) -> list[AnyHead]:
-        """Some subjects, by their places in the order in which they were added."""
+        """Return up to `count` heads from position `start`, in the order in which the subjects were added."""
         end = min(start + count, self._meta.subjects)
         subjects = self._listed_in(range(start // _PAGE, -(-end // _PAGE)))
         return list(self._heads_of(islice(subjects, start % _PAGE, start % _PAGE + end - start)))
 
     def rename(self, subjects: Mapping[Subject, Subject]) -> None:
-        """Give heads new subjects, which must be unknown. Each keeps its place in the list."""
+        """Rename subjects, keeping their places in the list. The new names must not be in use."""
         for old, new in subjects.items():
             head = self.find_or_add(old)
             del self.heads[old]
@@ -144,7 +144,7 @@ class Players:
         self._list_pages = {last: self._list_pages[last]} if last in self._list_pages else {}
 
     def evict(self, count: int) -> None:
-        """Drop the heads that were read longest ago. Only between batches."""
+        """Drop the `count` heads that were loaded longest ago. Call this only between batches."""
         self.heads = dict(islice(self.heads.items(), count, None))
 
     def _listed_in(self, numbers: range) -> Iterator[Subject]:

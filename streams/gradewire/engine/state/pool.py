@@ -29,7 +29,7 @@ META, CONFIG = b"meta", b"config"
 
 
 def epoch_of(meta_row: bytes | None) -> int:
-    """A number that changes whenever more happens to a pool than results being appended."""
+    """Return a pool's epoch, which changes whenever anything happens other than appending results."""
     return 0 if meta_row is None else int(decoder(Meta).decode(meta_row).epoch)
 
 
@@ -67,11 +67,14 @@ class PoolState:
 
     @property
     def fingerprint(self) -> str | None:
-        """That of the plug-in that is installed here."""
+        """The version of the pool's plug-in that is installed here, or None for a built-in system."""
         return self.rulebook.base.fingerprint
 
     def configure(self, config: Config) -> None:
-        """Before a change of system, or of a plug-in's version, every timeline must have been cleared."""
+        """Store and use a new configuration.
+
+        If the system or the plug-in's version changes, the caller must first have cleared every timeline.
+        """
         self.config, self.rulebook, self.missing_rule = config, self.rulebook_for(config), None
         self.meta.fingerprint = self.fingerprint
         self.players.use(self.rulebook.base)
@@ -79,7 +82,7 @@ class PoolState:
         self.rows.save("pool", CONFIG, config)
 
     def set_kind(self, kind: Kind) -> None:
-        """Only while the pool has no events."""
+        """Change the pool's kind. Call this only while the pool has no events."""
         self.kind = self.meta.kind = kind
         self.stats.use(kind)
         self.configure(self._first_config())
@@ -89,7 +92,10 @@ class PoolState:
         return Config(DEFAULT_SYSTEM[self.kind], hidden=hidden, hide_provisional=hide_provisional)
 
     def horizon(self) -> int:
-        """The time that grades are shown as of: the pool's date, or a list system's newest list if later."""
+        """Return the time as of which grades are shown.
+
+        This is the latest of the pool's date, the seal and, in a list system, the date of the newest list.
+        """
         meta = self.meta
         horizon = EARLIEST if meta.date is None else meta.date
         if meta.listed_until is not None and self.rulebook.base.calendar:
@@ -97,16 +103,19 @@ class PoolState:
         return horizon if meta.sealed_until is None else max(horizon, meta.sealed_until)
 
     def first_open_key(self, since: int = EARLIEST) -> bytes:
-        """A key just before every row from a time on, or else the first that is not sealed."""
+        """Return a key just before all rows dated `since` or later, but never a key behind the seal."""
         key, sealed_until = keys.after_close_at(since - 1), self.meta.sealed_until
         return key if sealed_until is None else max(key, keys.after_close_at(sealed_until))
 
     def start_of(self, head: AnyHead, rule: AnySystem, first_rating: float | None = None) -> Any:
-        """A subject's state before any row."""
+        """Return a subject's starting state, which is the state before any row."""
         return starting_state(rule, _given_start(head, rule), first_rating)
 
     def graded_state(self, head: AnyHead, state: Any, at: int) -> Any:
-        """The state behind a subject's grade, given what their rows come to. None if they have no grade."""
+        """Return the state from which a subject's grade is read, or None if the subject has no grade.
+
+        `state` is the state after the subject's rows. If it is None, a starting grade in the profile is used.
+        """
         if head.into is not None:
             return None
         if state is not None or head.profile is None:
@@ -132,12 +141,12 @@ class PoolState:
         return self.rows.load("pages", sealed_field(head), SealedHistory, SealedHistory())
 
     def forget_history(self) -> None:
-        """For a reader that goes through many timelines, and need not hold them."""
+        """Free the timeline pages in memory. A reader calls this while going through many timelines."""
         self.timelines.pages.flush()
         self.rows.forget_table("pages")
 
     def tally_requests(self) -> list[Request]:
-        """What `flush` will read, so that one round trip can serve many pools."""
+        """Return the reads that `flush` will need, so that one round trip can serve many pools."""
         self._uncounted.update({name.encode(): amount for name, amount in self.stats.flush().items()})
         return self.rows.request("tally", self._uncounted)
 

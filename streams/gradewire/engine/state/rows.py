@@ -20,14 +20,14 @@ def decoder(shape: Any) -> "msgpack.Decoder[Any]":
 
 
 class Unstored:
-    """A store, overlaid with the changes that are still on their way to it."""
+    """A store, overlaid with the changes of the batches that have not been written to it yet."""
 
     def __init__(self, source: Store) -> None:
         self._source = source
         self.changes: deque[dict[str, PoolChanges]] = deque()
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
-        # Copied before the read: a batch that is stored meanwhile must be seen in one or the other.
+        # Copy before reading, so that a batch that is stored meanwhile is in the copy or in the store.
         unstored = self.changes.copy()
         answers = list(self._source.read(requests))
         for changes in unstored:
@@ -56,7 +56,7 @@ class Unstored:
 
 
 def fields_left(store: Store, pool: str, part: Part, count: int, changes: Mapping[Any, Any]) -> list[Any]:
-    """As `Store.some_fields`, once some changes have been made to the part."""
+    """Return what `Store.some_fields` would return if `changes` had been written to the part."""
     stored = store.some_fields(pool, part, count + len(changes))
     written = [field for field, value in changes.items() if value is not None]
     return (written + [field for field in stored if field not in changes])[:count]
@@ -72,7 +72,7 @@ class Rows:
         self.changes = PoolChanges()
 
     def request(self, table: Table, fields: Iterable[bytes]) -> list[Request]:
-        """A request for those of the fields that have not been read or written, if there are any."""
+        """Return a request for the fields that this batch has not read or written, if there are any."""
         known = self._known[table]
         unknown = [field for field in fields if field not in known]
         return [(self.pool, table, unknown)] if unknown else []

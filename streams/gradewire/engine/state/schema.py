@@ -33,7 +33,7 @@ class EventRef(Struct, frozen=True, gc=False):
 
 
 class Config(_Row):
-    """What a pool's standing `pool` events come to."""
+    """A pool's configuration, which is the result of applying its standing `pool` events in order."""
 
     system: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Config(_Row):
 
 
 class WorklistPosition(_Row):
-    """Where the pass over the worklist has got to."""
+    """The position of the current pass over the worklist."""
 
     has_marks: bool = False
     pass_number: int = 0
@@ -83,21 +83,21 @@ class DueList(_Row):
 
 
 class Unfinished(_Row):
-    """A pool's corrections, while they take more than one batch."""
+    """The progress of a pool's background work, while that work lasts."""
 
     offset: int  # Every record before this one has had its whole effect.
     sent: int  # That record's timestamp.
-    next_start: tuple[int, int] | None = None  # What those two become when this pass ends.
+    next_start: tuple[int, int] | None = None  # The values of `offset` and `sent` once this pass ends.
     rows: int = 0  # How many timeline rows have been worked through.
     latest: tuple[int, int] | None = None  # The offset after the pool's latest record, and its timestamp.
 
 
 class SealProgress(_Row):
-    """How far the rows before a time have been removed."""
+    """The sealing job's progress in removing the rows before `until`."""
 
     until: int
-    subjects: int = 0  # Visited so far.
-    journal_page: int = 0  # The next to visit.
+    subjects: int = 0  # How many subjects have been visited.
+    journal_page: int = 0  # The next journal page to visit.
 
 
 class Deletion(_Row):
@@ -105,7 +105,7 @@ class Deletion(_Row):
 
     id: str | None
     sender: Sender | None
-    visited: int = 0  # Subjects.
+    visited: int = 0  # How many subjects' grades have been withdrawn.
 
 
 class Erasure(_Row):
@@ -114,9 +114,9 @@ class Erasure(_Row):
     player: str
     nameless: str  # The id that takes their place.
     name: str | None
-    keeps_born: bool  # Grades depend on it.
+    keeps_born: bool  # The birth year is kept, because the pool's grades depend on it.
     cause: EventRef
-    steps_left: list[int] = field(default_factory=list)  # In each stage of `jobs.erasure`.
+    steps_left: list[int] = field(default_factory=list)  # For each stage of `jobs.erasure`.
     former_names: list[str] = field(default_factory=list)
 
 
@@ -134,8 +134,8 @@ class Meta(_Row):
     exists: bool = False  # False while the pool has seen only voids and refusals.
     arrivals: int = 0  # How many events the journal has had.
     subjects: int = 0
-    date: int | None = None  # The latest among the standing results and ticks.
-    earliest: int | None = None  # Of any result that ever stood.
+    date: int | None = None  # The latest time among the standing results and ticks.
+    earliest: int | None = None  # The earliest time of any result that has stood.
     listed_until: int | None = None
     auto_listed_until: int | None = None
     next_due: int | None = None  # The first day on the agenda.
@@ -143,8 +143,8 @@ class Meta(_Row):
     has_identities: bool = False  # There has been a merge or an exclusion.
     running: list[int] = field(default_factory=list)  # Arrival numbers of sessions that are not final.
     carried_ends: list[int] = field(default_factory=list)  # See `closes.carried_end`.
-    epoch: int = 0  # It changes whenever more happens than results being appended.
-    outcome_pages: int = 0  # How many there have ever been.
+    epoch: int = 0  # It changes whenever anything happens other than appending results.
+    outcome_pages: int = 0  # How many pages of outcomes have ever been made.
     seasons: list[bytes] = field(default_factory=list)  # The keys of the standing `season` events, in order.
 
     # Corrections.
@@ -164,12 +164,12 @@ class Meta(_Row):
     sealed_until: int | None = None  # Nothing before this time can change.
     removed_until: int | None = None  # The rows before this time have left the tables.
     sealing: SealProgress | None = None
-    latest_removed: int | None = None  # The time of the latest standing result that has left.
+    latest_removed: int | None = None  # The time of the latest standing result that sealing has removed.
 
     # Deleting and erasing.
     deletion: Deletion | None = None
     deleted_at: int = 0  # The version of the last deletion, or 0.
-    deletion_id: str | None = None  # That of the last deletion, so that a repeat spares the new pool.
+    deletion_id: str | None = None  # The last deletion's id, so that a repeat of it spares the new pool.
     erasure: Erasure | None = None
     erased: int = 0  # The number in the last nameless id.
     refused_ids: int = 0  # How many are listed for `IdIndex.refused_ids`.
@@ -180,12 +180,12 @@ class Meta(_Row):
     unannounced_editions: int = 0  # After a restore: at most this many editions still need a notice.
 
     # Plug-ins.
-    fingerprint: str | None = None  # That of the version which made the pool's states.
-    awaits_rule: bool = False  # The pool is set aside for want of that version, and all of its records wait.
+    fingerprint: str | None = None  # The version of the plug-in that made the pool's states.
+    awaits_rule: bool = False  # That version is not installed, so the pool is set aside and its records wait.
 
     # Privacy.
     has_private_players: bool = False  # There has been a private or an erased player.
-    starts_hidden: bool = False  # These two are what a deleted pool passes on to the next of its name.
+    starts_hidden: bool = False  # A deleted pool passes these two flags on to the next pool of its name.
     starts_hiding_provisional: bool = False
     last_erasure: InputPlace | None = None
     last_deletion: InputPlace | None = None
@@ -197,7 +197,7 @@ class Meta(_Row):
     has_restored_events: bool = False  # Some of the pool's events came as rows, and are in no input topic.
 
     def is_second_copy(self, partition: str, offset: int, sent: int) -> bool:
-        """Note a record that first arrived in another partition, and say whether the pool has had it.
+        """Record the position of a forwarded record, and return whether the pool has already received it.
 
         A sender and a worker may both forward a record, and each of them forwards in order of offset. A later
         timestamp shows a new record at an old offset, as in a topic copied to another cluster.
@@ -209,7 +209,10 @@ class Meta(_Row):
         return False
 
     def has_corrections(self) -> bool:
-        """Whether any background job but sealing has work. Each record asks, so no job is called."""
+        """Whether any background job except sealing has work.
+
+        This runs for every record, so it reads the fields and does not call the jobs.
+        """
         return bool(
             self.worklist.has_marks
             or self.scans
@@ -227,7 +230,7 @@ class StoredInstruction(_Row, tag=2, tag_field="slot"):
     id: str | None
     type: str
     body: bytes  # JSON.
-    digest: bytes  # Of the content as it arrived, since a dropped name is cut from the body.
+    digest: bytes  # A hash of the content as it arrived. `body` may later lose a dropped name.
     revision: int = 0
     at: int | None = None  # The time of a tick, a set grade, an adjustment or a season.
     voided: bool = False
@@ -248,7 +251,8 @@ class IdRecord(_Row):
     void_reason: str | None = None
     refusal: str | None = None  # Why the last refused record with this id was refused.
     earlier: list[Result] = field(default_factory=list)  # The revisions that were replaced.
-    refusal_players: tuple[str, ...] | None = None  # Whom the refusal may name. None if that is unknown.
+    # The players whom the refusal may name, or None if that is unknown.
+    refusal_players: tuple[str, ...] | None = None
 
     @property
     def is_void_for_good(self) -> bool:
@@ -276,7 +280,7 @@ class StoredLogEntry(_Row):
     token: str | None
     label: str | None
     counts: dict[LogAction, dict[str, int]] = field(default_factory=dict)  # By the type of event.
-    is_whole: bool = True  # False if the two lists below were given up.
+    is_whole: bool = True  # False if `added` and `replaced` were not kept, so that no undo is possible.
     added: list[tuple[int, int]] = field(default_factory=list)  # Ranges of arrival numbers.
     replaced: list[Replacement] = field(default_factory=list)
 
@@ -291,7 +295,7 @@ class WaitingRecord(_Row):
 
 
 class Profile(_Row):
-    """What a player's standing `player` and `exclude` events come to."""
+    """A player's details, which are the result of applying their standing `player` and `exclude` events."""
 
     name: str | None = None
     club: str | None = None
@@ -303,7 +307,7 @@ class Profile(_Row):
 
 
 class TimelinePage(_Row, Generic[S]):
-    """Some consecutive rows of a timeline, after a checkpoint: what the rows before them come to."""
+    """Consecutive rows of a timeline. `state` and `at` are a checkpoint: the state before the first row."""
 
     state: S | None
     at: int | None
@@ -313,7 +317,7 @@ class TimelinePage(_Row, Generic[S]):
 
 
 class SealedHistory(_Row):
-    """What stays of a subject's sealed rows, beside the checkpoint after them."""
+    """The summary that is kept of a subject's sealed rows."""
 
     points: list[tuple[int, float, int]] = field(default_factory=list)  # A time, a grade and a count.
     has_result: bool = False
@@ -327,7 +331,7 @@ class Correction(_Row):
     at: int  # When its record was sent.
     cause: str  # The type of that record. Its id is not kept, since an id may name a player.
     change: float
-    last_row: bytes  # The key of the player's last row at the time. A later result makes the note old news.
+    last_row: bytes  # The key of the player's last row then. A later result outdates the correction.
 
 
 class Head(_Row, Generic[S]):
@@ -337,7 +341,7 @@ class Head(_Row, Generic[S]):
     state: S | None = None  # None until a row counts.
     at: int | None = None  # The time of the last row that counts.
     origin: S | None = None  # The state that the first such row was added to.
-    count: int = 0  # Of rows, sealed ones too.
+    count: int = 0  # The number of rows, including sealed rows.
     last: bytes = b""  # The last row's key.
 
     # The timeline's newest page.
@@ -349,7 +353,7 @@ class Head(_Row, Generic[S]):
     # What the grade topics hold, as JSON.
     official: bytes | None = None
     provisional: bytes | None = None
-    grade: float | None = None  # The current one.
+    grade: float | None = None  # The current grade, whether provisional or official.
     due: int | None = None  # The day under which the agenda lists the player.
 
     profile: Profile | None = None
@@ -361,13 +365,14 @@ class Head(_Row, Generic[S]):
     # The numbers of the older pages, in order, as ranges. None while they are full and numbered from 0.
     page_ranges: tuple[tuple[int, int], ...] | None = None
     sealed_rows: int = 0
-    last_sealed_result: int | None = None  # Its time.
-    is_inactive: bool = False  # And so on no leaderboard.
+    last_sealed_result: int | None = None  # The time of the latest sealed result.
+    is_inactive: bool = False  # An inactive player is on no leaderboard.
     voided: bytes = b""  # The keys of the latest of the player's results that were voided.
     hidden: bool = False  # The person is private, if only through a merged id or an erasure.
 
     correction: Correction | None = None
-    last_sealed_change: float | None = None  # What the latest rated result among the sealed rows did.
+    # The change of grade from the latest rated result that is sealed.
+    last_sealed_change: float | None = None
 
 
 AnyHead = Head[Any]
@@ -395,7 +400,7 @@ class Edition(_Row):
 
 
 class WithdrawnEdition(_Row):
-    """What stays of an edition that was withdrawn."""
+    """The record that is kept of a withdrawn edition."""
 
     edition: Edition
     withdrawal: str | None  # The event's id.

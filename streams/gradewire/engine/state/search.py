@@ -16,12 +16,12 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ
 
 
 def search_words(text: str) -> list[str]:
-    """The first words of a text, as the board keeps them."""
+    """Return the first few words of a text, in the form in which the board stores them."""
     return [word[:_WORD_CHARS] for word in plain_words(text)[:_MOST_WORDS]]
 
 
 def plain_words(text: str) -> list[str]:
-    """The words of a text, without case or accents."""
+    """Return the words of a text, without case or accents."""
     text = text.casefold()
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
@@ -30,7 +30,7 @@ def plain_words(text: str) -> list[str]:
 
 
 def club_term(club: str) -> str:
-    """It ignores case, and its first character keeps it apart from every word."""
+    """Return the search term for a club: a hash that ignores case. The "#" keeps it apart from any word."""
     return "#" + blake2b(club.casefold().encode(errors="replace"), digest_size=8).hexdigest()
 
 

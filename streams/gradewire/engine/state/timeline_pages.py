@@ -25,7 +25,7 @@ _split_entries = decoder(list[Raw]).decode
 
 
 class OpenPage(Struct, gc=False):
-    """A `TimelinePage` in memory, with each entry apart and still packed."""
+    """A `TimelinePage` in memory. Its entries are split into a list, but each is still encoded."""
 
     state: Any
     at: int | None
@@ -36,7 +36,7 @@ class OpenPage(Struct, gc=False):
 
 
 Search = Generator[list[bytes], None, int]
-"""Yields the fields that it needs to have read, and returns a slot."""
+"""A search for a page. It yields the fields that must be fetched next, and returns the page's slot."""
 
 
 class TimelinePages:
@@ -67,7 +67,7 @@ class TimelinePages:
         self._fetch([field for head, slot in wanted for field in _fields(head, [slot])])
 
     def slots_of_keys(self, wanted: Iterable[tuple[AnyHead, bytes]]) -> list[int]:
-        """The slot of the page where each key is or would go. The searches share their round trips."""
+        """Return the slot of the page where each key is or would go. The searches share round trips."""
         searches = [
             self._search(head, head.keys[: keys.SIZE] > key, _starts_after_key(key)) for head, key in wanted
         ]
@@ -78,7 +78,7 @@ class TimelinePages:
         return self._run([self._search(head, is_older, lambda page: page.index > index)])[0]
 
     def save(self, head: AnyHead, page: OpenPage) -> None:
-        """The caller marks the head as changed if this is its own page."""
+        """Save a changed page. If it is the head's own page, the caller must mark the head as changed."""
         if page.field is not None:
             self._changed[page.field] = page
         else:
@@ -146,7 +146,10 @@ class TimelinePages:
         self._rows.put("pages", field, None)
 
     def _search(self, head: AnyHead, is_older: bool, starts_too_late: Callable[[OpenPage], bool]) -> Search:
-        """Finds the last page that does not start too late, or else the first. The newest are tried first."""
+        """Find the last page that does not start too late, or else the first page.
+
+        The newest is tried first.
+        """
         low, high = 0, len(page_numbers(head))
         if not high or (head.keys and not is_older):
             return high
@@ -181,7 +184,7 @@ class TimelinePages:
 
 
 def page_numbers(head: AnyHead) -> Sequence[int]:
-    """Of the pages in the table, in order."""
+    """Return the numbers of a timeline's pages in the "pages" table, in timeline order."""
     ranges = head.page_ranges
     if ranges is None:
         return range((head.count - 1) // PAGE)
@@ -189,12 +192,15 @@ def page_numbers(head: AnyHead) -> Sequence[int]:
 
 
 def head_page_index(head: AnyHead) -> int:
-    """How many rows come before the head's own page."""
+    """Return the number of rows before the head's own page."""
     return head.count - len(head.keys) // keys.SIZE
 
 
 def fix_page_numbers(head: AnyHead) -> None:
-    """Call it before a row is inserted or removed: the pages no longer follow from the count of rows."""
+    """Store the page numbers explicitly in the head.
+
+    Call this before inserting or removing a row, after which the numbers cannot be derived from `head.count`.
+    """
     if head.page_ranges is None:
         head.page_ranges = _as_ranges(page_numbers(head))
 

@@ -1,4 +1,4 @@
-"""Records that wait, in order, for work that must not see them: a list, a change of system, a deletion."""
+"""A pool's queue of the records that a background job blocks, in order of arrival."""
 
 import json
 
@@ -39,7 +39,7 @@ class WaitingQueue:
         self._meta.waiting_until += 1
 
     def first(self) -> tuple[Record, bytes]:
-        """The record, and its event as JSON."""
+        """Return the first waiting record, and its event as JSON."""
         start = self._meta.waiting_from
         if not self._rows.has("waiting", _field(start)):
             self._rows.fetch("waiting", map(_field, range(start, start + min(len(self), _RECORDS_A_READ))))

@@ -23,11 +23,11 @@ NO_TRAIL, WHOLE_TRAIL = Raw(encode(None)), Raw(encode(True))
 
 
 class Mark(Struct, array_like=True, gc=False):
-    """Says that whatever stands at a key must be rated again.
+    """Says that the event at a key must be rated again.
 
-    A mark with a subject is a step on a trail down that subject's timeline. `trail` is the state that the row
-    was last rated from: the trail ends where the old state and the new come out the same. A `WHOLE_TRAIL`
-    goes on to the last row, whatever comes out.
+    A mark with a subject is one step of a trail down that subject's timeline. `trail` is the old state, from
+    which the row was last rated. The trail ends at the first row after which the old state and the new state
+    agree. A `WHOLE_TRAIL` continues to the subject's last row in any case.
     """
 
     subject: Subject | None
@@ -64,18 +64,18 @@ class Worklist:
         heappush(self._heap, number.to_bytes(_KEY_START) + key + mark)
 
     def next_key(self) -> bytes | None:
-        """The next key of this pass."""
+        """Return the next marked key of this pass, or None if the pass is finished."""
         first = self._first()
         if first is None or int.from_bytes(first[:_KEY_START]) != self._position.pass_number:
             return None
         return first[_KEY_START:_KEY_END]
 
     def earliest_key(self) -> bytes | None:
-        """Of any pass."""
+        """Return the earliest marked key of this pass or the next."""
         return min(filter(None, [self.next_key(), self._position.earliest_behind]), default=None)
 
     def upcoming(self, count: int) -> dict[bytes, list[bytes]]:
-        """Some of the next keys, so that what they need can be read together. Marks stay packed."""
+        """Return up to `count` of the next marks, still encoded and grouped by key, for reading ahead."""
         heap = self._heap
         marks = [heappop(heap) for _ in range(min(count, len(heap)))]
         found: dict[bytes, list[bytes]] = {}
@@ -85,7 +85,7 @@ class Worklist:
         return found
 
     def take(self, one_subject: bool) -> list[Mark]:
-        """Remove the marks at the next key, or only those of its first subject."""
+        """Remove and return the marks at the next key. With `one_subject`, only the first subject's marks."""
         heap, stored = self._heap, self._stored
         taken: list[Mark] = []
         start = heap[0][:_KEY_END]
@@ -125,7 +125,7 @@ class Worklist:
 
     def _start_afresh(self) -> None:
         self._heap: list[bytes] = []  # New marks, and those that have been read from the store.
-        self._stored: set[bytes] = set()  # The latter.
+        self._stored: set[bytes] = set()  # The marks in the heap that came from the store.
         self._read_until: bytes | None = b"" if self._position.has_marks else None  # None once all are read.
 
     def _first(self) -> bytes | None:
