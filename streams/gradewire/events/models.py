@@ -35,7 +35,7 @@ class _Result(_Model):
     id: Id
     pool: PoolName
     revision: Revision = 0
-    """Of several events with the same id, the one with the highest revision counts."""
+    """If several events have the same id, the one with the highest revision counts."""
     played_at: Time | None = None
     """Defaults to the record's timestamp."""
     sequence: Sequence = 0
@@ -141,7 +141,7 @@ class SessionEvent(_Result):
     final: bool = True
     """While false, the session moves provisional grades only."""
     exempt: Annotated[list[Id], Field(max_length=2)] = []
-    """One host, or one pair, whose grades do not move."""
+    """One player, such as a host, or one pair, whose grades the session does not change."""
 
     def boards_of(self, pair: PairScore) -> int:
         return (self.boards or 0) if pair.boards is None else pair.boards
@@ -191,7 +191,7 @@ class VoidEvent(_Model):
     id: Id
     pool: PoolName
     revision: Revision | None = None
-    """Cancel only up to this revision. Without it the id is cancelled for good."""
+    """Cancel only the revisions up to and including this one. By default, every revision is cancelled."""
     reason: Reason | None = None
 
 
@@ -219,7 +219,7 @@ class PoolEvent(_Instruction):
     monthly_lists: bool | None = None
     """Publish a list automatically a week after each month ends, or each period if the system has them."""
     day_first: bool | None = None
-    """Whether the day comes first in a date such as 03/04/2026, if a sheet's own dates do not show."""
+    """Whether the day comes first in a date such as 03/04/2026, if a sheet's dates are ambiguous."""
     mappings: (
         Annotated[
             dict[Id, Annotated[str, Field(max_length=limits.MAPPING_CHARS)]],
@@ -227,7 +227,7 @@ class PoolEvent(_Instruction):
         ]
         | None
     ) = None
-    """How to read sheets, by a key made from their headings. Sending a sheet with a mapping adds one."""
+    """Saved column mappings, keyed by a sheet's headings. Sending a sheet with a mapping saves it here."""
     inactive_days: Annotated[int, Field(ge=0, le=limits.KEEP_DAYS), NUMBER] | None = None
     """Take a player off the leaderboards after this many days with no result. 0 turns it off."""
 
@@ -306,7 +306,7 @@ class PublishEvent(_Instruction):
 
 
 class WithdrawEvent(_Instruction):
-    """Withdraws every edition of a list that was published by mistake. A record of them stays."""
+    """Withdraws every edition of a list that was published by mistake. The withdrawal is recorded."""
 
     type: Literal["withdraw"] = "withdraw"
     until: Time

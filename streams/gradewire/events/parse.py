@@ -1,4 +1,4 @@
-"""Turns a record's bytes, or a file reader's fields, into something the engine can take."""
+"""Turns a record's bytes, or a file reader's fields, into a `Record` for the engine."""
 
 import json
 import re
@@ -24,11 +24,11 @@ from gradewire.events.wording import in_plain_words
 
 
 class Refusal(Struct, gc=False):
-    """A record that cannot be used. With a legible pool and id, its refusal can still be looked up."""
+    """A record that cannot be used. If its pool and id are valid, the refusal can be looked up by them."""
 
     reason: str
     id: str | None = None
-    players: tuple[str, ...] = ()  # Whom the reason may name.
+    players: tuple[str, ...] = ()  # The players whom the reason may name.
 
 
 Item = Result | VoidEvent | Instruction | Refusal
@@ -40,11 +40,9 @@ class Record(Struct, gc=False):
     item: Item
     sent: int = LATEST  # Its timestamp.
     sender: Sender | None = None
-    kind: Kind | None = None  # That of the topic which it was meant for, where that is known.
+    kind: Kind | None = None  # The kind of the topic that the record was meant for, if known.
     extra_fields: tuple[str, ...] = ()  # The names of the sender's own fields, which have no effect.
-    forwarded_from: tuple[str, int] | None = (
-        None  # The other partition that it arrived in, and its offset there.
-    )
+    forwarded_from: tuple[str, int] | None = None  # The partition where it first arrived, and its offset.
     declared_only: bool = False  # Only a `pool` event may make its pool.
 
 
@@ -78,7 +76,7 @@ def parse_all(
     timestamps: Sequence[int],
     offsets: Sequence[int],
 ) -> list[Record]:
-    """As `parse`, and quicker if they are all well-formed games or matches."""
+    """Parse many records. This is quicker than `parse` if they are all well-formed games or matches."""
     if kind == "games":
         with suppress(TypeError, *_NOT_PLAIN):
             games = cast(Sequence[bytes], values)
@@ -88,7 +86,7 @@ def parse_all(
 
 
 def check(fields: Mapping[str, Any], kind: Kind, timestamp: int, offset: int = 0) -> Record:
-    """As `parse`, for an event that is already decoded."""
+    """Check an event that is already decoded, as `parse` does."""
     return check_all([fields], kind, timestamp, offset)[0]
 
 
@@ -122,7 +120,7 @@ def check_with_models(fields: Mapping[str, Any], kind: Kind, timestamp: int, off
 
 
 def refuse(fields: Mapping[str, Any], reason: str, timestamp: int, offset: int) -> Record:
-    """The record of an event that cannot be used."""
+    """Return a record that holds the `Refusal` of an event."""
     players = tuple(dict.fromkeys(islice(players_in(fields), _MOST_REFUSED_PLAYERS)))
     refusal = Refusal(clip(reason), _legible_id(fields), players)
     return Record(offset, fields["pool"] if _names_a_pool(fields) else "", refusal, timestamp)
@@ -145,7 +143,7 @@ _MOST_REFUSED_PLAYERS = 100_000
 
 
 def players_in(value: object, depth: int = 5) -> Iterator[str]:
-    """Whatever stands where a player's id should, in an event that may be wrong in any way."""
+    """Yield every value in a field that should hold a player's id. The event may be malformed."""
     if isinstance(value, str | int):
         yield clip(str(value))
     elif depth and isinstance(value, Mapping | list):
@@ -160,7 +158,7 @@ def explain(error: ValidationError, plainly: bool = False) -> str:
 
 
 def explain_problem(place: str, problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors. With no place, it is about the whole."""
+    """Describe one of pydantic's errors. An empty `place` means that it concerns the whole event."""
     if problem["type"] == "missing":
         return f"{place} is missing"
     message: str = problem["msg"].removeprefix("Value error, ")
@@ -169,12 +167,12 @@ def explain_problem(place: str, problem: Mapping[str, Any]) -> str:
 
 
 def _uncapitalised(sentence: str) -> str:
-    """For use after a colon. A first word such as JSON stays as it is."""
+    """Put the first letter in lower case, for use after a colon. A word such as JSON is left as it is."""
     return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
 def default_type(fields: Mapping[str, Any]) -> str:
-    """For an event that names no type, and has no topic to tell it by."""
+    """Guess the type of an event that has no `type` field and came from no topic."""
     return "session" if "pairs" in fields else "match" if "sides" in fields else "game"
 
 
@@ -211,12 +209,13 @@ def _legible_id(fields: Mapping[str, Any]) -> str | None:
 
 
 def clip(text: str) -> str:
-    """A reason that fits in a header, whatever it quotes."""
+    """Cut a reason to fit in a Kafka header, and replace any character that UTF-8 cannot encode."""
     return text[: limits.REASON_CHARS].encode(errors="replace").decode()
 
 
 # Nearly every record is a well-formed game or match, which msgspec reads several times faster than a model.
-# It accepts only a subset of what `GameEvent` and `MatchEvent` do, and they word every refusal.
+# This fast path accepts a subset of what `GameEvent` and `MatchEvent` accept. Any other record goes to those
+# models, which give the reason for every refusal.
 
 _Id = Annotated[str, Meta(min_length=1, max_length=limits.TEXT_CHARS)]
 _Sequence = Annotated[int, Meta(ge=-limits.SEQUENCE, le=limits.SEQUENCE)]
@@ -263,7 +262,7 @@ _is_pool_name = lru_cache(maxsize=4096)(re.compile(POOL_NAME).fullmatch)
 
 
 def _plain_record_with_extras(fields: dict[str, Any], timestamp: int, offset: int) -> Record:
-    """For a site that adds fields of its own to every game, and would otherwise always need the models."""
+    """Use the fast path for a game or a match that also has fields of the sender's own."""
     extra = extra_fields(MODELS[_type_of(fields, "games", ("game", "match"))], fields)
     plain = msgspec.convert({name: fields[name] for name in fields.keys() & _PLAIN_FIELDS}, _PlainResult)
     _encode(plain)  # Raises for half of a surrogate pair.

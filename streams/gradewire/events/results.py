@@ -1,7 +1,7 @@
 """Checked results, in the compact form that rules read and the journal stores.
 
-Each type of result answers for itself: who played, what a merge or an exclusion does to it, and how it reads
-as an event. Fields are stored by position: add new ones at the end only, with defaults.
+Each type of result has methods that list its players, apply merges and exclusions, and convert it to an
+event. Fields are stored by position: add new ones at the end only, with defaults.
 """
 
 from bisect import bisect_left
@@ -22,7 +22,7 @@ _GAME_FIELDS = ("score", "margin", "neutral", "event_start", "rating_a", "rating
 
 
 class _Terms(Struct, array_like=True, gc=False):
-    """Reads the terms that every type of result stores as its last fields."""
+    """Methods for `weight` and `attributes`, which every type of result stores as its last fields."""
 
     if TYPE_CHECKING:  # Inherited fields would be stored first, so each type declares its own.
 
@@ -33,7 +33,7 @@ class _Terms(Struct, array_like=True, gc=False):
 
     @property
     def attributes(self) -> Mapping[str, Any]:
-        """Empty if the result was sent with none."""
+        """The result's `attributes`, which are empty if it was sent with none."""
         return MappingProxyType(self.stored_attributes or {})
 
     def weight_of(self, player: str | None) -> float:
@@ -43,7 +43,7 @@ class _Terms(Struct, array_like=True, gc=False):
         return 1.0 if self.weight is None else self.weight
 
     def weight_with_ids(self, ids: Mapping[str, str]) -> StoredWeight:
-        """The `weight` once these players have other ids, as after a merge."""
+        """Return `weight` with its players renamed by `ids`, as after a merge."""
         if isinstance(self.weight, dict):
             return {ids.get(player, player): weight for player, weight in self.weight.items()}
         return self.weight
@@ -92,13 +92,14 @@ class Game(_Terms, tag=0, tag_field="slot"):
         return self.a, self.b
 
     def rating_of(self, player: object) -> float | None:
-        """The rating that the result gives for one of its players."""
+        """Return the rating that the result gives for one of its players."""
         return self.rating_a if player == self.a else self.rating_b
 
     def counted_as(self, survivors: Mapping[str, str], excluded: Container[str]) -> Self | str:
-        """The result once each id is replaced by its survivor after merges, or why it counts for nobody.
+        """Return the result with each id replaced by its survivor, or the reason that it cannot be rated.
 
-        `excluded` holds survivors. A reason names nobody, as its reader may not see a private player.
+        `survivors` maps each id to the id that it is merged into, and `excluded` holds surviving ids. A
+        reason names no player, because its reader may not be allowed to see a private player.
         """
         a, b = survivors[self.a], survivors[self.b]
         if a == b:
@@ -148,7 +149,7 @@ class Match(_Terms, tag=3, tag_field="slot"):
 
     @property
     def players(self) -> Sequence[str]:
-        """Side by side."""
+        """The players of the first side, then those of the second side, and so on."""
         players: list[str] = []
         for side in self.sides:
             players += side.players
@@ -156,7 +157,7 @@ class Match(_Terms, tag=3, tag_field="slot"):
 
     @property
     def places(self) -> Sequence[int]:
-        """Each side's place, from 1, however it was sent. Two that tie for first are followed by third."""
+        """Each side's place from 1, whether places or points were sent. After a tie for first comes third."""
         given = [-(side.points or 0) if side.place is None else side.place for side in self.sides]
         if len(given) == 2:
             return [1 + (given[0] > given[1]), 1 + (given[1] > given[0])]
@@ -233,7 +234,7 @@ class Session(_Terms, tag=1, tag_field="slot"):
 
     @property
     def players(self) -> Sequence[str]:
-        """Each once, without the guests."""
+        """The session's players, each listed once. Guests are left out."""
         return list(dict.fromkeys(player for pair in self.pairs for player in pair.players if player))
 
     @property
@@ -281,13 +282,16 @@ def from_event(event: ResultEvent, timestamp: int) -> Result:
 
 
 def check_weighted_players(result: Result) -> None:
-    """Raises ValueError, as a mistyped id would otherwise leave its player with the full weight."""
+    """Raise ValueError if `weight` names a player who is not in the result.
+
+    Otherwise a mistyped id would leave the intended player with the full weight.
+    """
     if isinstance(result.weight, dict) and not result.weight.keys() <= set(result.players):
         raise ValueError(f"weight: it names an id that is not one of the {result.type}'s players")
 
 
 def to_event(result: Result, pool: str) -> dict[str, Any]:
-    """The result as a JSON event, with its time filled in."""
+    """Return the result as a JSON event, with its time filled in."""
     event: dict[str, Any] = {"type": result.type, "pool": pool}
     event |= {name: getattr(result, name) for name in _COMMON_FIELDS}
     event |= {"played_at": format_time(result.at)} | result.event_fields()

@@ -27,12 +27,13 @@ FORWARDED = "gradewire.forwarded"
 """The header on a forwarded record. It holds the record's `Origin`."""
 
 KIND_HEADER = "gradewire.kind"
-"""Names the topic that a record is meant for, on one sent straight to a home on the other topic.
+"""The header that names the kind of a record which was sent straight to a home on the other topic.
 
-A name keeps its home when its pool is deleted, so the next pool may be of the other kind.
+A pool's name keeps its home after a deletion, so the next pool of that name may be of the other kind.
 """
 
-_NO_TIMESTAMP = 2**63 - 1  # After every date and not one itself, so a result must say when it was played.
+# Later than any valid date, so that a result with no timestamp must give `played_at`.
+_NO_TIMESTAMP = 2**63 - 1
 
 Homeless = dict[str, tuple[Kind, int]]
 """Pools to claim, each with its kind and the offset of its first record."""
@@ -74,7 +75,7 @@ def origin_of(message: Message, home: Home) -> Origin:
 
 
 def forwarded_copy(message: Message, origin: Origin) -> Outgoing:
-    """Kafka dates the copy now, and may refuse an old timestamp, so its header keeps the first one."""
+    """Return the copy to forward. Kafka may refuse an old timestamp, so a header carries the original one."""
     headers = [header for header in message.headers if header[0] != FORWARDED]
     return message.key, message.value, [*headers, (FORWARDED, bytes(origin))]
 
@@ -84,7 +85,7 @@ def size_of(record: Outgoing) -> int:
 
 
 def kind_meant_for(message: Message, home: Home) -> Kind:
-    """The kind of the topic that a record's sender meant it for, which says what a missing `type` means."""
+    """Return the kind of the topic that the sender meant, which decides what a missing `type` means."""
     named = dict(message.headers).get(KIND_HEADER)
     return next((kind for kind in KINDS if kind.encode() == named), origin_of(message, home).home.kind)
 
@@ -94,14 +95,14 @@ def kind_header(kind: Kind, home: Home) -> Headers:
 
 
 class Router:
-    """For one partition."""
+    """Parses and routes the records of one input partition."""
 
     def __init__(self, home: Home, claims: Mapping[str, Claim]) -> None:
         self._home = home
         self._claims = claims
 
     def read(self, messages: Sequence[Message]) -> tuple[Sequence[Message], list[Record]]:
-        """The messages to act on, and the record that each one holds."""
+        """Return the messages, and the parsed record of each."""
         values, offsets = [one.value for one in messages], [one.offset for one in messages]
         if DamagedBatch in set(map(type, values)):
             offset = next(one.offset for one in messages if type(one.value) is DamagedBatch)
@@ -118,7 +119,7 @@ class Router:
         return messages, records
 
     def homeless(self, records: Sequence[Record]) -> Homeless | None:
-        """The pools to claim, or None if every pool named is known. A refusal claims nothing."""
+        """Return the pools to claim, or None if every pool is known. A refused record claims no pool."""
         unknown = {pool for pool in {record.pool for record in records} if pool and pool not in self._claims}
         if not unknown:
             return None

@@ -1,8 +1,8 @@
-"""One owner's access to one partition's tables.
+"""Reads and writes one partition's tables in Redis, for the worker that owns the partition.
 
-Every write goes through one script, which refuses unless the partition's stamp is the one that this
-owner last left. The stamp changes with every write, so a wipe, a rollback, a command sent twice and
-another owner all show as a wrong stamp. After any exception, throw the writer away.
+Every write goes through one script, which refuses unless the partition's stamp is the one that this writer
+last left. The stamp changes with every write. So a wipe, a rollback, a command that is sent twice and another
+owner all show as a wrong stamp. After any exception, discard the writer.
 """
 
 import secrets
@@ -42,14 +42,15 @@ return 1
 
 
 class Position(NamedTuple):
-    """How far a partition's tables have come."""
+    """The checkpoint up to which a partition's tables are written."""
 
     checkpoint: Checkpoint = Checkpoint()
-    offset: int | None = None  # Of the checkpoint. None if the tables are not yet a copy of a changelog.
+    # The checkpoint's offset in the changelog. None if the tables predate the changelog.
+    offset: int | None = None
 
 
 class TableWriter:
-    """`read` and `check` may run in other threads while one thread writes."""
+    """Only one thread may write. `read` and `check` may run in other threads meanwhile."""
 
     def __init__(self, redis: Connection, prefix: str, home: Home) -> None:
         self._redis = redis
@@ -67,7 +68,10 @@ class TableWriter:
         self.is_restoring = False
 
     def take_over(self) -> Position:
-        """Shut out the last owner, and finish or drop what it staged. Earlier releases now refuse these."""
+        """Fence the last owner, finish or drop its staged batch, and return the tables' position.
+
+        This also writes the current format number, so earlier releases refuse the tables from now on.
+        """
         self._check_server()
         keys = self._keys
         self._limits_arguments = self._redis.limits_arguments(keys.state)
@@ -97,7 +101,10 @@ class TableWriter:
         return scan_rows(self._redis, self._keys)
 
     def read(self, requests: Sequence[Request]) -> Sequence[Sequence[bytes | None]]:
-        """The engine's source. Tables that lost a write must not be taken for tables that lack a row."""
+        """Read rows for the engine.
+
+        The stamp is checked, so that a lost write is not taken for a missing row.
+        """
         table_key = self._keys.part
         return self._read([("HMGET", table_key(pool, table), *fields) for pool, table, fields in requests])
 
@@ -141,7 +148,7 @@ class TableWriter:
         return Chunks(rows, self._keys, self._limits_arguments)
 
     def begin_restore(self, pools: Iterable[str]) -> None:
-        """Readers of these pools, and of the partition's others, are refused until `end_restore`."""
+        """Refuse readers of these pools, and of the partition's other pools, until `end_restore`."""
         if not self.is_restoring:
             self._write([write("HSET", self._keys.state, "restoring", 1)])
             self.is_restoring = True
@@ -266,11 +273,11 @@ class TableWriter:
 
 
 def _in_groups(names: list[AnyStr]) -> Iterator[list[AnyStr]]:
-    """As many as one command takes, with a value for each."""
+    """Split names into groups that fit in one command, with a value for each name."""
     size = WRITE_VALUES // 2
     return (names[start : start + size] for start in range(0, len(names), size))
 
 
 def evicts_any_key(policy: str) -> bool:
-    """The other policies evict only keys with an expiry, and Gradewire sets none."""
+    """Whether a maxmemory-policy can evict rows. The "volatile" policies evict only keys with an expiry."""
     return policy.startswith("allkeys")

@@ -18,7 +18,7 @@ from gradewire.systems.rulebook import Rulebook
 
 
 class DatedChange(NamedTuple):
-    type: str  # Of its event.
+    type: str  # The type of the event that makes the change.
     id: str | None
     at: int
     player: str | None  # None for a new season, which is for everyone who has a grade.
@@ -33,13 +33,16 @@ class PeriodClose(NamedTuple):
 
 
 Step = tuple[AnySystem, Any, Sequence[Subject], Sequence[Any], Sequence[Any] | str]
-"""The rule in force; a result, `DatedChange` or `PeriodClose`; its subjects; their states before it; and
-their entries, or why a result is not rated. The loop's `states` already hold what came of it."""
+"""What the loop yields for each event. `RatingLoop.states` already holds the states after the event.
+
+The fields are the rule in force; a result, `DatedChange` or `PeriodClose`; its subjects; their states before
+the event; and their entries, or the reason that a result is not rated.
+"""
 
 
 @dataclass(frozen=True)
 class GivenGrades:
-    """What a pool was told apart from its results. None of it is about an id that is merged into another."""
+    """A pool's starting grades and dated changes of grade. Ids that are merged into others are left out."""
 
     starts: Mapping[Subject, tuple[Start, str | None]] = field(default_factory=dict)  # With the scale.
     changes: Sequence[DatedChange] = ()  # In order.
@@ -70,7 +73,7 @@ class RatingLoop:
                 self._to_close[end].add(subject)
 
     def run(self, results: Iterable[Result], horizon: int | None = None) -> Iterator[Step]:
-        """Take results in order, as merges and exclusions leave them.
+        """Rate results, which must be in order and have merges and exclusions applied. Yields each step.
 
         With a `horizon` it then closes the periods that end by that time, and makes the remaining changes.
         """
@@ -105,7 +108,7 @@ class RatingLoop:
         return self._to_close[rule.calendar.end_after(at)] if rule.closes_together and rule.calendar else None
 
     def _next_stop(self, at: int) -> int:
-        """The next time at which there is more to do than to rate results."""
+        """Return the next time at which the settings change, a period closes or a grade is changed."""
         rule, stops = self._rulebook.base, [self._rulebook.next_change_after(at), *self._to_close]
         if rule.closes_together and rule.calendar:
             stops.append(rule.calendar.end_after(at))
@@ -153,7 +156,7 @@ class RatingLoop:
 
 
 def entries_for(rule: AnySystem, result: Result, before: Sequence[Any]) -> Sequence[Any] | str:
-    """An entry, or None, for each subject; or why the result is not rated."""
+    """Return an entry or None for each subject, or else the reason that the result is not rated."""
     if not result.rated:
         return result.reason or "it was sent as unrated"
     # The pool's system or settings may have changed since it accepted the result.
@@ -161,7 +164,7 @@ def entries_for(rule: AnySystem, result: Result, before: Sequence[Any]) -> Seque
 
 
 def starting_state(rule: AnySystem, start: Start, first_rating: float | None) -> Any:
-    """A player with no starting grade takes the rating in their first result."""
+    """Return a starting state. A player with no starting grade takes the rating in their first result."""
     if start.grade is None and first_rating is not None:
         start = structs.replace(start, grade=first_rating)
     return rule.start(start)

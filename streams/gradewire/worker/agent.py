@@ -11,17 +11,20 @@ from gradewire.worker.internals import EmbeddedApp, Undecoded
 from gradewire.worker.takeover import Takeover
 
 BATCHES_AT_ONCE = 8
-"""In one worker. A partition has three at most: one being rated, one being published and one being stored."""
+"""The most batches in progress in one worker.
+
+A partition has three at most: one being rated, one being published and one being stored.
+"""
 
 
 async def rate_publish_store(fetched_for: AsyncIterable[Takeover]) -> None:
-    """Each event is the owner of a partition for which Faust has fetched records."""
+    """Process a batch for each event. An event is the takeover of a partition that has fetched records."""
     async for takeover in fetched_for:
         await process_batch(takeover)
 
 
 async def process_batch(takeover: Takeover) -> None:
-    """Also run between fetches, for a step of background work or a heartbeat.
+    """Rate, publish and store one batch. Between fetches, this runs background work or a heartbeat.
 
     The locks keep a partition's batches in order: each batch takes the next lock before it frees the last.
     A batch that fails keeps its lock, so that no later one goes on.
@@ -50,7 +53,7 @@ async def process_batch(takeover: Takeover) -> None:
 
 
 def create_app(settings: Settings, feeds: Feeds, on_assigned: Callable[[set[Home]], None]) -> EmbeddedApp:
-    """`on_assigned` is called after each rebalance, and must not block."""
+    """Create the Faust app. `on_assigned` is called after each rebalance, and must not block."""
     app = EmbeddedApp(settings, settings.group, feeds)
     kinds = {settings.topics.input(kind): kind for kind in KINDS}
     inputs = app.topic(*kinds, acks=False, schema=Undecoded())  # The transaction commits the offsets.

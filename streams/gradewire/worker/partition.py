@@ -1,4 +1,4 @@
-"""Keeps hold of one assigned partition. Every surprise has one answer: take it over again."""
+"""Runs one assigned partition. After any failure, the worker takes the partition over again."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ LONG_TRANSACTION_SECONDS = 30.0
 
 
 class ProblemLog:
-    """Logs a problem once, though every partition meets it and goes on meeting it."""
+    """Logs each problem at most once a minute, however many partitions meet it."""
 
     def __init__(self) -> None:
         self._logged: dict[str, float] = {}
@@ -55,13 +55,16 @@ class AssignedPartition:
         self._stopping = asyncio.Event()
         self._takeover: Takeover | None = None
         self._starting: Takeover | None = None
-        self._last_failure: str | None = None  # It stands until the partition makes progress again.
+        self._last_failure: str | None = None  # Cleared once the partition makes progress again.
         self._cursor = 0
         self._progress_at = time.monotonic()
         self.lag = 0
 
     async def keep(self) -> None:
-        """Raises only `Halt`."""
+        """Run the partition until it is stopped, with a new takeover after each failure.
+
+        Raises only `Halt`.
+        """
         pause = FIRST_PAUSE_SECONDS
         while not self._stopping.is_set():
             started = time.monotonic()
@@ -86,7 +89,7 @@ class AssignedPartition:
         self._stopping.set()
 
     def note_progress(self) -> None:
-        """Progress is a cursor that has moved, or nothing to do. A takeover alone is neither."""
+        """Record progress if the cursor has moved or there is no lag. A takeover alone is not progress."""
         if takeover := self._takeover:
             self.lag = takeover.lag
             if not self.lag or takeover.cursor != self._cursor:

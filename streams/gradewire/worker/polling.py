@@ -43,7 +43,10 @@ class Poller:
     async def poll(
         self, positions: Mapping[TopicPartition, int], wanted: Set[TopicPartition], most_records: int
     ) -> Answers:
-        """Wait a moment for the wanted partitions' records. The others in `positions` are fetched ahead."""
+        """Wait briefly for the wanted partitions' records.
+
+        The other partitions in `positions` are prefetched.
+        """
         self._seek(positions)
         wanted = wanted & self._assignment
         try:
@@ -63,7 +66,10 @@ class Poller:
         return answers
 
     def _seek(self, positions: Mapping[TopicPartition, int]) -> None:
-        """A rebalance makes a new assignment, in which no partition has a position."""
+        """Seek to the positions, and pause the other partitions.
+
+        After a rebalance, seek all of them again.
+        """
         if (assignment := self._consumer.assignment()) is not self._assignment:
             self._assignment, self._positions = assignment, {}
         for partition in assignment:
@@ -77,10 +83,11 @@ class Poller:
     async def _records(
         self, wanted: Set[TopicPartition], most_records: int
     ) -> dict[TopicPartition, list[ConsumerRecord]]:
-        """`getmany` takes records and returns them in one step, so cancelling it loses none.
+        """Wait for records until the poll times out or `wake` is called.
 
-        A cancelled call leaves a future in the consumer until records next arrive. So on an idle topic it
-        must reach its own timeout. It ignores that timeout during a rebalance, hence the longer one here.
+        `getmany` takes records and returns them in one step, so cancelling it loses none. But a cancelled
+        call leaves a future in the consumer until records next arrive, so on an idle topic the call must
+        reach its own timeout. It ignores that timeout during a rebalance, hence the longer timeout here.
         """
         tasks, seconds = [asyncio.create_task(self._woken.wait())], POLL_SECONDS
         if wanted:  # With no partition named, `getmany` would take from all.

@@ -13,11 +13,11 @@ from gradewire.errors import Surprise
 _M_ARENA_MAX = -8
 _COLLECT_SECONDS = 1.0
 
-_collections: list[asyncio.TimerHandle] = []  # The one that is due, if any.
+_collections: list[asyncio.TimerHandle] = []  # The collection that is scheduled, if any.
 
 
 def tuned_loop() -> asyncio.AbstractEventLoop:
-    """Call it before any thread starts."""
+    """Tune the interpreter, and return a new event loop. Call this before any thread starts."""
     # A batch makes many objects and no cycles, and the loop must not wait 5 ms for the engine's thread.
     gc.freeze()
     gc.set_threshold(200_000, 50, 1_000)
@@ -34,7 +34,7 @@ def tuned_loop() -> asyncio.AbstractEventLoop:
 
 @contextmanager
 def stray_cancellation_as_surprise() -> Iterator[None]:
-    """A library can pass on the cancellation of a task of its own, which would end ours without a word."""
+    """Raise `Surprise` if a library leaks its own task's cancellation, which would silently end our task."""
     try:
         yield
     except asyncio.CancelledError:
@@ -44,7 +44,11 @@ def stray_cancellation_as_surprise() -> Iterator[None]:
 
 
 def collect_soon() -> None:
-    """The collector hardly runs by itself, so ask when cycles have been dropped. One pass serves many."""
+    """Schedule a garbage collection, for a caller that has dropped reference cycles.
+
+    The thresholds are so high that the collector rarely runs by itself. Calls within a second share one
+    collection.
+    """
     if not _collections:
         _collections.append(asyncio.get_running_loop().call_later(_COLLECT_SECONDS, _collect))
 

@@ -30,7 +30,8 @@ class Outbox:
         self._changelog = changelog
         self._now_ms = time.time_ns() // 1_000_000
         self.batches: dict[TopicPartition, list[BatchBuilder]] = {}
-        self.touched: Sequence[TopicPartition] = ()  # These get the transaction's marker, if nothing else.
+        # These partitions get the commit marker even with no records.
+        self.touched: Sequence[TopicPartition] = ()
 
     def add(self, partition: TopicPartition, records: Iterable[Outgoing]) -> None:
         if partition not in self.batches:
@@ -67,7 +68,7 @@ class Transactions:
         client.send = self._never_repeating(client.send)
 
     async def start(self) -> None:
-        """Fence the last owner. Kafka answers only when that one's last transaction has ended."""
+        """Fence the last owner. Kafka answers only once that owner's last transaction has ended."""
         async with self._errors_as_ours(2 * REQUEST_SECONDS):
             self._producer.client.set_topics(list(self._settings.topics))
             await self._producer.start()
@@ -83,7 +84,10 @@ class Transactions:
         return Outbox(self._producer.create_batch, self._changelog)
 
     async def publish(self, outbox: Outbox, cursor: int | None = None) -> int:
-        """Returns the offset of the last changelog record. The group's offset is only for lag monitors."""
+        """Publish the outbox in one transaction, and return the offset of the last changelog record.
+
+        `cursor` is committed as the group's offset, which only lag monitors use.
+        """
         async with self._errors_as_ours(TRANSACTION_SECONDS):
             await self._producer.begin_transaction()
             await self.send(outbox)  # First, because Kafka refuses records while it adds the group.
@@ -96,10 +100,11 @@ class Transactions:
         return self._changelog_end - 1
 
     async def send(self, outbox: Outbox) -> None:
-        """Send one batch for each partition at a time. A commit would not notice a batch that had failed.
+        """Send the batches in rounds, with at most one for each partition in a round.
 
-        The longest queue, which is the changelog's, starts first and all end together. The grade topics'
-        readers then wait for this transaction as briefly as possible.
+        Each round is awaited, because a commit would not notice a batch that had failed. The longest queue,
+        which is the changelog's, starts first, and all queues end together. Readers of the grade topics then
+        wait for this transaction as briefly as possible.
         """
         producer = self._producer
         for topic, number in [*outbox.batches, *outbox.touched]:
@@ -118,7 +123,7 @@ class Transactions:
                 )
 
     def _follow_changelog(self, offset: int, records: int) -> None:
-        """Only the last transaction's marker may lie between this producer's records."""
+        """Raise `Surprise` if anything but one commit marker lies between this producer's records."""
         if not 0 <= offset - self._changelog_end <= 1:
             raise Surprise(f"topic {self._changelog.topic} was made anew, or has been written by another")
         self._changelog_end = offset + records
@@ -127,10 +132,11 @@ class Transactions:
         await self._producer.commit_transaction()
 
     def _never_repeating(self, send: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-        """aiokafka repeats a request that got no answer. The first copy could then arrive during the next
-        transaction, and commit half of it or set its offset back. A new producer fences that copy.
+        """Wrap the client's `send`, so that a request with no answer fails the transaction.
 
-        Records have sequence numbers, so they may be repeated after a timeout, which is how a quota shows.
+        aiokafka would repeat the request. The first copy could then arrive during the next transaction, and
+        commit half of it or set its offset back. After a failure, a new producer fences that copy. Produce
+        requests have sequence numbers, so they may be repeated after a timeout, which is how a quota shows.
         """
 
         async def send_once(node: int, request: Any, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Elo's working, in words."""
+"""Explains an Elo rating's changes in words."""
 
 from collections.abc import Iterator
 

@@ -5,12 +5,12 @@ from itertools import combinations
 
 from gradewire.systems.curves import logistic
 
-_ARRAYS_FROM = 8  # Sides. Fewer are quicker in a loop.
+_ARRAYS_FROM = 8  # With fewer sides than this, a plain loop is quicker than numpy.
 _WIDEST_ODDS = 100_000  # Points between the best and the worst. The odds of a wider gap do not fit a float.
 
 
 def expected_scores(ratings: Sequence[float], curve: Callable[[float], float]) -> list[float]:
-    """Each side's mean expected score against the other sides."""
+    """Return each side's mean expected score against the other sides."""
     others, top = len(ratings) - 1, max(ratings)
     if curve is logistic and len(ratings) >= _ARRAYS_FROM and top - min(ratings) < _WIDEST_ODDS:
         import numpy as np  # Only here, as it is slow to load.
@@ -27,7 +27,7 @@ def expected_scores(ratings: Sequence[float], curve: Callable[[float], float]) -
 
 
 def actual_scores(places: Sequence[int]) -> list[float]:
-    """Each side's mean score against the other sides: 1 for each that it beat, and a half for a tie."""
+    """Return each side's mean score against the other sides: 1 for a win, and a half for a tie."""
     sides = len(places)
     sharing = [0] * (sides + 1)
     for place in places:

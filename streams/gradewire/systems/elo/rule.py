@@ -39,8 +39,9 @@ class EloEntry(Packed, frozen=True):
     opponent: Figure  # In a match, the mean of the other sides.
     expected: Fraction
     k: Annotated[int | float, Field(gt=0, le=10_000)]
-    half_points: HalfPoints  # In a match, against the side of the forecast.
-    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None  # The forecast's, on one entry only.
+    half_points: HalfPoints  # In a match, the score against the side that the forecast is about.
+    # The forecast's gap. Only one of a game's two entries has it.
+    gap: Annotated[int, Field(ge=-(2**31), le=2**31)] | None = None
     established: bool = False
     advantage: TotalAdvantage = 0
     floored: bool = False
@@ -132,7 +133,7 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
             counted_b = 1 - score
         k_a, k_b = (self._k(a), self._k(b)) if self._bands else (self._usual_k, self._usual_k)
         surprise, weight_a, weight_b = score - expected, None, None
-        if result.weight is None and self._keeps_any_rating:  # The usual game, which needs no calls.
+        if result.weight is None and self._keeps_any_rating:  # The usual game, inlined for speed.
             new_a, new_b = a.grade + k_a * surprise, b.grade - k_b * surprise
             low_a = low_b = False
         else:
@@ -194,7 +195,7 @@ class Elo(DecayingSystem[EloState, EloEntry], MatchSystem[EloState, EloEntry]):
         return entries
 
     def _moved(self, grade: float, change: float, weight: float | None) -> tuple[float, bool]:
-        """The new rating, and whether the floor stopped it."""
+        """Return the new rating, and whether the floor stopped it."""
         if weight is not None:
             change *= weight
         grade += half_up(change) if self._rounding else change

@@ -52,7 +52,7 @@ class EloSettings(SystemSettings):
     @field_validator("k", mode="before")
     @classmethod
     def _has_a_k_for_everyone(cls, k: object) -> object:
-        """Checks one side of the union alone, so that a refusal names one fault."""
+        """Validate `k` as either a number or bands, so that a refusal names one fault and not two."""
         if not isinstance(k, list | tuple):
             return _NUMBER.validate_python(k)
         bands = _BANDS.validate_python(k)

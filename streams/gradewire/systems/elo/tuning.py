@@ -1,4 +1,4 @@
-"""What a search varies in `elo`, and how much luck its ratings hold."""
+"""The `elo` settings that tuning varies, and an estimate of the random noise in an Elo rating."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
