@@ -317,3 +317,22 @@ def test_an_idle_step_goes_further_on_pages_that_it_has_opened(rig, monkeypatch)
         done.append(PoolState(Rows("p", rig.table), "games").meta.corrected_rows)
     assert done[1] - done[0] <= 102
     assert done[2] - done[1] > 200
+
+
+def test_progress_is_not_negative_when_a_void_overtakes_an_interrupted_close():
+    rig = Rig(pausing=True)
+    season = [game(f"g{n}", f"a{n}", f"b{n}", day=f"2020-{7 + n:02}-01") for n in range(5)]
+    rig.send({"type": "pool", "system": "ecf"}, *season)
+    rig.finish()
+
+    def run(*events, rows):
+        rig._run(rig._records(events), True, Budget(rows))
+
+    run({"type": "tick", "at": "2021-09-01"}, rows=0)
+    while not rig.view.pool_state.meta.worklist.first:  # Until the close has begun to write its rows.
+        run(rows=1)
+    rig.restart()
+    run(void("g0"), rows=0)
+    run(rows=1)
+    assert rig.view.correcting.reached.year == 2020
+    assert rig.view.correcting.progress == 0

@@ -56,7 +56,7 @@ class WorklistPosition(_Row):
 
     has_marks: bool = False
     pass_number: int = 0
-    first: bytes = b""  # The first key that this pass took.
+    first: bytes = b""  # The earliest key that this pass has taken.
     reached: bytes = b""  # The last key that it took. A mark at or before it is for the next pass.
     earliest_behind: bytes | None = None  # The lowest key among the marks for the next pass.
 

@@ -101,7 +101,8 @@ class Worklist:
             first = self._first()
         position = self._position
         position.reached = start[_KEY_START:]
-        position.first = position.first or position.reached
+        if not position.first or position.reached < position.first:  # A rewind lets earlier keys join.
+            position.first = position.reached
         return taken
 
     def rewind(self) -> None:
