@@ -6,7 +6,7 @@ from itertools import count, islice
 import pytest
 from msgspec import structs
 
-from gradewire.engine import list_draft, lists
+from gradewire.engine import agenda, list_draft, lists
 from gradewire.engine.jobs import closing, scheduler
 from gradewire.engine.jobs.scheduler import Budget
 from gradewire.engine.state.pool import PoolState
@@ -137,6 +137,7 @@ PUBLISH = {"type": "publish", "until": "2021-06-01"}
 def small_pages(monkeypatch):
     monkeypatch.setattr(list_draft, "PAGE", 8)
     monkeypatch.setattr(lists, "PAGE", 4)
+    monkeypatch.setattr(agenda, "_PAGE", 4)
     monkeypatch.setattr(closing, "PLAYERS_A_STEP", 4)
 
 
@@ -191,6 +192,7 @@ def test_a_list_or_a_close_is_exact_after_a_crash_at_any_step(system, events):
 def test_each_step_of_a_close_and_its_list_is_small_and_the_cache_keeps_their_progress():
     rig = listing_pool("ecf", cache_bytes=0)
     rig.send(PUBLISH)
+    assert 0 < len(rig.updates) <= 4  # Everyone's day on the agenda has come.
     for _ in range(200):
         read_before = rig.table.fields_read
         changes = rig.step().changes.get("p")
