@@ -20,7 +20,7 @@ NewProcessor = Callable[[PoolState, Store], PoolProcessor]
 
 
 class Engine:
-    """Not thread-safe, except for `stored`. After an exception its cache is not to be trusted."""
+    """Rates one partition's pools. Only `stored` is thread-safe. Discard the engine after an exception."""
 
     def __init__(
         self,
@@ -35,11 +35,11 @@ class Engine:
         self._new_processor = new_processor
         self._scheduler = Scheduler()
         self.cache = Cache(allowance or Allowance())
-        self.lowest_version = 0  # Each pool that is opened from now on publishes only higher ones.
+        self.lowest_version = 0  # Pools that are opened from now on publish only higher versions.
 
     @property
     def pools_with_work(self) -> Sequence[str]:
-        """While there are any, the caller must go on calling `run`, even if no record comes."""
+        """The pools with background work. While there are any, keep calling `run`, even with no records."""
         return self._scheduler.pools
 
     def resume(self, pools: Iterable[str]) -> None:
@@ -62,7 +62,7 @@ class Engine:
             active[record.pool].take(record, budget) if record.pool else refuse_without_pool(record, batch)
             for record in records
         ]
-        results: dict[str, int] = {}  # How many the batch has for each pool with background work.
+        results: dict[str, int] = {}  # The batch's number of results for each pool with background work.
         for name, share in shares.items():
             if active[name].has_work:
                 self._scheduler.add(name)

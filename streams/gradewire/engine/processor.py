@@ -50,7 +50,7 @@ class PoolProcessor:
         self._has_unsaved_status = follow_installed_rule(self.context)
 
     def requests_for(self, records: list[Record]) -> list[Request]:
-        """What these records are sure to read, so that one round trip can serve many pools."""
+        """Return the reads that these records will need, so that one round trip can serve many pools."""
         pool, items = self.pool, [record.item for record in records]
         self._voided_ids = [item.id for item in items if type(item) is VoidEvent]
         subjects: set[Subject] = set()
@@ -66,13 +66,17 @@ class PoolProcessor:
         return requests + (pool.log.requests_for_add() if self._voided_ids else [])
 
     def read_ahead(self) -> None:
-        """Read what the answers to `requests_for` lead to, so that many voids share their round trips."""
+        """Read the results and timeline pages that the batch's voids need, in a few shared round trips."""
         voided_ids, self._voided_ids = self._voided_ids, []
         if len(voided_ids) > 1 and not (self.pool.missing_rule or self.pool.meta.deletion):
             fetch_for_voids(self.pool, voided_ids)
 
     def take(self, record: Record, budget: Budget) -> Outcome:
-        """`budget` pays for finishing the jobs that block the record, so that it need not wait."""
+        """Apply a record or queue it, and return its outcome.
+
+        If a job blocks the record, `budget` is first spent on the jobs, so that the record may not have to
+        wait.
+        """
         pool = self.pool
         meta = pool.meta
         if record.forwarded_from and meta.is_second_copy(*record.forwarded_from, record.sent):

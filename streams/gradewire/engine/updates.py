@@ -1,4 +1,4 @@
-"""The one publisher. It keeps the grade topics and the leaderboards equal to the grades that stand.
+"""The publisher, which keeps the grade topics and the leaderboards equal to the current grades.
 
 Each pool counts its own versions. Everything that is published together has the same version, which is higher
 than any that the pool has published before.
@@ -40,7 +40,7 @@ class _Rewrite(NamedTuple):
     old_state: Any
     new_state: Any
     correction: Correction
-    """Its change is worked out when the grade is published."""
+    """Its `change` is computed when the grade is published."""
 
 
 class Updates:
@@ -71,26 +71,26 @@ class Updates:
         self._corrected[subject] = cause
 
     def rewritten(self, head: AnyHead, old_state: Any, cause: EventRef) -> None:
-        """Rows that the player already had were rated again, so their grade moves by a correction."""
+        """Queue a player whose existing rows were rated again, and note the move as a correction."""
         self._corrected[head.subject] = cause
         if type(head.subject) is str and (unfinished := self._pool.meta.unfinished):
             correction = Correction(unfinished.sent, cause.type, 0.0, head.last)
             self._rewritten.append(_Rewrite(head.subject, old_state, head.state, correction))
 
     def forget_rewritten_states(self) -> None:
-        """Settings are coming in that cannot read them."""
+        """Drop the states that `rewritten` noted, because new settings could not read them."""
         self._rewritten = []
 
     def follow_newest_list(
         self, subjects: Iterable[Subject], grades: lists.OfficialGrades, cause: EventRef
     ) -> None:
-        """In a list system: these subjects' official grades become those of the newest list."""
+        """Queue these subjects of a list system, to take their official grades from the newest list."""
         for subject in subjects:
             self._moved.setdefault(subject, cause)
         self._new_list = grades
 
     def take_pending(self) -> dict[Subject, EventRef]:
-        """Hand over everyone who is still to be published."""
+        """Return the queued subjects with their causes, and empty the queue."""
         pending, self._moved = self._moved, {}
         if self._corrected:
             pending, self._corrected, self._rewritten = self._corrected | pending, {}, []
@@ -129,7 +129,7 @@ class Updates:
         if failure:
             raise failure
 
-    # Grades as they stand
+    # Grades that have not changed
 
     def repeat(self, head: AnyHead, cause: EventRef, with_tombstones: bool = False) -> None:
         """Publish a player's grades again. `with_tombstones` also says which statuses the player lacks."""
@@ -196,7 +196,7 @@ class Updates:
         if pool.rulebook.base.calendar is None:
             listed = live if live and live.official else None
             official = self._encode(head, official, listed, cause, before) if listed else None
-            unofficial = self._so_far(head, player, horizon) if pool.meta.running else None
+            unofficial = self._with_running(head, player, horizon) if pool.meta.running else None
             unofficial = unofficial or (None if listed else live)
         else:
             listed = None if official_list is None else official_list.get(player)
@@ -222,7 +222,10 @@ class Updates:
         pool.players.changed[player] = head
 
     def _record_corrections(self, rewrites: list[_Rewrite]) -> None:
-        """Both states are read at the same time, so fading and later results are no part of the change."""
+        """Store in each head how far a correction moved the grade, if the move is large enough to show.
+
+        The old and new states are read as of the same time, so fading and later results are not counted.
+        """
         pool, horizon = self._pool, self._pool.horizon()
         for subject, old_state, new_state, correction in rewrites:
             head = pool.players.for_update(subject)
@@ -260,8 +263,8 @@ class Updates:
             head.is_inactive, self._pool.players.changed[head.subject] = is_inactive, head
             self.rank(head)
 
-    def _so_far(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
-        """The grade with the player's running sessions, if they have any."""
+    def _with_running(self, head: AnyHead, player: str, horizon: int) -> Standing | None:
+        """Return the standing that includes the player's running sessions, or None if they have none."""
         found = self._running.state_so_far(head)
         if found is None:
             return None
@@ -293,7 +296,7 @@ class Updates:
         before: Any = None,
         is_list: bool = False,
     ) -> bytes:
-        """A standing as JSON. Returns the very `old` object if that says the same."""
+        """Return a standing as a grade in JSON. If the grade is unchanged, return the same `old` object."""
         pool, at = self._pool, standing.at
         if at != self._last_time[0]:
             self._last_time = at, None if at is None else to_datetime(at)
@@ -337,7 +340,7 @@ class Updates:
 
 
 def _boards_of(head: AnyHead) -> tuple[Board, Board]:
-    """Everyone's board and the official one. For an inactive player they are the same."""
+    """Return a player's two boards: for all grades and for official ones. Inactive players have just one."""
     is_private = head.hidden or (head.profile is not None and head.profile.private)
     if head.is_inactive:
         return _INACTIVE_PRIVATE if is_private else _INACTIVE

@@ -41,7 +41,7 @@ class DamagedBatch(bytes):
 
 
 class CheckedBatches:
-    """What aiokafka's fetcher asks of `MemoryRecords`: the whole batches in one partition's response."""
+    """Replaces `MemoryRecords` in aiokafka's fetcher. It reads the batches of one partition's response."""
 
     def __init__(self, data: bytes | None) -> None:
         self._data = data or b""
@@ -78,7 +78,7 @@ def install() -> None:
 
 
 def unpack(raw: bytes) -> Iterator[Any]:
-    """A batch's records, however large."""
+    """Yield a batch's records, with no limit on its size."""
     count = 0
     try:
         for record in DefaultRecordBatch(bytes(raw)):
@@ -89,7 +89,7 @@ def unpack(raw: bytes) -> Iterator[Any]:
 
 
 class _Batch:
-    """A batch's own fields, with other records."""
+    """Wraps a batch, keeping its fields and replacing its records."""
 
     def __init__(self, batch: Any, records: Iterator[Any]) -> None:
         self._batch = batch
@@ -108,7 +108,7 @@ def _stand_in(batch: Any, value: bytes) -> SimpleNamespace:
 
 
 def _unpacked_size(raw: bytes) -> int | None:
-    """None if it is over the limit, or is framed in a way that Kafka can read and aiokafka cannot."""
+    """Return a batch's unpacked size, or None if it is over the limit or aiokafka cannot read its framing."""
     compression, packed = raw[_CODEC_AT] & _CODEC_BITS, raw[_HEADER_BYTES:]
     try:
         if compression == _SNAPPY:  # It packs at most 22 to 1, so it is safe to unpack whole.
@@ -123,7 +123,7 @@ def _unpacked_size(raw: bytes) -> int | None:
 
 
 def _with_text_header_names(raw: bytes) -> bytes:
-    """The batch uncompressed, with a question mark for each byte of a header's name that is not UTF-8."""
+    """Return the batch uncompressed, with "?" for each byte of a header's name that is not UTF-8."""
     header, decode = bytearray(raw[:_HEADER_BYTES]), _DECODERS.get(raw[_CODEC_AT] & _CODEC_BITS, bytes)
     header[_CODEC_AT] &= ~_CODEC_BITS
     body, at = bytearray(decode(raw[_HEADER_BYTES:])), 0

@@ -49,7 +49,7 @@ class ChangelogWriter:
         self._changed_pieces: PieceCounts = {}
 
     def records_for(self, rows: PackedRows) -> Iterator[Outgoing]:
-        """Count the rows' records at once, and build each record only as it is asked for."""
+        """Return the rows' records. They are counted now, but each is built only when it is iterated over."""
         parts: list[Iterable[Outgoing]] = []
         for (pool, part), changed in rows.items():
             keys = map(f"{pool}:{part}\0".encode().__add__, changed)
@@ -63,7 +63,10 @@ class ChangelogWriter:
         return chain.from_iterable(parts)
 
     def next_checkpoint(self, cursor: int, last: Fingerprint | None, removals: int = 0) -> Outgoing:
-        """The record that ends a transaction. `removals` counts those that the transaction finishes."""
+        """Return the record that ends a transaction.
+
+        `removals` is the number of erasures and deletions that the transaction finishes.
+        """
         self._records += 1
         removals += self.checkpoint.removals
         self.checkpoint = structs.replace(
@@ -98,7 +101,7 @@ class ChangelogRead:
     position: int = 0
     checkpoint: Checkpoint | None = None  # The latest so far.
     checkpoint_offset: int = -1
-    records: int = 0  # So far.
+    records: int = 0  # How many records have been read so far.
     is_last: bool = False
 
 

@@ -54,7 +54,7 @@ class Fetch:
     messages: Sequence[Message]
 
     def before(self, offset: int) -> Self:
-        """The part below an offset."""
+        """Return the part of the fetch that is below an offset."""
         if offset >= self.end:
             return self
         count = bisect_left(self.messages, offset, key=attrgetter("offset"))
@@ -66,12 +66,13 @@ def fingerprint(message: Message) -> Fingerprint:
 
 
 def new_consumer(settings: Settings, **options: object) -> AIOKafkaConsumer:
-    """One that sees only committed records, and never moves or commits an offset by itself."""
+    """Return a consumer that sees only committed records, and never resets or commits an offset."""
     defaults = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,
         "auto_offset_reset": "none",
-        "check_crcs": False,  # `batches` does, where one partition's damage need not stop the others.
+        # `batches` checks them, so that one partition's damage does not stop the others.
+        "check_crcs": False,
         "max_partition_fetch_bytes": FETCH_BYTES,
         "fetch_max_wait_ms": 100,
     }
@@ -79,7 +80,7 @@ def new_consumer(settings: Settings, **options: object) -> AIOKafkaConsumer:
 
 
 def read(settings: Settings, partition: TopicPartition, start: int, end: int) -> Generator[Fetch, None, None]:
-    """Consecutive fetches that cover a range. It blocks, so an event loop must call it in a thread."""
+    """Yield consecutive fetches that cover a range. This blocks, so an event loop must use a thread."""
     if start >= end:
         return
     name = f"partition {partition.partition} of {partition.topic}"
@@ -109,14 +110,14 @@ def read(settings: Settings, partition: TopicPartition, start: int, end: int) ->
 
 
 async def close_quietly(closing: Coroutine[Any, Any, None]) -> None:
-    """Closing one of aiokafka's clients can hang, or raise the cancellation of one of its own tasks."""
+    """Close an aiokafka client with a timeout. Closing can hang, or raise a cancellation of its own."""
     task = asyncio.create_task(closing)
     await asyncio.wait([task], timeout=_CLOSE_SECONDS)
     task.cancel()
 
 
 async def _consumer_for(settings: Settings, start: int, end: int) -> AIOKafkaConsumer:
-    """Kafka gives the first batch whole however little is asked for, and that is enough for one record."""
+    """Return a consumer for a range. For one record, a 1-byte fetch is enough: Kafka sends a whole batch."""
     most_bytes = 1 if end - start == 1 else FETCH_BYTES
     return new_consumer(
         settings, max_partition_fetch_bytes=most_bytes, request_timeout_ms=PATIENCE_SECONDS * 1000
@@ -135,7 +136,7 @@ async def _next_fetch(consumer: AIOKafkaConsumer, partition: TopicPartition, sta
         found = await consumer.getmany(timeout_ms=_POLL_MS, max_records=FETCH_RECORDS)
         if (position := await consumer.position(partition)) > start:
             if position >= end:
-                consumer.pause(partition)  # Or it would begin a fetch that nobody wants.
+                consumer.pause(partition)  # Otherwise the consumer would begin a fetch that is not needed.
             return Fetch(start, position, found.get(partition, [])).before(end)
         if time.monotonic() > deadline:
             raise errors.KafkaTimeoutError

@@ -46,7 +46,7 @@ def add(context: Context, result: Result, arrival: int, cause: EventRef) -> Deci
 
 
 def replace(context: Context, arrival: int, old: Result | None, new: Result | None, cause: EventRef) -> None:
-    """Handle a revision, a void, or news of a running session."""
+    """Handle a revised or voided result, or a session that is still running."""
     if old is not None and old.final:
         context.corrections.mark_result(old, arrival, cause)
     elif old is not None:
@@ -59,7 +59,7 @@ def replace(context: Context, arrival: int, old: Result | None, new: Result | No
 
 
 def note_time(context: Context, at: int, cause: EventRef) -> None:
-    """Widen the pool's span of dates to hold a result's time."""
+    """Extend the pool's earliest time and its date to include a result's time."""
     meta = context.pool.meta
     if meta.earliest is None or at < meta.earliest:
         meta.earliest = at

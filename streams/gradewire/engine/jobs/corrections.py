@@ -37,7 +37,7 @@ from gradewire.systems.changes import GradeChange, set_grade
 _MARKS_READ_AHEAD = 512
 
 Rewrite = tuple[Place, NewRow | None, Any]
-"""A place, the row that belongs there if any does, and the trail that goes on from it: see `Mark`."""
+"""A place, the row that belongs there or None, and the trail that continues from it. See `Mark`."""
 
 
 class Corrections:
@@ -45,23 +45,23 @@ class Corrections:
         self._pool = pool
         self._worklist = worklist
         self._updates = updates
-        self._closing: set[Subject] = set()  # Their trails began at a period's first close.
+        self._closing: set[Subject] = set()  # The subjects whose trails began at a newly inserted close.
 
     # Marking
 
     def mark_result(self, result: Result, arrival: int, cause: EventRef) -> None:
-        """A result is about to change or go, so its present subjects' timelines change from there on."""
+        """Mark the timelines of a result's current subjects, before the result is revised or voided."""
         participants = participants_of(self._pool, result)
         for subject in *participants.subjects, *participants.left_out:
             self._worklist.add(keys.of_result(result, arrival), cause, subject, WHOLE_TRAIL)
 
     def mark_timelines(self, head: AnyHead, since: int, cause: EventRef) -> None:
-        """Rate all of a player's rows again from a time on, and all of their partnerships'."""
+        """Mark all of a player's rows from a time on, and all the rows of the player's partnerships."""
         for subject in head.subject, *partnerships_of(head):
             self._worklist.add(self._pool.first_open_key(since), cause, subject, WHOLE_TRAIL)
 
     def mark_seasons(self, subject: Subject, after: bytes, cause: EventRef) -> None:
-        """The subject may have gained a grade, to which the later seasons apply."""
+        """Mark the season starts after a key, for a subject who may have gained a grade at that key."""
         for key in self._pool.meta.seasons:
             if key > after:
                 self._worklist.add(key, cause, subject)
@@ -95,7 +95,7 @@ class Corrections:
         return rows
 
     def _read_ahead(self, fetched: Collection[bytes], count: float) -> Collection[bytes]:
-        """Read what the next marks will need, and give their keys."""
+        """Read the rows that the next marks will need, and return those marks' keys."""
         pool, upcoming = self._pool, self._worklist.upcoming(int(count) or 1)
         arrivals = {key: keys.unpack(key)[1] or 0 for key in upcoming if key not in fetched}
         pool.journal.fetch(arrivals.values())
@@ -113,13 +113,16 @@ class Corrections:
         return upcoming
 
     def _is_season(self, key: bytes) -> bool:
-        """Also if that season has been voided, or has moved."""
+        """Whether a key belongs to a `season` event, even one that has been voided or moved."""
         return keys.is_change(key) and self._pool.journal[keys.unpack(key)[1] or 0].type == "season"
 
     def correct(
         self, key: bytes, marks: list[Mark], rows: Iterable[tuple[Place, NewRow]] | None = None
     ) -> int:
-        """Rate a key again, and return the number of rows. A close gives its own `rows`, some at a time."""
+        """Rate a key again, and return the number of rows processed.
+
+        The closing job computes a close's rows itself, and passes them as `rows`, a few at a time.
+        """
         at = keys.unpack(key)[0]
         rule, cause = self._pool.rulebook.at(at), EventRef(marks[0].cause_type, marks[0].cause_id)
         try:
@@ -150,7 +153,7 @@ class Corrections:
         rows: Iterable[tuple[Place, NewRow]],
         trails: dict[Subject, Any],
     ) -> list[Rewrite]:
-        """Everything that asks the rule is done here, before anything is changed."""
+        """Compute the rewrites at a key. All calls to the rule are made here, before anything is changed."""
         rewrites: list[Rewrite] = []
         for place, row in rows:
             trail = _trail_after(place, at, rule, row, trails.pop(place.head.subject, NO_TRAIL))
@@ -185,13 +188,14 @@ class Corrections:
         old_state, state_after = head.state, (place.state, place.at) if entry is None else (after, at)
         if next_key := timelines.step_past(place, *state_after):
             self._worklist.add(next_key, cause, head.subject, trail)
-        elif head.subject in self._closing:  # The results only overtook the close, which corrects nothing.
+        # A close that was inserted behind later results is not a correction.
+        elif head.subject in self._closing:
             self._closing.remove(head.subject)
             self._updates.corrected(head.subject, cause)
         else:
             self._updates.rewritten(head, old_state, cause)
 
-    # What belongs at a key. Nothing does if its event has been voided, or has moved to another time.
+    # The rows that belong at a key. There are none if its event was voided, or moved to another time.
 
     def _rows_at(
         self, key: bytes, at: int, rule: AnySystem, marked: Mapping[Subject, Any]
@@ -237,7 +241,7 @@ class Corrections:
 
 
 def _trails_of(marks: Sequence[Mark]) -> dict[Subject, Any]:
-    """Two trails that meet in one timeline go on to its end."""
+    """Return each marked subject's trail. Two different trails in one timeline become a `WHOLE_TRAIL`."""
     trails: dict[Subject, Any] = {}
     for mark in marks:
         if mark.subject is not None:
@@ -248,7 +252,7 @@ def _trails_of(marks: Sequence[Mark]) -> dict[Subject, Any]:
 
 
 def _trail_after(place: Place, at: int, rule: AnySystem, row: NewRow, trail: Any) -> Any:
-    """The trail to leave at the subject's next row, given the one that led to this row.
+    """Return the trail to leave at the subject's next row, given the trail that led to this row.
 
     It is None if that row need not be rated again, and `WHOLE_TRAIL` if every later row must be. Otherwise it
     is the old state, from which that row was last rated.

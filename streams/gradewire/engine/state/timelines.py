@@ -34,11 +34,11 @@ class Place(Struct, gc=False):
     slot: int
     page: OpenPage
     row: int  # Within the page.
-    state: Any  # What the rows before it come to.
-    at: int | None  # The time of the last of those that counts.
-    has_row: bool  # With exactly that key.
-    entry: Any  # That row's.
-    flushes: int  # Of the pages, when this one was opened.
+    state: Any  # The state after the rows before this place.
+    at: int | None  # The time of the last of those rows that counts.
+    has_row: bool  # Whether a row has exactly this key.
+    entry: Any  # That row's entry.
+    flushes: int  # The value of `TimelinePages.flushes` when `page` was opened.
 
     @property
     def index(self) -> int:
@@ -54,7 +54,7 @@ class CountedRow(Struct, gc=False):
     after: Any
 
     def change(self, rulebook: Rulebook) -> float:
-        """What the row did to the grade."""
+        """Return how far the row moved the grade."""
         at = keys.unpack(self.key)[0]
         rule = rulebook.at(at)
         return float(rule.read(self.after, at).grade - rule.read(self.before, at).grade)
@@ -71,7 +71,7 @@ class Timelines:
         self.pages = TimelinePages(rows, rulebook.base)
         self._changed_heads = players.changed
         self._stats = stats
-        # Where a correction goes on in each timeline. They only save searching and folding.
+        # The place where a correction continues in each timeline. This is only a cache.
         self._bookmarks: dict[Subject, Place] = {}
         self.rows_on_open_pages = 0
         self.use(rulebook)
@@ -125,7 +125,7 @@ class Timelines:
         self.pages.fetch(slots)
 
     def rows(self, head: AnyHead, since: bytes = keys.BEGINNING) -> Iterator[tuple[bytes, Any]]:
-        """Keys and entries, in order. Pages are read as they are reached."""
+        """Yield a timeline's keys and entries, in order. Pages are read as they are reached."""
         first = 0 if since == keys.BEGINNING else self.pages.slots_of_keys([(head, since)])[0]
         for _, page in self._pages_from(head, first):
             yield from (row for row in self._rows_in(page) if row[0] >= since)
@@ -134,7 +134,7 @@ class Timelines:
         return ((page, self._rows_in(page)) for _, page in self._pages_from(head, 0))
 
     def counted_rows(self, head: AnyHead, start: int, end: int) -> Iterator[CountedRow]:
-        """The rows that count, among those with indexes from `start` up to `end`."""
+        """Yield the rows that count, among those with indexes from `start` up to `end`."""
         expected_pages = (end - start) // timeline_pages.PAGE + 2
         for _, page in self._pages_from(head, self.pages.slot_of_index(head, start), expected_pages):
             state = page.state or head.origin
@@ -198,9 +198,9 @@ class Timelines:
             head.last = earlier[-_SIZE:]
 
     def step_past(self, place: Place, state: Any, at: int | None) -> bytes | None:
-        """Move a place on to the next row, with the state after its own, and give that row's key.
+        """Move a place to the next row, and return that row's key.
 
-        If there is no next row, the state becomes the head's.
+        `state` is the state after the current row. If no row follows, `state` becomes the head's state.
         """
         if len(place.page.entries) > 2 * timeline_pages.PAGE and place.has_row:
             self._split(place, state, at)
@@ -226,7 +226,7 @@ class Timelines:
         head.origin, self._changed_heads[head.subject] = state, head
 
     def clear(self, head: AnyHead, since: bytes) -> int:
-        """Make the rows from a key on count for nothing, and keep their keys. Gives how many there were."""
+        """Empty the entries of the rows from a key on, and keep their keys. Returns the number of rows."""
         if since > head.last:
             return 0
         place = self.place(head, since)
@@ -245,7 +245,7 @@ class Timelines:
         return head.count - place.index
 
     def drop_before(self, place: Place) -> None:
-        """Remove the rows before a place for good. The state that they come to stays, as a checkpoint."""
+        """Permanently remove the rows before a place. The state after those rows stays, as a checkpoint."""
         head, page = place.head, place.page
         head.sealed_rows = page.index = place.index
         page.state, page.at = place.state, place.at
@@ -296,7 +296,7 @@ class Timelines:
             self._stats.count(forecast, at, sign)
 
     def _fold(self, head: AnyHead, page: OpenPage, rows: int) -> tuple[Any, int | None]:
-        """The state after a page's first rows, and the time of the last that counts."""
+        """Return the state after a page's first `rows` rows, and the time of the last row that counts."""
         state, at = page.state, page.at
         for key, entry in zip(
             keys.split(page.keys), map(self._decode_entry, page.entries[:rows]), strict=False
