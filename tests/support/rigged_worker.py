@@ -5,7 +5,7 @@ freeze STEP NTH    the same, but stop until it is woken
 during WORK ORDER  carry out an order once a background job has done some "correction" or "seal"
 fail-on ID         make Elo raise for the game with this id
 set NAME NUMBER    change a constant, such as limits.POOLS
-toil FILE          make each `pool` event burn the processor for as long as a file exists
+toil FILE          make each background step burn the processor for as long as a file exists
 without GUARD      switch off one of the things that the guarantees rest on
 census             print how many engines are in memory
 obey FILE          on SIGUSR1, carry out the order in a file
@@ -25,7 +25,6 @@ from aiokafka import AIOKafkaProducer
 from gradewire.cli.worker import worker
 from gradewire.engine.jobs import corrections, sealing
 from gradewire.engine.partition import Engine
-from gradewire.events.models import PoolEvent
 from gradewire.kafka.clients import aiokafka_options
 from gradewire.kafka.homes import Homes
 from gradewire.store import writer
@@ -112,7 +111,7 @@ def toil(file):
     run = Engine.run
 
     def slowly(engine, records, budget):
-        if any(isinstance(record.item, PoolEvent) for record in records):
+        if engine.pools_with_work and not records:
             print("rigged: toiling", flush=True)
             while Path(file).exists():
                 sum(number * number for number in range(100_000))

@@ -27,11 +27,17 @@ def notices(service):
     return {one["subject"]: one["notice"] for one in json_from(service.env(), "status")["notices"]}
 
 
-def test_during_a_long_batch_the_worker_keeps_its_place_and_serves_its_other_partitions(service, tmp_path):
+def test_during_a_long_step_the_worker_keeps_its_place_and_serves_its_other_partitions(service, tmp_path):
     other = next(name for name in "abcdefgh" if murmur2(name.encode(), 2) != murmur2(b"blitz", 2))
     toiling = tmp_path / "toiling"
     toiling.touch()
-    worker = service.start_worker(rigged(f"toil {toiling}"))
+    in_the_background = [
+        f"set engine.jobs.scheduler.{rows} 0" for rows in ("ROWS_AT_ONCE", "ROWS_FOR_A_RECORD")
+    ]
+    often = (
+        "set worker.feed.OFFER_AGAIN_SECONDS 0"  # Repeated offers of one fetch must not occupy every agent.
+    )
+    worker = service.start_worker(rigged(f"toil {toiling}", often, *in_the_background))
     service.send(made_up_games(20))
     service.drain()
     members = service.admin.describe_consumer_groups
@@ -40,6 +46,8 @@ def test_during_a_long_batch_the_worker_keeps_its_place_and_serves_its_other_par
     takeovers = worker.metric("gradewire_takeovers_total")
 
     service.send([{"type": "pool", "pool": "blitz", "settings": {"k": 16}}])
+    eventually(lambda: service.view("blitz").correcting, service.logs)
+    service.send(made_up_games(21)[20:])
     longer_than_a_session = service.settings.session_timeout + 1
     eventually(lambda: worker.metric("gradewire_stalled_seconds") > longer_than_a_session, service.logs)
     service.send(made_up_games(1, [other]))

@@ -57,6 +57,9 @@ class Connection:
         except (redis.RedisError, RedisClusterException) as error:
             if isinstance(client, RedisCluster):
                 self._client = None  # The slot may have moved, so ask for the map again.
+            elif client is not None and isinstance(error, redis.TimeoutError):
+                # The idle connections are probably dead too, and each would take a whole timeout to show it.
+                client.connection_pool.disconnect(inuse_connections=False)
             problem = "refused a command" if isinstance(error, redis.ResponseError) else "is away"
             raise RedisAway(f"Redis at {self._settings.redis_address} {problem}: {error}") from error
 

@@ -31,7 +31,8 @@ async def process_batch(takeover: Takeover) -> None:
     """
     async with takeover.batch_in_hand():  # Any error ends the takeover, and the next starts from Kafka.
         # 1. Take the partition's fetch, if it has one.
-        await takeover.rating.acquire()
+        if not await takeover.wait_to_rate():
+            return
         if not (fetch := await takeover.take_fetch()):
             takeover.rating.release()
             return

@@ -72,7 +72,7 @@ class Takeover:
         self._active_batches: set[asyncio.Timeout] = set()
         self._failure: asyncio.Future[Exception | None] = self._loop.create_future()
         self._step_is_due = asyncio.Event()
-        self._has_work = self._heartbeat_is_due = False
+        self._has_work = self._heartbeat_is_due = self._has_a_waiting_batch = False
         self._heartbeat_at = self._records_at = time.monotonic()
         self.rating, self.publishing, self.storing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self.publishing_since: float | None = None
@@ -150,6 +150,21 @@ class Takeover:
             self.fail(error)
         finally:
             self._active_batches.discard(scope)
+
+    async def wait_to_rate(self) -> bool:
+        """Acquire the `rating` lock, or return False at once if this batch is not needed.
+
+        A fetch is offered to the agent again until it is taken, and one waiting batch is enough to take it.
+        More would occupy the agents that other partitions need. Once the takeover has ended, a failed batch
+        may hold the lock for good.
+        """
+        if self._has_a_waiting_batch or not self.feed.is_open:
+            return False
+        self._has_a_waiting_batch = True
+        try:
+            return await self.rating.acquire()
+        finally:
+            self._has_a_waiting_batch = False
 
     async def take_fetch(self) -> Fetch | None:
         """Return the next fetched records.
