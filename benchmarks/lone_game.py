@@ -22,7 +22,7 @@ def lone_game(servers, rounds):
         sides = {}
         for kind in Gradewire, Release2:
             service = stack.enter_context(kind(servers, partitions=2))
-            busy = Site("pool0")
+            busy = Site("pool0", players=2_000)  # Few, so that a void reaches most of their games.
             quiet = next(
                 Site(pool, players=200)
                 for pool in (f"pool{number}" for number in count(1))

@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 WATCH_SECONDS = 1.0
 # The longer a partition has had no records, the larger its steps of background work.
-QUIET_SECONDS = 0.05
+QUIET_SECONDS = 0.15
 IDLE_SECONDS = 2.0
 
 
