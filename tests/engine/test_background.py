@@ -338,3 +338,18 @@ def test_progress_is_not_negative_when_a_void_overtakes_an_interrupted_close():
     run(rows=1)
     assert rig.view.correcting.reached.year == 2020
     assert rig.view.correcting.progress == 0
+
+
+def test_no_step_of_a_close_and_its_list_reads_much_of_the_pool(monkeypatch):
+    monkeypatch.setattr(agenda, "_PAGE", 16)
+    rig = Rig(pausing=True, cache_bytes=0)
+    category = {"name": "E", "games": 1, "months": 36, "recent_games": 1}
+    games = (game(f"g{number}", f"a{number}", f"b{number}", 1, "2020-01-01") for number in range(400))
+    rig.send({"type": "pool", "system": "ecf", "settings": {"categories": [category]}}, *games)
+    rig.finish()
+    rig.send({"type": "publish", "until": "2020-06-01"})
+    while rig.has_work:
+        rig.table.fields_read = 0
+        rig.step()
+        assert rig.table.fields_read < 400
+    assert len(rig.notices) == 1

@@ -31,11 +31,14 @@ class Agenda:
             self._pool.players.changed[head.subject] = head
             self._added.setdefault(due, []).append(str(head.subject))
 
-    def take_due(self, horizon: int) -> list[str]:
-        """Remove and return some of the players whose day has come: at most a page's worth."""
+    def take_due(self, horizon: int) -> tuple[list[str], int]:
+        """Remove at most a page of the entries whose day has come.
+
+        Returns the players who are due, and the number of other entries, which were out of date.
+        """
         meta, rows, players = self._pool.meta, self._pool.rows, self._pool.players
         if meta.next_due is None or meta.next_due > horizon:
-            return []
+            return [], 0
         self.flush()
         days = self._days()
         come, room = [], _PAGE
@@ -59,7 +62,7 @@ class Agenda:
         ]
         for player in due:
             players.for_update(player).due = None
-        return due
+        return due, len(listed) - len(due)
 
     def rename(self, old: str, new: str) -> None:
         self.flush()

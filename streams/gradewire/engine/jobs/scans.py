@@ -121,7 +121,7 @@ class Scans:
             return self.task.step(self._read_newest_list)
         rows = 1
         if scan.action == "due":
-            rows += _ROWS_TO_PUBLISH_A_PLAYER * self._take_due(scan.cause)
+            rows += self._take_due(scan.cause)
             if not self._is_anyone_due():
                 meta.scans = [other for other in meta.scans if other is not scan]
             return rows
@@ -170,10 +170,11 @@ class Scans:
         self._official = yield from lists.official_grades(self._pool)
 
     def _take_due(self, cause: EventRef) -> int:
-        players = self._agenda.take_due(self._pool.horizon())
+        """Publish some of the players who are due, and return the cost in rows."""
+        players, out_of_date = self._agenda.take_due(self._pool.horizon())
         for player in players:
             self._updates.moved(player, cause)
-        return len(players)
+        return _ROWS_TO_PUBLISH_A_PLAYER * len(players) + out_of_date
 
     def _is_anyone_due(self) -> bool:
         next_due = self._pool.meta.next_due
