@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 
 from gradewire.engine.cache import Allowance, Cache
 from gradewire.engine.jobs.scheduler import Budget, Scheduler
 from gradewire.engine.processor import PoolProcessor, refuse_without_pool
 from gradewire.engine.state.pool import CONFIG, META, PoolState
 from gradewire.engine.state.rows import Rows, Unstored
+from gradewire.engine.steps import chunks
 from gradewire.engine.tables import Batch, Request, Store
 from gradewire.events.fields import Kind
+from gradewire.events.models import VoidEvent
 from gradewire.events.parse import Record
 from gradewire.events.results import Result
 
@@ -44,8 +45,7 @@ class Engine:
 
     def resume(self, pools: Iterable[str]) -> None:
         """Schedule the background work that an earlier engine left unfinished in these pools."""
-        pools = iter(pools)
-        while some := list(islice(pools, _POOLS_A_READ)):
+        for some in chunks(pools, _POOLS_A_READ):
             for name, processor in self._open(some).items():
                 if processor.has_work:
                     self._scheduler.add(name)
@@ -55,9 +55,12 @@ class Engine:
         batch, shares = Batch(), _by_pool(records)
         budget = budget or self._scheduler.usual_budget()
         active = self._open(list(shares))
-        self._read(active, [one for name in shares for one in active[name].requests_for(shares[name])])
-        for name in shares:
-            active[name].read_ahead()
+        voided_ids = _voided_ids_by_pool(records)
+        requests = [one for name in shares for one in active[name].requests_for(shares[name])]
+        requests += [one for name in voided_ids for one in active[name].pool.log.requests_for_add()]
+        self._read(active, requests)
+        for name, ids in voided_ids.items():
+            active[name].read_ahead(ids)
         batch.outcomes = [
             active[record.pool].take(record, budget) if record.pool else refuse_without_pool(record, batch)
             for record in records
@@ -103,6 +106,14 @@ class Engine:
     def _read(self, processors: dict[str, PoolProcessor], requests: list[Request]) -> None:
         for request, values in zip(requests, self._store.read(requests) if requests else (), strict=True):
             processors[request[0]].pool.rows.learn(request, values)
+
+
+def _voided_ids_by_pool(records: Sequence[Record]) -> dict[str, list[str]]:
+    ids: defaultdict[str, list[str]] = defaultdict(list)
+    for record in records:
+        if type(record.item) is VoidEvent:
+            ids[record.pool].append(record.item.id)
+    return ids
 
 
 def _by_pool(records: Sequence[Record]) -> dict[str, list[Record]]:

@@ -40,7 +40,6 @@ class PoolProcessor:
     def __init__(self, pool: PoolState, store: Store) -> None:
         self._store = store
         self._output = Output()
-        self._voided_ids: list[str] = []
         self._open(pool)
 
     def _open(self, pool: PoolState) -> None:
@@ -52,7 +51,6 @@ class PoolProcessor:
     def requests_for(self, records: list[Record]) -> list[Request]:
         """Return the reads that these records will need, so that one round trip can serve many pools."""
         pool, items = self.pool, [record.item for record in records]
-        self._voided_ids = [item.id for item in items if type(item) is VoidEvent]
         subjects: set[Subject] = set()
         if not pool.players.is_all_cached():
             subjects_of = pool.rulebook.base.subjects
@@ -61,13 +59,11 @@ class PoolProcessor:
                     subjects.update(subjects_of(item) if item.kind == pool.kind else ())
                 elif player := getattr(item, "player", None):
                     subjects.add(player)
-        requests = pool.ids.requests_for(item.id for item in items if item.id is not None)
-        requests += pool.players.requests_for(subjects) + pool.journal.requests_for_append()
-        return requests + (pool.log.requests_for_add() if self._voided_ids else [])
+        ids = pool.ids.requests_for(item.id for item in items if item.id is not None)
+        return ids + pool.players.requests_for(subjects) + pool.journal.requests_for_append()
 
-    def read_ahead(self) -> None:
+    def read_ahead(self, voided_ids: list[str]) -> None:
         """Read the results and timeline pages that the batch's voids need, in a few shared round trips."""
-        voided_ids, self._voided_ids = self._voided_ids, []
         if len(voided_ids) > 1 and not (self.pool.missing_rule or self.pool.meta.deletion):
             fetch_for_voids(self.pool, voided_ids)
 

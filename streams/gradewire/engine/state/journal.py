@@ -8,6 +8,7 @@ from typing import TypeGuard
 from gradewire.engine.state.date_index import DateIndex, Span, span_of
 from gradewire.engine.state.rows import Rows
 from gradewire.engine.state.schema import Meta, StoredEvent, StoredInstruction
+from gradewire.engine.steps import chunks
 from gradewire.engine.tables import Request
 from gradewire.events.results import Result
 
@@ -99,8 +100,7 @@ class Journal:
 
     def events_in(self, numbers: Iterable[int]) -> Iterator[tuple[int, StoredEvent]]:
         """Yield the events of these pages, with their arrival numbers. Pages are read a few at a time."""
-        numbers = iter(numbers)
-        while some := list(islice(numbers, _MOST_READ_AHEAD)):
+        for some in chunks(numbers, _MOST_READ_AHEAD):
             self._fetch(some)
             pages = [self._page(number)[: self._meta.arrivals - number * PAGE] for number in some]
             yield from chain.from_iterable(map(enumerate, pages, (number * PAGE for number in some)))

@@ -8,6 +8,7 @@ from gradewire.engine.state.inherited_privacy import InheritedPrivacy
 from gradewire.engine.state.rows import Rows, decoder, encode
 from gradewire.engine.state.schema import AnyHead, Head, Meta, Profile
 from gradewire.engine.state.search import search_entries
+from gradewire.engine.steps import chunks
 from gradewire.engine.tables import Request
 from gradewire.systems.base import AnySystem, Subject
 
@@ -154,8 +155,7 @@ class Players:
         return (subject for number in numbers for subject in list(self._list_page(number)))
 
     def _heads_of(self, subjects: Iterable[Subject]) -> Iterator[AnyHead]:
-        subjects = iter(subjects)
-        while some := list(islice(subjects, _HEADS_A_READ)):
+        for some in chunks(subjects, _HEADS_A_READ):
             self.fetch(some)
             yield from map(self.find_or_blank, some)
 
