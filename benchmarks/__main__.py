@@ -14,7 +14,7 @@ from benchmarks import (
     corrections,
     figures,
     files,
-    large_lists,
+    large_pools,
     lone_game,
     race,
     reads,
@@ -30,7 +30,7 @@ MEASURES = {
         *(race.race, lone_game.lone_game, files.elote, recovery.refill, recovery.refill_sealed),
         *(corrections.void, corrections.late, corrections.rounding, corrections.sealing),
         *(bounded_work.disorder, bounded_work.bot, bounded_work.many_voids),
-        *(large_lists.large_list, large_lists.large_close),
+        *(large_pools.large_list, large_pools.large_close, large_pools.other_jobs),
         *(scale.growth, scale.memory, scale.workers, scale.systems, scale.sessions, reads.reads),
         api_limits.api_limits,
     ]

@@ -17,7 +17,8 @@ def elote(servers, rounds):
     path = games.write(servers.folder / "games.jsonl", 1_000_000)
     commands = RATE, installed.script("with_elote.py")
     turns = [[games.count / _seconds(command, path, games) for command in commands] for _ in range(rounds)]
-    yield Figure("`rate` on a million games, against elote", "games/s", *zip(*turns, strict=True))
+    rates = zip(*turns, strict=True)
+    yield Figure("`rate` on a million games, against elote", "games/s", *rates, at_least=0.8)
 
 
 def _seconds(command, path, games):

@@ -1,4 +1,4 @@
-"""Lists of 200,000 players, beside release 2: how long another pool waits, and the worker's memory."""
+"""Lists and other jobs in a pool of 200,000 players: how long another pool waits, and the worker's memory."""
 
 import random
 import time
@@ -29,23 +29,45 @@ def large_close(servers, rounds):
         yield from _publish(servers, kind, "ecf", "an ECF season's close and list", players)
 
 
+def other_jobs(servers, rounds):
+    """Release 2 has none of these jobs."""
+    site = Site()
+    jobs = {
+        "a new season": site.event("season", id="season", at="2020-02-01", keep=0.5),
+        "an erasure": site.event("erase", player="p1"),
+        "a deletion": site.event("delete"),
+    }
+    with Gradewire(servers) as service:
+        service.clear(list(_games(site, PLAYERS)))
+        service.finish()
+        for job, record in jobs.items():
+            yield from _cost_of(service, f"{job} in a pool of {PLAYERS:,} players", record, site.pool)
+
+
 def _publish(servers, kind, system, job, players):
     site, job = Site(), f"{job} of {players:,} players"
     with kind(servers) as service:
         service.clear([site.event("pool", system=system, settings=SETTINGS[system])])
-        loading = service.clear(list(_games(site, players)))
+        service.clear(list(_games(site, players)))
         service.finish()
-        service.reset_peak()
-        before, started = service.peak_megabytes(), time.perf_counter()
-        wait = longest_wait(service, job, [site.event("publish", until="2020-06-01")], site.pool)
-        peak, seconds = service.peak_megabytes(), time.perf_counter() - started
-        say(f"{service.name}: {job} took {seconds:.0f} s, after {loading:.0f} s of loading")
+        figures = _cost_of(service, job, site.event("publish", until="2020-06-01"), site.pool)
         listed = [edition.players for edition in PoolView.open(service.tables, site.pool).editions()]
         if listed != [players]:
             raise AssertionError(f"{service.name} listed {listed} of {players:,} players")
-    yield wait
-    name = f"Worker memory during {job}, against before it{whose(kind)}"
-    yield Figure(name, "MB", [peak], [before], at_most=1.5 if kind is Gradewire else None)
+    yield from figures
+
+
+def _cost_of(service, job, record, pool):
+    """Run the job that a record starts. Returns another pool's longest wait, and the worker's memory."""
+    service.reset_peak()
+    before, started, kind = service.peak_megabytes(), time.perf_counter(), type(service)
+    wait = longest_wait(service, job, [record], pool)
+    say(f"{service.name}: {job} took {time.perf_counter() - started:.0f} s")
+    name, most = (
+        f"Worker memory during {job}, against before it{whose(kind)}",
+        1.5 if kind is Gradewire else None,
+    )
+    return wait, Figure(name, "MB", [service.peak_megabytes()], [before], at_most=most)
 
 
 def _games(site, players):
