@@ -5,7 +5,7 @@ rewrites its rows in place. Where a subject's state then comes out differently, 
 where it comes out the same, the trail ends. So an empty worklist means that the pool is exact.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gradewire.engine.closes import closed_end_after
@@ -26,7 +26,7 @@ from gradewire.engine.state.pool import PoolState
 from gradewire.engine.state.rows import decoder
 from gradewire.engine.state.schema import AnyHead, EventRef, StoredInstruction
 from gradewire.engine.state.timelines import Place, applied
-from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist, subject_of
+from gradewire.engine.state.worklist import NO_TRAIL, WHOLE_TRAIL, Mark, Worklist, key_of, subject_of
 from gradewire.engine.updates import Updates
 from gradewire.events.models import EraseEvent
 from gradewire.events.parse import Item
@@ -80,55 +80,65 @@ class Corrections:
         if self._pool.meta.set_aside:
             return 0
         worklist, rows = self._worklist, 0
-        fetched: Collection[bytes] = ()
+        results: dict[bytes, Result | None] = {}
         while rows < budget:
             key = worklist.next_key()
             if key is None:
                 worklist.end_pass()
                 self._pool.timelines.forget_bookmarks()
                 return rows + 1
-            if keys.is_close(key):  # `jobs.closing` takes over.
+            if key not in results and not keys.is_close(key):
+                results = self._read_ahead(results, int(min(_MARKS_READ_AHEAD, budget - rows)) or 1)
+            if (result := results.get(key)) is not None:
+                rows += self.correct(key, worklist.take(one_subject=False), self._result_rows(key, result))
+            elif keys.is_close(key):  # `jobs.closing` takes over.
                 break
-            if key not in fetched:
-                fetched = self._read_ahead(fetched, min(_MARKS_READ_AHEAD, budget - rows))
-            rows += self.correct(key, worklist.take(one_subject=keys.is_change(key)))
+            else:
+                marks = worklist.take(one_subject=keys.is_change(key))
+                rows += self.correct(key, marks, self._change_rows(key, marks))
         return rows
 
-    def _read_ahead(self, fetched: Collection[bytes], count: float) -> Collection[bytes]:
-        """Read the rows that the next marks will need, and return those marks' keys."""
-        pool, upcoming = self._pool, self._worklist.upcoming(int(count) or 1)
-        arrivals = {key: keys.unpack(key)[1] or 0 for key in upcoming if key not in fetched}
+    def _read_ahead(self, known: dict[bytes, Result | None], count: int) -> dict[bytes, Result | None]:
+        """Read the rows that the next marks will need. Returns the result that stands at each of their keys.
+
+        `known` is what the last call returned. No event changes during a step, so it still holds.
+        """
+        pool, marks = self._pool, self._worklist.upcoming(count)
+        results = {key: known.get(key) for key in map(key_of, marks)}
+        arrivals = {key: keys.unpack(key)[1] or 0 for key in results if key not in known}
         pool.journal.fetch(arrivals.values())
         wanted: list[tuple[Subject, bytes]] = []
         for key, arrival in arrivals.items():
-            if is_standing_result(result := pool.journal[arrival]) and result.at == keys.unpack(key)[0]:
-                wanted += [(subject, key) for subject in pool.rulebook.base.subjects(result)]
-            else:
-                wanted += [(subject, key) for subject in map(subject_of, upcoming[key]) if subject]
-        pool.players.fetch({subject for subject, _ in wanted})
+            if is_standing_result(result := pool.journal[arrival]) and keys.of_result(result, arrival) == key:
+                results[key] = result
+                for subject in pool.rulebook.base.subjects(result):
+                    wanted.append((subject, key))
+        others = {key for key in arrivals if results[key] is None}
+        if others:
+            wanted += [
+                (one, key) for mark in marks if (key := key_of(mark)) in others and (one := subject_of(mark))
+            ]
+        pool.players.fetch([subject for subject, _ in wanted])
         pool.timelines.fetch([(head, key) for subject, key in wanted if (head := pool.players.find(subject))])
-        seasons = set(filter(self._is_season, arrivals))
+        seasons = set(filter(self._is_season, others))
         if seasons:
             pool.rows.fetch("pages", (final_field(key, str(one)) for one, key in wanted if key in seasons))
-        return upcoming
+        return results
 
     def _is_season(self, key: bytes) -> bool:
         """Whether a key belongs to a `season` event, even one that has been voided or moved."""
         return keys.is_change(key) and self._pool.journal[keys.unpack(key)[1] or 0].type == "season"
 
-    def correct(
-        self, key: bytes, marks: list[Mark], rows: Iterable[tuple[Place, NewRow]] | None = None
-    ) -> int:
-        """Rate a key again, and return the number of rows processed.
+    def correct(self, key: bytes, marks: list[Mark], rows: Iterator[tuple[Place, NewRow]]) -> int:
+        """Make the timelines hold `rows` at a key, and return the number of rows processed.
 
-        The closing job computes a close's rows itself, and passes them as `rows`, a few at a time.
+        `rows` calls the rule as it is read, so that a failure is caught here. The closing job passes a
+        close's rows a few at a time.
         """
         at = keys.unpack(key)[0]
         rule, cause = self._pool.rulebook.at(at), EventRef(marks[0].cause_type, marks[0].cause_id)
         try:
-            trails = _trails_of(marks)
-            rows = self._rows_at(key, at, rule, trails) if rows is None else rows
-            rewrites = self._plan(key, at, rule, rows, trails)
+            rewrites = self._plan(key, at, rule, rows, _trails_of(marks))
             for place, row, _ in rewrites if self._is_season(key) else ():
                 keep_final_standing(self._pool, place, row and row[1])
         except NOT_THE_RULES_FAULT:
@@ -143,7 +153,7 @@ class Corrections:
         end = closed_end_after(self._pool, at) if rule.closes_together and keys.is_result(key) else None
         if end is not None:
             self._worklist.add(keys.first_at(end), cause)
-        return max(1, len(rewrites))
+        return len(rewrites) or 1
 
     def _plan(
         self,
@@ -172,21 +182,29 @@ class Corrections:
         if entry is not None and place.state is None:
             timelines.set_origin(head, before)
             self.mark_seasons(head.subject, place.key, cause)
-        if not place.has_row and place.key > head.last:
+        if place.has_row:
+            if not row:
+                timelines.remove(place, rule, at)
+            elif place.entry != entry:
+                timelines.put(place, rule, at, entry)
+        elif place.key > head.last:
             if row:
                 timelines.append(head, place.key, at, rule, before, entry, after)
             self._updates.corrected(head.subject, cause)
             return
-        if row and not place.has_row and keys.unpack(place.key)[1] is None:
-            self._closing.add(head.subject)
-        if row and not (place.has_row and place.entry == entry):
+        elif row:
+            if keys.is_close(place.key):
+                self._closing.add(head.subject)
             timelines.put(place, rule, at, entry)
-        elif place.has_row and not row:
-            timelines.remove(place, rule, at)
         if trail is None:
+            timelines.stop_at(place)
             return
-        old_state, state_after = head.state, (place.state, place.at) if entry is None else (after, at)
-        if next_key := timelines.step_past(place, *state_after):
+        old_state = head.state
+        if entry is None:
+            next_key = timelines.step_past(place, place.state, place.at)
+        else:
+            next_key = timelines.step_past(place, after, at)
+        if next_key:
             self._worklist.add(next_key, cause, head.subject, trail)
         # A close that was inserted behind later results is not a correction.
         elif head.subject in self._closing:
@@ -195,45 +213,46 @@ class Corrections:
         else:
             self._updates.rewritten(head, old_state, cause)
 
-    # The rows that belong at a key. There are none if its event was voided, or moved to another time.
+    # The rows that belong at a key
 
-    def _rows_at(
-        self, key: bytes, at: int, rule: AnySystem, marked: Mapping[Subject, Any]
-    ) -> Iterable[tuple[Place, NewRow]]:
-        arrival = keys.unpack(key)[1]
-        assert arrival is not None
-        event = self._pool.journal[arrival]
-        if isinstance(event, StoredInstruction):
-            is_here = event.at == at and not event.voided and keys.is_change(key)
-            return self._change_rows(key, at, rule, event, marked) if is_here else ()
-        if is_standing_result(event) and keys.of_result(event, arrival) == key:
-            return self._result_rows(key, rule, event)
-        return ()
-
-    def _result_rows(self, key: bytes, rule: AnySystem, result: Result) -> Iterable[tuple[Place, NewRow]]:
-        participants = participants_of(self._pool, result)
-        places = self._places(participants.subjects, key)
-        heads, states = [place.head for place in places], [place.state for place in places]
-        rows = list(zip(places, rate_result(self._pool, rule, participants, key, heads, states), strict=True))
+    def _result_rows(self, key: bytes, result: Result) -> Iterator[tuple[Place, NewRow]]:
+        pool, places, heads, states = self._pool, [], [], []
+        participants = participants_of(pool, result)
+        for subject in participants.subjects:
+            place = pool.timelines.place(pool.players.find_or_add(subject), key)
+            places.append(place)
+            heads.append(place.head)
+            states.append(place.state)
+        rows = rate_result(pool, pool.rulebook.at(result.at), participants, key, heads, states)
         if participants.left_out:
-            rows += [(one, (one.head, None, None, None)) for one in self._places(participants.left_out, key)]
-        return rows
+            places += self._places(participants.left_out, key)
+            rows += [(place.head, None, None, None) for place in places[len(rows) :]]
+        for index, place in enumerate(places):
+            yield place, rows[index]
 
-    def _change_rows(
-        self, key: bytes, at: int, rule: AnySystem, event: StoredInstruction, marked: Mapping[Subject, Any]
-    ) -> Iterable[tuple[Place, NewRow]]:
-        pool, dated = self._pool, dated_change(self._pool, event)
-        if dated is None:
-            return ()
+    def _change_rows(self, key: bytes, marks: list[Mark]) -> Iterator[tuple[Place, NewRow]]:
+        """There are no rows if the key's event was voided, or moved to another time."""
+        pool, (at, arrival) = self._pool, keys.unpack(key)
+        event, rule = pool.journal[arrival or 0], pool.rulebook.at(at)
+        if (
+            not (isinstance(event, StoredInstruction) and keys.is_change(key))
+            or event.at != at
+            or event.voided
+        ):
+            return
+        if (dated := dated_change(pool, event)) is None:
+            return
         change = dated.change
         if not isinstance(change, GradeChange):
             change = set_grade(change, dated.scale, rule)
         if dated.player is not None:
             (place,) = self._places([dated.player], key)
             state = place.state or pool.start_of(place.head, rule)
-            return [(place, rate_change(rule, at, place.head, state, change))]
-        states = [(one, pool.graded_state(one.head, one.state, at)) for one in self._places(marked, key)]
-        return [(one, rate_change(rule, at, one.head, state, change)) for one, state in states if state]
+            yield place, rate_change(rule, at, place.head, state, change)
+            return
+        for place in self._places(_trails_of(marks), key):
+            if state := pool.graded_state(place.head, place.state, at):
+                yield place, rate_change(rule, at, place.head, state, change)
 
     def _places(self, subjects: Iterable[Subject], key: bytes) -> list[Place]:
         place, head_of = self._pool.timelines.place, self._pool.players.find_or_add
@@ -246,7 +265,7 @@ def _trails_of(marks: Sequence[Mark]) -> dict[Subject, Any]:
     for mark in marks:
         if mark.subject is not None:
             known = trails.setdefault(mark.subject, mark.trail)
-            if known != mark.trail and mark.trail != NO_TRAIL:
+            if known is not mark.trail and known != mark.trail and mark.trail != NO_TRAIL:
                 trails[mark.subject] = mark.trail if known == NO_TRAIL else WHOLE_TRAIL
     return trails
 

@@ -33,6 +33,7 @@ class OpenPage(Struct, gc=False):
     entries: list[Any]
     index: int
     field: bytes | None = None  # None for a copy of the head's own page.
+    is_changed: bool = False  # Whether the next flush stores it. A copy of the head's page is saved at once.
 
 
 Search = Generator[list[bytes], None, int]
@@ -43,7 +44,6 @@ class TimelinePages:
     def __init__(self, rows: Rows, rule: AnySystem) -> None:
         self._rows = rows
         self._open: dict[bytes, OpenPage] = {}
-        self._changed: dict[bytes, OpenPage] = {}
         self.flushes = 0
         """A page that was opened before the latest flush must be opened again."""
         self.use(rule)
@@ -80,7 +80,7 @@ class TimelinePages:
     def save(self, head: AnyHead, page: OpenPage) -> None:
         """Save a changed page. If it is the head's own page, the caller must mark the head as changed."""
         if page.field is not None:
-            self._changed[page.field] = page
+            page.is_changed = True
         else:
             head.page_state, head.page_at = page.state, page.at
             head.keys, head.entries = bytearray(page.keys), bytearray().join(page.entries)
@@ -98,8 +98,8 @@ class TimelinePages:
 
     def insert(self, head: AnyHead, slot: int, page: OpenPage) -> None:
         """Add a page before the one at a slot."""
-        page.field = _field(head, _add_number(head, slot))
-        self._open[page.field] = self._changed[page.field] = page
+        page.field, page.is_changed = _field(head, _add_number(head, slot)), True
+        self._open[page.field] = page
 
     def remove(self, head: AnyHead, slots: range) -> None:
         numbers = list(page_numbers(head))
@@ -113,19 +113,17 @@ class TimelinePages:
         slots = range(len(page_numbers(head)))
         self.fetch((head, slot) for slot in slots)
         for slot, old, new in zip(slots, _fields(head, slots), _fields(to, slots), strict=True):
-            page = self._open[new] = self._changed[new] = self.get(head, slot)
-            page.field = new
+            page = self._open[new] = self.get(head, slot)
+            page.field, page.is_changed = new, True
             self._forget(old)
 
     def flush(self) -> None:
         rows = self._rows.changes.rows["pages"]
-        for field, page in self._changed.items():
-            rows[field] = encode(
-                TimelinePage(page.state, page.at, page.keys, b"".join(page.entries), page.index)
-            )
-        for page in self._open.values():  # A bookmark may outlive its page, and must not hold its entries.
-            page.entries = []
-        self._changed.clear()
+        for field, page in self._open.items():
+            if page.is_changed:
+                entries = b"".join(page.entries)
+                rows[field] = encode(TimelinePage(page.state, page.at, page.keys, entries, page.index))
+            page.entries = []  # A bookmark may outlive its page, and must not hold its entries.
         self._open.clear()
         self.flushes += 1
 
@@ -142,7 +140,6 @@ class TimelinePages:
 
     def _forget(self, field: bytes) -> None:
         self._open.pop(field, None)
-        self._changed.pop(field, None)
         self._rows.put("pages", field, None)
 
     def _search(self, head: AnyHead, is_older: bool, starts_too_late: Callable[[OpenPage], bool]) -> Search:

@@ -168,10 +168,9 @@ class Timelines:
                 self._stats.count(forecast, at, 1)
 
     def put(self, place: Place, rule: AnySystem, at: int, entry: Any) -> None:
-        """Rewrite the row at a place, or insert one there. Follow it with `step_past` if a state changes."""
+        """Rewrite the row at a place, or insert one there. Follow it with `step_past` or `stop_at`."""
         head, page = place.head, place.page
         if place.has_row:
-            self._count(rule, place.entry, at, -1)
             page.entries[place.row] = encode(entry)
         else:
             fix_page_numbers(head)
@@ -179,14 +178,14 @@ class Timelines:
             page.keys = page.keys[: place.row * _SIZE] + place.key + page.keys[place.row * _SIZE :]
             head.count += 1
             place.has_row, self._changed_heads[head.subject] = True, head
-        self._count(rule, entry, at, 1)
-        self._save(head, page)
-        self._bookmarks.pop(head.subject, None)
+        self._recount(rule, at, place.entry, entry)
+        if not page.is_changed:
+            self._save(head, page)
 
     def remove(self, place: Place, rule: AnySystem, at: int) -> None:
         """Take out the row at a place. Follow it with `step_past`."""
         head, page = place.head, place.page
-        self._count(rule, place.entry, at, -1)
+        self._recount(rule, at, place.entry, None)
         fix_page_numbers(head)
         del page.entries[place.row]
         page.keys = page.keys[: place.row * _SIZE] + page.keys[(place.row + 1) * _SIZE :]
@@ -202,22 +201,29 @@ class Timelines:
 
         `state` is the state after the current row. If no row follows, `state` becomes the head's state.
         """
-        if len(place.page.entries) > 2 * timeline_pages.PAGE and place.has_row:
+        page = place.page
+        if len(page.entries) > 2 * timeline_pages.PAGE and place.has_row:
             self._split(place, state, at)
-        else:
-            place.row += place.has_row
-        place.state, place.at, place.has_row = state, at, True
-        if place.row == len(place.page.entries) and place.page.field is not None:
-            self._enter_next_page(place)
-        place.key = place.page.keys[place.row * _SIZE : (place.row + 1) * _SIZE]
+        elif place.has_row:
+            place.row += 1
+        place.state, place.at = state, at
+        place.has_row, place.entry = True, None  # The next row's entry is decoded when it is reached.
+        if place.row == len(page.entries) and page.field is not None:
+            page = self._enter_next_page(place)
+        start = place.row * _SIZE
+        key = place.key = page.keys[start : start + _SIZE]
         bookmarks, subject = self._bookmarks, place.head.subject
-        if not place.key:
+        if not key:
             bookmarks.pop(subject, None)
             self._end_on(place.head, state, at)
             return None
         if len(bookmarks) < _MOST_BOOKMARKS or subject in bookmarks:
             bookmarks[subject] = place
-        return place.key
+        return key
+
+    def stop_at(self, place: Place) -> None:
+        """Leave a timeline at a place, because its later rows need no correction."""
+        self._bookmarks.pop(place.head.subject, None)
 
     def forget_bookmarks(self) -> None:
         self._bookmarks.clear()
@@ -235,7 +241,7 @@ class Timelines:
             cleared = self._rows_in(page)[len(kept) :]
             for key, entry in cleared:
                 at = keys.unpack(key)[0]
-                self._count(self._rulebook.at(at), entry, at, -1)
+                self._recount(self._rulebook.at(at), at, entry, None)
             page.entries = kept + [encode(None)] * len(cleared)
             if slot > place.slot:
                 page.state, page.at = place.state, place.at
@@ -268,7 +274,7 @@ class Timelines:
         self._changed_heads[place.head.subject] = place.head
         place.slot, place.row = place.slot + 1, int(is_last)
 
-    def _enter_next_page(self, place: Place) -> None:
+    def _enter_next_page(self, place: Place) -> OpenPage:
         head, checkpoint = place.head, (place.state, place.at, place.index)
         if place.page.keys:
             place.slot += 1
@@ -280,6 +286,7 @@ class Timelines:
         if (page.state, page.at, page.index) != checkpoint:
             page.state, page.at, page.index = checkpoint
             self._save(head, page)
+        return page
 
     def _end_on(self, head: AnyHead, state: Any, at: int | None) -> None:
         head.state, head.at = state, at
@@ -291,9 +298,12 @@ class Timelines:
         if page.field is None:
             self._changed_heads[head.subject] = head
 
-    def _count(self, rule: AnySystem, entry: Any, at: int, sign: int) -> None:
-        if entry is not None and type(entry) is not bytes and (forecast := rule.forecast(entry)):
-            self._stats.count(forecast, at, sign)
+    def _recount(self, rule: AnySystem, at: int, old: Any, new: Any) -> None:
+        """Take back the forecast of a row's old entry, and count that of its new entry."""
+        if old is not None and type(old) is not bytes and (forecast := rule.forecast(old)):
+            self._stats.count(forecast, at, -1)
+        if new is not None and type(new) is not bytes and (forecast := rule.forecast(new)):
+            self._stats.count(forecast, at, 1)
 
     def _fold(self, head: AnyHead, page: OpenPage, rows: int) -> tuple[Any, int | None]:
         """Return the state after a page's first `rows` rows, and the time of the last row that counts."""

@@ -15,6 +15,7 @@ from gradewire.engine.tables import Store
 from gradewire.systems.base import Subject
 
 _MARKS_A_READ = 1024
+_MARKS_A_FIRST_READ = 256  # Each of a batch's later reads is twice as large, so a small step reads few.
 _MOST_MARK_BYTES = 50_000  # A mark is a key in the changelog, and a key cannot be split.
 _KEY_START = 5  # A stored mark is the number of its pass, its key, and then a `Mark`.
 _KEY_END = _KEY_START + keys.SIZE
@@ -39,6 +40,10 @@ class Mark(Struct, array_like=True, gc=False):
 _decode = decoder(Mark).decode
 
 
+def key_of(packed_mark: bytes) -> bytes:
+    return packed_mark[_KEY_START:_KEY_END]
+
+
 def subject_of(packed_mark: bytes) -> Subject | None:
     mark: Mark = _decode(packed_mark[_KEY_END:])
     return mark.subject
@@ -53,52 +58,54 @@ class Worklist:
 
     def add(self, key: bytes, cause: EventRef, subject: Subject | None = None, trail: object = None) -> None:
         position = self._position
-        number = position.pass_number
+        start = self._this_pass
         if key <= position.reached:
-            number += 1
+            start = (position.pass_number + 1).to_bytes(_KEY_START)
             position.earliest_behind = min(key, position.earliest_behind or key)
         position.has_marks = True
         mark = encode((subject, cause.type, cause.id, trail))
         if len(mark) > _MOST_MARK_BYTES:
             mark = encode((subject, cause.type, cause.id, WHOLE_TRAIL))
-        heappush(self._heap, number.to_bytes(_KEY_START) + key + mark)
+        heappush(self._heap, start + key + mark)
 
     def next_key(self) -> bytes | None:
         """Return the next marked key of this pass, or None if the pass is finished."""
         first = self._first()
-        if first is None or int.from_bytes(first[:_KEY_START]) != self._position.pass_number:
-            return None
-        return first[_KEY_START:_KEY_END]
+        return first[_KEY_START:_KEY_END] if first and first[:_KEY_START] == self._this_pass else None
 
     def earliest_key(self) -> bytes | None:
         """Return the earliest marked key of this pass or the next."""
         return min(filter(None, [self.next_key(), self._position.earliest_behind]), default=None)
 
-    def upcoming(self, count: int) -> dict[bytes, list[bytes]]:
-        """Return up to `count` of the next marks, still encoded and grouped by key, for reading ahead."""
-        heap = self._heap
-        marks = [heappop(heap) for _ in range(min(count, len(heap)))]
-        found: dict[bytes, list[bytes]] = {}
+    def upcoming(self, count: int) -> list[bytes]:
+        """Return up to `count` of the next marks, in order and still encoded, for reading ahead."""
+        heap, marks = self._heap, list[bytes]()
+        while len(marks) < count and self._first():
+            read_until = self._read_until
+            for _ in range(min(count - len(marks), len(heap))):
+                if read_until is not None and heap[0] > read_until:
+                    break
+                marks.append(heappop(heap))
         for mark in marks:
             heappush(heap, mark)
-            found.setdefault(mark[_KEY_START:_KEY_END], []).append(mark)
-        return found
+        return marks
 
     def take(self, one_subject: bool) -> list[Mark]:
         """Remove and return the marks at the next key. With `one_subject`, only the first subject's marks."""
         heap, stored = self._heap, self._stored
         taken: list[Mark] = []
-        start = heap[0][:_KEY_END]
         first: bytes | None = heap[0]
-        while first and first.startswith(start):
+        start = heap[0][:_KEY_END]
+        while first and first[:_KEY_END] == start:
             mark: Mark = _decode(first[_KEY_END:])
             if one_subject and taken and mark.subject != taken[0].subject:
                 break
             taken.append(mark)
-            if heappop(heap) in stored:
+            heappop(heap)
+            if stored and first in stored:
                 stored.remove(first)
                 self._rows.changes.marks[first] = None
-            first = self._first()
+            first = heap[0] if heap and self._read_until is None else self._first()
         position = self._position
         position.reached = start[_KEY_START:]
         if not position.first or position.reached < position.first:  # A rewind lets earlier keys join.
@@ -112,6 +119,7 @@ class Worklist:
     def end_pass(self) -> None:
         position = self._position
         position.pass_number += 1
+        self._this_pass = position.pass_number.to_bytes(_KEY_START)
         position.first, position.reached, position.earliest_behind = b"", b"", None
         position.has_marks = self._first() is not None
 
@@ -127,13 +135,16 @@ class Worklist:
     def _start_afresh(self) -> None:
         self._heap: list[bytes] = []  # New marks, and those that have been read from the store.
         self._stored: set[bytes] = set()  # The marks in the heap that came from the store.
+        self._this_pass = self._position.pass_number.to_bytes(_KEY_START)
         self._read_until: bytes | None = b"" if self._position.has_marks else None  # None once all are read.
+        self._next_read = _MARKS_A_FIRST_READ
 
     def _first(self) -> bytes | None:
         heap = self._heap
         while self._read_until is not None and (not heap or heap[0] > self._read_until):
-            marks = self._store.marks_after(self._rows.pool, self._read_until, _MARKS_A_READ)
-            self._read_until = marks[-1] if len(marks) == _MARKS_A_READ else None
+            count = min(self._next_read, _MARKS_A_READ)
+            marks = self._store.marks_after(self._rows.pool, self._read_until, count)
+            self._read_until, self._next_read = marks[-1] if len(marks) == count else None, 2 * count
             self._stored.update(marks)
             for mark in marks:
                 heappush(heap, mark)
