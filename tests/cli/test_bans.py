@@ -30,7 +30,7 @@ def exclusion_of(live, pool):
 def test_after_moving_in_a_ban_says_that_nobody_moved_and_a_refund_is_given_once_and_taken_back(live, pool):
     move_in(live, pool)
     told = live("exclude", pool, "eve").stderr
-    assert "rating again moved none of their grades" in told
+    assert "rating again moved no grade" in told
     assert "cannot give back 16 points in all to 1 player" in told
     assert "refunded 1 player: ann +16" in live("exclude", pool, "eve", "--refund").stderr
     assert "no victim is owed a refund" in live("exclude", pool, "eve", "--refund").stderr

@@ -66,14 +66,11 @@ def _describe_affected(pool: str, id_: str, affected: Affected) -> str:
     players = "at least " * (not affected.complete) + count(len(affected.players), "player")
     moves = {one.player: one.moved for one in affected.players if one.moved}
     refunds = {one.player: one.refund for one in affected.players if one.refund}
-    moved = (
-        f"the grade{'s' * (len(moves) > 1)} of {_describe_amounts(moves)}"
-        if moves
-        else "none of their grades"
-    )
+    moved = f"the grade{'s' * (len(moves) > 1)} of {_describe_amounts(moves)}" if moves else "no grade"
     refunded = f" It refunded {_describe_amounts(refunds)}." if refunds else ""
     details = f"See `gradewire event {pool} {id_}`."
-    return f"It touched results of {players}, and rating again moved {moved}.{refunded} {details}"
+    touched = f"It touched results of {players}."
+    return f"{touched} Among those players, rating again moved {moved}.{refunded} {details}"
 
 
 def _describe_amounts(amounts: dict[str, float]) -> str:
