@@ -30,7 +30,7 @@ def large_close(servers, rounds):
 
 
 def other_jobs(servers, rounds):
-    """Release 2 has none of these jobs."""
+    """A season, an erasure and a deletion. Release 2 has none of these jobs."""
     site = Site()
     jobs = {
         "a new season": site.event("season", id="season", at="2020-02-01", keep=0.5),
@@ -63,10 +63,8 @@ def _cost_of(service, job, record, pool):
     before, started, kind = service.peak_megabytes(), time.perf_counter(), type(service)
     wait = longest_wait(service, job, [record], pool)
     say(f"{service.name}: {job} took {time.perf_counter() - started:.0f} s")
-    name, most = (
-        f"Worker memory during {job}, against before it{whose(kind)}",
-        1.5 if kind is Gradewire else None,
-    )
+    name = f"Worker memory during {job}, against before it{whose(kind)}"
+    most = 1.5 if kind is Gradewire else None
     return wait, Figure(name, "MB", [service.peak_megabytes()], [before], at_most=most)
 
 

@@ -59,6 +59,21 @@ def test_a_correction_that_reaches_everyone_reads_many_games_in_a_round_trip():
     assert cost(list(league("a", 400, 8000)), void("a0"))[1] < 8000 / 18
 
 
+@pytest.mark.parametrize("live_games", [0, 500])
+def test_a_season_reads_many_players_in_a_round_trip(live_games):
+    rig = Rig(pausing=True)
+    rig.send(*(game(f"g{n}", f"a{n}", f"b{n}", day="2020-01-01") for n in range(1500)))
+    rig.send({"type": "season", "id": "s", "at": "2020-02-01", "keep": 0.5})
+    while rig.view.pool_state.meta.scans:
+        rig.step()
+    rig.restart()
+    rig.table.round_trips, marks = 0, len(rig.table.marks["p"])
+    rig.send(*(game(f"live{n}", "x", "y", day="2020-03-01") for n in range(live_games)))
+    rig.finish()
+    assert marks > 2000
+    assert rig.table.round_trips < marks / 10
+
+
 def test_jitter_between_unrelated_games_reads_no_history():
     history = list(league("a", 50, 2000))
     on_time, early = (game("new", "x", "y", day=day) for day in ("2030-01-01", "2020-01-02"))

@@ -28,6 +28,7 @@ EXAMPLES = int(os.environ.get("GRADEWIRE_TEST_HISTORIES", "25"))
 def small_pages(monkeypatch):
     """So that short histories cross many pages."""
     monkeypatch.setattr(timeline_pages, "PAGE", 2)
+    monkeypatch.setattr(worklist, "_MARKS_A_FIRST_READ", 2)
     monkeypatch.setattr(worklist, "_MARKS_A_READ", 5)
     monkeypatch.setattr(journal, "PAGE", 4)
     monkeypatch.setattr(list_draft, "PAGE", 3)

@@ -39,6 +39,9 @@ _MARKS_READ_AHEAD = 512
 Rewrite = tuple[Place, NewRow | None, Any]
 """A place, the row that belongs there or None, and the trail that continues from it. See `Mark`."""
 
+_ResultsByKey = dict[bytes, Result | None]
+"""The result that stands at each key that has been read, or None if no result stands there."""
+
 
 class Corrections:
     def __init__(self, pool: PoolState, worklist: Worklist, updates: Updates) -> None:
@@ -76,11 +79,14 @@ class Corrections:
         return type(item) is EraseEvent and not self._pool.meta.set_aside
 
     def step(self, budget: float) -> int:
-        """Work until the budget is spent or the pass ends. If the rule fails, that key stays marked."""
+        """Work until the budget is spent or the pass ends. If the rule fails, that key stays marked.
+
+        A step is no longer than one read-ahead, because all the marks of a season share one key.
+        """
         if self._pool.meta.set_aside:
             return 0
-        worklist, rows = self._worklist, 0
-        results: dict[bytes, Result | None] = {}
+        worklist, rows, budget = self._worklist, 0, min(budget, _MARKS_READ_AHEAD)
+        results: _ResultsByKey = {}
         while rows < budget:
             key = worklist.next_key()
             if key is None:
@@ -88,20 +94,20 @@ class Corrections:
                 self._pool.timelines.forget_bookmarks()
                 return rows + 1
             if key not in results and not keys.is_close(key):
-                results = self._read_ahead(results, int(min(_MARKS_READ_AHEAD, budget - rows)) or 1)
+                results = self._read_results(results, int(budget - rows) or 1)
             if (result := results.get(key)) is not None:
                 rows += self.correct(key, worklist.take(one_subject=False), self._result_rows(key, result))
             elif keys.is_close(key):  # `jobs.closing` takes over.
                 break
             else:
                 marks = worklist.take(one_subject=keys.is_change(key))
-                rows += self.correct(key, marks, self._change_rows(key, marks))
+                rows += self.correct(key, marks, self._other_rows(key, marks))
         return rows
 
-    def _read_ahead(self, known: dict[bytes, Result | None], count: int) -> dict[bytes, Result | None]:
-        """Read the rows that the next marks will need. Returns the result that stands at each of their keys.
+    def _read_results(self, known: _ResultsByKey, count: int) -> _ResultsByKey:
+        """Return the results at the next `count` marks, and read ahead the rows that those marks will need.
 
-        `known` is what the last call returned. No event changes during a step, so it still holds.
+        `known` is the last call's answer, which still holds because no event changes during a step.
         """
         pool, marks = self._pool, self._worklist.upcoming(count)
         results = {key: known.get(key) for key in map(key_of, marks)}
@@ -163,7 +169,7 @@ class Corrections:
         rows: Iterable[tuple[Place, NewRow]],
         trails: dict[Subject, Any],
     ) -> list[Rewrite]:
-        """Compute the rewrites at a key. All calls to the rule are made here, before anything is changed."""
+        """Compute the rewrites at a key. The rule rates every row here, before anything is changed."""
         rewrites: list[Rewrite] = []
         for place, row in rows:
             trail = _trail_after(place, at, rule, row, trails.pop(place.head.subject, NO_TRAIL))
@@ -197,7 +203,6 @@ class Corrections:
                 self._closing.add(head.subject)
             timelines.put(place, rule, at, entry)
         if trail is None:
-            timelines.stop_at(place)
             return
         old_state = head.state
         if entry is None:
@@ -230,8 +235,11 @@ class Corrections:
         for index, place in enumerate(places):
             yield place, rows[index]
 
-    def _change_rows(self, key: bytes, marks: list[Mark]) -> Iterator[tuple[Place, NewRow]]:
-        """There are no rows if the key's event was voided, or moved to another time."""
+    def _other_rows(self, key: bytes, marks: list[Mark]) -> Iterator[tuple[Place, NewRow]]:
+        """Yield the rows at a key where no result stands.
+
+        A season or another change of grade has rows. An event that was voided or moved has none.
+        """
         pool, (at, arrival) = self._pool, keys.unpack(key)
         event, rule = pool.journal[arrival or 0], pool.rulebook.at(at)
         if (

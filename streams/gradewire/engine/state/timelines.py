@@ -168,7 +168,7 @@ class Timelines:
                 self._stats.count(forecast, at, 1)
 
     def put(self, place: Place, rule: AnySystem, at: int, entry: Any) -> None:
-        """Rewrite the row at a place, or insert one there. Follow it with `step_past` or `stop_at`."""
+        """Rewrite the row at a place, or insert one there. Follow it with `step_past` if a state changes."""
         head, page = place.head, place.page
         if place.has_row:
             page.entries[place.row] = encode(entry)
@@ -179,7 +179,7 @@ class Timelines:
             head.count += 1
             place.has_row, self._changed_heads[head.subject] = True, head
         self._recount(rule, at, place.entry, entry)
-        if not page.is_changed:
+        if not page.is_changed:  # A copy of the head's own page is never flagged, so it is always saved.
             self._save(head, page)
 
     def remove(self, place: Place, rule: AnySystem, at: int) -> None:
@@ -220,10 +220,6 @@ class Timelines:
         if len(bookmarks) < _MOST_BOOKMARKS or subject in bookmarks:
             bookmarks[subject] = place
         return key
-
-    def stop_at(self, place: Place) -> None:
-        """Leave a timeline at a place, because its later rows need no correction."""
-        self._bookmarks.pop(place.head.subject, None)
 
     def forget_bookmarks(self) -> None:
         self._bookmarks.clear()

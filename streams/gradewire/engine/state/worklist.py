@@ -15,7 +15,7 @@ from gradewire.engine.tables import Store
 from gradewire.systems.base import Subject
 
 _MARKS_A_READ = 1024
-_MARKS_A_FIRST_READ = 256  # Each of a batch's later reads is twice as large, so a small step reads few.
+_MARKS_A_FIRST_READ = 256  # A small step needs few marks. Each later read doubles, up to `_MARKS_A_READ`.
 _MOST_MARK_BYTES = 50_000  # A mark is a key in the changelog, and a key cannot be split.
 _KEY_START = 5  # A stored mark is the number of its pass, its key, and then a `Mark`.
 _KEY_END = _KEY_START + keys.SIZE
@@ -58,7 +58,7 @@ class Worklist:
 
     def add(self, key: bytes, cause: EventRef, subject: Subject | None = None, trail: object = None) -> None:
         position = self._position
-        start = self._this_pass
+        start = self._pass_prefix
         if key <= position.reached:
             start = (position.pass_number + 1).to_bytes(_KEY_START)
             position.earliest_behind = min(key, position.earliest_behind or key)
@@ -71,7 +71,7 @@ class Worklist:
     def next_key(self) -> bytes | None:
         """Return the next marked key of this pass, or None if the pass is finished."""
         first = self._first()
-        return first[_KEY_START:_KEY_END] if first and first[:_KEY_START] == self._this_pass else None
+        return first[_KEY_START:_KEY_END] if first and first[:_KEY_START] == self._pass_prefix else None
 
     def earliest_key(self) -> bytes | None:
         """Return the earliest marked key of this pass or the next."""
@@ -119,7 +119,7 @@ class Worklist:
     def end_pass(self) -> None:
         position = self._position
         position.pass_number += 1
-        self._this_pass = position.pass_number.to_bytes(_KEY_START)
+        self._pass_prefix = position.pass_number.to_bytes(_KEY_START)
         position.first, position.reached, position.earliest_behind = b"", b"", None
         position.has_marks = self._first() is not None
 
@@ -135,7 +135,7 @@ class Worklist:
     def _start_afresh(self) -> None:
         self._heap: list[bytes] = []  # New marks, and those that have been read from the store.
         self._stored: set[bytes] = set()  # The marks in the heap that came from the store.
-        self._this_pass = self._position.pass_number.to_bytes(_KEY_START)
+        self._pass_prefix = self._position.pass_number.to_bytes(_KEY_START)
         self._read_until: bytes | None = b"" if self._position.has_marks else None  # None once all are read.
         self._next_read = _MARKS_A_FIRST_READ
 
