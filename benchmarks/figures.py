@@ -63,8 +63,8 @@ def line(cells):
 def plot(figures):
     """A bar for each target, on a log scale: to the right of the line it is met."""
     figures = [figure for figure in figures if figure.headroom]
-    middle, height = 560, 26 * len(figures) + 44
-    parts = [f'<rect width="760" height="{height}" fill="#fff"/>']
+    middle, height = 700, 26 * len(figures) + 44
+    parts = [f'<rect width="900" height="{height}" fill="#fff"/>']
     for index, figure in enumerate(figures):
         y, width = 32 + 26 * index, round(max(-130, min(130, 190 * log10(figure.headroom))))
         colour, shown = "#1a7f64" if width >= 0 else "#c2410c", figure.row()[3] or figure.row()[1]
@@ -77,7 +77,7 @@ def plot(figures):
         f'<path d="M{middle} 26V{height - 8}" stroke="#333"/>',
         f'<text x="{middle}" y="18" text-anchor="middle">worse ← target → better (log scale)</text>',
     ]
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {height}" style="font:13px sans-serif">'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 {height}" style="font:13px sans-serif">'
     return "\n".join([head, *parts, "</svg>\n"])
 
 
