@@ -15,6 +15,7 @@ from confluent_kafka.admin import NewTopic
 from gradewire.cli import confirming
 from tests.api.served import TRUSTED, player
 from tests.cli.running import Runner
+from tests.ops.commands import wait_for_a_ready_worker
 from tests.support.rig import game, void
 from tests.support.service import eventually
 
@@ -130,6 +131,7 @@ def test_a_mistyped_year_is_noticed_and_cured(pool, api, service, monkeypatch, t
     )
     assert "the tick is dated 2962-01-01" in answer.json()["warnings"][0]["detail"]
     service.drain()
+    wait_for_a_ready_worker(service.env())
     assert f"gradewire void {pool.name} unnamed-tick-1" in run("status").output
     run("undo", pool.name, run.json("undo", pool.name)[0]["id"])
     assert pool.get("")["date"].startswith("2026-01-01")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.api.served import TOKEN, TRUSTED, served
 from tests.cli.running import Runner
+from tests.ops.commands import wait_for_a_ready_worker
 from tests.support.rig import game
 from tests.support.service import Service, eventually
 
@@ -56,6 +57,7 @@ def test_a_pool_waits_for_a_worker_that_has_its_plug_in(
         )
         service.drain()
         assert run.grades("export", "other") == {"x": 1516, "y": 1484}
+        wait_for_a_ready_worker(service.env())
         assert LACK in run("status").output
         assert LACK in run("player", "own", "bob", "--club", "Ely").stderr
         assert LACK in run.error("history", "own", "ann")
