@@ -30,7 +30,7 @@ def large_close(servers, rounds):
 
 
 def other_jobs(servers, rounds):
-    """A season, an erasure and a deletion. Release 2 has none of these jobs."""
+    """A season, an erasure and a deletion. Release 2 is not measured."""
     site = Site()
     jobs = {
         "a new season": site.event("season", id="season", at="2020-02-01", keep=0.5),
